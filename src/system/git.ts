@@ -1,0 +1,132 @@
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import fs from 'fs-extra';
+import { UserError } from './errors.js';
+import { ancestors } from './paths.js';
+import { type Captured, capture, type ProcessOptions } from './process.js';
+import { findProgram } from './shell.js';
+import { lastLines } from './text.js';
+
+export interface Commit {
+  sha: string;
+  subject: string;
+}
+
+export interface CommitRequest extends Pick<ProcessOptions, 'signal' | 'timeoutMs'> {
+  paths: readonly string[];
+  message: string;
+}
+
+/** Git's own words when it refused. */
+export type Refusal = string | undefined;
+
+type GitOptions = Pick<ProcessOptions, 'input' | 'env' | 'signal' | 'timeoutMs'>;
+
+/** Fields before the path in each kind of `git status --porcelain=v2` record. */
+const STATUS_FIELDS: Record<string, number> = { '1': 8, u: 10, '?': 1 };
+
+/** What ralphss asks of git. Nothing here resets, stashes, cleans or checks out. */
+export class Repository {
+  private constructor(readonly top: string) {}
+
+  static async find(dir: string): Promise<Repository | undefined> {
+    if (!ancestors(dir).some((folder) => fs.existsSync(join(folder, '.git'))) || !findProgram('git')) return undefined;
+    const top = await new Repository(dir).ask(['rev-parse', '--show-toplevel']);
+    return new Repository(fs.realpathSync(top.replace(/\n$/, '')));
+  }
+
+  async status(): Promise<{ head?: string; paths: string[] }> {
+    const flags = ['--porcelain=v2', '--branch', '--no-ahead-behind', '--no-renames', '--untracked-files=all', '-z'];
+    const records = (await this.ask(['status', ...flags])).split('\0');
+    const paths = records.flatMap((record) => {
+      const skip = STATUS_FIELDS[record.charAt(0)];
+      return skip ? record.split(' ').slice(skip).join(' ') : [];
+    });
+    return { head: /^# branch\.oid ([0-9a-f]+)$/.exec(records[0] ?? '')?.[1], paths };
+  }
+
+  /** The commits after `base`, oldest first, and the paths that they touch. */
+  async since(base: string | undefined): Promise<{ commits: Commit[]; paths: string[] }> {
+    const flags = ['--reverse', '--no-renames', '--no-show-signature', '--name-only', '-z', '--format=%x01%H %s'];
+    const { stdout } = await this.git(['log', ...flags, base ? `${base}..HEAD` : 'HEAD', '--']);
+    const commits: Commit[] = [];
+    const paths = new Set<string>();
+    for (const field of stdout.split('\0').map((text) => text.replace(/^\n/, ''))) {
+      const space = field.indexOf(' ');
+      if (field.startsWith('\x01')) commits.push({ sha: field.slice(1, space), subject: field.slice(space + 1) });
+      else if (field) paths.add(field);
+    }
+    return { commits, paths: [...paths] };
+  }
+
+  /** `git diff` from `base` to the working tree. */
+  async diff(base: string, flags: readonly string[], paths: readonly string[] = []): Promise<string> {
+    const plain = ['--no-color', '--no-ext-diff', '--no-textconv'];
+    return (await this.git(['-c', 'core.quotePath=false', 'diff', ...plain, ...flags, base, '--', ...paths])).stdout;
+  }
+
+  async hasIdentity(): Promise<boolean> {
+    const results = await Promise.all(
+      ['GIT_AUTHOR_IDENT', 'GIT_COMMITTER_IDENT'].map((name) => this.git(['var', name])),
+    );
+    return results.every(({ exitCode }) => exitCode === 0);
+  }
+
+  /** Commits those paths as they are on disk, with the user's hooks. Whatever else is staged stays staged. */
+  async commit({ paths, message, ...limits }: CommitRequest): Promise<Refusal> {
+    const added = await this.git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
+      input: paths.join('\0'),
+    });
+    if (added.exitCode !== 0) return refusal(added);
+    const staged = new Set((await this.ask(['diff', '--cached', '--name-only', '--no-renames', '-z'])).split('\0'));
+    const input = paths.filter((path) => staged.has(path)).join('\0');
+    if (!input) return undefined;
+    const only = ['--only', '--pathspec-from-file=-', '--pathspec-file-nul'];
+    // As pathspec magic rather than GIT_LITERAL_PATHSPECS, which hooks would inherit.
+    const literal = input.replace(/(^|\0)/g, '$1:(literal)');
+    return refusal(await this.git(['commit', '--quiet', ...only, '-m', message], { ...limits, input: literal }));
+  }
+
+  /** Adds a commit that gives those paths the content they had in `base`. No file on disk is touched. */
+  async commitAsIn(base: string | undefined, { paths, message, ...limits }: CommitRequest): Promise<Refusal> {
+    const wanted = new Set(paths);
+    const listing = base ? await this.ask(['ls-tree', '-r', '-z', base]) : '';
+    const old = listing.split('\0').filter((entry) => wanted.has(entry.slice(entry.indexOf('\t') + 1)));
+    const noObject = '0'.repeat((await this.ask(['rev-parse', 'HEAD'])).trim().length);
+    const input = [...paths.map((path) => `0 ${noObject}\t${path}`), ...old, ''].join('\0');
+    const env = { GIT_INDEX_FILE: join(fs.mkdtempSync(join(tmpdir(), 'ralphss-')), 'index') };
+    try {
+      await this.ask(['read-tree', 'HEAD'], { env });
+      for (const index of [env, {}]) await this.ask(['update-index', '-z', '--index-info'], { env: index, input });
+      if ((await this.git(['diff', '--cached', '--quiet'], { env })).exitCode === 0) return undefined;
+      return refusal(await this.git(['commit', '--quiet', '-m', message], { ...limits, env }));
+    } finally {
+      fs.removeSync(dirname(env.GIT_INDEX_FILE));
+    }
+  }
+
+  private git(args: readonly string[], options: GitOptions = {}): Promise<Captured> {
+    // Without optional locks, looking at the tree never gets in the way of the user's own git commands.
+    return capture({
+      ...options,
+      command: 'git',
+      args,
+      cwd: this.top,
+      env: { GIT_OPTIONAL_LOCKS: '0', ...options.env },
+    });
+  }
+
+  private async ask(args: readonly string[], options?: GitOptions): Promise<string> {
+    const result = await this.git(args, options);
+    if (result.exitCode === 0) return result.stdout;
+    throw new UserError(`git ${args[0]} failed in ${this.top}:\n${refusal(result)}`, 'Mend that, then run again.', 3);
+  }
+}
+
+function refusal({ exitCode, stdout, stderr, startError, timedOut }: Captured): Refusal {
+  if (exitCode === 0) return undefined;
+  const words = lastLines(`${stdout}${stderr}`.slice(-4000), 40);
+  return (
+    startError ?? (timedOut ? `${words}\n(timed out)` : words || 'git gave no reason; a commit hook may have failed.')
+  );
+}

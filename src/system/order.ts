@@ -1,0 +1,43 @@
+import { UserError } from './errors.js';
+
+export interface Dependent {
+  name: string;
+  dependsOn: readonly string[];
+}
+
+/** Keeps the given order, except that everything comes after what it depends on. */
+export function inDependencyOrder<T extends Dependent>(
+  items: readonly T[],
+  label = (item: T): string => item.name,
+): T[] {
+  const byName = new Map(items.map((item) => [item.name, item]));
+  const twice = items.find((item) => byName.get(item.name) !== item);
+  if (twice) throw new UserError(`"${twice.name}" is listed twice.`, 'Give each its own name.');
+  const ordered = new Set<T>();
+  for (const item of items) {
+    // An explicit stack, since a chain can be thousands long.
+    const path = [item];
+    const onPath = new Set(path);
+    for (let current = path.at(-1); current; current = path.at(-1)) {
+      const waiting = current.dependsOn.find((name) => !ordered.has(byName.get(name) as T));
+      if (waiting === undefined) {
+        ordered.add(current);
+        onPath.delete(path.pop() as T);
+        continue;
+      }
+      const next = byName.get(waiting);
+      if (!next)
+        throw new UserError(
+          `${label(current)} depends on "${waiting}", which does not exist.`,
+          'Correct or remove that dependency.',
+        );
+      if (onPath.has(next)) {
+        const cycle = [...path.slice(path.indexOf(next)), next].map(label).join(' → ');
+        throw new UserError(`The dependencies form a cycle: ${cycle}.`, 'Remove one of them.');
+      }
+      path.push(next);
+      onPath.add(next);
+    }
+  }
+  return [...ordered];
+}

@@ -1,0 +1,45 @@
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { isAbsolute, join, relative, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** A path inside the installed package. */
+export function packagePath(...parts: string[]): string {
+  return join(fileURLToPath(new URL('../..', import.meta.url)), ...parts);
+}
+
+export const OWN_BIN: string = packagePath('dist/cli/bin/ralphss.js');
+
+export function packageVersion(): string {
+  return (JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string }).version;
+}
+
+/** Holds locks and seals, where no clean-up of a work tree reaches them. */
+export function stateDir(): string {
+  return join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'ralphss');
+}
+
+export function userConfigFile(): string {
+  return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'ralphss', 'config.toml');
+}
+
+export function isInside(dir: string, path: string): boolean {
+  const rest = relative(dir, path);
+  return rest !== '..' && !rest.startsWith(`..${sep}`) && !isAbsolute(rest);
+}
+
+/** Relative, with forward slashes, as git and bash want it on every system. */
+export function posixRelative(from: string, to: string): string {
+  return relative(from, to).split(sep).join('/') || '.';
+}
+
+/** The short way to name a path to someone who stands in `cwd`. */
+export function displayPath(cwd: string, path: string): string {
+  return isInside(cwd, path) ? posixRelative(cwd, path) : path;
+}
+
+/** `dir` and every folder above it, nearest first. */
+export function ancestors(dir: string): string[] {
+  const parent = join(dir, '..');
+  return parent === dir ? [dir] : [dir, ...ancestors(parent)];
+}

@@ -1,0 +1,112 @@
+import { join } from 'node:path';
+import { listDir, readTextIfPresent } from './files.js';
+
+/** How a project is built and checked, as far as its files tell. */
+export interface Toolchain {
+  name: string;
+  build?: string;
+  test?: string;
+  lint?: string;
+  /** What the test command runs, where the project defines that: a change here can hollow out a gate. */
+  testDefinition?: string;
+}
+
+interface ProjectFiles {
+  has(name: string | RegExp): boolean;
+  read(name: string): string;
+}
+
+type Detector = (files: ProjectFiles) => Toolchain | false;
+
+const LOCK_FILES = { 'pnpm-lock.yaml': 'pnpm', 'yarn.lock': 'yarn', 'bun.lock': 'bun', 'bun.lockb': 'bun' };
+
+const javascript: Detector = ({ has, read }) => {
+  if (!has('package.json')) return false;
+  const { scripts = {}, packageManager } = parseManifest(read('package.json'));
+  const declared = /^(npm|pnpm|yarn|bun)@/.exec(String(packageManager))?.[1];
+  const name = declared ?? Object.entries(LOCK_FILES).find(([file]) => has(file))?.[1] ?? 'npm';
+  const script = (key: string): string | undefined => (scripts?.[key] ? `${name} run ${key}` : undefined);
+  // `npm init` writes a test script that can only fail, and `bun test` ignores the script.
+  const hasTests = Boolean(scripts?.test) && !String(scripts?.test).includes('no test specified');
+  return {
+    name,
+    build: script('build'),
+    lint: script('lint'),
+    ...(hasTests && { test: name === 'bun' ? 'bun run test' : `${name} test`, testDefinition: String(scripts?.test) }),
+  };
+};
+
+function parseManifest(text: string): { scripts?: Record<string, unknown> | null; packageManager?: unknown } {
+  try {
+    return JSON.parse(text) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+const python: Detector = ({ has, read }) => {
+  const manifests = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt', 'pytest.ini', 'tox.ini'];
+  if (!manifests.some(has)) return false;
+  const config = [...manifests, 'requirements-dev.txt'].map(read).join('\n');
+  const launcher = has('uv.lock') ? 'uv run ' : has('poetry.lock') ? 'poetry run ' : '';
+  const usesPytest = config.includes('pytest') || has('conftest.py') || has('pytest.ini');
+  const testDir = ['tests', 'test'].find(has);
+  const unittest = testDir && `${launcher}python3 -m unittest discover -s ${testDir}`;
+  return {
+    name: 'Python',
+    test: usesPytest ? `${launcher}pytest` : unittest,
+    lint: config.includes('ruff') || has('ruff.toml') ? `${launcher}ruff check .` : undefined,
+    testDefinition: config.match(/^(addopts|testpaths)\s*=.*$/gm)?.join('\n'),
+  };
+};
+
+const make: Detector = ({ has, read }) => {
+  const file = ['GNUmakefile', 'Makefile', 'makefile'].find(has);
+  if (!file) return false;
+  const rule = (target: string): string | undefined =>
+    new RegExp(`^${target} *:(?!=).*(\\n\\t.*)*`, 'm').exec(read(file))?.[0];
+  const test = ['test', 'check'].find(rule);
+  return {
+    name: 'Make',
+    build: rule('build') ? 'make build' : 'make',
+    lint: rule('lint') && 'make lint',
+    ...(test && { test: `make ${test}`, testDefinition: rule(test) }),
+  };
+};
+
+const maven: Detector = ({ has }) => {
+  const mvn = has('mvnw') ? './mvnw' : 'mvn';
+  return has('pom.xml') && { name: 'Maven', build: `${mvn} compile`, test: `${mvn} test` };
+};
+
+const gradle: Detector = ({ has }) => {
+  const tool = has('gradlew') ? './gradlew' : 'gradle';
+  return (
+    has(/^(build|settings)\.gradle(\.kts)?$/) && { name: 'Gradle', build: `${tool} assemble`, test: `${tool} test` }
+  );
+};
+
+const DETECTORS: Detector[] = [
+  javascript,
+  ({ has }) => has('Cargo.toml') && { name: 'Cargo', build: 'cargo build', test: 'cargo test', lint: 'cargo clippy' },
+  ({ has }) => has('go.mod') && { name: 'Go', build: 'go build ./...', test: 'go test ./...', lint: 'go vet ./...' },
+  python,
+  maven,
+  gradle,
+  ({ has }) => has(/\.(slnx?|csproj|fsproj)$/) && { name: '.NET', build: 'dotnet build', test: 'dotnet test' },
+  make,
+];
+
+export function detectToolchains(root: string): Toolchain[] {
+  const names = listDir(root);
+  const files: ProjectFiles = {
+    has: (name) => names.some((entry) => (typeof name === 'string' ? entry === name : name.test(entry))),
+    read: (name) => readTextIfPresent(join(root, name)) ?? '',
+  };
+  return DETECTORS.flatMap((detect) => detect(files) || []);
+}
+
+/** The project's general test commands, likeliest first. */
+export function testCommands(root: string): string[] {
+  return detectToolchains(root).flatMap(({ test }) => test ?? []);
+}
