@@ -1,0 +1,40 @@
+import { constants } from 'node:os';
+
+const EXIT_CODES = {
+  done: 0,
+  cap: 1,
+  budget: 1,
+  stall: 1,
+  gate: 1,
+  unverified: 1,
+  failures: 1,
+  limit: 1,
+  stopped: 1,
+  error: 1,
+  blocked: 3,
+  auth: 3,
+  credit: 3,
+  setup: 3,
+  signal: 128,
+} as const;
+
+export type EndReason = keyof typeof EXIT_CODES;
+
+/** Why a run ended. Expected endings are values, not errors. */
+export interface Ending {
+  reason: EndReason;
+  message: string;
+  /** What a person can do about it. */
+  fix?: string;
+  signal?: NodeJS.Signals;
+}
+
+export function exitCodeOf({ reason, signal }: Ending): number {
+  return EXIT_CODES[reason] + (signal ? constants.signals[signal] : 0);
+}
+
+/** Abort a run's signal with an `Ending` to say why; any other reason reads as a plain stop. */
+export function endingOf({ reason }: AbortSignal): Ending {
+  const isEnding = typeof reason === 'object' && reason !== null && 'reason' in reason && reason.reason in EXIT_CODES;
+  return isEnding ? (reason as Ending) : { reason: 'stopped', message: 'Stopped on request.' };
+}

@@ -1,0 +1,159 @@
+// The journal's format. Fields and types may be added, but none may change its meaning; readers skip what they do not know.
+import type { Commit } from '../system/git.js';
+import type { ProcessId } from '../system/process-table.js';
+import type { FilePrints } from '../system/workspace.js';
+import type { TaskCounts } from './checklist.js';
+import type { Ending } from './ending.js';
+import type { Usage } from './usage.js';
+
+/** What an agent does during a turn, the same for every agent. */
+export type AgentEvent =
+  | { type: 'text' | 'thinking'; text: string }
+  | { type: 'tool-call'; tool: string; input: string }
+  | { type: 'tool-result'; ok: boolean; output: string }
+  /** The turn's total so far. */
+  | { type: 'usage'; usage: Usage }
+  | Notice;
+
+export interface Notice {
+  type: 'notice';
+  level: 'info' | 'warning';
+  /** It belongs in the closing summary and the report too. */
+  lasting?: boolean;
+  message: string;
+}
+
+export type FailureKind =
+  /** A usage or rate limit. */
+  | 'limit'
+  /** The network or the server. */
+  | 'outage'
+  | 'auth'
+  | 'credit'
+  /** Not installed, an unknown model, a rejected flag: trying again cannot help. */
+  | 'setup'
+  | 'timeout'
+  /** The run ended, or crashed, during the turn. */
+  | 'interrupted'
+  | 'error';
+
+export interface Failure {
+  kind: FailureKind;
+  message: string;
+  /** When a limit lifts, in milliseconds since the epoch. */
+  resetAt?: number;
+}
+
+/** What the agent said of its turn. A claim, never proof. */
+export interface Claim {
+  exit?: boolean;
+  blocked?: boolean;
+  summary?: string;
+  /** It ended on a question. */
+  asked?: boolean;
+}
+
+export interface TurnStart {
+  turn: number;
+  worker: number;
+  /** The phase, or `FINAL`. */
+  phase: string;
+  iteration: number;
+  /** 0 for no cap. */
+  cap: number;
+  header: string;
+  agent: string;
+  /** The next open task. */
+  task?: string;
+}
+
+export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase'> {
+  durationMs: number;
+  usage?: Usage;
+  sessionId?: string;
+  failure?: Failure;
+  claim: Claim;
+  /** The end of the agent's final message. */
+  lastWords: string;
+  ticked: string[];
+  /** Made during the turn, or by the runner right after it. */
+  commits: Commit[];
+  /** How many files it changed, committed or not. */
+  changed: number;
+  /** The files that it changed and left uncommitted. */
+  uncommitted: FilePrints;
+  /** Sealed files that it changed, which were put back. */
+  putBack: string[];
+  /** Open tasks that it removed, which were put back. */
+  restoredTasks: string[];
+  /** Git's words when the runner's commit was refused. */
+  commitRefusal?: string;
+}
+
+export interface GateEnd {
+  /** The phase whose gate it is, or `PLAN_CHECKS`. */
+  gate: string;
+  /** A baseline runs before any work, and decides nothing. */
+  purpose: 'phase' | 'final' | 'baseline';
+  passed: boolean;
+  exitCode?: number;
+  timedOut: boolean;
+  durationMs: number;
+  log: string;
+  tail: string;
+  /** It was not run, since its commands had just passed on the same tree. */
+  reused?: boolean;
+  /** Uncommitted files of the user's that were in the tree. */
+  userFiles: string[];
+}
+
+export interface SetAsideEdit {
+  /** Absolute. */
+  path: string;
+  /** The rejected version, relative to the job directory. Missing when the edit was a deletion. */
+  savedAs?: string;
+  /** Fingerprint of what was put back. */
+  restored: string;
+}
+
+export interface PhaseSummary extends TaskCounts {
+  name: string;
+  title: string;
+}
+
+export interface PhaseEnd {
+  phase: string;
+  result: 'verified' | 'unverified';
+  /** Why it is unverified. */
+  why?: string;
+  /** Hash of the gate's code. */
+  gateHash: string;
+}
+
+/** The phase name of repair turns after the final check. */
+export const FINAL = 'final';
+/** The gate name of the plan's own checks. */
+export const PLAN_CHECKS = 'plan';
+
+export type EventBody =
+  | { type: 'run-start'; owner: ProcessId; version: string; title: string; phases: PhaseSummary[] }
+  | ({ type: 'run-end'; exitCode: number } & Ending)
+  | { type: 'phase-start'; phase: string; title: string; head?: string; testDefinition: string }
+  | ({ type: 'phase-end' } & PhaseEnd)
+  | ({ type: 'tasks'; phase: string } & TaskCounts)
+  | ({ type: 'turn-start' } & TurnStart)
+  | ({ type: 'turn-end' } & TurnEnd)
+  | (AgentEvent & { turn: number; worker: number })
+  | { type: 'gate-start'; gate: string; purpose: GateEnd['purpose'] }
+  | ({ type: 'gate-end' } & GateEnd)
+  /** The runner committed what the agent had left, before a gate. */
+  | { type: 'commit'; phase: string; commits: Commit[] }
+  | { type: 'edits-put-back'; turn: number; edits: SetAsideEdit[] }
+  | { type: 'edits-accepted'; paths: string[] }
+  | { type: 'tests-weakened'; phase: string; findings: string[] }
+  | { type: 'wait'; until: string; cause: FailureKind; message: string }
+  | Notice;
+
+export type JobEvent = EventBody & { time: string; run: string };
+export type EventOf<Type extends JobEvent['type']> = Extract<JobEvent, { type: Type }>;
+export type EventSink = (event: JobEvent) => void;

@@ -1,0 +1,53 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import { UserError } from '../system/errors.js';
+import { isDirectory, isFile, listDir } from '../system/files.js';
+import { ancestors } from '../system/paths.js';
+import { didYouMean } from '../system/text.js';
+import { HOME_DIR, JOB_FILE, RUN_SCRIPT, SHELVES, shelfDir } from './layout.js';
+
+/** The nearest folder that has jobs, without leaving the repository; else `cwd`. */
+export function findRoot(cwd: string): string {
+  for (const dir of ancestors(cwd)) {
+    if (isDirectory(join(dir, HOME_DIR))) return dir;
+    if (isDirectory(join(dir, '.git')) || isFile(join(dir, '.git'))) break;
+  }
+  return cwd;
+}
+
+/** Oldest first, since names start with their date. */
+export function listJobDirs(root: string): string[] {
+  const dirs = SHELVES.flatMap((shelf) =>
+    listDir(shelfDir(root, shelf)).map((name) => join(shelfDir(root, shelf), name)),
+  );
+  return dirs
+    .filter((dir) => !basename(dir).startsWith('.') && isFile(join(dir, JOB_FILE)))
+    .sort((a, b) => basename(a).localeCompare(basename(b)));
+}
+
+/** `wanted` is a path, a name or a unique part of one. */
+export function findJobDir(cwd: string, wanted: string): string {
+  const path = resolve(cwd, wanted);
+  if (isFile(join(path, JOB_FILE))) return path;
+  if ([RUN_SCRIPT, JOB_FILE].includes(basename(path)) && isFile(join(dirname(path), JOB_FILE))) return dirname(path);
+
+  const dirs = listJobDirs(findRoot(cwd));
+  const plain = (text: string): string => text.normalize('NFC').toLowerCase();
+  const tests = [
+    (name: string): boolean => name === plain(wanted),
+    (name: string): boolean => name.replace(/^\d{4}-\d\d-\d\d_/, '') === plain(wanted),
+    (name: string): boolean => name.includes(plain(wanted)),
+  ];
+  const [match, ...rivals] =
+    tests.map((test) => dirs.filter((dir) => test(plain(basename(dir))))).find((found) => found.length > 0) ?? [];
+  if (match && rivals.length === 0) return match;
+  if (match)
+    throw new UserError(`"${wanted}" fits several jobs:\n${bullets([match, ...rivals])}`, 'Give more of the name.');
+  if (isDirectory(path)) throw new UserError(`${wanted} is not a job directory.`, 'Make one with `ralphss scaffold`.');
+  const names = dirs.map((dir) => basename(dir));
+  const fix = dirs.length > 0 ? `The jobs here are:\n${bullets(dirs)}` : 'Check the path. There are no jobs here yet.';
+  throw new UserError(`There is no file or job named "${wanted}".`, didYouMean(wanted, names) ?? fix);
+}
+
+export function bullets(dirs: readonly string[]): string {
+  return dirs.map((dir) => `  ${basename(dir)}`).join('\n');
+}

@@ -1,0 +1,46 @@
+import { readTextIfPresent } from '../system/files.js';
+
+/** Lines that prepare the shell or only talk, and so prove nothing. */
+const PREAMBLE = /^(set [-+]\w+( \w+)?|cd [^&|;]*|(echo|printf)\b[^&|;<>`(]*|true|:|exit 0)$/;
+
+const STRICT_MODE = 'set -euo pipefail';
+const NOT_SELF_CONTAINED =
+  /^(\(|\w+=\S*|.*[\\{|&])$|^(cd|pushd|export|source|\.|set|trap|exit|exec|if|for|while|until|case|!)( |$)|^[^(].*(&&|\|\||;)|<<|\$/;
+
+export interface GateScript {
+  /** Its lines, less comments and blank ones. */
+  code: string[];
+  /** The lines that can fail. None means that the phase has no check. */
+  commands: string[];
+  /** Its commands, if each stands alone and all must pass. Only then can one be credited to another gate. */
+  units?: string[];
+}
+
+export function parseGateScript(text: string): GateScript {
+  const code = text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => line !== '' && !line.startsWith('#'));
+  const body = code.filter((line) => line !== STRICT_MODE && !line.startsWith('cd "${RALPHSS_WORKDIR'));
+  const isPlainList = code.includes(STRICT_MODE) && !body.some((line) => NOT_SELF_CONTAINED.test(line));
+  return { code, commands: body.filter((line) => !PREAMBLE.test(line)), units: isPlainList ? body : undefined };
+}
+
+/**
+ * One command as a line of a gate. `set -e` ignores a failure inside `a && b` or after `!`, and a `cd` would carry
+ * on into the next line; a subshell mends both.
+ */
+export function gateLine(command: string): string {
+  if (/\n|(^|\s)#|\\$/.test(command)) return `(\n${command}\n\n)`.replace(/(?<!\\)\n\n\)$/, '\n)');
+  return /&&|\|\||;|^(!|cd\b|exit\b|exec\b)/.test(command) ? `( ${command} )` : command;
+}
+
+export function readGateScript(path: string): GateScript {
+  return parseGateScript(readTextIfPresent(path) ?? '');
+}
+
+/** Whether a gate runs nothing but the project's general test command, which may pass with no work done. */
+export function isGeneralGate({ commands }: GateScript, testCommands: readonly string[]): boolean {
+  const plain = (command: string): string => command.replace(/^(npm|pnpm|yarn) run test$/, '$1 test');
+  return commands.length > 0 && commands.every((command) => testCommands.includes(plain(command)));
+}

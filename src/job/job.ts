@@ -1,0 +1,112 @@
+import { basename, join } from 'node:path';
+import fs from 'fs-extra';
+import { z } from 'zod';
+import { UserError } from '../system/errors.js';
+import { didYouMean } from '../system/text.js';
+import { JOB_FILE, PHASES_DIR, type PhaseFiles, phaseFiles, rootOfJobDir } from './layout.js';
+import { SETTING_KEYS } from './setting-table.js';
+import type { Layer } from './settings.js';
+import { readToml } from './toml.js';
+
+export const FORMAT = 1;
+
+export interface Phase extends PhaseFiles {
+  name: string;
+  title: string;
+  dependsOn: string[];
+  /** False for a gate that a later phase makes obsolete, which the final check then leaves out. */
+  recheck: boolean;
+}
+
+export interface JobPlace {
+  dir: string;
+  name: string;
+  /** The project: where agents and gates run. */
+  root: string;
+}
+
+export interface Job extends JobPlace {
+  kind: 'loop';
+  title: string;
+  /** The file that the job was made from: its path from the root, and the hash of its text then. */
+  source?: { path: string; hash: string };
+  settings: Layer;
+  /** The plan's own checks, run on the final tree. */
+  checks: string[];
+  /** What only a person can check. */
+  manualChecks: string[];
+  phases: Phase[];
+}
+
+const texts = z.array(z.string()).default([]);
+
+const phaseSchema = z.strictObject({
+  name: z.string().regex(/^(?!\.)[^/\\]+$/, 'must be the name of a folder in phases/'),
+  title: z.string().default(''),
+  'depends-on': z.array(z.string()).optional(),
+  recheck: z.boolean().default(true),
+});
+
+const jobSchema = z.object({
+  format: z.literal(FORMAT),
+  kind: z.enum(['loop']),
+  title: z.string().default(''),
+  source: z.strictObject({ path: z.string(), hash: z.string() }).optional(),
+  checks: texts,
+  'manual-checks': texts,
+  phases: z.array(phaseSchema).min(1, 'must list at least one phase'),
+});
+
+/** `cwd` is the project of a job that is kept outside `.ralphss/`. */
+export function placeOf(path: string, cwd: string): JobPlace {
+  const dir = fs.realpathSync(path);
+  return { dir, name: basename(dir), root: fs.realpathSync(rootOfJobDir(path) ?? cwd) };
+}
+
+export function loadJob({ dir, name, root }: JobPlace): Job {
+  const place = { dir, name, root };
+  const file = join(dir, JOB_FILE);
+  const table = readToml(file);
+  if (!table) throw new UserError(`${dir} is not a job: it has no ${JOB_FILE}.`, 'Make one with `ralphss scaffold`.');
+  const data = parseJobFile(table, file);
+  const settings = Object.entries(table).filter(([key]) => !(key in jobSchema.shape));
+  return {
+    ...place,
+    kind: data.kind,
+    title: data.title || place.name,
+    source: data.source,
+    settings: { source: file, values: Object.fromEntries(settings) },
+    checks: data.checks,
+    manualChecks: data['manual-checks'],
+    phases: data.phases.map((phase, index) => ({
+      ...phaseFiles(join(dir, PHASES_DIR, phase.name)),
+      name: phase.name,
+      title: phase.title || phase.name,
+      dependsOn:
+        phase['depends-on'] ??
+        data.phases
+          .slice(0, index)
+          .slice(-1)
+          .map(({ name }) => name),
+      recheck: phase.recheck,
+    })),
+  };
+}
+
+function parseJobFile(table: Record<string, unknown>, file: string): z.infer<typeof jobSchema> {
+  if (typeof table.format === 'number' && table.format > FORMAT) {
+    throw new UserError(`${file} has format ${table.format}, from a newer ralphss.`, 'Upgrade ralphss.');
+  }
+  const parsed = jobSchema.safeParse(table);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const where = issue?.path.map((part) => (typeof part === 'number' ? `#${part + 1}` : String(part))).join(' ');
+  if (issue?.code !== 'unrecognized_keys') {
+    throw new UserError(`${file}: "${where}" is wrong: ${issue?.message}.`, 'Mend that key.');
+  }
+  const key = issue.keys[0] ?? '';
+  const fix = SETTING_KEYS.includes(key)
+    ? 'Settings go at the top of the file, above the first [table].'
+    : didYouMean(key, Object.keys(phaseSchema.shape));
+  throw new UserError(`${file}: unknown key "${key}" in ${where}.`, fix ?? 'Remove it.');
+}

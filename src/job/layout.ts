@@ -1,0 +1,50 @@
+import { basename, dirname, join, relative, sep } from 'node:path';
+import { isInside } from '../system/paths.js';
+
+export const HOME_DIR = '.ralphss';
+/** The folders of `.ralphss/` that hold jobs. */
+export const SHELVES = ['loop', 'disc'] as const;
+export type Shelf = (typeof SHELVES)[number];
+
+export const JOB_FILE = 'job.toml';
+export const RUN_SCRIPT = 'run.sh';
+export const LOGS_DIR = 'logs';
+export const PHASES_DIR = 'phases';
+export const PHASE_FILES = { prompt: 'PROMPT.md', checklist: 'fix_plan.md', gate: 'verify.sh' } as const;
+export const GUIDE_FILES = { masterPlan: 'MASTER_PLAN.md', agent: 'AGENT.md', spec: 'specs/requirements.md' } as const;
+
+export type PhaseFiles = Record<keyof typeof PHASE_FILES, string>;
+
+export function phaseFiles(dir: string): PhaseFiles {
+  const { prompt, checklist, gate } = PHASE_FILES;
+  return { prompt: join(dir, prompt), checklist: join(dir, checklist), gate: join(dir, gate) };
+}
+
+export const shelfDir = (root: string, shelf: Shelf): string => join(root, HOME_DIR, shelf);
+export const templateOverrideDir = (root: string): string => join(root, HOME_DIR, 'templates');
+export const ignoreFile = (root: string): string => join(root, HOME_DIR, '.gitignore');
+export const journalFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'events.jsonl');
+
+const numbered = (count: number): string => String(count).padStart(4, '0');
+
+/** These are relative to the job directory, as the journal records them. */
+export const turnPromptLog = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.prompt.md`;
+export const turnOutputLog = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.output.log`;
+export const gateLog = (count: number, name: string): string => `${LOGS_DIR}/gate-${numbered(count)}-${name}.log`;
+export const rescueDir = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.rescued`;
+export const setAsideDir = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.edits`;
+
+/** The project that a job directory under `.ralphss/` belongs to. */
+export function rootOfJobDir(dir: string): string | undefined {
+  const at = `${dir}${sep}`.lastIndexOf(`${sep}${HOME_DIR}${sep}`);
+  return at === -1 ? undefined : dir.slice(0, at) || sep;
+}
+
+/** Whether a path is one of a job's own files, which are never the agent's work. */
+export function isBookkeeping(job: { dir: string; root: string }, path: string): boolean {
+  if (relative(job.root, path).split(sep).includes(HOME_DIR)) return true;
+  if (job.dir !== job.root) return isInside(job.dir, path);
+  // A lone PROMPT.md and fix_plan.md may sit in the project's root, among its own files.
+  const isPhaseFile = dirname(path) === job.dir && Object.values<string>(PHASE_FILES).includes(basename(path));
+  return isPhaseFile || [LOGS_DIR, PHASES_DIR].some((name) => isInside(join(job.dir, name), path));
+}

@@ -1,0 +1,141 @@
+import type { Commit } from '../system/git.js';
+import { displayPath } from '../system/paths.js';
+import { isAlive } from '../system/process-table.js';
+import { hashOf } from '../system/text.js';
+import { countTasks, openTasks, readChecklist, type TaskCounts } from './checklist.js';
+import type { Ending } from './ending.js';
+import { FINAL, type GateEnd, PLAN_CHECKS } from './events.js';
+import { readGateScript } from './gate-script.js';
+import type { Job, Phase } from './job.js';
+import { JobState } from './state.js';
+import { type Spend, totalTokens } from './usage.js';
+
+export type JobStatus = 'new' | 'running' | 'waiting' | 'crashed' | 'stopped' | 'done';
+
+/** `Spend`, with a cost of null where none of it is known. */
+export type ShownSpend = Omit<Spend, 'cost'> & { cost: number | null; tokens: number };
+
+export interface PhaseOverview {
+  name: string;
+  title: string;
+  status: 'pending' | 'started' | 'verified' | 'unverified';
+  why?: string;
+  tasks: TaskCounts;
+  openTasks: string[];
+  commits: Commit[];
+  spend: ShownSpend;
+  durationMs: number;
+  gate?: GateEnd;
+}
+
+/** A job as `status`, `report`, notifications and the closing summary show it. */
+export interface Overview {
+  name: string;
+  dir: string;
+  kind: Job['kind'];
+  title: string;
+  status: JobStatus;
+  /** Done, with every phase proven. */
+  verified: boolean;
+  pid?: number;
+  waitingUntil?: string;
+  updatedAt?: string;
+  ending?: Ending & { exitCode: number };
+  tasks: TaskCounts;
+  phases: PhaseOverview[];
+  planChecks?: GateEnd;
+  /** Commits of the repair turns after the final check. */
+  finalCommits: Commit[];
+  spend: ShownSpend;
+  elapsedMs: number;
+  manualChecks: string[];
+  warnings: string[];
+  weakenedTests: string[];
+  editsPutBack: { path: string; turn: number; savedAs?: string }[];
+  /** Uncommitted files of the user's that a gate saw. */
+  userFiles: string[];
+  /** Only when the job stopped short. */
+  lastWords?: string;
+}
+
+export function gateHashOf(phase: Phase): string {
+  return hashOf(readGateScript(phase.gate).code.join('\n'));
+}
+
+/** A finished phase opens again when it gains a task, and an unverified one when its gate is rewritten. */
+export function isPhaseDone(phase: Phase, state: JobState): boolean {
+  const { end } = state.phase(phase.name);
+  if (!end || openTasks(readChecklist(phase.checklist)).length > 0) return false;
+  return end.result === 'verified' || end.gateHash === gateHashOf(phase);
+}
+
+export function shownSpend(spend: Spend): ShownSpend {
+  const unknown = spend.unpricedTurns > 0 && spend.cost === 0;
+  return { ...spend, cost: unknown ? null : Number(spend.cost.toFixed(6)), tokens: totalTokens(spend) };
+}
+
+export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): Overview {
+  const phases = job.phases.map((phase) => phaseOverview(phase, state));
+  const status = statusOf(state, phases);
+  const { run } = state;
+  const end = run?.end;
+  const sum = (key: keyof TaskCounts): number => phases.reduce((total, { tasks }) => total + tasks[key], 0);
+  const stoppedShort = status === 'stopped' || status === 'crashed';
+  return {
+    name: job.name,
+    dir: job.dir,
+    kind: job.kind,
+    title: job.title,
+    status,
+    verified: status === 'done' && phases.every((phase) => phase.status === 'verified'),
+    pid: status === 'running' || status === 'waiting' ? run?.owner.pid : undefined,
+    waitingUntil: status === 'waiting' ? state.wait?.until : undefined,
+    updatedAt: state.lastEventAt,
+    ending: end && { reason: end.reason, message: end.message, fix: end.fix, exitCode: end.exitCode },
+    tasks: { open: sum('open'), done: sum('done') },
+    phases,
+    planChecks: state.gates.get(PLAN_CHECKS),
+    finalCommits: state.phase(FINAL).commits,
+    spend: shownSpend(state.spend),
+    elapsedMs: state.elapsedMs,
+    manualChecks: job.manualChecks,
+    warnings: [...state.warnings],
+    weakenedTests: [...state.phases].flatMap(([name, { weakened }]) => weakened.map((what) => `${name}: ${what}`)),
+    editsPutBack: [...state.setAside.values()].map(({ path, turn, savedAs }) => ({
+      path: displayPath(job.root, path),
+      turn,
+      savedAs,
+    })),
+    userFiles: [...new Set([...state.gates.values()].flatMap(({ userFiles }) => userFiles))],
+    lastWords: (stoppedShort && state.lastWords) || undefined,
+  };
+}
+
+function phaseOverview(phase: Phase, state: JobState): PhaseOverview {
+  const { base, end, commits, spend, durationMs } = state.phase(phase.name);
+  const tasks = readChecklist(phase.checklist);
+  const gate = state.gates.get(phase.name);
+  // A gate that has turned red since proves nothing any more.
+  const standing =
+    isPhaseDone(phase, state) && (gate?.passed !== false || !phase.recheck || state.run?.end?.reason === 'done');
+  const result = standing ? end : undefined;
+  return {
+    name: phase.name,
+    title: phase.title,
+    status: result?.result ?? (base ? 'started' : 'pending'),
+    why: result?.why,
+    tasks: countTasks(tasks),
+    openTasks: openTasks(tasks).map(({ text }) => text),
+    commits,
+    spend: shownSpend(spend),
+    durationMs,
+    gate,
+  };
+}
+
+function statusOf({ run, wait }: JobState, phases: PhaseOverview[]): JobStatus {
+  if (!run) return 'new';
+  if (!run.end) return isAlive(run.owner) ? (wait ? 'waiting' : 'running') : 'crashed';
+  const allDone = phases.every(({ status }) => status === 'verified' || status === 'unverified');
+  return run.end.reason === 'done' && allDone ? 'done' : 'stopped';
+}

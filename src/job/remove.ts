@@ -1,0 +1,26 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { listDir } from '../system/files.js';
+import { LOGS_DIR } from './layout.js';
+import { Lock } from './lock.js';
+import type { Overview } from './overview.js';
+import { discardSeal } from './seal.js';
+
+/** Why a job should not be removed unasked, if so. */
+export function whyKept(dir: string, overview: Overview | undefined): string | undefined {
+  if (overview?.status !== 'done') return overview?.pid ? 'is running' : 'is not finished';
+  const holdsRescued = listDir(join(dir, LOGS_DIR)).some((name) => name.endsWith('.rescued'));
+  return holdsRescued ? 'holds copies of files of yours that the agent discarded' : undefined;
+}
+
+/** Refuses a running job. */
+export async function removeJob(dir: string): Promise<void> {
+  const lock = await Lock.take({ job: dir });
+  try {
+    await lock.endOrphans();
+    fs.removeSync(dir);
+    discardSeal(dir);
+  } finally {
+    lock.release();
+  }
+}

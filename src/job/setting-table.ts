@@ -1,0 +1,110 @@
+// Every setting, once. Flags, TOML keys, front matter, validation and help are all made from this table.
+// It imports nothing, so that `--help` stays quick.
+
+export interface ValueTypes {
+  text: string;
+  list: string[];
+  switch: boolean;
+  count: number;
+  dollars: number;
+  /** Milliseconds. */
+  duration: number;
+}
+
+export interface SettingSpec {
+  type: keyof ValueTypes;
+  group: 'Agent' | 'Proof' | 'Limits' | 'Failures' | 'While you are away';
+  help: string;
+  /** Stands for the value in `--help`. */
+  value?: string;
+  /** As a user would write it. */
+  default?: string | number | boolean;
+  choices?: readonly string[];
+  short?: string;
+  alias?: string;
+  env?: string;
+}
+
+export const SETTINGS = {
+  agent: {
+    type: 'text',
+    group: 'Agent',
+    value: 'name[:model]',
+    default: 'claude',
+    alias: 'provider',
+    env: 'RALPHSS_AGENT',
+    help: 'the coding agent',
+  },
+  agentCmd: { type: 'text', group: 'Agent', value: 'command', help: 'use any other command as the agent' },
+  model: { type: 'text', group: 'Agent', value: 'model', help: 'the model, where --agent names none' },
+
+  verify: {
+    type: 'list',
+    group: 'Proof',
+    value: 'command',
+    help: 'a check for the finished job; at scaffold time also the gate of each phase that states none',
+  },
+  protect: { type: 'list', group: 'Proof', value: 'glob', help: 'files that the agent may not add, change or delete' },
+  strict: { type: 'switch', group: 'Proof', default: false, help: 'refuse unverified phases and weakened tests' },
+  gateTimeout: { type: 'duration', group: 'Proof', default: '30m', help: 'time limit of a gate' },
+
+  maxIterations: {
+    type: 'count',
+    group: 'Limits',
+    short: 'n',
+    env: 'MAX_LOOPS',
+    help: 'iterations per phase and run, 0 for no cap (default: 30, or twice the tasks plus 10)',
+  },
+  maxStalls: { type: 'count', group: 'Limits', default: 3, help: 'turns in a row without progress, 0 for no limit' },
+  maxCost: { type: 'dollars', group: 'Limits', help: 'budget of the job in US dollars, over all its runs' },
+  maxTokens: { type: 'count', group: 'Limits', help: 'token budget of the job, over all its runs' },
+  maxTime: { type: 'duration', group: 'Limits', help: 'time budget of the job, over all its runs' },
+  timeout: { type: 'duration', group: 'Limits', help: 'time limit of a turn' },
+  idleTimeout: {
+    type: 'duration',
+    group: 'Limits',
+    default: '10m',
+    help: 'silence that ends a turn; three times that while the agent is busy',
+  },
+
+  onFailure: {
+    type: 'text',
+    group: 'Failures',
+    value: 'policy',
+    choices: ['stop', 'continue', 'retry'],
+    default: 'retry',
+    help: 'after a failed turn: stop, continue or retry',
+  },
+  maxFailures: { type: 'count', group: 'Failures', default: 5, help: 'failed turns in a row, 0 for no limit' },
+  retryDelay: { type: 'duration', group: 'Failures', default: '2s', help: 'the first back-off; it doubles each time' },
+  maxWait: { type: 'duration', group: 'Failures', default: '12h', help: 'longest wait for a usage limit or an outage' },
+  allowOverage: { type: 'switch', group: 'Failures', default: false, help: 'let a subscription run into paid usage' },
+
+  notify: {
+    type: 'list',
+    group: 'While you are away',
+    value: 'command|url',
+    help: 'gets the facts as JSON on finishing, stopping and waiting',
+  },
+  keepAwake: { type: 'switch', group: 'While you are away', default: true, help: 'keep the machine from sleeping' },
+} as const satisfies Record<string, SettingSpec>;
+
+type Table = typeof SETTINGS;
+export type SettingName = keyof Table;
+
+type ValueOf<Spec extends SettingSpec> = Spec extends { choices: readonly (infer Choice)[] }
+  ? Choice
+  : ValueTypes[Spec['type']] | (Spec extends { default: unknown } | { type: 'list' } ? never : undefined);
+
+export type Settings = { [Name in SettingName]: ValueOf<Table[Name]> };
+
+/** Settings as a user wrote them, by key: `{ 'max-time': '2h' }`. */
+export type WrittenSettings = Record<string, unknown>;
+
+/** `maxCost` is `max-cost` as a key and `--max-cost` as a flag. */
+export function keyOf(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
+
+export const SETTING_ENTRIES = Object.entries(SETTINGS) as [SettingName, SettingSpec][];
+export const SETTING_KEYS: string[] = SETTING_ENTRIES.map(([name]) => keyOf(name));

@@ -1,0 +1,119 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import { UserError } from '../system/errors.js';
+import { userConfigFile } from '../system/paths.js';
+import { didYouMean } from '../system/text.js';
+import {
+  keyOf,
+  SETTING_ENTRIES,
+  SETTING_KEYS,
+  type SettingName,
+  type SettingSpec,
+  type Settings,
+  type ValueTypes,
+  type WrittenSettings,
+} from './setting-table.js';
+import { readToml } from './toml.js';
+
+export interface Layer {
+  /** Where the values were written, for messages. */
+  source: string;
+  values: WrittenSettings;
+}
+
+export const FLAGS = 'the command line';
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const DURATION_PART = /(\d+(?:\.\d+)?) ?(ms|s|m|h|d) ?/g;
+
+function toMilliseconds(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text) * 1000;
+  if (text === '' || text.replace(DURATION_PART, '') !== '') return Number.NaN;
+  return [...text.matchAll(DURATION_PART)].reduce(
+    (sum, [, n, unit]) => sum + Number(n) * (UNIT_MS[unit ?? ''] ?? 0),
+    0,
+  );
+}
+
+const written = z.union([z.string(), z.number()]).transform((value) => String(value).trim());
+const words = z.string().regex(/\S/);
+
+const TYPES: { [Type in keyof ValueTypes]: { schema: z.ZodType<ValueTypes[Type]>; expected: string } } = {
+  text: { schema: words, expected: 'some text' },
+  list: { schema: z.union([words.transform((one) => [one]), z.array(words)]), expected: 'text, or a list of texts' },
+  switch: { schema: z.boolean(), expected: 'true or false' },
+  count: { schema: written.pipe(z.string().regex(/^\d[\d_]*$/)).transform(toNumber), expected: 'a whole number' },
+  dollars: {
+    schema: written
+      .pipe(z.string().regex(/^\$?\d*\.?\d+$/))
+      .transform(toNumber)
+      .pipe(z.number().positive()),
+    expected: 'an amount above 0, such as 20 or 2.50',
+  },
+  duration: { schema: written.transform(toMilliseconds).pipe(z.number()), expected: 'a duration: 90, 90s, 5m or 2h' },
+};
+
+function toNumber(text: string): number {
+  return Number(text.replace(/[$_]/g, ''));
+}
+
+function parseValue(spec: SettingSpec, value: unknown, label: string): unknown {
+  const { schema, expected } = spec.choices
+    ? { schema: z.enum(spec.choices), expected: `one of ${spec.choices.join(', ')}` }
+    : TYPES[spec.type];
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw new UserError(`${label} cannot be ${JSON.stringify(value)}.`, `Give ${expected}.`);
+}
+
+/** Validates what one place says. */
+export function parseLayer({ source, values }: Layer): Partial<Settings> {
+  const entries = Object.entries(values).map(([key, value]) => {
+    const [name, spec] = SETTING_ENTRIES.find(([name, { alias }]) => keyOf(name) === key || alias === key) ?? [];
+    if (!spec) {
+      const fix = didYouMean(key, SETTING_KEYS) ?? '`ralphss run --help` lists the settings.';
+      throw new UserError(`Unknown setting "${key}" in ${source}.`, fix);
+    }
+    return [name, parseValue(spec, value, source === FLAGS ? `--${key}` : `"${key}" in ${source}`)];
+  });
+  return Object.fromEntries(entries);
+}
+
+function defaults(): Layer {
+  const entries = SETTING_ENTRIES.map(([name, spec]) => [keyOf(name), spec.type === 'list' ? [] : spec.default]);
+  return { source: 'the default', values: Object.fromEntries(entries.filter(([, value]) => value !== undefined)) };
+}
+
+function environmentLayers(): Layer[] {
+  return SETTING_ENTRIES.flatMap(([name, { env }]) =>
+    env && process.env[env] ? { source: `$${env}`, values: { [keyOf(name)]: process.env[env] } } : [],
+  );
+}
+
+export interface SettingSources {
+  root: string;
+  flags?: WrittenSettings;
+  job?: Layer;
+}
+
+/** Strongest first. */
+export function settingLayers({ root, flags = {}, job }: SettingSources): Layer[] {
+  const files = [join(root, 'ralphss.toml'), userConfigFile()];
+  return [
+    { source: FLAGS, values: flags },
+    ...environmentLayers(),
+    ...(job ? [job] : []),
+    ...files.map((source) => ({ source, values: readToml(source) ?? {} })),
+    defaults(),
+  ];
+}
+
+export function resolveSettings(sources: SettingSources): Settings {
+  const settings: Partial<Record<SettingName, unknown>> = {};
+  for (const layer of settingLayers(sources).map(parseLayer).reverse()) {
+    // Both answer "which agent", so the stronger place decides.
+    if (layer.agent) settings.agentCmd = undefined;
+    Object.assign(settings, layer);
+  }
+  return settings as Settings;
+}

@@ -1,0 +1,166 @@
+import type { Commit } from '../system/git.js';
+import type { ProcessId } from '../system/process-table.js';
+import type { FilePrints } from '../system/workspace.js';
+import type { TaskCounts } from './checklist.js';
+import type { EventOf, GateEnd, JobEvent, PhaseEnd, SetAsideEdit, TurnEnd, TurnStart } from './events.js';
+import { JournalReader } from './journal.js';
+import { addTurn, NO_SPEND, type Spend, type Usage } from './usage.js';
+
+const KEPT_SUMMARIES = 5;
+
+export function madeProgress({ ticked, changed }: Pick<TurnEnd, 'ticked' | 'changed'>): boolean {
+  return ticked.length > 0 || changed > 0;
+}
+
+/** The account, the service or the set-up failed, and not the agent's work. */
+export function wasTurnedAway({ failure }: Pick<TurnEnd, 'failure'>): boolean {
+  return ['limit', 'outage', 'auth', 'credit', 'setup'].includes(failure?.kind ?? '');
+}
+
+export interface PhaseState {
+  /** The tree when the phase first began. */
+  base?: { head?: string; testDefinition: string };
+  end?: PhaseEnd;
+  tasks: TaskCounts;
+  /** Whether any of its turns changed a file. */
+  changed: boolean;
+  commits: Commit[];
+  spend: Spend;
+  durationMs: number;
+  weakened: string[];
+}
+
+export interface OpenTurn extends TurnStart {
+  time: string;
+  usage?: Usage;
+}
+
+/** All that is known of a job's past, folded from its journal. */
+export class JobState {
+  run?: { id: string; owner: ProcessId; started: string; end?: EventOf<'run-end'> };
+  lastEventAt?: string;
+  /** Over all runs, up to the last event. */
+  elapsedMs = 0;
+  wait?: EventOf<'wait'>;
+  turnCount = 0;
+  gateCount = 0;
+  /** Leaves out turns that the agent's service turned away. */
+  lastTurn?: TurnEnd;
+  /** The last thing that an agent said, even if a later turn said nothing. */
+  lastWords = '';
+  summaries: string[] = [];
+  hasBaseline = false;
+  /** The lasting notices of all runs. */
+  readonly warnings = new Set<string>();
+  readonly openTurns = new Map<number, OpenTurn>();
+  readonly phases = new Map<string, PhaseState>();
+  /** The latest run of each gate. */
+  readonly gates = new Map<string, GateEnd>();
+  /** Files as the agent last left them uncommitted. */
+  readonly agentFiles: FilePrints = Object.create(null);
+  /** By path: the latest edit that was put back and not accepted since. */
+  readonly setAside = new Map<string, SetAsideEdit & { turn: number }>();
+  private closedSpend = NO_SPEND;
+
+  static read(jobDir: string): JobState {
+    const state = new JobState();
+    new JournalReader(jobDir, (event) => state.apply(event)).read();
+    return state;
+  }
+
+  /** With what the running turns have reported so far. */
+  get spend(): Spend {
+    return [...this.openTurns.values()].reduce(
+      (sum, { usage }) => (usage ? addTurn(sum, usage) : sum),
+      this.closedSpend,
+    );
+  }
+
+  phase(name: string): PhaseState {
+    const known = this.phases.get(name);
+    if (known) return known;
+    const tasks = { open: 0, done: 0 };
+    const fresh = { tasks, changed: false, commits: [], spend: NO_SPEND, durationMs: 0, weakened: [] };
+    this.phases.set(name, fresh);
+    return fresh;
+  }
+
+  apply(event: JobEvent): void {
+    if (event.run === this.run?.id && this.lastEventAt) {
+      this.elapsedMs += Math.max(0, Date.parse(event.time) - Date.parse(this.lastEventAt));
+    }
+    this.lastEventAt = event.time;
+    switch (event.type) {
+      case 'run-start':
+        this.run = { id: event.run, owner: event.owner, started: event.time };
+        this.wait = undefined;
+        for (const { name, open, done } of event.phases) this.phase(name).tasks = { open, done };
+        break;
+      case 'run-end':
+        if (this.run) this.run.end = event;
+        this.wait = undefined;
+        break;
+      case 'phase-start':
+        this.phase(event.phase).base ??= { head: event.head, testDefinition: event.testDefinition };
+        this.phase(event.phase).end = undefined;
+        break;
+      case 'phase-end':
+        this.phase(event.phase).end = event;
+        break;
+      case 'tasks':
+        this.phase(event.phase).tasks = { open: event.open, done: event.done };
+        break;
+      case 'turn-start':
+        this.turnCount = event.turn;
+        this.openTurns.set(event.turn, { ...event });
+        this.wait = undefined;
+        break;
+      case 'usage':
+        Object.assign(this.openTurns.get(event.turn) ?? {}, { usage: event.usage });
+        break;
+      case 'turn-end':
+        this.endTurn(event);
+        break;
+      case 'gate-start':
+        this.gateCount++;
+        break;
+      case 'gate-end':
+        if (event.purpose === 'baseline') this.hasBaseline = true;
+        else this.gates.set(event.gate, event);
+        if (event.purpose === 'phase') this.phase(event.gate).durationMs += event.durationMs;
+        break;
+      case 'commit':
+        this.phase(event.phase).commits.push(...event.commits);
+        break;
+      case 'edits-put-back':
+        for (const edit of event.edits) this.setAside.set(edit.path, { ...edit, turn: event.turn });
+        break;
+      case 'edits-accepted':
+        for (const path of event.paths) this.setAside.delete(path);
+        break;
+      case 'tests-weakened':
+        this.phase(event.phase).weakened = event.findings;
+        break;
+      case 'notice':
+        if (event.lasting) this.warnings.add(event.message);
+        break;
+      case 'wait':
+        this.wait = event;
+        break;
+    }
+  }
+
+  private endTurn(turn: TurnEnd): void {
+    const phase = this.phase(turn.phase);
+    phase.changed ||= turn.changed > 0;
+    phase.commits.push(...turn.commits);
+    phase.spend = addTurn(phase.spend, turn.usage);
+    phase.durationMs += turn.durationMs;
+    this.closedSpend = addTurn(this.closedSpend, turn.usage);
+    this.openTurns.delete(turn.turn);
+    if (!wasTurnedAway(turn) || madeProgress(turn)) this.lastTurn = turn;
+    this.lastWords = turn.lastWords || this.lastWords;
+    Object.assign(this.agentFiles, turn.uncommitted);
+    if (turn.claim.summary) this.summaries = [...this.summaries, turn.claim.summary].slice(-KEPT_SUMMARIES);
+  }
+}

@@ -1,0 +1,44 @@
+/** What one turn used. */
+export interface Usage {
+  /** Not counting those read from a cache. */
+  inputTokens: number;
+  cachedTokens: number;
+  outputTokens: number;
+  /** US dollars. Missing when unknown, which is not the same as free. */
+  cost?: number;
+  /** The cost comes from a price table, not from the agent. */
+  estimated?: boolean;
+}
+
+/** What many turns used. */
+export interface Spend extends Required<Usage> {
+  turns: number;
+  /** Turns whose cost is unknown and so missing from `cost`. */
+  unpricedTurns: number;
+}
+
+export const NO_USAGE: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
+export const NO_SPEND: Spend = { ...NO_USAGE, cost: 0, estimated: false, turns: 0, unpricedTurns: 0 };
+
+export function totalTokens({ inputTokens, cachedTokens, outputTokens }: Usage): number {
+  return inputTokens + cachedTokens + outputTokens;
+}
+
+export function addUsage(sum: Usage, more: Usage): Usage {
+  return {
+    inputTokens: sum.inputTokens + more.inputTokens,
+    cachedTokens: sum.cachedTokens + more.cachedTokens,
+    outputTokens: sum.outputTokens + more.outputTokens,
+    cost: more.cost === undefined ? sum.cost : (sum.cost ?? 0) + more.cost,
+  };
+}
+
+export function addTurn(spend: Spend, usage: Usage = NO_USAGE): Spend {
+  return {
+    ...addUsage(spend, usage),
+    cost: spend.cost + (usage.cost ?? 0),
+    estimated: spend.estimated || Boolean(usage.estimated),
+    turns: spend.turns + 1,
+    unpricedTurns: spend.unpricedTurns + (usage.cost === undefined ? 1 : 0),
+  };
+}
