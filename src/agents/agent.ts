@@ -1,0 +1,51 @@
+import type { AgentEvent, Failure } from '../job/events.js';
+import type { Settings } from '../job/setting-table.js';
+import type { Usage } from '../job/usage.js';
+import type { ProcessId } from '../system/process-table.js';
+
+export type Access = 'work' | 'read-only';
+
+export interface AgentCall {
+  prompt: string;
+  cwd: string;
+  access: Access;
+  /** The agent must be able to read and, when working, write here, wherever it is. */
+  jobDir: string;
+  env: Record<string, string>;
+  settings: Settings;
+  /** What is left of the job's budget, in dollars. */
+  costLeft?: number;
+  signal: AbortSignal;
+  onEvent(event: AgentEvent): void;
+  /** Any sign of life. `busy` while it thinks or runs a tool, or if its stream cannot tell. */
+  onActivity(busy: boolean): void;
+  onRawOutput(chunk: Buffer): void;
+  onSpawn(child: ProcessId): void;
+}
+
+export interface AgentResult {
+  /** The final message, and nothing that a tool or the prompt said. */
+  text: string;
+  usage?: Usage;
+  sessionId?: string;
+  failure?: Failure;
+}
+
+/** Anything that can take a turn. It reports its failures in the result rather than throwing them. */
+export interface Agent {
+  readonly name: string;
+  readonly model?: string;
+  /** Whether its turns come with a cost. */
+  readonly priced: boolean;
+  /** Tells the user what it is allowed to do. */
+  permissions(access: Access): string;
+  /** Why it cannot run on this machine, if so. */
+  missing(cwd: string): { message: string; fix: string } | undefined;
+  /** What a person does about a failure that trying again cannot mend. */
+  fixFor(failure: Failure): string;
+  run(call: AgentCall): Promise<AgentResult>;
+}
+
+export function labelOf({ name, model }: Agent): string {
+  return model ? `${name}:${model}` : name;
+}

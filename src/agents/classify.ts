@@ -1,0 +1,47 @@
+import type { Failure, FailureKind } from '../job/events.js';
+import { parseResetTime } from './reset-time.js';
+
+/** First match wins: "quota exceeded, check your billing" comes with a 429, but waiting will not mend it. */
+const WORDINGS: [FailureKind, RegExp][] = [
+  [
+    'credit',
+    /credit balance|insufficient[_ ](quota|credits?|funds|balance)|out of credits?|^quota exceeded\. check your plan|payment required/i,
+  ],
+  [
+    'limit',
+    /hit your .{0,30}limit|(usage|rate|hour|weekly|session)[ _-]?limit|limit reached|out of extra usage|temporarily limiting|too many requests|exhausted|\bquota\b|\b429\b/i,
+  ],
+  [
+    'auth',
+    /not logged in|(please|run) \/?login|unauthori[sz]ed|authenticat|api[ _-]?key (is )?(not valid|invalid)|(invalid|incorrect|missing)[ _]api[ _-]?key|token (could not be refreshed|(has )?expired)|\b40[13]\b/i,
+  ],
+  [
+    'setup',
+    /issue with the selected model|model.{0,80}(not[ _]found|does not exist|not supported)|unknown (option|argument|model)|unexpected argument/i,
+  ],
+  [
+    'outage',
+    /connection (refused|dropped|failed|error|lost|reset|closed)|cannot connect|could not connect|fetch failed|network|overloaded|capacity|high demand|server error|unavailable|stream disconnected|socket|\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|AI_AGAIN)\b|(status|error|http):? 5\d\d\b/i,
+  ],
+];
+
+function kindOfStatus(status: number): FailureKind | undefined {
+  return status >= 500
+    ? 'outage'
+    : ({ 401: 'auth', 402: 'credit', 403: 'auth', 404: 'setup', 429: 'limit' } as const)[status];
+}
+
+export interface Clues {
+  kind?: FailureKind;
+  /** The HTTP status. */
+  status?: number;
+  resetAt?: number;
+}
+
+/** Classifies a CLI's own error. Never pass it what a model or a tool wrote. */
+export function classify(message: string, clues: Clues = {}): Failure {
+  const worded = WORDINGS.find(([, pattern]) => pattern.test(message))?.[0];
+  const kind = clues.kind ?? (worded === 'credit' ? worded : (kindOfStatus(clues.status ?? 0) ?? worded ?? 'error'));
+  if (kind !== 'limit') return { kind, message };
+  return { kind, message, resetAt: clues.resetAt ?? parseResetTime(message, Date.now()) };
+}

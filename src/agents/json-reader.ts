@@ -1,0 +1,45 @@
+import type { AgentEvent } from '../job/events.js';
+import type { Usage } from '../job/usage.js';
+import { LineSplitter } from '../system/streams.js';
+import type { AgentResult } from './agent.js';
+import type { CliCall, Exit, StreamReader } from './cli-agent.js';
+import { type Json, parseJsonObject } from './json.js';
+
+/** The base of readers whose CLI prints one JSON object a line. */
+export abstract class JsonReader implements StreamReader {
+  abstract readonly busy: boolean;
+  finished = false;
+  protected finalText = '';
+  protected sessionId: string | undefined;
+  protected usage: Usage | undefined;
+  /** The last line that was not JSON: a CLI that fails early may say why in plain words. */
+  protected plainLine = '';
+  private readonly lines = new LineSplitter((line) => {
+    const message = parseJsonObject(line);
+    if (message) this.read(message);
+    else this.plainLine = line.slice(0, 1000).trim() || this.plainLine;
+  });
+
+  constructor(
+    protected readonly emit: (event: AgentEvent) => void,
+    protected readonly call: CliCall,
+  ) {}
+
+  push(chunk: Buffer): void {
+    this.lines.push(chunk);
+  }
+
+  result(exit: Exit): AgentResult {
+    this.lines.flush();
+    const failure = this.failure({ ...exit, stderr: exit.stderr || (exit.exitCode === 0 ? '' : this.plainLine) });
+    return { text: this.finalText, usage: this.usage, sessionId: this.sessionId, failure };
+  }
+
+  protected setUsage(usage: Usage): void {
+    this.usage = usage;
+    this.emit({ type: 'usage', usage });
+  }
+
+  protected abstract read(message: Json): void;
+  protected abstract failure(exit: Exit): AgentResult['failure'];
+}

@@ -1,0 +1,28 @@
+import type { Ending } from '../job/ending.js';
+import { totalTokens } from '../job/usage.js';
+import { formatDollars, formatDuration } from '../system/text.js';
+import type { Run } from './run.js';
+
+function usedUp(spent: string, budget: string, flag: string): Ending {
+  return {
+    reason: 'budget',
+    message: `The budget is used up: ${spent} of ${budget}.`,
+    fix: `It counts all runs of the job, so go on with a higher --${flag}.`,
+  };
+}
+
+export function outOfTime(spentMs: number, maxTime: number): Ending {
+  return usedUp(formatDuration(spentMs), formatDuration(maxTime), 'max-time');
+}
+
+/** The ending, if the job may not pay for another turn. */
+export function overBudget({ settings, state }: Run): Ending | undefined {
+  const { maxCost, maxTokens, maxTime } = settings;
+  const { spend, elapsedMs } = state;
+  const tokens = totalTokens(spend);
+  // Sums of cents are not exact.
+  if (maxCost && spend.cost >= maxCost - 1e-9)
+    return usedUp(formatDollars(spend.cost), formatDollars(maxCost), 'max-cost');
+  if (maxTokens && tokens >= maxTokens) return usedUp(`${tokens} tokens`, String(maxTokens), 'max-tokens');
+  return maxTime && elapsedMs >= maxTime ? outOfTime(elapsedMs, maxTime) : undefined;
+}

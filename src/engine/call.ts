@@ -1,0 +1,77 @@
+import { join } from 'node:path';
+import type { Agent, AgentCall, AgentResult } from '../agents/agent.js';
+import type { AgentEvent, Failure, TurnStart } from '../job/events.js';
+import { turnOutputLog } from '../job/layout.js';
+import { startTimer } from '../system/clock.js';
+import { OutputLog } from '../system/streams.js';
+import { clip, formatDuration } from '../system/text.js';
+import type { Run } from './run.js';
+
+/** A flood stays out of the journal; the raw log has it. */
+const EVENTS_PER_TURN = 4000;
+const BUSY_FACTOR = 3;
+
+export interface CallRequest extends Pick<AgentCall, 'prompt' | 'access' | 'env'> {
+  agent: Agent;
+  start: TurnStart;
+}
+
+/** Calls the agent once, under the turn's time limits, and passes on what it does. */
+export async function callAgent(run: Run, { agent, start, ...call }: CallRequest): Promise<AgentResult> {
+  const { settings } = run;
+  const controller = new AbortController();
+  const cutShort = (kind: Failure['kind'], message: string): void => controller.abort({ kind, message });
+  const interrupt = (): void => cutShort('interrupted', 'The run was stopped during this turn.');
+  run.signal.addEventListener('abort', interrupt);
+  if (run.signal.aborted) interrupt();
+
+  const { timeout = 0 } = settings;
+  const deadline = startTimer(timeout, () =>
+    cutShort('timeout', `The turn passed --timeout (${formatDuration(timeout)}).`),
+  );
+  let idle: NodeJS.Timeout | undefined;
+  const onActivity = (busy: boolean): void => {
+    const patience = settings.idleTimeout * (busy ? BUSY_FACTOR : 1);
+    clearTimeout(idle);
+    idle = startTimer(patience, () => cutShort('timeout', `The agent was silent for ${formatDuration(patience)}.`));
+  };
+
+  const log = new OutputLog(join(run.job.dir, turnOutputLog(start.turn)));
+  try {
+    const result = await agent.run({
+      ...call,
+      cwd: run.workspace.dir,
+      jobDir: run.job.dir,
+      settings,
+      costLeft: settings.maxCost && settings.maxCost - run.state.spend.cost,
+      signal: controller.signal,
+      onEvent: relay(run, start),
+      onActivity,
+      onRawOutput: (chunk) => log.write(chunk),
+      onSpawn: (child) => run.lock.recordChild(child),
+    });
+    return controller.signal.aborted && result.failure ? { ...result, failure: controller.signal.reason } : result;
+  } finally {
+    clearTimeout(deadline);
+    clearTimeout(idle);
+    run.signal.removeEventListener('abort', interrupt);
+    log.close();
+  }
+}
+
+function relay(run: Run, { turn, worker }: TurnStart): (event: AgentEvent) => void {
+  let count = 0;
+  return (event) => {
+    if ('text' in event && (count > EVENTS_PER_TURN || event.text.trim() === '')) return;
+    if (++count <= EVENTS_PER_TURN || event.type === 'notice' || (event.type === 'usage' && event.usage.cost)) {
+      run.emit({ ...clipped(event), turn, worker });
+    } else if (count === EVENTS_PER_TURN + 1)
+      run.recorder.notice('info', `The rest of this turn is only in ${turnOutputLog(turn)}.`);
+  };
+}
+
+function clipped(event: AgentEvent): AgentEvent {
+  if ('text' in event) return { ...event, text: clip(event.text, event.type === 'text' ? 4000 : 1000) };
+  if (event.type === 'tool-call') return { ...event, input: clip(event.input, 500) };
+  return event.type === 'tool-result' ? { ...event, output: clip(event.output, 500) } : event;
+}

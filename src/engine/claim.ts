@@ -1,0 +1,32 @@
+import type { Claim } from '../job/events.js';
+import { clip } from '../system/text.js';
+
+const DELIMITER = /^-{3} ?(?:END_)?(?:RALPH|LOOP)_STATUS ?-{3}$/;
+
+/** Reads the status block of an agent's final message; the last one, if it quoted others. */
+export function parseClaim(finalMessage: string): Claim {
+  // Models like to dress the block in bold, code marks or a quote.
+  const lines = finalMessage.split('\n').map((line) =>
+    line
+      .replace(/\*\*|^[\s>`]+/g, '')
+      .trimEnd()
+      .replace(/`$/, ''),
+  );
+  const sections: string[][] = [[]];
+  for (const line of lines) {
+    if (DELIMITER.test(line)) sections.push([]);
+    else sections.at(-1)?.push(line);
+  }
+  const block = sections.slice(1).findLast((section) => section.some((line) => /^(STATUS|EXIT_SIGNAL):/i.test(line)));
+  const field = (from: string[], pattern: RegExp): string | undefined =>
+    from.map((line) => pattern.exec(line)?.[1]).findLast(Boolean);
+  const exit = field(block ?? lines, /^EXIT_SIGNAL: *(true|false)\.?$/i);
+  const summary = field(block ?? [], /^SUMMARY: *(.+)$/i);
+  const prose = sections[0]?.findLast(Boolean) ?? '';
+  return {
+    exit: exit === undefined ? undefined : exit.toLowerCase() === 'true',
+    blocked: Boolean(field(block ?? [], /^STATUS: *(BLOCKED)\b(?! *\|)/i)) || undefined,
+    summary: summary && clip(summary, 300),
+    asked: /[?？]$/.test(prose) || undefined,
+  };
+}

@@ -1,0 +1,43 @@
+import type { Access, Agent } from '../agents/agent.js';
+import type { Guidance } from './guidance.js';
+import type { Turn } from './turn.js';
+
+/** Why a goal is not proven. */
+export interface Red {
+  /** For the user. */
+  summary: string;
+  /** Compared from one repair to the next. */
+  output: string;
+  /** For the agent. */
+  guidance: Guidance;
+}
+
+export interface PromptFacts {
+  iteration: number;
+  cap: number;
+  /** Rendered. */
+  guidance: string[];
+}
+
+export interface Prompt {
+  header: string;
+  text: string;
+  task?: string;
+}
+
+/** What a mode wants of the engine: what to ask next, and when it is done. */
+export interface Goal {
+  phase: string;
+  worker?: number;
+  access: Access;
+  checklist?: string;
+  /** Iterations already spent on it in this run. */
+  spent?: number;
+  /** 0 for no cap. */
+  cap(): number;
+  agents(): Agent[];
+  workLeft(last: Turn | undefined): boolean;
+  /** Gathers the evidence once no work is left. Nothing means proven. */
+  prove(last: Turn | undefined): Promise<Red | undefined>;
+  prompt(facts: PromptFacts): Prompt;
+}

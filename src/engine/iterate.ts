@@ -1,0 +1,124 @@
+import { type Agent, labelOf } from '../agents/agent.js';
+import type { Ending } from '../job/ending.js';
+import { madeProgress, wasTurnedAway } from '../job/state.js';
+import { overBudget } from './budget.js';
+import { backOff, decide, FRESH_TALLY, type Halt, type Situation, type Tally, tallied } from './decide.js';
+import type { Goal, Red } from './goal.js';
+import { guidanceFor } from './guidance.js';
+import { haltEnding } from './halt.js';
+import { ownersOf } from './ownership.js';
+import type { Run } from './run.js';
+import { sameOutput } from './same-output.js';
+import { type Turn, takeTurn } from './turn.js';
+
+export interface Iterated {
+  /** Missing when the goal was reached. */
+  ending?: Ending;
+  iterations: number;
+}
+
+/** The loop: takes turns towards a goal until it is proven, or something ends the attempt. */
+export async function iterate(run: Run, goal: Goal): Promise<Iterated> {
+  const attempt = new Attempt(run, goal);
+  const ending = await attempt.loop();
+  return { ending, iterations: attempt.tally.iterations };
+}
+
+class Attempt {
+  tally: Tally;
+  private proof: Situation['proof'] = 'none';
+  private red: Red | undefined;
+  private last: Turn | undefined;
+  /** The agents before this place in the chain have had their try at the current task. */
+  private tier = 0;
+  private lastPlace = 0;
+
+  constructor(
+    private readonly run: Run,
+    private readonly goal: Goal,
+  ) {
+    this.tally = { ...FRESH_TALLY, iterations: goal.spent ?? 0 };
+  }
+
+  async loop(): Promise<Ending | undefined> {
+    const { run, goal } = this;
+    while (!run.interruption) {
+      run.refresh();
+      const { proof, last, tally } = this;
+      const step = decide({ workLeft: goal.workLeft(last), proof, last, tally, cap: goal.cap() }, run.settings);
+      if (step === 'done') return undefined;
+      const ending = step === 'prove' ? await this.prove() : step === 'turn' ? await this.turn() : this.halt(step);
+      if (ending) return ending;
+    }
+    return run.interruption;
+  }
+
+  private async prove(): Promise<undefined> {
+    const red = await this.goal.prove(this.last);
+    const repeated = red && this.red && sameOutput(red.output, this.red.output);
+    const wasRepair = this.last && !wasTurnedAway(this.last);
+    this.tally = { ...this.tally, sameOutput: repeated ? this.tally.sameOutput + (wasRepair ? 1 : 0) : 0 };
+    this.proof = red ? 'red' : 'green';
+    this.red = red;
+    return undefined;
+  }
+
+  private async turn(): Promise<Ending | undefined> {
+    const { run, goal } = this;
+    const spent = overBudget(run);
+    if (spent) return spent;
+    await this.backOffAfterFailure();
+    const chain = goal.agents();
+    const agent = run.interruption ?? (await run.roster.next(chain.slice(Math.min(this.tier, chain.length - 1))));
+    if ('reason' in agent) return agent;
+    this.lastPlace = chain.indexOf(agent);
+
+    const turn = await this.ask(agent);
+    const progress = madeProgress(turn);
+    if (turn.failure && wasTurnedAway(turn)) run.roster.turnedAway(agent, turn.failure, progress);
+    else run.roster.served(agent);
+    this.last = turn;
+    this.tally = tallied(this.tally, turn, run.settings);
+    if (progress || !turn.failure) this.proof = this.red ? 'stale' : 'none';
+    if (turn.ticked.length > 0) this.tier = 0;
+    return undefined;
+  }
+
+  private async backOffAfterFailure(): Promise<void> {
+    const { run, last, tally } = this;
+    if (!last?.failure || wasTurnedAway(last) || tally.failures === 0 || run.settings.onFailure !== 'retry') return;
+    await run.roster.wait(run.clock.now() + backOff(tally.failures, run.settings.retryDelay), last.failure);
+  }
+
+  private async ask(agent: Agent): Promise<Turn> {
+    const { run, goal, tally } = this;
+    const { phase, access, checklist, worker = 1 } = goal;
+    const before = access === 'work' ? await run.tree() : undefined;
+    const owners = ownersOf(run, before ?? { loose: {} });
+    const notes = guidanceFor({
+      last: run.state.lastTurn,
+      phase,
+      workLeft: goal.workLeft(this.last),
+      tally,
+      ...owners,
+    });
+    const guidance = [...(this.red ? [this.red.guidance] : []), ...notes].map(({ template, data = {} }) =>
+      run.render(`guidance/${template}`, data).trim(),
+    );
+    const [iteration, cap] = [tally.iterations + 1, goal.cap()];
+    const { header, text, task } = goal.prompt({ iteration, cap, guidance });
+    const start = { worker, phase, iteration, cap, header, task };
+    const facts = before && { before, userFiles: owners.userFiles };
+    return takeTurn(run, { agent, prompt: text, access, checklist, start, facts });
+  }
+
+  private halt(halt: Halt): Ending | undefined {
+    const next = halt === 'blocked' || halt === 'cap' ? undefined : this.goal.agents()[this.lastPlace + 1];
+    const ending = haltEnding(halt, { tally: this.tally, last: this.last, red: this.red });
+    if (!next || (halt === 'failures' && this.run.settings.onFailure === 'stop')) return ending;
+    this.run.recorder.notice('info', `After turn ${this.last?.turn}, ${labelOf(next)} gets a try. ${ending.message}`);
+    this.tier = ++this.lastPlace;
+    this.tally = { ...FRESH_TALLY, iterations: this.tally.iterations };
+    return undefined;
+  }
+}

@@ -1,0 +1,96 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { unlessMissing } from '../system/files.js';
+import type { Commit, CommitRequest, Refusal } from '../system/git.js';
+import { displayPath } from '../system/paths.js';
+import { clip, listSome, oneLine } from '../system/text.js';
+import type { Snapshot } from '../system/workspace.js';
+import type { Run, TurnFacts } from './run.js';
+
+const MOST_KEPT_FILES = 200;
+const LARGEST_KEPT_BYTES = 2 ** 21;
+
+/** Whose each uncommitted file is: the agent's if it stands as a turn left it, else the user's. */
+export function ownersOf(
+  { state, workspace }: Run,
+  { loose }: Snapshot,
+): { agentFiles: string[]; userFiles: string[] } {
+  const paths = workspace.repository ? Object.keys(loose) : [];
+  const isAgents = (path: string): boolean => state.agentFiles[path] === loose[path];
+  return { agentFiles: paths.filter(isAgents), userFiles: paths.filter((path) => !isAgents(path)) };
+}
+
+/** The user's uncommitted files that are worth a copy, in case the agent throws them away. */
+export function worthKeeping({ workspace }: Run, userFiles: readonly string[]): string[] {
+  const paths = userFiles.slice(0, MOST_KEPT_FILES).map((path) => join(workspace.top, path));
+  return paths.filter((path) => {
+    const size = unlessMissing(() => fs.statSync(path))?.size ?? 0;
+    return size > 0 && size <= LARGEST_KEPT_BYTES;
+  });
+}
+
+/** Tells the user when a turn committed or discarded their uncommitted work, and saves what it discarded. */
+export function accountForUserFiles(
+  run: Run,
+  { before, userFiles }: TurnFacts,
+  after: Snapshot,
+  committed: string[],
+): void {
+  const inCommits = new Set(committed);
+  const swept = userFiles.filter((path) => inCommits.has(path));
+  if (swept.length > 0) run.recorder.report(`The agent committed files with changes of yours: ${listSome(swept)}.`);
+  for (const path of userFiles) {
+    if (inCommits.has(path) || path in after.loose || run.workspace.printOf(path) === before.loose[path]) continue;
+    const copy = run.seal.rescue(join(run.workspace.top, path), path);
+    if (copy)
+      run.recorder.report(
+        `The agent discarded your uncommitted ${path}. A copy is in ${displayPath(run.job.root, copy)}.`,
+      );
+  }
+}
+
+export interface CommitOutcome {
+  commits: Commit[];
+  refusal: Refusal;
+  after: Snapshot;
+}
+
+export function commitMessage(tasks: readonly string[]): string {
+  const [first = '', ...more] = tasks.map((task) => oneLine(task.replaceAll('**', '')));
+  const subject = clip(first, 72);
+  const body = more.length > 0 || subject !== first ? [first, ...more].map((task) => `- ${task}`).join('\n') : '';
+  return `${subject}\n\n${body}`.trim();
+}
+
+export function commitLimits({ signal, settings }: Run): Pick<CommitRequest, 'signal' | 'timeoutMs'> {
+  return { signal, timeoutMs: settings.gateTimeout };
+}
+
+/** The runner's own commit of files that the agent left. */
+export async function commitFiles(
+  run: Run,
+  tree: Snapshot,
+  files: readonly string[],
+  message: string,
+): Promise<CommitOutcome> {
+  const { repository } = run.workspace;
+  // A path that ends in a slash is a repository of its own.
+  const paths = files.filter((path) => !path.endsWith('/'));
+  if (!repository || paths.length === 0) return { commits: [], refusal: undefined, after: tree };
+  const refusal = await repository.commit({ paths, message, ...commitLimits(run) });
+  const after = await run.look();
+  const commits = after.head === tree.head ? [] : (await repository.since(tree.head)).commits;
+  return {
+    commits,
+    refusal: refusal && run.signal.aborted ? 'The run was stopped before the commit.' : refusal,
+    after,
+  };
+}
+
+/** Commits all that turns have left uncommitted, so that what a gate proves is what git holds. */
+export async function commitLeftovers(run: Run, phase: string, message: string): Promise<Refusal> {
+  const tree = await run.tree();
+  const { commits, refusal } = await commitFiles(run, tree, ownersOf(run, tree).agentFiles, message);
+  if (commits.length > 0) run.emit({ type: 'commit', phase, commits });
+  return refusal;
+}

@@ -1,0 +1,66 @@
+import { join } from 'node:path';
+import { compareChecklists, countTasks, parseChecklist, withTasksRestored } from '../job/checklist.js';
+import type { TurnEnd } from '../job/events.js';
+import type { Seal } from '../job/seal.js';
+import { readTextIfPresent, writeAtomic } from '../system/files.js';
+import { displayPath } from '../system/paths.js';
+import { listSome, plural } from '../system/text.js';
+import type { Recorder } from './recorder.js';
+import type { Run, TurnFacts } from './run.js';
+
+/** Undoes what a turn did to sealed files, and names those that it had edited. With `accept`, edits stay. */
+export function restoreSealed(seal: Seal<TurnFacts>, recorder: Recorder, turn: number, accept = false): string[] {
+  recorder.restoreJournal();
+  const deleted = seal.restoreDeleted();
+  if (deleted.length > 0) {
+    recorder.report(`Turn ${turn} deleted ${plural(deleted.length, 'file')} of the job; all are restored.`);
+  }
+  const edits = accept ? [] : seal.setAsideEdits();
+  // Recorded first, so that a crash from here on cannot lose the report.
+  if (edits.length > 0) recorder.emit({ type: 'edits-put-back', turn, edits });
+  for (const { path } of edits) seal.putBack(path);
+  return edits.map(({ path }) => path);
+}
+
+/** `--accept-edits`: brings back the edits that were put back in the latest turn that had any. */
+export function acceptEdits(seal: Seal<TurnFacts>, recorder: Recorder): void {
+  const edits = [...recorder.state.setAside.values()];
+  const latest = Math.max(...edits.map(({ turn }) => turn));
+  const paths = edits.filter((edit) => edit.turn === latest && seal.adopt(edit)).map(({ path }) => path);
+  if (paths.length > 0) recorder.emit({ type: 'edits-accepted', paths });
+}
+
+/** Finds the tasks that a turn ticked, and brings back the open ones that it removed. */
+export function reviewChecklists(run: Run): Pick<TurnEnd, 'ticked' | 'restoredTasks'> {
+  const ticked: string[] = [];
+  const restoredTasks: string[] = [];
+  for (const { name, checklist } of run.job.phases) {
+    if (!run.seal.hasChanged(checklist)) continue;
+    const before = parseChecklist(run.seal.original(checklist) ?? '');
+    let text = readTextIfPresent(checklist) ?? '';
+    let after = parseChecklist(text);
+    const change = compareChecklists(before, after);
+    if (change.vanished.length > 0) {
+      text = withTasksRestored(text, before, change.vanished);
+      after = parseChecklist(text);
+      writeAtomic(checklist, text);
+      const names = listSome(
+        change.vanished.map((task) => `"${task.text}"`),
+        3,
+      );
+      run.recorder.report(`Open tasks vanished from ${displayPath(run.job.dir, checklist)} and are back: ${names}.`);
+    }
+    ticked.push(...change.ticked.map((task) => task.text));
+    restoredTasks.push(...change.vanished.map((task) => task.text));
+    run.emit({ type: 'tasks', phase: name, ...countTasks(after) });
+  }
+  return { ticked, restoredTasks };
+}
+
+/** The paths of a turn's commits that it was not allowed to touch. */
+export function committedDespiteSeal(run: Run, committed: readonly string[], putBack: readonly string[]): string[] {
+  return committed.filter((path) => {
+    const absolute = join(run.workspace.top, path);
+    return putBack.includes(absolute) || run.seal.guards(absolute);
+  });
+}

@@ -1,0 +1,70 @@
+import { type Agent, labelOf } from '../agents/agent.js';
+import type { Ending } from '../job/ending.js';
+import type { Failure } from '../job/events.js';
+import { formatDuration, formatTime } from '../system/text.js';
+import { backOff } from './decide.js';
+import type { Run } from './run.js';
+
+/** The service's clock and ours may differ a little. */
+const RESET_MARGIN_MS = 1000;
+
+interface Absence {
+  failure: Failure;
+  /** Infinite when only a person can end it. */
+  until: number;
+  setbacks: number;
+}
+
+/** Knows which agents cannot take a turn just now, and waits for the first to come back. */
+export class Roster {
+  private readonly absences = new Map<string, Absence>();
+  private waitingSince: number | undefined;
+
+  constructor(private readonly run: Run) {}
+
+  /** The first agent of the chain that can work, as soon as there is one. */
+  async next(chain: readonly Agent[]): Promise<Agent | Ending> {
+    const { clock, settings } = this.run;
+    const backAt = (agent: Agent): number => this.absences.get(labelOf(agent))?.until ?? 0;
+    const ready = chain.find((agent) => backAt(agent) <= clock.now());
+    if (ready) return ready;
+
+    const soonest = chain.reduce((best, agent) => (backAt(agent) < backAt(best) ? agent : best));
+    const { failure, until } = this.absences.get(labelOf(soonest)) as Absence;
+    const { kind, message } = failure;
+    if (kind === 'auth' || kind === 'credit' || kind === 'setup') {
+      return { reason: kind, message: `${labelOf(soonest)}: ${message}`, fix: soonest.fixFor(failure) };
+    }
+    this.waitingSince ??= clock.now();
+    if (until - this.waitingSince > settings.maxWait) {
+      return {
+        reason: 'limit',
+        message: `${message}\nWaiting until ${formatTime(until)} would pass --max-wait (${formatDuration(settings.maxWait)}).`,
+        fix: 'Run again later, or with a higher --max-wait.',
+      };
+    }
+    await this.wait(until, failure);
+    return this.run.interruption ?? this.next(chain);
+  }
+
+  async wait(until: number, { kind, message }: Failure): Promise<void> {
+    this.run.emit({ type: 'wait', until: new Date(until).toISOString(), cause: kind, message });
+    await this.run.clock.sleepUntil(until, this.run.signal);
+  }
+
+  served(agent: Agent): void {
+    this.absences.delete(labelOf(agent));
+    this.waitingSince = undefined;
+  }
+
+  turnedAway(agent: Agent, failure: Failure, afterProgress: boolean): void {
+    if (afterProgress) this.served(agent);
+    const now = this.run.clock.now();
+    const setbacks = (this.absences.get(labelOf(agent))?.setbacks ?? 0) + 1;
+    const reset = (failure.resetAt ?? 0) + RESET_MARGIN_MS;
+    // A reset that has passed means now; backing off keeps that from becoming a tight loop.
+    const retryAt = reset > now + RESET_MARGIN_MS ? reset : now + backOff(setbacks, this.run.settings.retryDelay);
+    const passes = failure.kind === 'limit' || failure.kind === 'outage';
+    this.absences.set(labelOf(agent), { failure, setbacks, until: passes ? retryAt : Number.POSITIVE_INFINITY });
+  }
+}

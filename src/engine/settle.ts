@@ -1,0 +1,85 @@
+import { join } from 'node:path';
+import type { TurnEnd } from '../job/events.js';
+import type { Commit } from '../system/git.js';
+import { displayPath } from '../system/paths.js';
+import type { Snapshot } from '../system/workspace.js';
+import { accountForUserFiles, commitFiles, commitLimits, commitMessage } from './ownership.js';
+import { committedDespiteSeal, reviewChecklists } from './restore.js';
+import type { Run, TurnFacts } from './run.js';
+
+export type Evidence = Pick<
+  TurnEnd,
+  'ticked' | 'commits' | 'changed' | 'uncommitted' | 'putBack' | 'restoredTasks' | 'commitRefusal'
+>;
+
+export const NO_EVIDENCE: Evidence = {
+  ticked: [],
+  commits: [],
+  changed: 0,
+  uncommitted: {},
+  putBack: [],
+  restoredTasks: [],
+};
+
+/**
+ * Finds out what a turn really did, and commits a ticked task that the agent did not. Safe to repeat, which is how
+ * a turn is settled after a crash. `putBack` are the sealed files that have just been restored on disk.
+ */
+export async function settle(run: Run, facts: TurnFacts, putBack: readonly string[]): Promise<Evidence> {
+  const { workspace } = run;
+  const { before } = facts;
+  const { ticked, restoredTasks } = reviewChecklists(run);
+  let after = await run.look();
+  let history = await historySince(run, before, after);
+  const agentCommitted = history.paths.length > 0;
+
+  const forbidden = committedDespiteSeal(run, history.paths, putBack);
+  if (forbidden.length > 0) {
+    const message = run.render('commit/restore', { paths: forbidden });
+    const refusal = await workspace.repository?.commitAsIn(before.head, {
+      paths: forbidden,
+      message,
+      ...commitLimits(run),
+    });
+    if (refusal) run.recorder.report(`The protected files are restored, but git refused to commit that:\n${refusal}`);
+    after = await run.look();
+    history = await historySince(run, before, after);
+  }
+  accountForUserFiles(
+    run,
+    facts,
+    after,
+    history.paths.filter((path) => !forbidden.includes(path)),
+  );
+
+  const changed = new Set([...workspace.changedBetween(before, after), ...history.paths]);
+  for (const path of forbidden) changed.delete(path);
+  const usersOwn = new Set(facts.userFiles);
+  const agentsIn = ({ loose }: Snapshot): string[] =>
+    workspace.repository ? Object.keys(loose).filter((path) => !usersOwn.has(path)) : [];
+  const owed = ticked.length > 0 && !agentCommitted ? agentsIn(after) : [];
+  const own = await commitFiles(run, after, owed, commitMessage(ticked));
+
+  const left = agentsIn(own.after).filter((path) => run.state.agentFiles[path] !== own.after.loose[path]);
+  const sealed = new Set([...putBack, ...forbidden.map((path) => join(workspace.top, path))]);
+  return {
+    ticked,
+    restoredTasks,
+    commits: [...history.commits, ...own.commits],
+    changed: changed.size,
+    uncommitted: Object.fromEntries(left.map((path) => [path, own.after.loose[path] as string])),
+    putBack: [...sealed].map((path) => displayPath(run.job.root, path)),
+    commitRefusal: own.refusal,
+  };
+}
+
+async function historySince(
+  run: Run,
+  before: Snapshot,
+  after: Snapshot,
+): Promise<{ commits: Commit[]; paths: string[] }> {
+  const { repository } = run.workspace;
+  if (!repository || after.head === before.head) return { commits: [], paths: [] };
+  const { commits, paths } = await repository.since(before.head);
+  return { commits, paths: run.workspace.work(paths) };
+}

@@ -1,0 +1,65 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { labelOf } from '../agents/agent.js';
+import type { TurnEnd, TurnStart } from '../job/events.js';
+import { turnPromptLog } from '../job/layout.js';
+import { clip, clipStart } from '../system/text.js';
+import { type CallRequest, callAgent } from './call.js';
+import { parseClaim } from './claim.js';
+import { worthKeeping } from './ownership.js';
+import { restoreSealed } from './restore.js';
+import type { Run, TurnFacts } from './run.js';
+import { NO_EVIDENCE, settle } from './settle.js';
+
+export interface TurnRequest extends Pick<CallRequest, 'agent' | 'prompt' | 'access'> {
+  start: Omit<TurnStart, 'turn' | 'agent'>;
+  checklist?: string;
+  /** Missing for a read-only turn, which has nothing to seal or to settle. */
+  facts?: TurnFacts;
+}
+
+export interface Turn extends TurnEnd {
+  /** The agent's final message, whole. */
+  text: string;
+}
+
+/** One call of an agent: seal, call, restore, gather the evidence. */
+export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
+  const { agent, prompt, access, facts } = request;
+  const start: TurnStart = { ...request.start, turn: run.state.turnCount + 1, agent: labelOf(agent) };
+  const { turn, worker, phase } = start;
+  fs.outputFileSync(join(run.job.dir, turnPromptLog(turn)), prompt);
+  if (facts)
+    run.seal.close(run.job, { turn, facts, protect: run.settings.protect }, worthKeeping(run, facts.userFiles));
+  run.emit({ type: 'turn-start', ...start });
+
+  run.lastTurnVariables = {
+    ITERATION: start.iteration,
+    MAX_ITERATIONS: start.cap,
+    PROVIDER: agent.name,
+    MODEL: agent.model,
+    PHASE: phase,
+    CHECKLIST: request.checklist,
+    WORKER_ID: worker,
+  };
+  const env = run.environment(run.lastTurnVariables);
+  const began = run.clock.now();
+  const { text, failure, usage, sessionId } = await callAgent(run, { agent, prompt, access, env, start });
+  const durationMs = run.clock.now() - began;
+
+  const evidence = facts ? await settle(run, facts, restoreSealed(run.seal, run.recorder, turn)) : NO_EVIDENCE;
+  const end: TurnEnd = {
+    turn,
+    worker,
+    phase,
+    durationMs,
+    usage,
+    sessionId,
+    failure: failure && { ...failure, message: clip(failure.message, 2000) },
+    claim: failure ? {} : parseClaim(text.slice(-20_000)),
+    lastWords: clipStart(text.trim(), 2000),
+    ...evidence,
+  };
+  run.emit({ type: 'turn-end', ...end });
+  return { ...end, text };
+}

@@ -1,0 +1,100 @@
+import { agentChain } from '../agents/registry.js';
+import { type Gate, runScript } from '../engine/gate.js';
+import { variables } from '../engine/run.js';
+import { countTasks, readChecklist } from '../job/checklist.js';
+import { readGateScript } from '../job/gate-script.js';
+import type { Job, Phase } from '../job/job.js';
+import { matchProtected } from '../job/seal.js';
+import type { Settings } from '../job/setting-table.js';
+import { isFile, readTextIfPresent } from '../system/files.js';
+import { inDependencyOrder } from '../system/order.js';
+import { displayPath } from '../system/paths.js';
+import { capture } from '../system/process.js';
+import { lastLines } from '../system/text.js';
+import { planChecksOf, planGate } from './final-check.js';
+import { gateOf } from './proof.js';
+
+export interface Finding {
+  /** An error keeps the job from running. */
+  level: 'error' | 'warning';
+  message: string;
+  fix?: string;
+}
+
+/** What is wrong with a job, found without calling an agent or running a gate. */
+export async function checkJob(job: Job, settings: Settings): Promise<Finding[]> {
+  inDependencyOrder(job.phases);
+  const findings: Finding[] = [];
+  for (const phase of job.phases) findings.push(...(await checkPhase(job, phase, settings)));
+  const checks = planChecksOf(job, settings);
+  if (checks.length > 0) findings.push(...(await checkSyntax(job, planGate(checks))));
+  for (const glob of settings.protect) {
+    if (glob.startsWith('!') || matchProtected(job.root, [glob]).length > 0) continue;
+    findings.push({ level: 'warning', message: `--protect ${glob} matches no file.` });
+  }
+  for (const agent of agentChain(settings)) {
+    if (!settings.maxCost || agent.priced) continue;
+    const message = `--max-cost cannot be kept: no price is known for ${agent.name}.`;
+    findings.push({ level: 'error', message, fix: 'Use --max-tokens, --max-time or -n instead.' });
+  }
+  return findings;
+}
+
+async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise<Finding[]> {
+  const shown = (path: string): string => displayPath(job.root, path);
+  const findings: Finding[] = [phase.prompt, phase.checklist]
+    .filter((path) => !isFile(path))
+    .map((path) => ({
+      level: 'error',
+      message: `${shown(path)} is missing.`,
+      fix: 'Put it back, or scaffold the job again.',
+    }));
+  if (findings.length === 0 && readChecklist(phase.checklist).length === 0) {
+    findings.push({
+      level: 'warning',
+      message: `${shown(phase.checklist)} has no tasks.`,
+      fix: 'A task is a line such as `- [ ] Add the table`.',
+    });
+  }
+  if (readGateScript(phase.gate).commands.length > 0) return [...findings, ...(await checkSyntax(job, gateOf(phase)))];
+  const message = `${phase.name} has no check, so ${strict ? '--strict refuses to run it' : 'it can only end unverified'}.`;
+  return [...findings, { level: strict ? 'error' : 'warning', message, fix: `Add a command to ${shown(phase.gate)}.` }];
+}
+
+async function checkSyntax({ root }: Job, { label, script }: Gate): Promise<Finding[]> {
+  const input = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
+  // Bash cannot know that a script will switch extglob on before it uses it.
+  const { exitCode, stderr, startError } = await capture({
+    command: 'bash',
+    args: ['-O', 'extglob', '-n'],
+    cwd: root,
+    input,
+  });
+  if (startError) return [{ level: 'error', message: 'Gates need bash, which is not on PATH.', fix: 'Install bash.' }];
+  if (exitCode === 0) return [];
+  const fix = `Mend ${'file' in script ? displayPath(root, script.file) : '`checks` in job.toml, or --verify'}.`;
+  return [{ level: 'error', message: `${label} is not valid bash: ${stderr.trim().replace(/^bash: /gm, '')}`, fix }];
+}
+
+const CANNOT_START = new Set([126, 127]);
+
+/** Runs each gate whose work is still to do. It should fail, and for the right reason. */
+export async function tryGates(job: Job, settings: Settings, signal: AbortSignal): Promise<Finding[]> {
+  const pending = job.phases.filter(({ checklist }) => countTasks(readChecklist(checklist)).open > 0);
+  const gates = pending.filter(({ gate }) => readGateScript(gate).commands.length > 0).map(gateOf);
+  const checks = planChecksOf(job, settings);
+  const findings: Finding[] = [];
+  for (const gate of checks.length > 0 ? [...gates, planGate(checks)] : gates) {
+    const env = variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist });
+    const result = await runScript(gate.script, { cwd: job.root, env, signal, timeoutMs: settings.gateTimeout });
+    const warn = (what: string, fix: string): number =>
+      findings.push({ level: 'warning', message: `${gate.label} ${what}`, fix });
+    if (result.timedOut) warn('timed out.', 'A gate must end by itself: no servers, no watch mode.');
+    else if (CANNOT_START.has(result.exitCode ?? 0)) {
+      warn(`cannot start:\n${lastLines(result.tail, 3)}`, 'Install that command, unless a task creates it.');
+    } else if (result.passed && gate.checklist) {
+      warn('already passes, before any work.', 'Add a check that only the finished work passes.');
+    }
+  }
+  return findings;
+}

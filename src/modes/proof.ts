@@ -1,0 +1,45 @@
+import { type Gate, runGate } from '../engine/gate.js';
+import type { Red } from '../engine/goal.js';
+import { commitLeftovers, commitMessage } from '../engine/ownership.js';
+import type { Run } from '../engine/run.js';
+import { findWeakening, testDefinitionOf } from '../engine/weakening.js';
+import { FINAL } from '../job/events.js';
+import type { Phase } from '../job/job.js';
+import { lastLines, oneLine } from '../system/text.js';
+
+export function gateOf({ name, gate, checklist }: Phase): Gate {
+  return { name, label: `The gate of ${name}`, script: { file: gate }, checklist };
+}
+
+/** Notes how the tree stands as a phase begins. */
+export async function beginPhase(run: Run, phase: string, title: string): Promise<void> {
+  const { head } = await run.tree();
+  run.emit({ type: 'phase-start', phase, title, head, testDefinition: testDefinitionOf(run.workspace.dir) });
+}
+
+/** The evidence for a phase: its work is committed, its gate is green, and its tests are what they were. */
+export async function proveWork(run: Run, phase: string, gate: Gate | undefined): Promise<Red | undefined> {
+  const { lastTurn } = run.state;
+  const subject = lastTurn?.commitRefusal ? commitMessage(lastTurn.ticked) : run.render('commit/leftovers', { phase });
+  const refusal = await commitLeftovers(run, phase, subject);
+  if (refusal) {
+    const summary = `The work is in the tree, but git refused to commit it: ${oneLine(lastLines(refusal, 3))}`;
+    return { summary, output: refusal, guidance: { template: 'commit-refused', data: { output: refusal } } };
+  }
+  const red = gate && (await runGate(run, gate, phase === FINAL ? 'final' : 'phase'));
+  const findings = await recordWeakening(run, phase);
+  if (red || findings.length === 0 || !run.settings.strict) return red;
+  const output = findings.join('; ');
+  return {
+    summary: `--strict refuses weakened tests: ${output}.`,
+    output,
+    guidance: { template: 'weakened', data: { findings } },
+  };
+}
+
+export async function recordWeakening(run: Run, phase: string): Promise<string[]> {
+  const { base, weakened } = run.state.phase(phase);
+  const findings = base ? await findWeakening(run.workspace, base) : [];
+  if (findings.join() !== weakened.join()) run.emit({ type: 'tests-weakened', phase, findings });
+  return findings;
+}

@@ -1,0 +1,155 @@
+import { labelOf } from '../agents/agent.js';
+import { agentChain, requireInstalled } from '../agents/registry.js';
+import { outOfTime } from '../engine/budget.js';
+import { Recorder } from '../engine/recorder.js';
+import { recover, unsealAfterCrash } from '../engine/recover.js';
+import { acceptEdits } from '../engine/restore.js';
+import { Run, type TurnFacts } from '../engine/run.js';
+import { countTasks, readChecklist } from '../job/checklist.js';
+import { type Ending, endingOf, exitCodeOf } from '../job/ending.js';
+import type { EventSink } from '../job/events.js';
+import { type JobPlace, loadJob } from '../job/job.js';
+import { isBookkeeping } from '../job/layout.js';
+import { Lock } from '../job/lock.js';
+import { type Overview, overviewOf } from '../job/overview.js';
+import { discardSeal, Seal } from '../job/seal.js';
+import type { WrittenSettings } from '../job/setting-table.js';
+import { keepAwake } from '../system/awake.js';
+import { type Clock, systemClock } from '../system/clock.js';
+import { errorMessage, explainError, UserError } from '../system/errors.js';
+import { packageVersion } from '../system/paths.js';
+import { identify } from '../system/process-table.js';
+import { Workspace } from '../system/workspace.js';
+import { checkJob, type Finding } from './check.js';
+import { Notifier } from './notify.js';
+import { runPhases } from './phases.js';
+
+export interface RunOptions {
+  job: JobPlace;
+  flags?: WrittenSettings;
+  acceptEdits?: boolean;
+  onEvent?: EventSink;
+  signal?: AbortSignal;
+  clock?: Clock;
+}
+
+export interface Outcome extends Ending {
+  exitCode: number;
+  overview: Overview;
+  /** The job had been finished before, and nothing was run. */
+  alreadyDone: boolean;
+}
+
+/** Runs or resumes a job. Throws a `UserError` if it cannot start; after that, every ending is an outcome. */
+export async function runJob(options: RunOptions): Promise<Outcome> {
+  const { job: place, flags = {}, clock = systemClock } = options;
+  const controller = new AbortController();
+  const { signal } = controller;
+  const forwardAbort = (): void => controller.abort(endingOf(options.signal as AbortSignal));
+  if (options.signal?.aborted) forwardAbort();
+
+  const workspace = await Workspace.open(place.root, (path) => isBookkeeping(place, path));
+  const lock = await Lock.take({ job: place.dir, tree: workspace.top });
+  const notifier = new Notifier();
+  let recorder: Recorder | undefined;
+  options.signal?.addEventListener('abort', forwardAbort);
+  try {
+    const orphans = await lock.endOrphans();
+    recorder = new Recorder({
+      jobDir: place.dir,
+      clock,
+      sink(event) {
+        options.onEvent?.(event);
+        notifier.hear(event);
+      },
+      onFault: (error) => controller.abort(faultEnding(error)),
+    });
+    const seal = new Seal<TurnFacts>(place);
+    const crashed = unsealAfterCrash(seal, recorder, options.acceptEdits ?? false);
+    if (options.acceptEdits && crashed.length === 0) acceptEdits(seal, recorder);
+
+    const run = new Run({ job: loadJob(place), flags, recorder, workspace, lock, seal, clock, signal });
+    const before = overviewOf(run.job, run.state);
+    const nothingToDo = before.status === 'done' && (before.verified || !run.settings.strict) && !options.acceptEdits;
+    if (nothingToDo && before.ending) return { ...before.ending, overview: before, alreadyDone: true };
+    const warnings = await preflight(run);
+
+    notifier.attach(run);
+    announce(run, warnings, orphans);
+    const ending = await guarded(run, controller, async () => {
+      await recover(run, crashed, orphans > 0);
+      return runPhases(run);
+    });
+    const exitCode = exitCodeOf(ending);
+    run.emit({ type: 'run-end', ...ending, exitCode });
+    await notifier.delivered();
+    // The seal of an open turn is needed to settle it, and so is one whose end the journal could not take.
+    if (run.state.openTurns.size === 0 && ending.reason !== 'error') discardSeal(place.dir);
+    return { ...ending, exitCode, overview: overviewOf(run.job, run.state), alreadyDone: false };
+  } finally {
+    options.signal?.removeEventListener('abort', forwardAbort);
+    recorder?.close();
+    lock.release();
+  }
+}
+
+/** Refuses a job that could only waste calls. Resolves to the warnings. */
+async function preflight({ job, settings, workspace }: Run): Promise<Finding[]> {
+  const findings = await checkJob(job, settings);
+  const error = findings.find(({ level }) => level === 'error');
+  if (error) throw new UserError(error.message, error.fix);
+  requireInstalled(agentChain(settings), job.root);
+  if (!workspace.repository) {
+    return [
+      ...findings,
+      { level: 'warning', message: 'This is not a git repository, so the work will not be committed.' },
+    ];
+  }
+  if (await workspace.repository.hasIdentity()) return findings;
+  const fix = 'Run `git config --global user.name "Your Name"` and `git config --global user.email you@example.com`.';
+  throw new UserError('Git has no identity here, so nothing could be committed.', fix, 3);
+}
+
+function announce(run: Run, warnings: readonly Finding[], orphans: number): void {
+  const { job, recorder } = run;
+  const phases = job.phases.map(({ name, title, checklist }) => ({
+    name,
+    title,
+    ...countTasks(readChecklist(checklist)),
+  }));
+  run.emit({ type: 'run-start', owner: identify(process.pid), version: packageVersion(), title: job.title, phases });
+  for (const agent of agentChain(run.settings))
+    recorder.notice('info', `${labelOf(agent)} ${agent.permissions('work')}.`);
+  if (orphans > 0) recorder.notice('info', `Ended what a killed run had left running (processes: ${orphans}).`);
+  for (const { message } of warnings) recorder.notice('warning', message);
+}
+
+/** Does the work awake and within the time budget, and turns a fault into an ending. */
+async function guarded(run: Run, controller: AbortController, work: () => Promise<Ending>): Promise<Ending> {
+  const { maxTime, keepAwake: stayAwake } = run.settings;
+  const over = new AbortController();
+  const deadline = async (budget: number): Promise<void> => {
+    await run.clock.sleepUntil(run.clock.now() + budget - run.state.elapsedMs, over.signal);
+    if (!over.signal.aborted) controller.abort(outOfTime(Math.max(budget, run.state.elapsedMs), budget));
+  };
+  const chores = [maxTime ? deadline(maxTime) : undefined, stayAwake ? keepAwake(over.signal) : undefined];
+  try {
+    return await work();
+  } catch (error) {
+    return run.interruption ?? faultEnding(error);
+  } finally {
+    over.abort();
+    await Promise.all(chores);
+  }
+}
+
+function faultEnding(error: unknown): Ending {
+  const known = explainError(error);
+  if (!known)
+    return {
+      reason: 'error',
+      message: `ralphss failed: ${errorMessage(error)}`,
+      fix: 'This is a bug; please report it.',
+    };
+  return { reason: known.exitCode === 3 ? 'setup' : 'error', message: known.message, fix: known.fix };
+}
