@@ -1,0 +1,155 @@
+// Finds the commands that prove a phase or a plan, by where they stand and what is said around them.
+import { isKnownCheck, judge, NOT_A_CHECK, objectionTo, withoutComment } from './commands.js';
+import type { Node } from './outline.js';
+import type { Check, Checks, LeftOut } from './plan.js';
+import type { Role } from './titles.js';
+import { contains, startsWith } from './vocabulary.js';
+
+const VERIFY_LINE = /^[*_]{0,2}verify[*_]{0,2} ?:[*_]{0,2}\s*(?:`([^`]+)`|``(.+)``)\.?$/is;
+const CODE_SPAN =
+  /(?<!`)(`{1,2})(?!`)(.{1,1000}?)(?<!`)\1(?!`)(?: (?:in|from|inside) `([\w.-]+\/[\w./-]*)(?<!\.\w{1,4})`)?/gs;
+const TOOL = '(?:make|npm|pnpm|yarn|bun|go|cargo|pytest|dotnet|mvn|\\./gradlew)';
+/** Without backticks: "Run make lint and …", "(go test ./...)". */
+const BARE_COMMAND = new RegExp(
+  `\\((${TOOL} [^()]{1,200})\\)|\\b[Rr]un:? (${TOOL}(?: run)? [\\w:-]+(?: (?:-{1,2}\\w\\S*|\\./\\S*))*)`,
+  'g',
+);
+const SHELL_FENCE = /^(|bash|sh|zsh|shell|console|terminal)$/;
+const LOOKS_LIKE_COMMAND = /^(?:[A-Z_]+=\S+ )*(?:\.\/|! |\[ )?[a-z][\w./-]*(?: \S|$)/;
+const LONGEST_SENTENCE = 2000;
+
+const ORDER = startsWith('order');
+const EXPECTED = startsWith('expected');
+const PASSES = contains('passes');
+const FAILS = contains('fails');
+const NO_MATCH = contains('noMatch');
+const NO_FAILURES = /\b(?:no|0|zero|without|not|never|any|fix|if|previously)\b[^.,;:]{0,25}?\bfail\w*|fail\w*:? 0\b/gi;
+
+export const isVerifyLine = (text: string): boolean => VERIFY_LINE.test(text);
+
+export interface FoundChecks extends Checks {
+  warnings: string[];
+  /** The nodes that gave a gate, and so need no person. */
+  proven: Set<Node>;
+}
+
+interface Surroundings {
+  role?: Role;
+  /** The sentence or step that leads up to the node. */
+  lead: string;
+}
+
+/** `role` is that of the nodes' holder: in a phase that is `work`, outside any it is nothing. */
+export function findChecks(nodes: readonly Node[], role: Role | undefined): FoundChecks {
+  const finder = new CheckFinder();
+  finder.visit(nodes, { role, lead: '' });
+  const leftOut = [...finder.leftOut.values()].filter(({ command }) => !finder.checks.has(command));
+  return { checks: [...finder.checks.values()], leftOut, warnings: finder.warnings, proven: finder.proven };
+}
+
+const prose = (text: string): string => text.slice(0, LONGEST_SENTENCE).replace(CODE_SPAN, ' ');
+const opening = ({ title, numbering }: Node): string => (numbering?.rest ?? title).replace(/^(\[\w+\] ?)+/, '');
+
+function isMeantToFail(text: string): boolean {
+  return /\bRED\b/.test(text) || FAILS.test(text.replace(NO_FAILURES, ''));
+}
+
+class CheckFinder {
+  readonly checks = new Map<string, Check>();
+  readonly leftOut = new Map<string, LeftOut>();
+  readonly warnings: string[] = [];
+  readonly proven = new Set<Node>();
+
+  visit(nodes: readonly Node[], around: Surroundings): void {
+    let { lead } = around;
+    nodes.forEach((node, index) => {
+      const inherited = around.role === 'manual' || (around.role === 'context' && node.role !== 'criteria');
+      const own = node.role === 'criteria' || node.role === 'manual' || (node.role === 'context' && !node.numbering);
+      const role = own && !inherited ? node.role : around.role;
+      const next = nodes[index + 1] ?? undefined;
+      const expectation = [next, node.children[0]]
+        .map((other) => (other && EXPECTED.test(other.title) ? prose(other.text) : ''))
+        .join(' ')
+        .trim();
+      if (node.kind === 'fence') this.readFence(node, { role, lead }, expectation);
+      else if (/[`(]|[Rr]un/.test(node.text)) this.readText(node, { role, lead }, expectation);
+      const isStep = node.kind === 'item' && node.numbering?.unit === 'step';
+      const leads = node.kind !== 'fence' && node.kind !== 'heading' && !EXPECTED.test(node.title);
+      if (node.children.length > 0) this.visit(node.children, { role, lead: leads ? prose(node.text) : '' });
+      // A sentence leads to what follows it; a list item only if it is a step whose body was not indented.
+      if (isStep || node.kind === 'paragraph') lead = `${isStep ? '' : around.lead} ${prose(node.text)}`;
+      else if (node.kind === 'item') lead = around.lead;
+    });
+  }
+
+  private readText(node: Node, { role, lead }: Surroundings, expectation: string): void {
+    const line = node.start + 1;
+    const [, single, double] = VERIFY_LINE.exec(node.text) ?? [];
+    const stated = (single ?? double)?.trim().replace(/\s*\n\s*/g, ' ');
+    if (stated) {
+      const objection = objectionTo(stated) ?? (isMeantToFail(expectation) ? 'it is meant to fail' : undefined);
+      if (objection)
+        this.warnings.push(`Line ${line}: \`${stated}\` stands as written, but may never pass: ${objection}.`);
+      this.checks.set(stated, this.checks.get(stated) ?? { command: stated, line });
+      this.proven.add(node);
+      return;
+    }
+    const words = prose(node.text);
+    const asks =
+      role === 'criteria' ||
+      role === 'manual' ||
+      (role === 'work' && (ORDER.test(opening(node)) || PASSES.test(words)));
+    if (!asks || node.kind === 'heading') return;
+    const text = node.text.slice(0, LONGEST_SENTENCE);
+    const quoted = [...text.matchAll(CODE_SPAN)].map(
+      ([, , code = '', dir]) => `${dir ? `cd ${dir} && ` : ''}${code.replace(/\s*\n\s*/g, ' ').trim()}`,
+    );
+    const unquoted = [...words.matchAll(BARE_COMMAND)].map(([, inBrackets, afterRun]) => inBrackets ?? afterRun ?? '');
+    // Where a sentence merely mentions a tool ("uses `jest`"), one word is not a command.
+    const isCommand = (code: string): boolean =>
+      LOOKS_LIKE_COMMAND.test(code) &&
+      (code.includes(' ') || (isKnownCheck(code) && (role === 'criteria' || ORDER.test(opening(node)))));
+    const said = `${node.kind === 'label' ? lead : ''} ${words} ${expectation}`;
+    for (const code of [...quoted, ...unquoted].filter(isCommand))
+      this.weigh(node, { command: code, line }, role, said);
+  }
+
+  private readFence(node: Node, { role, lead }: Surroundings, expectation: string): void {
+    if (!SHELL_FENCE.test(node.language ?? '') || role === undefined || role === 'context') return;
+    const isAsked = role !== 'work' || expectation !== '' || ORDER.test(lead.trim());
+    // A script that the agent is to write is not a list of checks.
+    if (/^#!|<<-?\s*['"]?\w/m.test(node.text) || (!isAsked && !node.language)) return;
+    const lines = node.text.split('\n');
+    const prompted = lines.some((text) => text.startsWith('$ '));
+    let dir = '';
+    for (let at = 0; at < lines.length; at++) {
+      const line = node.start + at + 2;
+      const above = lines[at - 1]?.trim().startsWith('#') ? lines[at - 1] : '';
+      let text = (lines[at] ?? '').trim();
+      while (text.endsWith('\\') && at + 1 < lines.length) text = `${text.slice(0, -1).trim()} ${lines[++at]?.trim()}`;
+      const [command, comment] = withoutComment(text.slice(0, LONGEST_SENTENCE).replace(/^\$ /, ''));
+      if (!LOOKS_LIKE_COMMAND.test(command) || (prompted && !text.startsWith('$ '))) continue;
+      const below = lines[at + 1]?.trim().startsWith('#') ? lines[at + 1] : '';
+      const moveTo = /^cd ([^&;|]+)(?:&&|$)/.exec(command)?.[1]?.trim();
+      const said = `${lead} ${above} ${comment} ${below} ${expectation}`;
+      // People write `cd api && …` on each line, as if every line began at the root.
+      if (moveTo === undefined || command.includes('&&'))
+        this.weigh(node, { command: dir && !moveTo ? `cd ${dir} && ${command}` : command, line }, role, said, isAsked);
+      if (moveTo) dir = /^(\.\.\/?)+$|^-$/.test(moveTo) ? '' : moveTo.replace(/^(\.\.\/)+/, '');
+    }
+  }
+
+  private weigh(node: Node, { command, line }: Check, role: Role | undefined, said: string, isAsked = true): void {
+    const wantsSuccess = isAsked && !NO_MATCH.test(said) && (role === 'criteria' || /verif|confirm|should/i.test(said));
+    for (const verdict of judge(command, wantsSuccess)) {
+      const unwanted =
+        role === 'manual' ? 'it is a manual step' : isMeantToFail(said) ? 'it is meant to fail' : undefined;
+      const reason = verdict.reason ?? unwanted;
+      if (!reason) {
+        this.checks.set(verdict.command, this.checks.get(verdict.command) ?? { command: verdict.command, line });
+        this.proven.add(node);
+      } else if (isAsked || reason !== NOT_A_CHECK)
+        this.leftOut.set(verdict.command, { command: verdict.command, line, reason });
+    }
+  }
+}

@@ -1,0 +1,178 @@
+// Judges shell commands. A wrong gate can never turn green, so only what is known to be a check becomes one.
+
+const WRAPPERS =
+  /^(?:\w+=\S* |time |timeout \d+\w? |env |npx (?:-\S+ )*|bunx |(?:pnpm|yarn|bundle|npm) exec |(?:uv|poetry|pdm|pipenv|hatch) run |\S*python[\d.]* -m |\S*(?:node_modules\/\.bin|venv\/bin|vendor\/bin)\/)+/;
+const SCRIPT_RUNNER = '(?:npm|pnpm|yarn|bun|deno|make|just|task|turbo|nx|composer|rake|mise)';
+/** Options before a script's name, some with a value. */
+const OPTIONS = '(?: (?:(?:--filter|-F|-C|--prefix|--cwd|--dir|-w|--workspace|workspace) \\S+|-\\S+))*';
+const CHECK_WORD =
+  '(?:tests?|specs?|lint|checks?|typecheck|tsc|types|build|compile|verify|validate|vet|e2e|smoke|coverage|analy[sz]e)';
+const CHECK_NAME = `(?:\\S*[:_./-])?${CHECK_WORD}(?:[:_./-]\\S*)?`;
+
+const rule = (...patterns: string[]): RegExp => new RegExp(patterns.map((pattern) => `(?:${pattern})`).join('|'));
+
+/** First match wins. Each is tried on a simple command, less its wrappers. */
+const NEVER: [reason: string, pattern: RegExp][] = [
+  [
+    'it holds a placeholder',
+    rule(
+      '<[A-Za-z][\\w ./:|-]*>',
+      '(?:^|\\s)(?:\\.\\.\\.|…)(?:\\s|$)',
+      '\\{\\{?[a-z_ -]+\\}',
+      '\\s\\[[a-z][a-z -]*\\]',
+      'path/to/',
+      '(?:YOUR|your)[_-]',
+      '\\b[xX]{3,}\\b',
+    ),
+  ],
+  [
+    'it installs something',
+    rule(
+      `^\\S+${OPTIONS} (?:\\S+ )?(?:install|uninstall|upgrade|update|add|sync|restore)(?: |$)(?<!^git .*|^(?:grep|rg|echo) .*)`,
+      '^npm (?:i|ci|link)(?: |$)',
+      '^(?:pnpm i|yarn|bun i)$',
+      '^(?:go (?:get|mod)|flutter pub|apt|brew)\\b',
+    ),
+  ],
+  [
+    'it changes the repository',
+    rule('^git (?!(?:-C \\S+ )?(?:diff|status|log|show|grep|ls-files|rev-parse|check-ignore|describe|cat-file)\\b)'),
+  ],
+  [
+    'it publishes or deploys',
+    rule(
+      '^(?!test |\\[|grep |rg )(?:\\S+ ){0,3}(?:\\S*[:/_-])?(?:publish|deploy|release|deprecate|push|upload)(?<!--release)(?:[:.]\\S*)?(?: |$)',
+      '^(?:gh|kubectl|terraform|helm|aws|gcloud|vercel|fly) (?!validate|lint)',
+    ),
+  ],
+  [
+    'it starts a server or never ends',
+    rule(
+      '(?<!&)&$',
+      '(?:^| )--(?:watch(?:All)?(?!=false|All=false)|serve|ui|headed|open|interactive|continuous)\\b',
+      '^(?:tsc|jest|vitest)\\b.* -w\\b',
+      `^\\S+${OPTIONS}(?: run| task)? (?:\\S*:)?(?:dev|start|serve|server|watch|preview|storybook|up|open|ui|bootRun|runserver)(?::\\S*)?(?: |$)`,
+      ' runserver\\b',
+      '^(?:uvicorn|gunicorn|nodemon|http\\.server|flask run|docker[ -]compose up|tail -f)\\b',
+      '^(?:cargo|go|dotnet|flutter|swift) run\\b',
+    ),
+  ],
+  [
+    'it needs a running service or the network',
+    rule('^(?:curl|wget|http|ssh|scp|psql|mysql|redis-cli|docker|ping)\\b'),
+  ],
+  [
+    'it changes files',
+    rule(
+      '^(?:rm|mv|cp|mkdir|touch|chmod|chown|ln|kill|pkill|sudo|sed -i)\\b',
+      '(?:^| )--(?:fix|write|update\\S*)\\b',
+      ':(?:fix|update)\\b',
+      '^(?:jest|vitest)\\b.* -u\\b',
+    ),
+  ],
+];
+
+const KNOWN_CHECK = rule(
+  `^${SCRIPT_RUNNER}${OPTIONS}(?: run| run-script| task)?${OPTIONS}(?: clean)? ${CHECK_NAME}(?: |$)`,
+  '^make(?: all)?$',
+  '^cargo (?:\\+\\S+ )?(?:test|check|build|clippy|nextest|doc|fmt .*--check)\\b',
+  '^(?:\\./)?(?:gradlew?|mvnw?)(?:\\.bat)? (?:.* )?(?:\\S*:)?(?:\\w*[tT]est|build|check|assemble|compile|verify|package|lint|detekt|\\w+Check)\\w*(?: |$)',
+  '^(?:pytest|unittest|py_compile|compileall|mypy|pyright|flake8|pylint|tox|nox|tsc|vue-tsc|eslint|oxlint|stylelint|markdownlint\\S*|jest|vitest|mocha|ava|rspec|rubocop|phpunit|phpstan|pest|ctest|bats|shellcheck|staticcheck|actionlint|swiftlint|svelte-check)(?: |$)',
+  '^(?:golangci-lint run|pre-commit run|cmake --build|cypress run|mix compile|nix flake check|biome ci|(?:php artisan|\\S*python\\S* manage\\.py) (?:test|check))\\b',
+  '^(?:node (?:--test|--check|-c)|(?:ba|z)?sh -n|ruby -c|php -l|xcodebuild .*\\b(?:test|build))\\b',
+  '^(?:prettier|black|isort|ruff format|dotnet format|mix format) .*--(?:check|verify)',
+  '^(?!echo |cd |ls |cat |git |grep |rg |find |which |type |man )(?:bin/)?[a-z][\\w-]* (?:test|check|lint|build|vet|validate|verify|typecheck|analyze)(?: |$)',
+  `^(?:(?:ba|z)?sh |node |\\S*python[\\d.]* |tsx |ruby |(?=\\./|scripts/|bin/))(?!\\S*(?:prep|setup))(?:\\S*/)?(?:\\S*[_.-])?(?:tests?|checks?|verify|validate|lint|smoke)(?:[_.-][^\\s/]*)?(?: |$)`,
+  '^(?:! )?(?:test (?:! )?-[a-z] |test "|\\[\\[? .* \\]|(?:grep|rg) (?:.* )?-[a-zA-Z]*q|diff |cmp |jq -e )|^! (?:grep|rg) |^git diff .*--(?:exit-code|quiet|check)',
+);
+
+/** These pass or fail by what they find, so the text around them must say which is wanted. */
+const SEARCH = /^(?:grep|rg) /;
+const INLINE_PROGRAM = /^(?:node (?:-e|--eval)|\S*python[\d.]* -c) /;
+const HARMLESS = new RegExp(`^(?:cd |echo |source \\S*activate$|${SCRIPT_RUNNER} )`);
+const ONLY_SHOWS = /^(?:tail|head|cat|less|tee|sort|uniq)\b/;
+
+export const bare = (command: string): string => command.replace(WRAPPERS, '');
+export const isSearch = (command: string): boolean => SEARCH.test(bare(command));
+export const isKnownCheck = (command: string): boolean => KNOWN_CHECK.test(bare(command));
+
+/** The same text with what is quoted blanked out, so that its operators and words are not taken for the shell's. */
+function masked(command: string): string {
+  return command.replace(/"(?:[^"\\]|\\.)*"|'[^']*'|\$\([^()]*\)/g, (quoted) => `"${'_'.repeat(quoted.length - 2)}"`);
+}
+
+function splitOn(command: string, operator: RegExp): string[] {
+  let at = 0;
+  return masked(command)
+    .split(operator)
+    .map((part, index) => {
+      at += part.length;
+      return index % 2 ? '' : command.slice(at - part.length, at).trim();
+    })
+    .filter(Boolean);
+}
+
+/** A command and its trailing `# comment`. */
+export function withoutComment(line: string): [command: string, comment: string] {
+  const at = masked(line).search(/(^|\s)#/);
+  return at === -1 ? [line.trim(), ''] : [line.slice(0, at).trim(), line.slice(at)];
+}
+
+/** Why a command should not be run unattended as a check, if so. */
+export function objectionTo(command: string): string | undefined {
+  for (const part of splitOn(command, /(&&|\|\||;|\|)/)) {
+    const plain = bare(masked(part));
+    const reason = NEVER.find(([, pattern], index) =>
+      pattern.test(index === 0 && !isSearch(part) && !INLINE_PROGRAM.test(part) ? part : plain),
+    )?.[0];
+    if (reason) return reason;
+  }
+  return undefined;
+}
+
+export interface Verdict {
+  command: string;
+  /** Missing when the command is a check. */
+  reason?: string;
+}
+
+export const NOT_A_CHECK = 'it is not known to be a check';
+
+/** Sorts a line into checks and the rest. `trusted` says that the text around it calls for it to succeed. */
+export function judge(line: string, trusted: boolean): Verdict[] {
+  const whole = (reason: string): Verdict[] => [{ command: line, reason }];
+  if (/["'`]/.test(masked(line).replace(/"_*"/g, '')) || /<<|^(for|while|if)\b/.test(masked(line)))
+    return whole('it is not a simple command');
+  if (masked(line).includes('||')) return whole(objectionTo(line) ?? 'it hides its own exit code');
+  const parts = splitOn(line, /(&&|;)/).map((part) => judgePart(part, trusted));
+  const moves = parts.filter(({ command }) => command.startsWith('cd '));
+  if (moves.some(({ command }) => /^cd ["']?([/~$]|[A-Z]:)/.test(command)))
+    return whole("it names a folder on its author's machine");
+  const checks = parts.filter(({ reason }) => !reason);
+  if (checks.length === 0) return whole(parts.find(({ reason }) => reason !== NOT_A_CHECK)?.reason ?? NOT_A_CHECK);
+  const dropped = parts.filter(({ command, reason }) => reason && !(reason === NOT_A_CHECK && HARMLESS.test(command)));
+  // What follows a server or a clean-up depends on it, but a check after an install stands alone.
+  const blocker = dropped.find(
+    ({ reason }) => reason !== 'it installs something' && reason !== 'it changes the repository',
+  );
+  if (blocker && parts.indexOf(blocker) < parts.indexOf(checks[0] as Verdict)) return whole(blocker.reason as string);
+  const kept = parts.filter((part) => !dropped.includes(part));
+  return [{ command: kept.map(({ command }) => command).join(' && ') }, ...dropped];
+}
+
+function judgePart(part: string, trusted: boolean): Verdict {
+  const stages = splitOn(part, /(\|)/);
+  // `| tail` and redirections only shape the output, and the first would hide the exit code.
+  while (stages.length > 1 && ONLY_SHOWS.test(stages.at(-1) as string)) stages.pop();
+  const command =
+    stages.length > 1 ? stages.join(' | ') : (stages[0] ?? '').replace(/(?: 2>&1| [2&]?>>? ?[^\s"']+)+$/, '');
+  const reason = objectionTo(command);
+  if (reason) return { command, reason };
+  if (stages.length > 1 && !isKnownCheck(stages.at(-1) as string))
+    return { command, reason: 'someone has to read its output' };
+  if (/\$\{?(?!PWD|HOME)[A-Za-z]/.test(command.replace(/'[^']*'/g, '')))
+    return { command, reason: 'it needs a variable that may not be set' };
+  const last = stages.at(-1) ?? '';
+  const isCheck = isKnownCheck(last) || (trusted && (isSearch(last) || INLINE_PROGRAM.test(last)));
+  return isCheck ? { command } : { command, reason: NOT_A_CHECK };
+}

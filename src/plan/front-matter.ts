@@ -1,0 +1,46 @@
+import matter from 'gray-matter';
+import { parse, YAMLParseError } from 'yaml';
+import { errorMessage, UserError } from '../system/errors.js';
+
+export interface FrontMatter {
+  data: Record<string, unknown>;
+  /** The text after it. */
+  body: string;
+  /** How many lines it takes, with its two rules. */
+  lineCount: number;
+}
+
+const KEY = /^["']?[a-z_][\w-]*["']?:(\s|$)/;
+
+function refuseCode(): never {
+  throw new UserError('Line 1: front matter must be YAML. Code there is never run.', 'Open it with a plain `---`.');
+}
+
+/** A file that opens with a `---` rule, rather than with front matter, keeps all its text. */
+export function splitFrontMatter(text: string): FrontMatter {
+  const none = { data: {}, body: text, lineCount: 0 };
+  const [, language] = /^---([a-z]*)[ \t]*\n/i.exec(text) ?? [];
+  if (language === undefined) return none;
+  if (!/^(ya?ml)?$/i.test(language)) refuseCode();
+  const lines = text.split('\n');
+  const close = lines.findIndex((line, index) => index > 0 && /^---\s*$/.test(line));
+  const inside = lines.slice(1, close === -1 ? undefined : close);
+  const first = inside.find((line) => line.trim() !== '' && !line.startsWith('#')) ?? '';
+  const isMeant =
+    KEY.test(first) && (KEY.test(inside[0] ?? '') || !inside.some((line) => /^\s*[-*+] \[.\]|^##/.test(line)));
+  if (!isMeant) return none;
+  if (close === -1) throw new UserError('Line 1: the front matter is never closed.', 'End it with a line of `---`.');
+  try {
+    // Options also switch off gray-matter's cache; its JavaScript engine would run the text.
+    const engines = { yaml: (yaml: string): object => parse(yaml, { logLevel: 'error' }), javascript: refuseCode };
+    const { data } = matter(`---\n${inside.join('\n')}\n---\n`, { engines });
+    return { data, body: lines.slice(close + 1).join('\n'), lineCount: close + 1 };
+  } catch (error) {
+    const line = (error instanceof YAMLParseError && error.linePos?.[0].line) || 1;
+    const cause = errorMessage(error).replace(/ at line \d+.*/s, '');
+    throw new UserError(
+      `Line ${line}: the front matter is not valid YAML: ${cause}.`,
+      'Mend it; text that holds a colon needs quotes.',
+    );
+  }
+}

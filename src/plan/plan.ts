@@ -1,0 +1,56 @@
+import type { WrittenSettings } from '../job/setting-table.js';
+
+/** Lines count from 1, and are 0 where the format has none. */
+export interface PlanTask {
+  text: string;
+  /** The markdown that belongs to it. */
+  details: string;
+  done: boolean;
+  optional: boolean;
+  /** The subheading that it stands under. */
+  group?: string;
+  line: number;
+}
+
+export interface Check {
+  command: string;
+  line: number;
+}
+
+/** A command that was seen and did not become a gate. */
+export interface LeftOut extends Check {
+  reason: string;
+}
+
+export interface Checks {
+  checks: Check[];
+  leftOut: LeftOut[];
+}
+
+export interface PlanPhase extends Checks {
+  /** `phase-N`, by position. */
+  name: string;
+  title: string;
+  line: number;
+  /** Its own markdown, less the tasks. */
+  text: string;
+  tasks: PlanTask[];
+  /** What must hold when it is done. */
+  criteria: string[];
+  /** Steps that are a person's. */
+  manualSteps: string[];
+  dependsOn: string[];
+}
+
+export interface Plan extends Checks {
+  title: string;
+  /** The markdown outside the phases. */
+  context: string;
+  settings: WrittenSettings;
+  phases: PlanPhase[];
+  /** What no command proves, and a person should look at. */
+  manualChecks: string[];
+  /** Says which headings were taken for the phases. */
+  phasesAt: string;
+  warnings: string[];
+}

@@ -1,0 +1,154 @@
+// Finds the tasks of a phase. Each way of writing them is tried in turn, the most deliberate first.
+import { oneLine } from '../system/text.js';
+import { isVerifyLine } from './checks.js';
+import { descendants, isAside, type Node, type Span, textOf } from './outline.js';
+import type { PlanTask } from './plan.js';
+import { plainTitle, saysDone, saysManual, saysOptional } from './titles.js';
+import { startsWith } from './vocabulary.js';
+
+/** A task, and the lines that it was made from. */
+export interface FoundTask extends Span {
+  task: PlanTask;
+}
+
+interface Candidate extends Span {
+  node: Node;
+  text?: string;
+  /** The headings and labels above it, within the phase. */
+  above: Node[];
+}
+
+type Finder = (phase: Node) => Candidate[];
+
+const FILE_LABEL = startsWith('file');
+const TASK_COLUMN = startsWith('taskColumn');
+const SMALL_UNIT = startsWith('smallUnit');
+
+/** The outermost nodes that match, leaving out asides. */
+function outermost(phase: Node, matches: (node: Node, above: Node[]) => boolean, enter = isWork): Candidate[] {
+  const visit = (node: Node, above: Node[]): Candidate[] => {
+    if (matches(node, above)) return [{ node, above, start: node.start, end: node.end }];
+    return enter(node) ? node.children.flatMap((child) => visit(child, [...above, node])) : [];
+  };
+  return phase.children.flatMap((child) => visit(child, []));
+}
+
+/** "Task 3: Verify the output" is work, whatever its words. */
+const isWork = (node: Node): boolean => !isAside(node) || (node.numbering !== undefined && node.role !== 'manual');
+const isSection = ({ kind }: Node): boolean => kind === 'heading' || kind === 'label';
+const boxesIn = (node: Node): Node[] => descendants(node, isWork).filter(({ box }) => box);
+
+export function isManualTask({ title, numbering }: Node): boolean {
+  return saysManual((numbering?.rest ?? title).replace(/^(\[\w+\] ?)+(?<!manual\] ?)/i, ''));
+}
+
+/** "Write the test, run it, implement, commit" are the steps of one commit, not four. */
+function areStepsOfOneTask(nodes: readonly Node[]): boolean {
+  const steps = nodes.filter(({ numbering }) => numbering?.unit === 'step');
+  return steps.length === nodes.length && steps.some(({ title }) => /commit|커밋|提交|コミット|\bfail/i.test(title));
+}
+
+const boxes: Finder = (phase) => {
+  // Under "Validation", a box with a task id such as T012 is still a task.
+  const isTask = (node: Node, above: Node[]): boolean =>
+    Boolean(node.box) &&
+    !isManualTask(node) &&
+    !isVerifyLine(node.text) &&
+    (above.every(isWork) || node.numbering?.unit === 't');
+  return outermost(phase, isTask, (node) => node.role !== 'manual' && !node.box);
+};
+
+const sectionsOfSteps: Finder = (phase) => {
+  const sections = outermost(phase, (node) => node.kind === 'heading' && SMALL_UNIT.test(node.numbering?.unit ?? ''));
+  const stepped = sections.some(
+    ({ node }) => boxesIn(node).length > 0 && boxesIn(node).every(({ numbering }) => numbering?.unit === 'step'),
+  );
+  return stepped ? sections : [];
+};
+
+const subheadings: Finder = (phase) => {
+  const numbered = outermost(phase, (node) => node.kind === 'heading' && node.numbering !== undefined && isWork(node));
+  const named = outermost(phase, (node) => node.kind === 'heading' && !node.role);
+  return numbered.length > 0 ? numbered : named.length > 1 ? named : [];
+};
+
+/** Paragraphs that open with "1.2", "**Step 2:**" or "**File:**", each with all up to the next. */
+const leadParagraphs: Finder = (phase) => {
+  const leads = (node: Node): boolean =>
+    node.kind === 'label'
+      ? node.numbering !== undefined || (FILE_LABEL.test(node.title) && /^`[^`]+`[^,]*$/.test(node.value ?? ''))
+      : node.kind === 'paragraph' && node.numbering !== undefined;
+  const found = outermost(phase, leads);
+  const stops = [...found, ...outermost(phase, (node) => node.kind === 'heading' || !isWork(node))].map(
+    ({ start }) => start,
+  );
+  stops.sort((a, b) => a - b);
+  let at = 0;
+  return (found.length > 1 ? found : []).map((candidate) => {
+    while ((stops[at] ?? Number.POSITIVE_INFINITY) < candidate.end) at++;
+    return { ...candidate, end: stops[at] ?? phase.end };
+  });
+};
+
+const tableRows: Finder = (phase) => {
+  const column = ({ columns = [] }: Node): number =>
+    columns.findLastIndex((name) => TASK_COLUMN.test(plainTitle(name)));
+  const rows = outermost(phase, (node) => node.kind === 'row' && node.cells !== node.columns && column(node) !== -1);
+  return rows.map((row) => ({ ...row, text: row.node.cells?.filter(Boolean).join(' · ') }));
+};
+
+/** A list under "Changes" or "Tasks", or else one that stands under nothing. */
+const listItems: Finder = (phase) => {
+  const all = outermost(phase, ({ kind }) => kind === 'item').filter(
+    ({ node }) => !isVerifyLine(node.text) && !isManualTask(node),
+  );
+  const isFact = ({ node }: Candidate): boolean => node.value !== undefined && node.role !== undefined;
+  const items = all.filter((item) => !isFact(item));
+  const announced = items.filter(({ above }) => above.findLast(({ role }) => role)?.role === 'work');
+  if (announced.length > 0) return announced;
+  const isMostlyFacts = items.length * 2 <= all.length;
+  return isMostlyFacts ? [] : items.filter(({ above }) => above.length === 0);
+};
+
+const FINDERS: Finder[] = [sectionsOfSteps, boxes, subheadings, leadParagraphs, tableRows, listItems];
+
+/** At least one task: a phase with no list is a task itself. */
+export function findTasks(phase: Node, title: string, lines: readonly string[]): FoundTask[] {
+  // A phase that is itself a list item has only details under it, unless they are boxes.
+  const finders = phase.kind === 'item' && phase.box ? [boxes] : FINDERS;
+  for (const find of finders) {
+    const found = find(phase).filter(({ node, text }) => (text ?? node.text).trim() !== '');
+    if (found.length > 0 && areStepsOfOneTask(found.map(({ node }) => node))) break;
+    if (found.length > 0) return found.map((candidate) => toTask(candidate, phase, lines));
+  }
+  return [toTask({ node: phase, text: title, above: [], start: phase.start, end: phase.end }, phase, lines)];
+}
+
+function toTask(
+  { node, text = node.text, above, start, end }: Candidate,
+  phase: Node,
+  lines: readonly string[],
+): FoundTask {
+  const inner = boxesIn(node).filter(({ box, text }) => !box?.optional && !isVerifyLine(text));
+  const innerDone = inner.every(({ box }) => box?.done);
+  const marked = [node, ...above, phase].some(
+    (holder) => holder.box?.done || (holder.kind !== 'item' && saysDone(holder.text)),
+  );
+  const done = node.box
+    ? node.box.done && innerDone
+    : inner.length > 0
+      ? innerDone
+      : marked || /^(✅|~~)/.test(node.text);
+  const optional = [node, ...above, phase].some((holder) => holder.box?.optional || saysOptional(holder.title));
+  const task = {
+    text: oneLine(text),
+    details: textOf(lines, { start: node.textEnd, end }),
+    done,
+    optional: optional || (node === phase && phase.role === 'manual'),
+    group: above.findLast(
+      (holder) => isSection(holder) && holder.role !== 'fact' && (holder.kind === 'heading' || !holder.role),
+    )?.title,
+    line: start + 1,
+  };
+  return { task, start, end };
+}

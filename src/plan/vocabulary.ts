@@ -1,0 +1,58 @@
+// Every word that the plan reader knows. To teach it a language or a planner's habit, add words here.
+// Entries are regular expressions, matched without regard to case.
+
+const WORDS = {
+  /** With an id after them, these head a phase. Where series nest, the larger units win. */
+  largeUnit:
+    'phase stage milestone chunk sprint wave part epic iteration batch workstream track etappe meilenstein teil stufe 페이즈 마일스톤 阶段 階段 里程碑 フェーズ 段階 マイルストーン',
+  smallUnit:
+    'step task todo story user.story slice unit commit pr schritt aufgabe 단계 태스크 작업 步骤 步驟 任务 任務 ステップ タスク 手順',
+  /** These follow their number: 1단계, 第一阶段. */
+  trailingUnit: '단계 阶段 階段 段階 步 部分 フェーズ',
+  priority:
+    '(critical|highest|high|medium|normal|low|lowest)[\\s-]priority priority:?\\s(high|medium|low) (hohe|mittlere|niedrige)\\spriorität [高中低]优先级 優先度.?[高中低] 우선순위',
+
+  // What a heading or a label says of the text under it. These match at its start.
+  work: 'implementation implement tasks? todos? to.do steps? changes? work actions? detailed deliverables? execution roadmap phases milestones what.to.do build backlog sub.?tasks umsetzung aufgaben schritte änderungen 구현 작업 태스크 할.일 변경 实现 实施 任务 步骤 开发 実装 タスク 作業 手順',
+  criteria:
+    '(final|automated|overall|plan.wide|global|end.to.end|post.implementation).(verif|valid|check|accept)\\w* verif\\w* validation accept\\w* (\\S+\\s){0,3}criteria success checkpoints? checks? gates? quality.gates? definition.of.done done.when dod testing test.(plan|strategy|requirements|commands?) tests?.that independent.test how.to.(test|verify) (\\w+\\s){1,2}checklist do.not.exit verifi\\w+ prüfung überprüfung validierung abnahme\\w* akzeptanz\\w* erfolgskriterien 검증 최종.검증 (수용|완료|성공|인수).?(기준|조건) 验证 验收 (完成|成功)标准 驗證 驗收 検証 動作確認 確認 (受け?入れ?|完了|成功)(基準|条件)',
+  manual: 'post.completion post.deploy\\w* human by.hand',
+  context:
+    'overview summary context background motivation problem current.state why notes? references? appendix glossary risks? guardrails? constraints? assumptions? principles? must.(not.)?have non.goals? out.of.scope not.in.scope what.we.re.not scope options? viable alternatives? decisions? adr pros cons trade.?offs? open.questions? questions? changelog change.log revision history future deferred follow.ups? next.steps rollback dependenc\\w+ prerequisites? parallel\\w* execution.order task.flow timeline schedule estimat\\w+ progress status demo examples? usage format development.approach implementation.(notes|strategy|order) technical.(details|notes) architecture (\\w+\\s)?workflow commit.strategy handoff troubleshooting überblick kontext hintergrund risiken hinweise? notizen abhängigkeiten offene.fragen 개요 배경 참고 주의 리스크 위험 의존 병렬 요약 概述 背景 风险 注意 备注 依赖 总结 概要 リスク 備考 依存',
+  /** Labels of facts about a phase, which are not its tasks. */
+  fact: 'files? folder branch goal objective purpose complexity effort priority size owner agent estimate duration description location dateien? ziel 파일 목표 복잡도 文件 目标 ファイル 目的',
+  file: '(new.)?file datei 파일 文件 ファイル',
+  dependsOn:
+    'depends.on depends dependencies dependency blocked.by requires prerequisites? abhängig.von abhängigkeiten 의존성 의존 선행.?작업 依赖 依賴 依存(関係)? 前提',
+  none: 'none nothing no n/a keine 없음 无 無 なし [-—–]',
+  /** Labels that stand at the start of a line with no bold to mark them. */
+  plainLabel:
+    'verify verification validation acceptance(.criteria)? success.criteria checkpoint check run expected manual(.\\w+)? agent prüfung 검증 수용.기준 验证 验收标准 検証',
+  expected: 'expected expect erwartet 예상 기대 预期 期望 期待',
+  /** These make the commands of a sentence checks, when they open it. */
+  order: '(re-?|final.)?run execute verify ensure confirm check validate make.sure prüfe\\w* 运行 执行 验证',
+
+  // These match anywhere.
+  manualAnywhere: 'manual manuell\\w* 수동 手动 手動',
+  passes:
+    'pass(es|ed|ing)? succeeds? successful(ly)? green exits?.0 clean(ly)? compiles no.(errors|issues|warnings) erfolgreich besteh\\w+ ausführen grün 성공 통과 확인 실행 通过 成功 通る 通過 実行 確認',
+  fails: 'fail(s|ed|ing|ure)? non.?zero exits?.(with.)?(code.)?[1-9] fehlschl\\w+ schlägt.fehl 실패 失败 失敗',
+  noMatch: 'no not none nothing empty zero 0 removed gone only keine? 없\\S* 无 没有 ない',
+  optional: 'optional stretch(.goal)? nice.to.have 선택(.?사항)? 可选 任意 オプション',
+  done: 'done complete completed erledigt 완료 已完成 完成 完了',
+  taskColumn: 'tasks? steps? actions? work todo changes? aufgabe 작업 任务 タスク',
+};
+
+type Entry = keyof typeof WORDS;
+
+/** The entries as one group, for use inside a larger expression. */
+export function anyOf(...entries: Entry[]): string {
+  return `(?:${entries.flatMap((entry) => WORDS[entry].split(' ')).join('|')})`;
+}
+
+// `\b` knows only ASCII, and scripts without spaces have no word boundaries at all.
+const START = '(?:(?<![a-zäöü0-9_-])|(?![a-z0-9]))';
+const END = '(?:(?![a-zäöü0-9_])|(?<![a-zäöü0-9]))';
+
+export const startsWith = (...entries: Entry[]): RegExp => new RegExp(`^${anyOf(...entries)}${END}`, 'i');
+export const contains = (...entries: Entry[]): RegExp => new RegExp(`${START}${anyOf(...entries)}${END}`, 'i');

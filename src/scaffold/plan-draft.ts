@@ -1,0 +1,123 @@
+import fs from 'fs-extra';
+import { agentChain } from '../agents/registry.js';
+import { taskLine, withoutBoxes } from '../job/checklist.js';
+import { GUIDE_FILES, JOB_FILE, PHASE_FILES, PHASES_DIR } from '../job/layout.js';
+import type { WrittenSettings } from '../job/setting-table.js';
+import { resolveSettings } from '../job/settings.js';
+import { objectionTo } from '../plan/commands.js';
+import { parsePlan } from '../plan/parse.js';
+import type { Plan, PlanPhase } from '../plan/plan.js';
+import { detectToolchains } from '../system/project.js';
+import { listSome } from '../system/text.js';
+import { type Draft, type DraftFile, jobDirFor, jobFileData, runScript, sourceRecord } from './draft.js';
+import { jobName } from './name.js';
+import type { Source } from './source.js';
+
+export interface DraftOptions {
+  /** The project. */
+  cwd: string;
+  name?: string;
+  phasesAt?: string;
+  /** Written into `job.toml`, over the plan's front matter. */
+  settings?: WrittenSettings;
+  /** Gates for phases that state none, by phase name. */
+  gates?: Record<string, string>;
+}
+
+export interface DraftPhase extends PlanPhase {
+  gate: string[];
+  gateFrom: 'plan' | 'user' | 'project' | 'nowhere';
+}
+
+export interface PlanDraft extends Draft {
+  plan: Plan;
+  phases: DraftPhase[];
+  /** All that runs on the final tree, beside the gates. */
+  checks: string[];
+}
+
+/** Longer context stays in `specs/requirements.md`, rather than being paid for on every turn. */
+const LONGEST_CONTEXT = 3000;
+
+export function draftPlanJob(source: Source, options: DraftOptions): PlanDraft {
+  const root = fs.realpathSync(options.cwd);
+  const plan = parsePlan(source.text, { name: source.name, phasesAt: options.phasesAt });
+  const frontMatter = { source: `the front matter of ${source.name}`, values: plan.settings };
+  const settings = resolveSettings({ root, flags: options.settings, job: frontMatter });
+  agentChain(settings);
+  const toolchains = detectToolchains(root);
+  const projectTest = toolchains.flatMap(({ test }) => test ?? []).slice(0, 1);
+
+  const phases = plan.phases.map((phase): DraftPhase => {
+    const asked = options.gates?.[phase.name];
+    const choices: [DraftPhase['gateFrom'], string[]][] = [
+      ['plan', phase.checks.map(({ command }) => command)],
+      ['user', asked ? [asked] : settings.verify],
+      ['project', projectTest],
+    ];
+    const [gateFrom, gate] = choices.find(([, commands]) => commands.length > 0) ?? ['nowhere', []];
+    return { ...phase, gate, gateFrom };
+  });
+
+  const planChecks = plan.checks.map(({ command }) => command);
+  const checks = [...new Set([...planChecks, ...settings.verify])];
+  const { title, manualChecks } = plan;
+  const written = { ...plan.settings, ...options.settings };
+  if (options.settings?.agent && !options.settings['agent-cmd']) delete written['agent-cmd'];
+  const jobFile = {
+    ...jobFileData('loop', title, sourceRecord(root, source), written),
+    checks: planChecks,
+    manualChecks,
+    phases,
+  };
+  const files: DraftFile[] = [
+    runScript(title),
+    { path: JOB_FILE, template: 'job/job.toml', data: jobFile },
+    { path: GUIDE_FILES.masterPlan, template: 'job/MASTER_PLAN.md', data: { title, phases, checks, manualChecks } },
+    { path: GUIDE_FILES.agent, template: 'job/AGENT.md', data: { toolchains } },
+    { path: GUIDE_FILES.spec, template: 'job/requirements.md', data: { text: source.text } },
+    ...phases.flatMap((phase, index) => phaseFiles(plan, phase, index)),
+  ];
+  const dir = jobDirFor(root, 'loop', jobName(source, title, options.name));
+  return { root, dir, kind: 'loop', files, plan, phases, checks, warnings: warningsFor(plan, phases, settings.verify) };
+}
+
+function phaseFiles(plan: Plan, phase: DraftPhase, index: number): DraftFile[] {
+  const at = (file: string): string => `${PHASES_DIR}/${phase.name}/${file}`;
+  const place = { ...phase, number: index + 1, total: plan.phases.length, planTitle: plan.title };
+  const context = plan.context.length > LONGEST_CONTEXT ? '' : plan.context.replace(/^# .*\n*/, '');
+  const tasks = phase.tasks.map((task, position) => ({
+    line: taskLine(task),
+    details: withoutBoxes(task.details.replace(/(^|\n)(?=[^\n])/g, '$1  ')),
+    heading: task.group !== phase.tasks[position - 1]?.group && task.group,
+  }));
+  const own = new Set(phase.leftOut.map(({ command }) => command));
+  const planWide = place.number === place.total ? plan.leftOut.filter(({ command }) => !own.has(command)) : [];
+  const gate = { ...place, isProjectTest: phase.gateFrom === 'project', leftOut: [...phase.leftOut, ...planWide] };
+  const bullets = (items: string[]): string[] => items.map((item) => withoutBoxes(`- ${item}`));
+  return [
+    {
+      path: at(PHASE_FILES.prompt),
+      template: 'job/PROMPT.md',
+      data: { ...place, text: withoutBoxes(phase.text), context: withoutBoxes(context) },
+    },
+    {
+      path: at(PHASE_FILES.checklist),
+      template: 'job/fix_plan.md',
+      data: { ...place, tasks, criteria: bullets(phase.criteria), manualSteps: bullets(phase.manualSteps) },
+    },
+    { path: at(PHASE_FILES.gate), template: 'job/verify.sh', data: gate, executable: true },
+  ];
+}
+
+function warningsFor(plan: Plan, phases: readonly DraftPhase[], verify: readonly string[]): string[] {
+  const unchecked = phases.filter(({ gateFrom }) => gateFrom === 'nowhere').map(({ name }) => name);
+  const doubtful = verify.flatMap((command) => {
+    const objection = objectionTo(command);
+    return objection ? `--verify \`${command}\` stands as written, but may never pass: ${objection}.` : [];
+  });
+  const noCheck =
+    `No check for ${listSome(unchecked)}, and the project has no test command: such a phase can only end unverified. ` +
+    'Add a Verify: line to the plan, or pass --verify.';
+  return [...plan.warnings, ...doubtful, ...(unchecked.length > 0 ? [noCheck] : [])];
+}
