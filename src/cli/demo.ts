@@ -1,0 +1,69 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { placeOf } from '../job/job.js';
+import { generate } from '../scaffold/generate.js';
+import { draftPlanJob } from '../scaffold/plan-draft.js';
+import { readSource } from '../scaffold/source.js';
+import { UserError } from '../system/errors.js';
+import { packagePath } from '../system/paths.js';
+import { capture } from '../system/process.js';
+import { ownCommand, shellCommand } from '../system/shell.js';
+import { previewOf } from '../views/draft.js';
+import { showParagraphs } from '../views/paragraphs.js';
+import { isTerminal, print } from '../views/style.js';
+import type { Handler } from './program.js';
+import { watchRun } from './watch-run.js';
+
+const GIT_SET_UP = [
+  ['init', '--quiet'],
+  ['config', 'user.name', 'ralphss demo'],
+  ['config', 'user.email', 'demo@example.com'],
+  // The user's own signing key and hooks have no business here.
+  ['config', 'commit.gpgsign', 'false'],
+  ['config', 'core.hooksPath', '.git/hooks'],
+  ['add', '.'],
+  ['commit', '--quiet', '-m', 'Start the project'],
+];
+
+async function makeProject(): Promise<string> {
+  const cwd = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'ralphss-demo-')));
+  fs.copySync(packagePath('templates/demo/project'), cwd);
+  for (const args of GIT_SET_UP) {
+    const { exitCode, stderr, startError } = await capture({ command: 'git', args, cwd });
+    if (exitCode !== 0)
+      throw new UserError(`The demo needs git, which failed: ${startError ?? stderr}`, 'Install git.', 3);
+  }
+  return cwd;
+}
+
+const demo: Handler<object> = async (_args, _options, context) => {
+  const cwd = await makeProject();
+  // It pauses between its steps only where somebody is watching.
+  const agent = shellCommand([packagePath('dist/cli/bin/scripted-agent.js'), isTerminal() ? '350' : '0']);
+  const draft = draftPlanJob(await readSource('plan.md', cwd), {
+    cwd,
+    settings: { 'agent-cmd': `${shellCommand([process.execPath])} ${agent}` },
+  });
+  await generate(draft);
+  await showParagraphs('ralphss demo', [
+    [
+      { text: `A small git project, in ${cwd}` },
+      { text: 'The agent is scripted: no model is called. All else is real.' },
+    ],
+    ...previewOf(draft, false),
+    [{ text: 'The scripted agent will get one task wrong, and claim success.' }],
+  ]);
+  const exitCode = await watchRun(placeOf(draft.dir, cwd), {}, { ...context, cwd });
+  const ralphss = ownCommand(tmpdir());
+  print([
+    '',
+    { text: 'To do the same with a real agent, in your own project:', tone: 'bold' },
+    `  ${ralphss} scaffold plan.md`,
+    '  bash .ralphss/loop/<job>/run.sh',
+    `Or run \`${ralphss} install\` once, and type /ralphss-loop plan.md in Claude Code.`,
+  ]);
+  return exitCode;
+};
+
+export default demo;

@@ -1,0 +1,14 @@
+import { CommanderError } from 'commander';
+import { buildProgram } from './program.js';
+
+export async function main(args: string[]): Promise<void> {
+  // A closed pipe or terminal must not end a run.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  const program = buildProgram();
+  try {
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+    else process.exitCode = (await import('./show-error.js')).showError(error, program.opts());
+  }
+}

@@ -1,0 +1,84 @@
+// Only definitions live here. Each command's code is loaded when it runs, which keeps `--help` quick.
+import { Command } from 'commander';
+import { packageVersion } from '../system/paths.js';
+import type { Context } from './context.js';
+import { addSettingFlags } from './setting-flags.js';
+
+/** A command's code. It resolves to its exit code, if that is not 0. */
+export type Handler<Options> = (args: string[], options: Options, context: Context) => Promise<number | undefined>;
+
+type Loader = () => Promise<{ default: Handler<never> }>;
+
+export function buildProgram(): Command {
+  const program = new Command('ralphss')
+    .description('Plan in, verified commits out.')
+    .version(packageVersion())
+    .option('--cwd <dir>', 'work as if started in that folder')
+    .option('-v, --verbose', 'show more')
+    .configureHelp({
+      showGlobalOptions: true,
+      subcommandTerm: (command) => `${command.name()} ${command.usage()}`.replace(' [options]', ''),
+    })
+    .addHelpText(
+      'after',
+      '\nA job is a path, a name or a unique part of one; left out, it is the only\nunfinished job. New here? Try: ralphss demo',
+    )
+    .exitOverride();
+
+  const command = (usage: string, description: string, load: Loader): Command => {
+    const made = program.command(usage).description(description);
+    return made.action(async () => {
+      const [{ contextOf }, { default: handler }] = await Promise.all([import('./context.js'), load()]);
+      process.exitCode = await handler(made.args, made.opts() as never, contextOf(program.opts()));
+    });
+  };
+
+  program.commandsGroup('Run a plan:');
+  const scaffold = command(
+    'scaffold [file]',
+    'turn a plan into a job; - reads standard input',
+    () => import('./scaffold.js'),
+  )
+    .option('--name <name>', "the job's name (default: from the file)")
+    .option('--phases-at <where>', "which headings are the phases: a line number, a word, '###' or none")
+    .option('--dry-run', 'show how the plan is read, and write nothing')
+    .option('--force', 'replace a job of the same name, with its progress')
+    .option('--json', 'print the job as JSON')
+    .addHelpText('after', '\nEvery setting of `ralphss run` is accepted too, and goes into job.toml.');
+  addSettingFlags(scaffold, ['agent', 'verify', 'protect', 'strict']);
+  addSettingFlags(
+    command('run [job]', 'run or resume a job, or the job of a plan file', () => import('./run.js'))
+      .option('--json', "print the journal's events, one a line")
+      .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
+  );
+  addSettingFlags(
+    command('check [job]', 'validate a job without calling an agent', () => import('./check.js')).option(
+      '--gates',
+      'also run the gates, to see that they fail before the work',
+    ),
+    ['strict'],
+  );
+
+  program.commandsGroup('Look at jobs:');
+  command('status [job]', 'where a job stands', () => import('./status.js'))
+    .option('-a, --all', 'list every job')
+    .option('--json', 'print it as JSON');
+  command('logs [job]', 'what happened, turn by turn', () => import('./logs.js'))
+    .option('-f, --follow', 'keep printing until the run ends')
+    .option('--json', 'print the events, one a line');
+  command('report [job]', 'the full account, in markdown', () => import('./report.js')).option(
+    '--json',
+    'print it as JSON',
+  );
+  command('clean [job]', 'remove finished jobs', () => import('./clean.js'))
+    .option('--dry-run', 'only list them')
+    .option('--force', 'remove the named job even if it is unfinished')
+    .option('-y, --yes', 'do not ask');
+
+  program.commandsGroup('Set up:');
+  command('install', 'install the skills', () => import('./install.js'))
+    .option('-g, --global', 'for all your projects, not just this one')
+    .option('--force', 'replace a skill that you have edited');
+  command('demo', 'watch a whole run with a scripted agent; needs no account', () => import('./demo.js'));
+  return program;
+}

@@ -1,0 +1,50 @@
+import { generate } from '../scaffold/generate.js';
+import { type DraftOptions, draftPlanJob } from '../scaffold/plan-draft.js';
+import { readSource } from '../scaffold/source.js';
+import { refuseToOverwrite } from '../scaffold/write.js';
+import { UserError } from '../system/errors.js';
+import { displayPath } from '../system/paths.js';
+import { draftJson, previewOf } from '../views/draft.js';
+import { showParagraphs } from '../views/paragraphs.js';
+import { printJson } from '../views/style.js';
+import { runCommand } from '../views/summary.js';
+import type { Handler } from './program.js';
+import { settingsIn } from './setting-flags.js';
+
+interface Options extends Pick<DraftOptions, 'name' | 'phasesAt'> {
+  dryRun?: boolean;
+  force?: boolean;
+  json?: boolean;
+}
+
+const scaffold: Handler<Options> = async ([file], options, context) => {
+  const { name, phasesAt, dryRun, json } = options;
+  const wanted = { cwd: context.cwd, name, phasesAt, settings: settingsIn(options) };
+  if (file === undefined && (!context.interactive || json)) {
+    throw new UserError(
+      'No plan was given.',
+      'Name one (`ralphss scaffold plan.md`), or give - to read standard input.',
+    );
+  }
+  const { draft, force } =
+    file === undefined
+      ? await (await import('./wizard.js')).wizard(wanted, options)
+      : { draft: draftPlanJob(await readSource(file, context.cwd), wanted), force: options.force };
+  if (!dryRun) {
+    if (!force) refuseToOverwrite(draft);
+    await generate(draft, force);
+  }
+  if (json) return void printJson(draftJson(draft));
+
+  const dir = displayPath(context.shellDir, draft.dir);
+  const closing = dryRun
+    ? [[{ text: `Nothing was written. The job would be ${dir}` }]]
+    : [
+        [{ text: `Wrote ${dir}`, tone: 'good' } as const],
+        [{ text: `Run it with: ${runCommand(draft.dir, context.shellDir)}`, tone: 'bold' } as const],
+      ];
+  await showParagraphs(file && draft.plan.title, [...previewOf(draft, Boolean(dryRun) || context.verbose), ...closing]);
+  return undefined;
+};
+
+export default scaffold;

@@ -1,0 +1,37 @@
+import { type Command, Option } from 'commander';
+import { keyOf, SETTING_ENTRIES, type SettingName, type WrittenSettings } from '../job/setting-table.js';
+
+const PLACEHOLDERS: Record<string, string> = { count: 'n', dollars: 'usd', duration: 'time' };
+
+/** Gives a command a flag for every setting. With `shown`, the help lists only those. */
+export function addSettingFlags(command: Command, shown?: readonly SettingName[]): Command {
+  for (const [name, spec] of SETTING_ENTRIES) {
+    const key = keyOf(name);
+    const value = spec.type === 'switch' ? '' : ` <${spec.value ?? PLACEHOLDERS[spec.type]}>`;
+    const help =
+      typeof spec.default === 'string' || typeof spec.default === 'number'
+        ? `${spec.help} (default: ${spec.default})`
+        : spec.help;
+    const option = new Option(`${spec.short ? `-${spec.short}, ` : ''}--${key}${value}`, help);
+    if (spec.type === 'list') option.argParser((item, items: string[] = []) => [...items, item]);
+    const isHidden = shown !== undefined && !shown.includes(name);
+    command.addOption(option.helpGroup(`${spec.group}:`).hideHelp(isHidden || spec.default === true));
+    if (spec.alias) command.addOption(new Option(`--${spec.alias}${value}`).hideHelp());
+    if (spec.type !== 'switch') continue;
+    const off = new Option(`--no-${key}`, `do not ${spec.help}`);
+    command.addOption(off.helpGroup(`${spec.group}:`).hideHelp(isHidden || spec.default !== true));
+  }
+  return command;
+}
+
+/** The settings among a command's parsed options. */
+export function settingsIn(options: object): WrittenSettings {
+  const given = options as Record<string, unknown>;
+  const entries = SETTING_ENTRIES.map(([name, { alias = name, type }]) => {
+    const value = given[name] ?? given[alias];
+    // So that a number is written to job.toml as one.
+    const isNumber = (type === 'count' || type === 'dollars') && /^\d+(\.\d+)?$/.test(String(value));
+    return [keyOf(name), isNumber ? Number(value) : value];
+  });
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}

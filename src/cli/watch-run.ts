@@ -1,0 +1,62 @@
+import type { JobPlace } from '../job/job.js';
+import type { WrittenSettings } from '../job/setting-table.js';
+import { JobState } from '../job/state.js';
+import { runJob } from '../modes/run-job.js';
+import { shellCommand } from '../system/shell.js';
+import { showParagraphs } from '../views/paragraphs.js';
+import { jsonView, plainView, type View } from '../views/plain.js';
+import { isTerminal, print } from '../views/style.js';
+import { runCommand, summaryOf } from '../views/summary.js';
+import type { Context } from './context.js';
+import { abortOnSignals } from './signals.js';
+
+export interface WatchOptions {
+  json?: boolean;
+  acceptEdits?: boolean;
+  flags?: WrittenSettings;
+}
+
+async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { verbose }: Context): Promise<View> {
+  if (json) return jsonView;
+  if (!isTerminal()) return plainView({ root, verbose });
+  const { LiveView } = await import('../views/live.js');
+  return new LiveView(JobState.read(dir), { root, verbose });
+}
+
+/** Runs a job in this terminal, and resolves to the exit code. */
+export async function watchRun(
+  job: JobPlace,
+  { json, acceptEdits, flags = {} }: WatchOptions,
+  context: Context,
+): Promise<number> {
+  const view = await viewFor(job, json, context);
+  const outcome = await runJob({
+    job,
+    flags,
+    acceptEdits,
+    signal: abortOnSignals(),
+    // The summary below tells the ending.
+    onEvent: (event) => (json || event.type !== 'run-end' ? view.show(event) : undefined),
+  }).finally(() => view.close());
+
+  const { overview, alreadyDone, exitCode, reason } = outcome;
+  if (json) {
+    const lastEnd = alreadyDone && JobState.read(job.dir).run?.end;
+    if (lastEnd) view.show(lastEnd);
+    return exitCode;
+  }
+  // Flags are not remembered, so the command that continues repeats them; but not a budget that is used up.
+  const kept = Object.entries(flags).filter(([key]) => reason !== 'budget' || !outcome.fix?.includes(`--${key}`));
+  const words = kept.flatMap(([key, value]) =>
+    [value]
+      .flat()
+      .flatMap((one) => (typeof one === 'boolean' ? `--${one ? '' : 'no-'}${key}` : [`--${key}`, String(one)])),
+  );
+  const command = `${runCommand(job.dir, context.shellDir)} ${shellCommand(words)}`.trim();
+  if (!alreadyDone) print(['']);
+  await showParagraphs(
+    alreadyDone ? `${job.name} is already finished` : job.name,
+    summaryOf(overview, { cwd: context.shellDir, verbose: context.verbose, command }),
+  );
+  return exitCode;
+}

@@ -1,0 +1,36 @@
+import type { Overview } from '../job/overview.js';
+import { listSome } from '../system/text.js';
+
+export interface Attention {
+  heading: string;
+  items: string[];
+}
+
+/** What a person should know or do, in the words that the summary and the report share. */
+export function attentionFor(overview: Overview): Attention[] {
+  const { phases, editsPutBack, userFiles } = overview;
+  const edits = editsPutBack.map(
+    ({ path, turn, savedAs }) =>
+      `${path} (turn ${turn}; ${savedAs ? `the edit is saved as ${savedAs}` : 'it had been deleted'})`,
+  );
+  const sections: Attention[] = [
+    { heading: 'Unverified', items: phases.flatMap(({ name, why }) => (why ? `${name}: ${why}` : [])) },
+    { heading: 'Sealed files that were changed and restored (if you did that, run with --accept-edits)', items: edits },
+    { heading: 'Tests were weakened', items: overview.weakenedTests },
+    { heading: 'Warnings', items: overview.warnings },
+    {
+      heading: 'Your uncommitted files, which the gates saw too',
+      items: userFiles.length > 0 ? [listSome(userFiles, 20)] : [],
+    },
+    { heading: 'For a person to check', items: overview.manualChecks },
+  ];
+  return sections.filter(({ items }) => items.length > 0);
+}
+
+export function whatIsLeft({ phases, status }: Overview): string[] {
+  const left = phases.flatMap(({ name, status, openTasks }) => {
+    if (status === 'verified' || status === 'unverified') return [];
+    return openTasks.length > 0 ? openTasks.map((task) => `${name}: ${task}`) : `${name}: its gate`;
+  });
+  return left.length === 0 && status !== 'done' ? ['the final check'] : left;
+}

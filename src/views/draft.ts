@@ -1,0 +1,77 @@
+import type { DraftPhase, PlanDraft } from '../scaffold/plan-draft.js';
+import { displayPath } from '../system/paths.js';
+import { clip, plural } from '../system/text.js';
+import type { Line } from './style.js';
+
+/** What `scaffold --json` prints. Scripts rely on it. */
+export function draftJson({ root, dir, kind, checks, warnings, phases }: PlanDraft): object {
+  return {
+    dir: displayPath(root, dir),
+    kind,
+    verify: checks,
+    warnings,
+    phases: phases.map(({ name, title, dependsOn, gate, tasks }) => ({
+      name,
+      title,
+      dependsOn,
+      verify: gate,
+      tasks: tasks.map(({ text, done, optional }) => ({ text, done, ...(optional && { optional }) })),
+    })),
+  };
+}
+
+const at = (line: number): string => (line ? `  (line ${line})` : '');
+
+function gateLines({ gate, gateFrom, checks }: DraftPhase, detailed: boolean): Line[] {
+  if (gateFrom === 'nowhere') return [{ text: '  gate: none', tone: 'warn' }];
+  const note = (index: number): string => {
+    if (gateFrom === 'project') return "  (the project's test command)";
+    return detailed && gateFrom === 'plan' ? at(checks[index]?.line ?? 0) : '';
+  };
+  return gate.map((command, index) => ({ text: `  gate: ${command}${note(index)}`, tone: 'dim' }));
+}
+
+/** How a plan was read. `detailed` adds every task, what was left out, and line numbers. */
+export function previewOf({ plan, phases, checks, warnings }: PlanDraft, detailed: boolean): Line[][] {
+  const more = (lines: Line[]): Line[] => (detailed ? lines : []);
+  const leftOut = (list: DraftPhase['leftOut']): Line[] =>
+    more(
+      list.map(({ command, reason, line }) => ({
+        text: `  left out: ${command}, because ${reason}${at(line)}`,
+        tone: 'dim',
+      })),
+    );
+  const phaseLines = phases.map((phase, index): Line[] => {
+    const { name, title, tasks, dependsOn, line } = phase;
+    const ticked = tasks.filter(({ done }) => done).length;
+    const count = `${plural(tasks.length, 'task')}${ticked > 0 ? `, ${ticked} ticked` : ''}`;
+    const after =
+      dependsOn.join() === (phases[index - 1]?.name ?? '') ? '' : ` · after ${dependsOn.join(', ') || 'nothing'}`;
+    const taskLines = tasks.map((task) => ({
+      text: `  [${task.done ? 'x' : ' '}] ${clip(task.text, 100)}${task.optional ? ' · optional' : ''}${at(task.line)}`,
+    }));
+    return [
+      { text: `${name}: ${title} · ${count}${after}${detailed ? at(line) : ''}` },
+      ...more(taskLines),
+      ...gateLines(phase, detailed),
+      ...leftOut(phase.leftOut),
+    ];
+  });
+  const lineOf = (command: string): number =>
+    (detailed && plan.checks.find((check) => check.command === command)?.line) || 0;
+  const whole = [
+    ...checks.map((command): Line => ({ text: `  check: ${command}${at(lineOf(command))}`, tone: 'dim' })),
+    ...leftOut(plan.leftOut),
+  ];
+  const manual = more(plan.manualChecks.map((text) => ({ text: `  - ${clip(text, 100)}` })));
+  const paragraphs: Line[][] = [
+    more([{ text: `Phases: ${plan.phasesAt}` }]),
+    ...(detailed ? phaseLines : [phaseLines.flat()]),
+    whole.length > 0 ? [{ text: 'On the final tree:' }, ...whole] : [],
+    plan.manualChecks.length > 0
+      ? [{ text: `${plural(plan.manualChecks.length, 'thing')} for a person to check, in MASTER_PLAN.md` }, ...manual]
+      : [],
+    warnings.map((warning) => ({ text: `! ${warning}`, tone: 'warn' })),
+  ];
+  return paragraphs.filter((lines) => lines.length > 0);
+}

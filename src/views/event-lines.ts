@@ -1,0 +1,118 @@
+import { sep } from 'node:path';
+import { type EventOf, type JobEvent, PLAN_CHECKS } from '../job/events.js';
+import { shownSpend } from '../job/overview.js';
+import { addTurn, NO_SPEND } from '../job/usage.js';
+import { displayPath } from '../system/paths.js';
+import { clip, formatDuration, formatTime, lastLines, oneLine, plural } from '../system/text.js';
+import { formatCommit, formatUse } from './figures.js';
+import { indented, type Line } from './style.js';
+
+export interface LineOptions {
+  root: string;
+  verbose: boolean;
+}
+
+const STATUS_LINE =
+  /^\s*(```\w*\n\s*)?-{3}(END_)?(RALPH|LOOP)_STATUS-{3}\s*$(\n\s*```\s*$)?|^(STATUS|EXIT_SIGNAL|SUMMARY):.*$/gm;
+
+const gateName = ({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string => {
+  if (purpose === 'baseline') return 'Tests before any work';
+  return `${purpose === 'final' ? 'Final check: ' : ''}${gate === PLAN_CHECKS ? "the plan's checks" : `${purpose === 'final' ? 'g' : 'G'}ate of ${gate}`}`;
+};
+
+/** How an event reads, in a terminal and in a log alike. */
+export function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
+  switch (event.type) {
+    case 'run-start':
+      return [{ text: `ralphss · ${event.title}`, tone: 'bold' }];
+    case 'notice':
+      return [
+        event.level === 'warning' ? { text: `! ${event.message}`, tone: 'warn' } : { text: event.message, tone: 'dim' },
+      ];
+    case 'phase-start':
+      return [{ text: `\n━━ ${event.phase}: ${event.title}`, tone: 'bold' }];
+    case 'turn-start':
+      return [
+        { text: `\n▶ ${event.header} · ${event.agent}`, tone: 'bold' },
+        ...(event.task ? [{ text: `  Task: ${clip(event.task, 200)}`, brief: true }] : []),
+      ];
+    case 'text': {
+      const text = (verbose ? event.text : event.text.replace(STATUS_LINE, '')).trimEnd().replace(/^\n+/, '');
+      return text ? [{ text: indented(text) }] : [];
+    }
+    case 'thinking':
+      return verbose ? [{ text: indented(event.text), tone: 'dim' }] : [];
+    case 'tool-call':
+      return [
+        { text: `  › ${event.tool} ${oneLine(event.input.replaceAll(`${root}${sep}`, ''))}`, tone: 'dim', brief: true },
+      ];
+    case 'tool-result':
+      if (verbose) return [{ text: indented(event.output.trimEnd(), '    '), tone: 'dim' }];
+      return event.ok ? [] : [{ text: `    failed: ${oneLine(event.output)}`, tone: 'dim', brief: true }];
+    case 'turn-end':
+      return turnEndLines(event);
+    case 'commit':
+      return event.commits.map((commit) => ({ text: `  + ${formatCommit(commit)}`, tone: 'good', brief: true }));
+    case 'gate-start':
+      return [{ text: `${gateName(event)}: running…`, tone: 'dim' }];
+    case 'gate-end':
+      return gateEndLines(event, verbose);
+    case 'phase-end':
+      return [
+        event.why
+          ? { text: `? ${event.phase} is unverified: ${event.why}`, tone: 'warn' }
+          : { text: `✓ ${event.phase} is verified`, tone: 'good' },
+      ];
+    case 'edits-put-back':
+      return event.edits.map(({ path }) => ({
+        text: `! Restored ${displayPath(root, path)}: it is sealed, and changed during turn ${event.turn}.`,
+        tone: 'warn',
+      }));
+    case 'edits-accepted':
+      return event.paths.map((path) => ({ text: `Accepted the edit to ${displayPath(root, path)}.` }));
+    case 'tests-weakened':
+      return event.findings.map((finding) => ({ text: `! Tests weakened: ${finding}`, tone: 'warn' }));
+    case 'wait':
+      return [{ text: `Waiting until ${formatTime(event.until)}, then trying again.`, tone: 'warn' }];
+    case 'run-end':
+      return [{ text: `\n${event.message}`, tone: event.exitCode === 0 ? 'good' : 'bad' }];
+    default:
+      return [];
+  }
+}
+
+function turnEndLines({
+  failure,
+  claim,
+  ticked,
+  commits,
+  changed,
+  usage,
+  durationMs,
+  commitRefusal,
+}: EventOf<'turn-end'>): Line[] {
+  const did = [
+    ticked.length > 0 && `${plural(ticked.length, 'task')} ticked`,
+    changed > 0 && `${plural(changed, 'file')} changed`,
+  ];
+  const figures = [...did, formatDuration(durationMs), formatUse(shownSpend(addTurn(NO_SPEND, usage)))].filter(Boolean);
+  const lines: (Line | false | undefined | '')[] = [
+    failure && { text: indented(`✗ ${failure.message}`), tone: 'bad' },
+    claim.summary && { text: `  Says: ${claim.summary}` },
+    ...commits.map((commit): Line => ({ text: `  + ${formatCommit(commit)}`, tone: 'good', brief: true })),
+    commitRefusal && { text: indented(`! Git refused the commit: ${lastLines(commitRefusal, 5)}`), tone: 'warn' },
+    { text: `  ${figures.join(' · ')}`, tone: 'dim' },
+  ];
+  return lines.filter((line) => typeof line === 'object');
+}
+
+function gateEndLines(event: EventOf<'gate-end'>, verbose: boolean): Line[] {
+  const { passed, reused, timedOut, durationMs, tail } = event;
+  const result = passed ? 'green' : timedOut ? 'red, timed out' : 'red';
+  const head = `${passed ? '✓' : '✗'} ${gateName(event)}: ${result} (${reused ? 'had just passed' : formatDuration(durationMs)})`;
+  const output = verbose ? tail : passed ? '' : lastLines(tail, 12);
+  return [
+    { text: head, tone: passed ? 'good' : 'bad' },
+    ...(output ? [{ text: indented(output, '    '), tone: 'dim' } as const] : []),
+  ];
+}

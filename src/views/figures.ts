@@ -1,0 +1,26 @@
+import type { TaskCounts } from '../job/checklist.js';
+import type { ShownSpend } from '../job/overview.js';
+import type { Commit } from '../system/git.js';
+import { formatDollars, formatDuration, plural } from '../system/text.js';
+
+export function formatTokens(count: number): string {
+  if (count < 1000) return String(count);
+  return count < 999_950 ? `${(count / 1000).toFixed(1)}k` : `${(count / 1e6).toFixed(2)}M`;
+}
+
+export function formatCost({ cost, estimated, unpricedTurns }: ShownSpend): string {
+  if (cost === null) return 'cost unknown';
+  return `${unpricedTurns > 0 ? 'at least ' : ''}${formatDollars(cost)}${estimated ? ' (estimate)' : ''}`;
+}
+
+/** An agent that reports no tokens did not use none. */
+export function formatUse(spend: ShownSpend): string {
+  return spend.tokens > 0 ? `${formatTokens(spend.tokens)} tokens · ${formatCost(spend)}` : formatCost(spend);
+}
+
+export function formatSpend(spend: ShownSpend, ms: number): string {
+  return `${plural(spend.turns, 'turn')} · ${formatDuration(ms)} · ${formatUse(spend)}`;
+}
+
+export const formatTasks = ({ open, done }: TaskCounts): string => `${done}/${open + done}`;
+export const formatCommit = ({ sha, subject }: Commit): string => `${sha.slice(0, 7)} ${subject}`;

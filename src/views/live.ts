@@ -1,0 +1,78 @@
+import truncate from 'cli-truncate';
+import type { JobEvent } from '../job/events.js';
+import { shownSpend } from '../job/overview.js';
+import type { JobState } from '../job/state.js';
+import { formatDuration, formatTime, printable } from '../system/text.js';
+import { type LineOptions, linesOf } from './event-lines.js';
+import { formatUse } from './figures.js';
+import type { View } from './plain.js';
+import { type Line, paint } from './style.js';
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const FRAME_MS = 200;
+
+/**
+ * The stream of a run over a footer that stays in place. It is drawn by hand because a clack spinner exits with 0 on
+ * Ctrl-C. `state` is the job's before this run; the view keeps it up to date.
+ */
+export class LiveView implements View {
+  private footerHeight = 0;
+  private phases: string[] = [];
+  private activity = 'starting';
+  private began = Date.now();
+  private readonly timer = setInterval(() => this.draw([]), FRAME_MS).unref();
+
+  constructor(
+    private readonly state: JobState,
+    private readonly options: LineOptions,
+  ) {}
+
+  show(event: JobEvent): void {
+    this.state.apply(event);
+    if (event.type === 'run-start') [this.phases, this.began] = [event.phases.map(({ name }) => name), Date.now()];
+    else if (event.type === 'turn-start') this.activity = `${event.agent} is working`;
+    else if (event.type === 'gate-start') this.activity = 'running the gate';
+    else if (event.type === 'wait') this.activity = `waiting until ${formatTime(event.until)}`;
+    else if (event.type === 'turn-end' || event.type === 'gate-end') this.activity = 'checking';
+    const lines = linesOf(event, this.options);
+    if (lines.length > 0) this.draw(lines);
+  }
+
+  close(): void {
+    clearInterval(this.timer);
+    this.phases = [];
+    this.draw([]);
+  }
+
+  private draw(lines: readonly Line[]): void {
+    const width = (process.stdout.columns || 80) - 1;
+    const fit = (line: Line): string =>
+      paint(line.brief ? { ...line, text: truncate(printable(line.text), width) } : line);
+    const footer = this.phases.length > 0 ? this.footer(width) : [];
+    // From column 0, since the terminal may have echoed "^C".
+    const erase = this.footerHeight > 0 ? `\r\x1b[${this.footerHeight}A\x1b[J` : '';
+    this.footerHeight = footer.length;
+    process.stdout.write(erase + [...lines, ...footer].map((line) => `${fit(line)}\n`).join(''));
+  }
+
+  private footer(width: number): Line[] {
+    const phases = this.phases.map((name) => this.state.phase(name));
+    const done = phases.reduce((sum, { tasks }) => sum + tasks.done, 0);
+    const open = phases.reduce((sum, { tasks }) => sum + tasks.open, 0);
+    const size = Math.max(4, Math.min(24, Math.floor((width - 34) / 2)));
+    const bar = (label: string, count: number, total: number): string => {
+      const filled = total > 0 ? Math.floor((count / total) * size) : 0;
+      return `${label} ${'█'.repeat(filled)}${'░'.repeat(size - filled)} ${count}/${total}`;
+    };
+    const spinner = SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length];
+    const elapsed = formatDuration(Math.floor((Date.now() - this.began) / 1000) * 1000);
+    const lines: Line[] = [
+      { text: '─'.repeat(width), tone: 'dim' },
+      {
+        text: `${bar('Phases', phases.filter(({ end }) => end).length, phases.length)}  ${bar('Tasks', done, done + open)}`,
+      },
+      { text: `${spinner} ${this.activity} · ${elapsed} · ${formatUse(shownSpend(this.state.spend))}`, tone: 'dim' },
+    ];
+    return lines.map((line) => ({ ...line, brief: true }));
+  }
+}

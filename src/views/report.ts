@@ -1,0 +1,46 @@
+import type { GateEnd } from '../job/events.js';
+import type { Overview } from '../job/overview.js';
+import type { Render } from '../job/templates.js';
+import { formatDuration, formatTime, lastLines, printable } from '../system/text.js';
+import { attentionFor, whatIsLeft } from './attention.js';
+import { formatCommit, formatCost, formatSpend, formatTasks } from './figures.js';
+import { headline } from './summary.js';
+
+function gateData(gate: GateEnd | undefined): object | undefined {
+  if (!gate) return undefined;
+  const verdict = gate.passed
+    ? 'green'
+    : gate.timedOut
+      ? 'red (timed out)'
+      : `red (exit code ${gate.exitCode ?? 'none'})`;
+  const result = gate.reused
+    ? 'green (its commands had just passed on this tree)'
+    : `${verdict}, in ${formatDuration(gate.durationMs)}`;
+  return { result, log: gate.log, tail: lastLines(gate.tail, gate.passed ? 10 : 30) };
+}
+
+/** The morning's account of a job, in markdown. */
+export function reportOf(overview: Overview, render: Render, command: string): string {
+  const isDone = overview.status === 'done';
+  const report = render('report/report.md', {
+    ...overview,
+    headline: headline(overview).text,
+    fix: overview.ending?.fix,
+    when: overview.updatedAt && formatTime(overview.updatedAt),
+    spend: formatSpend(overview.spend, overview.elapsedMs),
+    left: isDone ? [] : whatIsLeft(overview),
+    command: !isDone && !overview.pid && command,
+    attention: attentionFor(overview),
+    planChecks: gateData(overview.planChecks),
+    finalCommits: overview.finalCommits.map(formatCommit),
+    phases: overview.phases.map((phase) => ({
+      ...phase,
+      tasks: formatTasks(phase.tasks),
+      time: formatDuration(phase.durationMs),
+      cost: formatCost(phase.spend),
+      commits: phase.commits.map(formatCommit),
+      gate: gateData(phase.gate),
+    })),
+  });
+  return printable(report);
+}

@@ -1,0 +1,39 @@
+import picocolors from 'picocolors';
+import { printable } from '../system/text.js';
+
+export type Tone = 'plain' | 'dim' | 'bold' | 'good' | 'warn' | 'bad';
+
+export interface Line {
+  text: string;
+  tone?: Tone;
+  /** Cut to the terminal's width rather than wrapped. */
+  brief?: boolean;
+}
+
+export function isTerminal(stream: NodeJS.WriteStream = process.stdout): boolean {
+  const { CI, TERM } = process.env;
+  return Boolean(stream.isTTY) && TERM !== 'dumb' && !(CI && CI !== 'false' && CI !== '0');
+}
+
+export function hasColor(stream: NodeJS.WriteStream = process.stdout): boolean {
+  return isTerminal(stream) && !process.env.NO_COLOR;
+}
+
+/** Makes text safe for a terminal, then colours it. */
+export function paint({ text, tone = 'plain' }: Line, stream?: NodeJS.WriteStream): string {
+  const { dim, bold, green, yellow, red } = picocolors.createColors(hasColor(stream));
+  const brush = { plain: String, dim, bold, good: green, warn: yellow, bad: red }[tone];
+  return printable(text).replace(/[^\n]+/g, (line) => brush(line));
+}
+
+export function print(lines: readonly (Line | string)[]): void {
+  process.stdout.write(lines.map((line) => `${paint(typeof line === 'string' ? { text: line } : line)}\n`).join(''));
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}
+
+export function indented(text: string, prefix = '  '): string {
+  return text.replace(/^(?=.)/gm, prefix);
+}

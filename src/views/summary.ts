@@ -1,0 +1,79 @@
+import { join } from 'node:path';
+import { RUN_SCRIPT } from '../job/layout.js';
+import type { Overview, PhaseOverview } from '../job/overview.js';
+import { displayPath } from '../system/paths.js';
+import { shellCommand, shellQuote, withOwnCommand } from '../system/shell.js';
+import { clip, formatTime, lastLines, plural } from '../system/text.js';
+import { attentionFor, whatIsLeft } from './attention.js';
+import { formatCommit, formatSpend, formatTasks } from './figures.js';
+import { indented, type Line } from './style.js';
+
+const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]> = {
+  verified: ['✓', 'good'],
+  unverified: ['?', 'warn'],
+  started: ['…', 'plain'],
+  pending: ['·', 'dim'],
+};
+
+export function runCommand(dir: string, cwd: string): string {
+  return shellCommand(['bash', displayPath(cwd, join(dir, RUN_SCRIPT))]);
+}
+
+export function headline({ status, verified, ending, pid, waitingUntil, updatedAt }: Overview): Line {
+  if (status === 'new') return { text: 'Not started.' };
+  if (status === 'running') return { text: `Running (pid ${pid}).` };
+  if (status === 'waiting')
+    return { text: `Waiting until ${formatTime(waitingUntil ?? '')} (pid ${pid}).`, tone: 'warn' };
+  if (status === 'crashed')
+    return { text: `The runner was killed; it was last heard at ${formatTime(updatedAt ?? '')}.`, tone: 'bad' };
+  if (status === 'done') return { text: ending?.message ?? 'Done.', tone: verified ? 'good' : 'warn' };
+  return {
+    text: ending?.reason === 'done' ? 'It has gained work since it finished.' : `Stopped. ${ending?.message}`,
+    tone: 'bad',
+  };
+}
+
+export interface SummaryOptions {
+  cwd: string;
+  /** Also list the commits, and every item of the lists. */
+  verbose: boolean;
+  /** What continues the job, where `run.sh` alone would not. */
+  command?: string;
+}
+
+/** Where a job stands, in paragraphs: `status`, and the end of every run. */
+export function summaryOf(overview: Overview, { cwd, verbose, command }: SummaryOptions): Line[][] {
+  const { phases, status, ending, lastWords } = overview;
+  const isOver = status === 'stopped' || status === 'crashed';
+  const list = (heading: string, items: readonly string[], most: number, tone: Line['tone'] = 'warn'): Line[] => [
+    { text: `${heading}:`, tone },
+    ...items.slice(0, verbose ? undefined : most).map((item) => ({ text: `  - ${clip(item, 300)}` })),
+    ...(!verbose && items.length > most ? [{ text: `  and ${items.length - most} more`, tone: 'dim' } as const] : []),
+  ];
+  const commits = [...phases.flatMap((phase) => phase.commits), ...overview.finalCommits];
+  const fix = (isOver || status === 'done') && ending?.fix;
+  const next =
+    isOver || status === 'new'
+      ? `${isOver ? 'Continue' : 'Start'} with: ${command ?? runCommand(overview.dir, cwd)}`
+      : withOwnCommand(
+          `\`ralphss ${status === 'done' ? 'report' : 'logs -f'} ${shellQuote(overview.name)}\` shows more.`,
+          cwd,
+        );
+  const paragraphs: Line[][] = [
+    [headline(overview), ...(fix ? [{ text: withOwnCommand(fix, cwd) }] : [])],
+    phases.map(phaseLine),
+    commits.length > 0 ? list(plural(commits.length, 'commit'), commits.map(formatCommit), 10, 'plain') : [],
+    isOver ? list('Left to do', whatIsLeft(overview), 5, 'plain') : [],
+    ...attentionFor(overview).map(({ heading, items }) => list(heading, items, 10)),
+    lastWords ? [{ text: "The agent's last words:" }, { text: indented(lastLines(lastWords, 8)), tone: 'dim' }] : [],
+    status === 'new' ? [] : [{ text: formatSpend(overview.spend, overview.elapsedMs), tone: 'dim' }],
+    [{ text: next, tone: 'bold' }],
+  ];
+  return paragraphs.filter((lines) => lines.length > 0);
+}
+
+function phaseLine({ name, title, status, tasks, gate }: PhaseOverview): Line {
+  const [mark, tone] = MARKS[status];
+  const state = gate?.passed === false && status === 'started' ? 'gate red' : status;
+  return { text: `${mark} ${name}: ${title} · ${formatTasks(tasks)} tasks · ${state}`, tone };
+}

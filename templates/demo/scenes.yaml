@@ -1,0 +1,31 @@
+# What the demo's scripted agent does. It plays the first scene whose cue is in its prompt.
+- cue: "FAIL empty text"
+  say: ["The gate shows that empty text counts as one word.", "Counting matches instead of splitting."]
+  write:
+    count.mjs: |
+      export const countWords = (text) => text.match(/\S+/g)?.length ?? 0;
+  commit: Count no words in empty text
+- cue: "Your task:\n\n- [ ] Add `slugify"
+  say: ["No slug code exists yet.", "Writing slug.mjs."]
+  write:
+    slug.mjs: |
+      export const slugify = (text) => text.toLowerCase().match(/[a-z0-9]+/g)?.join('-') ?? '';
+  commit: Add slugify
+- cue: "Your task:\n\n- [ ] Add `uniqueSlug"
+  say: ["slugify is there to build on.", "Adding uniqueSlug."]
+  write:
+    slug.mjs: |
+      export const slugify = (text) => text.toLowerCase().match(/[a-z0-9]+/g)?.join('-') ?? '';
+
+      export function uniqueSlug(text, taken) {
+        let slug = slugify(text);
+        for (let n = 2; taken.includes(slug); n++) slug = `${slugify(text)}-${n}`;
+        return slug;
+      }
+  commit: Add uniqueSlug
+- cue: "Your task:\n\n- [ ] Add `countWords"
+  say: ["Writing count.mjs.", "All done, and everything works."]
+  write:
+    count.mjs: |
+      export const countWords = (text) => text.split(' ').length;
+  commit: Add countWords
