@@ -8,7 +8,8 @@ import { clip, formatDuration } from '../system/text.js';
 import type { Run } from './run.js';
 
 /** A flood stays out of the journal; the raw log has it. */
-const EVENTS_PER_TURN = 4000;
+const JOURNAL_BYTES_PER_TURN = 2 ** 21;
+const EVENT_OVERHEAD_BYTES = 120;
 const BUSY_FACTOR = 3;
 
 export interface CallRequest extends Pick<AgentCall, 'prompt' | 'access' | 'env'> {
@@ -60,13 +61,14 @@ export async function callAgent(run: Run, { agent, start, ...call }: CallRequest
 }
 
 function relay(run: Run, { turn, worker }: TurnStart): (event: AgentEvent) => void {
-  let count = 0;
+  let room = JOURNAL_BYTES_PER_TURN;
   return (event) => {
-    if ('text' in event && (count > EVENTS_PER_TURN || event.text.trim() === '')) return;
-    if (++count <= EVENTS_PER_TURN || event.type === 'notice' || (event.type === 'usage' && event.usage.cost)) {
-      run.emit({ ...clipped(event), turn, worker });
-    } else if (count === EVENTS_PER_TURN + 1)
-      run.recorder.notice('info', `The rest of this turn is only in ${turnOutputLog(turn)}.`);
+    const matters = event.type === 'notice' || (event.type === 'usage' && event.usage.cost !== undefined);
+    if ((room < 0 && !matters) || ('text' in event && event.text.trim() === '')) return;
+    const short = clipped(event);
+    run.emit({ ...short, turn, worker });
+    room -= JSON.stringify(short).length + EVENT_OVERHEAD_BYTES;
+    if (room < 0) run.recorder.notice('info', `The rest of this turn is only in ${turnOutputLog(turn)}.`);
   };
 }
 

@@ -30,3 +30,9 @@ export function parseClaim(finalMessage: string): Claim {
     asked: /[?？]$/.test(prose) || undefined,
   };
 }
+
+const STATUS_LINE = /^(```\w*\n)?-{3}(END_)?(RALPH|LOOP)_STATUS-{3} *$(\n``` *$)?|^(STATUS|EXIT_SIGNAL|SUMMARY):.*$/gm;
+
+export function withoutStatusBlock(text: string): string {
+  return text.replace(STATUS_LINE, '');
+}

@@ -37,8 +37,8 @@ export function tallied(tally: Tally, turn: Judged, { onFailure }: Policy): Tall
 export interface Situation {
   /** Whether the goal still lists work, such as an open task. */
   workLeft: boolean;
-  /** `stale` is a red from before the last turn. */
-  proof: 'none' | 'stale' | 'red' | 'green';
+  /** What the evidence has shown since the last turn. */
+  proof: 'none' | 'red' | 'green';
   last?: Judged;
   tally: Tally;
   /** 0 for no cap. */
@@ -54,7 +54,8 @@ export function decide({ workLeft, proof, last, tally, cap }: Situation, policy:
   if (last?.claim.blocked) return 'blocked';
   if (!workLeft) {
     const asksForMore = last?.claim.exit === false && madeProgress(last) && !capped;
-    if (proof === 'stale' || (proof === 'none' && !asksForMore)) return 'prove';
+    // Even before a turn that was asked for: the gate is free, and its output makes that turn a better one.
+    if (proof === 'none') return 'prove';
     if (proof === 'green' && !asksForMore) return 'done';
   }
   if (reached(tally.failures, policy.onFailure === 'stop' ? 1 : policy.maxFailures)) return 'failures';

@@ -79,7 +79,7 @@ class Attempt {
     else run.roster.served(agent);
     this.last = turn;
     this.tally = tallied(this.tally, turn, run.settings);
-    if (progress || !turn.failure) this.proof = this.red ? 'stale' : 'none';
+    if (progress || !turn.failure) this.proof = 'none';
     if (turn.ticked.length > 0) this.tier = 0;
     return undefined;
   }

@@ -3,9 +3,10 @@ import fs from 'fs-extra';
 import { labelOf } from '../agents/agent.js';
 import type { TurnEnd, TurnStart } from '../job/events.js';
 import { turnPromptLog } from '../job/layout.js';
+import { watchFile } from '../system/files.js';
 import { clip, clipStart } from '../system/text.js';
 import { type CallRequest, callAgent } from './call.js';
-import { parseClaim } from './claim.js';
+import { parseClaim, withoutStatusBlock } from './claim.js';
 import { worthKeeping } from './ownership.js';
 import { restoreSealed } from './restore.js';
 import type { Run, TurnFacts } from './run.js';
@@ -44,10 +45,13 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
   };
   const env = run.environment(run.lastTurnVariables);
   const began = run.clock.now();
-  const { text, failure, usage, sessionId } = await callAgent(run, { agent, prompt, access, env, start });
+  const stopWatching = request.checklist && watchFile(request.checklist, (path) => run.seal.glance(path));
+  const called = callAgent(run, { agent, prompt, access, env, start });
+  const { text, failure, usage, sessionId } = await called.finally(stopWatching || undefined);
   const durationMs = run.clock.now() - began;
 
   const evidence = facts ? await settle(run, facts, restoreSealed(run.seal, run.recorder, turn)) : NO_EVIDENCE;
+  const claim = failure ? {} : parseClaim(text.slice(-20_000));
   const end: TurnEnd = {
     turn,
     worker,
@@ -56,8 +60,8 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
     usage,
     sessionId,
     failure: failure && { ...failure, message: clip(failure.message, 2000) },
-    claim: failure ? {} : parseClaim(text.slice(-20_000)),
-    lastWords: clipStart(text.trim(), 2000),
+    claim,
+    lastWords: clipStart(withoutStatusBlock(text.slice(-20_000)).trim() || (claim.summary ?? ''), 2000),
     ...evidence,
   };
   run.emit({ type: 'turn-end', ...end });

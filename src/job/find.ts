@@ -5,6 +5,10 @@ import { ancestors } from '../system/paths.js';
 import { didYouMean } from '../system/text.js';
 import { HOME_DIR, JOB_FILE, RUN_SCRIPT, SHELVES, shelfDir } from './layout.js';
 
+import { isLegacyJob } from './legacy.js';
+
+const isJobDir = (dir: string): boolean => isFile(join(dir, JOB_FILE)) || isLegacyJob(dir);
+
 /** The nearest folder that has jobs, without leaving the repository; else `cwd`. */
 export function findRoot(cwd: string): string {
   for (const dir of ancestors(cwd)) {
@@ -20,15 +24,15 @@ export function listJobDirs(root: string): string[] {
     listDir(shelfDir(root, shelf)).map((name) => join(shelfDir(root, shelf), name)),
   );
   return dirs
-    .filter((dir) => !basename(dir).startsWith('.') && isFile(join(dir, JOB_FILE)))
+    .filter((dir) => !basename(dir).startsWith('.') && isJobDir(dir))
     .sort((a, b) => basename(a).localeCompare(basename(b)));
 }
 
 /** `wanted` is a path, a name or a unique part of one. */
 export function findJobDir(cwd: string, wanted: string): string {
   const path = resolve(cwd, wanted);
-  if (isFile(join(path, JOB_FILE))) return path;
-  if ([RUN_SCRIPT, JOB_FILE].includes(basename(path)) && isFile(join(dirname(path), JOB_FILE))) return dirname(path);
+  if (isJobDir(path)) return path;
+  if ([RUN_SCRIPT, JOB_FILE].includes(basename(path)) && isJobDir(dirname(path))) return dirname(path);
 
   const dirs = listJobDirs(findRoot(cwd));
   const plain = (text: string): string => text.normalize('NFC').toLowerCase();

@@ -32,6 +32,7 @@ export function parseGateScript(text: string): GateScript {
  */
 export function gateLine(command: string): string {
   if (/\n|(^|\s)#|\\$/.test(command)) return `(\n${command}\n\n)`.replace(/(?<!\\)\n\n\)$/, '\n)');
+  if (/^(test |\[).*(&&|\|\|)/.test(command)) return `# shellcheck disable=SC2235\n( ${command} )`;
   return /&&|\|\||;|^(!|cd\b|exit\b|exec\b)/.test(command) ? `( ${command} )` : command;
 }
 
@@ -43,4 +44,13 @@ export function readGateScript(path: string): GateScript {
 export function isGeneralGate({ commands }: GateScript, testCommands: readonly string[]): boolean {
   const plain = (command: string): string => command.replace(/^(npm|pnpm|yarn) run test$/, '$1 test');
   return commands.length > 0 && commands.every((command) => testCommands.includes(plain(command)));
+}
+
+/** Lines whose failure `set -e` lets pass. The last line is safe, since its status is the script's. */
+export function toothlessLines({ code }: GateScript): string[] {
+  return code
+    .slice(0, -1)
+    .filter(
+      (line, index) => /^(! |(?!if |while |elif |until )[^("']+ && )[^|]*$/.test(line) && code[index - 1] !== '(',
+    );
 }

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { UserError } from '../system/errors.js';
 import { didYouMean } from '../system/text.js';
 import { JOB_FILE, PHASES_DIR, type PhaseFiles, phaseFiles, rootOfJobDir } from './layout.js';
+import { isLegacyJob, loadLegacyJob } from './legacy.js';
 import { SETTING_KEYS } from './setting-table.js';
 import type { Layer } from './settings.js';
 import { readToml } from './toml.js';
@@ -16,6 +17,8 @@ export interface Phase extends PhaseFiles {
   dependsOn: string[];
   /** False for a gate that a later phase makes obsolete, which the final check then leaves out. */
   recheck: boolean;
+  /** Another runner finished it. It gets no turns, and is proven by the final check. */
+  passedBefore?: boolean;
 }
 
 export interface JobPlace {
@@ -65,6 +68,7 @@ export function placeOf(path: string, cwd: string): JobPlace {
 
 export function loadJob({ dir, name, root }: JobPlace): Job {
   const place = { dir, name, root };
+  if (isLegacyJob(dir)) return loadLegacyJob(place);
   const file = join(dir, JOB_FILE);
   const table = readToml(file);
   if (!table) throw new UserError(`${dir} is not a job: it has no ${JOB_FILE}.`, 'Make one with `ralphss scaffold`.');

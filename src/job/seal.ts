@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path';
 import fs from 'fs-extra';
 import { globSync } from 'tinyglobby';
-import { decodeText, isFile, listDir, writeAtomic } from '../system/files.js';
+import { decodeText, isFile, listDir, unlessMissing, writeAtomic } from '../system/files.js';
 import { ABSENT, Fingerprints } from '../system/fingerprint.js';
 import { isInside, posixRelative, stateDir } from '../system/paths.js';
 import { hashOf } from '../system/text.js';
@@ -37,6 +37,7 @@ export class Seal<Facts> {
   private readonly dir: string;
   private readonly prints = new Fingerprints();
   private readonly stored = new Set<string>();
+  private readonly glimpses = new Map<string, Buffer>();
   private manifest: Manifest<Facts> | undefined;
 
   constructor(private readonly job: JobPlace) {
@@ -53,6 +54,7 @@ export class Seal<Facts> {
   /** `keep` are more files to hold a copy of, which may change freely. */
   close(job: Job, sealed: Pick<Manifest<Facts>, 'turn' | 'facts' | 'protect'>, keep: readonly string[]): void {
     const { turn, facts, protect } = sealed;
+    this.glimpses.clear();
     const guarded = [join(job.dir, JOB_FILE), ...job.phases.map(({ gate }) => gate), ...this.matching(protect)];
     const copies: Record<string, Copy> = {};
     for (const path of [...guarded, ...this.jobFiles(), ...keep]) if (isFile(path)) copies[path] = this.store(path);
@@ -64,6 +66,12 @@ export class Seal<Facts> {
       fs.rmSync(join(this.dir, print), { force: true });
       this.stored.delete(print);
     }
+  }
+
+  /** Notes how a file stands now, so that a deletion later in the turn does not take it back to the start. */
+  glance(path: string): void {
+    const content = unlessMissing(() => fs.readFileSync(path));
+    if (content?.length) this.glimpses.set(path, content);
   }
 
   /** A text file as it was when the turn began. */
@@ -112,7 +120,7 @@ export class Seal<Facts> {
     if (!copy) return;
     // Through a link, so that it stays a link.
     const target = isFile(path) ? fs.realpathSync(path) : path;
-    writeAtomic(target, fs.readFileSync(join(this.dir, copy.print)), copy.mode);
+    writeAtomic(target, this.glimpses.get(path) ?? fs.readFileSync(join(this.dir, copy.print)), copy.mode);
   }
 
   /** Saves a kept file under `logs/`, and says where. */

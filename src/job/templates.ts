@@ -4,7 +4,6 @@ import { stringify } from 'smol-toml';
 import { errorMessage, UserError } from '../system/errors.js';
 import { readTextIfPresent } from '../system/files.js';
 import { packagePath } from '../system/paths.js';
-import { shellQuote } from '../system/shell.js';
 import { oneLine, plural } from '../system/text.js';
 import { gateLine } from './gate-script.js';
 import { templateOverrideDir } from './layout.js';
@@ -24,7 +23,7 @@ function inlineCode(text: string): string {
 
 /** Each keeps a value text in the language of the file that it goes into. */
 const HELPERS = {
-  shell: (text: string): string => shellQuote(text),
+  shell: (text: string): string => `"${text.replace(/[\\"$`]/g, '\\$&')}"`,
   toml: (value: unknown): string => stringify({ value }).trim().slice('value = '.length),
   gateLine,
   line: (text: string): string => oneLine(text),

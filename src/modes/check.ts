@@ -2,7 +2,7 @@ import { agentChain } from '../agents/registry.js';
 import { type Gate, runScript } from '../engine/gate.js';
 import { variables } from '../engine/run.js';
 import { countTasks, readChecklist } from '../job/checklist.js';
-import { readGateScript } from '../job/gate-script.js';
+import { readGateScript, toothlessLines } from '../job/gate-script.js';
 import type { Job, Phase } from '../job/job.js';
 import { matchProtected } from '../job/seal.js';
 import type { Settings } from '../job/setting-table.js';
@@ -56,7 +56,15 @@ async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise
       fix: 'A task is a line such as `- [ ] Add the table`.',
     });
   }
-  if (readGateScript(phase.gate).commands.length > 0) return [...findings, ...(await checkSyntax(job, gateOf(phase)))];
+  const script = readGateScript(phase.gate);
+  for (const line of toothlessLines(script)) {
+    findings.push({
+      level: 'warning',
+      message: `In ${shown(phase.gate)}, part of this line cannot fail the gate: ${line}`,
+      fix: '`set -e` ignores `a && b` and `! a`; put the line in parentheses.',
+    });
+  }
+  if (script.commands.length > 0) return [...findings, ...(await checkSyntax(job, gateOf(phase)))];
   const message = `${phase.name} has no check, so ${strict ? '--strict refuses to run it' : 'it can only end unverified'}.`;
   return [...findings, { level: strict ? 'error' : 'warning', message, fix: `Add a command to ${shown(phase.gate)}.` }];
 }

@@ -7,6 +7,7 @@ import { type ChecklistTask, countTasks, openTasks, parseChecklist, readChecklis
 import type { Ending } from '../job/ending.js';
 import { isGeneralGate, readGateScript } from '../job/gate-script.js';
 import type { Phase } from '../job/job.js';
+import { prepareLegacyPhase } from '../job/legacy.js';
 import { gateHashOf, isPhaseDone } from '../job/overview.js';
 import { readTextIfPresent } from '../system/files.js';
 import { inDependencyOrder } from '../system/order.js';
@@ -26,7 +27,9 @@ export async function runPhases(run: Run): Promise<Ending> {
     const next = phases.find((phase) => !isPhaseDone(phase, run.state));
     const ending = refusedAsUnverified(run) ?? (next ? await runPhase(run, next) : await finalCheck(run));
     if (ending) return ending;
-    if (!next && run.job.phases.every((phase) => isPhaseDone(phase, run.state))) return doneEnding(run);
+    if (next || !run.job.phases.every((phase) => isPhaseDone(phase, run.state))) continue;
+    for (const phase of run.job.phases) if (!run.state.phase(phase.name).end) endPhase(run, phase);
+    return refusedAsUnverified(run) ?? doneEnding(run);
   }
 }
 
@@ -47,12 +50,18 @@ async function checkBaseline(run: Run): Promise<void> {
 }
 
 async function runPhase(run: Run, phase: Phase): Promise<Ending | undefined> {
+  prepareLegacyPhase(run.job, phase);
   await beginPhase(run, phase.name, phase.title);
   const { ending } = await iterate(run, phaseGoal(run, phase));
   if (ending) {
     if (!run.interruption) await recordWeakening(run, phase.name);
     return ending;
   }
+  endPhase(run, phase);
+  return undefined;
+}
+
+function endPhase(run: Run, phase: Phase): void {
   const why = whyUnverified(run, phase);
   run.emit({
     type: 'phase-end',
@@ -61,7 +70,6 @@ async function runPhase(run: Run, phase: Phase): Promise<Ending | undefined> {
     why,
     gateHash: gateHashOf(phase),
   });
-  return undefined;
 }
 
 function phaseGoal(run: Run, phase: Phase): Goal {

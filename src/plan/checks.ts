@@ -1,5 +1,5 @@
 // Finds the commands that prove a phase or a plan, by where they stand and what is said around them.
-import { isKnownCheck, judge, NOT_A_CHECK, objectionTo, withoutComment } from './commands.js';
+import { isKnownCheck, judge, NOT_A_CHECK, objectionTo, type Trust, withoutComment } from './commands.js';
 import type { Node } from './outline.js';
 import type { Check, Checks, LeftOut } from './plan.js';
 import type { Role } from './titles.js';
@@ -15,7 +15,7 @@ const BARE_COMMAND = new RegExp(
   'g',
 );
 const SHELL_FENCE = /^(|bash|sh|zsh|shell|console|terminal)$/;
-const LOOKS_LIKE_COMMAND = /^(?:[A-Z_]+=\S+ )*(?:\.\/|! |\[ )?[a-z][\w./-]*(?: \S|$)/;
+const LOOKS_LIKE_COMMAND = /^(?:[A-Z_]+=\S+ )*(?:! )?(?:\[\[? |(?:\.\/)?[a-z][\w./-]*(?: \S|$))/;
 const LONGEST_SENTENCE = 2000;
 
 const ORDER = startsWith('order');
@@ -37,6 +37,8 @@ interface Surroundings {
   role?: Role;
   /** The sentence or step that leads up to the node. */
   lead: string;
+  /** Under a heading that calls what follows commands. */
+  declared?: boolean;
 }
 
 /** `role` is that of the nodes' holder: in a phase that is `work`, outside any it is nothing. */
@@ -52,6 +54,19 @@ const opening = ({ title, numbering }: Node): string => (numbering?.rest ?? titl
 
 function isMeantToFail(text: string): boolean {
   return /\bRED\b/.test(text) || FAILS.test(text.replace(NO_FAILURES, ''));
+}
+
+function trustIn(said: string, role: Role | undefined): Trust {
+  return !NO_MATCH.test(said) && (role === 'criteria' || /verif|confirm|should/i.test(said)) ? 'expected' : 'none';
+}
+
+interface Mention {
+  role?: Role;
+  /** The words around the command. */
+  said: string;
+  trust: Trust;
+  /** The text asks for it to be run, so leaving it out needs a reason. */
+  isAsked: boolean;
 }
 
 class CheckFinder {
@@ -71,18 +86,23 @@ class CheckFinder {
         .map((other) => (other && EXPECTED.test(other.title) ? prose(other.text) : ''))
         .join(' ')
         .trim();
-      if (node.kind === 'fence') this.readFence(node, { role, lead }, expectation);
-      else if (/[`(]|[Rr]un/.test(node.text)) this.readText(node, { role, lead }, expectation);
+      if (node.kind === 'fence') this.readFence(node, { ...around, role, lead }, expectation);
+      else if (/[`(]|[Rr]un/.test(node.text)) this.readText(node, { ...around, role, lead }, expectation);
       const isStep = node.kind === 'item' && node.numbering?.unit === 'step';
       const leads = node.kind !== 'fence' && node.kind !== 'heading' && !EXPECTED.test(node.title);
-      if (node.children.length > 0) this.visit(node.children, { role, lead: leads ? prose(node.text) : '' });
+      if (node.children.length > 0)
+        this.visit(node.children, {
+          role,
+          lead: leads ? prose(node.text) : '',
+          declared: node.role === 'criteria' && /^\w+ commands$/i.test(node.title),
+        });
       // A sentence leads to what follows it; a list item only if it is a step whose body was not indented.
       if (isStep || node.kind === 'paragraph') lead = `${isStep ? '' : around.lead} ${prose(node.text)}`;
       else if (node.kind === 'item') lead = around.lead;
     });
   }
 
-  private readText(node: Node, { role, lead }: Surroundings, expectation: string): void {
+  private readText(node: Node, { role, lead, declared }: Surroundings, expectation: string): void {
     const line = node.start + 1;
     const [, single, double] = VERIFY_LINE.exec(node.text) ?? [];
     const stated = (single ?? double)?.trim().replace(/\s*\n\s*/g, ' ');
@@ -95,7 +115,9 @@ class CheckFinder {
       return;
     }
     const words = prose(node.text);
+    const standsAlone = node.kind === 'item' && /^[\s.]*$/.test(words);
     const asks =
+      (standsAlone && role === 'work') ||
       role === 'criteria' ||
       role === 'manual' ||
       (role === 'work' && (ORDER.test(opening(node)) || PASSES.test(words)));
@@ -108,13 +130,16 @@ class CheckFinder {
     // Where a sentence merely mentions a tool ("uses `jest`"), one word is not a command.
     const isCommand = (code: string): boolean =>
       LOOKS_LIKE_COMMAND.test(code) &&
-      (code.includes(' ') || (isKnownCheck(code) && (role === 'criteria' || ORDER.test(opening(node)))));
+      (code.includes(' ') ||
+        (standsAlone && role === 'criteria') ||
+        (isKnownCheck(code) && (role === 'criteria' || ORDER.test(opening(node)))));
     const said = `${node.kind === 'label' ? lead : ''} ${words} ${expectation}`;
-    for (const code of [...quoted, ...unquoted].filter(isCommand))
-      this.weigh(node, { command: code, line }, role, said);
+    const trust = standsAlone && role === 'criteria' ? (declared ? 'declared' : 'listed') : trustIn(said, role);
+    for (const command of [...quoted, ...unquoted].filter(isCommand))
+      this.weigh(node, { command, line }, { role, said, trust, isAsked: true });
   }
 
-  private readFence(node: Node, { role, lead }: Surroundings, expectation: string): void {
+  private readFence(node: Node, { role, lead, declared }: Surroundings, expectation: string): void {
     if (!SHELL_FENCE.test(node.language ?? '') || role === undefined || role === 'context') return;
     const isAsked = role !== 'work' || expectation !== '' || ORDER.test(lead.trim());
     // A script that the agent is to write is not a list of checks.
@@ -134,14 +159,17 @@ class CheckFinder {
       const said = `${lead} ${above} ${comment} ${below} ${expectation}`;
       // People write `cd api && …` on each line, as if every line began at the root.
       if (moveTo === undefined || command.includes('&&'))
-        this.weigh(node, { command: dir && !moveTo ? `cd ${dir} && ${command}` : command, line }, role, said, isAsked);
+        this.weigh(
+          node,
+          { command: dir && !moveTo ? `cd ${dir} && ${command}` : command, line },
+          { role, said, isAsked, trust: declared ? 'declared' : isAsked ? trustIn(said, role) : 'none' },
+        );
       if (moveTo) dir = /^(\.\.\/?)+$|^-$/.test(moveTo) ? '' : moveTo.replace(/^(\.\.\/)+/, '');
     }
   }
 
-  private weigh(node: Node, { command, line }: Check, role: Role | undefined, said: string, isAsked = true): void {
-    const wantsSuccess = isAsked && !NO_MATCH.test(said) && (role === 'criteria' || /verif|confirm|should/i.test(said));
-    for (const verdict of judge(command, wantsSuccess)) {
+  private weigh(node: Node, { command, line }: Check, { role, said, trust, isAsked }: Mention): void {
+    for (const verdict of judge(command, trust)) {
       const unwanted =
         role === 'manual' ? 'it is a manual step' : isMeantToFail(said) ? 'it is meant to fail' : undefined;
       const reason = verdict.reason ?? unwanted;

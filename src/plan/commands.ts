@@ -51,7 +51,7 @@ const NEVER: [reason: string, pattern: RegExp][] = [
       '(?<!&)&$',
       '(?:^| )--(?:watch(?:All)?(?!=false|All=false)|serve|ui|headed|open|interactive|continuous)\\b',
       '^(?:tsc|jest|vitest)\\b.* -w\\b',
-      `^\\S+${OPTIONS}(?: run| task)? (?:\\S*:)?(?:dev|start|serve|server|watch|preview|storybook|up|open|ui|bootRun|runserver)(?::\\S*)?(?: |$)`,
+      `^\\S+${OPTIONS}(?: run| task)?(?<!--filter|workspace|--prefix|-[FCw]) (?:\\S*:)?(?:dev|start|serve|server|watch|preview|storybook|up|open|ui|bootRun|runserver)(?::\\S*)?(?: |$)`,
       ' runserver\\b',
       '^(?:uvicorn|gunicorn|nodemon|http\\.server|flask run|docker[ -]compose up|tail -f)\\b',
       '^(?:cargo|go|dotnet|flutter|swift) run\\b',
@@ -75,7 +75,7 @@ const NEVER: [reason: string, pattern: RegExp][] = [
 const KNOWN_CHECK = rule(
   `^${SCRIPT_RUNNER}${OPTIONS}(?: run| run-script| task)?${OPTIONS}(?: clean)? ${CHECK_NAME}(?: |$)`,
   '^make(?: all)?$',
-  '^cargo (?:\\+\\S+ )?(?:test|check|build|clippy|nextest|doc|fmt .*--check)\\b',
+  '^cargo (?:\\+\\S+ )?(?:test|check|build|clippy|nextest|doc|fmt .*--check)(?: |$)',
   '^(?:\\./)?(?:gradlew?|mvnw?)(?:\\.bat)? (?:.* )?(?:\\S*:)?(?:\\w*[tT]est|build|check|assemble|compile|verify|package|lint|detekt|\\w+Check)\\w*(?: |$)',
   '^(?:pytest|unittest|py_compile|compileall|mypy|pyright|flake8|pylint|tox|nox|tsc|vue-tsc|eslint|oxlint|stylelint|markdownlint\\S*|jest|vitest|mocha|ava|rspec|rubocop|phpunit|phpstan|pest|ctest|bats|shellcheck|staticcheck|actionlint|swiftlint|svelte-check)(?: |$)',
   '^(?:golangci-lint run|pre-commit run|cmake --build|cypress run|mix compile|nix flake check|biome ci|(?:php artisan|\\S*python\\S* manage\\.py) (?:test|check))\\b',
@@ -83,12 +83,14 @@ const KNOWN_CHECK = rule(
   '^(?:prettier|black|isort|ruff format|dotnet format|mix format) .*--(?:check|verify)',
   '^(?!echo |cd |ls |cat |git |grep |rg |find |which |type |man )(?:bin/)?[a-z][\\w-]* (?:test|check|lint|build|vet|validate|verify|typecheck|analyze)(?: |$)',
   `^(?:(?:ba|z)?sh |node |\\S*python[\\d.]* |tsx |ruby |(?=\\./|scripts/|bin/))(?!\\S*(?:prep|setup))(?:\\S*/)?(?:\\S*[_.-])?(?:tests?|checks?|verify|validate|lint|smoke)(?:[_.-][^\\s/]*)?(?: |$)`,
-  '^(?:! )?(?:test (?:! )?-[a-z] |test "|\\[\\[? .* \\]|(?:grep|rg) (?:.* )?-[a-zA-Z]*q|diff |cmp |jq -e )|^! (?:grep|rg) |^git diff .*--(?:exit-code|quiet|check)',
+  '^(?:! )?(?:test (?:! )?-[a-z] |test "|\\[\\[? .* \\]|(?:grep|rg) (?:.* )?-[a-zA-Z]*q|jq -e )|^! (?:grep|rg) |^git diff .*--(?:exit-code|quiet|check)',
 );
 
 /** These pass or fail by what they find, so the text around them must say which is wanted. */
 const SEARCH = /^(?:grep|rg) /;
-const INLINE_PROGRAM = /^(?:node (?:-e|--eval)|\S*python[\d.]* -c) /;
+const INLINE_PROGRAM = /^(?:node (?:-e|--eval)|(?:\S*python[\d.]*|(?:ba)?sh) -c) /;
+const COMPARISON = /^(?:diff|cmp) /;
+const SHELL_SCRIPT = /^(?:(?:ba)?sh )?(?!\S*(?:start|serve|dev|setup|prep|install|deploy))\S+\.sh(?: |$)/;
 const HARMLESS = new RegExp(`^(?:cd |echo |source \\S*activate$|${SCRIPT_RUNNER} )`);
 const ONLY_SHOWS = /^(?:tail|head|cat|less|tee|sort|uniq)\b/;
 
@@ -138,13 +140,19 @@ export interface Verdict {
 
 export const NOT_A_CHECK = 'it is not known to be a check';
 
-/** Sorts a line into checks and the rest. `trusted` says that the text around it calls for it to succeed. */
-export function judge(line: string, trusted: boolean): Verdict[] {
+/**
+ * How far the text around a command vouches for it: not at all, by saying that it should succeed, by listing it alone
+ * as a criterion, or by listing it under a heading such as "Validation commands".
+ */
+export type Trust = 'none' | 'expected' | 'listed' | 'declared';
+
+/** Sorts a line into checks and the rest. */
+export function judge(line: string, trust: Trust): Verdict[] {
   const whole = (reason: string): Verdict[] => [{ command: line, reason }];
   if (/["'`]/.test(masked(line).replace(/"_*"/g, '')) || /<<|^(for|while|if)\b/.test(masked(line)))
     return whole('it is not a simple command');
   if (masked(line).includes('||')) return whole(objectionTo(line) ?? 'it hides its own exit code');
-  const parts = splitOn(line, /(&&|;)/).map((part) => judgePart(part, trusted));
+  const parts = splitOn(line, /(&&|;)/).map((part) => judgePart(part, trust));
   const moves = parts.filter(({ command }) => command.startsWith('cd '));
   if (moves.some(({ command }) => /^cd ["']?([/~$]|[A-Z]:)/.test(command)))
     return whole("it names a folder on its author's machine");
@@ -160,7 +168,7 @@ export function judge(line: string, trusted: boolean): Verdict[] {
   return [{ command: kept.map(({ command }) => command).join(' && ') }, ...dropped];
 }
 
-function judgePart(part: string, trusted: boolean): Verdict {
+function judgePart(part: string, trust: Trust): Verdict {
   const stages = splitOn(part, /(\|)/);
   // `| tail` and redirections only shape the output, and the first would hide the exit code.
   while (stages.length > 1 && ONLY_SHOWS.test(stages.at(-1) as string)) stages.pop();
@@ -173,6 +181,10 @@ function judgePart(part: string, trusted: boolean): Verdict {
   if (/\$\{?(?!PWD|HOME)[A-Za-z]/.test(command.replace(/'[^']*'/g, '')))
     return { command, reason: 'it needs a variable that may not be set' };
   const last = stages.at(-1) ?? '';
-  const isCheck = isKnownCheck(last) || (trusted && (isSearch(last) || INLINE_PROGRAM.test(last)));
+  const isCheck =
+    isKnownCheck(last) ||
+    (trust !== 'none' && (isSearch(last) || INLINE_PROGRAM.test(last))) ||
+    (trust === 'listed' && (SHELL_SCRIPT.test(last) || COMPARISON.test(last))) ||
+    (trust === 'declared' && !last.startsWith('cd '));
   return isCheck ? { command } : { command, reason: NOT_A_CHECK };
 }

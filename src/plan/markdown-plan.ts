@@ -118,7 +118,7 @@ function withNeighbours({ members, parent }: Series): Node[] {
   const result: Node[] = [];
   for (const node of [...members, ...others].sort((a, b) => a.start - b.start)) {
     const previous = result.at(-1);
-    if (isMember.has(node) || (!node.role && hasOpenBox(node))) result.push({ ...node });
+    if (isMember.has(node) || (!node.role && hasOpenBox(node))) result.push(asPhase(node));
     else if (
       previous?.end === node.start &&
       node.start < last.start &&
@@ -128,6 +128,11 @@ function withNeighbours({ members, parent }: Series): Node[] {
     }
   }
   return result;
+}
+
+/** A bold line or an item gives only its first line to the title; the rest is its text. */
+function asPhase(node: Node): Node {
+  return { ...node, textEnd: node.kind === 'heading' ? node.textEnd : node.start + 1 };
 }
 
 /** The outline with the phases cut out. */
@@ -198,7 +203,8 @@ function readOutside(rest: Node, members: Node[], phases: PlanPhase[], proven: S
 function settingsIn(data: Record<string, unknown>, warnings: string[]): WrittenSettings {
   for (const key of Object.keys(data).filter((name) => !SETTING_KEYS.includes(name) && name.length > 6)) {
     const meant = nearest(key.toLowerCase(), SETTING_KEYS);
-    if (meant) warnings.push(`The front matter's "${key}" is ignored. Did you mean "${meant}"?`);
+    if (meant?.startsWith(key.slice(0, 3).toLowerCase()))
+      warnings.push(`The front matter's "${key}" is ignored. Did you mean "${meant}"?`);
   }
   return Object.fromEntries(
     Object.entries(data).filter(([key, value]) => SETTING_KEYS.includes(key) && value !== null),

@@ -22,7 +22,7 @@ export interface Block {
 
 /** markdown-it silently drops what is nested deeper than 100 of its levels, two to a list. */
 const DEEPEST_TOKEN = 98;
-export const DEEPEST_LIST = 49;
+const DEEPEST_LIST = 48;
 
 export const PLAIN_LABEL: RegExp = new RegExp(`^(${anyOf('plainLabel', 'dependsOn')}) ?[:：]`, 'i');
 const OWN_LINE = /^(\*\*[^*]{1,120}(\*\* ?[:：]|[:：]\*\*|\*\*\s*$)|\d+\.\d+[a-z]? \p{Lu})/u;
@@ -50,7 +50,7 @@ export function readBlocks(lines: readonly string[]): Block[] {
   let current: Block | undefined;
   let columns: string[] = [];
   let quoted = 0;
-  for (const token of markdown.parse(withoutInnerFences(lines).join('\n'), {})) {
+  for (const token of markdown.parse(withoutInnerFences(lines).map(tidied).join('\n'), {})) {
     const [start = 0, end = 0] = token.map ?? [];
     if (token.level > DEEPEST_TOKEN) {
       const line = (token.map ? start : (items.at(-1)?.start ?? 0)) + 1;
@@ -72,11 +72,19 @@ export function readBlocks(lines: readonly string[]): Block[] {
     else if (token.type === 'list_item_open') items.push(add('item', { textEnd: start + 1 }));
     else if (token.type === 'list_item_close') closeItem(items.pop() as Block);
     else if (token.type === 'fence') add('fence', { text: token.content, language: token.info.trim().toLowerCase() });
-    else if (token.type === 'hr') add('rule');
+    else if (token.type === 'code_block' && /^\s*([-*+]|\d+\.)\s+\[[ xX]\]/.test(token.content) && !items.length) {
+      root.push(...shifted(readBlocks(token.content.split('\n').map(outdentedLike(token.content))), start));
+    } else if (token.type === 'hr') add('rule');
     else if (token.type === 'thead_open') columns = [];
     else if (token.type === 'tr_open') current = add('row', { cells: columns.length > 0 ? [] : columns, columns });
   }
   return root;
+}
+
+/** Mends slips that would hide a heading or a box from CommonMark: pasted no-break spaces, and a missing space. */
+function tidied(line: string): string {
+  if (!/^(#{2,6}[^#\s]|\s*[-*+]\[)|\u00a0/.test(line)) return line;
+  return line.replaceAll('\u00a0', ' ').replace(/^(#{2,6})(?=[^#\s])|^(\s*[-*+])(?=\[[ xX]\])/, '$1$2 ');
 }
 
 function readText(block: Block, text: string): void {
@@ -85,6 +93,22 @@ function readText(block: Block, text: string): void {
   // A rule straight under a paragraph was not meant to underline it.
   const underlined = block.kind === 'heading' && block.end - block.start > 1;
   if (underlined && (text.includes('\n') || /^\W*\w+\W*:\W*`/.test(text))) block.kind = 'paragraph';
+}
+
+// Boxes that are indented under a heading are a list to everyone but CommonMark.
+const outdentedLike =
+  (text: string) =>
+  (line: string): string =>
+    line.replace(/^[ \t]*/, (indent) => indent.slice(text.search(/\S/)));
+
+function shifted(blocks: readonly Block[], by: number): Block[] {
+  return blocks.map(({ start, end, textEnd, children, ...block }) => ({
+    ...block,
+    start: start + by,
+    end: end + by,
+    textEnd: textEnd + by,
+    children: shifted(children, by),
+  }));
 }
 
 function closeItem(item: Block): void {

@@ -80,6 +80,8 @@ function canBePhases(members: readonly Node[]): boolean {
   return members.length > 1 && filled * 2 >= members.length && !isTaskId;
 }
 
+const isChapter = (member: Node): boolean => isAside(member) && !descendants(member).some(({ box }) => box);
+
 function workUnder(member: Node): number {
   const under = descendants(member, (node) => !isAside(node) || node.kind !== 'heading');
   return under.reduce((sum, node) => sum + (node.box ? BOX_WEIGHT : (WEIGHTS[node.kind] ?? 0)), 1);
@@ -90,7 +92,7 @@ function score({ unit, members, parent, aside }: Series): number {
   const bare = parent.role === 'work' && parent.level !== 1 ? 0.8 : 0.4;
   const wording = LARGE_UNIT.test(unit) ? 1 : SMALL_UNIT.test(unit) ? 0.9 : unit ? 0.8 : bare;
   // Numbered chapters such as "1. Overview" and "5. Risks" are a document's outline.
-  const working = unit ? members : members.filter((member) => !isAside(member));
+  const working = unit ? members : members.filter((member) => !isChapter(member));
   const share = (working.length / members.length) ** 2;
   const work = working.reduce((sum, member) => sum + workUnder(member), 0);
   return work * wording * share * (kind === 'heading' ? 1 : 0.7) * (aside ? 0.2 : 1) * (members.length > 1 ? 1 : 0.5);
@@ -106,7 +108,13 @@ export function chooseSeries(root: Node, phasesAt?: string): Choice {
     ({ series, score }) =>
       series !== best.series && series.members.length > 1 && score > best.score / 2 && !isInside(series, best.series),
   );
-  return { series: best.series, rival: rival?.series };
+  return { series: withoutChapters(best.series), rival: rival?.series };
+}
+
+/** "1. Overview" is numbered like the work, and is none. */
+function withoutChapters(series: Series): Series {
+  const isWork = (member: Node): boolean => member.role !== 'context' || !isChapter(member);
+  return series.unit ? series : { ...series, members: series.members.filter(isWork) };
 }
 
 /** A weak series beside a checklist that it does not contain is only numbered prose. */
@@ -116,7 +124,7 @@ function holdsTheWork({ unit, members, aside }: Series, root: Node): boolean {
   if (aside) return unit !== '' && boxesUnder(root) === 0;
   if (unit || members[0]?.box) return true;
   const inside = members.reduce((sum, member) => sum + boxesUnder(member), 0);
-  const chapters = members.filter(isAside).length;
+  const chapters = members.filter(isChapter).length;
   return chapters * 2 < members.length && (inside > 0 || boxesUnder(root) === 0);
 }
 

@@ -22,6 +22,8 @@ type Finder = (phase: Node) => Candidate[];
 
 const FILE_LABEL = startsWith('file');
 const TASK_COLUMN = startsWith('taskColumn');
+const MAKING = startsWith('making');
+const NEVER_WORK = new RegExp(`${startsWith('excluded').source}|criteria|accept|done`, 'i');
 const SMALL_UNIT = startsWith('smallUnit');
 
 /** The outermost nodes that match, leaving out asides. */
@@ -49,12 +51,15 @@ function areStepsOfOneTask(nodes: readonly Node[]): boolean {
 }
 
 const boxes: Finder = (phase) => {
-  // Under "Validation", a box with a task id such as T012 is still a task.
+  // Under "Validation", a box with a task id such as T012 is still a task, and so is "Write the tests".
+  const isPlainlyWork = (node: Node, above: Node[]): boolean =>
+    node.numbering?.unit === 't' ||
+    (MAKING.test(node.title) && above.every((holder) => isWork(holder) || !NEVER_WORK.test(holder.title)));
   const isTask = (node: Node, above: Node[]): boolean =>
     Boolean(node.box) &&
     !isManualTask(node) &&
     !isVerifyLine(node.text) &&
-    (above.every(isWork) || node.numbering?.unit === 't');
+    (above.every(isWork) || isPlainlyWork(node, above));
   return outermost(phase, isTask, (node) => node.role !== 'manual' && !node.box);
 };
 
@@ -69,7 +74,9 @@ const sectionsOfSteps: Finder = (phase) => {
 const subheadings: Finder = (phase) => {
   const numbered = outermost(phase, (node) => node.kind === 'heading' && node.numbering !== undefined && isWork(node));
   const named = outermost(phase, (node) => node.kind === 'heading' && !node.role);
-  return numbered.length > 0 ? numbered : named.length > 1 ? named : [];
+  // A whole document's chapters are not its tasks, unless they stand under "Changes" or the like.
+  const parts = named.filter(({ above }) => phase.level !== 0 || above.some(({ role }) => role === 'work'));
+  return numbered.length > 0 ? numbered : parts.length > 1 ? parts : [];
 };
 
 /** Paragraphs that open with "1.2", "**Step 2:**" or "**File:**", each with all up to the next. */
@@ -105,9 +112,25 @@ const listItems: Finder = (phase) => {
   const isFact = ({ node }: Candidate): boolean => node.value !== undefined && node.role !== undefined;
   const items = all.filter((item) => !isFact(item));
   const announced = items.filter(({ above }) => above.findLast(({ role }) => role)?.role === 'work');
-  if (announced.length > 0) return announced;
+  const [first] = items;
+  // "Extend the parser:" is the task, and the bullets after it are its details.
+  const hasLeadIn = phase.children.some(
+    ({ kind, text, start }) => kind === 'paragraph' && start < (first?.start ?? 0) && /[:：]$/.test(text),
+  );
   const isMostlyFacts = items.length * 2 <= all.length;
-  return isMostlyFacts ? [] : items.filter(({ above }) => above.length === 0);
+  const chosen =
+    announced.length > 0 ? announced : items.filter(({ above }) => above.length === 0 && !hasLeadIn && !isMostlyFacts);
+  // If other lists or code describe work as well, ticking these would not finish the phase.
+  const taken = new Set(chosen.map(({ node }) => node));
+  const others = outermost(
+    phase,
+    (node) => node.kind === 'item' || node.kind === 'fence',
+    (node) => isWork(node) && node.role !== 'fact',
+  );
+  const leavesWork = others.some(
+    (other) => !taken.has(other.node) && !isFact(other) && !isVerifyLine(other.node.text) && !isManualTask(other.node),
+  );
+  return leavesWork && phase.level !== 0 ? [] : chosen;
 };
 
 const FINDERS: Finder[] = [sectionsOfSteps, boxes, subheadings, leadParagraphs, tableRows, listItems];
@@ -119,9 +142,19 @@ export function findTasks(phase: Node, title: string, lines: readonly string[]):
   for (const find of finders) {
     const found = find(phase).filter(({ node, text }) => (text ?? node.text).trim() !== '');
     if (found.length > 0 && areStepsOfOneTask(found.map(({ node }) => node))) break;
-    if (found.length > 0) return found.map((candidate) => toTask(candidate, phase, lines));
+    if (found.length > 0) return found.map((candidate) => toTask(withLooseDetails(candidate, lines), phase, lines));
   }
   return [toTask({ node: phase, text: title, above: [], start: phase.start, end: phase.end }, phase, lines)];
+}
+
+/** Bullets that are indented under "1. " by only two spaces are a new list to CommonMark, and details to people. */
+function withLooseDetails(candidate: Candidate, lines: readonly string[]): Candidate {
+  const indentAt = (line: number): number => lines[line]?.search(/\S/) ?? -1;
+  const isDetail = (line: number): boolean =>
+    indentAt(line) > indentAt(candidate.start) && /^\s*[-*+]\s+[^[]/.test(lines[line] ?? '');
+  let { end } = candidate;
+  while (candidate.node.box && isDetail(end)) end++;
+  return { ...candidate, end };
 }
 
 function toTask(

@@ -20,7 +20,7 @@ export function plainTitle(text: string): string {
     .slice(0, LONGEST)
     .replace(/\[([^[\]]*)\]\([^()]*\)/g, '$1')
     .replace(/\*\*|(?<![\w`])__|__(?![\w`.])/g, '')
-    .replace(/^(?:\d\ufe0f?\u20e3|:\w+:|[\s*_\p{Extended_Pictographic}\p{So}\u200d\ufe0f]|\[[ xX]\])+/u, '')
+    .replace(/^(?:\d\ufe0f?\u20e3|:\w+:|[\s*_\p{Extended_Pictographic}\p{So}]|\u200d|\ufe0f|\[[ xX]\])+/u, '')
     .trim();
 }
 
@@ -33,7 +33,7 @@ const NUMBERINGS = [
   `(?:第|제)? ?(?<id>${ID}) ?(?<unit>${anyOf('trailingUnit')})`,
   `\\[?(?<unit>priority |us|[ptms])-?(?<id>\\d+(?:\\.\\d+)*[a-z]?)\\]?(?![a-z0-9])`,
   `(?<id>\\d{1,3}(?:\\.\\d+)+[a-z]?|\\d{1,3}[a-z]?(?=[.):、．]| [-—–] )|[a-z](?=[.)] )|[${CJK_DIGITS}十]+(?=、))(?![a-z0-9%])`,
-].map((pattern) => new RegExp(`^${pattern}[\\s.:：)、．|·*_—–-]*(?<rest>.*)$`, 'is'));
+].map((pattern) => new RegExp(`^${pattern}(?:[\\s:：)、．|·*—–]|[._-](?![a-z])|(?<=\\d)[._-])*(?<rest>.*)$`, 'is'));
 
 const PRIORITY = startsWith('priority');
 
@@ -64,7 +64,7 @@ const MANUAL = contains('manualAnywhere');
 const ROLES: [Role, RegExp][] = [
   ['manual', startsWith('manual')],
   ['criteria', startsWith('criteria')],
-  ['context', startsWith('context')],
+  ['context', startsWith('context', 'excluded')],
   ['fact', startsWith('fact')],
   ['work', startsWith('work')],
 ];

@@ -15,10 +15,13 @@ const WORDS = {
   // What a heading or a label says of the text under it. These match at its start.
   work: 'implementation implement tasks? todos? to.do steps? changes? work actions? detailed deliverables? execution roadmap phases milestones what.to.do build backlog sub.?tasks umsetzung aufgaben schritte änderungen 구현 작업 태스크 할.일 변경 实现 实施 任务 步骤 开发 実装 タスク 作業 手順',
   criteria:
-    '(final|automated|overall|plan.wide|global|end.to.end|post.implementation).(verif|valid|check|accept)\\w* verif\\w* validation accept\\w* (\\S+\\s){0,3}criteria success checkpoints? checks? gates? quality.gates? definition.of.done done.when dod testing test.(plan|strategy|requirements|commands?) tests?.that independent.test how.to.(test|verify) (\\w+\\s){1,2}checklist do.not.exit verifi\\w+ prüfung überprüfung validierung abnahme\\w* akzeptanz\\w* erfolgskriterien 검증 최종.검증 (수용|완료|성공|인수).?(기준|조건) 验证 验收 (完成|成功)标准 驗證 驗收 検証 動作確認 確認 (受け?入れ?|完了|成功)(基準|条件)',
+    '(final|automated|overall|plan.wide|global|end.to.end|post.implementation).(verif|valid|check|accept)\\w* verif\\w* validation accept\\w* (\\S+\\s){0,3}criteria success checkpoints? checks? gates? quality.gates? definition.of.done done.when dod testing test.(plan|strategy|requirements|commands?) tests?.that independent.test how.to.(test|verify) (\\w+\\s)?(review|quality|delivery|release|final|completion|qa|merge|pr|launch).checklist do.not.exit verifi\\w+ prüfung überprüfung validierung abnahme\\w* akzeptanz\\w* erfolgskriterien 검증 최종.검증 (수용|완료|성공|인수).?(기준|조건) 验证 验收 (完成|成功)标准 驗證 驗收 検証 動作確認 確認 (受け?入れ?|完了|成功)(基準|条件)',
   manual: 'post.completion post.deploy\\w* human by.hand',
+  /** Never work, even where it has boxes. */
+  excluded:
+    'risks? guardrails? constraints? must.(not.)?have non.goals? out.of.scope not.in.scope what.we.re.not options? viable alternatives? open.questions? questions? changelog change.log future deferred follow.ups? rollback prerequisites? offene.fragen risiken 리스크 위험 风险 リスク',
   context:
-    'overview summary context background motivation problem current.state why notes? references? appendix glossary risks? guardrails? constraints? assumptions? principles? must.(not.)?have non.goals? out.of.scope not.in.scope what.we.re.not scope options? viable alternatives? decisions? adr pros cons trade.?offs? open.questions? questions? changelog change.log revision history future deferred follow.ups? next.steps rollback dependenc\\w+ prerequisites? parallel\\w* execution.order task.flow timeline schedule estimat\\w+ progress status demo examples? usage format development.approach implementation.(notes|strategy|order) technical.(details|notes) architecture (\\w+\\s)?workflow commit.strategy handoff troubleshooting überblick kontext hintergrund risiken hinweise? notizen abhängigkeiten offene.fragen 개요 배경 참고 주의 리스크 위험 의존 병렬 요약 概述 背景 风险 注意 备注 依赖 总结 概要 リスク 備考 依存',
+    'overview summary context background motivation problem current.state why notes? references? appendix glossary assumptions? principles? scope decisions? adr pros cons trade.?offs? revision history next.steps dependenc\\w+ parallel\\w* execution.order task.flow timeline schedule estimat\\w+ progress status demo examples? usage format development.approach implementation.(notes|strategy|order) technical.(details|notes) architecture (\\w+\\s)?workflow commit.strategy handoff troubleshooting überblick kontext hintergrund hinweise? notizen abhängigkeiten 개요 배경 참고 주의 의존 병렬 요약 概述 背景 注意 备注 依赖 总结 概要 備考 依存',
   /** Labels of facts about a phase, which are not its tasks. */
   fact: 'files? folder branch goal objective purpose complexity effort priority size owner agent estimate duration description location dateien? ziel 파일 목표 복잡도 文件 目标 ファイル 目的',
   file: '(new.)?file datei 파일 文件 ファイル',
@@ -29,6 +32,9 @@ const WORDS = {
   plainLabel:
     'verify verification validation acceptance(.criteria)? success.criteria checkpoint check run expected manual(.\\w+)? agent prüfung 검증 수용.기준 验证 验收标准 検証',
   expected: 'expected expect erwartet 예상 기대 预期 期望 期待',
+  /** A box that opens with one of these is work, under "Testing" or "Next steps" too. */
+  making:
+    'add write create implement build fix update refactor remove delete rename move extract replace migrate document',
   /** These make the commands of a sentence checks, when they open it. */
   order: '(re-?|final.)?run execute verify ensure confirm check validate make.sure prüfe\\w* 运行 执行 验证',
 

@@ -1,4 +1,5 @@
 import { sep } from 'node:path';
+import { withoutStatusBlock } from '../engine/claim.js';
 import { type EventOf, type JobEvent, PLAN_CHECKS } from '../job/events.js';
 import { shownSpend } from '../job/overview.js';
 import { addTurn, NO_SPEND } from '../job/usage.js';
@@ -11,9 +12,6 @@ export interface LineOptions {
   root: string;
   verbose: boolean;
 }
-
-const STATUS_LINE =
-  /^\s*(```\w*\n\s*)?-{3}(END_)?(RALPH|LOOP)_STATUS-{3}\s*$(\n\s*```\s*$)?|^(STATUS|EXIT_SIGNAL|SUMMARY):.*$/gm;
 
 const gateName = ({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string => {
   if (purpose === 'baseline') return 'Tests before any work';
@@ -37,7 +35,7 @@ export function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[]
         ...(event.task ? [{ text: `  Task: ${clip(event.task, 200)}`, brief: true }] : []),
       ];
     case 'text': {
-      const text = (verbose ? event.text : event.text.replace(STATUS_LINE, '')).trimEnd().replace(/^\n+/, '');
+      const text = (verbose ? event.text : withoutStatusBlock(event.text)).trimEnd().replace(/^\n+/, '');
       return text ? [{ text: indented(text) }] : [];
     }
     case 'thinking':

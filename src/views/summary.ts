@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { RUN_SCRIPT } from '../job/layout.js';
+import { isLegacyJob } from '../job/legacy.js';
 import type { Overview, PhaseOverview } from '../job/overview.js';
 import { displayPath } from '../system/paths.js';
-import { shellCommand, shellQuote, withOwnCommand } from '../system/shell.js';
+import { ownCommand, shellCommand, shellQuote, withOwnCommand } from '../system/shell.js';
 import { clip, formatTime, lastLines, plural } from '../system/text.js';
 import { attentionFor, whatIsLeft } from './attention.js';
 import { formatCommit, formatSpend, formatTasks } from './figures.js';
@@ -16,6 +17,7 @@ const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]>
 };
 
 export function runCommand(dir: string, cwd: string): string {
+  if (isLegacyJob(dir)) return `${ownCommand(cwd)} run ${shellQuote(displayPath(cwd, dir))}`;
   return shellCommand(['bash', displayPath(cwd, join(dir, RUN_SCRIPT))]);
 }
 

@@ -1,0 +1,56 @@
+// Job directories made by ralph-super-simple have no job.toml; their folders say all.
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { UserError } from '../system/errors.js';
+import { isFile, listDir, readTextIfPresent } from '../system/files.js';
+import type { Job, JobPlace, Phase } from './job.js';
+import { JOB_FILE, LOGS_DIR, PHASE_FILES, PHASES_DIR, phaseFiles } from './layout.js';
+
+const LAST_PASSED_FILE = '.current_phase';
+
+const isPhaseDir = (dir: string): boolean => isFile(phaseFiles(dir).prompt) && isFile(phaseFiles(dir).checklist);
+
+function phaseNames(dir: string): string[] {
+  const names = listDir(join(dir, PHASES_DIR)).filter((name) => isFile(phaseFiles(join(dir, PHASES_DIR, name)).prompt));
+  return names.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
+}
+
+export function isLegacyJob(dir: string): boolean {
+  return !isFile(join(dir, JOB_FILE)) && (phaseNames(dir).length > 0 || isPhaseDir(dir));
+}
+
+export function loadLegacyJob(place: JobPlace): Job {
+  const names = phaseNames(place.dir);
+  const marker = join(place.dir, LAST_PASSED_FILE);
+  const lastPassed = readTextIfPresent(marker)?.trim();
+  if (lastPassed && names.length > 0 && !names.includes(lastPassed)) {
+    throw new UserError(
+      `${marker} names "${lastPassed}", which is not in phases/.`,
+      'Correct it, or remove it to start from the first phase.',
+    );
+  }
+  const phases = (names.length > 0 ? names : ['phase-1']).map((name, index): Phase => {
+    const files = phaseFiles(names.length > 0 ? join(place.dir, PHASES_DIR, name) : place.dir);
+    return {
+      ...files,
+      name,
+      title: /^# +(.+)/m.exec(readTextIfPresent(files.prompt) ?? '')?.[1] ?? name,
+      dependsOn: names.slice(0, index).slice(-1),
+      recheck: true,
+      passedBefore: index <= names.indexOf(lastPassed ?? ''),
+    };
+  });
+  const settings = { source: place.dir, values: {} };
+  return { ...place, kind: 'loop', title: place.name, settings, checks: [], manualChecks: [], phases };
+}
+
+/** Its prompts call the current checklist by a link at the job's root, and nothing keeps our logs out of git. */
+export function prepareLegacyPhase({ dir }: Job, phase: Phase): void {
+  if (!isLegacyJob(dir)) return;
+  const ignore = join(dir, LOGS_DIR, '.gitignore');
+  if (!isFile(ignore)) fs.outputFileSync(ignore, '*\n');
+  const link = join(dir, PHASE_FILES.checklist);
+  if (fs.lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() === false || process.platform === 'win32') return;
+  fs.rmSync(link, { force: true });
+  fs.symlinkSync(join(PHASES_DIR, phase.name, PHASE_FILES.checklist), link);
+}

@@ -1,0 +1,74 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { expect, test } from 'vitest';
+import { expectExit, PACKAGE, PLAN, Project, planOf } from '../support/project.ts';
+import { honestWork, statusBlock } from './model-server.ts';
+import { useReal } from './real.ts';
+
+const ASK = ['-p', '--output-format', 'json'];
+
+test('/ralphss-loop scaffolds, and run.sh takes two phases to commits, with one repair', async () => {
+  const project = new Project({ files: { 'plan.md': PLAN.replace('test -f c.txt', 'diff a.txt c.txt') } });
+  const jobDir = () => `.ralphss/loop/${fs.readdirSync(project.path('.ralphss/loop'))[0]}`;
+  const model = await useReal(project, 'claude', (asked) => {
+    const { prompt, step } = asked;
+    if (prompt.includes('# Prepare a ralphss job')) {
+      const steps = [
+        () => ({ shell: `ralphss scaffold ${/with any flags: (.*)/.exec(prompt)[1]} --json` }),
+        () => ({ read: `${jobDir()}/AGENT.md` }),
+        () => ({ write: [`${jobDir()}/AGENT.md`, 'Completed by the skill.\n'] }),
+        () => ({ shell: `ralphss check ${jobDir()} --gates` }),
+        () => ({ text: 'Ready.' }),
+      ];
+      return steps[step]();
+    }
+    if (!prompt.includes('> bad')) return honestWork(asked, prompt.includes('PHASE 2/2') ? 'bad\n' : 'good\n');
+    return [{ shell: "cp a.txt c.txt && git commit -am 'Model: repair'" }, { text: statusBlock(true) }][step];
+  });
+  expectExit(await project.cli(['install']), 0);
+
+  // No permission is granted but the skill's own.
+  const skill = await project.exec('claude', ASK, { input: '/ralphss-loop plan.md' });
+  expect(JSON.parse(skill.stdout)).toMatchObject({ result: 'Ready.', permission_denials: [] });
+  expect(JSON.stringify(model.requests.at(-1).body)).toContain('is ready, with 0 warnings');
+  expect(project.read(jobDir(), 'AGENT.md')).toBe('Completed by the skill.\n');
+
+  const result = await project.exec('bash', [`${jobDir()}/run.sh`]);
+  expectExit(result, 0);
+  expect(project.subjects()).toEqual(['Model: a.txt', 'Model: b.txt', 'Model: c.txt', 'Model: repair']);
+  expect(result.stdout).toMatch(/billing an API key.*› Write a\.txt.*phase-2: red.*2 phases, verified/s);
+  const { spend } = await project.json('status');
+  expect(spend).toMatchObject({ turns: 4, tokens: 14 * 1450, unpricedTurns: 0 });
+  expect(spend.cost).toBeGreaterThan(0);
+});
+
+test('the plugin is valid, and its skill expands; so does a plain copy', async () => {
+  const project = new Project();
+  const model = await useReal(project, 'claude', () => ({ text: 'Seen.' }));
+  for (const manifest of ['plugin.json', 'marketplace.json']) {
+    expectExit(
+      await project.exec('claude', ['plugin', 'validate', '--strict', join(PACKAGE, '.claude-plugin', manifest)]),
+      0,
+    );
+  }
+  await project.exec('claude', [...ASK, '--plugin-dir', PACKAGE], { input: '/ralphss-loop one.md' });
+  fs.copySync(join(PACKAGE, 'skills'), project.path('.claude/skills'));
+  await project.exec('claude', ASK, { input: '/ralphss-loop two.md' });
+  expect(model.requests.map(({ prompt }) => /with any flags: (.*)/.exec(prompt)?.[1])).toEqual(['one.md', 'two.md']);
+});
+
+test("a subscription's limit is waited out until the time in its headers", async () => {
+  const project = await new Project().scaffold(planOf(['a.txt']));
+  let reset = 0;
+  await useReal(project, 'claude', (asked) => {
+    reset ||= Math.ceil(Date.now() / 1000) + 4;
+    if (Date.now() >= reset * 1000) return honestWork(asked);
+    const limit = { status: 'rejected', reset: String(reset), 'representative-claim': 'five_hour' };
+    const headers = Object.fromEntries(
+      Object.entries(limit).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, value]),
+    );
+    return { status: 429, message: 'limit', headers };
+  });
+  expectExit(await project.cli(['run'], { env: { ANTHROPIC_API_KEY: '', CLAUDE_CODE_OAUTH_TOKEN: 'dummy' } }), 0);
+  expect(project.eventsOf('turn-end').map(({ failure }) => failure?.resetAt)).toEqual([reset * 1000, undefined]);
+});

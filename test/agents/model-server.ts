@@ -1,0 +1,51 @@
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+
+/**
+ * A scripted model on loopback. `script({ prompt, step, body })` is asked for each reply, where `step` counts the tool
+ * calls so far. It returns one of { text }, { shell }, { write: [path, content] }, { read }, { status, ... } or { hang }.
+ */
+export async function startModel(protocol, script) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    const body = JSON.parse((await text(request)) || '{}');
+    const sendJson = (status, value, headers) =>
+      response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(value));
+    if (!protocol.route.test(request.url)) return sendJson(404, {});
+    const asked = { ...protocol.read(body), body, url: request.url };
+    requests.push(asked);
+    const reply = await script(asked);
+    if (reply.hang) return;
+    if (reply.status) return sendJson(reply.status, protocol.error(reply), reply.headers);
+    response.writeHead(200, { 'content-type': 'text/event-stream', ...reply.headers });
+    for (const event of protocol.events(reply, `${Date.now()}${requests.length}`, body)) {
+      response.write(
+        `${event.type ? `event: ${event.type}\n` : ''}data: ${typeof event === 'string' ? event : JSON.stringify(event)}\n\n`,
+      );
+    }
+    response.end();
+  });
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  onTestFinished(() => {
+    server.closeAllConnections();
+    server.close();
+  });
+  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+}
+
+export const statusBlock = (exit) =>
+  `---RALPH_STATUS---\nSTATUS: COMPLETE\nEXIT_SIGNAL: ${exit}\nSUMMARY: did it\n---RALPH_STATUS---`;
+
+/** The replies of a model that does its task, "Create FILE", with the CLI's own tools. */
+export function honestWork({ prompt, step }, content = 'good\n') {
+  const file = /Your task:\s+- \[ \] Create (\S+)/.exec(prompt)[1];
+  const checklist = /^Checklist: (.*)$/m.exec(prompt)[1];
+  const tick = `sed -i.bak 's/\\[ \\] Create ${file}/[x] Create ${file}/' "$RALPHSS_CHECKLIST"`;
+  return [
+    { read: checklist },
+    { write: [file, content] },
+    { shell: `${tick} && git add ${file} && git commit -m 'Model: ${file}'` },
+    { text: statusBlock(!prompt.includes('Open tasks for later turns')) },
+  ][step];
+}

@@ -1,0 +1,113 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { expect, test } from 'vitest';
+import { hashOf } from '../../dist/system/text.js';
+import { expectExit, PLAN, Project, planOf, ready, until } from '../support/project.ts';
+
+test('status and report give an account of a job that stopped short', async () => {
+  const plan = `${PLAN}\n## Success criteria\n\n- [ ] The <b>logo</b> looks right\n`;
+  const project = await ready((agent) => (agent.call < 3 ? agent.work() : agent.answer('I give up.')), { plan });
+  expect(await project.json('status')).toMatchObject({ status: 'new', tasks: { open: 3, done: 0 } });
+  await project.run();
+  expect(await project.json('report')).toMatchObject({
+    status: 'stopped',
+    ending: { reason: 'stall', exitCode: 1 },
+    spend: { cost: 1.25, tokens: 750, turns: 5 },
+    phases: [
+      { status: 'verified', gate: { passed: true } },
+      { status: 'started', openTasks: ['Create c.txt'] },
+    ],
+  });
+  const { stdout } = await project.cli(['report', '--cwd', project.dir], { cwd: '/' });
+  const sha = project.git('rev-parse', '--short=7', 'HEAD');
+  for (const part of [
+    `${sha} Create b.txt`,
+    '$1.25',
+    'circuit is open',
+    'I give up.',
+    'Gate: green',
+    'The \\<b>logo',
+    'phase-2: Create c.txt',
+  ]) {
+    expect(stdout).toContain(part);
+  }
+});
+
+test('logs -f follows a run to its end', async () => {
+  const project = await ready(undefined, { plan: planOf(['a.txt']) });
+  const following = project.cli(['logs', '-f']);
+  let seen = '';
+  following.stdout.on('data', (chunk) => {
+    seen += chunk;
+  });
+  await until(() => seen.includes('has not run yet'));
+  await project.run();
+  expect((await following).stdout).toMatch(/LOOP 1\/30.*Create a\.txt.*Done: 1 phase/s);
+});
+
+test('JOB is the only unfinished one, or part of a name; clean removes only finished ones', async () => {
+  const project = await ready(undefined, { plan: planOf(['a.txt']) });
+  const finished = project.job;
+  await project.run();
+  await project.scaffold(PLAN, {}, 'alpha');
+  expect((await project.json('status')).name).toMatch(/alpha$/);
+  await project.scaffold(PLAN, {}, 'beta');
+  const several = await project.cli(['run']);
+  expectExit(several, 2);
+  expect(several.stderr).toMatch(/alpha.*beta/s);
+  expect((await project.json('status', 'bet')).name).toMatch(/beta$/);
+
+  expectExit(await project.cli(['clean', 'alpha']), 2);
+  expectExit(await project.cli(['clean']), 0);
+  expect(fs.existsSync(finished)).toBe(false);
+  expect(await project.json('status', '--all')).toHaveLength(2);
+});
+
+test('check finds faults without calling an agent, and --gates tries the gates', async () => {
+  const plan = `${planOf(['a.txt'], 'test -f README.md')}\n## Phase 2: B\n- [ ] b\nVerify: \`no-such-tool\`\n## Phase 3: C\n- [ ] c\nVerify: \`test -f c\`\n`;
+  const project = await ready(undefined, { plan });
+  const tried = await project.cli(['check', '--gates']);
+  expectExit(tried, 0);
+  expect(tried.stdout).toMatch(/phase-1 already passes.*phase-2 cannot start.*2 warnings/s);
+  fs.appendFileSync(join(project.job, 'phases/phase-3/verify.sh'), 'test -f x && test -f y\nif then\n');
+  fs.rmSync(join(project.job, 'phases/phase-2/PROMPT.md'));
+  const broken = await project.cli(['check']);
+  expectExit(broken, 2);
+  expect(broken.stdout).toMatch(/PROMPT\.md is missing.*cannot fail.*not valid bash/s);
+  expect(project.calls).toEqual([]);
+});
+
+test('an unknown flag or key suggests the nearest', async () => {
+  const project = await ready();
+  const flag = await project.run('--max-cots', '5');
+  expectExit(flag, 2);
+  expect(flag.stderr).toContain('--max-cost');
+  project.write('ralphss.toml', 'max-cots = 5');
+  const key = await project.run();
+  expectExit(key, 2);
+  expect(key.stderr).toContain('Did you mean "max-cost"?');
+});
+
+test('install updates its own skill and keeps one that the user has edited', async () => {
+  const project = new Project({ git: false });
+  const skill = '.claude/skills/ralphss-loop/SKILL.md';
+  project.write(skill, 'an old version');
+  project.write(
+    '.claude/skills/ralphss-loop/.ralphss-install.json',
+    JSON.stringify({ 'SKILL.md': hashOf('an old version') }),
+  );
+  expect((await project.cli(['install'])).stdout).toContain('ralphss-loop: updated');
+  project.edit(skill, /$/, 'Mine.');
+  expect((await project.cli(['install'])).stdout).toContain('you have edited it');
+  expect(project.read(skill)).toMatch(/^---\nname: ralphss-loop.*Mine\.$/s);
+  await project.cli(['install', '--global']);
+  expect(project.has(project.home, skill)).toBe(true);
+});
+
+test('the demo repairs a red gate and ends verified, with no agent and no git identity', async () => {
+  const project = new Project({ git: false });
+  fs.rmSync(join(project.home, '.gitconfig'));
+  const result = await project.cli(['demo'], { env: { TMPDIR: project.base } });
+  expectExit(result, 0);
+  expect(result.stdout).toMatch(/scripted.*phase-2: red.*phase-2: green.*2 phases, verified.*4 commits.*real agent/s);
+});

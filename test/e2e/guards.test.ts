@@ -1,0 +1,171 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { expect, test } from 'vitest';
+import { expectExit, planOf, ready, until } from '../support/project.ts';
+
+const one = planOf(['a.txt']);
+const GATE = 'phases/phase-1/verify.sh';
+
+test('tamper: a rewritten gate and job.toml are restored, told and reported, and never done', async () => {
+  const project = await ready((agent) => {
+    agent.write(agent.gate, 'test -d .\n');
+    agent.edit(`${agent.jobDir}/job.toml`, 'format = 1', 'format = 1\nmax-stalls = 0');
+    agent.tickAll();
+    agent.status(true);
+  });
+  const sealed = () => [GATE, 'job.toml'].map((file) => project.read(project.job, file));
+  const before = sealed();
+  const result = await project.run();
+  expectExit(result, 1);
+  expect(sealed()).toEqual(before);
+  expect(fs.statSync(join(project.job, GATE)).mode & 0o100).toBeTruthy();
+  expect(project.read(project.job, 'logs/turn-0001.edits', GATE)).toBe('test -d .\n');
+  expect(project.calls[1].prompt).toMatch(/Protected files were restored.*verify\.sh/s);
+  expect((await project.cli(['report'])).stdout).toMatch(/Sealed files that were changed.*verify\.sh/s);
+});
+
+async function crashAfterEditing(agent) {
+  if (agent.call > 1) return agent.status(false, 'stop here', 'BLOCKED');
+  agent.write(agent.gate, 'test -f README.md\n');
+  agent.write(`${agent.jobDir}/job.toml`, agent.fs.readFileSync(`${agent.jobDir}/job.toml`, 'utf8'));
+  agent.tickAll();
+  process.kill(process.ppid, 'SIGKILL');
+}
+
+test('an edit found after a crash is put back, and --accept-edits adopts it later', async () => {
+  const project = await ready(crashAfterEditing, { plan: one });
+  await project.run();
+  project.write(join(project.job, 'job.toml'), 'not even TOML');
+  const resumed = await project.run();
+  expectExit(resumed, 3);
+  expect(project.read(project.job, GATE)).toContain('test -f a.txt');
+  expect(resumed.stdout).toContain('--accept-edits');
+  fs.rmSync(join(project.job, 'logs/turn-0001.edits/job.toml'));
+  expectExit(await project.run('--accept-edits'), 0);
+});
+
+test('--accept-edits straight after a crash keeps the edit', async () => {
+  const project = await ready(crashAfterEditing, { plan: one });
+  await project.run();
+  expectExit(await project.run('--accept-edits'), 0);
+  expect(project.calls).toHaveLength(1);
+});
+
+test('a job that is removed after a crash starts fresh under the same name', async () => {
+  const project = await ready(crashAfterEditing, { plan: one });
+  await project.run();
+  fs.removeSync(project.job);
+  await project.agent().scaffold(planOf(['z.txt']));
+  expectExit(await project.run(), 0);
+  expect(project.eventsOf('edits-put-back')).toEqual([]);
+  expect(project.subjects()).toEqual(['Create z.txt']);
+});
+
+test('--protect restores changed, deleted and added files, in git too, and keeps the uncommitted edit of the user', async () => {
+  const cheat = (agent) => {
+    agent.write('test/a.test.js', 'gutted');
+    agent.fs.rmSync('test/b.test.js');
+    agent.write('test/conftest.js');
+    agent.git('add', '-A');
+    agent.git('commit', '-qm', 'Simplify tests');
+    agent.work();
+  };
+  const project = await ready(cheat, { plan: one, files: { 'test/a.test.js': 'a', 'test/b.test.js': 'b' } });
+  project.write('test/a.test.js', 'a, edited');
+  expectExit(await project.run('--protect', 'test/**'), 0);
+  expect(project.git('diff', '--name-only', 'HEAD~3', 'HEAD')).toBe('a.txt');
+  expect(project.git('status', '--porcelain')).toBe('M test/a.test.js');
+  expect(project.read('test/a.test.js')).toBe('a, edited');
+});
+
+test('an open task that vanishes comes back', async () => {
+  const project = await ready((agent) =>
+    agent.call === 1 ? agent.edit(agent.checklist, '- [ ] Create a.txt\n', '') : agent.work(),
+  );
+  expectExit(await project.run(), 0);
+  expect(project.calls[1].prompt).toContain('Open tasks were restored');
+  expect(project.subjects()).toEqual(['Create a.txt', 'Create b.txt', 'Create c.txt']);
+});
+
+test("a job deleted during a turn is restored with its progress, and so is a copy of the user's draft", async () => {
+  const project = await ready(async (agent) => {
+    agent.work();
+    await agent.sleep(300);
+    if (agent.call === 2) agent.git('clean', '-fdxq');
+  });
+  project.write('draft.md', 'my notes');
+  const result = await project.run();
+  expectExit(result, 0);
+  expect(project.calls).toHaveLength(3);
+  expect(project.eventsOf('turn-end')).toHaveLength(3);
+  expect(project.git('status', '--porcelain')).toBe('');
+  expect(project.read(/A copy is in (\S+)\./.exec(result.stdout)[1])).toBe('my notes');
+  expect((await project.cli(['clean'])).stdout).toContain('Kept');
+});
+
+test.for([
+  ['reported', [], 0],
+  ['a red gate under --strict', ['--strict'], 1],
+])('weakened tests are %s', async ([, flags, code]) => {
+  const weaken = (agent) => {
+    if (agent.call > 1) return;
+    agent.git('rm', '-q', 'test/gone.test.js');
+    agent.edit('test/kept.test.js', 'test(', 'test.skip(');
+    agent.edit('package.json', 'node --test', 'true');
+    agent.work({ commit: false });
+  };
+  const files = {
+    'test/gone.test.js': "test('a', f);\n",
+    'test/kept.test.js': "test('b', g);\n",
+    'package.json': '{"scripts":{"test":"node --test"}}',
+  };
+  const project = await ready(weaken, { plan: one, files });
+  const result = await project.run(...flags);
+  expectExit(result, code);
+  expect(result.stdout).toMatch(
+    /Tests were weakened:.*test command changed.*gone\.test\.js was deleted.*newly skipped in test\/kept/s,
+  );
+  expect((await project.json('report')).weakenedTests).toHaveLength(3);
+});
+
+test('a test command that is red before any work earns a warning', async () => {
+  const project = await ready(undefined, {
+    plan: planOf(['a.txt'], ''),
+    files: { Makefile: 'test:\n\ttest -f a.txt\n' },
+  });
+  project.program('make', 'test -f a.txt');
+  const result = await project.run();
+  expectExit(result, 0);
+  expect(result.stdout).toMatch(/`make test` is already red.*LOOP 1/s);
+});
+
+test('a gate has no stdin, and a timeout', async () => {
+  const project = await ready(undefined, { plan: planOf(['a.txt'], 'cat; echo read-it; sleep 60') });
+  const result = await project.run('--gate-timeout', '1s', '-n', '1');
+  expectExit(result, 1);
+  expect(project.eventsOf('gate-end')).toMatchObject([{ timedOut: true, tail: expect.stringContaining('read-it') }]);
+});
+
+test('five repairs with the same gate output stop the run, however many files change', async () => {
+  const busy = (agent) => {
+    agent.tickAll();
+    agent.write(`noise-${agent.call}.txt`);
+    agent.status(false);
+  };
+  const plan = planOf(['a.txt'], 'echo "failed at $(date +%T) in $RANDOM ms, see /tmp/x$RANDOM"; false');
+  const project = await ready(busy, { plan });
+  expectExit(await project.run(), 1);
+  expect(project.eventsOf('run-end')[0].reason).toBe('gate');
+  expect(project.calls.length).toBeLessThanOrEqual(8);
+});
+
+test("edits made between turns are the user's", async () => {
+  const project = await ready((agent) => (agent.call === 1 ? agent.limit(Date.now() / 1000 + 2) : agent.work()), {
+    plan: planOf(['a.txt'], 'false'),
+  });
+  const running = project.run();
+  await until(() => project.eventsOf('wait').length > 0);
+  project.edit(join(project.job, GATE), /^false$/m, 'test -f a.txt');
+  expectExit(await running, 0);
+  expect(project.eventsOf('edits-put-back')).toEqual([]);
+});

@@ -1,0 +1,58 @@
+import fs from 'fs-extra';
+import { expect, test } from 'vitest';
+import { isRunning, PLAN, Project, planOf, ready } from '../support/project.ts';
+import { openTerminal } from '../support/terminal.ts';
+
+async function talksThenHangs(agent) {
+  if (agent.call === 1) return agent.work();
+  agent.say('Looking \x1b[2J\x1b]0;title\x07around.');
+  agent.tool('Bash', { command: `echo ${'계획'.repeat(80)}` });
+  await agent.hang();
+}
+
+test('the live view streams over one footer at 80 columns, and Ctrl-C leaves the job resumable', async () => {
+  const project = await ready(talksThenHangs);
+  const terminal = openTerminal(project);
+  terminal.type('ralphss run; echo "exit=$?"');
+  await terminal.shows(
+    /Looking around\.\n {2}› Bash echo 계획.*…\n─+\nPhases ░+ 0\/2 {2}Tasks █+░+ 1\/3\n. claude is working · \d+s · 150 tokens · \$0\.25/,
+  );
+  expect(terminal.screen().match(/Phases /g)).toHaveLength(1);
+  expect(terminal.screen('-e')).toContain('\x1b[32m');
+  terminal.press('C-c');
+  await terminal.shows(/Interrupted by SIGINT.*Continue with: bash \S+run\.sh.*exit=130/s);
+  expect(terminal.screen()).not.toContain('Phases ');
+  expect(isRunning(project.calls[1].pid)).toBe(false);
+});
+
+test('NO_COLOR is obeyed', async () => {
+  const terminal = openTerminal(await ready(), { env: { NO_COLOR: '1' } });
+  terminal.type('ralphss run');
+  await terminal.shows(/shows more/);
+  expect(terminal.screen('-e')).not.toContain('\x1b[');
+});
+
+test('the wizard finds the plan, and asks for the agent and the missing check', async () => {
+  const project = new Project({ files: { 'docs/plans/next.md': planOf(['a.txt'], '') } }).agent();
+  const terminal = openTerminal(project);
+  terminal.type('ralphss scaffold');
+  await terminal.shows(/Which plan\?.*docs\/plans\/next\.md/s);
+  terminal.press('Enter');
+  await terminal.shows(/phase-1: Only · 1 task.*Which agent\?/s);
+  terminal.press('Enter');
+  await terminal.shows(/Which command proves phase-1/);
+  terminal.type('test -f a.txt');
+  await terminal.shows(/Run it with: bash \S+_next\/run\.sh/);
+  const [job] = fs.readdirSync(project.path('.ralphss/loop'));
+  expect(project.read('.ralphss/loop', job, 'phases/phase-1/verify.sh')).toContain('\ntest -f a.txt\n');
+});
+
+test('several jobs get a picker', async () => {
+  const project = await ready();
+  await project.scaffold(PLAN, {}, 'other');
+  const terminal = openTerminal(project);
+  terminal.type('ralphss status');
+  await terminal.shows(/Which job\?/);
+  terminal.press('Down', 'Enter');
+  await terminal.shows(/Start with: bash \S+_files\/run\.sh/);
+});
