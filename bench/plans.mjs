@@ -1,8 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { row } from './support.mjs';
+import { env, row } from './support.mjs';
+
+const PROSE =
+  'The handler reads the request, checks the token and passes the rest on to the `store`, as it does today.\n';
+const CODE = '  const owner = await store.find(request.params.id);\n';
 
 const SHAPES = {
-  'phases of tasks, prose and checks': (n) =>
+  'phases with prose and code': (n) =>
+    `## Phase ${n}: Part ${n}\n\n${PROSE.repeat(3)}\n${`- [ ] Add a table in \`db/${n}.sql\`\n  - ${PROSE}`.repeat(4)}\n\`\`\`ts\n${CODE.repeat(8)}\`\`\`\n\nRun \`npm test -- part${n}\`; it must pass.\n\n`,
+  '4,000 tiny phases a megabyte': (n) =>
     `## Phase ${n}: Part ${n}\n\nThis part adds a table and the code that reads it, as the design says.\n\n- [ ] Add the table in \`db/${n}.sql\`\n  - with an index on the owner\n- [ ] Read it from \`src/${n}.ts\`\n\n\`\`\`ts\nexport const part = ${n};\n\`\`\`\n\nVerify: \`npm test -- part${n}\`\n\n`,
   'one flat checklist': (n) => `- [ ] Move the handler number ${n} to the new router\n`,
 };
@@ -22,7 +28,11 @@ export default function plans() {
     const times = [0.5, 1, 2, 4.99].map((megabytes) => {
       let input = '';
       for (let n = 1; input.length < megabytes * 2 ** 20; n++) input += piece(n);
-      return execFileSync(process.execPath, ['--input-type=module', '-e', MEASURE], { input, encoding: 'utf8' }).trim();
+      return execFileSync(process.execPath, ['--input-type=module', '-e', MEASURE], {
+        input,
+        env,
+        encoding: 'utf8',
+      }).trim();
     });
     row(`${shape}: 0.5, 1, 2, 5 MB`, `${times.join(', ')} ms of CPU`);
   }

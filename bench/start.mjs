@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { BIN, median, row } from './support.mjs';
+import { BIN, env, median, row } from './support.mjs';
 
 export default function start() {
   const time = (...args) => {
     const began = performance.now();
-    execFileSync(process.execPath, args);
+    execFileSync(process.execPath, args, { env });
     return performance.now() - began;
   };
   const pairs = Array.from({ length: 31 }, () => [time('-e', '0'), time(BIN, '--help')]);

@@ -1,6 +1,6 @@
 // Only definitions live here. Each command's code is loaded when it runs, which keeps `--help` quick.
+import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { packageVersion } from '../system/paths.js';
 import type { Context } from './context.js';
 import { addSettingFlags } from './setting-flags.js';
 
@@ -12,7 +12,7 @@ type Loader = () => Promise<{ default: Handler<never> }>;
 export function buildProgram(): Command {
   const program = new Command('ralphss')
     .description('Plan in, verified commits out.')
-    .version(packageVersion())
+    .version(createRequire(import.meta.url)('../../package.json').version)
     .option('--cwd <dir>', 'work as if started in that folder')
     .option('-v, --verbose', 'show more')
     .configureHelp({
@@ -23,6 +23,7 @@ export function buildProgram(): Command {
       'after',
       '\nA job is a path, a name or a unique part of one; left out, it is the only\nunfinished job. New here? Try: ralphss demo',
     )
+    .helpCommand(false)
     .exitOverride();
 
   const command = (usage: string, description: string, load: Loader): Command => {

@@ -1,6 +1,7 @@
 // Finds the commands that prove a phase or a plan, by where they stand and what is said around them.
+
 import { isKnownCheck, judge, NOT_A_CHECK, objectionTo, type Trust, withoutComment } from './commands.js';
-import type { Node } from './outline.js';
+import type { Node } from './node.js';
 import type { Check, Checks, LeftOut } from './plan.js';
 import type { Role } from './titles.js';
 import { contains, startsWith } from './vocabulary.js';
@@ -49,8 +50,11 @@ export function findChecks(nodes: readonly Node[], role: Role | undefined): Foun
   return { checks: [...finder.checks.values()], leftOut, warnings: finder.warnings, proven: finder.proven };
 }
 
-const prose = (text: string): string => text.slice(0, LONGEST_SENTENCE).replace(CODE_SPAN, ' ');
+const prose = (text: string): string =>
+  text.includes('`') ? text.slice(0, LONGEST_SENTENCE).replace(CODE_SPAN, ' ') : text.slice(0, LONGEST_SENTENCE);
 const opening = ({ title, numbering }: Node): string => (numbering?.rest ?? title).replace(/^(\[\w+\] ?)+/, '');
+
+const expectationIn = (node?: Node): string => (node && EXPECTED.test(node.title) ? prose(node.text) : '');
 
 function isMeantToFail(text: string): boolean {
   return /\bRED\b/.test(text) || FAILS.test(text.replace(NO_FAILURES, ''));
@@ -81,13 +85,10 @@ class CheckFinder {
       const inherited = around.role === 'manual' || (around.role === 'context' && node.role !== 'criteria');
       const own = node.role === 'criteria' || node.role === 'manual' || (node.role === 'context' && !node.numbering);
       const role = own && !inherited ? node.role : around.role;
-      const next = nodes[index + 1] ?? undefined;
-      const expectation = [next, node.children[0]]
-        .map((other) => (other && EXPECTED.test(other.title) ? prose(other.text) : ''))
-        .join(' ')
-        .trim();
-      if (node.kind === 'fence') this.readFence(node, { ...around, role, lead }, expectation);
-      else if (/[`(]|[Rr]un/.test(node.text)) this.readText(node, { ...around, role, lead }, expectation);
+      const expectation = expectationIn(nodes[index + 1]) + expectationIn(node.children[0]);
+      if (node.kind === 'fence') this.readFence(node, { role, lead, declared: around.declared }, expectation);
+      else if (/[`(]|[Rr]un/.test(node.text))
+        this.readText(node, { role, lead, declared: around.declared }, expectation);
       const isStep = node.kind === 'item' && node.numbering?.unit === 'step';
       const leads = node.kind !== 'fence' && node.kind !== 'heading' && !EXPECTED.test(node.title);
       if (node.children.length > 0)

@@ -104,6 +104,7 @@ function masked(command: string): string {
 }
 
 function splitOn(command: string, operator: RegExp): string[] {
+  if (!operator.test(command)) return [command.trim()];
   let at = 0;
   return masked(command)
     .split(operator)

@@ -1,5 +1,5 @@
 import { oneLine } from '../system/text.js';
-import type { Node } from './outline.js';
+import type { Node } from './node.js';
 import { isManualTask } from './tasks.js';
 import type { Role } from './titles.js';
 

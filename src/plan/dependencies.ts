@@ -1,6 +1,7 @@
 import { UserError } from '../system/errors.js';
 import { inDependencyOrder } from '../system/order.js';
-import { descendants, type Node } from './outline.js';
+import type { Node } from './node.js';
+import { descendants } from './outline.js';
 import { ID, plainId } from './titles.js';
 import { anyOf, startsWith } from './vocabulary.js';
 

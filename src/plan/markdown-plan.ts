@@ -6,11 +6,11 @@ import { findCriteria } from './criteria.js';
 import { linkPhases, phaseName, statedDependencies } from './dependencies.js';
 import { splitFrontMatter } from './front-matter.js';
 import { readBlocks } from './markdown.js';
-import { buildOutline, descendants, isAside, type Node, textOf } from './outline.js';
+import type { Node } from './node.js';
+import { buildOutline, descendants, isAside, textOf } from './outline.js';
 import type { Plan, PlanPhase } from './plan.js';
 import { chooseSeries, describeSeries, isTitle, type Series } from './series.js';
 import { findTasks } from './tasks.js';
-import { roleOf } from './titles.js';
 import { carryTicks, readTodos } from './todos.js';
 
 export interface ReadOptions {
@@ -63,7 +63,7 @@ function assemble(root: Node, title: string, series: Series | undefined, reading
   const rest = without(root, members);
   const whole = findChecks(rest.children, series ? undefined : 'work');
   // With no phases, the plan is one: all of it but its asides.
-  const nodes = series ? members : [{ ...root, title }];
+  const nodes = series ? members : [root.with({ title })];
   const links = linkPhases(
     nodes.map((node) => ({
       id: node.numbering?.id,
@@ -71,11 +71,9 @@ function assemble(root: Node, title: string, series: Series | undefined, reading
       stated: series && statedDependencies(node),
     })),
   );
-  const phases = nodes.map((node, place) => ({
-    ...readPhase(series ? node : contentOf(node), reading),
-    name: phaseName(place),
-    dependsOn: (links[place] ?? []).map(phaseName),
-  }));
+  const phases = nodes.map((node, place) =>
+    readPhase(series ? node : contentOf(node), place, links[place] ?? [], reading),
+  );
   if (series) readOutside(rest, members, phases, whole.proven, reading);
   for (const phase of phases) {
     // ralphex runs these after every task; and what proves a plan of one phase proves that phase.
@@ -100,7 +98,7 @@ function assemble(root: Node, title: string, series: Series | undefined, reading
 /** What stands under a document's one top heading, as if that heading were not there. */
 function contentOf(root: Node): Node {
   const children = root.children.flatMap((node) => (isTitle(node, root) ? node.children : node));
-  return { ...root, children };
+  return root.with({ children });
 }
 
 /** A "Verification" section between two phases is the first one's, and a section of open boxes is a phase too. */
@@ -124,7 +122,7 @@ function withNeighbours({ members, parent }: Series): Node[] {
       node.start < last.start &&
       (node.role === 'criteria' || node.role === 'manual')
     ) {
-      Object.assign(previous, { children: [...previous.children, node], end: node.end });
+      result[result.length - 1] = previous.with({ children: [...previous.children, node], end: node.end });
     }
   }
   return result;
@@ -132,7 +130,7 @@ function withNeighbours({ members, parent }: Series): Node[] {
 
 /** A bold line or an item gives only its first line to the title; the rest is its text. */
 function asPhase(node: Node): Node {
-  return { ...node, textEnd: node.kind === 'heading' ? node.textEnd : node.start + 1 };
+  return node.kind === 'heading' ? node : node.with({ textEnd: node.start + 1 });
 }
 
 /** The outline with the phases cut out. */
@@ -141,15 +139,15 @@ function without(root: Node, members: readonly Node[]): Node {
   const prune = (node: Node): Node[] => {
     while ((members[next]?.end ?? Number.POSITIVE_INFINITY) <= node.start) next++;
     if (node !== root && (members[next]?.start ?? Number.POSITIVE_INFINITY) <= node.start) return [];
-    return [{ ...node, children: node.children.flatMap(prune) }];
+    return [node.with({ children: node.children.flatMap(prune) })];
   };
   return members.length > 0 ? (prune(root)[0] as Node) : root;
 }
 
-function readPhase(node: Node, { lines, warnings, manualChecks }: Reading): Omit<PlanPhase, 'name' | 'dependsOn'> {
+function readPhase(node: Node, place: number, after: number[], { lines, warnings, manualChecks }: Reading): PlanPhase {
   const title = oneLine(node.numbering?.rest || node.title);
   const found = findTasks(node, title, lines);
-  const isChecking = node.level !== 0 && roleOf(title) === 'criteria';
+  const isChecking = node.level !== 0 && node.role === 'criteria';
   const own = findChecks(node.kind === 'item' ? [node] : node.children, isChecking ? 'criteria' : 'work');
   const taskLines = new Set(found.map(({ start }) => start));
   const criteria = findCriteria(node.children, ({ start }) => taskLines.has(start)).filter(
@@ -161,6 +159,8 @@ function readPhase(node: Node, { lines, warnings, manualChecks }: Reading): Omit
   for (const { text } of forPerson) manualChecks.push(node.level === 0 ? text : `${title}: ${text}`);
   warnings.push(...own.warnings);
   return {
+    name: phaseName(place),
+    dependsOn: after.map(phaseName),
     title,
     line: node.start + 1,
     text: textOf(lines, { start: node.textEnd, end: node.end }, found),

@@ -1,24 +1,7 @@
-import MarkdownIt from 'markdown-it';
+import MarkdownIt, { type Token } from 'markdown-it';
 import { UserError } from '../system/errors.js';
+import { Node } from './node.js';
 import { anyOf } from './vocabulary.js';
-
-/** A piece of a document. Lines count from 0, and `end` is the line after it. */
-export interface Block {
-  kind: 'heading' | 'paragraph' | 'item' | 'fence' | 'row' | 'rule';
-  start: number;
-  end: number;
-  /** A heading's or paragraph's text, an item's first paragraph, a fence's content, a row's cells. */
-  text: string;
-  /** The line after those that `text` came from. */
-  textEnd: number;
-  children: Block[];
-  level?: number;
-  language?: string;
-  cells?: string[];
-  /** The cells at the top of a row's table. */
-  columns?: string[];
-  box?: { done: boolean; optional: boolean };
-}
 
 /** markdown-it silently drops what is nested deeper than 100 of its levels, two to a list. */
 const DEEPEST_TOKEN = 98;
@@ -30,6 +13,28 @@ const OWN_LINE = /^(\*\*[^*]{1,120}(\*\* ?[:：]|[:：]\*\*|\*\*\s*$)|\d+\.\d+[a
 const markdown = new MarkdownIt({ html: true });
 markdown.core.ruler.enableOnly(['normalize', 'block']);
 markdown.block.ruler.disable('reference');
+// Its own tokens take a third of the time that a large plan needs, mostly for fields that only rendering uses.
+markdown.block.State = class extends markdown.block.State {
+  override push(type: string, tag: string, nesting: -1 | 0 | 1): Token {
+    if (nesting < 0) this.level--;
+    const { level } = this;
+    if (nesting > 0) this.level++;
+    const token = {
+      type,
+      tag,
+      nesting,
+      level,
+      map: null,
+      content: '',
+      info: '',
+      markup: '',
+      children: null,
+      hidden: false,
+    };
+    this.tokens.push(token as Token);
+    return token as Token;
+  }
+};
 // People start a new thought with a label and no blank line, even straight after a list.
 markdown.block.ruler.before(
   'paragraph',
@@ -44,14 +49,21 @@ markdown.block.ruler.before(
 
 const BOX = /^\[([ xX~✓✔/-]?)\](\\?\*)?(?:\s+|$|(?=[^\s([:]))/;
 
-export function readBlocks(lines: readonly string[]): Block[] {
-  const root: Block[] = [];
-  const items: Block[] = [];
-  let current: Block | undefined;
+export function readBlocks(lines: readonly string[]): Node[] {
+  const root: Node[] = [];
+  const items: Node[] = [];
+  let current: Node | undefined;
   let columns: string[] = [];
   let quoted = 0;
+  let [start, end] = [0, 0];
+  const add = (kind: Node['kind'], more?: Partial<Node>): Node => {
+    const block = Object.assign(new Node(kind, start, end), more);
+    (items.at(-1)?.children ?? root).push(block);
+    return block;
+  };
   for (const token of markdown.parse(withoutInnerFences(lines).map(tidied).join('\n'), {})) {
-    const [start = 0, end = 0] = token.map ?? [];
+    start = token.map?.[0] ?? 0;
+    end = token.map?.[1] ?? 0;
     if (token.level > DEEPEST_TOKEN) {
       const line = (token.map ? start : (items.at(-1)?.start ?? 0)) + 1;
       throw new UserError(
@@ -59,18 +71,13 @@ export function readBlocks(lines: readonly string[]): Block[] {
         'Flatten them.',
       );
     }
-    const add = (kind: Block['kind'], more?: Partial<Block>): Block => {
-      const block = { kind, start, end, text: '', textEnd: end, children: [], ...more };
-      (items.at(-1)?.children ?? root).push(block);
-      return block;
-    };
     if (token.type.startsWith('blockquote_')) quoted += token.nesting;
     else if (token.type === 'paragraph_open') current = add('paragraph');
     else if (token.type === 'inline' && current) readText(current, token.content);
     else if (quoted > 0) current = undefined;
     else if (token.type === 'heading_open') current = add('heading', { level: Number(token.tag[1]) });
     else if (token.type === 'list_item_open') items.push(add('item', { textEnd: start + 1 }));
-    else if (token.type === 'list_item_close') closeItem(items.pop() as Block);
+    else if (token.type === 'list_item_close') closeItem(items.pop() as Node);
     else if (token.type === 'fence') add('fence', { text: token.content, language: token.info.trim().toLowerCase() });
     else if (token.type === 'code_block' && /^\s*([-*+]|\d+\.)\s+\[[ xX]\]/.test(token.content) && !items.length) {
       root.push(...shifted(readBlocks(token.content.split('\n').map(outdentedLike(token.content))), start));
@@ -87,7 +94,7 @@ function tidied(line: string): string {
   return line.replaceAll('\u00a0', ' ').replace(/^(#{2,6})(?=[^#\s])|^(\s*[-*+])(?=\[[ xX]\])/, '$1$2 ');
 }
 
-function readText(block: Block, text: string): void {
+function readText(block: Node, text: string): void {
   if (block.cells) block.cells.push(text);
   block.text = block.cells ? block.cells.join(' | ') : text;
   // A rule straight under a paragraph was not meant to underline it.
@@ -101,17 +108,18 @@ const outdentedLike =
   (line: string): string =>
     line.replace(/^[ \t]*/, (indent) => indent.slice(text.search(/\S/)));
 
-function shifted(blocks: readonly Block[], by: number): Block[] {
-  return blocks.map(({ start, end, textEnd, children, ...block }) => ({
-    ...block,
-    start: start + by,
-    end: end + by,
-    textEnd: textEnd + by,
-    children: shifted(children, by),
-  }));
+function shifted(blocks: readonly Node[], by: number): Node[] {
+  return blocks.map((block) =>
+    block.with({
+      start: block.start + by,
+      end: block.end + by,
+      textEnd: block.textEnd + by,
+      children: shifted(block.children, by),
+    }),
+  );
 }
 
-function closeItem(item: Block): void {
+function closeItem(item: Node): void {
   const [first] = item.children;
   if (first?.start !== item.start || (first.kind !== 'paragraph' && first.kind !== 'heading')) return;
   item.children.shift();

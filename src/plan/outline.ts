@@ -1,17 +1,6 @@
-import { type Block, PLAIN_LABEL } from './markdown.js';
-import { type Numbering, numberingOf, plainTitle, type Role, roleOf } from './titles.js';
-
-/** A block in its place: headings and labels hold what stands under them. */
-export interface Node extends Omit<Block, 'kind' | 'children'> {
-  kind: Block['kind'] | 'label';
-  children: Node[];
-  /** Of a heading, a label or an item: its first words, plain. */
-  title: string;
-  /** Of a label: what follows it in its own paragraph. */
-  value?: string;
-  numbering?: Numbering;
-  role?: Role;
-}
+import { PLAIN_LABEL } from './markdown.js';
+import { Node, type Span } from './node.js';
+import { numberingOf, plainTitle, roleOf } from './titles.js';
 
 const BOLD_LABEL =
   /^(?:\p{Extended_Pictographic}\ufe0f? ?)?(\*\*|__)(.{1,200}?)\1( ?\([^()]{0,60}\))?( ?[:：])?(.*)$/su;
@@ -25,22 +14,16 @@ function labelOf(text: string): { title: string; value: string } | undefined {
   return label && plain ? { title: plainTitle(plain), value: text.slice(label.length).trim() } : undefined;
 }
 
-function toNode(block: Block): Node {
-  const label = block.kind === 'paragraph' || block.kind === 'item' ? labelOf(block.text) : undefined;
-  const isLabel = label !== undefined && block.kind === 'paragraph';
-  const firstLine = block.kind === 'fence' || block.kind === 'row' ? '' : (block.text.split('\n', 1)[0] ?? '');
-  const title = label && !block.box && !numberingOf(label.title) ? label.title : plainTitle(firstLine);
-  const numbering = numberingOf(title);
-  const names = block.kind === 'heading' || (label && !block.box);
-  return {
-    ...block,
-    kind: isLabel ? 'label' : block.kind,
-    children: nest(block.children),
-    title,
-    value: label?.value,
-    numbering,
-    role: names ? roleOf(title) : undefined,
-  };
+function annotate(node: Node): void {
+  const { kind, text, box } = node;
+  if (node.children.length > 0) node.children = nest(node.children);
+  if (kind === 'fence' || kind === 'row') return;
+  const label = kind !== 'heading' && /^\W{0,3}(\*\*|__)|^[^\n]{1,40}[:：]/.test(text) ? labelOf(text) : undefined;
+  node.title = label && !box && !numberingOf(label.title) ? label.title : plainTitle(text.split('\n', 1)[0] ?? '');
+  node.numbering = numberingOf(node.title);
+  node.value = label?.value;
+  if (kind === 'heading' || (label && !box)) node.role = roleOf(node.title, node.numbering);
+  if (label && kind === 'paragraph') node.kind = 'label';
 }
 
 /** A bold "Phase 1" line stands for a heading below all real ones, and a bold "Step 1" for one below that. */
@@ -51,10 +34,11 @@ function rankOf({ kind, level, numbering, title, value }: Node): number | undefi
   return value === '' || value?.endsWith(':') ? 9 : undefined;
 }
 
-function nest(blocks: readonly Block[]): Node[] {
+function nest(blocks: readonly Node[]): Node[] {
   const top: Node[] = [];
   const open: { node: Node; rank: number }[] = [];
-  for (const node of blocks.map(toNode)) {
+  for (const node of blocks) {
+    annotate(node);
     const rank = rankOf(node);
     const closes = (holder: { node: Node; rank: number }): boolean =>
       (rank !== undefined && holder.rank >= rank) || (holder.rank === 9 && endsLabel(holder.node, node));
@@ -73,7 +57,7 @@ function endsLabel(label: Node, next: Node): boolean {
   return last !== undefined && (next.box ? !last.box : next.kind === 'paragraph' && last.kind === 'item');
 }
 
-export function buildOutline(blocks: readonly Block[], lineCount: number): Node {
+export function buildOutline(blocks: readonly Node[], lineCount: number): Node {
   const children = nest(blocks);
   const stretch = (nodes: Node[], end: number): void => {
     nodes.forEach((node, index) => {
@@ -84,7 +68,7 @@ export function buildOutline(blocks: readonly Block[], lineCount: number): Node 
     });
   };
   stretch(children, lineCount);
-  return { kind: 'heading', level: 0, start: 0, end: lineCount, text: '', textEnd: 0, title: '', children };
+  return new Node('heading', 0, lineCount).with({ level: 0, textEnd: 0, children });
 }
 
 /** All that is under a node, in document order. `enter` can keep the walk out of a node. */
@@ -105,6 +89,7 @@ export function isAside({ role }: Node): boolean {
 
 /** The lines from `start` to `end`, less those of some nodes, with their common indent removed. */
 export function textOf(lines: readonly string[], span: Span, without: readonly Span[] = []): string {
+  if (span.end <= span.start) return '';
   const kept: string[] = [];
   let at = span.start;
   for (const gap of [...without, { start: span.end, end: span.end }]) {
@@ -125,5 +110,3 @@ export function textOf(lines: readonly string[], span: Span, without: readonly S
     )
     .join('\n');
 }
-
-export type Span = Pick<Node, 'start' | 'end'>;

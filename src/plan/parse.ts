@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { UserError } from '../system/errors.js';
 import { readMarkdownPlan } from './markdown-plan.js';
 import type { Plan } from './plan.js';
@@ -19,7 +20,10 @@ export function tooLarge(name: string): UserError {
 /** Reads a plan in markdown, or a `prd.json`. It touches no file and calls no model. */
 export function parsePlan(source: string, { name = 'plan', phasesAt }: ParseOptions = {}): Plan {
   if (source.length > LARGEST_PLAN_BYTES) throw tooLarge(name);
-  const text = source.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+  // Text that was copied from a terminal brings its colour codes along.
+  const text = stripVTControlCharacters(source)
+    .replace(/^\ufeff/, '')
+    .replace(/\r\n?/g, '\n');
   const stem = name.replace(/^.*[\\/]|\.\w+$/g, '');
   try {
     const isJson = /^\s*(\{\s*["}]|\[\s*\{)/.test(text) || (/\.json$/i.test(name) && text.trim() !== '');

@@ -59,7 +59,7 @@ export interface Prd {
 }
 
 export function readPrd(text: string): Prd {
-  const parsed = prdSchema.safeParse(parseJson(text));
+  const parsed = prdSchema.safeParse(parseJson(text.replace(/^\s*```\w*$|^```\s*$/gm, '')));
   if (!parsed.success) {
     const [issue] = parsed.error.issues;
     throw new UserError(

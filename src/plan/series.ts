@@ -1,7 +1,9 @@
 // Finds the phases: every run of like headings is a candidate, scored by the work that stands under it.
+
 import { UserError } from '../system/errors.js';
 import { plural } from '../system/text.js';
-import { descendants, isAside, type Node } from './outline.js';
+import type { Node } from './node.js';
+import { descendants, isAside } from './outline.js';
 import { startsWith } from './vocabulary.js';
 
 export interface Series {
@@ -66,7 +68,7 @@ function withSubItems(nodes: readonly Node[]): Node[] {
     if (last?.box && node.box && last.numbering && node.numbering?.id.startsWith(`${last.numbering.id}.`)) {
       last.children.push(node);
       last.end = node.end;
-    } else result.push(node.box && node.numbering ? { ...node, children: [...node.children] } : node);
+    } else result.push(node.box && node.numbering ? node.with({ children: [...node.children] }) : node);
   }
   return result;
 }

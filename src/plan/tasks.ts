@@ -1,7 +1,9 @@
 // Finds the tasks of a phase. Each way of writing them is tried in turn, the most deliberate first.
+
 import { oneLine } from '../system/text.js';
 import { isVerifyLine } from './checks.js';
-import { descendants, isAside, type Node, type Span, textOf } from './outline.js';
+import type { Node, Span } from './node.js';
+import { descendants, isAside, textOf } from './outline.js';
 import type { PlanTask } from './plan.js';
 import { plainTitle, saysDone, saysManual, saysOptional } from './titles.js';
 import { startsWith } from './vocabulary.js';
@@ -28,11 +30,15 @@ const SMALL_UNIT = startsWith('smallUnit');
 
 /** The outermost nodes that match, leaving out asides. */
 function outermost(phase: Node, matches: (node: Node, above: Node[]) => boolean, enter = isWork): Candidate[] {
-  const visit = (node: Node, above: Node[]): Candidate[] => {
-    if (matches(node, above)) return [{ node, above, start: node.start, end: node.end }];
-    return enter(node) ? node.children.flatMap((child) => visit(child, [...above, node])) : [];
+  const found: Candidate[] = [];
+  const visit = ({ children }: Node, above: Node[]): void => {
+    for (const node of children) {
+      if (matches(node, above)) found.push({ node, above, start: node.start, end: node.end });
+      else if (node.children.length > 0 && enter(node)) visit(node, [...above, node]);
+    }
   };
-  return phase.children.flatMap((child) => visit(child, []));
+  visit(phase, []);
+  return found;
 }
 
 /** "Task 3: Verify the output" is work, whatever its words. */
@@ -154,7 +160,7 @@ function withLooseDetails(candidate: Candidate, lines: readonly string[]): Candi
     indentAt(line) > indentAt(candidate.start) && /^\s*[-*+]\s+[^[]/.test(lines[line] ?? '');
   let { end } = candidate;
   while (candidate.node.box && isDetail(end)) end++;
-  return { ...candidate, end };
+  return end === candidate.end ? candidate : { ...candidate, end };
 }
 
 function toTask(
@@ -162,17 +168,17 @@ function toTask(
   phase: Node,
   lines: readonly string[],
 ): FoundTask {
+  const holders = [node, ...above, phase];
   const inner = boxesIn(node).filter(({ box, text }) => !box?.optional && !isVerifyLine(text));
   const innerDone = inner.every(({ box }) => box?.done);
-  const marked = [node, ...above, phase].some(
-    (holder) => holder.box?.done || (holder.kind !== 'item' && saysDone(holder.text)),
-  );
+  const marked =
+    !node.box && holders.some((holder) => holder.box?.done || (holder.kind !== 'item' && saysDone(holder.text)));
   const done = node.box
     ? node.box.done && innerDone
     : inner.length > 0
       ? innerDone
       : marked || /^(✅|~~)/.test(node.text);
-  const optional = [node, ...above, phase].some((holder) => holder.box?.optional || saysOptional(holder.title));
+  const optional = holders.some((holder) => holder.box?.optional || saysOptional(holder));
   const task = {
     text: oneLine(text),
     details: textOf(lines, { start: node.textEnd, end }),

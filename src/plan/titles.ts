@@ -35,9 +35,12 @@ const NUMBERINGS = [
   `(?<id>\\d{1,3}(?:\\.\\d+)+[a-z]?|\\d{1,3}[a-z]?(?=[.):、．]| [-—–] )|[a-z](?=[.)] )|[${CJK_DIGITS}十]+(?=、))(?![a-z0-9%])`,
 ].map((pattern) => new RegExp(`^${pattern}(?:[\\s:：)、．|·*—–]|[._-](?![a-z])|(?<=\\d)[._-])*(?<rest>.*)$`, 'is'));
 
+/** Spares most sentences the slower patterns. */
+const MAY_BE_NUMBERED = new RegExp(`^(?:\\[?${anyOf('largeUnit', 'smallUnit', 'priority')}|.{0,9}[^a-z ,'\`])`, 'i');
 const PRIORITY = startsWith('priority');
 
 export function numberingOf(title: string): Numbering | undefined {
+  if (!MAY_BE_NUMBERED.test(title)) return undefined;
   const plain = title.replace(/[０-９]/g, (digit) => digit.normalize('NFKC'));
   for (const pattern of NUMBERINGS) {
     const { unit = '', id, rest = '' } = pattern.exec(plain)?.groups ?? {};
@@ -54,6 +57,7 @@ export function numberingOf(title: string): Numbering | undefined {
 /** 01, one and 一 are all "1". */
 export function plainId(id: string): string {
   const lower = id.toLowerCase();
+  if (/^[1-9]/.test(id)) return lower;
   if (SPELLED.includes(lower)) return String(SPELLED.indexOf(lower));
   if (!new RegExp(`^[${CJK_DIGITS}十]`).test(id)) return lower.replace(/^0+(?=\d)/, '');
   const [tens = '', ones = ''] = id.includes('十') ? id.split('十') : ['零', id];
@@ -69,8 +73,8 @@ const ROLES: [Role, RegExp][] = [
   ['work', startsWith('work')],
 ];
 
-export function roleOf(title: string): Role | undefined {
-  const words = numberingOf(title)?.rest ?? title;
+export function roleOf(title: string, numbering?: Numbering): Role | undefined {
+  const words = numbering?.rest ?? title;
   const role = ROLES.find(([, pattern]) => pattern.test(words))?.[0];
   // "Write the user manual" is work; "E2E (manual verification)" is not.
   const isManual = MANUAL.test(words) && (role === 'criteria' || saysManual(words));
@@ -94,8 +98,8 @@ const OPTIONAL = new RegExp(
 );
 
 /** Only at either end: "Add a `name` (optional) field" is required work. */
-export function saysOptional(title: string): boolean {
-  return OPTIONAL.test(numberingOf(title)?.rest ?? title);
+export function saysOptional({ title, numbering }: { title: string; numbering?: Numbering }): boolean {
+  return OPTIONAL.test(numbering?.rest ?? title);
 }
 
 const DONE = new RegExp(`[✅✔☑]|^~~.*~~$|[(（[]${anyOf('done')}[)）\\]]|[-—–] ${anyOf('done')}$`, 'i');

@@ -8,6 +8,7 @@ import { identify, type ProcessId, processTable } from './process-table.js';
 /** In the environment of everything that this process starts, so that what outlives a crash can be found. */
 export const OWN_MARK: string = randomUUID();
 
+const FULL_PIPE_BYTES = 2 ** 13;
 const DRAIN_MS = 250;
 const TRACE_EVERY_MS = 2000;
 
@@ -64,7 +65,12 @@ export async function runProcess(options: ProcessOptions): Promise<ProcessResult
   // A program may exit without reading its input.
   child.stdin?.on('error', () => {}).end(input);
   for (const stream of ['stdout', 'stderr'] as const) {
-    child[stream].on('data', (chunk: Buffer) => options.onOutput?.(chunk, stream));
+    child[stream].on('data', (chunk: Buffer) => {
+      options.onOutput?.(chunk, stream);
+      // Spent buffers are freed only when the JS heap is collected. In a flood that nobody parses, this garbage is
+      // what makes that happen; without it some 40 MB pile up.
+      if (chunk.length >= FULL_PIPE_BYTES) chunk.toString('latin1');
+    });
   }
 
   let ending: Promise<number> | undefined;

@@ -16,7 +16,7 @@ export function clipStart(text: string, length: number): string {
 }
 
 export function oneLine(text: string): string {
-  return text.replace(/\s+/g, ' ').trim();
+  return text.replace(/\s\s+|[^\S ]/g, ' ').trim();
 }
 
 /** Drops escape sequences and control characters, so that other programs' text cannot drive a terminal. */

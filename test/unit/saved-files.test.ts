@@ -37,6 +37,7 @@ test.for(
     'emoji headings': headings('## 🚀 $1'),
     'underlined headings': headings('$1\n-------'),
     'no space after the hashes': headings('##$1'),
+    'colour codes': CLEAN.replace('- [ ] Fill it', '\x1b[32m$&\x1b[0m'),
     'a leading rule': `---\n${CLEAN}`,
     'rules all through': `---\n\n${CLEAN.replace('## Phase 2', '---\n\n## Phase 2')}`,
   }),

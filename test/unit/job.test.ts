@@ -1,0 +1,106 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { compareChecklists, parseChecklist } from '../../dist/job/checklist.js';
+import { gateLine } from '../../dist/job/gate-script.js';
+import { loadJob, placeOf } from '../../dist/job/job.js';
+import { Lock } from '../../dist/job/lock.js';
+import { resolveSettings } from '../../dist/job/settings.js';
+import { detectToolchains } from '../../dist/system/project.js';
+import { scratchDir } from '../support/project.ts';
+
+function folder(files) {
+  const dir = scratchDir();
+  for (const [name, text] of Object.entries(files)) fs.outputFileSync(join(dir, name), text);
+  return dir;
+}
+
+test('settings: flag, environment, job, project, user, default', () => {
+  onTestFinished(vi.unstubAllEnvs);
+  const root = folder({ 'ralphss.toml': '\ufeffmax-iterations = 4\r\n', 'ralphss/config.toml': 'max-iterations = 5' });
+  const sources = { root, flags: { 'max-iterations': '1' }, job: { source: 'job', values: { 'max-iterations': 3 } } };
+  vi.stubEnv('MAX_LOOPS', '2');
+  vi.stubEnv('XDG_CONFIG_HOME', root);
+  const removals = [
+    () => {},
+    () => delete sources.flags,
+    () => vi.stubEnv('MAX_LOOPS', ''),
+    () => delete sources.job,
+    () => fs.rmSync(join(root, 'ralphss.toml')),
+    () => fs.rmSync(join(root, 'ralphss/config.toml')),
+  ];
+  const seen = removals.map((remove) => {
+    remove();
+    return resolveSettings(sources).maxIterations;
+  });
+  expect(seen).toEqual([1, 2, 3, 4, 5, undefined]);
+});
+
+test('durations and wrong values', () => {
+  const read = (flags) => resolveSettings({ root: scratchDir(), flags });
+  expect([90, '90', '90s', '5m', '1h30m'].map((timeout) => read({ timeout }).timeout)).toEqual([
+    90_000, 90_000, 90_000, 300_000, 5_400_000,
+  ]);
+  for (const flags of [
+    { timeout: '5 parsecs' },
+    { 'max-cost': '-1' },
+    { 'max-iterations': '1.5' },
+    { 'on-failure': 'x' },
+  ]) {
+    expect(() => read(flags)).toThrow(`--${Object.keys(flags)[0]} cannot be`);
+  }
+});
+
+test.for([
+  ['format = 2\nkind = "loop"', /newer ralphss/],
+  ['format = 1\nkind = loop', /line 2/],
+  ['format = 1\nkind = "loop"\n[[phases]]\nname = "../x"', /must be the name of a folder/],
+  ['format = 1\nkind = "loop"\n[[phases]]\nname = "a"\nrechek = false', /unknown key "rechek"/],
+])('a broken job.toml %#', ([toml, message]) => {
+  const dir = folder({ 'job.toml': toml });
+  expect(() => loadJob(placeOf(dir, dir))).toThrow(message);
+});
+
+test.for([
+  ['- [x] Add the table (done in abc123)', ['Add the table'], []],
+  ['- [x] **Add the tables**', ['Add the table'], []],
+  ['- [ ] Add the table (optional)', [], ['Add the table']],
+  ['<!--\n- [ ] Add the table\n-->', [], ['Add the table']],
+  ['- [x] Something easier', [], ['Add the table']],
+])('a task that becomes %j', ([after, ticked, vanished]) => {
+  const change = compareChecklists(parseChecklist('- [ ] Add the table'), parseChecklist(after));
+  expect([change.ticked, change.vanished].map((tasks) => tasks.map(({ text }) => text))).toEqual([ticked, vanished]);
+});
+
+test.for(['false && true', '! true', 'false | cat', 'false # why', 'test -z x && true', 'cd / && false'])(
+  '`%s` fails a gate that goes on',
+  (command) => {
+    const script = `set -euo pipefail\n${gateLine(command)}\ntrue`;
+    expect(() => execFileSync('bash', ['-c', script])).toThrow(expect.objectContaining({ status: 1 }));
+  },
+);
+
+test('of many runs that start at once, never two get the lock; a read-only job is free', async () => {
+  const attempts = await Promise.allSettled(
+    Array.from({ length: 8 }, (_, n) => Lock.take({ job: `/job-${n}`, tree: '/tree' })),
+  );
+  expect(attempts.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
+  await expect(Lock.take({ job: '/reader' })).resolves.toBeInstanceOf(Lock);
+});
+
+test.for([
+  [{ 'package.json': '{"scripts":{"test":"x"}}' }, 'npm test'],
+  [{ 'package.json': '{"scripts":{"test":"echo \\"Error: no test specified\\""}}' }, undefined],
+  [{ 'package.json': '{"scripts":{"test":"x"}}', 'pnpm-lock.yaml': '' }, 'pnpm test'],
+  [{ 'package.json': '{"scripts":{"test":"x"},"packageManager":"yarn@4"}' }, 'yarn test'],
+  [{ 'package.json': '{"scripts":{"test":"x"}}', 'bun.lock': '' }, 'bun run test'],
+  [{ 'package.json': '{broken' }, undefined],
+  [{ 'Cargo.toml': '' }, 'cargo test'],
+  [{ 'go.mod': '' }, 'go test ./...'],
+  [{ 'pyproject.toml': '[tool.pytest]', 'uv.lock': '' }, 'uv run pytest'],
+  [{ Makefile: 'check: all\n\ttrue\n' }, 'make check'],
+  [{ 'pom.xml': '', mvnw: '' }, './mvnw test'],
+  [{ 'build.gradle.kts': '', gradlew: '' }, './gradlew test'],
+  [{ 'App.sln': '' }, 'dotnet test'],
+])('the test command of %j', ([files, command]) => expect(detectToolchains(folder(files))[0].test).toBe(command));
