@@ -113,6 +113,6 @@ const agent = {
 };
 
 emit({ type: 'system', subtype: 'init', apiKeySource: process.env.ANTHROPIC_API_KEY ? 'ANTHROPIC_API_KEY' : 'none' });
-Promise.resolve(require(path.join(home, 'script.cjs'))(agent)).then(
+void Promise.resolve(require(path.join(home, 'script.cjs'))(agent)).then(
   () => ended || agent.answer('Nothing more to say.'),
 );
