@@ -1,5 +1,6 @@
 import type { AgentEvent, Failure } from '../job/events.js';
 import type { Settings } from '../job/setting-table.js';
+import type { Render } from '../job/templates.js';
 import type { Usage } from '../job/usage.js';
 import type { ProcessId } from '../system/process-table.js';
 
@@ -7,7 +8,10 @@ export type Access = 'work' | 'read-only';
 
 export interface AgentCall {
   prompt: string;
+  /** The workspace. */
   cwd: string;
+  /** The project, from which paths in the settings are read. */
+  root: string;
   access: Access;
   /** The agent must be able to read and, when working, write here, wherever it is. */
   jobDir: string;
@@ -15,7 +19,10 @@ export interface AgentCall {
   settings: Settings;
   /** What is left of the job's budget, in dollars. */
   costLeft?: number;
+  render: Render;
   signal: AbortSignal;
+  /** The agent had to send something other than `prompt`. */
+  onPromptChanged(sent: string): void;
   onEvent(event: AgentEvent): void;
   /** Any sign of life. `busy` while it thinks or runs a tool, or if its stream cannot tell. */
   onActivity(busy: boolean): void;
@@ -27,6 +34,8 @@ export interface AgentResult {
   /** The final message, and nothing that a tool or the prompt said. */
   text: string;
   usage?: Usage;
+  /** Where it used several models. */
+  byModel?: Record<string, Usage>;
   sessionId?: string;
   failure?: Failure;
 }
@@ -35,10 +44,12 @@ export interface AgentResult {
 export interface Agent {
   readonly name: string;
   readonly model?: string;
-  /** Whether its turns come with a cost. */
-  readonly priced: boolean;
+  readonly reportsCost: boolean;
+  readonly reportsTokens?: boolean;
+  /** The model id under which its tokens are priced. */
+  readonly pricedAs?: string;
   /** Tells the user what it is allowed to do. */
-  permissions(access: Access): string;
+  permissions(access: Access, settings: Settings): string;
   /** Why it cannot run on this machine, if so. */
   missing(cwd: string): { message: string; fix: string } | undefined;
   /** What a person does about a failure that trying again cannot mend. */

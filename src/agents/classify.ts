@@ -5,7 +5,7 @@ import { parseResetTime } from './reset-time.js';
 const WORDINGS: [FailureKind, RegExp][] = [
   [
     'credit',
-    /credit balance|insufficient[_ ](quota|credits?|funds|balance)|out of credits?|^quota exceeded\. check your plan|payment required/i,
+    /credit balance|insufficient[_ ](quota|credits?|funds|balance)|out of credits?|^(quota exceeded|you exceeded your current quota)(?!.*(retry|gemini|google)).*billing|payment required/i,
   ],
   [
     'limit',
@@ -13,11 +13,11 @@ const WORDINGS: [FailureKind, RegExp][] = [
   ],
   [
     'auth',
-    /not logged in|(please|run) \/?login|unauthori[sz]ed|authenticat|api[ _-]?key (is )?(not valid|invalid)|(invalid|incorrect|missing)[ _]api[ _-]?key|token (could not be refreshed|(has )?expired)|\b40[13]\b/i,
+    /not logged in|missing environment variable|(please|run) \/?login|unauthori[sz]ed|authenticat|api[ _-]?key (is )?(not valid|invalid)|(invalid|incorrect|missing)[ _]api[ _-]?key|token (could not be refreshed|(has )?expired)|\b40[13]\b/i,
   ],
   [
     'setup',
-    /issue with the selected model|model.{0,80}(not[ _]found|does not exist|not supported)|unknown (option|argument|model)|unexpected argument/i,
+    /issue with the selected model|model.{0,80}(not[ _]found|does not exist|not supported)|unknown (option|argument|model)|unexpected argument|status 404|requested entity was not found/i,
   ],
   [
     'outage',

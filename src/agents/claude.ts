@@ -1,15 +1,21 @@
+import fs from 'fs-extra';
 import type { Failure, FailureKind } from '../job/events.js';
 import { addUsage, NO_USAGE, type Usage } from '../job/usage.js';
 import { isInside } from '../system/paths.js';
 import { classify } from './classify.js';
-import { type CliCall, type CliSpec, type Exit, type Invocation, unexplained } from './cli-agent.js';
+import { unexplained } from './cli-agent.js';
+import { AGENT_OPTIONS, type CliCall, type Exit, flag, type Invocation, type KnownCli } from './cli-spec.js';
 import { count, type Json, list, object, text, toolInput } from './json.js';
 import { JsonReader } from './json-reader.js';
 
-export const claude: CliSpec = {
+export const claude: KnownCli = {
   name: 'claude',
   program: 'claude',
+  testedVersion: '2.1.358',
+  skillsDir: '.claude/skills',
+  supports: AGENT_OPTIONS,
   reportsCost: true,
+  login: async (ask) => ((await ask('auth', 'status')).exitCode === 0 ? 'yes' : 'no'),
   installFix: 'Install it with `npm install -g @anthropic-ai/claude-code`, then log in by running `claude`.',
   loginFix: 'Log in with `claude auth login`, or set a valid ANTHROPIC_API_KEY.',
   permissions: {
@@ -23,20 +29,19 @@ export const claude: CliSpec = {
 /** These keep the process alive after its result. */
 const LINGERING_TOOLS = ['ScheduleWakeup', 'CronCreate', 'Monitor'];
 
-function invoke({ prompt, model, access, cwd, jobDir, costLeft, settings }: CliCall): Invocation {
+function invoke({ prompt, model, access, cwd, jobDir, costLeft, settings, options, extraArgs }: CliCall): Invocation {
   const args = ['-p', '--output-format', 'stream-json', '--verbose', '--include-partial-messages'];
-  if (access === 'work') {
-    args.push(
-      '--permission-mode',
-      'acceptEdits',
-      '--allowedTools',
-      'Bash',
-      '--disallowedTools',
-      LINGERING_TOOLS.join(),
-    );
-  } else args.push('--restricted', '--tools', 'Read,Grep,Glob', '--strict-mcp-config', '--permission-mode', 'dontAsk');
+  // A server's tools are denied unless they are allowed by name.
+  const servers = Object.keys(
+    object(object(options.mcpConfig && fs.readJsonSync(options.mcpConfig, { throws: false })).mcpServers),
+  );
+  const allowed = options.allowedTools ?? ['Bash', ...servers.map((server) => `mcp__${server}`)];
+  if (access === 'work') args.push('--permission-mode', 'acceptEdits', '--allowedTools', allowed.join());
+  else args.push('--restricted', '--tools', 'Read,Grep,Glob', '--strict-mcp-config', '--permission-mode', 'dontAsk');
+  args.push('--disallowedTools', [...LINGERING_TOOLS, ...(options.disallowedTools ?? [])].join());
   if (!isInside(cwd, jobDir)) args.push('--add-dir', jobDir);
-  if (model) args.push('--model', model);
+  args.push(...flag('--model', model), ...flag('--effort', options.effort), ...flag('--max-turns', options.maxTurns));
+  args.push(...flag('--mcp-config', options.mcpConfig), ...flag('--settings', options.hooksFile));
   if (costLeft !== undefined) args.push('--max-budget-usd', Math.max(costLeft, 0.0001).toFixed(4));
   // A command may take as long as a gate may, or the agent could not run the tests that judge it.
   const shellTimeout = String(Math.max(settings.gateTimeout, 30 * 60_000));
@@ -44,7 +49,9 @@ function invoke({ prompt, model, access, cwd, jobDir, costLeft, settings }: CliC
   // Its own ten retries take three minutes, even for a wrong key; the engine retries better.
   const { CLAUDE_CODE_MAX_RETRIES = '2' } = process.env;
   const env = { BASH_DEFAULT_TIMEOUT_MS, BASH_MAX_TIMEOUT_MS, CLAUDE_CODE_MAX_RETRIES };
-  return { args, env: { ...env, CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' }, input: prompt };
+  const off = { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1', CLAUDE_CODE_DISABLE_FILE_MENTIONS: '1' };
+  // A leading /word would be run as a command of its own.
+  return { args: [...args, ...extraArgs], env: { ...env, ...off }, input: prompt.replace(/^(?=\s*\/)/, '\\') };
 }
 
 const ERROR_KINDS: Record<string, FailureKind> = {
@@ -160,7 +167,7 @@ class ClaudeReader extends JsonReader {
       const message = 'The subscription has run over into paid usage (--allow-overage accepts that).';
       return { kind: 'limit', message, resetAt: this.resetAt };
     }
-    if (!result) return exit.stderr && exit.exitCode ? classify(unexplained(exit).message) : unexplained(exit);
+    if (!result) return unexplained(exit);
     if (!result.is_error) return exit.exitCode === 0 && result.num_turns !== 0 ? undefined : unexplained(exit);
     const message = text(result.result) || list(result.errors).map(text).join('; ') || text(result.subtype);
     // These name a limit of ours, not of the account.

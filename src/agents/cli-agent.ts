@@ -1,51 +1,20 @@
-import { resolve } from 'node:path';
-import type { AgentEvent, Failure } from '../job/events.js';
-import { type ProcessResult, runProcess } from '../system/process.js';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import fs from 'fs-extra';
+import type { Failure } from '../job/events.js';
+import { keyOf } from '../job/setting-table.js';
+import { runProcess } from '../system/process.js';
 import { findProgram } from '../system/shell.js';
 import { Tail } from '../system/streams.js';
 import { lastLines, printable } from '../system/text.js';
-import type { Access, Agent, AgentCall, AgentResult } from './agent.js';
+import type { Agent, AgentCall, AgentResult } from './agent.js';
+import { classify } from './classify.js';
+import { AGENT_OPTIONS, type AgentOption, type CliCall, type CliSpec, type Exit } from './cli-spec.js';
 
 /** How long a CLI may stay on after its result. With the time that ending it can take, under ten seconds. */
 const LINGER_MS = 5000;
-
-export interface Invocation {
-  args: string[];
-  env?: Record<string, string | undefined>;
-  input?: string;
-}
-
-export interface Exit extends ProcessResult {
-  stderr: string;
-}
-
-/** Reads one call's output. */
-export interface StreamReader {
-  push(chunk: Buffer): void;
-  /** It is thinking or running a tool, or the stream cannot tell. */
-  readonly busy: boolean;
-  /** The call has given its result and has only to exit. */
-  readonly finished: boolean;
-  /** The call must be ended at once. */
-  readonly mustStop?: boolean;
-  result(exit: Exit): AgentResult;
-}
-
-export interface CliCall extends AgentCall {
-  model?: string;
-}
-
-/** All that differs from one agent CLI to the next. */
-export interface CliSpec {
-  name: string;
-  program: string;
-  reportsCost: boolean;
-  installFix: string;
-  loginFix: string;
-  permissions: Record<Access, string>;
-  invoke(call: CliCall): Invocation;
-  reader(emit: (event: AgentEvent) => void, call: CliCall): StreamReader;
-}
+/** These could hand a read-only turn a way to write. */
+const WIDENING: AgentOption[] = ['allowedTools', 'mcpConfig', 'hooksFile'];
 
 export function cliAgent(spec: CliSpec, model?: string): Agent {
   const locate = (cwd: string): string | undefined =>
@@ -53,8 +22,12 @@ export function cliAgent(spec: CliSpec, model?: string): Agent {
   return {
     name: spec.name,
     model,
-    priced: spec.reportsCost,
-    permissions: (access) => spec.permissions[access],
+    reportsCost: spec.reportsCost,
+    pricedAs: spec.priceAs?.(model) ?? model,
+    permissions(access, { allowedTools }) {
+      const isNarrowed = access === 'work' && allowedTools.length > 0 && spec.supports.includes('allowedTools');
+      return isNarrowed ? `may use these tools without asking: ${allowedTools.join(', ')}` : spec.permissions[access];
+    },
     missing: (cwd) =>
       locate(cwd)
         ? undefined
@@ -63,13 +36,45 @@ export function cliAgent(spec: CliSpec, model?: string): Agent {
       if (kind === 'auth') return spec.loginFix;
       return kind === 'credit' ? 'Add credit to the account.' : 'Check the agent, the model and the flags given to it.';
     },
-    run: (call) => runCli(spec, { ...call, model }),
+    async run(call) {
+      let scratch: string | undefined;
+      const scratchDir = (): string => {
+        scratch ??= fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'ralphss-')));
+        return scratch;
+      };
+      try {
+        return await runCli(spec, {
+          ...call,
+          model,
+          options: optionsFor(spec, call),
+          extraArgs: call.settings.agentArg,
+          scratchDir,
+        });
+      } finally {
+        if (scratch) fs.removeSync(scratch);
+      }
+    },
   };
+}
+
+function optionsFor(spec: CliSpec, { settings, access, root, onEvent }: AgentCall): CliCall['options'] {
+  const entries = AGENT_OPTIONS.flatMap((name) => {
+    const value = settings[name];
+    if (value === undefined || (Array.isArray(value) && value.length === 0)) return [];
+    const isUnsafe = access === 'read-only' && WIDENING.includes(name);
+    if (!isUnsafe && spec.supports.includes(name))
+      return [[name, name === 'mcpConfig' || name === 'hooksFile' ? resolve(root, String(value)) : value]];
+    const why = isUnsafe ? 'in read-only turns' : `for ${spec.name}, which has no such flag`;
+    onEvent({ type: 'notice', level: 'warning', message: `--${keyOf(name)} is skipped ${why}.` });
+    return [];
+  });
+  return Object.fromEntries(entries);
 }
 
 async function runCli(spec: CliSpec, call: CliCall): Promise<AgentResult> {
   const reader = spec.reader(call.onEvent, call);
-  const invocation = spec.invoke(call);
+  const invocation = await spec.invoke(call);
+  if (invocation.input !== undefined && invocation.input !== call.prompt) call.onPromptChanged(invocation.input);
   const stderr = new Tail(8000);
   const early = new AbortController();
   const endNow = (): void => early.abort();
@@ -101,6 +106,8 @@ async function runCli(spec: CliSpec, call: CliCall): Promise<AgentResult> {
   });
   clearTimeout(linger);
   call.signal.removeEventListener('abort', endNow);
+  if (exit.startError?.includes('E2BIG'))
+    exit.startError = 'the prompt is too long for an argument; use {prompt-file} or stdin.';
   if (exit.startError)
     return { text: '', failure: { kind: 'setup', message: `${spec.program} could not start: ${exit.startError}` } };
   // Having to end a CLI that had already answered does not spoil its answer.
@@ -108,9 +115,11 @@ async function runCli(spec: CliSpec, call: CliCall): Promise<AgentResult> {
   return reader.result({ ...exit, exitCode, stderr: printable(stderr.text()).trim() });
 }
 
-/** The failure of a CLI that ended without saying why in its stream. */
+/** The failure of a CLI that ended without saying why in its stream. Its stderr may. */
 export function unexplained({ exitCode, signal, stderr }: Exit): Failure {
   const how =
     exitCode === 0 ? 'ended with no answer' : signal ? `was ended by ${signal}` : `exited with code ${exitCode}`;
-  return { kind: 'error', message: `The agent ${how}${stderr ? `: ${lastLines(stderr, 12)}` : '.'}` };
+  const words = lastLines(stderr.replace(/^\s+at .*\n?/gm, ''), 12);
+  const message = `The agent ${how}${words ? `: ${words}` : '.'}`;
+  return exitCode ? { ...classify(words), message } : { kind: 'error', message };
 }

@@ -1,29 +1,44 @@
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
+import fs from 'fs-extra';
 import type { AgentEvent } from '../job/events.js';
 import { splitWords } from '../system/shell.js';
 import { LineSplitter, Tail } from '../system/streams.js';
-import { lastLines } from '../system/text.js';
-import type { AgentResult } from './agent.js';
-import { classify } from './classify.js';
-import { type CliSpec, type Exit, type StreamReader, unexplained } from './cli-agent.js';
+import type { Agent, AgentResult } from './agent.js';
+import { cliAgent, unexplained } from './cli-agent.js';
+import type { CliCall, CliSpec, Exit, Invocation, StreamReader } from './cli-spec.js';
 
 /** `node agent.js` is better named after its script. */
 const INTERPRETER = /^(node|bash|sh|python3?)(\.exe)?$/;
+const PLACEHOLDER = /\{prompt(-file)?\}/g;
 
 /** Any program as an agent. Its words are split here and never reach a shell. */
-export function commandSpec(command: string): CliSpec {
-  const [program = '', ...args] = splitWords(command);
+export function commandAgent(command: string, model?: string): Agent {
+  const [program = '', ...words] = splitWords(command);
   const permission = 'runs with your rights, and ralphss cannot limit what it does';
-  return {
-    name: basename(INTERPRETER.test(basename(program)) && /^[^-]/.test(args[0] ?? '') ? (args[0] as string) : program),
+  const spec: CliSpec = {
+    name: basename(
+      INTERPRETER.test(basename(program)) && /^[^-{]/.test(words[0] ?? '') ? (words[0] as string) : program,
+    ),
     program,
-    reportsCost: false,
     installFix: 'Check the first word of --agent-cmd, and that the file is executable.',
     loginFix: 'Log that command in.',
     permissions: { work: permission, 'read-only': permission },
-    invoke: ({ prompt }) => ({ args, input: prompt }),
+    supports: [],
+    reportsCost: false,
+    invoke: (call) => invoke(words, call),
     reader: (emit) => new TextReader(emit),
   };
+  return { ...cliAgent(spec, model), reportsTokens: false };
+}
+
+function invoke(words: readonly string[], { prompt, extraArgs, scratchDir }: CliCall): Invocation {
+  const promptFile = (): string => {
+    const path = join(scratchDir(), 'prompt.md');
+    fs.writeFileSync(path, prompt);
+    return path;
+  };
+  const args = words.map((word) => word.replace(PLACEHOLDER, (_, isFile) => (isFile ? promptFile() : prompt)));
+  return { args: [...args, ...extraArgs], input: words.some((word) => word.match(PLACEHOLDER)) ? undefined : prompt };
 }
 
 class TextReader implements StreamReader {
@@ -45,7 +60,7 @@ class TextReader implements StreamReader {
     this.lines.flush();
     const text = this.tail.text();
     if (exit.exitCode === 0) return { text };
-    // Stdout is the model's. Only the closing lines of stderr are taken for the command's own error.
-    return { text, failure: { ...classify(lastLines(exit.stderr, 3)), message: unexplained(exit).message } };
+    // Stdout is the model's. Only stderr is taken for the command's own error.
+    return { text, failure: unexplained(exit) };
   }
 }

@@ -2,7 +2,7 @@ import type { AgentEvent } from '../job/events.js';
 import type { Usage } from '../job/usage.js';
 import { LineSplitter } from '../system/streams.js';
 import type { AgentResult } from './agent.js';
-import type { CliCall, Exit, StreamReader } from './cli-agent.js';
+import type { CliCall, Exit, StreamReader } from './cli-spec.js';
 import { type Json, parseJsonObject } from './json.js';
 
 /** The base of readers whose CLI prints one JSON object a line. */
@@ -12,6 +12,7 @@ export abstract class JsonReader implements StreamReader {
   protected finalText = '';
   protected sessionId: string | undefined;
   protected usage: Usage | undefined;
+  protected byModel: AgentResult['byModel'];
   /** The last line that was not JSON: a CLI that fails early may say why in plain words. */
   protected plainLine = '';
   private readonly lines = new LineSplitter((line) => {
@@ -32,7 +33,7 @@ export abstract class JsonReader implements StreamReader {
   result(exit: Exit): AgentResult {
     this.lines.flush();
     const failure = this.failure({ ...exit, stderr: exit.stderr || (exit.exitCode === 0 ? '' : this.plainLine) });
-    return { text: this.finalText, usage: this.usage, sessionId: this.sessionId, failure };
+    return { text: this.finalText, usage: this.usage, byModel: this.byModel, sessionId: this.sessionId, failure };
   }
 
   protected setUsage(usage: Usage): void {

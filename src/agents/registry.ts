@@ -3,25 +3,46 @@ import { UserError } from '../system/errors.js';
 import { didYouMean } from '../system/text.js';
 import type { Agent } from './agent.js';
 import { claude } from './claude.js';
-import { type CliSpec, cliAgent } from './cli-agent.js';
-import { commandSpec } from './command.js';
+import { cliAgent } from './cli-agent.js';
+import type { KnownCli } from './cli-spec.js';
+import { codex } from './codex.js';
+import { commandAgent } from './command.js';
+import { copilot } from './copilot.js';
+import { gemini } from './gemini.js';
+import { opencode } from './opencode.js';
 
-export const CLI_SPECS: readonly CliSpec[] = [claude];
+export const CLI_SPECS: readonly KnownCli[] = [claude, codex, gemini, opencode, copilot];
 
-/** The agents that the settings name, in the order in which they are tried. */
-export function agentChain({ agent, agentCmd, model }: Pick<Settings, 'agent' | 'agentCmd' | 'model'>): Agent[] {
-  if (agentCmd) return [cliAgent(commandSpec(agentCmd), model)];
-  return agent.split(',').map((member) => {
-    // Model names can hold colons themselves.
-    const [name = '', ...modelParts] = member.trim().split(':');
-    const spec = CLI_SPECS.find((known) => known.name === name);
-    if (spec) return cliAgent(spec, modelParts.join(':') || model);
-    const names = CLI_SPECS.map((known) => known.name);
-    throw new UserError(
-      `Unknown agent "${name}".`,
-      didYouMean(name, names) ?? `Use ${names.join(', ')}, or --agent-cmd.`,
-    );
+/** Stands for `--agent-cmd` in a list of agents. */
+const COMMAND = 'cmd';
+
+export type AgentChoice = Pick<Settings, 'agent'> & Partial<Pick<Settings, 'agentCmd' | 'model'>>;
+
+export function specNamed(name: string): KnownCli {
+  const spec = CLI_SPECS.find((known) => known.name === name);
+  if (spec) return spec;
+  const names = CLI_SPECS.map((known) => known.name);
+  throw new UserError(
+    `Unknown agent "${name}".`,
+    didYouMean(name, names) ?? `Use ${names.join(', ')}, or --agent-cmd.`,
+  );
+}
+
+/** The agents of a list such as `claude:haiku,codex`. */
+export function agentsNamed({ agent, agentCmd, model }: AgentChoice): Agent[] {
+  const members = agent.split(',').map((member) => member.trim().split(':'));
+  return members.map(([name = '', ...modelParts]) => {
+    // Model names can hold colons themselves. One vendor's model means nothing to the next.
+    const own = modelParts.join(':') || (name === members[0]?.[0] ? model : undefined);
+    return name === COMMAND && agentCmd ? commandAgent(agentCmd, own) : cliAgent(specNamed(name), own);
   });
+}
+
+/** The agents that the settings name, in the order in which they are tried. `own` is a phase's or a node's choice. */
+export function agentChain(settings: AgentChoice, own?: string): Agent[] {
+  if (own) return agentsNamed({ agent: own, agentCmd: settings.agentCmd });
+  const namesCommand = settings.agent.split(',').some((member) => member.trim().split(':')[0] === COMMAND);
+  return agentsNamed(settings.agentCmd && !namesCommand ? { ...settings, agent: COMMAND } : settings);
 }
 
 export function requireInstalled(agents: readonly Agent[], cwd: string): void {

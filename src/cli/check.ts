@@ -1,8 +1,8 @@
-import { agentChain } from '../agents/registry.js';
 import { endingOf, exitCodeOf } from '../job/ending.js';
 import { loadJob } from '../job/job.js';
 import { resolveSettings } from '../job/settings.js';
 import { checkJob, type Finding, tryGates } from '../modes/check.js';
+import { modeOf } from '../modes/modes.js';
 import { plural } from '../system/text.js';
 import { indented, type Line, print } from '../views/style.js';
 import { runCommand } from '../views/summary.js';
@@ -17,7 +17,9 @@ const check: Handler<{ gates?: boolean }> = async ([wanted], options, context) =
   const findings = await checkJob(job, settings);
   const errors = findings.filter(({ level }) => level === 'error').length;
   // The job itself is sound on a machine that lacks its agent.
-  const absent = agentChain(settings).flatMap((agent) => agent.missing(job.root) ?? []);
+  const absent = modeOf(job)
+    .agents(job, settings)
+    .flatMap((agent) => agent.missing(job.root) ?? []);
   findings.push(...absent.map((fault): Finding => ({ level: 'warning', ...fault })));
   if (options.gates && errors === 0) {
     const signal = abortOnSignals();

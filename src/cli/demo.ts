@@ -2,6 +2,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { placeOf } from '../job/job.js';
+import { draftDiscussion } from '../scaffold/discussion-draft.js';
 import { generate } from '../scaffold/generate.js';
 import { draftPlanJob } from '../scaffold/plan-draft.js';
 import { readSource } from '../scaffold/source.js';
@@ -37,14 +38,17 @@ async function makeProject(): Promise<string> {
   return cwd;
 }
 
-const demo: Handler<object> = async (_args, _options, context) => {
+const demo: Handler<{ disc?: boolean }> = async (_args, { disc }, context) => {
   const cwd = await makeProject();
   // It pauses between its steps only where somebody is watching.
-  const agent = shellCommand([packagePath('dist/cli/bin/scripted-agent.js'), isTerminal() ? '350' : '0']);
-  const draft = draftPlanJob(await readSource('plan.md', cwd), {
-    cwd,
-    settings: { 'agent-cmd': `${shellCommand([process.execPath])} ${agent}` },
-  });
+  const agent = shellCommand([
+    process.execPath,
+    packagePath('dist/cli/bin/scripted-agent.js'),
+    isTerminal() ? '350' : '0',
+  ]);
+  const options = { cwd, settings: { 'agent-cmd': agent }, speakers: 'cmd' };
+  const file = disc ? 'topic.md' : 'plan.md';
+  const draft = (disc ? draftDiscussion : draftPlanJob)(await readSource(file, cwd), options);
   await generate(draft);
   await showParagraphs('ralphss demo', [
     [
@@ -52,16 +56,22 @@ const demo: Handler<object> = async (_args, _options, context) => {
       { text: 'The agent is scripted: no model is called. All else is real.' },
     ],
     ...previewOf(draft, false),
-    [{ text: 'The scripted agent will get one task wrong, and claim success.' }],
+    [
+      {
+        text: disc
+          ? 'One script plays all three speakers.'
+          : 'The scripted agent will get one task wrong, and claim success.',
+      },
+    ],
   ]);
   const exitCode = await watchRun(placeOf(draft.dir, cwd), {}, { ...context, cwd });
   const ralphss = ownCommand(tmpdir());
   print([
     '',
     { text: 'To do the same with a real agent, in your own project:', tone: 'bold' },
-    `  ${ralphss} scaffold plan.md`,
-    '  bash .ralphss/loop/<job>/run.sh',
-    `Or run \`${ralphss} install\` once, and type /ralphss-loop plan.md in Claude Code.`,
+    `  ${ralphss} scaffold ${disc ? '--disc ' : ''}${file}`,
+    `  bash .ralphss/${draft.kind}/<job>/run.sh`,
+    `Or run \`${ralphss} install\` once, and type /ralphss-${draft.kind} ${file} in Claude Code.`,
   ]);
   return exitCode;
 };

@@ -6,9 +6,15 @@ export async function main(args: string[]): Promise<void> {
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   const program = buildProgram();
   try {
-    await program.parseAsync(args, { from: 'user' });
+    await program.parseAsync(withAgentArgs(args), { from: 'user' });
   } catch (error) {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
     else process.exitCode = (await import('./show-error.js')).showError(error, program.opts());
   }
+}
+
+/** All that follows `--` is the agent's. */
+function withAgentArgs(args: string[]): string[] {
+  const at = args.indexOf('--');
+  return at === -1 ? args : [...args.slice(0, at), ...args.slice(at + 1).map((arg) => `--agent-arg=${arg}`)];
 }

@@ -42,6 +42,11 @@ export function buildProgram(): Command {
   )
     .option('--name <name>', "the job's name (default: from the file)")
     .option('--phases-at <where>', "which headings are the phases: a line number, a word, '###' or none")
+    .option('--disc', 'the file is a topic: make a discussion among models')
+    .option('--rounds <n>', 'rounds of the discussion (default: 3)')
+    .option('--speakers <list>', 'its speakers (default: codex,gemini,claude)')
+    .option('--blind', 'the speakers open at the same time, unseen by each other')
+    .option('--plan', 'the discussion ends with a plan.md too')
     .option('--dry-run', 'show how the plan is read, and write nothing')
     .option('--force', 'replace a job of the same name, with its progress')
     .option('--json', 'print the job as JSON')
@@ -50,6 +55,7 @@ export function buildProgram(): Command {
   addSettingFlags(
     command('run [job]', 'run or resume a job, or the job of a plan file', () => import('./run.js'))
       .option('--json', "print the journal's events, one a line")
+      .option('--from-round <n>', 'redo a discussion from that round on')
       .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
   );
   addSettingFlags(
@@ -79,7 +85,15 @@ export function buildProgram(): Command {
   program.commandsGroup('Set up:');
   command('install', 'install the skills', () => import('./install.js'))
     .option('-g, --global', 'for all your projects, not just this one')
+    .option('--agent [names]', 'also for these agents, or for all')
     .option('--force', 'replace a skill that you have edited');
-  command('demo', 'watch a whole run with a scripted agent; needs no account', () => import('./demo.js'));
+  command('doctor', 'see which agents are ready, without spending a token', () => import('./doctor.js')).option(
+    '--json',
+    'print it as JSON',
+  );
+  command('demo', 'watch a whole run with a scripted agent; needs no account', () => import('./demo.js')).option(
+    '--disc',
+    'a discussion instead',
+  );
   return program;
 }

@@ -6,6 +6,7 @@ const PLACEHOLDERS: Record<string, string> = { count: 'n', dollars: 'usd', durat
 /** Gives a command a flag for every setting. With `shown`, the help lists only those. */
 export function addSettingFlags(command: Command, shown?: readonly SettingName[]): Command {
   for (const [name, spec] of SETTING_ENTRIES) {
+    if (spec.type === 'prices') continue;
     const key = keyOf(name);
     const value = spec.type === 'switch' ? '' : ` <${spec.value ?? PLACEHOLDERS[spec.type]}>`;
     const help =

@@ -9,7 +9,7 @@ import type { Handler } from './program.js';
 
 function row({ name, overview }: ListedJob): string {
   if (!overview) return `${'broken'.padEnd(11)}${name}`;
-  const status = overview.status === 'done' && !overview.verified ? 'unverified' : overview.status;
+  const status = overview.status === 'done' && overview.phases.some(({ why }) => why) ? 'unverified' : overview.status;
   return `${status.padEnd(11)}${name} · ${formatTasks(overview.tasks)} tasks · ${formatCost(overview.spend)}`;
 }
 

@@ -13,6 +13,7 @@ import { abortOnSignals } from './signals.js';
 export interface WatchOptions {
   json?: boolean;
   acceptEdits?: boolean;
+  fromRound?: string;
   flags?: WrittenSettings;
 }
 
@@ -26,7 +27,7 @@ async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { ver
 /** Runs a job in this terminal, and resolves to the exit code. */
 export async function watchRun(
   job: JobPlace,
-  { json, acceptEdits, flags = {} }: WatchOptions,
+  { json, acceptEdits, fromRound, flags = {} }: WatchOptions,
   context: Context,
 ): Promise<number> {
   const view = await viewFor(job, json, context);
@@ -34,6 +35,7 @@ export async function watchRun(
     job,
     flags,
     acceptEdits,
+    fromRound: fromRound === undefined ? undefined : Number(fromRound),
     signal: abortOnSignals(),
     // The summary below tells the ending.
     onEvent: (event) => (json || event.type !== 'run-end' ? view.show(event) : undefined),

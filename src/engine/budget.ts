@@ -20,6 +20,14 @@ export function overBudget({ settings, state }: Run): Ending | undefined {
   const { maxCost, maxTokens, maxTime } = settings;
   const { spend, elapsedMs } = state;
   const tokens = totalTokens(spend);
+  const { usage, failure } = state.lastTurn ?? {};
+  if (maxCost && usage && usage.cost === undefined && !failure && state.run?.turns) {
+    return {
+      reason: 'budget',
+      message: '--max-cost cannot be kept: the last turn had no known price.',
+      fix: 'Add the model to [prices], or use --max-tokens.',
+    };
+  }
   // Sums of cents are not exact.
   if (maxCost && spend.cost >= maxCost - 1e-9)
     return usedUp(formatDollars(spend.cost), formatDollars(maxCost), 'max-cost');

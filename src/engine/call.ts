@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Agent, AgentCall, AgentResult } from '../agents/agent.js';
+import { withCost } from '../agents/prices.js';
 import type { AgentEvent, Failure, TurnStart } from '../job/events.js';
 import { turnOutputLog } from '../job/layout.js';
 import { startTimer } from '../system/clock.js';
@@ -12,7 +13,7 @@ const JOURNAL_BYTES_PER_TURN = 2 ** 21;
 const EVENT_OVERHEAD_BYTES = 120;
 const BUSY_FACTOR = 3;
 
-export interface CallRequest extends Pick<AgentCall, 'prompt' | 'access' | 'env'> {
+export interface CallRequest extends Pick<AgentCall, 'prompt' | 'access' | 'env' | 'onPromptChanged'> {
   agent: Agent;
   start: TurnStart;
 }
@@ -42,6 +43,8 @@ export async function callAgent(run: Run, { agent, start, ...call }: CallRequest
     const result = await agent.run({
       ...call,
       cwd: run.workspace.dir,
+      root: run.job.root,
+      render: run.render,
       jobDir: run.job.dir,
       settings,
       costLeft: settings.maxCost && settings.maxCost - run.state.spend.cost,
@@ -51,7 +54,11 @@ export async function callAgent(run: Run, { agent, start, ...call }: CallRequest
       onRawOutput: (chunk) => log.write(chunk),
       onSpawn: (child) => run.lock.recordChild(child),
     });
-    return controller.signal.aborted && result.failure ? { ...result, failure: controller.signal.reason } : result;
+    // An agent that went quiet because of a limit may have said so before we ended it.
+    const wasCutShort =
+      controller.signal.aborted && result.failure && (run.signal.aborted || result.failure.kind !== 'limit');
+    const usage = await withCost(agent, result, settings.prices);
+    return { ...result, usage, failure: wasCutShort ? controller.signal.reason : result.failure };
   } finally {
     clearTimeout(deadline);
     clearTimeout(idle);

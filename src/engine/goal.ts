@@ -1,6 +1,6 @@
 import type { Access, Agent } from '../agents/agent.js';
 import type { Guidance } from './guidance.js';
-import type { Turn } from './turn.js';
+import type { Turn, TurnRequest } from './turn.js';
 
 /** Why a goal is not proven. */
 export interface Red {
@@ -26,11 +26,10 @@ export interface Prompt {
 }
 
 /** What a mode wants of the engine: what to ask next, and when it is done. */
-export interface Goal {
+export interface Goal extends Pick<TurnRequest, 'checklist' | 'promptFile' | 'wantsAnswer'> {
   phase: string;
   worker?: number;
   access: Access;
-  checklist?: string;
   /** Iterations already spent on it in this run. */
   spent?: number;
   /** 0 for no cap. */
@@ -39,5 +38,7 @@ export interface Goal {
   workLeft(last: Turn | undefined): boolean;
   /** Gathers the evidence once no work is left. Nothing means proven. */
   prove(last: Turn | undefined): Promise<Red | undefined>;
+  /** Called as soon as a turn has ended, even if the run is stopping. */
+  afterTurn?(turn: Turn): void;
   prompt(facts: PromptFacts): Prompt;
 }

@@ -74,8 +74,10 @@ class Attempt {
     this.lastPlace = chain.indexOf(agent);
 
     const turn = await this.ask(agent);
+    goal.afterTurn?.(turn);
     const progress = madeProgress(turn);
-    if (turn.failure && wasTurnedAway(turn)) run.roster.turnedAway(agent, turn.failure, progress);
+    if (turn.failure && wasTurnedAway(turn))
+      run.roster.turnedAway(agent, turn.failure, { afterProgress: progress, hasStandIn: chain.length > 1 });
     else run.roster.served(agent);
     this.last = turn;
     this.tally = tallied(this.tally, turn, run.settings);
@@ -92,7 +94,7 @@ class Attempt {
 
   private async ask(agent: Agent): Promise<Turn> {
     const { run, goal, tally } = this;
-    const { phase, access, checklist, worker = 1 } = goal;
+    const { phase, access, checklist, promptFile, wantsAnswer, worker = 1 } = goal;
     const before = access === 'work' ? await run.tree() : undefined;
     const owners = ownersOf(run, before ?? { loose: {} });
     const notes = guidanceFor({
@@ -109,7 +111,7 @@ class Attempt {
     const { header, text, task } = goal.prompt({ iteration, cap, guidance });
     const start = { worker, phase, iteration, cap, header, task };
     const facts = before && { before, userFiles: owners.userFiles };
-    return takeTurn(run, { agent, prompt: text, access, checklist, start, facts });
+    return takeTurn(run, { agent, prompt: text, access, checklist, promptFile, wantsAnswer, start, facts });
   }
 
   private halt(halt: Halt): Ending | undefined {

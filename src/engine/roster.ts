@@ -57,13 +57,20 @@ export class Roster {
     this.waitingSince = undefined;
   }
 
-  turnedAway(agent: Agent, failure: Failure, afterProgress: boolean): void {
+  turnedAway(
+    agent: Agent,
+    failure: Failure,
+    { afterProgress, hasStandIn }: { afterProgress: boolean; hasStandIn: boolean },
+  ): void {
     if (afterProgress) this.served(agent);
     const now = this.run.clock.now();
     const setbacks = (this.absences.get(labelOf(agent))?.setbacks ?? 0) + 1;
     const reset = (failure.resetAt ?? 0) + RESET_MARGIN_MS;
     // A reset that has passed means now; backing off keeps that from becoming a tight loop.
     const retryAt = reset > now + RESET_MARGIN_MS ? reset : now + backOff(setbacks, this.run.settings.retryDelay);
+    if (failure.kind !== 'limit' && failure.kind !== 'outage' && hasStandIn) {
+      this.run.recorder.report(`${labelOf(agent)} was passed over: ${failure.message} ${agent.fixFor(failure)}`);
+    }
     const passes = failure.kind === 'limit' || failure.kind === 'outage';
     this.absences.set(labelOf(agent), { failure, setbacks, until: passes ? retryAt : Number.POSITIVE_INFINITY });
   }

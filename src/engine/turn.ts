@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { labelOf } from '../agents/agent.js';
-import type { TurnEnd, TurnStart } from '../job/events.js';
+import type { Failure, TurnEnd, TurnStart } from '../job/events.js';
 import { turnPromptLog } from '../job/layout.js';
 import { watchFile } from '../system/files.js';
 import { clip, clipStart } from '../system/text.js';
@@ -15,6 +15,10 @@ import { NO_EVIDENCE, settle } from './settle.js';
 export interface TurnRequest extends Pick<CallRequest, 'agent' | 'prompt' | 'access'> {
   start: Omit<TurnStart, 'turn' | 'agent'>;
   checklist?: string;
+  /** One more place for the prompt as it was sent. */
+  promptFile?: string;
+  /** The final message is an answer, not a report on work: it makes no claim, and must not be empty. */
+  wantsAnswer?: boolean;
   /** Missing for a read-only turn, which has nothing to seal or to settle. */
   facts?: TurnFacts;
 }
@@ -24,12 +28,18 @@ export interface Turn extends TurnEnd {
   text: string;
 }
 
+const EMPTY_ANSWER: Failure = { kind: 'error', message: 'The answer was empty.' };
+
 /** One call of an agent: seal, call, restore, gather the evidence. */
 export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
   const { agent, prompt, access, facts } = request;
   const start: TurnStart = { ...request.start, turn: run.state.turnCount + 1, agent: labelOf(agent) };
   const { turn, worker, phase } = start;
-  fs.outputFileSync(join(run.job.dir, turnPromptLog(turn)), prompt);
+  const logPrompt = (sent: string): void => {
+    for (const path of [join(run.job.dir, turnPromptLog(turn)), request.promptFile])
+      if (path) fs.outputFileSync(path, sent);
+  };
+  logPrompt(prompt);
   if (facts)
     run.seal.close(run.job, { turn, facts, protect: run.settings.protect }, worthKeeping(run, facts.userFiles));
   run.emit({ type: 'turn-start', ...start });
@@ -46,12 +56,13 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
   const env = run.environment(run.lastTurnVariables);
   const began = run.clock.now();
   const stopWatching = request.checklist && watchFile(request.checklist, (path) => run.seal.glance(path));
-  const called = callAgent(run, { agent, prompt, access, env, start });
-  const { text, failure, usage, sessionId } = await called.finally(stopWatching || undefined);
+  const called = callAgent(run, { agent, prompt, access, env, start, onPromptChanged: logPrompt });
+  const { text, usage, sessionId, ...result } = await called.finally(stopWatching || undefined);
+  const failure = result.failure ?? (request.wantsAnswer && text.trim() === '' ? EMPTY_ANSWER : undefined);
   const durationMs = run.clock.now() - began;
 
   const evidence = facts ? await settle(run, facts, restoreSealed(run.seal, run.recorder, turn)) : NO_EVIDENCE;
-  const claim = failure ? {} : parseClaim(text.slice(-20_000));
+  const claim = failure || request.wantsAnswer ? {} : parseClaim(text.slice(-20_000));
   const end: TurnEnd = {
     turn,
     worker,

@@ -117,17 +117,18 @@ export interface SetAsideEdit {
 }
 
 export interface PhaseSummary extends TaskCounts {
+  finished: boolean;
   name: string;
   title: string;
 }
 
 export interface PhaseEnd {
   phase: string;
-  result: 'verified' | 'unverified';
+  result: 'verified' | 'unverified' | 'done';
   /** Why it is unverified. */
   why?: string;
   /** Hash of the gate's code. */
-  gateHash: string;
+  gateHash?: string;
 }
 
 /** The phase name of repair turns after the final check. */
@@ -136,7 +137,7 @@ export const FINAL = 'final';
 export const PLAN_CHECKS = 'plan';
 
 export type EventBody =
-  | { type: 'run-start'; owner: ProcessId; version: string; title: string; phases: PhaseSummary[] }
+  | { type: 'run-start'; owner: ProcessId; version: string; title: string; kind: string; phases: PhaseSummary[] }
   | ({ type: 'run-end'; exitCode: number } & Ending)
   | { type: 'phase-start'; phase: string; title: string; head?: string; testDefinition: string }
   | ({ type: 'phase-end' } & PhaseEnd)

@@ -3,7 +3,16 @@ import fs from 'fs-extra';
 import { z } from 'zod';
 import { UserError } from '../system/errors.js';
 import { didYouMean } from '../system/text.js';
-import { JOB_FILE, PHASES_DIR, type PhaseFiles, phaseFiles, rootOfJobDir } from './layout.js';
+import {
+  JOB_FILE,
+  PHASES_DIR,
+  type PhaseFiles,
+  phaseFiles,
+  ROUNDS_DIR,
+  type RoundFiles,
+  rootOfJobDir,
+  roundFiles,
+} from './layout.js';
 import { isLegacyJob, loadLegacyJob } from './legacy.js';
 import { SETTING_KEYS } from './setting-table.js';
 import type { Layer } from './settings.js';
@@ -17,8 +26,19 @@ export interface Phase extends PhaseFiles {
   dependsOn: string[];
   /** False for a gate that a later phase makes obsolete, which the final check then leaves out. */
   recheck: boolean;
+  agent?: string;
   /** Another runner finished it. It gets no turns, and is proven by the final check. */
   passedBefore?: boolean;
+}
+
+export interface Round extends RoundFiles {
+  name: string;
+  title: string;
+  agent: string;
+  /** The letter by which the other speakers know it. */
+  speaker: string;
+  /** It starts together with the round before it, and so does not see it. */
+  blind: boolean;
 }
 
 export interface JobPlace {
@@ -29,7 +49,7 @@ export interface JobPlace {
 }
 
 export interface Job extends JobPlace {
-  kind: 'loop';
+  kind: z.infer<typeof jobSchema>['kind'];
   title: string;
   /** The file that the job was made from: its path from the root, and the hash of its text then. */
   source?: { path: string; hash: string };
@@ -39,12 +59,27 @@ export interface Job extends JobPlace {
   /** What only a person can check. */
   manualChecks: string[];
   phases: Phase[];
+  /** Of a discussion. */
+  rounds: Round[];
+  /** The discussion ends with a plan too. */
+  writePlan: boolean;
 }
 
 const texts = z.array(z.string()).default([]);
 
+const folderName = z.string().regex(/^(?!\.)[^/\\]+$/, 'must be the name of a folder');
+
+const roundSchema = z.strictObject({
+  name: folderName,
+  title: z.string().default(''),
+  agent: z.string(),
+  speaker: z.string(),
+  blind: z.boolean().default(false),
+});
+
 const phaseSchema = z.strictObject({
-  name: z.string().regex(/^(?!\.)[^/\\]+$/, 'must be the name of a folder in phases/'),
+  name: folderName,
+  agent: z.string().optional(),
   title: z.string().default(''),
   'depends-on': z.array(z.string()).optional(),
   recheck: z.boolean().default(true),
@@ -52,12 +87,14 @@ const phaseSchema = z.strictObject({
 
 const jobSchema = z.object({
   format: z.literal(FORMAT),
-  kind: z.enum(['loop']),
+  kind: z.enum(['loop', 'disc']),
   title: z.string().default(''),
   source: z.strictObject({ path: z.string(), hash: z.string() }).optional(),
   checks: texts,
   'manual-checks': texts,
-  phases: z.array(phaseSchema).min(1, 'must list at least one phase'),
+  phases: z.array(phaseSchema).default([]),
+  rounds: z.array(roundSchema).default([]),
+  'write-plan': z.boolean().default(false),
 });
 
 /** `cwd` is the project of a job that is kept outside `.ralphss/`. */
@@ -73,6 +110,9 @@ export function loadJob({ dir, name, root }: JobPlace): Job {
   const table = readToml(file);
   if (!table) throw new UserError(`${dir} is not a job: it has no ${JOB_FILE}.`, 'Make one with `ralphss scaffold`.');
   const data = parseJobFile(table, file);
+  const parts = data.kind === 'disc' ? 'rounds' : 'phases';
+  if (data[parts].length === 0)
+    throw new UserError(`${file} lists no ${parts}.`, `Add a [[${parts}]] table, or scaffold the job again.`);
   const settings = Object.entries(table).filter(([key]) => !(key in jobSchema.shape));
   return {
     ...place,
@@ -93,7 +133,10 @@ export function loadJob({ dir, name, root }: JobPlace): Job {
           .slice(-1)
           .map(({ name }) => name),
       recheck: phase.recheck,
+      agent: phase.agent,
     })),
+    rounds: data.rounds.map((round) => ({ ...round, ...roundFiles(join(dir, ROUNDS_DIR, round.name)) })),
+    writePlan: data['write-plan'],
   };
 }
 
@@ -111,6 +154,6 @@ function parseJobFile(table: Record<string, unknown>, file: string): z.infer<typ
   const key = issue.keys[0] ?? '';
   const fix = SETTING_KEYS.includes(key)
     ? 'Settings go at the top of the file, above the first [table].'
-    : didYouMean(key, Object.keys(phaseSchema.shape));
+    : didYouMean(key, Object.keys({ ...phaseSchema.shape, ...roundSchema.shape }));
   throw new UserError(`${file}: unknown key "${key}" in ${where}.`, fix ?? 'Remove it.');
 }

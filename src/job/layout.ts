@@ -20,6 +20,19 @@ export function phaseFiles(dir: string): PhaseFiles {
   return { prompt: join(dir, prompt), checklist: join(dir, checklist), gate: join(dir, gate) };
 }
 
+export const ROUNDS_DIR = 'rounds';
+export const DISCUSSION_FILES = { topic: 'topic.md', synthesis: 'synthesis.md', plan: 'plan.md' } as const;
+
+export type RoundFiles = Record<'instruction' | 'prompt' | 'output', string>;
+
+export function roundFiles(dir: string): RoundFiles {
+  return { instruction: join(dir, 'instruction.md'), prompt: join(dir, 'prompt.md'), output: join(dir, 'output.md') };
+}
+
+/** Whether a job can change the project, told from where it is kept, since its lock is taken before it is read. */
+export const writesToProject = (jobDir: string): boolean => !jobDir.endsWith(join(HOME_DIR, 'disc', basename(jobDir)));
+
+export const supersededDir = (turn: number): string => `${LOGS_DIR}/superseded-after-turn-${numbered(turn)}`;
 export const shelfDir = (root: string, shelf: Shelf): string => join(root, HOME_DIR, shelf);
 export const templateOverrideDir = (root: string): string => join(root, HOME_DIR, 'templates');
 export const ignoreFile = (root: string): string => join(root, HOME_DIR, '.gitignore');

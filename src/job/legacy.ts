@@ -41,7 +41,17 @@ export function loadLegacyJob(place: JobPlace): Job {
     };
   });
   const settings = { source: place.dir, values: {} };
-  return { ...place, kind: 'loop', title: place.name, settings, checks: [], manualChecks: [], phases };
+  return {
+    ...place,
+    kind: 'loop',
+    title: place.name,
+    settings,
+    checks: [],
+    manualChecks: [],
+    phases,
+    rounds: [],
+    writePlan: false,
+  };
 }
 
 /** Its prompts call the current checklist by a link at the job's root, and nothing keeps our logs out of git. */

@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { isFile, readTextIfPresent } from '../system/files.js';
 import type { Commit } from '../system/git.js';
 import { displayPath } from '../system/paths.js';
 import { isAlive } from '../system/process-table.js';
@@ -6,7 +8,8 @@ import { countTasks, openTasks, readChecklist, type TaskCounts } from './checkli
 import type { Ending } from './ending.js';
 import { FINAL, type GateEnd, PLAN_CHECKS } from './events.js';
 import { readGateScript } from './gate-script.js';
-import type { Job, Phase } from './job.js';
+import type { Job, Phase, Round } from './job.js';
+import { DISCUSSION_FILES } from './layout.js';
 import { JobState } from './state.js';
 import { type Spend, totalTokens } from './usage.js';
 
@@ -18,7 +21,8 @@ export type ShownSpend = Omit<Spend, 'cost'> & { cost: number | null; tokens: nu
 export interface PhaseOverview {
   name: string;
   title: string;
-  status: 'pending' | 'started' | 'verified' | 'unverified';
+  /** `done` is for what has no gate by its nature, such as a round. */
+  status: 'pending' | 'started' | 'verified' | 'unverified' | 'done';
   why?: string;
   tasks: TaskCounts;
   openTasks: string[];
@@ -42,7 +46,10 @@ export interface Overview {
   updatedAt?: string;
   ending?: Ending & { exitCode: number };
   tasks: TaskCounts;
+  /** Or rounds. */
   phases: PhaseOverview[];
+  /** The files that are the job's result. */
+  outputs: string[];
   planChecks?: GateEnd;
   /** Commits of the repair turns after the final check. */
   finalCommits: Commit[];
@@ -76,8 +83,17 @@ export function shownSpend(spend: Spend): ShownSpend {
 }
 
 export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): Overview {
-  const phases = job.phases.map((phase) => phaseOverview(phase, state));
-  const status = statusOf(state, phases);
+  const phases = [
+    ...job.phases.map((phase) => phaseOverview(phase, state)),
+    ...job.rounds.map((round) => roundOverview(round, state)),
+  ];
+  const outputs =
+    job.kind === 'disc'
+      ? [DISCUSSION_FILES.synthesis, ...(job.writePlan ? [DISCUSSION_FILES.plan] : [])].map((name) =>
+          join(job.dir, name),
+        )
+      : [];
+  const status = statusOf(state, phases.every(isFinished) && outputs.every(isFile));
   const { run } = state;
   const end = run?.end;
   const sum = (key: keyof TaskCounts): number => phases.reduce((total, { tasks }) => total + tasks[key], 0);
@@ -95,6 +111,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     ending: end && { reason: end.reason, message: end.message, fix: end.fix, exitCode: end.exitCode },
     tasks: { open: sum('open'), done: sum('done') },
     phases,
+    outputs: outputs.filter(isFile),
     planChecks: state.gates.get(PLAN_CHECKS),
     finalCommits: state.phase(FINAL).commits,
     spend: shownSpend(state.spend),
@@ -134,9 +151,28 @@ function phaseOverview(phase: Phase, state: JobState): PhaseOverview {
   };
 }
 
-function statusOf({ run, wait }: JobState, phases: PhaseOverview[]): JobStatus {
+export const answerOf = ({ output }: Round): string | undefined => readTextIfPresent(output)?.trim() || undefined;
+
+function roundOverview(round: Round, state: JobState): PhaseOverview {
+  const { spend, durationMs } = state.phase(round.name);
+  const done = answerOf(round) ? 1 : 0;
+  const status = done ? 'done' : spend.turns > 0 ? 'started' : 'pending';
+  return {
+    name: round.name,
+    title: round.title,
+    status,
+    tasks: { open: 1 - done, done },
+    openTasks: done ? [] : [round.title],
+    commits: [],
+    spend: shownSpend(spend),
+    durationMs,
+  };
+}
+
+export const isFinished = ({ status }: PhaseOverview): boolean => status !== 'pending' && status !== 'started';
+
+function statusOf({ run, wait }: JobState, allDone: boolean): JobStatus {
   if (!run) return 'new';
   if (!run.end) return isAlive(run.owner) ? (wait ? 'waiting' : 'running') : 'crashed';
-  const allDone = phases.every(({ status }) => status === 'verified' || status === 'unverified');
   return run.end.reason === 'done' && allDone ? 'done' : 'stopped';
 }

@@ -9,6 +9,8 @@ export interface ValueTypes {
   dollars: number;
   /** Milliseconds. */
   duration: number;
+  /** US dollars for a million tokens, by model or agent. */
+  prices: Record<string, { input: number; output: number; cached?: number }>;
 }
 
 export interface SettingSpec {
@@ -18,7 +20,7 @@ export interface SettingSpec {
   /** Stands for the value in `--help`. */
   value?: string;
   /** As a user would write it. */
-  default?: string | number | boolean;
+  default?: string | number | boolean | object;
   choices?: readonly string[];
   short?: string;
   alias?: string;
@@ -33,10 +35,29 @@ export const SETTINGS = {
     default: 'claude',
     alias: 'provider',
     env: 'RALPHSS_AGENT',
-    help: 'the coding agent',
+    help: 'claude, codex, gemini, opencode or copilot; several with commas take over from each other',
   },
-  agentCmd: { type: 'text', group: 'Agent', value: 'command', help: 'use any other command as the agent' },
+  agentCmd: {
+    type: 'text',
+    group: 'Agent',
+    value: 'command',
+    help: 'any other command; it gets the prompt on stdin, or at {prompt} or {prompt-file}',
+  },
   model: { type: 'text', group: 'Agent', value: 'model', help: 'the model, where --agent names none' },
+  effort: { type: 'text', group: 'Agent', value: 'level', help: 'how hard the model thinks' },
+  allowedTools: { type: 'list', group: 'Agent', value: 'tools', help: 'the tools that it may use, in place of all' },
+  disallowedTools: { type: 'list', group: 'Agent', value: 'tools', help: 'tools that it may not use' },
+  maxTurns: { type: 'count', group: 'Agent', help: "the agent's own limit on model calls in one turn" },
+  mcpConfig: { type: 'text', group: 'Agent', value: 'file', help: 'MCP servers, as JSON' },
+  hooksFile: { type: 'text', group: 'Agent', value: 'file', help: "Claude Code's own hooks, as a settings file" },
+  agentArg: {
+    type: 'list',
+    group: 'Agent',
+    short: 'X',
+    value: 'arg',
+    help: 'passed to the agent, as is all that follows --',
+  },
+  prices: { type: 'prices', group: 'Agent', default: {}, help: 'dollars for a million tokens, by model or agent' },
 
   verify: {
     type: 'list',

@@ -41,6 +41,13 @@ const words = z.string().regex(/\S/);
 const TYPES: { [Type in keyof ValueTypes]: { schema: z.ZodType<ValueTypes[Type]>; expected: string } } = {
   text: { schema: words, expected: 'some text' },
   list: { schema: z.union([words.transform((one) => [one]), z.array(words)]), expected: 'text, or a list of texts' },
+  prices: {
+    schema: z.record(
+      z.string(),
+      z.strictObject({ input: z.number().min(0), output: z.number().min(0), cached: z.number().min(0).optional() }),
+    ),
+    expected: 'a table such as [prices] codex = { input = 2.5, cached = 0.25, output = 15 }',
+  },
   switch: { schema: z.boolean(), expected: 'true or false' },
   count: { schema: written.pipe(z.string().regex(/^\d[\d_]*$/)).transform(toNumber), expected: 'a whole number' },
   dollars: {
@@ -112,8 +119,8 @@ export function resolveSettings(sources: SettingSources): Settings {
   const settings: Partial<Record<SettingName, unknown>> = {};
   for (const layer of settingLayers(sources).map(parseLayer).reverse()) {
     // Both answer "which agent", so the stronger place decides.
-    if (layer.agent) settings.agentCmd = undefined;
-    Object.assign(settings, layer);
+    if (layer.agent && !/\bcmd\b/.test(layer.agent)) settings.agentCmd = undefined;
+    Object.assign(settings, layer, { prices: { ...(settings.prices as object), ...layer.prices } });
   }
   return settings as Settings;
 }

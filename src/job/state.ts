@@ -37,7 +37,7 @@ export interface OpenTurn extends TurnStart {
 
 /** All that is known of a job's past, folded from its journal. */
 export class JobState {
-  run?: { id: string; owner: ProcessId; started: string; end?: EventOf<'run-end'> };
+  run?: { id: string; owner: ProcessId; started: string; turns: number; end?: EventOf<'run-end'> };
   lastEventAt?: string;
   /** Over all runs, up to the last event. */
   elapsedMs = 0;
@@ -92,7 +92,7 @@ export class JobState {
     this.lastEventAt = event.time;
     switch (event.type) {
       case 'run-start':
-        this.run = { id: event.run, owner: event.owner, started: event.time };
+        this.run = { id: event.run, owner: event.owner, started: event.time, turns: 0 };
         this.wait = undefined;
         for (const { name, open, done } of event.phases) this.phase(name).tasks = { open, done };
         break;
@@ -112,6 +112,7 @@ export class JobState {
         break;
       case 'turn-start':
         this.turnCount = event.turn;
+        if (this.run) this.run.turns++;
         this.openTurns.set(event.turn, { ...event });
         this.wait = undefined;
         break;

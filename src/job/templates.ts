@@ -21,10 +21,19 @@ function inlineCode(text: string): string {
   return ticks.length > 1 ? `${ticks} ${oneLine(text)} ${ticks}` : `\`${oneLine(text)}\``;
 }
 
+/** On one line, tables too. */
+function tomlValue(value: unknown): string {
+  if (typeof value !== 'object' || value === null || Array.isArray(value))
+    return stringify({ value }).trim().slice('value = '.length);
+  return `{ ${Object.entries(value)
+    .map(([key, inner]) => `${tomlValue(key)} = ${tomlValue(inner)}`)
+    .join(', ')} }`;
+}
+
 /** Each keeps a value text in the language of the file that it goes into. */
 const HELPERS = {
   shell: (text: string): string => `"${text.replace(/[\\"$`]/g, '\\$&')}"`,
-  toml: (value: unknown): string => stringify({ value }).trim().slice('value = '.length),
+  toml: tomlValue,
   gateLine,
   line: (text: string): string => oneLine(text),
   cell: (text: string): string => oneLine(text).replaceAll('|', '\\|'),

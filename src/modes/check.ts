@@ -1,9 +1,12 @@
-import { agentChain } from '../agents/registry.js';
+import { join, resolve } from 'node:path';
+import { labelOf } from '../agents/agent.js';
+import { hasPrice } from '../agents/prices.js';
 import { type Gate, runScript } from '../engine/gate.js';
 import { variables } from '../engine/run.js';
 import { countTasks, readChecklist } from '../job/checklist.js';
 import { readGateScript, toothlessLines } from '../job/gate-script.js';
 import type { Job, Phase } from '../job/job.js';
+import { DISCUSSION_FILES } from '../job/layout.js';
 import { matchProtected } from '../job/seal.js';
 import type { Settings } from '../job/setting-table.js';
 import { isFile, readTextIfPresent } from '../system/files.js';
@@ -12,6 +15,7 @@ import { displayPath } from '../system/paths.js';
 import { capture } from '../system/process.js';
 import { lastLines } from '../system/text.js';
 import { planChecksOf, planGate } from './final-check.js';
+import { modeOf } from './modes.js';
 import { gateOf } from './proof.js';
 
 export interface Finding {
@@ -32,23 +36,44 @@ export async function checkJob(job: Job, settings: Settings): Promise<Finding[]>
     if (glob.startsWith('!') || matchProtected(job.root, [glob]).length > 0) continue;
     findings.push({ level: 'warning', message: `--protect ${glob} matches no file.` });
   }
-  for (const agent of agentChain(settings)) {
-    if (!settings.maxCost || agent.priced) continue;
-    const message = `--max-cost cannot be kept: no price is known for ${agent.name}.`;
-    findings.push({ level: 'error', message, fix: 'Use --max-tokens, --max-time or -n instead.' });
+  const needed = [
+    ...job.rounds.map(({ instruction }) => instruction),
+    ...(job.kind === 'disc' ? [join(job.dir, DISCUSSION_FILES.topic)] : []),
+  ];
+  findings.push(...missingFiles(job, needed));
+  for (const [name, path] of Object.entries({ 'mcp-config': settings.mcpConfig, 'hooks-file': settings.hooksFile })) {
+    if (path && !isFile(resolve(job.root, path)))
+      findings.push({
+        level: 'error',
+        message: `--${name} ${path} is not a file.`,
+        fix: "The path is read from the project's root.",
+      });
+  }
+  for (const agent of modeOf(job).agents(job, settings)) {
+    if (!settings.maxCost || (await hasPrice(agent, settings.prices))) continue;
+    const fix =
+      agent.reportsTokens === false
+        ? 'It reports no tokens for --max-tokens either; use --max-time or -n.'
+        : 'Use --max-tokens, or give its price under [prices] in ralphss.toml.';
+    findings.push({
+      level: 'error',
+      message: `--max-cost cannot be kept: no price is known for ${labelOf(agent)}.`,
+      fix,
+    });
   }
   return findings;
 }
 
+function missingFiles({ root }: Job, paths: readonly string[]): Finding[] {
+  const fix = 'Put it back, or scaffold the job again.';
+  return paths.flatMap((path) =>
+    isFile(path) ? [] : { level: 'error', message: `${displayPath(root, path)} is missing.`, fix },
+  );
+}
+
 async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise<Finding[]> {
   const shown = (path: string): string => displayPath(job.root, path);
-  const findings: Finding[] = [phase.prompt, phase.checklist]
-    .filter((path) => !isFile(path))
-    .map((path) => ({
-      level: 'error',
-      message: `${shown(path)} is missing.`,
-      fix: 'Put it back, or scaffold the job again.',
-    }));
+  const findings = missingFiles(job, [phase.prompt, phase.checklist]);
   if (findings.length === 0 && readChecklist(phase.checklist).length === 0) {
     findings.push({
       level: 'warning',
@@ -69,7 +94,7 @@ async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise
   return [...findings, { level: strict ? 'error' : 'warning', message, fix: `Add a command to ${shown(phase.gate)}.` }];
 }
 
-async function checkSyntax({ root }: Job, { label, script }: Gate): Promise<Finding[]> {
+export async function checkSyntax({ root }: Job, { label, script }: Gate): Promise<Finding[]> {
   const input = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
   // Bash cannot know that a script will switch extglob on before it uses it.
   const { exitCode, stderr, startError } = await capture({

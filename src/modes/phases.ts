@@ -85,7 +85,7 @@ function phaseGoal(run: Run, phase: Phase): Goal {
     access: 'work',
     checklist: phase.checklist,
     cap: () => run.settings.maxIterations ?? roomyCap,
-    agents: () => agentChain(run.settings),
+    agents: () => agentChain(run.settings, run.job.phases.find(({ name }) => name === phase.name)?.agent),
     workLeft: () => openTasks(tasks()).length > 0,
     prove: () => proveWork(run, phase.name, readGateScript(phase.gate).commands.length > 0 ? gateOf(phase) : undefined),
     prompt({ iteration, cap, guidance }) {

@@ -1,33 +1,36 @@
 import { labelOf } from '../agents/agent.js';
-import { agentChain, requireInstalled } from '../agents/registry.js';
+import { requireInstalled } from '../agents/registry.js';
 import { outOfTime } from '../engine/budget.js';
 import { Recorder } from '../engine/recorder.js';
 import { recover, unsealAfterCrash } from '../engine/recover.js';
 import { acceptEdits } from '../engine/restore.js';
 import { Run, type TurnFacts } from '../engine/run.js';
-import { countTasks, readChecklist } from '../job/checklist.js';
 import { type Ending, endingOf, exitCodeOf } from '../job/ending.js';
 import type { EventSink } from '../job/events.js';
 import { type JobPlace, loadJob } from '../job/job.js';
-import { isBookkeeping } from '../job/layout.js';
+import { isBookkeeping, writesToProject } from '../job/layout.js';
 import { Lock } from '../job/lock.js';
-import { type Overview, overviewOf } from '../job/overview.js';
+import { isFinished, type Overview, overviewOf } from '../job/overview.js';
 import { discardSeal, Seal } from '../job/seal.js';
 import type { WrittenSettings } from '../job/setting-table.js';
 import { keepAwake } from '../system/awake.js';
 import { type Clock, systemClock } from '../system/clock.js';
 import { errorMessage, explainError, UserError } from '../system/errors.js';
+import { IDENTITY_FIX } from '../system/git.js';
 import { packageVersion } from '../system/paths.js';
 import { identify } from '../system/process-table.js';
 import { Workspace } from '../system/workspace.js';
 import { checkJob, type Finding } from './check.js';
+import { setRoundsAside } from './discussion.js';
+import { modeOf } from './modes.js';
 import { Notifier } from './notify.js';
-import { runPhases } from './phases.js';
 
 export interface RunOptions {
   job: JobPlace;
   flags?: WrittenSettings;
   acceptEdits?: boolean;
+  /** Redo a discussion from that round on. */
+  fromRound?: number;
   onEvent?: EventSink;
   signal?: AbortSignal;
   clock?: Clock;
@@ -49,7 +52,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   if (options.signal?.aborted) forwardAbort();
 
   const workspace = await Workspace.open(place.root, (path) => isBookkeeping(place, path));
-  const lock = await Lock.take({ job: place.dir, tree: workspace.top });
+  const lock = await Lock.take({ job: place.dir, tree: writesToProject(place.dir) ? workspace.top : undefined });
   const notifier = new Notifier();
   let recorder: Recorder | undefined;
   options.signal?.addEventListener('abort', forwardAbort);
@@ -70,15 +73,19 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
 
     const run = new Run({ job: loadJob(place), flags, recorder, workspace, lock, seal, clock, signal });
     const before = overviewOf(run.job, run.state);
-    const nothingToDo = before.status === 'done' && (before.verified || !run.settings.strict) && !options.acceptEdits;
+    const isRefused = run.settings.strict && before.phases.some(({ status }) => status === 'unverified');
+    const nothingToDo =
+      before.status === 'done' && !isRefused && !options.acceptEdits && options.fromRound === undefined;
     if (nothingToDo && before.ending) return { ...before.ending, overview: before, alreadyDone: true };
     const warnings = await preflight(run);
+
+    if (options.fromRound !== undefined) setRoundsAside(run, options.fromRound);
 
     notifier.attach(run);
     announce(run, warnings, orphans);
     const ending = await guarded(run, controller, async () => {
       await recover(run, crashed, orphans > 0);
-      return runPhases(run);
+      return modeOf(run.job).run(run);
     });
     const exitCode = exitCodeOf(ending);
     run.emit({ type: 'run-end', ...ending, exitCode });
@@ -98,7 +105,8 @@ async function preflight({ job, settings, workspace }: Run): Promise<Finding[]> 
   const findings = await checkJob(job, settings);
   const error = findings.find(({ level }) => level === 'error');
   if (error) throw new UserError(error.message, error.fix);
-  requireInstalled(agentChain(settings), job.root);
+  requireInstalled(modeOf(job).agents(job, settings), job.root);
+  if (modeOf(job).access === 'read-only') return findings;
   if (!workspace.repository) {
     return [
       ...findings,
@@ -106,20 +114,22 @@ async function preflight({ job, settings, workspace }: Run): Promise<Finding[]> 
     ];
   }
   if (await workspace.repository.hasIdentity()) return findings;
-  const fix = 'Run `git config --global user.name "Your Name"` and `git config --global user.email you@example.com`.';
-  throw new UserError('Git has no identity here, so nothing could be committed.', fix, 3);
+  throw new UserError('Git has no identity here, so nothing could be committed.', IDENTITY_FIX, 3);
 }
 
 function announce(run: Run, warnings: readonly Finding[], orphans: number): void {
   const { job, recorder } = run;
-  const phases = job.phases.map(({ name, title, checklist }) => ({
-    name,
-    title,
-    ...countTasks(readChecklist(checklist)),
+  const { title, kind } = job;
+  const phases = overviewOf(job, run.state).phases.map((phase) => ({
+    name: phase.name,
+    title: phase.title,
+    finished: isFinished(phase),
+    ...phase.tasks,
   }));
-  run.emit({ type: 'run-start', owner: identify(process.pid), version: packageVersion(), title: job.title, phases });
-  for (const agent of agentChain(run.settings))
-    recorder.notice('info', `${labelOf(agent)} ${agent.permissions('work')}.`);
+  run.emit({ type: 'run-start', owner: identify(process.pid), version: packageVersion(), title, kind, phases });
+  const { access, agents } = modeOf(job);
+  for (const agent of agents(job, run.settings))
+    recorder.notice('info', `${labelOf(agent)} ${agent.permissions(access, run.settings)}.`);
   if (orphans > 0) recorder.notice('info', `Ended what a killed run had left running (processes: ${orphans}).`);
   for (const { message } of warnings) recorder.notice('warning', message);
 }

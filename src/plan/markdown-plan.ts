@@ -161,6 +161,10 @@ function readPhase(node: Node, place: number, after: number[], { lines, warnings
   return {
     name: phaseName(place),
     dependsOn: after.map(phaseName),
+    agent: node.children
+      .find((child) => /^agent$/i.test(child.title))
+      ?.value?.replace(/[`*]/g, '')
+      .trim(),
     title,
     line: node.start + 1,
     text: textOf(lines, { start: node.textEnd, end: node.end }, found),

@@ -40,6 +40,8 @@ export interface PlanPhase extends Checks {
   /** Steps that are a person's. */
   manualSteps: string[];
   dependsOn: string[];
+  /** From an `Agent:` line, which other tools use for other things. */
+  agent?: string;
 }
 
 export interface Plan extends Checks {

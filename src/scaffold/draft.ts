@@ -20,6 +20,7 @@ export interface Draft {
   root: string;
   dir: string;
   kind: Job['kind'];
+  title: string;
   files: DraftFile[];
   warnings: string[];
 }
@@ -35,8 +36,13 @@ export function sourceRecord(root: string, { path, text }: Source): Job['source'
   return { path: isInside(root, real) ? posixRelative(root, real) : real, hash: hashOf(text) };
 }
 
-export function runScript(title: string): DraftFile {
-  return { path: 'run.sh', template: 'job/run.sh', data: { title, ownBin: OWN_BIN }, executable: true };
+export function runScript(title: string, kind: Job['kind']): DraftFile {
+  return {
+    path: 'run.sh',
+    template: 'job/run.sh',
+    data: { title, ownBin: OWN_BIN, isDiscussion: kind === 'disc' },
+    executable: true,
+  };
 }
 
 /** The data of the `job/job.toml` template that every kind of job shares. */

@@ -1,5 +1,5 @@
 import fs from 'fs-extra';
-import { agentChain } from '../agents/registry.js';
+import { agentChain, CLI_SPECS } from '../agents/registry.js';
 import { taskLine, withoutBoxes } from '../job/checklist.js';
 import { GUIDE_FILES, JOB_FILE, PHASE_FILES, PHASES_DIR } from '../job/layout.js';
 import type { WrittenSettings } from '../job/setting-table.js';
@@ -30,6 +30,7 @@ export interface DraftPhase extends PlanPhase {
 }
 
 export interface PlanDraft extends Draft {
+  kind: 'loop';
   plan: Plan;
   phases: DraftPhase[];
   /** All that runs on the final tree, beside the gates. */
@@ -56,7 +57,10 @@ export function draftPlanJob(source: Source, options: DraftOptions): PlanDraft {
       ['project', projectTest],
     ];
     const [gateFrom, gate] = choices.find(([, commands]) => commands.length > 0) ?? ['nowhere', []];
-    return { ...phase, gate, gateFrom };
+    const isAgent = phase.agent
+      ?.split(',')
+      .every((member) => CLI_SPECS.some(({ name }) => name === member.trim().split(':')[0]));
+    return { ...phase, gate, gateFrom, agent: isAgent ? phase.agent : undefined };
   });
 
   const planChecks = plan.checks.map(({ command }) => command);
@@ -71,7 +75,7 @@ export function draftPlanJob(source: Source, options: DraftOptions): PlanDraft {
     phases,
   };
   const files: DraftFile[] = [
-    runScript(title),
+    runScript(title, 'loop'),
     { path: JOB_FILE, template: 'job/job.toml', data: jobFile },
     { path: GUIDE_FILES.masterPlan, template: 'job/MASTER_PLAN.md', data: { title, phases, checks, manualChecks } },
     { path: GUIDE_FILES.agent, template: 'job/AGENT.md', data: { toolchains } },
@@ -79,7 +83,17 @@ export function draftPlanJob(source: Source, options: DraftOptions): PlanDraft {
     ...phases.flatMap((phase, index) => phaseFiles(plan, phase, index)),
   ];
   const dir = jobDirFor(root, 'loop', jobName(source, title, options.name));
-  return { root, dir, kind: 'loop', files, plan, phases, checks, warnings: warningsFor(plan, phases, settings.verify) };
+  return {
+    root,
+    dir,
+    kind: 'loop',
+    title,
+    files,
+    plan,
+    phases,
+    checks,
+    warnings: warningsFor(plan, phases, settings.verify),
+  };
 }
 
 function phaseFiles(plan: Plan, phase: DraftPhase, index: number): DraftFile[] {

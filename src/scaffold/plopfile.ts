@@ -1,6 +1,7 @@
 import type { NodePlopAPI } from 'plop';
 import { errorMessage, explainError } from '../system/errors.js';
 import { displayPath } from '../system/paths.js';
+import { draftDiscussion } from './discussion-draft.js';
 import type { Draft } from './draft.js';
 import { type DraftOptions, draftPlanJob } from './plan-draft.js';
 import { readSource, type Source } from './source.js';
@@ -24,9 +25,14 @@ const GENERATORS: Record<
   { description: string; input: string; draft(source: Source, options: DraftOptions): Draft }
 > = {
   'ralphss-loop': { description: 'Turn a plan into a ralphss job', input: 'Plan file', draft: draftPlanJob },
+  'ralphss-disc': {
+    description: 'Turn a topic into a discussion among models',
+    input: 'Topic file',
+    draft: draftDiscussion,
+  },
 };
 
-export const generatorFor = (_draft: Draft): string => 'ralphss-loop';
+export const generatorFor = ({ kind }: Draft): string => (kind === 'disc' ? 'ralphss-disc' : 'ralphss-loop');
 
 export default function plopfile(plop: NodePlopAPI): void {
   plop.setDefaultInclude({ generators: true });

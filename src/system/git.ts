@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import { UserError } from './errors.js';
 import { ancestors } from './paths.js';
@@ -21,6 +21,9 @@ export interface CommitRequest extends Pick<ProcessOptions, 'signal' | 'timeoutM
 export type Refusal = string | undefined;
 
 type GitOptions = Pick<ProcessOptions, 'input' | 'env' | 'signal' | 'timeoutMs'>;
+
+export const IDENTITY_FIX =
+  'Run `git config --global user.name "Your Name"` and `git config --global user.email you@example.com`.';
 
 /** Fields before the path in each kind of `git status --porcelain=v2` record. */
 const STATUS_FIELDS: Record<string, number> = { '1': 8, u: 10, '?': 1 };
@@ -63,6 +66,12 @@ export class Repository {
   async diff(base: string, flags: readonly string[], paths: readonly string[] = []): Promise<string> {
     const plain = ['--no-color', '--no-ext-diff', '--no-textconv'];
     return (await this.git(['-c', 'core.quotePath=false', 'diff', ...plain, ...flags, base, '--', ...paths])).stdout;
+  }
+
+  /** Where git writes on a commit. A linked worktree has two such folders. */
+  async gitDirs(): Promise<string[]> {
+    const dirs = (await this.ask(['rev-parse', '--git-common-dir', '--git-dir'])).trim().split('\n');
+    return [...new Set(dirs.map((dir) => resolve(this.top, dir)))];
   }
 
   async hasIdentity(): Promise<boolean> {

@@ -1,4 +1,4 @@
-import type { Overview } from '../job/overview.js';
+import { isFinished, type Overview } from '../job/overview.js';
 import { listSome } from '../system/text.js';
 
 export interface Attention {
@@ -28,9 +28,10 @@ export function attentionFor(overview: Overview): Attention[] {
 }
 
 export function whatIsLeft({ phases, status }: Overview): string[] {
-  const left = phases.flatMap(({ name, status, openTasks }) => {
-    if (status === 'verified' || status === 'unverified') return [];
-    return openTasks.length > 0 ? openTasks.map((task) => `${name}: ${task}`) : `${name}: its gate`;
-  });
+  const left = phases
+    .filter((phase) => !isFinished(phase))
+    .flatMap(({ name, openTasks }) => {
+      return openTasks.length > 0 ? openTasks.map((task) => `${name}: ${task}`) : `${name}: its gate`;
+    });
   return left.length === 0 && status !== 'done' ? ['the final check'] : left;
 }

@@ -1,10 +1,15 @@
+import type { DiscussionDraft } from '../scaffold/discussion-draft.js';
 import type { DraftPhase, PlanDraft } from '../scaffold/plan-draft.js';
 import { displayPath } from '../system/paths.js';
 import { clip, plural } from '../system/text.js';
 import type { Line } from './style.js';
 
 /** What `scaffold --json` prints. Scripts rely on it. */
-export function draftJson({ root, dir, kind, checks, warnings, phases }: PlanDraft): object {
+export function draftJson(draft: PlanDraft | DiscussionDraft): object {
+  const { root, dir, kind, warnings } = draft;
+  if (draft.kind === 'disc')
+    return { dir: displayPath(root, dir), kind, verify: [], warnings, phases: [], rounds: draft.rounds };
+  const { checks, phases } = draft;
   return {
     dir: displayPath(root, dir),
     kind,
@@ -31,8 +36,17 @@ function gateLines({ gate, gateFrom, checks }: DraftPhase, detailed: boolean): L
   return gate.map((command, index) => ({ text: `  gate: ${command}${note(index)}`, tone: 'dim' }));
 }
 
-/** How a plan was read. `detailed` adds every task, what was left out, and line numbers. */
-export function previewOf({ plan, phases, checks, warnings }: PlanDraft, detailed: boolean): Line[][] {
+/** How a file was read. `detailed` adds every task, what was left out, and line numbers. */
+export function previewOf(draft: PlanDraft | DiscussionDraft, detailed: boolean): Line[][] {
+  const body =
+    draft.kind === 'disc'
+      ? [draft.rounds.map(({ name, title }) => ({ text: `${name}: ${title}` }))]
+      : planPreview(draft, detailed);
+  const warnings = draft.warnings.map((warning): Line => ({ text: `! ${warning}`, tone: 'warn' }));
+  return [...body, warnings].filter((lines) => lines.length > 0);
+}
+
+function planPreview({ plan, phases, checks }: PlanDraft, detailed: boolean): Line[][] {
   const more = (lines: Line[]): Line[] => (detailed ? lines : []);
   const leftOut = (list: DraftPhase['leftOut']): Line[] =>
     more(
@@ -64,14 +78,12 @@ export function previewOf({ plan, phases, checks, warnings }: PlanDraft, detaile
     ...leftOut(plan.leftOut),
   ];
   const manual = more(plan.manualChecks.map((text) => ({ text: `  - ${clip(text, 100)}` })));
-  const paragraphs: Line[][] = [
+  return [
     more([{ text: `Phases: ${plan.phasesAt}` }]),
     ...(detailed ? phaseLines : [phaseLines.flat()]),
     whole.length > 0 ? [{ text: 'On the final tree:' }, ...whole] : [],
     plan.manualChecks.length > 0
       ? [{ text: `${plural(plan.manualChecks.length, 'thing')} for a person to check, in MASTER_PLAN.md` }, ...manual]
       : [],
-    warnings.map((warning) => ({ text: `! ${warning}`, tone: 'warn' })),
   ];
-  return paragraphs.filter((lines) => lines.length > 0);
 }

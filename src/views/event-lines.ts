@@ -18,8 +18,21 @@ const gateName = ({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string
   return `${purpose === 'final' ? 'Final check: ' : ''}${gate === PLAN_CHECKS ? "the plan's checks" : `${purpose === 'final' ? 'g' : 'G'}ate of ${gate}`}`;
 };
 
-/** How an event reads, in a terminal and in a log alike. */
-export function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
+/** Words events, for a terminal and a log alike. Where turns run side by side, it says whose each line is. */
+export function narrator(options: LineOptions): (event: JobEvent) => Line[] {
+  const open = new Map<number, string>();
+  let areSideBySide = false;
+  return (event) => {
+    if (event.type === 'run-start') open.clear();
+    if (event.type === 'turn-start') areSideBySide = open.set(event.turn, event.phase).size > 1;
+    const owner = areSideBySide && event.type !== 'turn-start' && 'turn' in event && open.get(event.turn);
+    if (event.type === 'turn-end') open.delete(event.turn);
+    const lines = linesOf(event, options);
+    return owner ? lines.map((line) => ({ ...line, text: indented(line.text, `[${owner}]`) })) : lines;
+  };
+}
+
+function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
   switch (event.type) {
     case 'run-start':
       return [{ text: `ralphss · ${event.title}`, tone: 'bold' }];
@@ -56,6 +69,7 @@ export function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[]
     case 'gate-end':
       return gateEndLines(event, verbose);
     case 'phase-end':
+      if (event.result === 'done') return [];
       return [
         event.why
           ? { text: `? ${event.phase} is unverified: ${event.why}`, tone: 'warn' }

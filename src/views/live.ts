@@ -3,7 +3,7 @@ import type { JobEvent } from '../job/events.js';
 import { shownSpend } from '../job/overview.js';
 import type { JobState } from '../job/state.js';
 import { formatDuration, formatTime, printable } from '../system/text.js';
-import { type LineOptions, linesOf } from './event-lines.js';
+import { type LineOptions, narrator } from './event-lines.js';
 import { formatUse } from './figures.js';
 import type { View } from './plain.js';
 import { type Line, paint } from './style.js';
@@ -16,7 +16,10 @@ const FRAME_MS = 200;
  * Ctrl-C. `state` is the job's before this run; the view keeps it up to date.
  */
 export class LiveView implements View {
+  private readonly narrate: (event: JobEvent) => Line[];
   private footerHeight = 0;
+  private kind = '';
+  private readonly finished = new Set<string>();
   private phases: string[] = [];
   private activity = 'starting';
   private began = Date.now();
@@ -24,17 +27,23 @@ export class LiveView implements View {
 
   constructor(
     private readonly state: JobState,
-    private readonly options: LineOptions,
-  ) {}
+    options: LineOptions,
+  ) {
+    this.narrate = narrator(options);
+  }
 
   show(event: JobEvent): void {
     this.state.apply(event);
+    if (event.type === 'run-start') {
+      this.kind = event.kind;
+      for (const { name, finished } of event.phases) if (finished) this.finished.add(name);
+    } else if (event.type === 'phase-end') this.finished.add(event.phase);
     if (event.type === 'run-start') [this.phases, this.began] = [event.phases.map(({ name }) => name), Date.now()];
     else if (event.type === 'turn-start') this.activity = `${event.agent} is working`;
     else if (event.type === 'gate-start') this.activity = 'running the gate';
     else if (event.type === 'wait') this.activity = `waiting until ${formatTime(event.until)}`;
     else if (event.type === 'turn-end' || event.type === 'gate-end') this.activity = 'checking';
-    const lines = linesOf(event, this.options);
+    const lines = this.narrate(event);
     if (lines.length > 0) this.draw(lines);
   }
 
@@ -66,12 +75,14 @@ export class LiveView implements View {
     };
     const spinner = SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length];
     const elapsed = formatDuration(Math.floor((Date.now() - this.began) / 1000) * 1000);
+    const parts = bar(this.kind === 'disc' ? 'Rounds' : 'Phases', this.finished.size, phases.length);
+    const workers = this.state.openTurns.size > 1 ? [...this.state.openTurns.values()] : [];
+    const activity = workers.length > 0 ? `${workers.length} agents are working` : this.activity;
     const lines: Line[] = [
       { text: '─'.repeat(width), tone: 'dim' },
-      {
-        text: `${bar('Phases', phases.filter(({ end }) => end).length, phases.length)}  ${bar('Tasks', done, done + open)}`,
-      },
-      { text: `${spinner} ${this.activity} · ${elapsed} · ${formatUse(shownSpend(this.state.spend))}`, tone: 'dim' },
+      { text: this.kind === 'loop' ? `${parts}  ${bar('Tasks', done, done + open)}` : parts },
+      ...workers.map(({ phase, agent, task, header }) => ({ text: `  ${phase} · ${agent} · ${task ?? header}` })),
+      { text: `${spinner} ${activity} · ${elapsed} · ${formatUse(shownSpend(this.state.spend))}`, tone: 'dim' },
     ];
     return lines.map((line) => ({ ...line, brief: true }));
   }

@@ -1,6 +1,6 @@
 import type { JobEvent } from '../job/events.js';
 import { clip, formatTime } from '../system/text.js';
-import { type LineOptions, linesOf } from './event-lines.js';
+import { type LineOptions, narrator } from './event-lines.js';
 import { type Line, print } from './style.js';
 
 export interface View {
@@ -10,6 +10,7 @@ export interface View {
 
 /** For pipes, CI and `logs`: plain lines, with the time on those that begin something. */
 export function plainView(options: LineOptions): View {
+  const narrate = narrator(options);
   return {
     show(event) {
       const isDated = event.type === 'run-start' || event.type === 'turn-start';
@@ -17,7 +18,7 @@ export function plainView(options: LineOptions): View {
         const text = line.brief && !options.verbose ? clip(line.text, 200) : line.text;
         return { ...line, text: isDated && index === 0 ? `${text} · ${formatTime(event.time)}` : text };
       };
-      const lines = linesOf(event, options).map(dress);
+      const lines = narrate(event).map(dress);
       if (lines.length > 0) print(lines);
     },
     close() {},

@@ -1,6 +1,7 @@
 import type { GateEnd } from '../job/events.js';
 import type { Overview } from '../job/overview.js';
 import type { Render } from '../job/templates.js';
+import { readTextIfPresent } from '../system/files.js';
 import { formatDuration, formatTime, lastLines, printable } from '../system/text.js';
 import { attentionFor, whatIsLeft } from './attention.js';
 import { formatCommit, formatCost, formatSpend, formatTasks } from './figures.js';
@@ -24,6 +25,8 @@ export function reportOf(overview: Overview, render: Render, command: string): s
   const isDone = overview.status === 'done';
   const report = render('report/report.md', {
     ...overview,
+    hasGates: overview.kind === 'loop',
+    outputs: overview.outputs.map((path) => readTextIfPresent(path)?.trim()),
     headline: headline(overview).text,
     fix: overview.ending?.fix,
     when: overview.updatedAt && formatTime(overview.updatedAt),

@@ -11,6 +11,7 @@ import { indented, type Line } from './style.js';
 
 const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]> = {
   verified: ['✓', 'good'],
+  done: ['✓', 'good'],
   unverified: ['?', 'warn'],
   started: ['…', 'plain'],
   pending: ['·', 'dim'],
@@ -21,14 +22,15 @@ export function runCommand(dir: string, cwd: string): string {
   return shellCommand(['bash', displayPath(cwd, join(dir, RUN_SCRIPT))]);
 }
 
-export function headline({ status, verified, ending, pid, waitingUntil, updatedAt }: Overview): Line {
+export function headline({ status, phases, ending, pid, waitingUntil, updatedAt }: Overview): Line {
   if (status === 'new') return { text: 'Not started.' };
   if (status === 'running') return { text: `Running (pid ${pid}).` };
   if (status === 'waiting')
     return { text: `Waiting until ${formatTime(waitingUntil ?? '')} (pid ${pid}).`, tone: 'warn' };
   if (status === 'crashed')
     return { text: `The runner was killed; it was last heard at ${formatTime(updatedAt ?? '')}.`, tone: 'bad' };
-  if (status === 'done') return { text: ending?.message ?? 'Done.', tone: verified ? 'good' : 'warn' };
+  if (status === 'done')
+    return { text: ending?.message ?? 'Done.', tone: phases.some(({ why }) => why) ? 'warn' : 'good' };
   return {
     text: ending?.reason === 'done' ? 'It has gained work since it finished.' : `Stopped. ${ending?.message}`,
     tone: 'bad',
@@ -63,7 +65,8 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
         );
   const paragraphs: Line[][] = [
     [headline(overview), ...(fix ? [{ text: withOwnCommand(fix, cwd) }] : [])],
-    phases.map(phaseLine),
+    phases.map((phase) => phaseLine(phase, overview.kind === 'loop')),
+    overview.outputs.map((path) => ({ text: `Read ${displayPath(cwd, path)}` })),
     commits.length > 0 ? list(plural(commits.length, 'commit'), commits.map(formatCommit), 10, 'plain') : [],
     isOver ? list('Left to do', whatIsLeft(overview), 5, 'plain') : [],
     ...attentionFor(overview).map(({ heading, items }) => list(heading, items, 10)),
@@ -74,8 +77,8 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
   return paragraphs.filter((lines) => lines.length > 0);
 }
 
-function phaseLine({ name, title, status, tasks, gate }: PhaseOverview): Line {
+function phaseLine({ name, title, status, tasks, gate }: PhaseOverview, hasTasks: boolean): Line {
   const [mark, tone] = MARKS[status];
   const state = gate?.passed === false && status === 'started' ? 'gate red' : status;
-  return { text: `${mark} ${name}: ${title} · ${formatTasks(tasks)} tasks · ${state}`, tone };
+  return { text: `${mark} ${name}: ${title}${hasTasks ? ` · ${formatTasks(tasks)} tasks` : ''} · ${state}`, tone };
 }

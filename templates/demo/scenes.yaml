@@ -29,3 +29,18 @@
     count.mjs: |
       export const countWords = (text) => text.split(' ').length;
   commit: Add countWords
+- cue: "ROUND 1/3"
+  say: ['Keep every letter: "café-계획".', "check.mjs:8 tries only English, so dropping letters would go unseen."]
+- cue: "ROUND 2/3"
+  say:
+    [
+      "A is right that a Korean title must not become empty.",
+      "But such slugs turn into %EA%B3… when pasted. Transliterate instead.",
+    ]
+- cue: "ROUND 3/3"
+  say:
+    - "## Decision\nKeep every letter, in NFC."
+    - "## Why\nIt loses nothing, and needs no tables."
+    - "## Rejected\nTransliteration: it needs a table for each script."
+    - "## Remaining dissent\nB holds that escaped URLs are too ugly to share."
+    - "## Open questions\nDo slugs ever become file names?"

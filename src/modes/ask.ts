@@ -1,0 +1,29 @@
+import type { Goal, Prompt } from '../engine/goal.js';
+import { iterate } from '../engine/iterate.js';
+import type { Run } from '../engine/run.js';
+import type { Ending } from '../job/ending.js';
+
+export interface Question extends Pick<Goal, 'phase' | 'worker' | 'agents' | 'promptFile'> {
+  prompt(): Prompt;
+  /** Called at once, so that a stop just then does not lose what was paid for. */
+  onAnswer?(answer: string): void;
+}
+
+/** Gets one answer from a read-only agent. A failed or empty turn is retried, and is never the answer. */
+export async function ask(run: Run, { onAnswer, ...question }: Question): Promise<string | Ending> {
+  let answer: string | undefined;
+  const { ending } = await iterate(run, {
+    ...question,
+    access: 'read-only',
+    wantsAnswer: true,
+    cap: () => 0,
+    workLeft: () => answer === undefined,
+    prove: async () => undefined,
+    afterTurn({ failure, text }) {
+      if (failure) return;
+      answer = text.trim();
+      onAnswer?.(answer);
+    },
+  });
+  return answer ?? (ending as Ending);
+}
