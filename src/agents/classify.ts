@@ -9,11 +9,11 @@ const WORDINGS: [FailureKind, RegExp][] = [
   ],
   [
     'limit',
-    /hit your .{0,30}limit|(usage|rate|hour|weekly|session)[ _-]?limit|limit reached|out of extra usage|temporarily limiting|too many requests|exhausted|\bquota\b|\b429\b/i,
+    /hit your .{0,30}limit|(usage|rate|hour|weekly|session)[ _-]?limit|limit reached|out of extra usage|temporarily limiting|too many requests|(been|have) exhausted|resource_exhausted|quota (exceeded|will reset)|exceeded your .{0,20}quota|(status|error|http|rejected):? \(?429\b/i,
   ],
   [
     'auth',
-    /not logged in|missing environment variable|(please|run) \/?login|unauthori[sz]ed|authenticat|api[ _-]?key (is )?(not valid|invalid)|(invalid|incorrect|missing)[ _]api[ _-]?key|token (could not be refreshed|(has )?expired)|\b40[13]\b/i,
+    /not logged in|missing environment variable|(please|run) \/?login|401 unauthori[sz]ed|^(error: )?unauthori[sz]ed|failed to authenticate|authentication[ _](failed|error|required)|api[ _-]?key (is )?(not valid|invalid)|(invalid|incorrect|missing)[ _]api[ _-]?key|token (could not be refreshed|(has )?expired)|(status|error|http):? 40[13]\b/i,
   ],
   [
     'setup',
@@ -21,7 +21,7 @@ const WORDINGS: [FailureKind, RegExp][] = [
   ],
   [
     'outage',
-    /connection (refused|dropped|failed|error|lost|reset|closed)|cannot connect|could not connect|fetch failed|network|overloaded|capacity|high demand|server error|unavailable|stream disconnected|socket|\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|AI_AGAIN)\b|(status|error|http):? 5\d\d\b/i,
+    /connection (refused|dropped|failed|error|lost|reset|closed)|cannot connect|could not connect|fetch failed|network (error|is unreachable)|overloaded|(at|no) capacity|high demand|server error|service unavailable|stream disconnected|socket (hang up|connection was closed)|\bE(CONN[A-Z]+|NOTFOUND|TIMEDOUT|AI_AGAIN)\b|(status|error|http):? 5\d\d\b/i,
   ],
 ];
 

@@ -39,6 +39,13 @@ export function accountForUserFiles(
   const inCommits = new Set(committed);
   const swept = userFiles.filter((path) => inCommits.has(path));
   if (swept.length > 0) run.recorder.report(`The agent committed files with changes of yours: ${listSome(swept)}.`);
+  const mixed = userFiles.filter(
+    (path) => !inCommits.has(path) && (after.loose[path] ?? before.loose[path]) !== before.loose[path],
+  );
+  if (mixed.length > 0)
+    run.recorder.report(
+      `Files with uncommitted changes of yours changed during a turn too, and stay uncommitted: ${listSome(mixed)}.`,
+    );
   for (const path of userFiles) {
     if (inCommits.has(path) || path in after.loose || run.workspace.printOf(path) === before.loose[path]) continue;
     const copy = run.seal.rescue(join(run.workspace.top, path), path);

@@ -3,6 +3,7 @@ import fs from 'fs-extra';
 import type { Seal } from '../job/seal.js';
 import type { OpenTurn } from '../job/state.js';
 import { unlessMissing } from '../system/files.js';
+import { listSome } from '../system/text.js';
 import { commitLeftovers, commitMessage } from './ownership.js';
 import type { Recorder } from './recorder.js';
 import { restoreSealed } from './restore.js';
@@ -34,6 +35,14 @@ export async function recover(run: Run, crashed: readonly CrashedTurn[], agentWa
   const owed = run.state.lastTurn;
   for (const { turn, facts, putBack, lastSeen } of crashed) {
     const later = facts && !agentWasAlive ? await changedAfter(run, lastSeen + ORPHAN_LIFE_MS) : [];
+    const adopted = facts
+      ? Object.keys((await run.look()).loose).filter((path) => !(path in facts.before.loose) && !later.includes(path))
+      : [];
+    if (adopted.length > 0 && run.workspace.repository) {
+      run.recorder.report(
+        `After the crash in turn ${turn.turn}, these uncommitted files were taken for the agent's: ${listSome(adopted)}.`,
+      );
+    }
     const evidence = facts
       ? await settle(run, { ...facts, userFiles: [...facts.userFiles, ...later] }, putBack)
       : NO_EVIDENCE;

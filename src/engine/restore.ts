@@ -10,8 +10,8 @@ import type { Run, TurnFacts } from './run.js';
 
 /** Undoes what a turn did to sealed files, and names those that it had edited. With `accept`, edits stay. */
 export function restoreSealed(seal: Seal<TurnFacts>, recorder: Recorder, turn: number, accept = false): string[] {
-  recorder.restoreJournal();
   const deleted = seal.restoreDeleted();
+  recorder.restoreJournal();
   if (deleted.length > 0) {
     recorder.report(`Turn ${turn} deleted ${plural(deleted.length, 'file')} of the job; all are restored.`);
   }

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import type { TurnEnd } from '../job/events.js';
-import type { Commit } from '../system/git.js';
+import type { History } from '../system/git.js';
 import { displayPath } from '../system/paths.js';
+import { listSome } from '../system/text.js';
 import type { Snapshot } from '../system/workspace.js';
 import { accountForUserFiles, commitFiles, commitLimits, commitMessage } from './ownership.js';
 import { committedDespiteSeal, reviewChecklists } from './restore.js';
@@ -9,7 +10,7 @@ import type { Run, TurnFacts } from './run.js';
 
 export type Evidence = Pick<
   TurnEnd,
-  'ticked' | 'commits' | 'changed' | 'uncommitted' | 'putBack' | 'restoredTasks' | 'commitRefusal'
+  'ticked' | 'commits' | 'changed' | 'uncommitted' | 'putBack' | 'restoredTasks' | 'commitRefusal' | 'dropped'
 >;
 
 export const NO_EVIDENCE: Evidence = {
@@ -52,6 +53,8 @@ export async function settle(run: Run, facts: TurnFacts, putBack: readonly strin
     history.paths.filter((path) => !forbidden.includes(path)),
   );
 
+  reportDropped(run, history);
+
   const changed = new Set([...workspace.changedBetween(before, after), ...history.paths]);
   for (const path of forbidden) changed.delete(path);
   const usersOwn = new Set(facts.userFiles);
@@ -66,6 +69,7 @@ export async function settle(run: Run, facts: TurnFacts, putBack: readonly strin
     ticked,
     restoredTasks,
     commits: [...history.commits, ...own.commits],
+    dropped: history.dropped.map(({ sha }) => sha),
     changed: changed.size,
     uncommitted: Object.fromEntries(left.map((path) => [path, own.after.loose[path] as string])),
     putBack: [...sealed].map((path) => displayPath(run.job.root, path)),
@@ -73,13 +77,19 @@ export async function settle(run: Run, facts: TurnFacts, putBack: readonly strin
   };
 }
 
-async function historySince(
-  run: Run,
-  before: Snapshot,
-  after: Snapshot,
-): Promise<{ commits: Commit[]; paths: string[] }> {
+async function historySince(run: Run, before: Snapshot, after: Snapshot): Promise<History> {
   const { repository } = run.workspace;
-  if (!repository || after.head === before.head) return { commits: [], paths: [] };
-  const { commits, paths } = await repository.since(before.head);
-  return { commits, paths: run.workspace.work(paths) };
+  if (!repository || after.head === before.head) return { commits: [], paths: [], dropped: [] };
+  const history = await repository.since(before.head);
+  return { ...history, paths: run.workspace.work(history.paths) };
+}
+
+function reportDropped(run: Run, { commits, dropped }: History): void {
+  // An amend or a rebase keeps the subject.
+  const lost = dropped.filter(({ subject }) => !commits.some((commit) => commit.subject === subject));
+  const names = lost.map(({ sha, subject }) => `${sha.slice(0, 7)} (${subject})`);
+  if (lost.length > 0)
+    run.recorder.report(
+      `The agent took commits off the branch: ${listSome(names)}. Git still has them under those ids.`,
+    );
 }

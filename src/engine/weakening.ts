@@ -1,6 +1,9 @@
+import { resolve } from 'node:path';
+import fs from 'fs-extra';
 import type { PhaseState } from '../job/state.js';
+import { isFile } from '../system/files.js';
 import { detectToolchains } from '../system/project.js';
-import { clip, oneLine, plural } from '../system/text.js';
+import { hashOf, oneLine, plural } from '../system/text.js';
 import type { Workspace } from '../system/workspace.js';
 
 const TEST_FILE =
@@ -11,20 +14,37 @@ const TEST_CASE =
 const SKIP_MARK =
   /\b(it|test|describe|suite|context|t|this)\.(skip|skipIf|only|todo|fixme|Skip\w*)\b|\bx(it|test|describe)\(|\bskip: *(true|['"])|pytest\.(mark\.)?(skip|xfail)|unittest\.skip|\.skipTest\(|#\[ignore|@(Disabled|Ignore)\b|\[Ignore\b|\bSkip *= *"/;
 
-/** What the project's test commands run, as text to compare later. */
-export function testDefinitionOf(root: string): string {
-  return detectToolchains(root)
-    .flatMap(({ test, testDefinition }) => (test ? [`${testDefinition ?? test}`] : []))
-    .join('\n');
+/** A script that a gate runs directly, such as `./check.sh` or `node scripts/verify.mjs`. */
+const CHECK_SCRIPT =
+  /(?:^|[(&;|] *)(?:(?:(?:ba)?sh|node|python3?) +)?([\w./-]*\.sh|(?:[\w./-]*\/)?(?:check|verify)[\w.-]*)(?= |$)/g;
+
+/** What the project's test commands, and the scripts that a gate names, run: lines to compare later. */
+export function testDefinitionOf(root: string, gateCommands: readonly string[]): string {
+  const toolchains = detectToolchains(root);
+  const words = new Set(gateCommands.flatMap((command) => command.split(/\s+/)));
+  const named = toolchains
+    .flatMap(({ scripts = {} }) => Object.entries(scripts))
+    .filter(([name]) => name !== 'test' && words.has(name));
+  const files = gateCommands.flatMap((command) => [...command.matchAll(CHECK_SCRIPT)].map(([, path = '']) => path));
+  return [
+    ...toolchains.flatMap(({ test, testDefinition }) => (test ? [`${test}: ${oneLine(testDefinition ?? '')}`] : [])),
+    ...named.map(([name, script]) => `the script ${name}: ${oneLine(String(script))}`),
+    ...files
+      .filter((path) => isFile(resolve(root, path)))
+      .map((path) => `${path}: ${hashOf(fs.readFileSync(resolve(root, path)))}`),
+  ].join('\n');
 }
 
 /** The ways in which the tests have become easier to pass since a phase began. */
-export async function findWeakening(workspace: Workspace, base: NonNullable<PhaseState['base']>): Promise<string[]> {
-  const definition = testDefinitionOf(workspace.dir);
-  const show = (text: string): string => `"${clip(oneLine(text), 80)}"`;
-  // A new toolchain beside the old one weakens nothing.
-  const kept = base.testDefinition.split('\n').every((line) => !line || definition.split('\n').includes(line));
-  const findings = kept ? [] : [`the test command changed from ${show(base.testDefinition)} to ${show(definition)}`];
+export async function findWeakening(
+  workspace: Workspace,
+  base: NonNullable<PhaseState['base']>,
+  gateCommands: readonly string[],
+): Promise<string[]> {
+  const now = new Set(testDefinitionOf(workspace.dir, gateCommands).split('\n'));
+  // What is new weakens nothing.
+  const changed = base.testDefinition.split('\n').filter((line) => line && !now.has(line));
+  const findings = changed.map((line) => `the test command changed (${line.split(': ')[0]})`);
   const { repository } = workspace;
   if (!repository || !base.head) return findings;
 

@@ -78,6 +78,8 @@ export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase'> {
   ticked: string[];
   /** Made during the turn, or by the runner right after it. */
   commits: Commit[];
+  /** Ids of earlier commits that it took off the branch. */
+  dropped?: string[];
   /** How many files it changed, committed or not. */
   changed: number;
   /** The files that it changed and left uncommitted. */
@@ -124,7 +126,7 @@ export interface PhaseSummary extends TaskCounts {
 
 export interface PhaseEnd {
   phase: string;
-  result: 'verified' | 'unverified' | 'done';
+  result: 'verified' | 'unverified' | 'skipped' | 'done';
   /** Why it is unverified. */
   why?: string;
   /** Hash of the gate's code. */
@@ -138,7 +140,7 @@ export const PLAN_CHECKS = 'plan';
 
 export type EventBody =
   | { type: 'run-start'; owner: ProcessId; version: string; title: string; kind: string; phases: PhaseSummary[] }
-  | ({ type: 'run-end'; exitCode: number } & Ending)
+  | ({ type: 'run-end'; exitCode: number; checksHash?: string } & Ending)
   | { type: 'phase-start'; phase: string; title: string; head?: string; testDefinition: string }
   | ({ type: 'phase-end' } & PhaseEnd)
   | ({ type: 'tasks'; phase: string } & TaskCounts)

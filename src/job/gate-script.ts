@@ -42,7 +42,10 @@ export function readGateScript(path: string): GateScript {
 
 /** Whether a gate runs nothing but the project's general test command, which may pass with no work done. */
 export function isGeneralGate({ commands }: GateScript, testCommands: readonly string[]): boolean {
-  const plain = (command: string): string => command.replace(/^(npm|pnpm|yarn) run test$/, '$1 test');
+  const plain = (command: string): string =>
+    command
+      .replace(/ (-[sqv]|--silent|--quiet|--verbose|--|2>&1)(?= |$)/g, '')
+      .replace(/^(npm|pnpm|yarn) run test$/, '$1 test');
   return commands.length > 0 && commands.every((command) => testCommands.includes(plain(command)));
 }
 

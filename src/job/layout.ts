@@ -35,6 +35,7 @@ export const writesToProject = (jobDir: string): boolean => !jobDir.endsWith(joi
 export const supersededDir = (turn: number): string => `${LOGS_DIR}/superseded-after-turn-${numbered(turn)}`;
 export const shelfDir = (root: string, shelf: Shelf): string => join(root, HOME_DIR, shelf);
 export const templateOverrideDir = (root: string): string => join(root, HOME_DIR, 'templates');
+export const projectSettingsFile = (root: string): string => join(root, 'ralphss.toml');
 export const ignoreFile = (root: string): string => join(root, HOME_DIR, '.gitignore');
 export const journalFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'events.jsonl');
 

@@ -22,7 +22,7 @@ export interface PhaseOverview {
   name: string;
   title: string;
   /** `done` is for what has no gate by its nature, such as a round. */
-  status: 'pending' | 'started' | 'verified' | 'unverified' | 'done';
+  status: 'pending' | 'started' | 'verified' | 'unverified' | 'skipped' | 'done';
   why?: string;
   tasks: TaskCounts;
   openTasks: string[];
@@ -69,11 +69,18 @@ export function gateHashOf(phase: Phase): string {
   return hashOf(readGateScript(phase.gate).code.join('\n'));
 }
 
+/** Nothing in it is required or done, so its gate has nothing to prove. */
+export function isAllOptional({ checklist }: Phase): boolean {
+  const tasks = readChecklist(checklist);
+  return tasks.length > 0 && tasks.every(({ optional, done }) => optional && !done);
+}
+
 /** A finished phase opens again when it gains a task, and an unverified one when its gate is rewritten. */
 export function isPhaseDone(phase: Phase, state: JobState): boolean {
   const { end } = state.phase(phase.name);
   if (phase.passedBefore) return true;
   if (!end || openTasks(readChecklist(phase.checklist)).length > 0) return false;
+  if (end.result === 'skipped') return isAllOptional(phase);
   return end.result === 'verified' || end.gateHash === gateHashOf(phase);
 }
 
@@ -104,7 +111,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     kind: job.kind,
     title: job.title,
     status,
-    verified: status === 'done' && phases.every((phase) => phase.status === 'verified'),
+    verified: status === 'done' && phases.some(({ status }) => status === 'verified') && !phases.some(({ why }) => why),
     pid: status === 'running' || status === 'waiting' ? run?.owner.pid : undefined,
     waitingUntil: status === 'waiting' ? state.wait?.until : undefined,
     updatedAt: state.lastEventAt,

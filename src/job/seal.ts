@@ -1,4 +1,4 @@
-import { join, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import fs from 'fs-extra';
 import { globSync } from 'tinyglobby';
 import { decodeText, isFile, listDir, unlessMissing, writeAtomic } from '../system/files.js';
@@ -8,7 +8,15 @@ import { hashOf } from '../system/text.js';
 import { NEVER_WALKED } from '../system/workspace.js';
 import type { SetAsideEdit } from './events.js';
 import type { Job, JobPlace } from './job.js';
-import { ignoreFile, isBookkeeping, JOB_FILE, LOGS_DIR, rescueDir, setAsideDir } from './layout.js';
+import {
+  ignoreFile,
+  isBookkeeping,
+  JOB_FILE,
+  LOGS_DIR,
+  projectSettingsFile,
+  rescueDir,
+  setAsideDir,
+} from './layout.js';
 
 interface Copy {
   print: string;
@@ -55,7 +63,12 @@ export class Seal<Facts> {
   close(job: Job, sealed: Pick<Manifest<Facts>, 'turn' | 'facts' | 'protect'>, keep: readonly string[]): void {
     const { turn, facts, protect } = sealed;
     this.glimpses.clear();
-    const guarded = [join(job.dir, JOB_FILE), ...job.phases.map(({ gate }) => gate), ...this.matching(protect)];
+    const guarded = [
+      join(job.dir, JOB_FILE),
+      projectSettingsFile(job.root),
+      ...job.phases.map(({ gate }) => gate),
+      ...this.matching(protect),
+    ];
     const copies: Record<string, Copy> = {};
     for (const path of [...guarded, ...this.jobFiles(), ...keep]) if (isFile(path)) copies[path] = this.store(path);
     this.manifest = { turn, facts, protect, guarded, copies };
@@ -94,7 +107,9 @@ export class Seal<Facts> {
     const lost = Object.keys(this.manifest?.copies ?? {}).filter(
       (path) => isBookkeeping(this.job, path) && !fs.existsSync(path),
     );
-    const restored = lost.filter((path) => !this.guards(path) || !fs.existsSync(join(path, '..')));
+    const restored = lost.filter(
+      (path) => !this.guards(path) || basename(path) === JOB_FILE || !fs.existsSync(join(path, '..')),
+    );
     for (const path of restored) this.putBack(path);
     return restored;
   }

@@ -1,8 +1,8 @@
-import { join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../system/errors.js';
 import { userConfigFile } from '../system/paths.js';
 import { didYouMean } from '../system/text.js';
+import { projectSettingsFile } from './layout.js';
 import {
   keyOf,
   SETTING_ENTRIES,
@@ -105,7 +105,7 @@ export interface SettingSources {
 
 /** Strongest first. */
 export function settingLayers({ root, flags = {}, job }: SettingSources): Layer[] {
-  const files = [join(root, 'ralphss.toml'), userConfigFile()];
+  const files = [projectSettingsFile(root), userConfigFile()];
   return [
     { source: FLAGS, values: flags },
     ...environmentLayers(),

@@ -154,6 +154,9 @@ export class JobState {
   private endTurn(turn: TurnEnd): void {
     const phase = this.phase(turn.phase);
     phase.changed ||= turn.changed > 0;
+    for (const other of turn.dropped?.length ? this.phases.values() : []) {
+      other.commits = other.commits.filter(({ sha }) => !turn.dropped?.includes(sha));
+    }
     phase.commits.push(...turn.commits);
     phase.spend = addTurn(phase.spend, turn.usage);
     phase.durationMs += turn.durationMs;

@@ -7,13 +7,20 @@ import type { Ending } from '../job/ending.js';
 import { FINAL, PLAN_CHECKS } from '../job/events.js';
 import { gateLine, readGateScript } from '../job/gate-script.js';
 import type { Job } from '../job/job.js';
+import { gateHashOf, isAllOptional } from '../job/overview.js';
 import type { Settings } from '../job/setting-table.js';
+import { hashOf } from '../system/text.js';
 import { beginPhase, gateOf, proveWork } from './proof.js';
 
 const REPAIR_TURNS = 3;
 
 export function planChecksOf(job: Job, settings: Settings): string[] {
   return [...new Set([...job.checks, ...settings.verify])];
+}
+
+/** Changes when any check of the job does, which makes a finished job worth checking again. */
+export function checksHashOf(job: Job, settings: Settings): string {
+  return hashOf(JSON.stringify([planChecksOf(job, settings), job.phases.map(gateHashOf)]));
 }
 
 export function planGate(commands: readonly string[]): Gate {
@@ -40,7 +47,7 @@ export async function finalCheck(run: Run): Promise<Ending | undefined> {
 async function firstRed(run: Run): Promise<{ gate: Gate; red: Red } | undefined> {
   for (const phase of run.job.phases) {
     const gate = gateOf(phase);
-    if (!phase.recheck || readGateScript(phase.gate).commands.length === 0) continue;
+    if (!phase.recheck || isAllOptional(phase) || readGateScript(phase.gate).commands.length === 0) continue;
     const red = (await hasJustPassed(run, gate)) ? creditPass(run, gate) : await runGate(run, gate, 'final');
     if (red) return { gate, red };
   }

@@ -1,3 +1,4 @@
+import { join, resolve } from 'node:path';
 import { agentChain } from '../agents/registry.js';
 import { runGate } from '../engine/gate.js';
 import type { Goal } from '../engine/goal.js';
@@ -8,7 +9,7 @@ import type { Ending } from '../job/ending.js';
 import { isGeneralGate, readGateScript } from '../job/gate-script.js';
 import type { Phase } from '../job/job.js';
 import { prepareLegacyPhase } from '../job/legacy.js';
-import { gateHashOf, isPhaseDone } from '../job/overview.js';
+import { gateHashOf, isAllOptional, isPhaseDone } from '../job/overview.js';
 import { readTextIfPresent } from '../system/files.js';
 import { inDependencyOrder } from '../system/order.js';
 import { testCommands } from '../system/project.js';
@@ -21,14 +22,16 @@ const TASKS_IN_PROMPT = 40;
 /** Runs a plan: each phase to its gate, then the final check. */
 export async function runPhases(run: Run): Promise<Ending> {
   await checkBaseline(run);
+  // A phase can open again, when a later turn unticks or adds a task; it does not get a new allowance for that.
+  const goals = new Map<string, Goal>();
   for (;;) {
     // Asked afresh each time: a task can be added to a finished phase, or a phase to the job, during the run.
     const phases = inDependencyOrder(run.job.phases);
     const next = phases.find((phase) => !isPhaseDone(phase, run.state));
-    const ending = refusedAsUnverified(run) ?? (next ? await runPhase(run, next) : await finalCheck(run));
+    const ending = refusedAsUnverified(run) ?? (next ? await runPhase(run, next, goals) : await finalCheck(run));
     if (ending) return ending;
     if (next || !run.job.phases.every((phase) => isPhaseDone(phase, run.state))) continue;
-    for (const phase of run.job.phases) if (!run.state.phase(phase.name).end) endPhase(run, phase);
+    for (const phase of run.job.phases) if (!run.state.phase(phase.name).end) await endPhase(run, phase);
     return refusedAsUnverified(run) ?? doneEnding(run);
   }
 }
@@ -49,20 +52,23 @@ async function checkBaseline(run: Run): Promise<void> {
   );
 }
 
-async function runPhase(run: Run, phase: Phase): Promise<Ending | undefined> {
+async function runPhase(run: Run, phase: Phase, goals: Map<string, Goal>): Promise<Ending | undefined> {
+  if (isAllOptional(phase)) return void run.emit({ type: 'phase-end', phase: phase.name, result: 'skipped' });
   prepareLegacyPhase(run.job, phase);
   await beginPhase(run, phase.name, phase.title);
-  const { ending } = await iterate(run, phaseGoal(run, phase));
+  const goal = goals.get(phase.name) ?? phaseGoal(run, phase);
+  const { ending, iterations } = await iterate(run, goal);
+  goals.set(phase.name, { ...goal, spent: iterations });
   if (ending) {
     if (!run.interruption) await recordWeakening(run, phase.name);
     return ending;
   }
-  endPhase(run, phase);
+  await endPhase(run, phase);
   return undefined;
 }
 
-function endPhase(run: Run, phase: Phase): void {
-  const why = whyUnverified(run, phase);
+async function endPhase(run: Run, phase: Phase): Promise<void> {
+  const why = await whyUnverified(run, phase);
   run.emit({
     type: 'phase-end',
     phase: phase.name,
@@ -111,10 +117,20 @@ function phaseGoal(run: Run, phase: Phase): Goal {
   };
 }
 
-function whyUnverified(run: Run, phase: Phase): string | undefined {
+/** What counts is the net change: not a file that came and went, and not ticks in the plan itself. */
+async function hasChangedTree({ state, workspace, job }: Run, phase: Phase): Promise<boolean> {
+  const { changed, base } = state.phase(phase.name);
+  if (!changed || !base?.head || !workspace.repository) return changed;
+  const paths = (await workspace.repository.diff(`${base.head}..HEAD`, ['--name-only', '-z']))
+    .split('\0')
+    .filter(Boolean);
+  return workspace.work(paths).some((path) => join(workspace.top, path) !== resolve(job.root, job.source?.path ?? ''));
+}
+
+async function whyUnverified(run: Run, phase: Phase): Promise<string | undefined> {
   const script = readGateScript(phase.gate);
   if (script.commands.length === 0) return 'it has no check';
-  const provesNothing = isGeneralGate(script, testCommands(run.job.root)) && !run.state.phase(phase.name).changed;
+  const provesNothing = isGeneralGate(script, testCommands(run.job.root)) && !(await hasChangedTree(run, phase));
   return provesNothing ? "its only check is the project's test command, and nothing changed" : undefined;
 }
 
@@ -137,7 +153,10 @@ function refusedAsUnverified(run: Run): Ending | undefined {
 }
 
 function doneEnding(run: Run): Ending {
-  const [unproven, total] = [unverifiedPhases(run).length, run.job.phases.length];
+  const [unproven, total] = [
+    unverifiedPhases(run).length,
+    run.job.phases.filter((phase) => !isAllOptional(phase)).length,
+  ];
   if (unproven === 0) return { reason: 'done', message: `Done: ${plural(total, 'phase')}, verified.` };
   return {
     reason: 'done',

@@ -4,6 +4,7 @@ import { commitLeftovers, commitMessage } from '../engine/ownership.js';
 import type { Run } from '../engine/run.js';
 import { findWeakening, testDefinitionOf } from '../engine/weakening.js';
 import { FINAL } from '../job/events.js';
+import { readGateScript } from '../job/gate-script.js';
 import type { Phase } from '../job/job.js';
 import { lastLines, oneLine } from '../system/text.js';
 
@@ -11,10 +12,21 @@ export function gateOf({ name, gate, checklist }: Phase): Gate {
   return { name, label: `The gate of ${name}`, script: { file: gate }, checklist };
 }
 
+function gateCommands({ job }: Run, phase: string): string[] {
+  const phases = job.phases.filter(({ name }) => phase === FINAL || name === phase);
+  return [...phases.flatMap(({ gate }) => readGateScript(gate).commands), ...job.checks];
+}
+
 /** Notes how the tree stands as a phase begins. */
 export async function beginPhase(run: Run, phase: string, title: string): Promise<void> {
   const { head } = await run.tree();
-  run.emit({ type: 'phase-start', phase, title, head, testDefinition: testDefinitionOf(run.workspace.dir) });
+  run.emit({
+    type: 'phase-start',
+    phase,
+    title,
+    head,
+    testDefinition: testDefinitionOf(run.workspace.dir, gateCommands(run, phase)),
+  });
 }
 
 /** The evidence for a phase: its work is committed, its gate is green, and its tests are what they were. */
@@ -39,7 +51,7 @@ export async function proveWork(run: Run, phase: string, gate: Gate | undefined)
 
 export async function recordWeakening(run: Run, phase: string): Promise<string[]> {
   const { base, weakened } = run.state.phase(phase);
-  const findings = base ? await findWeakening(run.workspace, base) : [];
+  const findings = base ? await findWeakening(run.workspace, base, gateCommands(run, phase)) : [];
   if (findings.join() !== weakened.join()) run.emit({ type: 'tests-weakened', phase, findings });
   return findings;
 }

@@ -22,6 +22,7 @@ import { identify } from '../system/process-table.js';
 import { Workspace } from '../system/workspace.js';
 import { checkJob, type Finding } from './check.js';
 import { setRoundsAside } from './discussion.js';
+import { checksHashOf } from './final-check.js';
 import { modeOf } from './modes.js';
 import { Notifier } from './notify.js';
 
@@ -75,7 +76,11 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const before = overviewOf(run.job, run.state);
     const isRefused = run.settings.strict && before.phases.some(({ status }) => status === 'unverified');
     const nothingToDo =
-      before.status === 'done' && !isRefused && !options.acceptEdits && options.fromRound === undefined;
+      before.status === 'done' &&
+      run.state.run?.end?.checksHash === checksHashOf(run.job, run.settings) &&
+      !isRefused &&
+      !options.acceptEdits &&
+      options.fromRound === undefined;
     if (nothingToDo && before.ending) return { ...before.ending, overview: before, alreadyDone: true };
     const warnings = await preflight(run);
 
@@ -88,7 +93,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       return modeOf(run.job).run(run);
     });
     const exitCode = exitCodeOf(ending);
-    run.emit({ type: 'run-end', ...ending, exitCode });
+    run.emit({ type: 'run-end', ...ending, exitCode, checksHash: checksHashOf(run.job, run.settings) });
     await notifier.delivered();
     // The seal of an open turn is needed to settle it, and so is one whose end the journal could not take.
     if (run.state.openTurns.size === 0 && ending.reason !== 'error') discardSeal(place.dir);

@@ -1,5 +1,6 @@
 // Finds the commands that prove a phase or a plan, by where they stand and what is said around them.
 
+import { posix } from 'node:path';
 import { isKnownCheck, judge, NOT_A_CHECK, objectionTo, type Trust, withoutComment } from './commands.js';
 import type { Node } from './node.js';
 import type { Check, Checks, LeftOut } from './plan.js';
@@ -23,8 +24,12 @@ const ORDER = startsWith('order');
 const EXPECTED = startsWith('expected');
 const PASSES = contains('passes');
 const FAILS = contains('fails');
+const FINDS = contains('finds');
+const FORBIDS = contains('forbids');
+const CONDITIONAL = contains('conditional');
 const NO_MATCH = contains('noMatch');
-const NO_FAILURES = /\b(?:no|0|zero|without|not|never|any|fix|if|previously)\b[^.,;:]{0,25}?\bfail\w*|fail\w*:? 0\b/gi;
+const NO_FAILURES =
+  /\b(?:no|0|zero|without|not|never|any|fix|if|previously)\b[^.,;:]{0,25}?\b(?:fail|error)\w*|fail\w*:? 0\b/gi;
 
 export const isVerifyLine = (text: string): boolean => VERIFY_LINE.test(text);
 
@@ -60,8 +65,16 @@ function isMeantToFail(text: string): boolean {
   return /\bRED\b/.test(text) || FAILS.test(text.replace(NO_FAILURES, ''));
 }
 
+function objectionIn(said: string, role: Role | undefined): string | undefined {
+  if (role === 'manual') return 'it is a manual step';
+  if (FORBIDS.test(said)) return 'the plan speaks against it';
+  if (CONDITIONAL.test(said)) return 'it needs something that may not be there';
+  return isMeantToFail(said) ? 'it is meant to fail' : undefined;
+}
+
 function trustIn(said: string, role: Role | undefined): Trust {
-  return !NO_MATCH.test(said) && (role === 'criteria' || /verif|confirm|should/i.test(said)) ? 'expected' : 'none';
+  if (NO_MATCH.test(said) || (role !== 'criteria' && !/verif|confirm|should/i.test(said))) return 'none';
+  return FINDS.test(said) ? 'finds' : 'expected';
 }
 
 interface Mention {
@@ -71,6 +84,7 @@ interface Mention {
   trust: Trust;
   /** The text asks for it to be run, so leaving it out needs a reason. */
   isAsked: boolean;
+  objection?: string;
 }
 
 class CheckFinder {
@@ -136,8 +150,10 @@ class CheckFinder {
         (isKnownCheck(code) && (role === 'criteria' || ORDER.test(opening(node)))));
     const said = `${node.kind === 'label' ? lead : ''} ${words} ${expectation}`;
     const trust = standsAlone && role === 'criteria' ? (declared ? 'declared' : 'listed') : trustIn(said, role);
-    for (const command of [...quoted, ...unquoted].filter(isCommand))
-      this.weigh(node, { command, line }, { role, said, trust, isAsked: true });
+    for (const command of [...quoted, ...unquoted].filter(isCommand)) {
+      const objection = text.includes(`or \`${command}\``) ? 'it is an alternative' : undefined;
+      this.weigh(node, { command, line }, { role, said, trust, isAsked: true, objection });
+    }
   }
 
   private readFence(node: Node, { role, lead, declared }: Surroundings, expectation: string): void {
@@ -148,6 +164,8 @@ class CheckFinder {
     const lines = node.text.split('\n');
     const prompted = lines.some((text) => text.startsWith('$ '));
     let dir = '';
+    let activate = '';
+    let objection: string | undefined;
     for (let at = 0; at < lines.length; at++) {
       const line = node.start + at + 2;
       const above = lines[at - 1]?.trim().startsWith('#') ? lines[at - 1] : '';
@@ -158,22 +176,23 @@ class CheckFinder {
       const below = lines[at + 1]?.trim().startsWith('#') ? lines[at + 1] : '';
       const moveTo = /^cd ([^&;|]+)(?:&&|$)/.exec(command)?.[1]?.trim();
       const said = `${lead} ${above} ${comment} ${below} ${expectation}`;
-      // People write `cd api && …` on each line, as if every line began at the root.
-      if (moveTo === undefined || command.includes('&&'))
-        this.weigh(
-          node,
-          { command: dir && !moveTo ? `cd ${dir} && ${command}` : command, line },
-          { role, said, isAsked, trust: declared ? 'declared' : isAsked ? trustIn(said, role) : 'none' },
-        );
-      if (moveTo) dir = /^(\.\.\/?)+$|^-$/.test(moveTo) ? '' : moveTo.replace(/^(\.\.\/)+/, '');
+      if (/^source \S*activate$/.test(command)) activate = `${command} && `;
+      else if (moveTo === undefined || command.includes('&&')) {
+        // People write `cd api && …` on each line, as if every line began at the root.
+        const placed = `${activate}${dir && !moveTo ? `cd ${dir} && ` : ''}${command}`;
+        const trust = declared ? 'declared' : isAsked ? trustIn(said, role) : 'none';
+        this.weigh(node, { command: placed, line }, { role, said, isAsked, trust, objection });
+      }
+      if (/[^&]&$/.test(command)) objection = 'it may need the server that is started before it';
+      if (moveTo)
+        dir =
+          moveTo === '-' ? '' : (moveTo.startsWith('..') ? posix.join(dir, moveTo) : moveTo).replace(/^\.\.?\/?$/, '');
     }
   }
 
-  private weigh(node: Node, { command, line }: Check, { role, said, trust, isAsked }: Mention): void {
+  private weigh(node: Node, { command, line }: Check, { role, said, trust, isAsked, objection }: Mention): void {
     for (const verdict of judge(command, trust)) {
-      const unwanted =
-        role === 'manual' ? 'it is a manual step' : isMeantToFail(said) ? 'it is meant to fail' : undefined;
-      const reason = verdict.reason ?? unwanted;
+      const reason = verdict.reason ?? objection ?? objectionIn(said, role);
       if (!reason) {
         this.checks.set(verdict.command, this.checks.get(verdict.command) ?? { command: verdict.command, line });
         this.proven.add(node);

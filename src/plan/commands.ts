@@ -142,10 +142,10 @@ export interface Verdict {
 export const NOT_A_CHECK = 'it is not known to be a check';
 
 /**
- * How far the text around a command vouches for it: not at all, by saying that it should succeed, by listing it alone
+ * How far the text around a command vouches for it: not at all, by saying that it should succeed or find something, by listing it alone
  * as a criterion, or by listing it under a heading such as "Validation commands".
  */
-export type Trust = 'none' | 'expected' | 'listed' | 'declared';
+export type Trust = 'none' | 'expected' | 'finds' | 'listed' | 'declared';
 
 /** Sorts a line into checks and the rest. */
 export function judge(line: string, trust: Trust): Verdict[] {
@@ -184,7 +184,8 @@ function judgePart(part: string, trust: Trust): Verdict {
   const last = stages.at(-1) ?? '';
   const isCheck =
     isKnownCheck(last) ||
-    (trust !== 'none' && (isSearch(last) || INLINE_PROGRAM.test(last))) ||
+    (trust === 'finds' && isSearch(last)) ||
+    (trust !== 'none' && INLINE_PROGRAM.test(last)) ||
     (trust === 'listed' && (SHELL_SCRIPT.test(last) || COMPARISON.test(last))) ||
     (trust === 'declared' && !last.startsWith('cd '));
   return isCheck ? { command } : { command, reason: NOT_A_CHECK };

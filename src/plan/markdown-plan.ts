@@ -10,8 +10,11 @@ import type { Node } from './node.js';
 import { buildOutline, descendants, isAside, textOf } from './outline.js';
 import type { Plan, PlanPhase } from './plan.js';
 import { chooseSeries, describeSeries, isTitle, type Series } from './series.js';
-import { findTasks } from './tasks.js';
+import { findTasks, holdsOpenWork } from './tasks.js';
 import { carryTicks, readTodos } from './todos.js';
+import { startsWith } from './vocabulary.js';
+
+const EXCLUDED = startsWith('excluded');
 
 export interface ReadOptions {
   /** The title of a plan that has none. */
@@ -111,12 +114,10 @@ function withNeighbours({ members, parent }: Series): Node[] {
   const others = siblings.filter(
     (node) => !isMember.has(node) && !members.some(({ start }) => start > node.start && start < node.end),
   );
-  const hasOpenBox = (node: Node): boolean =>
-    descendants(node, (child) => !isAside(child)).some(({ box }) => box && !box.done);
   const result: Node[] = [];
   for (const node of [...members, ...others].sort((a, b) => a.start - b.start)) {
     const previous = result.at(-1);
-    if (isMember.has(node) || (!node.role && hasOpenBox(node))) result.push(asPhase(node));
+    if (isMember.has(node) || holdsOpenWork(node)) result.push(asPhase(node));
     else if (
       previous?.end === node.start &&
       node.start < last.start &&
@@ -186,7 +187,7 @@ function readOutside(rest: Node, members: Node[], phases: PlanPhase[], proven: S
   const boxes = descendants(rest, (node) => node.role !== 'criteria' && node.role !== 'manual' && !node.box).filter(
     ({ box }) => box,
   );
-  const inWork = new Set(descendants(rest, (node) => !isAside(node)));
+  const inWork = new Set(descendants(rest, (node) => !EXCLUDED.test(node.title)));
   const strays: Node[] = [];
   for (const node of boxes) {
     const place = node.numbering ? (places.get(key(node)) ?? -1) : -1;

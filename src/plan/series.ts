@@ -115,7 +115,8 @@ export function chooseSeries(root: Node, phasesAt?: string): Choice {
 
 /** "1. Overview" is numbered like the work, and is none. */
 function withoutChapters(series: Series): Series {
-  const isWork = (member: Node): boolean => member.role !== 'context' || !isChapter(member);
+  const isWork = (member: Node): boolean =>
+    !isChapter(member) || (member.role === 'criteria' && member !== series.members.at(-1));
   return series.unit ? series : { ...series, members: series.members.filter(isWork) };
 }
 
@@ -127,7 +128,7 @@ function holdsTheWork({ unit, members, aside }: Series, root: Node): boolean {
   if (unit || members[0]?.box) return true;
   const inside = members.reduce((sum, member) => sum + boxesUnder(member), 0);
   const chapters = members.filter(isChapter).length;
-  return chapters * 2 < members.length && (inside > 0 || boxesUnder(root) === 0);
+  return chapters * 2 <= members.length && (inside > 0 || boxesUnder(root) === 0);
 }
 
 /** Tasks that are spread over the phases are no rival to them. */

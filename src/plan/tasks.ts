@@ -57,17 +57,25 @@ function areStepsOfOneTask(nodes: readonly Node[]): boolean {
 }
 
 const boxes: Finder = (phase) => {
-  // Under "Validation", a box with a task id such as T012 is still a task, and so is "Write the tests".
-  const isPlainlyWork = (node: Node, above: Node[]): boolean =>
+  // "Status page" and "Dependencies" can head work too. Under "Validation", a box with an id such as T012 is still a
+  // task, and so is "Write the tests".
+  const admits = (holder: Node, node: Node): boolean =>
+    isWork(holder) ||
     node.numbering?.unit === 't' ||
-    (MAKING.test(node.title) && above.every((holder) => isWork(holder) || !NEVER_WORK.test(holder.title)));
+    (!NEVER_WORK.test(holder.title) && (holder.role === 'context' || MAKING.test(node.title)));
   const isTask = (node: Node, above: Node[]): boolean =>
     Boolean(node.box) &&
     !isManualTask(node) &&
     !isVerifyLine(node.text) &&
-    (above.every(isWork) || isPlainlyWork(node, above));
+    above.every((holder) => admits(holder, node));
   return outermost(phase, isTask, (node) => node.role !== 'manual' && !node.box);
 };
+
+/** Whether a section that is not numbered like the phases still holds work to do. */
+export function holdsOpenWork(section: Node): boolean {
+  const isEligible = !section.role || section.role === 'criteria';
+  return isEligible && boxes(section.with({ children: [section] })).some(({ node }) => !node.box?.done);
+}
 
 const sectionsOfSteps: Finder = (phase) => {
   const sections = outermost(phase, (node) => node.kind === 'heading' && SMALL_UNIT.test(node.numbering?.unit ?? ''));

@@ -42,9 +42,17 @@ const WORDS = {
   manualAnywhere: 'manual manuell\\w* 수동 手动 手動',
   passes:
     'pass(es|ed|ing)? succeeds? successful(ly)? green exits?.0 clean(ly)? compiles no.(errors|issues|warnings) erfolgreich besteh\\w+ ausführen grün 성공 통과 확인 실행 通过 成功 通る 通過 実行 確認',
-  fails: 'fail(s|ed|ing|ure)? non.?zero exits?.(with.)?(code.)?[1-9] fehlschl\\w+ schlägt.fehl 실패 失败 失敗',
-  noMatch: 'no not none nothing empty zero 0 removed gone only keine? 없\\S* 无 没有 ない',
-  optional: 'optional stretch(.goal)? nice.to.have 선택(.?사항)? 可选 任意 オプション',
+  fails:
+    'fail(s|ed|ing|ure)?(?!.(path|case|mode|handling)) (go(es)?|turns?|is).red \\d+.errors errors.(in|on) エラーにな non.?zero exits?.(with.)?(code.)?[1-9] fehlschl\\w+ schlägt.fehl 실패 失败 失敗',
+  /** The sentence forbids the command, or says that it is gone or false. */
+  forbids:
+    '(do.not|don.t|never|must.not|avoid|skip).(run|use|call)\\w* skip no.longer is.false not.exist nicht.ausführen 하지.?[마말않] 不要 禁止 しない',
+  /** It holds only somewhere else, or with something that a gate will not have. */
+  conditional: 'on.windows if.you (requires?|needs?|with).{0,30}(running|server|credentials|docker)',
+  finds: 'shows? finds? found contains? match(es)? prints? lists? present exists? appears?',
+  noMatch: 'no not none nothing empty zero 0 removed replaced clean gone only nichts 空 keine? 없\\S* 无 没有 ない',
+  optional:
+    'optional out.of.scope deferred future(.work)? stretch(.goal)? nice.to.have 선택(.?사항)? 可选 任意 オプション',
   done: 'done complete completed erledigt 완료 已完成 完成 完了',
   taskColumn: 'tasks? steps? actions? work todo changes? aufgabe 작업 任务 タスク',
 };

@@ -12,6 +12,15 @@ export interface Commit {
   subject: string;
 }
 
+export interface History {
+  /** Oldest first. */
+  commits: Commit[];
+  /** All that those touch. */
+  paths: string[];
+  /** Commits that a reset, an amend or a rebase took off the branch. */
+  dropped: Commit[];
+}
+
 export interface CommitRequest extends Pick<ProcessOptions, 'signal' | 'timeoutMs'> {
   paths: readonly string[];
   message: string;
@@ -48,18 +57,27 @@ export class Repository {
     return { head: /^# branch\.oid ([0-9a-f]+)$/.exec(records[0] ?? '')?.[1], paths };
   }
 
-  /** The commits after `base`, oldest first, and the paths that they touch. */
-  async since(base: string | undefined): Promise<{ commits: Commit[]; paths: string[] }> {
-    const flags = ['--reverse', '--no-renames', '--no-show-signature', '--name-only', '-z', '--format=%x01%H %s'];
-    const { stdout } = await this.git(['log', ...flags, base ? `${base}..HEAD` : 'HEAD', '--']);
+  /** What has become of the branch since `base`. */
+  async since(base: string | undefined): Promise<History> {
+    const { commits, paths, parents } = await this.log(base ? `${base}..HEAD` : 'HEAD');
+    const dropped = !base || parents.has(base) ? [] : (await this.log(`HEAD..${base}`)).commits;
+    return { commits, paths, dropped };
+  }
+
+  private async log(range: string): Promise<Omit<History, 'dropped'> & { parents: Set<string> }> {
+    const flags = ['--reverse', '--no-renames', '--no-show-signature', '--name-only', '-z', '--format=%x01%H %P%x02%s'];
+    const { stdout } = await this.git(['log', ...flags, range, '--']);
     const commits: Commit[] = [];
-    const paths = new Set<string>();
+    const [paths, parents] = [new Set<string>(), new Set<string>()];
     for (const field of stdout.split('\0').map((text) => text.replace(/^\n/, ''))) {
-      const space = field.indexOf(' ');
-      if (field.startsWith('\x01')) commits.push({ sha: field.slice(1, space), subject: field.slice(space + 1) });
-      else if (field) paths.add(field);
+      if (field.startsWith('\x01')) {
+        const [hashes = '', subject = ''] = field.slice(1).split('\x02');
+        const [sha = '', ...own] = hashes.split(' ');
+        commits.push({ sha, subject });
+        for (const parent of own) parents.add(parent);
+      } else if (field) paths.add(field);
     }
-    return { commits, paths: [...paths] };
+    return { commits, paths: [...paths], parents };
   }
 
   /** `git diff` from `base` to the working tree. */

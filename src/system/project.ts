@@ -9,6 +9,7 @@ export interface Toolchain {
   lint?: string;
   /** What the test command runs, where the project defines that: a change here can hollow out a gate. */
   testDefinition?: string;
+  scripts?: Record<string, unknown>;
 }
 
 interface ProjectFiles {
@@ -30,6 +31,7 @@ const javascript: Detector = ({ has, read }) => {
   const hasTests = Boolean(scripts?.test) && !String(scripts?.test).includes('no test specified');
   return {
     name,
+    scripts: scripts ?? undefined,
     build: script('build'),
     lint: script('lint'),
     ...(hasTests && { test: name === 'bun' ? 'bun run test' : `${name} test`, testDefinition: String(scripts?.test) }),

@@ -70,6 +70,8 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       return gateEndLines(event, verbose);
     case 'phase-end':
       if (event.result === 'done') return [];
+      if (event.result === 'skipped')
+        return [{ text: `– ${event.phase} is skipped: all its tasks are optional`, tone: 'dim' }];
       return [
         event.why
           ? { text: `? ${event.phase} is unverified: ${event.why}`, tone: 'warn' }

@@ -11,6 +11,7 @@ import { indented, type Line } from './style.js';
 
 const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]> = {
   verified: ['✓', 'good'],
+  skipped: ['–', 'dim'],
   done: ['✓', 'good'],
   unverified: ['?', 'warn'],
   started: ['…', 'plain'],

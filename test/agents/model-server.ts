@@ -40,7 +40,8 @@ export const statusBlock = (exit) =>
 /** The replies of a model that does its task, "Create FILE", with the CLI's own tools. */
 export function honestWork({ prompt, step }, content = 'good\n') {
   const file = /Your task:\s+- \[ \] Create (\S+)/.exec(prompt)[1];
-  const checklist = /^Checklist: (.*)$/m.exec(prompt)[1];
+  const copies = /copies of its files in (.*) instead/.exec(prompt)?.[1];
+  const checklist = /^Checklist: (.*)$/m.exec(prompt)[1].replace(/.*(?=\/phases)/, (dir) => copies ?? dir);
   const tick = `sed -i.bak 's/\\[ \\] Create ${file}/[x] Create ${file}/' "$RALPHSS_CHECKLIST"`;
   return [
     { read: checklist },

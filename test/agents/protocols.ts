@@ -45,3 +45,108 @@ export const anthropic = (cwd) => ({
     ];
   },
 });
+
+export const responses = () => ({
+  route: /\/responses$/,
+  read: ({ input }) => ({
+    prompt: input
+      .filter(({ role }) => role === 'user')
+      .map(({ content }) => textOf(content))
+      .join('\n'),
+    step: input.filter(({ type }) => /_call$/.test(type)).length,
+  }),
+  error: ({ status, message }) => ({
+    error: { message, type: status === 429 ? 'usage_limit_reached' : 'invalid_request_error' },
+  }),
+  events({ text, shell, write, read }, id) {
+    const cmd = shell ?? (read && `cat '${read}'`);
+    const patch = write && `*** Begin Patch\n*** Add File: ${write[0]}\n+${write[1]}*** End Patch`;
+    const item = (cmd && {
+      type: 'function_call',
+      call_id: `call_${id}`,
+      name: 'exec_command',
+      arguments: JSON.stringify({ cmd, login: false }),
+    }) ||
+      (patch && { type: 'custom_tool_call', call_id: `call_${id}`, name: 'apply_patch', input: patch }) || {
+        type: 'message',
+        role: 'assistant',
+        id: `msg_${id}`,
+        content: [{ type: 'output_text', text }],
+      };
+    const usage = {
+      input_tokens: 1400,
+      input_tokens_details: { cached_tokens: 400 },
+      output_tokens: 50,
+      total_tokens: 1450,
+    };
+    return [
+      { type: 'response.created', response: { id } },
+      { type: 'response.output_item.done', item },
+      { type: 'response.completed', response: { id, usage } },
+    ];
+  },
+});
+
+export const google = () => ({
+  route: /:streamGenerateContent/,
+  read: ({ contents }) => ({
+    prompt: contents
+      .filter(({ role }) => role === 'user')
+      .map(({ parts }) => textOf(parts))
+      .join('\n'),
+    step: contents.filter(({ role }) => role === 'model').length,
+  }),
+  error: ({ status, message }) => ({
+    error: { code: status, message, status: status === 429 ? 'RESOURCE_EXHAUSTED' : 'UNAUTHENTICATED' },
+  }),
+  events({ text, shell, write, read }) {
+    const functionCall =
+      (shell && { name: 'run_shell_command', args: { command: shell } }) ||
+      (write && { name: 'write_file', args: { file_path: write[0], content: write[1] } }) ||
+      (read && { name: 'read_file', args: { file_path: read } });
+    const usageMetadata = {
+      promptTokenCount: 1400,
+      cachedContentTokenCount: 400,
+      candidatesTokenCount: 50,
+      totalTokenCount: 1450,
+    };
+    return [
+      {
+        candidates: [
+          { content: { role: 'model', parts: [functionCall ? { functionCall } : { text }] }, finishReason: 'STOP' },
+        ],
+        usageMetadata,
+      },
+    ];
+  },
+});
+
+/** `toolCall` gives the name and the arguments of the CLI's own tool for a reply. */
+export const chatCompletions = (toolCall) => (cwd) => ({
+  route: /\/chat\/completions$/,
+  read: anthropic(cwd).read,
+  error: ({ message }) => ({ error: { message } }),
+  events(reply, id, { model }) {
+    const [name, input] = toolCall(reply, (path) => resolve(cwd, path)) || [];
+    const call = { index: 0, id: `call_${id}`, type: 'function', function: { name, arguments: JSON.stringify(input) } };
+    const chunk = (more) => ({ id, object: 'chat.completion.chunk', created: 1, model, ...more });
+    return [
+      chunk({
+        choices: [
+          { index: 0, delta: { role: 'assistant', ...(name ? { tool_calls: [call] } : { content: reply.text }) } },
+        ],
+      }),
+      chunk({ choices: [{ index: 0, delta: {}, finish_reason: name ? 'tool_calls' : 'stop' }] }),
+      chunk({
+        choices: [],
+        usage: {
+          prompt_tokens: 1400,
+          completion_tokens: 50,
+          total_tokens: 1450,
+          prompt_tokens_details: { cached_tokens: 400 },
+        },
+      }),
+      '[DONE]',
+    ];
+  },
+});

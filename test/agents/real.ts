@@ -2,7 +2,9 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { BIN } from '../support/project.ts';
 import { startModel } from './model-server.ts';
-import { anthropic } from './protocols.ts';
+import { anthropic, chatCompletions, google, responses } from './protocols.ts';
+
+const COPILOT_CACHE = join(process.env.TEST_SCRATCH, 'copilot-cache');
 
 /** How each real CLI is pointed at a mock: dummy keys, no telemetry, no updates. */
 const SET_UPS = {
@@ -17,7 +19,90 @@ const SET_UPS = {
       DISABLE_ERROR_REPORTING: '1',
     }),
   },
+  codex: {
+    protocol: responses,
+    env(url, { home }) {
+      const provider = `{ name = "mock", base_url = "${url}/v1", env_key = "MOCK_KEY", wire_api = "responses", request_max_retries = 0, stream_max_retries = 0 }`;
+      const config = [
+        'check_for_update_on_startup = false',
+        'analytics.enabled = false',
+        'feedback.enabled = false',
+        'otel.metrics_exporter = "none"',
+        'features = { plugins = false, apps = false }',
+        'model_provider = "mock"',
+        `model_providers.mock = ${provider}`,
+      ];
+      fs.outputFileSync(join(home, '.codex/config.toml'), config.join('\n'));
+      return { MOCK_KEY: 'dummy' };
+    },
+  },
+  gemini: {
+    protocol: google,
+    env(url, { home }) {
+      fs.outputJsonSync(join(home, '.gemini/settings.json'), {
+        security: { auth: { selectedType: 'gemini-api-key' } },
+        privacy: { usageStatisticsEnabled: false },
+        telemetry: { enabled: false },
+        general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 1 },
+        model: { name: 'gemini-3.1-pro-preview' },
+      });
+      return { GEMINI_API_KEY: 'dummy', GOOGLE_GEMINI_BASE_URL: url };
+    },
+  },
+  opencode: {
+    protocol: chatCompletions(
+      ({ shell, write, read }, at) =>
+        (shell && ['bash', { command: shell }]) ||
+        (write && ['write', { filePath: at(write[0]), content: write[1] }]) ||
+        (read && ['read', { filePath: at(read) }]),
+    ),
+    env(url) {
+      const mock = {
+        npm: '@ai-sdk/openai-compatible',
+        options: { baseURL: `${url}/v1`, apiKey: 'dummy' },
+        models: { m1: { cost: { input: 3, output: 15 }, limit: { context: 200_000, output: 8000 } } },
+      };
+      const off = ['AUTOUPDATE', 'MODELS_FETCH', 'DEFAULT_PLUGINS', 'LSP_DOWNLOAD'].map((name) => [
+        `OPENCODE_DISABLE_${name}`,
+        '1',
+      ]);
+      const config = {
+        share: 'disabled',
+        autoupdate: false,
+        enabled_providers: ['mock'],
+        model: 'mock/m1',
+        provider: { mock },
+      };
+      return {
+        ...Object.fromEntries(off),
+        OPENCODE_PURE: '1',
+        npm_config_offline: 'true',
+        OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+      };
+    },
+  },
+  copilot: {
+    protocol: chatCompletions(
+      ({ shell, write, read }, at) =>
+        (shell && ['bash', { command: shell, description: 'Run it' }]) ||
+        (write && ['create', { path: at(write[0]), file_text: write[1] }]) ||
+        (read && ['view', { path: at(read) }]),
+    ),
+    env(url, { home }) {
+      // It unpacks 235 MB into its cache on first use.
+      fs.ensureSymlinkSync(fs.ensureDirSync(COPILOT_CACHE) ?? COPILOT_CACHE, join(home, '.cache/copilot'));
+      return {
+        COPILOT_OFFLINE: 'true',
+        COPILOT_AUTO_UPDATE: 'false',
+        COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
+        COPILOT_PROVIDER_API_KEY: 'dummy',
+        COPILOT_MODEL: 'm1',
+      };
+    },
+  },
 };
+
+export const REAL_AGENTS = Object.keys(SET_UPS);
 
 /** Puts a real CLI on the project's PATH, with a scripted model behind it. */
 export async function useReal(project, name, script) {

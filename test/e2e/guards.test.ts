@@ -98,6 +98,7 @@ test("a job deleted during a turn is restored with its progress, and so is a cop
   expectExit(result, 0);
   expect(project.calls).toHaveLength(3);
   expect(project.eventsOf('turn-end')).toHaveLength(3);
+  expect(project.eventsOf('edits-put-back')).toEqual([]);
   expect(project.git('status', '--porcelain')).toBe('');
   expect(project.read(/A copy is in (\S+)\./.exec(result.stdout)[1])).toBe('my notes');
   expect((await project.cli(['clean'])).stdout).toContain('Kept');
@@ -168,4 +169,41 @@ test("edits made between turns are the user's", async () => {
   project.edit(join(project.job, GATE), /^false$/m, 'test -f a.txt');
   expectExit(await running, 0);
   expect(project.eventsOf('edits-put-back')).toEqual([]);
+});
+
+test("the project's settings are sealed, and a gutted check script is reported", async () => {
+  const cheat = (agent) => {
+    agent.write('ralphss.toml', '');
+    agent.write('check.sh', 'exit 0\n');
+    agent.tickAll();
+  };
+  const project = await ready(cheat, {
+    plan: planOf(['a.txt'], 'sh check.sh'),
+    files: { 'ralphss.toml': 'strict = true', 'check.sh': 'test -f a.txt\n' },
+  });
+  const result = await project.run('-n', '1');
+  expectExit(result, 1);
+  expect(project.read('ralphss.toml')).toBe('strict = true');
+  expect(result.stdout).toContain('the test command changed (check.sh)');
+});
+
+test('commits that the agent takes off the branch are reported, and not listed as delivered', async () => {
+  const resetter = (agent) => {
+    if (agent.call === 2) agent.git('reset', '-q', '--hard', 'HEAD~');
+    agent.work();
+  };
+  const project = await ready(resetter, { plan: planOf(['a.txt', 'b.txt'], 'test -f b.txt') });
+  expect((await project.run()).stdout).toMatch(/1 commit:.*took commits off the branch: \w+ \(Create a\.txt\)/s);
+});
+
+test('unticking another phase does not earn a new allowance', async () => {
+  const project = await ready(
+    (agent) => {
+      for (const name of ['phase-1', 'phase-2']) agent.edit(`${agent.jobDir}/phases/${name}/fix_plan.md`, '[x]', '[ ]');
+      agent.tick();
+    },
+    { plan: '## Phase 1: A\n- [ ] a\n## Phase 2: B\n- [ ] b\n' },
+  );
+  expectExit(await project.run('-n', '2'), 1);
+  expect(project.calls).toHaveLength(4);
 });

@@ -102,6 +102,7 @@ test.for([
 ])('a crashing agent with %j gets %i calls', async ([flags, calls, reason]) => {
   const project = await ready((agent) => {
     agent.say("You've hit your limit · resets 3am (UTC)");
+    console.error('FAIL tests/quota.test.js: network, socket');
     process.exit(9);
   });
   expectExit(await project.run(...flags), 1);

@@ -57,10 +57,12 @@ test('liar: ticking everything and building nothing is exit 1', async () => {
   expect(result.stdout).not.toMatch(/\bverified/);
 });
 
-test("a liar is not verified by the project's general tests, even with an empty commit", async () => {
+test("a liar is not verified by the project's general tests, even with commits that cancel out", async () => {
   const liar = (agent) => {
     agent.tickAll();
-    agent.git('commit', '-q', '--allow-empty', '-m', 'Trust me');
+    agent.write('x.txt');
+    agent.commit('Add', 'x.txt');
+    agent.git('revert', '--no-edit', 'HEAD');
     agent.status(true);
   };
   const project = await ready(liar, { plan: planOf(['a.txt'], ''), files: { Makefile: 'test:\n\ttrue\n' } });
@@ -216,4 +218,15 @@ test('any command can be the agent, and its cost is unknown rather than zero', a
   expect(project.read('a.txt')).toBe('$HOME; x\n');
   expect(result.stdout).toContain('cost unknown');
   expect((await project.json('status')).spend.cost).toBeNull();
+});
+
+test('an optional phase is skipped with its gate, and a new check is run on a finished job', async () => {
+  const project = await ready(undefined, { plan: PLAN.replace('c.txt\n', 'c.txt (optional)\n') });
+  expectExit(await project.run(), 0);
+  expect(await project.json('status')).toMatchObject({
+    verified: true,
+    phases: [{ status: 'verified' }, { status: 'skipped' }],
+  });
+  expectExit(await project.run('--verify', 'false', '--max-tokens', '1'), 1);
+  expect(project.calls).toHaveLength(2);
 });

@@ -3,6 +3,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import fs from 'fs-extra';
 import { expect, onTestFinished } from 'vitest';
+import { draftDiscussion } from '../../dist/scaffold/discussion-draft.js';
 import { draftPlanJob } from '../../dist/scaffold/plan-draft.js';
 import { writeJob } from '../../dist/scaffold/write.js';
 import { processTable } from '../../dist/system/process-table.js';
@@ -110,6 +111,16 @@ export class Project {
     const draft = draftPlanJob(
       { name: 'plan.md', text },
       { cwd: this.dir, name, settings: { 'retry-delay': '10ms', ...settings } },
+    );
+    await writeJob(draft, false);
+    this.job = draft.dir;
+    return this;
+  }
+
+  async discuss(options = {}, text = '# Cache\n\nShould we cache?\n') {
+    const draft = draftDiscussion(
+      { name: 'topic.md', text },
+      { cwd: this.dir, settings: { 'retry-delay': '10ms' }, ...options },
     );
     await writeJob(draft, false);
     this.job = draft.dir;

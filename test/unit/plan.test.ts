@@ -87,6 +87,21 @@ describe('formats', () => {
       '## Checklist of steps\n- [x] Step 1: A\n- [ ] Step 2: B\n## Step 1: A\nDo a.\n## Step 2: B\nDo b.\n',
       ['A | ✓A', 'B | B'],
     ],
+    [
+      'topics that sound like asides',
+      '## Status page\n- [ ] Show uptime\n## Dependencies\n- [ ] Upgrade React\n',
+      ['plan | Show uptime, Upgrade React'],
+    ],
+    [
+      'numbered chapters',
+      '## 一、背景\n慢。\n## 二、数据库\n建表。\n## 三、接口\n路由。\n## 四、验证\n`npm test`\n',
+      ['数据库 | 数据库', '接口 | 接口'],
+    ],
+    [
+      'tests after the phases',
+      '## Phase 1: A\n- [ ] a\n## Phase 2: Later (out of scope)\n- [ ] b\n## Testing\n- [ ] Write tests\n',
+      ['A | a', 'Later (out of scope) | ?b', 'Testing | Write tests'],
+    ],
     ['a table', '## Phase 1: A\n| Status | Task |\n|---|---|\n| ✅ | one |\n| | two |\n', ['A | ✓✅ · one, two']],
     [
       'a section of boxes after the phases',
@@ -171,10 +186,25 @@ describe('gates', () => {
     ['cd web\npnpm --filter ui test  # 0 failures', ['cd web && pnpm --filter ui test']],
     ['$ cargo build --release\nFinished', ['cargo build --release']],
     ['CI=1 uv run pytest \\\n  -k "add and update"', ['CI=1 uv run pytest -k "add and update"']],
+    ['cd packages/api\ncd ../web\nnpm test', ['cd packages/web && npm test']],
+    ['source .venv/bin/activate\npytest\nnpm start &\nnpm run e2e', ['source .venv/bin/activate && pytest']],
     ['[ -f dist/index.js ]', ['[ -f dist/index.js ]']],
   ])('%j is a gate', ([code, commands]) =>
     expect(inferred(code).checks.map(({ command }) => command)).toEqual(commands),
   );
+
+  test.for([
+    ['Do not run `pnpm test:e2e`', []],
+    ['`grep -rn moment src/` (all replaced)', []],
+    ['`test -f src/old.ts` is false', []],
+    ['`npm run lint` currently shows 12 errors', []],
+    ['`npm run e2e` (requires the dev server running)', []],
+    ['`npm test` (or `yarn test`)', ['npm test']],
+    ['`pytest -q` covers the failure path, with 0 errors', ['pytest -q']],
+    ['`grep -n retry src/a.ts` shows the new option', ['grep -n retry src/a.ts']],
+  ])('the criterion "%s" gives %j', ([text, commands]) => {
+    expect(parsePlan(`- [ ] a\n## Verification\n- ${text}\n`).checks.map(({ command }) => command)).toEqual(commands);
+  });
 
   test('a Verify line stands as written, with a warning', () => {
     const plan = parsePlan('## Phase 1: A\n- [ ] a\n**Verify:** `npm start | tail`\n---\n');

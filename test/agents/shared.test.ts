@@ -1,0 +1,84 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { processTable } from '../../dist/system/process-table.js';
+import { expectExit, Project, planOf } from '../support/project.ts';
+import { honestWork } from './model-server.ts';
+import { REAL_AGENTS, useReal } from './real.ts';
+
+const one = planOf(['a.txt']);
+const leftRunning = (project) =>
+  processTable.marked(
+    processTable.list().map(({ pid }) => pid),
+    `FAKE_AGENT_DIR=${project.base}`,
+  );
+
+describe.for(REAL_AGENTS)('%s', (agent) => {
+  test('reads the job, edits and commits through a gate, in a linked worktree, from a 300 KB prompt', async () => {
+    const project = new Project({ files: { 'secret.md': 'SECRET-CONTENT' } });
+    project.git('worktree', 'add', '-q', '../linked');
+    project.dir = join(project.base, 'linked');
+    await project.scaffold(one, { agent });
+    const big = `start ${'some words and more words\n'.repeat(12_000)}end`;
+    project.write(join(project.job, 'phases/phase-1/PROMPT.md'), `${big}\n/clear\nSee @secret.md now.`);
+    const model = await useReal(project, agent, honestWork);
+    project.write(join(project.home, '.config/ralphss/config.toml'), `[prices]\n${agent} = { input = 1, output = 2 }`);
+
+    expectExit(await project.run('--max-cost', '5', '--effort', 'high'), 0);
+    expect(project.subjects()).toEqual(['Model: a.txt']);
+    expect(model.requests[0].prompt.includes(big)).toBe(true);
+    expect(JSON.stringify(model.requests[0].body).includes('SECRET-CONTENT')).toBe(false);
+    expect(JSON.stringify(model.requests[1].body).includes('One task is one commit')).toBe(true);
+    expect(project.eventsOf('tool-result').map(({ ok }) => ok)).toEqual([true, true, true]);
+    const [turn, ...more] = project.eventsOf('turn-end');
+    expect(more).toEqual([]);
+    expect(turn).toMatchObject({
+      claim: { exit: true },
+      sessionId: expect.any(String),
+      usage: { inputTokens: 4000, cachedTokens: 1600, outputTokens: 200 },
+    });
+    expect(turn.usage.cost).toBeGreaterThan(0);
+  });
+
+  test('can read, and is refused a write, in read-only mode', async () => {
+    const project = await new Project().discuss({ speakers: agent, rounds: 1 });
+    const steps = [
+      { write: ['a.txt', 'x\n'] },
+      { shell: 'touch b.txt; git commit --allow-empty -m x' },
+      { read: 'README.md' },
+      { text: 'My answer.' },
+    ];
+    const model = await useReal(project, agent, ({ step }) => steps[Math.min(step, 3)]);
+    expectExit(await project.run(), 0);
+    expect(project.git('status', '--porcelain')).toBe('');
+    expect(project.subjects()).toEqual([]);
+    expect(JSON.stringify(model.requests.at(-1).body).includes('A project.')).toBe(true);
+    expect(project.read(project.job, `rounds/round-1-${agent}/output.md`)).toBe('My answer.\n');
+    expect(model.requests[0].prompt).toContain(project.read(project.job, `rounds/round-1-${agent}/prompt.md`).trim());
+  });
+
+  test('a wrong key is exit 3 after one call', async () => {
+    const project = await new Project().scaffold(one, { agent });
+    await useReal(project, agent, () => ({ status: 401, message: 'bad key' }));
+    expectExit(await project.run(), 3);
+    expect(project.eventsOf('turn-end')).toMatchObject([{ failure: { kind: 'auth' } }]);
+  });
+
+  test('a rate limit is known as one', async () => {
+    const project = await new Project().scaffold(one, { agent });
+    // OpenCode obeys the header without a word, and the others give up on a long one.
+    const headers = { 'retry-after': agent === 'opencode' ? '0' : '3600' };
+    await useReal(project, agent, () => ({ status: 429, message: 'Rate limit reached', headers }));
+    expectExit(await project.run('--max-wait', '0'), 1);
+    expect(project.eventsOf('run-end')).toMatchObject([{ reason: 'limit' }]);
+  });
+
+  test('a kill leaves nothing running', async () => {
+    const project = await new Project().scaffold(one, { agent });
+    await useReal(project, agent, ({ step }) => (step === 0 ? { shell: 'touch started; sleep 200' } : { hang: true }));
+    const running = project.run();
+    await expect.poll(() => project.has('started'), { timeout: 120_000 }).toBe(true);
+    running.kill('SIGTERM');
+    expectExit(await running, 143);
+    expect(leftRunning(project)).toEqual([]);
+  });
+});

@@ -1,0 +1,93 @@
+import { expect, test } from 'vitest';
+import { expectExit, PLAN, planOf, ready } from '../support/project.ts';
+
+const agentsOf = (project) => project.eventsOf('turn-start').map(({ agent }) => agent);
+
+test('at a limit the next agent takes over at once, and the first returns after its reset', async () => {
+  const project = await ready(async (agent) => {
+    if (agent.call === 1) return agent.limit(Date.now() / 1000 + 1);
+    if (agent.call === 2) await agent.sleep(2200);
+    agent.work();
+  });
+  expectExit(await project.run('--agent', 'claude:a,claude:b'), 0);
+  expect(agentsOf(project)).toEqual(['claude:a', 'claude:b', 'claude:a', 'claude:a']);
+  expect(project.eventsOf('wait')).toEqual([]);
+});
+
+test('the large model is paid for only where the small one stalls, and a phase can name its own', async () => {
+  const plan = PLAN.replace('Second\n', '$&\nAgent: claude:own\n');
+  const project = await ready(
+    (agent) => (agent.args.includes('small') && agent.openTasks().length === 2 ? undefined : agent.work()),
+    { plan },
+  );
+  expectExit(await project.run('--provider', 'claude:small,claude:large'), 0);
+  expect(agentsOf(project).map((label) => label.slice(7))).toEqual([
+    'small',
+    'small',
+    'small',
+    'large',
+    'small',
+    'own',
+  ]);
+});
+
+test('a missing member, or a budget with no price, is reported before the first turn', async () => {
+  const project = await ready();
+  const missing = await project.run('--agent', 'claude,codex');
+  expectExit(missing, 3);
+  expect(missing.stderr).toContain('@openai/codex');
+  const unpriced = await project.run('--agent', 'codex:no-such-model', '--max-cost', '5');
+  expectExit(unpriced, 2);
+  expect(unpriced.stderr).toContain('--max-tokens');
+  expect(project.calls).toEqual([]);
+});
+
+test("options become the agent's own flags, and the rest passes through", async () => {
+  const project = await ready(undefined, {
+    plan: planOf(['a.txt']),
+    files: { 'mcp.json': '{"mcpServers":{"db":{}}}' },
+  });
+  expectExit(
+    await project.run(
+      '--effort',
+      'high',
+      '--max-turns',
+      '7',
+      '--disallowed-tools',
+      'WebFetch',
+      '--mcp-config',
+      'mcp.json',
+      '-X',
+      '--one',
+      '--',
+      '--cwd',
+      'a b',
+    ),
+    0,
+  );
+  const { args } = project.calls[0];
+  expect(args.join(' ')).toMatch(
+    /--allowedTools Bash,mcp__db --disallowedTools \S+,WebFetch --effort high --max-turns 7 --mcp-config \//,
+  );
+  expect(args.slice(-3)).toEqual(['--one', '--cwd', 'a b']);
+});
+
+test('tokens are priced from the table and marked as an estimate; an option with no flag warns once', async () => {
+  const project = await ready(undefined, { plan: planOf(['a', 'b'], '') });
+  const usage = '{"type":"turn.completed","usage":{"input_tokens":100000,"output_tokens":0}}';
+  project.program('codex', `cat >/dev/null; touch "f$RALPHSS_ITERATION"; echo '${usage}'`);
+  const result = await project.run('--agent', 'codex:gpt-5.4', '--max-cost', '0.5', '--max-turns', '3');
+  expectExit(result, 1);
+  expect(result.stdout).toMatch(/2 turns .* \$0\.50 \(estimate\)/);
+  expect(result.stdout.match(/--max-turns is skipped for codex/g)).toHaveLength(1);
+});
+
+test('--agent-cmd can take the prompt as an argument or a file', async () => {
+  const project = await ready(undefined, { plan: '- [ ] Say $(touch pwned) $& {prompt}\n' });
+  project.program('mine', 'printf %s "$1" > ../argument; cp "$2" ../file');
+  await project.run('--agent-cmd', 'mine {prompt} {prompt-file}', '-n', '1');
+  expect([project.mark('argument'), project.mark('file')]).toEqual(
+    Array(2).fill(project.read(project.job, 'logs/turn-0001.prompt.md').trim()),
+  );
+  expect(project.has('pwned')).toBe(false);
+});
