@@ -8,7 +8,7 @@ export default defineConfig({
   test: {
     globalSetup: ['test/support/compile.ts'],
     // Most of a test's time goes on waiting for other processes.
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       project('main', ['test/{unit,e2e}/**/*.test.ts']),
       project('shell', ['test/shell/**/*.test.ts']),

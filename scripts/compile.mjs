@@ -13,20 +13,20 @@ try {
   process.exit(1);
 }
 
-// Loading a dozen small modules takes longer than all else that `--help` does, so what it needs becomes one file.
-const commandsStayApart = {
-  name: 'commands stay apart',
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : null)),
-};
+// Finding and loading hundreds of small modules would be most of a command's time, so the CLI is bundled, in a part
+// for each command. The parts stay two folders deep, where packagePath() expects its caller.
 await build({
   entryPoints: [path('src/cli/main.ts')],
-  outfile: path('dist/cli/main.js'),
+  outdir: path('dist/cli'),
+  splitting: true,
+  chunkNames: 'part-[name]-[hash]',
   bundle: true,
   platform: 'node',
   format: 'esm',
-  plugins: [commandsStayApart],
-  // commander is CommonJS.
+  external: ['node-plop', '@pydantic/genai-prices'],
+  // Its own entry patches require() and loads a source-map library.
+  alias: { handlebars: 'handlebars/dist/cjs/handlebars.js' },
+  // Some of the libraries are CommonJS.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
   },

@@ -8,6 +8,8 @@ export type Access = 'work' | 'read-only';
 
 export interface AgentCall {
   prompt: string;
+  /** It is all the user's own, and is to be sent byte for byte. */
+  isVerbatim?: boolean;
   /** The workspace. */
   cwd: string;
   /** The project, from which paths in the settings are read. */
@@ -54,6 +56,10 @@ export interface Agent {
   missing(cwd: string): { message: string; fix: string } | undefined;
   /** What a person does about a failure that trying again cannot mend. */
   fixFor(failure: Failure): string;
+  /** For `--dry-run`. */
+  commandLine?(
+    call: Pick<AgentCall, 'prompt' | 'cwd' | 'root' | 'jobDir' | 'access' | 'settings' | 'render'>,
+  ): Promise<string[]>;
   run(call: AgentCall): Promise<AgentResult>;
 }
 

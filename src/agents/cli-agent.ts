@@ -36,25 +36,30 @@ export function cliAgent(spec: CliSpec, model?: string): Agent {
       if (kind === 'auth') return spec.loginFix;
       return kind === 'credit' ? 'Add credit to the account.' : 'Check the agent, the model and the flags given to it.';
     },
-    async run(call) {
-      let scratch: string | undefined;
-      const scratchDir = (): string => {
-        scratch ??= fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'ralphss-')));
-        return scratch;
-      };
-      try {
-        return await runCli(spec, {
-          ...call,
-          model,
-          options: optionsFor(spec, call),
-          extraArgs: call.settings.agentArg,
-          scratchDir,
-        });
-      } finally {
-        if (scratch) fs.removeSync(scratch);
-      }
-    },
+    commandLine: (call) =>
+      withCliCall(spec, { ...call, model, onEvent() {} } as unknown as CliCall, async (full) => [
+        spec.program,
+        ...(await spec.invoke(full)).args,
+      ]),
+    run: (call) => withCliCall(spec, { ...call, model }, (full) => runCli(spec, full)),
   };
+}
+
+async function withCliCall<T>(
+  spec: CliSpec,
+  call: AgentCall & { model?: string },
+  use: (call: CliCall) => Promise<T>,
+): Promise<T> {
+  let scratch: string | undefined;
+  const scratchDir = (): string => {
+    scratch ??= fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'ralphss-')));
+    return scratch;
+  };
+  try {
+    return await use({ ...call, options: optionsFor(spec, call), extraArgs: call.settings.agentArg, scratchDir });
+  } finally {
+    if (scratch) fs.removeSync(scratch);
+  }
 }
 
 function optionsFor(spec: CliSpec, { settings, access, root, onEvent }: AgentCall): CliCall['options'] {
@@ -74,6 +79,7 @@ function optionsFor(spec: CliSpec, { settings, access, root, onEvent }: AgentCal
 async function runCli(spec: CliSpec, call: CliCall): Promise<AgentResult> {
   const reader = spec.reader(call.onEvent, call);
   const invocation = await spec.invoke(call);
+  if (call.isVerbatim && invocation.input !== undefined) invocation.input = call.prompt;
   if (invocation.input !== undefined && invocation.input !== call.prompt) call.onPromptChanged(invocation.input);
   const stderr = new Tail(8000);
   const early = new AbortController();

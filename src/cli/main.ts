@@ -6,6 +6,11 @@ export async function main(args: string[]): Promise<void> {
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   const program = buildProgram();
   try {
+    if (args[0] === '__complete') {
+      for (const candidate of await (await import('./complete.js')).candidatesFor(program, args.slice(1)))
+        console.log(candidate);
+      return;
+    }
     await program.parseAsync(withAgentArgs(args), { from: 'user' });
   } catch (error) {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;

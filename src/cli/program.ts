@@ -1,6 +1,6 @@
 // Only definitions live here. Each command's code is loaded when it runs, which keeps `--help` quick.
 import { createRequire } from 'node:module';
-import { Command } from 'commander';
+import { Argument, Command } from 'commander';
 import type { Context } from './context.js';
 import { addSettingFlags } from './setting-flags.js';
 
@@ -8,6 +8,8 @@ import { addSettingFlags } from './setting-flags.js';
 export type Handler<Options> = (args: string[], options: Options, context: Context) => Promise<number | undefined>;
 
 type Loader = () => Promise<{ default: Handler<never> }>;
+
+const RUNNING = ['Agent', 'Proof', 'Limits', 'Failures', 'Hooks', 'While you are away'] as const;
 
 export function buildProgram(): Command {
   const program = new Command('ralphss')
@@ -57,6 +59,7 @@ export function buildProgram(): Command {
       .option('--json', "print the journal's events, one a line")
       .option('--from-round <n>', 'redo a discussion from that round on')
       .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
+    RUNNING,
   );
   addSettingFlags(
     command('check [job]', 'validate a job without calling an agent', () => import('./check.js')).option(
@@ -64,6 +67,31 @@ export function buildProgram(): Command {
       'also run the gates, to see that they fail before the work',
     ),
     ['strict'],
+  );
+
+  program.commandsGroup('Run without a plan:');
+  const planless = (usage: string, description: string, load: Loader): Command =>
+    command(usage, description, load)
+      .option('--name <name>', "the job's name")
+      .option('--dry-run', 'show the prompt, the command line and the steps, and run nothing')
+      .option('--json', "print the journal's events, one a line");
+  addSettingFlags(
+    planless('loop [prompt...]', 'run a prompt again and again; @name is a file', () => import('./loop.js')).option(
+      '-p, --prompt <text>',
+      'more text for the prompt',
+    ),
+    ['Loop', ...RUNNING],
+  );
+  addSettingFlags(
+    planless('queue [prompt...]', 'one turn for each file, tick or request', () => import('./queue.js')),
+    ['Queue', 'autoInstruction', ...RUNNING],
+  );
+  addSettingFlags(
+    planless('pipeline [file]', 'a loop of your own agent and command steps', () => import('./pipeline.js')).option(
+      '-f, --file <file>',
+      'the nodes (default: pipeline.toml)',
+    ),
+    ['Loop', ...RUNNING],
   );
 
   program.commandsGroup('Look at jobs:');
@@ -90,6 +118,16 @@ export function buildProgram(): Command {
   command('doctor', 'see which agents are ready, without spending a token', () => import('./doctor.js')).option(
     '--json',
     'print it as JSON',
+  );
+  addSettingFlags(
+    command('config [job]', 'show each setting, and where it came from', () => import('./config.js')).option(
+      '--json',
+      'print it as JSON',
+    ),
+    [],
+  );
+  command('completion', 'print the completion script for a shell', () => import('./completion.js')).addArgument(
+    new Argument('<shell>').choices(['bash', 'zsh', 'fish', 'nushell', 'powershell']),
   );
   command('demo', 'watch a whole run with a scripted agent; needs no account', () => import('./demo.js')).option(
     '--disc',

@@ -1,10 +1,16 @@
 import { type Command, Option } from 'commander';
-import { keyOf, SETTING_ENTRIES, type SettingName, type WrittenSettings } from '../job/setting-table.js';
+import {
+  keyOf,
+  SETTING_ENTRIES,
+  type SettingName,
+  type SettingSpec,
+  type WrittenSettings,
+} from '../job/setting-table.js';
 
 const PLACEHOLDERS: Record<string, string> = { count: 'n', dollars: 'usd', duration: 'time' };
 
-/** Gives a command a flag for every setting. With `shown`, the help lists only those. */
-export function addSettingFlags(command: Command, shown?: readonly SettingName[]): Command {
+/** Gives a command a flag for every setting. The help lists those that `shown` names, alone or by their group. */
+export function addSettingFlags(command: Command, shown: readonly (SettingName | SettingSpec['group'])[]): Command {
   for (const [name, spec] of SETTING_ENTRIES) {
     if (spec.type === 'prices') continue;
     const key = keyOf(name);
@@ -15,9 +21,12 @@ export function addSettingFlags(command: Command, shown?: readonly SettingName[]
         : spec.help;
     const option = new Option(`${spec.short ? `-${spec.short}, ` : ''}--${key}${value}`, help);
     if (spec.type === 'list') option.argParser((item, items: string[] = []) => [...items, item]);
-    const isHidden = shown !== undefined && !shown.includes(name);
+    const isHidden = !shown.includes(name) && !shown.includes(spec.group);
     command.addOption(option.helpGroup(`${spec.group}:`).hideHelp(isHidden || spec.default === true));
-    if (spec.alias) command.addOption(new Option(`--${spec.alias}${value}`).hideHelp());
+    if (spec.alias)
+      command.addOption(
+        new Option(`${spec.aliasShort ? `-${spec.aliasShort}, ` : ''}--${spec.alias}${value}`).hideHelp(),
+      );
     if (spec.type !== 'switch') continue;
     const off = new Option(`--no-${key}`, `do not ${spec.help}`);
     command.addOption(off.helpGroup(`${spec.group}:`).hideHelp(isHidden || spec.default !== true));

@@ -15,6 +15,8 @@ export interface WatchOptions {
   acceptEdits?: boolean;
   fromRound?: string;
   flags?: WrittenSettings;
+  /** They are in job.toml too. */
+  flagsAreSaved?: boolean;
 }
 
 async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { verbose }: Context): Promise<View> {
@@ -27,7 +29,7 @@ async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { ver
 /** Runs a job in this terminal, and resolves to the exit code. */
 export async function watchRun(
   job: JobPlace,
-  { json, acceptEdits, fromRound, flags = {} }: WatchOptions,
+  { json, acceptEdits, fromRound, flags = {}, flagsAreSaved }: WatchOptions,
   context: Context,
 ): Promise<number> {
   const view = await viewFor(job, json, context);
@@ -48,7 +50,9 @@ export async function watchRun(
     return exitCode;
   }
   // Flags are not remembered, so the command that continues repeats them; but not a budget that is used up.
-  const kept = Object.entries(flags).filter(([key]) => reason !== 'budget' || !outcome.fix?.includes(`--${key}`));
+  const kept = Object.entries(flagsAreSaved ? {} : flags).filter(
+    ([key]) => reason !== 'budget' || !outcome.fix?.includes(`--${key}`),
+  );
   const words = kept.flatMap(([key, value]) =>
     [value]
       .flat()

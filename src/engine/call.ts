@@ -13,14 +13,15 @@ const JOURNAL_BYTES_PER_TURN = 2 ** 21;
 const EVENT_OVERHEAD_BYTES = 120;
 const BUSY_FACTOR = 3;
 
-export interface CallRequest extends Pick<AgentCall, 'prompt' | 'access' | 'env' | 'onPromptChanged'> {
+export interface CallRequest
+  extends Pick<AgentCall, 'prompt' | 'access' | 'env' | 'settings' | 'isVerbatim' | 'onPromptChanged'> {
   agent: Agent;
   start: TurnStart;
 }
 
 /** Calls the agent once, under the turn's time limits, and passes on what it does. */
 export async function callAgent(run: Run, { agent, start, ...call }: CallRequest): Promise<AgentResult> {
-  const { settings } = run;
+  const { settings } = call;
   const controller = new AbortController();
   const cutShort = (kind: Failure['kind'], message: string): void => controller.abort({ kind, message });
   const interrupt = (): void => cutShort('interrupted', 'The run was stopped during this turn.');
@@ -46,7 +47,6 @@ export async function callAgent(run: Run, { agent, start, ...call }: CallRequest
       root: run.job.root,
       render: run.render,
       jobDir: run.job.dir,
-      settings,
       costLeft: settings.maxCost && settings.maxCost - run.state.spend.cost,
       signal: controller.signal,
       onEvent: relay(run, start),

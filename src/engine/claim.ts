@@ -36,3 +36,20 @@ const STATUS_LINE = /^(```\w*\n)?-{3}(END_)?(RALPH|LOOP)_STATUS-{3} *$(\n``` *$)
 export function withoutStatusBlock(text: string): string {
   return text.replace(STATUS_LINE, '');
 }
+
+const HEDGE = /\b(not|never|no|cannot|when|once|if|until|unless|before|will|would|should|only)\b|n['’]t\b/i;
+
+/** Whether the agent really says the phrase, rather than quoting it, promising it or refusing it. */
+export function saysPhrase(finalMessage: string, phrase: string): boolean {
+  return withoutStatusBlock(finalMessage)
+    .split('\n')
+    .some((line) => {
+      const at = line.indexOf(phrase);
+      if (at === -1) return false;
+      const [before, after] = [line.slice(0, at), line.slice(at + phrase.length)];
+      if (!/[\p{L}\p{N}]/u.test(before + after)) return true;
+      const isInsideWord = (/\w$/.test(before) && /^\w/.test(phrase)) || (/^\w/.test(after) && /\w$/.test(phrase));
+      const sentence = `${before.split(/[.!;] /).at(-1)} ${after.split(/[.!;:] /)[0]}`;
+      return !isInsideWord && !/[`"'“]$/.test(before) && !HEDGE.test(sentence);
+    });
+}

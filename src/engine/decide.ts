@@ -37,6 +37,7 @@ export function tallied(tally: Tally, turn: Judged, { onFailure }: Policy): Tall
 export interface Situation {
   /** Whether the goal still lists work, such as an open task. */
   workLeft: boolean;
+  hasChecklist: boolean;
   /** What the evidence has shown since the last turn. */
   proof: 'none' | 'red' | 'green';
   last?: Judged;
@@ -48,12 +49,12 @@ export interface Situation {
 export type Halt = 'blocked' | 'failures' | 'gate' | 'stall' | 'cap';
 export type Step = 'turn' | 'prove' | 'done' | Halt;
 
-export function decide({ workLeft, proof, last, tally, cap }: Situation, policy: Policy): Step {
+export function decide({ workLeft, hasChecklist, proof, last, tally, cap }: Situation, policy: Policy): Step {
   const reached = (count: number, limit: number): boolean => limit > 0 && count >= limit;
   const capped = reached(tally.iterations, cap);
   if (last?.claim.blocked) return 'blocked';
   if (!workLeft) {
-    const asksForMore = last?.claim.exit === false && madeProgress(last) && !capped;
+    const asksForMore = hasChecklist && last?.claim.exit === false && madeProgress(last) && !capped;
     // Even before a turn that was asked for: the gate is free, and its output makes that turn a better one.
     if (proof === 'none') return 'prove';
     if (proof === 'green' && !asksForMore) return 'done';

@@ -50,6 +50,10 @@ export async function runScript(
   return { passed, exitCode, timedOut, tail: lines.map((line) => clip(line, 400)).join('\n') };
 }
 
+export function describeFailure({ timedOut, exitCode }: ScriptResult, timeoutMs: number): string {
+  return timedOut ? `timed out after ${formatDuration(timeoutMs)}` : `failed with exit code ${exitCode ?? 'none'}`;
+}
+
 function unitsOf({ script }: Gate): string[] {
   const text = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
   const { units, code } = parseGateScript(text);
@@ -74,7 +78,7 @@ export async function runGate(run: Run, gate: Gate, purpose: GateEnd['purpose'])
   const began = clock.now();
   const result = await runScript(gate.script, {
     cwd: run.workspace.dir,
-    env: run.environment({ ...run.lastTurnVariables, PHASE: gate.name, CHECKLIST: gate.checklist }),
+    env: run.environment({ PHASE: gate.name, CHECKLIST: gate.checklist }),
     signal: run.signal,
     timeoutMs: settings.gateTimeout,
     onSpawn: (child) => run.lock.recordChild(child),
@@ -93,9 +97,7 @@ export async function runGate(run: Run, gate: Gate, purpose: GateEnd['purpose'])
     run.emit({ type: 'gate-end', gate: gate.name, purpose, ...result, durationMs, log, userFiles });
   if (result.passed) return undefined;
 
-  const how = result.timedOut
-    ? `timed out after ${formatDuration(settings.gateTimeout)}`
-    : `failed with exit code ${result.exitCode ?? 'none'}`;
+  const how = describeFailure(result, settings.gateTimeout);
   const data = {
     label: gate.label,
     how,

@@ -1,4 +1,6 @@
 import type { Access, Agent } from '../agents/agent.js';
+import type { Ending } from '../job/ending.js';
+import type { Settings } from '../job/setting-table.js';
 import type { Guidance } from './guidance.js';
 import type { Turn, TurnRequest } from './turn.js';
 
@@ -23,6 +25,15 @@ export interface Prompt {
   header: string;
   text: string;
   task?: string;
+  isVerbatim?: boolean;
+}
+
+/** What runs around each iteration. An ending ends the goal. */
+export interface Lifecycle {
+  before(isFirst: boolean): Promise<Ending | undefined>;
+  /** The iteration is only its steps. */
+  skipsTurn?(): Promise<boolean>;
+  after(): Promise<Ending | undefined>;
 }
 
 /** What a mode wants of the engine: what to ask next, and when it is done. */
@@ -30,6 +41,12 @@ export interface Goal extends Pick<TurnRequest, 'checklist' | 'promptFile' | 'wa
   phase: string;
   worker?: number;
   access: Access;
+  /** The lifecycle step that it carries out. */
+  step?: string;
+  /** Its work is whatever the prompt says, so the agent is not reminded of tasks or commits. */
+  isOpenEnded?: boolean;
+  lifecycle?: Lifecycle;
+  overrides?: Partial<Settings>;
   /** Iterations already spent on it in this run. */
   spent?: number;
   /** 0 for no cap. */

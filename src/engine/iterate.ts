@@ -1,5 +1,6 @@
 import { type Agent, labelOf } from '../agents/agent.js';
 import type { Ending } from '../job/ending.js';
+import type { Settings } from '../job/setting-table.js';
 import { madeProgress, wasTurnedAway } from '../job/state.js';
 import { overBudget } from './budget.js';
 import { backOff, decide, FRESH_TALLY, type Halt, type Situation, type Tally, tallied } from './decide.js';
@@ -32,6 +33,8 @@ class Attempt {
   /** The agents before this place in the chain have had their try at the current task. */
   private tier = 0;
   private lastPlace = 0;
+  /** The iteration whose opening steps have run. They do not run again when its turn is retried. */
+  private opened = 0;
 
   constructor(
     private readonly run: Run,
@@ -40,14 +43,22 @@ class Attempt {
     this.tally = { ...FRESH_TALLY, iterations: goal.spent ?? 0 };
   }
 
+  private get settings(): Settings {
+    return { ...this.run.settings, ...this.goal.overrides };
+  }
+
   async loop(): Promise<Ending | undefined> {
     const { run, goal } = this;
     while (!run.interruption) {
       run.refresh();
       const { proof, last, tally } = this;
-      const step = decide({ workLeft: goal.workLeft(last), proof, last, tally, cap: goal.cap() }, run.settings);
+      const hasChecklist = goal.checklist !== undefined;
+      const step = decide(
+        { workLeft: goal.workLeft(last), hasChecklist, proof, last, tally, cap: goal.cap() },
+        this.settings,
+      );
       if (step === 'done') return undefined;
-      const ending = step === 'prove' ? await this.prove() : step === 'turn' ? await this.turn() : this.halt(step);
+      const ending = step === 'prove' ? await this.prove() : step === 'turn' ? await this.iteration() : this.halt(step);
       if (ending) return ending;
     }
     return run.interruption;
@@ -61,6 +72,29 @@ class Attempt {
     this.proof = red ? 'red' : 'green';
     this.red = red;
     return undefined;
+  }
+
+  private async iteration(): Promise<Ending | undefined> {
+    const { run, goal } = this;
+    const { lifecycle } = goal;
+    const number = this.tally.iterations + 1;
+    if (!goal.step)
+      Object.assign(run.variables, {
+        ITERATION: number,
+        MAX_ITERATIONS: goal.cap(),
+        PHASE: goal.phase,
+        WORKER_ID: goal.worker ?? 1,
+      });
+    if (lifecycle && this.opened !== number) {
+      const ending = overBudget(run) ?? (await lifecycle.before(this.opened === 0));
+      if (ending) return ending;
+      this.opened = number;
+      if (await lifecycle.skipsTurn?.()) this.tally = { ...this.tally, iterations: number };
+    }
+    const ending = this.tally.iterations < number ? await this.turn() : undefined;
+    if (ending || run.interruption || this.tally.iterations < number) return ending;
+    this.proof = 'none';
+    return lifecycle?.after();
   }
 
   private async turn(): Promise<Ending | undefined> {
@@ -80,16 +114,17 @@ class Attempt {
       run.roster.turnedAway(agent, turn.failure, { afterProgress: progress, hasStandIn: chain.length > 1 });
     else run.roster.served(agent);
     this.last = turn;
-    this.tally = tallied(this.tally, turn, run.settings);
+    this.tally = tallied(this.tally, turn, this.settings);
     if (progress || !turn.failure) this.proof = 'none';
-    if (turn.ticked.length > 0) this.tier = 0;
+    if (turn.ticked.length > 0 || (goal.isOpenEnded && turn.commits.length > 0)) this.tier = 0;
+    if (!turn.failure && !goal.step) run.notes.clear();
     return undefined;
   }
 
   private async backOffAfterFailure(): Promise<void> {
     const { run, last, tally } = this;
-    if (!last?.failure || wasTurnedAway(last) || tally.failures === 0 || run.settings.onFailure !== 'retry') return;
-    await run.roster.wait(run.clock.now() + backOff(tally.failures, run.settings.retryDelay), last.failure);
+    if (!last?.failure || wasTurnedAway(last) || tally.failures === 0 || this.settings.onFailure !== 'retry') return;
+    await run.roster.wait(run.clock.now() + backOff(tally.failures, run.settings.retryDelay), last.failure.kind);
   }
 
   private async ask(agent: Agent): Promise<Turn> {
@@ -97,27 +132,40 @@ class Attempt {
     const { phase, access, checklist, promptFile, wantsAnswer, worker = 1 } = goal;
     const before = access === 'work' ? await run.tree() : undefined;
     const owners = ownersOf(run, before ?? { loose: {} });
-    const notes = guidanceFor({
-      last: run.state.lastTurn,
-      phase,
-      workLeft: goal.workLeft(this.last),
-      tally,
-      ...owners,
-    });
-    const guidance = [...(this.red ? [this.red.guidance] : []), ...notes].map(({ template, data = {} }) =>
-      run.render(`guidance/${template}`, data).trim(),
-    );
+    // The job's last turn may be another task's.
+    const last = goal.isOpenEnded && !this.last && run.job.kind === 'queue' ? undefined : run.state.lastTurn;
+    const workLeft = checklist !== undefined && goal.workLeft(this.last);
+    const agentFiles = goal.isOpenEnded ? [] : owners.agentFiles;
+    const red = this.proof === 'red' && this.red ? [this.red.guidance] : [];
+    const notes = [
+      ...red,
+      ...run.notes.values(),
+      ...guidanceFor({ last, phase, workLeft, tally, ...owners, agentFiles }),
+    ];
+    const guidance = notes.map(({ template, data = {} }) => run.render(`guidance/${template}`, data).trim());
     const [iteration, cap] = [tally.iterations + 1, goal.cap()];
-    const { header, text, task } = goal.prompt({ iteration, cap, guidance });
-    const start = { worker, phase, iteration, cap, header, task };
+    const { header, text: prompt, task, isVerbatim } = goal.prompt({ iteration, cap, guidance });
+    const start = { worker, phase, step: goal.step, iteration, cap, header, task };
     const facts = before && { before, userFiles: owners.userFiles };
-    return takeTurn(run, { agent, prompt: text, access, checklist, promptFile, wantsAnswer, start, facts });
+    const { settings } = this;
+    return takeTurn(run, {
+      agent,
+      prompt,
+      isVerbatim,
+      access,
+      settings,
+      checklist,
+      promptFile,
+      wantsAnswer,
+      start,
+      facts,
+    });
   }
 
   private halt(halt: Halt): Ending | undefined {
     const next = halt === 'blocked' || halt === 'cap' ? undefined : this.goal.agents()[this.lastPlace + 1];
     const ending = haltEnding(halt, { tally: this.tally, last: this.last, red: this.red });
-    if (!next || (halt === 'failures' && this.run.settings.onFailure === 'stop')) return ending;
+    if (!next || (halt === 'failures' && this.settings.onFailure === 'stop')) return ending;
     this.run.recorder.notice('info', `After turn ${this.last?.turn}, ${labelOf(next)} gets a try. ${ending.message}`);
     this.tier = ++this.lastPlace;
     this.tally = { ...FRESH_TALLY, iterations: this.tally.iterations };

@@ -5,18 +5,21 @@ import type { Commit, CommitRequest, Refusal } from '../system/git.js';
 import { displayPath } from '../system/paths.js';
 import { clip, listSome, oneLine } from '../system/text.js';
 import type { Snapshot } from '../system/workspace.js';
-import type { Run, TurnFacts } from './run.js';
+import type { Run, TurnSeal } from './run.js';
 
 const MOST_KEPT_FILES = 200;
 const LARGEST_KEPT_BYTES = 2 ** 21;
 
 /** Whose each uncommitted file is: the agent's if it stands as a turn left it, else the user's. */
 export function ownersOf(
-  { state, workspace }: Run,
+  { state, workspace, seals }: Run,
   { loose }: Snapshot,
 ): { agentFiles: string[]; userFiles: string[] } {
   const paths = workspace.repository ? Object.keys(loose) : [];
-  const isAgents = (path: string): boolean => state.agentFiles[path] === loose[path];
+  // Beside a running turn, what has changed since that began is its work.
+  const beside = seals.factsIn(workspace.dir)?.userFiles;
+  const isAgents = (path: string): boolean =>
+    beside ? !beside.includes(path) : state.agentFiles[path] === loose[path];
   return { agentFiles: paths.filter(isAgents), userFiles: paths.filter((path) => !isAgents(path)) };
 }
 
@@ -30,12 +33,8 @@ export function worthKeeping({ workspace }: Run, userFiles: readonly string[]): 
 }
 
 /** Tells the user when a turn committed or discarded their uncommitted work, and saves what it discarded. */
-export function accountForUserFiles(
-  run: Run,
-  { before, userFiles }: TurnFacts,
-  after: Snapshot,
-  committed: string[],
-): void {
+export function accountForUserFiles(run: Run, seal: TurnSeal, after: Snapshot, committed: string[]): void {
+  const { before, userFiles } = seal.manifest.facts;
   const inCommits = new Set(committed);
   const swept = userFiles.filter((path) => inCommits.has(path));
   if (swept.length > 0) run.recorder.report(`The agent committed files with changes of yours: ${listSome(swept)}.`);
@@ -48,7 +47,7 @@ export function accountForUserFiles(
     );
   for (const path of userFiles) {
     if (inCommits.has(path) || path in after.loose || run.workspace.printOf(path) === before.loose[path]) continue;
-    const copy = run.seal.rescue(join(run.workspace.top, path), path);
+    const copy = seal.rescue(join(run.workspace.top, path), path);
     if (copy)
       run.recorder.report(
         `The agent discarded your uncommitted ${path}. A copy is in ${displayPath(run.job.root, copy)}.`,

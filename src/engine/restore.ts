@@ -1,15 +1,16 @@
 import { join } from 'node:path';
 import { compareChecklists, countTasks, parseChecklist, withTasksRestored } from '../job/checklist.js';
 import type { TurnEnd } from '../job/events.js';
-import type { Seal } from '../job/seal.js';
+import type { SealStore } from '../job/seal-store.js';
 import { readTextIfPresent, writeAtomic } from '../system/files.js';
 import { displayPath } from '../system/paths.js';
 import { listSome, plural } from '../system/text.js';
 import type { Recorder } from './recorder.js';
-import type { Run, TurnFacts } from './run.js';
+import type { Run, TurnFacts, TurnSeal } from './run.js';
 
 /** Undoes what a turn did to sealed files, and names those that it had edited. With `accept`, edits stay. */
-export function restoreSealed(seal: Seal<TurnFacts>, recorder: Recorder, turn: number, accept = false): string[] {
+export function restoreSealed(seal: TurnSeal, recorder: Recorder, accept = false): string[] {
+  const { turn } = seal.manifest;
   const deleted = seal.restoreDeleted();
   recorder.restoreJournal();
   if (deleted.length > 0) {
@@ -23,20 +24,20 @@ export function restoreSealed(seal: Seal<TurnFacts>, recorder: Recorder, turn: n
 }
 
 /** `--accept-edits`: brings back the edits that were put back in the latest turn that had any. */
-export function acceptEdits(seal: Seal<TurnFacts>, recorder: Recorder): void {
+export function acceptEdits(seals: SealStore<TurnFacts>, recorder: Recorder): void {
   const edits = [...recorder.state.setAside.values()];
   const latest = Math.max(...edits.map(({ turn }) => turn));
-  const paths = edits.filter((edit) => edit.turn === latest && seal.adopt(edit)).map(({ path }) => path);
+  const paths = edits.filter((edit) => edit.turn === latest && seals.adopt(edit)).map(({ path }) => path);
   if (paths.length > 0) recorder.emit({ type: 'edits-accepted', paths });
 }
 
 /** Finds the tasks that a turn ticked, and brings back the open ones that it removed. */
-export function reviewChecklists(run: Run): Pick<TurnEnd, 'ticked' | 'restoredTasks'> {
+export function reviewChecklists(run: Run, seal: TurnSeal): Pick<TurnEnd, 'ticked' | 'restoredTasks'> {
   const ticked: string[] = [];
   const restoredTasks: string[] = [];
   for (const { name, checklist } of run.job.phases) {
-    if (!run.seal.hasChanged(checklist)) continue;
-    const before = parseChecklist(run.seal.original(checklist) ?? '');
+    if (!seal.hasChanged(checklist)) continue;
+    const before = parseChecklist(seal.original(checklist) ?? '');
     let text = readTextIfPresent(checklist) ?? '';
     let after = parseChecklist(text);
     const change = compareChecklists(before, after);
@@ -58,9 +59,14 @@ export function reviewChecklists(run: Run): Pick<TurnEnd, 'ticked' | 'restoredTa
 }
 
 /** The paths of a turn's commits that it was not allowed to touch. */
-export function committedDespiteSeal(run: Run, committed: readonly string[], putBack: readonly string[]): string[] {
+export function committedDespiteSeal(
+  run: Run,
+  seal: TurnSeal,
+  committed: readonly string[],
+  putBack: readonly string[],
+): string[] {
   return committed.filter((path) => {
     const absolute = join(run.workspace.top, path);
-    return putBack.includes(absolute) || run.seal.guards(absolute);
+    return putBack.includes(absolute) || seal.guards(absolute);
   });
 }

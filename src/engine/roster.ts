@@ -1,6 +1,6 @@
 import { type Agent, labelOf } from '../agents/agent.js';
 import type { Ending } from '../job/ending.js';
-import type { Failure } from '../job/events.js';
+import type { EventOf, Failure } from '../job/events.js';
 import { formatDuration, formatTime } from '../system/text.js';
 import { backOff } from './decide.js';
 import type { Run } from './run.js';
@@ -43,12 +43,12 @@ export class Roster {
         fix: 'Run again later, or with a higher --max-wait.',
       };
     }
-    await this.wait(until, failure);
+    await this.wait(until, kind, message);
     return this.run.interruption ?? this.next(chain);
   }
 
-  async wait(until: number, { kind, message }: Failure): Promise<void> {
-    this.run.emit({ type: 'wait', until: new Date(until).toISOString(), cause: kind, message });
+  async wait(until: number, cause: EventOf<'wait'>['cause'], message = ''): Promise<void> {
+    this.run.emit({ type: 'wait', until: new Date(until).toISOString(), cause, message });
     await this.run.clock.sleepUntil(until, this.run.signal);
   }
 

@@ -5,6 +5,7 @@ import { type Job, loadJob } from '../job/job.js';
 import { JOB_FILE } from '../job/layout.js';
 import type { Lock } from '../job/lock.js';
 import type { Seal } from '../job/seal.js';
+import type { SealStore } from '../job/seal-store.js';
 import type { Settings, WrittenSettings } from '../job/setting-table.js';
 import { resolveSettings } from '../job/settings.js';
 import type { JobState } from '../job/state.js';
@@ -12,6 +13,7 @@ import { type Render, templatesFor } from '../job/templates.js';
 import type { Clock } from '../system/clock.js';
 import { readTextIfPresent } from '../system/files.js';
 import type { Snapshot, Workspace } from '../system/workspace.js';
+import type { Guidance } from './guidance.js';
 import type { Recorder } from './recorder.js';
 import { Roster } from './roster.js';
 
@@ -22,6 +24,8 @@ export interface TurnFacts {
   userFiles: string[];
 }
 
+export type TurnSeal = Seal<TurnFacts>;
+
 /** Environment variables, without their `RALPHSS_`. */
 type Variables = Record<string, string | number | undefined>;
 
@@ -31,7 +35,7 @@ export interface RunParts {
   recorder: Recorder;
   workspace: Workspace;
   lock: Lock;
-  seal: Seal<TurnFacts>;
+  seals: SealStore<TurnFacts>;
   clock: Clock;
   signal: AbortSignal;
 }
@@ -39,39 +43,65 @@ export interface RunParts {
 /** Too short for a person to save a file in. */
 const SNAPSHOT_GOOD_FOR_MS = 100;
 
-/** One process working on a job: what the engine and the modes share. */
-export class Run {
+/** What all the lanes of a run have in common. */
+interface Shared {
   job: Job;
   settings: Settings;
+  jobText?: string;
+  roster?: Roster;
+}
+
+/** One process working on a job: what the engine and the modes share. Each worker has a lane, made by `fork`. */
+export class Run {
   readonly recorder: Recorder;
   readonly state: JobState;
   readonly workspace: Workspace;
   readonly lock: Lock;
-  readonly seal: Seal<TurnFacts>;
+  readonly seals: SealStore<TurnFacts>;
   readonly clock: Clock;
   readonly signal: AbortSignal;
   readonly render: Render;
-  readonly roster: Roster = new Roster(this);
+  readonly roster: Roster;
   /** The gate commands that have passed on one tree. */
   passed: { tree: string; units: Set<string> } = { tree: '', units: new Set() };
-  /** The variables of the latest turn, which a gate after it gets too. */
-  lastTurnVariables: Variables = {};
-  private readonly flags: WrittenSettings;
-  private jobText: string | undefined;
+  /** Those of the latest iteration, which its steps and gates get too. */
+  variables: Variables = {};
+  /** For the next prompt, by sender. */
+  readonly notes = new Map<string, Guidance>();
   private seen: { at: number; snapshot: Snapshot } | undefined;
 
-  constructor(parts: RunParts) {
-    this.job = parts.job;
-    this.flags = parts.flags;
+  constructor(
+    private readonly parts: RunParts,
+    private readonly shared: Shared = { job: parts.job, settings: settingsOf(parts.job, parts.flags) },
+  ) {
     this.recorder = parts.recorder;
     this.state = parts.recorder.state;
     this.workspace = parts.workspace;
     this.lock = parts.lock;
-    this.seal = parts.seal;
+    this.seals = parts.seals;
     this.clock = parts.clock;
     this.signal = parts.signal;
     this.render = templatesFor(parts.job.root);
-    this.settings = this.resolveSettings();
+    shared.roster ??= new Roster(this);
+    this.roster = shared.roster;
+  }
+
+  get job(): Job {
+    return this.shared.job;
+  }
+
+  get settings(): Settings {
+    return this.shared.settings;
+  }
+
+  fork(workspace: Workspace = this.workspace): Run {
+    return new Run({ ...this.parts, workspace }, this.shared);
+  }
+
+  /** Like `Promise.all`, but a fault in one lane never leaves the others running unwatched. */
+  async together<T>(lanes: readonly Promise<T>[]): Promise<T[]> {
+    await Promise.allSettled(lanes);
+    return Promise.all(lanes);
   }
 
   /** The ending, once the run has been told to stop. */
@@ -85,11 +115,12 @@ export class Run {
 
   /** Takes up the user's edits to `job.toml`. */
   refresh(): void {
-    const text = readTextIfPresent(join(this.job.dir, JOB_FILE));
-    if (text === this.jobText) return;
-    this.jobText = text;
-    this.job = loadJob(this.job);
-    this.settings = this.resolveSettings();
+    // While any turn runs, the file is sealed and an edit to it is not the user's.
+    if (this.state.openTurns.size > 0) return;
+    const jobText = readTextIfPresent(join(this.job.dir, JOB_FILE));
+    if (jobText === this.shared.jobText) return;
+    const job = loadJob(this.job);
+    Object.assign(this.shared, { jobText, job, settings: settingsOf(job, this.parts.flags) });
   }
 
   /** Looks at the tree. Call it after anything that may have changed a file. */
@@ -106,15 +137,24 @@ export class Run {
 
   /** The `RALPHSS_*` variables for an agent or a gate. */
   environment(more: Variables): Record<string, string> {
-    return variables({ WORKDIR: this.workspace.dir, RUN_ID: this.recorder.runId, JOB_DIR: this.job.dir, ...more });
-  }
-
-  private resolveSettings(): Settings {
-    return resolveSettings({ root: this.job.root, flags: this.flags, job: this.job.settings });
+    const fixed = {
+      WORKDIR: this.workspace.dir,
+      RUN_ID: this.recorder.runId,
+      JOB_DIR: this.job.dir,
+      LABEL: this.settings.label,
+    };
+    return variables({ ...fixed, ...this.variables, ...more });
   }
 }
 
+function settingsOf({ root, settings }: Job, flags: WrittenSettings): Settings {
+  return resolveSettings({ root, flags, job: settings });
+}
+
+/** Each also goes by Juggle's name, so that prompts written for it work. */
 export function variables(values: Variables): Record<string, string> {
   const set = Object.entries(values).filter(([, value]) => value !== undefined);
-  return Object.fromEntries(set.map(([name, value]) => [`RALPHSS_${name}`, String(value)]));
+  return Object.fromEntries(
+    set.flatMap(([name, value]) => ['RALPHSS', 'JUGGLE'].map((tool) => [`${tool}_${name}`, String(value)])),
+  );
 }

@@ -6,7 +6,7 @@ import { listSome } from '../system/text.js';
 import type { Snapshot } from '../system/workspace.js';
 import { accountForUserFiles, commitFiles, commitLimits, commitMessage } from './ownership.js';
 import { committedDespiteSeal, reviewChecklists } from './restore.js';
-import type { Run, TurnFacts } from './run.js';
+import type { Run, TurnSeal } from './run.js';
 
 export type Evidence = Pick<
   TurnEnd,
@@ -26,15 +26,16 @@ export const NO_EVIDENCE: Evidence = {
  * Finds out what a turn really did, and commits a ticked task that the agent did not. Safe to repeat, which is how
  * a turn is settled after a crash. `putBack` are the sealed files that have just been restored on disk.
  */
-export async function settle(run: Run, facts: TurnFacts, putBack: readonly string[]): Promise<Evidence> {
+export async function settle(run: Run, seal: TurnSeal, putBack: readonly string[]): Promise<Evidence> {
+  const { facts } = seal.manifest;
   const { workspace } = run;
   const { before } = facts;
-  const { ticked, restoredTasks } = reviewChecklists(run);
+  const { ticked, restoredTasks } = reviewChecklists(run, seal);
   let after = await run.look();
   let history = await historySince(run, before, after);
   const agentCommitted = history.paths.length > 0;
 
-  const forbidden = committedDespiteSeal(run, history.paths, putBack);
+  const forbidden = committedDespiteSeal(run, seal, history.paths, putBack);
   if (forbidden.length > 0) {
     const message = run.render('commit/restore', { paths: forbidden });
     const refusal = await workspace.repository?.commitAsIn(before.head, {
@@ -48,7 +49,7 @@ export async function settle(run: Run, facts: TurnFacts, putBack: readonly strin
   }
   accountForUserFiles(
     run,
-    facts,
+    seal,
     after,
     history.paths.filter((path) => !forbidden.includes(path)),
   );

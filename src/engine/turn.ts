@@ -12,7 +12,7 @@ import { restoreSealed } from './restore.js';
 import type { Run, TurnFacts } from './run.js';
 import { NO_EVIDENCE, settle } from './settle.js';
 
-export interface TurnRequest extends Pick<CallRequest, 'agent' | 'prompt' | 'access'> {
+export interface TurnRequest extends Pick<CallRequest, 'agent' | 'prompt' | 'access' | 'settings' | 'isVerbatim'> {
   start: Omit<TurnStart, 'turn' | 'agent'>;
   checklist?: string;
   /** One more place for the prompt as it was sent. */
@@ -32,7 +32,7 @@ const EMPTY_ANSWER: Failure = { kind: 'error', message: 'The answer was empty.' 
 
 /** One call of an agent: seal, call, restore, gather the evidence. */
 export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
-  const { agent, prompt, access, facts } = request;
+  const { agent, prompt, access, settings, isVerbatim, facts } = request;
   const start: TurnStart = { ...request.start, turn: run.state.turnCount + 1, agent: labelOf(agent) };
   const { turn, worker, phase } = start;
   const logPrompt = (sent: string): void => {
@@ -40,33 +40,36 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
       if (path) fs.outputFileSync(path, sent);
   };
   logPrompt(prompt);
-  if (facts)
-    run.seal.close(run.job, { turn, facts, protect: run.settings.protect }, worthKeeping(run, facts.userFiles));
+  const sealed = facts && { turn, facts, workDir: run.workspace.dir, protect: run.settings.protect };
+  const seal = sealed && run.seals.seal(run.job, sealed, worthKeeping(run, facts.userFiles));
   run.emit({ type: 'turn-start', ...start });
 
-  run.lastTurnVariables = {
-    ITERATION: start.iteration,
-    MAX_ITERATIONS: start.cap,
-    PROVIDER: agent.name,
-    MODEL: agent.model,
-    PHASE: phase,
-    CHECKLIST: request.checklist,
-    WORKER_ID: worker,
-  };
-  const env = run.environment(run.lastTurnVariables);
+  const own = { PROVIDER: agent.name, MODEL: agent.model };
+  if (!start.step) Object.assign(run.variables, own);
+  const env = run.environment({ ...own, PHASE: phase, CHECKLIST: request.checklist, WORKER_ID: worker });
   const began = run.clock.now();
-  const stopWatching = request.checklist && watchFile(request.checklist, (path) => run.seal.glance(path));
-  const called = callAgent(run, { agent, prompt, access, env, start, onPromptChanged: logPrompt });
+  const stopWatching = request.checklist && watchFile(request.checklist, (path) => seal?.glance(path));
+  const called = callAgent(run, {
+    agent,
+    prompt,
+    access,
+    settings,
+    isVerbatim,
+    env,
+    start,
+    onPromptChanged: logPrompt,
+  });
   const { text, usage, sessionId, ...result } = await called.finally(stopWatching || undefined);
   const failure = result.failure ?? (request.wantsAnswer && text.trim() === '' ? EMPTY_ANSWER : undefined);
   const durationMs = run.clock.now() - began;
 
-  const evidence = facts ? await settle(run, facts, restoreSealed(run.seal, run.recorder, turn)) : NO_EVIDENCE;
-  const claim = failure || request.wantsAnswer ? {} : parseClaim(text.slice(-20_000));
+  const evidence = seal ? await settle(run, seal, restoreSealed(seal, run.recorder)) : NO_EVIDENCE;
+  const claim = failure || request.wantsAnswer || start.step ? {} : parseClaim(text.slice(-20_000));
   const end: TurnEnd = {
     turn,
     worker,
     phase,
+    step: start.step,
     durationMs,
     usage,
     sessionId,
@@ -76,5 +79,13 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
     ...evidence,
   };
   run.emit({ type: 'turn-end', ...end });
+  // A turn whose end the journal could not take is settled again by the next run.
+  if (seal && run.interruption?.reason !== 'error') run.seals.lift(turn);
+  if (!start.step)
+    Object.assign(run.variables, {
+      EXIT_CODE: failure ? 1 : 0,
+      INPUT_TOKENS: usage?.inputTokens,
+      OUTPUT_TOKENS: usage?.outputTokens,
+    });
   return { ...end, text };
 }

@@ -58,6 +58,8 @@ export interface TurnStart {
   worker: number;
   /** The phase, or `FINAL`. */
   phase: string;
+  /** The lifecycle step, if it is one's turn. */
+  step?: string;
   iteration: number;
   /** 0 for no cap. */
   cap: number;
@@ -67,7 +69,7 @@ export interface TurnStart {
   task?: string;
 }
 
-export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase'> {
+export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase' | 'step'> {
   durationMs: number;
   usage?: Usage;
   sessionId?: string;
@@ -135,6 +137,8 @@ export interface PhaseEnd {
 
 /** The phase name of repair turns after the final check. */
 export const FINAL = 'final';
+/** The phase name in jobs that have no phases. */
+export const MAIN = 'main';
 /** The gate name of the plan's own checks. */
 export const PLAN_CHECKS = 'plan';
 
@@ -151,10 +155,19 @@ export type EventBody =
   | ({ type: 'gate-end' } & GateEnd)
   /** The runner committed what the agent had left, before a gate. */
   | { type: 'commit'; phase: string; commits: Commit[] }
+  | { type: 'step-start'; step: string; command: string }
+  | { type: 'step-skipped'; step: string }
+  | ({ type: 'step-end'; step: string } & Pick<
+      GateEnd,
+      'passed' | 'exitCode' | 'timedOut' | 'durationMs' | 'log' | 'tail'
+    > &
+      Pick<TurnEnd, 'phase' | 'commits' | 'uncommitted'>)
+  /** A queue's task, at that version of its file. With a `fault`, it was set aside. */
+  | { type: 'task-end'; task: string; version: string; fault?: string }
   | { type: 'edits-put-back'; turn: number; edits: SetAsideEdit[] }
   | { type: 'edits-accepted'; paths: string[] }
   | { type: 'tests-weakened'; phase: string; findings: string[] }
-  | { type: 'wait'; until: string; cause: FailureKind; message: string }
+  | { type: 'wait'; until: string; cause: FailureKind | 'delay'; message: string }
   | Notice;
 
 export type JobEvent = EventBody & { time: string; run: string };

@@ -15,7 +15,8 @@ import {
 } from './layout.js';
 import { isLegacyJob, loadLegacyJob } from './legacy.js';
 import { SETTING_KEYS } from './setting-table.js';
-import type { Layer } from './settings.js';
+import { defaultsFor, type Layer } from './settings.js';
+import { type PromptPart, promptPartSchema, type Step, stepSchema } from './steps.js';
 import { readToml } from './toml.js';
 
 export const FORMAT = 1;
@@ -59,6 +60,9 @@ export interface Job extends JobPlace {
   /** What only a person can check. */
   manualChecks: string[];
   phases: Phase[];
+  /** Of a prompt loop or a queue. */
+  prompt: PromptPart[];
+  steps: Step[];
   /** Of a discussion. */
   rounds: Round[];
   /** The discussion ends with a plan too. */
@@ -87,13 +91,15 @@ const phaseSchema = z.strictObject({
 
 const jobSchema = z.object({
   format: z.literal(FORMAT),
-  kind: z.enum(['loop', 'disc']),
+  kind: z.enum(['loop', 'disc', 'prompt', 'queue', 'pipeline']),
   title: z.string().default(''),
   source: z.strictObject({ path: z.string(), hash: z.string() }).optional(),
   checks: texts,
   'manual-checks': texts,
   phases: z.array(phaseSchema).default([]),
   rounds: z.array(roundSchema).default([]),
+  prompt: z.array(promptPartSchema).default([]),
+  steps: z.array(stepSchema).default([]),
   'write-plan': z.boolean().default(false),
 });
 
@@ -110,8 +116,10 @@ export function loadJob({ dir, name, root }: JobPlace): Job {
   const table = readToml(file);
   if (!table) throw new UserError(`${dir} is not a job: it has no ${JOB_FILE}.`, 'Make one with `ralphss scaffold`.');
   const data = parseJobFile(table, file);
-  const parts = data.kind === 'disc' ? 'rounds' : 'phases';
-  if (data[parts].length === 0)
+  const parts = ({ loop: 'phases', disc: 'rounds', pipeline: 'steps', prompt: undefined, queue: undefined } as const)[
+    data.kind
+  ];
+  if (parts && data[parts].length === 0)
     throw new UserError(`${file} lists no ${parts}.`, `Add a [[${parts}]] table, or scaffold the job again.`);
   const settings = Object.entries(table).filter(([key]) => !(key in jobSchema.shape));
   return {
@@ -119,7 +127,9 @@ export function loadJob({ dir, name, root }: JobPlace): Job {
     kind: data.kind,
     title: data.title || place.name,
     source: data.source,
-    settings: { source: file, values: Object.fromEntries(settings) },
+    settings: { source: file, values: Object.fromEntries(settings), defaults: defaultsFor(data.kind) },
+    prompt: data.prompt,
+    steps: data.steps,
     checks: data.checks,
     manualChecks: data['manual-checks'],
     phases: data.phases.map((phase, index) => ({

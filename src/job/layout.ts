@@ -37,6 +37,8 @@ export const shelfDir = (root: string, shelf: Shelf): string => join(root, HOME_
 export const templateOverrideDir = (root: string): string => join(root, HOME_DIR, 'templates');
 export const projectSettingsFile = (root: string): string => join(root, 'ralphss.toml');
 export const ignoreFile = (root: string): string => join(root, HOME_DIR, '.gitignore');
+export const postedTasksDir = (jobDir: string): string => join(jobDir, LOGS_DIR, 'tasks');
+export const tokenFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'token');
 export const journalFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'events.jsonl');
 
 const numbered = (count: number): string => String(count).padStart(4, '0');
@@ -45,6 +47,7 @@ const numbered = (count: number): string => String(count).padStart(4, '0');
 export const turnPromptLog = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.prompt.md`;
 export const turnOutputLog = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.output.log`;
 export const gateLog = (count: number, name: string): string => `${LOGS_DIR}/gate-${numbered(count)}-${name}.log`;
+export const stepLog = (count: number): string => `${LOGS_DIR}/step-${numbered(count)}.log`;
 export const rescueDir = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.rescued`;
 export const setAsideDir = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.edits`;
 

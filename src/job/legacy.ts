@@ -49,6 +49,8 @@ export function loadLegacyJob(place: JobPlace): Job {
     checks: [],
     manualChecks: [],
     phases,
+    prompt: [],
+    steps: [],
     rounds: [],
     writePlan: false,
   };

@@ -6,7 +6,7 @@ import { isAlive } from '../system/process-table.js';
 import { hashOf } from '../system/text.js';
 import { countTasks, openTasks, readChecklist, type TaskCounts } from './checklist.js';
 import type { Ending } from './ending.js';
-import { FINAL, type GateEnd, PLAN_CHECKS } from './events.js';
+import { type GateEnd, MAIN, PLAN_CHECKS } from './events.js';
 import { readGateScript } from './gate-script.js';
 import type { Job, Phase, Round } from './job.js';
 import { DISCUSSION_FILES } from './layout.js';
@@ -51,8 +51,10 @@ export interface Overview {
   /** The files that are the job's result. */
   outputs: string[];
   planChecks?: GateEnd;
-  /** Commits of the repair turns after the final check. */
-  finalCommits: Commit[];
+  /** Of the final check's repairs, and of steps around the run. */
+  otherCommits: Commit[];
+  /** A queue's tasks that kept failing. */
+  setAside: { task: string; fault: string }[];
   spend: ShownSpend;
   elapsedMs: number;
   manualChecks: string[];
@@ -94,6 +96,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     ...job.phases.map((phase) => phaseOverview(phase, state)),
     ...job.rounds.map((round) => roundOverview(round, state)),
   ];
+  if (phases.length === 0) phases.push(mainOverview(job, state));
   const outputs =
     job.kind === 'disc'
       ? [DISCUSSION_FILES.synthesis, ...(job.writePlan ? [DISCUSSION_FILES.plan] : [])].map((name) =>
@@ -120,7 +123,12 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     phases,
     outputs: outputs.filter(isFile),
     planChecks: state.gates.get(PLAN_CHECKS),
-    finalCommits: state.phase(FINAL).commits,
+    otherCommits: [...state.phases].flatMap(([name, { commits }]) =>
+      phases.some((phase) => phase.name === name) ? [] : commits,
+    ),
+    setAside: [...state.queued].flatMap(([task, { fault }]) =>
+      fault ? { task: displayPath(job.root, task), fault } : [],
+    ),
     spend: shownSpend(state.spend),
     elapsedMs: state.elapsedMs,
     manualChecks: job.manualChecks,
@@ -171,6 +179,22 @@ function roundOverview(round: Round, state: JobState): PhaseOverview {
     tasks: { open: 1 - done, done },
     openTasks: done ? [] : [round.title],
     commits: [],
+    spend: shownSpend(spend),
+    durationMs,
+  };
+}
+
+/** A job with neither phases nor rounds is shown as one part. */
+function mainOverview({ title }: Job, state: JobState): PhaseOverview {
+  const { spend, durationMs, tasks, commits } = state.phase(MAIN);
+  const status = state.run?.end?.reason === 'done' ? 'done' : state.run ? 'started' : 'pending';
+  return {
+    name: MAIN,
+    title,
+    status,
+    tasks: { ...tasks },
+    openTasks: [],
+    commits,
     spend: shownSpend(spend),
     durationMs,
   };

@@ -4,7 +4,7 @@ import { listDir } from '../system/files.js';
 import { LOGS_DIR } from './layout.js';
 import { Lock } from './lock.js';
 import type { Overview } from './overview.js';
-import { discardSeal } from './seal.js';
+import { discardSeals } from './seal-store.js';
 
 /** Why a job should not be removed unasked, if so. */
 export function whyKept(dir: string, overview: Overview | undefined): string | undefined {
@@ -19,7 +19,7 @@ export async function removeJob(dir: string): Promise<void> {
   try {
     await lock.endOrphans();
     fs.removeSync(dir);
-    discardSeal(dir);
+    discardSeals(dir);
   } finally {
     lock.release();
   }

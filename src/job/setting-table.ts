@@ -15,7 +15,7 @@ export interface ValueTypes {
 
 export interface SettingSpec {
   type: keyof ValueTypes;
-  group: 'Agent' | 'Proof' | 'Limits' | 'Failures' | 'While you are away';
+  group: 'Agent' | 'Proof' | 'Limits' | 'Failures' | 'Hooks' | 'Loop' | 'Queue' | 'While you are away';
   help: string;
   /** Stands for the value in `--help`. */
   value?: string;
@@ -24,6 +24,7 @@ export interface SettingSpec {
   choices?: readonly string[];
   short?: string;
   alias?: string;
+  aliasShort?: string;
   env?: string;
 }
 
@@ -63,7 +64,7 @@ export const SETTINGS = {
     type: 'list',
     group: 'Proof',
     value: 'command',
-    help: 'a check for the finished job; at scaffold time also the gate of each phase that states none',
+    help: 'a check that the finished job must pass; scaffold also makes it the gate of phases that state none',
   },
   protect: { type: 'list', group: 'Proof', value: 'glob', help: 'files that the agent may not add, change or delete' },
   strict: { type: 'switch', group: 'Proof', default: false, help: 'refuse unverified phases and weakened tests' },
@@ -74,7 +75,7 @@ export const SETTINGS = {
     group: 'Limits',
     short: 'n',
     env: 'MAX_LOOPS',
-    help: 'iterations per phase and run, 0 for no cap (default: 30, or twice the tasks plus 10)',
+    help: 'iterations per phase and run, 0 for no cap (default: 20 for a loop, at least 30 for a plan)',
   },
   maxStalls: { type: 'count', group: 'Limits', default: 3, help: 'turns in a row without progress, 0 for no limit' },
   maxCost: { type: 'dollars', group: 'Limits', help: 'budget of the job in US dollars, over all its runs' },
@@ -101,6 +102,63 @@ export const SETTINGS = {
   maxWait: { type: 'duration', group: 'Failures', default: '12h', help: 'longest wait for a usage limit or an outage' },
   allowOverage: { type: 'switch', group: 'Failures', default: false, help: 'let a subscription run into paid usage' },
 
+  cmdBefore: {
+    type: 'list',
+    group: 'Hooks',
+    value: 'command',
+    help: "run before each iteration; a failure's output joins the prompt",
+  },
+  cmdAfter: { type: 'list', group: 'Hooks', value: 'command', help: 'run after each iteration; likewise' },
+  agentBefore: { type: 'list', group: 'Hooks', value: 'prompt', help: 'a turn of its own before each iteration' },
+  agentAfter: { type: 'list', group: 'Hooks', value: 'prompt', help: 'a turn of its own after each iteration' },
+  agentPre: { type: 'list', group: 'Hooks', value: 'prompt', help: 'a turn of its own before the run' },
+  agentPost: { type: 'list', group: 'Hooks', value: 'prompt', help: 'a turn of its own after the run' },
+  delay: { type: 'duration', group: 'Hooks', short: 'd', help: 'pause between iterations' },
+  jitter: { type: 'duration', group: 'Hooks', help: 'vary that pause by up to this much' },
+
+  completion: {
+    type: 'text',
+    group: 'Loop',
+    short: 'c',
+    value: 'phrase',
+    help: 'ends the loop when the agent says it (default: <promise>COMPLETE</promise>)',
+  },
+  stopWhen: { type: 'text', group: 'Loop', value: 'command', help: 'ends the loop when it exits 0 after an iteration' },
+  prd: {
+    type: 'text',
+    group: 'Loop',
+    value: 'file',
+    alias: 'state',
+    aliasShort: 's',
+    help: 'work through the stories of a prd.json',
+  },
+  autoInstruction: { type: 'switch', group: 'Loop', default: true, help: 'add anything to the prompt' },
+
+  watch: { type: 'list', group: 'Queue', value: 'dir', help: 'each file there is a task' },
+  every: { type: 'duration', group: 'Queue', help: 'run the prompt this often' },
+  serve: { type: 'count', group: 'Queue', value: 'port', help: 'take tasks by POST on loopback' },
+  token: {
+    type: 'text',
+    group: 'Queue',
+    value: 'secret',
+    env: 'RALPHSS_TOKEN',
+    help: 'the bearer token of --serve (default: a random one)',
+  },
+  workers: { type: 'count', group: 'Queue', default: 1, help: 'tasks at a time' },
+  once: { type: 'switch', group: 'Queue', default: false, help: 'do what is waiting, then exit' },
+
+  label: {
+    type: 'text',
+    group: 'While you are away',
+    value: 'text',
+    help: 'names the run, in RALPHSS_LABEL and the log',
+  },
+  log: {
+    type: 'text',
+    group: 'While you are away',
+    value: 'file',
+    help: "append each turn's tokens, cost and time as JSON",
+  },
   notify: {
     type: 'list',
     group: 'While you are away',

@@ -19,6 +19,13 @@ export interface Layer {
   /** Where the values were written, for messages. */
   source: string;
   values: WrittenSettings;
+  /** Where a kind of job has other defaults than a plan. */
+  defaults?: WrittenSettings;
+}
+
+export function defaultsFor(kind: string): WrittenSettings | undefined {
+  if (kind === 'queue') return { 'max-iterations': 0, 'max-stalls': 0 };
+  return kind === 'prompt' || kind === 'pipeline' ? { 'max-iterations': 20 } : undefined;
 }
 
 export const FLAGS = 'the command line';
@@ -86,9 +93,9 @@ export function parseLayer({ source, values }: Layer): Partial<Settings> {
   return Object.fromEntries(entries);
 }
 
-function defaults(): Layer {
+function defaults(): WrittenSettings {
   const entries = SETTING_ENTRIES.map(([name, spec]) => [keyOf(name), spec.type === 'list' ? [] : spec.default]);
-  return { source: 'the default', values: Object.fromEntries(entries.filter(([, value]) => value !== undefined)) };
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }
 
 function environmentLayers(): Layer[] {
@@ -111,7 +118,7 @@ export function settingLayers({ root, flags = {}, job }: SettingSources): Layer[
     ...environmentLayers(),
     ...(job ? [job] : []),
     ...files.map((source) => ({ source, values: readToml(source) ?? {} })),
-    defaults(),
+    { source: 'the default', values: { ...defaults(), ...job?.defaults } },
   ];
 }
 

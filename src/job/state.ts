@@ -3,6 +3,7 @@ import type { ProcessId } from '../system/process-table.js';
 import type { FilePrints } from '../system/workspace.js';
 import type { TaskCounts } from './checklist.js';
 import type { EventOf, GateEnd, JobEvent, PhaseEnd, SetAsideEdit, TurnEnd, TurnStart } from './events.js';
+import { MAIN } from './events.js';
 import { JournalReader } from './journal.js';
 import { addTurn, NO_SPEND, type Spend, type Usage } from './usage.js';
 
@@ -44,6 +45,10 @@ export class JobState {
   wait?: EventOf<'wait'>;
   turnCount = 0;
   gateCount = 0;
+  stepCount = 0;
+  /** A queue's tasks that have ended. */
+  readonly queued = new Map<string, { version: string; fault?: string }>();
+  private readonly seenCommits = new Set<string>();
   /** Leaves out turns that the agent's service turned away. */
   lastTurn?: TurnEnd;
   /** The last thing that an agent said, even if a later turn said nothing. */
@@ -131,7 +136,18 @@ export class JobState {
         if (event.purpose === 'phase') this.phase(event.gate).durationMs += event.durationMs;
         break;
       case 'commit':
-        this.phase(event.phase).commits.push(...event.commits);
+        this.addCommits(event);
+        break;
+      case 'step-start':
+        this.stepCount++;
+        break;
+      case 'step-end':
+        this.addCommits(event);
+        Object.assign(this.agentFiles, event.uncommitted);
+        break;
+      case 'task-end':
+        this.queued.set(event.task, event);
+        if (!event.fault) this.phase(MAIN).tasks.done++;
         break;
       case 'edits-put-back':
         for (const edit of event.edits) this.setAside.set(edit.path, { ...edit, turn: event.turn });
@@ -151,18 +167,24 @@ export class JobState {
     }
   }
 
+  /** Turns that share a tree see each other's commits. */
+  private addCommits({ phase, commits }: Pick<TurnEnd, 'phase' | 'commits'>): void {
+    this.phase(phase).commits.push(...commits.filter(({ sha }) => !this.seenCommits.has(sha)));
+    for (const { sha } of commits) this.seenCommits.add(sha);
+  }
+
   private endTurn(turn: TurnEnd): void {
     const phase = this.phase(turn.phase);
     phase.changed ||= turn.changed > 0;
     for (const other of turn.dropped?.length ? this.phases.values() : []) {
       other.commits = other.commits.filter(({ sha }) => !turn.dropped?.includes(sha));
     }
-    phase.commits.push(...turn.commits);
+    this.addCommits(turn);
     phase.spend = addTurn(phase.spend, turn.usage);
     phase.durationMs += turn.durationMs;
     this.closedSpend = addTurn(this.closedSpend, turn.usage);
     this.openTurns.delete(turn.turn);
-    if (!wasTurnedAway(turn) || madeProgress(turn)) this.lastTurn = turn;
+    if (turn.putBack.length > 0 || (!turn.step && (!wasTurnedAway(turn) || madeProgress(turn)))) this.lastTurn = turn;
     this.lastWords = turn.lastWords || this.lastWords;
     Object.assign(this.agentFiles, turn.uncommitted);
     if (turn.claim.summary) this.summaries = [...this.summaries, turn.claim.summary].slice(-KEPT_SUMMARIES);

@@ -23,10 +23,10 @@ function inlineCode(text: string): string {
 
 /** On one line, tables too. */
 function tomlValue(value: unknown): string {
-  if (typeof value !== 'object' || value === null || Array.isArray(value))
-    return stringify({ value }).trim().slice('value = '.length);
+  if (Array.isArray(value)) return `[${value.map(tomlValue).join(', ')}]`;
+  if (typeof value !== 'object' || value === null) return stringify({ value }).trim().slice('value = '.length);
   return `{ ${Object.entries(value)
-    .map(([key, inner]) => `${tomlValue(key)} = ${tomlValue(inner)}`)
+    .map(([key, inner]) => `${/^[\w-]+$/.test(key) ? key : tomlValue(key)} = ${tomlValue(inner)}`)
     .join(', ')} }`;
 }
 

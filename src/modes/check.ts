@@ -3,19 +3,22 @@ import { labelOf } from '../agents/agent.js';
 import { hasPrice } from '../agents/prices.js';
 import { type Gate, runScript } from '../engine/gate.js';
 import { variables } from '../engine/run.js';
+import { limitsOf, stepsOf } from '../engine/steps.js';
 import { countTasks, readChecklist } from '../job/checklist.js';
 import { readGateScript, toothlessLines } from '../job/gate-script.js';
 import type { Job, Phase } from '../job/job.js';
 import { DISCUSSION_FILES } from '../job/layout.js';
-import { matchProtected } from '../job/seal.js';
+import { matchProtected } from '../job/seal-store.js';
 import type { Settings } from '../job/setting-table.js';
-import { isFile, readTextIfPresent } from '../system/files.js';
+import { readParts } from '../prompts/parts.js';
+import { isDirectory, isFile, readTextIfPresent } from '../system/files.js';
 import { inDependencyOrder } from '../system/order.js';
 import { displayPath } from '../system/paths.js';
 import { capture } from '../system/process.js';
 import { lastLines } from '../system/text.js';
 import { planChecksOf, planGate } from './final-check.js';
 import { modeOf } from './modes.js';
+import { readStories } from './prompt-loop.js';
 import { gateOf } from './proof.js';
 
 export interface Finding {
@@ -36,6 +39,7 @@ export async function checkJob(job: Job, settings: Settings): Promise<Finding[]>
     if (glob.startsWith('!') || matchProtected(job.root, [glob]).length > 0) continue;
     findings.push({ level: 'warning', message: `--protect ${glob} matches no file.` });
   }
+  findings.push(...checkPlanless(job, settings));
   const needed = [
     ...job.rounds.map(({ instruction }) => instruction),
     ...(job.kind === 'disc' ? [join(job.dir, DISCUSSION_FILES.topic)] : []),
@@ -62,6 +66,24 @@ export async function checkJob(job: Job, settings: Settings): Promise<Finding[]>
     });
   }
   return findings;
+}
+
+function checkPlanless(job: Job, settings: Settings): Finding[] {
+  const error = (message: string, fix: string): Finding[] => [{ level: 'error', message, fix }];
+  for (const step of stepsOf(job, settings)) limitsOf(step);
+  const isEmpty = readParts(job.prompt, job.root).trim() === '';
+  const { prd, watch, every, serve } = settings;
+  if (prd && (job.kind === 'prompt' || job.kind === 'pipeline')) readStories(resolve(job.root, prd));
+  if (job.kind === 'prompt' && isEmpty && !prd) return error('The prompt is empty.', 'Say what the agent is to do.');
+  if (job.kind !== 'queue') return [];
+  if (watch.length === 0 && !every && serve === undefined)
+    return error('The queue has no trigger.', 'Give --watch DIR, --every 10m or --serve PORT.');
+  if (every && isEmpty) return error('--every has no prompt to run.', 'Say what the agent is to do.');
+  if (serve !== undefined && serve > 65_535)
+    return error(`--serve ${serve} is not a port.`, 'Give 1 to 65535, or 0 for any.');
+  return watch.flatMap((dir) =>
+    isDirectory(resolve(job.root, dir)) ? [] : error(`--watch ${dir} is not a folder.`, 'Make it, or check the path.'),
+  );
 }
 
 function missingFiles({ root }: Job, paths: readonly string[]): Finding[] {

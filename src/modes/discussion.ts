@@ -34,7 +34,9 @@ export async function runDiscussion(run: Run): Promise<Ending> {
     if (at === -1) return conclude(run, hasSpoken);
     const due = (stages[at] ?? []).filter((round) => !answerOf(round));
     // One that fails does not cut the others short: their answers are paid for.
-    const endings = await Promise.all(due.map((round, index) => speak(run, round, stages.slice(0, at), index + 1)));
+    const endings = await run.together(
+      due.map((round, index) => speak(run.fork(), round, stages.slice(0, at), index + 1)),
+    );
     const ending = endings.find(Boolean);
     if (ending) return ending;
     hasSpoken = true;

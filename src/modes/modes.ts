@@ -1,11 +1,14 @@
 import type { Access, Agent } from '../agents/agent.js';
 import { agentChain } from '../agents/registry.js';
 import type { Run } from '../engine/run.js';
+import { runEvent, stepsOf } from '../engine/steps.js';
 import type { Ending } from '../job/ending.js';
 import type { Job } from '../job/job.js';
 import type { Settings } from '../job/setting-table.js';
 import { runDiscussion } from './discussion.js';
 import { runPhases } from './phases.js';
+import { runPromptLoop } from './prompt-loop.js';
+import { runQueue } from './queue/queue.js';
 
 /** What differs from one kind of job to the next. Limits, budget, resume and views come with the engine. */
 export interface Mode {
@@ -15,6 +18,12 @@ export interface Mode {
   run(run: Run): Promise<Ending>;
 }
 
+const promptMode: Mode = {
+  access: 'work',
+  agents: (job, settings) => (job.kind === 'pipeline' ? [] : agentChain(settings)),
+  run: runPromptLoop,
+};
+
 const MODES: Record<Job['kind'], Mode> = {
   loop: {
     access: 'work',
@@ -22,6 +31,9 @@ const MODES: Record<Job['kind'], Mode> = {
       [...new Set(phases.map(({ agent }) => agent))].flatMap((own) => agentChain(settings, own)),
     run: runPhases,
   },
+  prompt: promptMode,
+  pipeline: promptMode,
+  queue: { ...promptMode, run: runQueue },
   disc: {
     access: 'read-only',
     agents: ({ rounds }, settings) =>
@@ -30,4 +42,25 @@ const MODES: Record<Job['kind'], Mode> = {
   },
 };
 
-export const modeOf = ({ kind }: Job): Mode => MODES[kind];
+/** A kind's mode, with the job's lifecycle steps around it. */
+export function modeOf({ kind }: Job): Mode {
+  const mode = MODES[kind];
+  return {
+    access: mode.access,
+    agents: (job, settings) => [
+      ...mode.agents(job, settings),
+      ...stepsOf(job, settings).flatMap(({ prompt, agent }) => (prompt ? agentChain(settings, agent) : [])),
+    ],
+    async run(run) {
+      let ending = (await runEvent(run, 'run-start')) ?? (await mode.run(run));
+      const { stepCount, turnCount } = run.state;
+      const closing = run.interruption ?? (await runEvent(run, 'run-end'));
+      const mayHaveChanged = run.state.stepCount !== stepCount || run.state.turnCount !== turnCount;
+      // A plan is proven on its final tree, and a closing step can change that.
+      if (ending.reason === 'done')
+        ending = closing ?? (kind === 'loop' && mayHaveChanged ? await mode.run(run) : ending);
+      if (ending.reason !== 'done' && !run.interruption) await runEvent(run, 'failure');
+      return ending;
+    },
+  };
+}

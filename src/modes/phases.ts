@@ -4,6 +4,7 @@ import { runGate } from '../engine/gate.js';
 import type { Goal } from '../engine/goal.js';
 import { iterate } from '../engine/iterate.js';
 import type { Run } from '../engine/run.js';
+import { lifecycleAt } from '../engine/steps.js';
 import { type ChecklistTask, countTasks, openTasks, parseChecklist, readChecklist } from '../job/checklist.js';
 import type { Ending } from '../job/ending.js';
 import { isGeneralGate, readGateScript } from '../job/gate-script.js';
@@ -90,6 +91,7 @@ function phaseGoal(run: Run, phase: Phase): Goal {
     phase: phase.name,
     access: 'work',
     checklist: phase.checklist,
+    lifecycle: lifecycleAt(run, { phase: phase.name }),
     cap: () => run.settings.maxIterations ?? roomyCap,
     agents: () => agentChain(run.settings, run.job.phases.find(({ name }) => name === phase.name)?.agent),
     workLeft: () => openTasks(tasks()).length > 0,

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { labelOf } from '../agents/agent.js';
 import { requireInstalled } from '../agents/registry.js';
 import { outOfTime } from '../engine/budget.js';
@@ -11,7 +12,7 @@ import { type JobPlace, loadJob } from '../job/job.js';
 import { isBookkeeping, writesToProject } from '../job/layout.js';
 import { Lock } from '../job/lock.js';
 import { isFinished, type Overview, overviewOf } from '../job/overview.js';
-import { discardSeal, Seal } from '../job/seal.js';
+import { discardSeals, SealStore } from '../job/seal-store.js';
 import type { WrittenSettings } from '../job/setting-table.js';
 import { keepAwake } from '../system/awake.js';
 import { type Clock, systemClock } from '../system/clock.js';
@@ -25,6 +26,7 @@ import { setRoundsAside } from './discussion.js';
 import { checksHashOf } from './final-check.js';
 import { modeOf } from './modes.js';
 import { Notifier } from './notify.js';
+import { turnLog } from './turn-log.js';
 
 export interface RunOptions {
   job: JobPlace;
@@ -55,6 +57,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   const workspace = await Workspace.open(place.root, (path) => isBookkeeping(place, path));
   const lock = await Lock.take({ job: place.dir, tree: writesToProject(place.dir) ? workspace.top : undefined });
   const notifier = new Notifier();
+  const listeners: EventSink[] = [(event) => options.onEvent?.(event), (event) => notifier.hear(event)];
   let recorder: Recorder | undefined;
   options.signal?.addEventListener('abort', forwardAbort);
   try {
@@ -63,20 +66,20 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       jobDir: place.dir,
       clock,
       sink(event) {
-        options.onEvent?.(event);
-        notifier.hear(event);
+        for (const listener of listeners) listener(event);
       },
       onFault: (error) => controller.abort(faultEnding(error)),
     });
-    const seal = new Seal<TurnFacts>(place);
-    const crashed = unsealAfterCrash(seal, recorder, options.acceptEdits ?? false);
-    if (options.acceptEdits && crashed.length === 0) acceptEdits(seal, recorder);
+    const seals = new SealStore<TurnFacts>(place);
+    const crashed = unsealAfterCrash(seals, recorder, options.acceptEdits ?? false);
+    if (options.acceptEdits && crashed.length === 0) acceptEdits(seals, recorder);
 
-    const run = new Run({ job: loadJob(place), flags, recorder, workspace, lock, seal, clock, signal });
+    const run = new Run({ job: loadJob(place), flags, recorder, workspace, lock, seals, clock, signal });
     const before = overviewOf(run.job, run.state);
     const isRefused = run.settings.strict && before.phases.some(({ status }) => status === 'unverified');
     const nothingToDo =
       before.status === 'done' &&
+      run.job.kind !== 'queue' &&
       run.state.run?.end?.checksHash === checksHashOf(run.job, run.settings) &&
       !isRefused &&
       !options.acceptEdits &&
@@ -86,6 +89,11 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
 
     if (options.fromRound !== undefined) setRoundsAside(run, options.fromRound);
 
+    const { log, label, watch } = run.settings;
+    if (log) listeners.push(turnLog(resolve(place.root, log), label));
+    workspace.overlook(
+      [...(log ? [log] : []), ...(run.job.kind === 'queue' ? watch : [])].map((path) => resolve(place.root, path)),
+    );
     notifier.attach(run);
     announce(run, warnings, orphans);
     const ending = await guarded(run, controller, async () => {
@@ -96,7 +104,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     run.emit({ type: 'run-end', ...ending, exitCode, checksHash: checksHashOf(run.job, run.settings) });
     await notifier.delivered();
     // The seal of an open turn is needed to settle it, and so is one whose end the journal could not take.
-    if (run.state.openTurns.size === 0 && ending.reason !== 'error') discardSeal(place.dir);
+    if (run.state.openTurns.size === 0 && ending.reason !== 'error') discardSeals(place.dir);
     return { ...ending, exitCode, overview: overviewOf(run.job, run.state), alreadyDone: false };
   } finally {
     options.signal?.removeEventListener('abort', forwardAbort);
@@ -111,7 +119,7 @@ async function preflight({ job, settings, workspace }: Run): Promise<Finding[]> 
   const error = findings.find(({ level }) => level === 'error');
   if (error) throw new UserError(error.message, error.fix);
   requireInstalled(modeOf(job).agents(job, settings), job.root);
-  if (modeOf(job).access === 'read-only') return findings;
+  if (job.kind !== 'loop') return findings;
   if (!workspace.repository) {
     return [
       ...findings,

@@ -2,7 +2,7 @@ import { basename, dirname, join } from 'node:path';
 import fs from 'fs-extra';
 import { ignoreFile } from '../job/layout.js';
 import { Lock } from '../job/lock.js';
-import { discardSeal } from '../job/seal.js';
+import { discardSeals } from '../job/seal-store.js';
 import { templatesFor } from '../job/templates.js';
 import { UserError } from '../system/errors.js';
 import { displayPath, isInside } from '../system/paths.js';
@@ -45,5 +45,5 @@ export async function writeJob(draft: Draft, force: boolean): Promise<void> {
   } finally {
     lock?.release();
   }
-  discardSeal(fs.realpathSync(dir));
+  discardSeals(fs.realpathSync(dir));
 }

@@ -43,13 +43,18 @@ export class Repository {
 
   static async find(dir: string): Promise<Repository | undefined> {
     if (!ancestors(dir).some((folder) => fs.existsSync(join(folder, '.git'))) || !findProgram('git')) return undefined;
+    // Codex's sandbox leaves empty .git folders behind.
+    const { stderr } = await new Repository(dir).git(['rev-parse', '--git-dir'], { env: { LC_ALL: 'C' } });
+    if (stderr.includes('not a git repository')) return undefined;
     const top = await new Repository(dir).ask(['rev-parse', '--show-toplevel']);
     return new Repository(fs.realpathSync(top.replace(/\n$/, '')));
   }
 
-  async status(): Promise<{ head?: string; paths: string[] }> {
+  async status(except: readonly string[] = []): Promise<{ head?: string; paths: string[] }> {
     const flags = ['--porcelain=v2', '--branch', '--no-ahead-behind', '--no-renames', '--untracked-files=all', '-z'];
-    const records = (await this.ask(['status', ...flags])).split('\0');
+    const records = (
+      await this.ask(['status', ...flags, '--', ...except.map((path) => `:(exclude,literal)${path}`)])
+    ).split('\0');
     const paths = records.flatMap((record) => {
       const skip = STATUS_FIELDS[record.charAt(0)];
       return skip ? record.split(' ').slice(skip).join(' ') : [];

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
+import fs from 'fs-extra';
 import { globSync } from 'tinyglobby';
 import { ABSENT, Fingerprints } from './fingerprint.js';
 import { Repository } from './git.js';
-import { isInside } from './paths.js';
+import { isInside, posixRelative } from './paths.js';
 import { hashOf } from './text.js';
 
 /** Paths, from the top of the workspace, and their fingerprints. */
@@ -17,8 +18,17 @@ export interface Snapshot {
 
 export const NEVER_WALKED: string[] = ['**/.git/**', '**/node_modules/**', '**/.ralphss/**'];
 
+const OWN_OUTPUTS = [1, 2].map((fd) => fs.fstatSync(fd)).filter((stat) => stat.isFile());
+
+/** `ralphss run > night.log` makes a file that grows during every turn, and is no progress. */
+function isOwnOutput(path: string): boolean {
+  const stat = OWN_OUTPUTS.length > 0 ? fs.lstatSync(path, { throwIfNoEntry: false }) : undefined;
+  return OWN_OUTPUTS.some(({ ino, dev }) => ino === stat?.ino && dev === stat.dev);
+}
+
 /** The tree that turns work in. Git is optional, and may appear halfway: a first task often runs `git init`. */
 export class Workspace {
+  private overlooked: string[] = [];
   private readonly prints = new Fingerprints();
 
   private constructor(
@@ -38,10 +48,12 @@ export class Workspace {
 
   async snapshot(): Promise<Snapshot> {
     this.repository ??= await Repository.find(this.dir);
-    const { head, paths } = (await this.repository?.status()) ?? {
+    const { head, paths } = (await this.repository?.status(this.overlooked)) ?? {
       paths: globSync('**', { cwd: this.dir, dot: true, ignore: NEVER_WALKED, followSymbolicLinks: false }),
     };
-    const loose = this.work(paths).map((path) => [path, this.printOf(path)]);
+    const loose = this.work(paths)
+      .filter((path) => !isOwnOutput(join(this.top, path)))
+      .map((path) => [path, this.printOf(path)]);
     return { head, loose: Object.fromEntries(loose) };
   }
 
@@ -51,11 +63,16 @@ export class Workspace {
 
   /** Leaves out bookkeeping. */
   work(paths: readonly string[]): string[] {
-    return paths.filter((path) => !this.isBookkeeping(join(this.top, path)));
+    const isOverlooked = (path: string): boolean =>
+      this.overlooked.some((other) => path === other || path.startsWith(`${other}/`));
+    return paths.filter((path) => !isOverlooked(path) && !this.isBookkeeping(join(this.top, path)));
   }
 
-  contains(path: string): boolean {
-    return isInside(this.top, path);
+  /** Files and folders that change without being work: a log of ours, a queue's tasks. */
+  overlook(paths: readonly string[]): void {
+    this.overlooked = paths
+      .filter((path) => isInside(this.top, path) && !isInside(path, this.dir))
+      .map((path) => posixRelative(this.top, path));
   }
 
   /** The loose files of either snapshot whose content is no longer what it was. */

@@ -17,6 +17,7 @@ export function attentionFor(overview: Overview): Attention[] {
     { heading: 'Unverified', items: phases.flatMap(({ name, why }) => (why ? `${name}: ${why}` : [])) },
     { heading: 'Sealed files that were changed and restored (if you did that, run with --accept-edits)', items: edits },
     { heading: 'Tests were weakened', items: overview.weakenedTests },
+    { heading: 'Tasks that were set aside', items: overview.setAside.map(({ task, fault }) => `${task}: ${fault}`) },
     { heading: 'Warnings', items: overview.warnings },
     {
       heading: 'Your uncommitted files, which the gates saw too',
@@ -27,7 +28,8 @@ export function attentionFor(overview: Overview): Attention[] {
   return sections.filter(({ items }) => items.length > 0);
 }
 
-export function whatIsLeft({ phases, status }: Overview): string[] {
+export function whatIsLeft({ phases, status, kind, tasks }: Overview): string[] {
+  if (kind !== 'loop' && kind !== 'disc') return tasks.open > 0 ? [`${tasks.open} of the PRD's stories`] : [];
   const left = phases
     .filter((phase) => !isFinished(phase))
     .flatMap(({ name, openTasks }) => {

@@ -1,6 +1,6 @@
 import { sep } from 'node:path';
 import { withoutStatusBlock } from '../engine/claim.js';
-import { type EventOf, type JobEvent, PLAN_CHECKS } from '../job/events.js';
+import { type EventOf, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS } from '../job/events.js';
 import { shownSpend } from '../job/overview.js';
 import { addTurn, NO_SPEND } from '../job/usage.js';
 import { displayPath } from '../system/paths.js';
@@ -14,6 +14,7 @@ export interface LineOptions {
 }
 
 const gateName = ({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string => {
+  if (purpose === 'phase' && gate === PLAN_CHECKS) return '--verify';
   if (purpose === 'baseline') return 'Tests before any work';
   return `${purpose === 'final' ? 'Final check: ' : ''}${gate === PLAN_CHECKS ? "the plan's checks" : `${purpose === 'final' ? 'g' : 'G'}ate of ${gate}`}`;
 };
@@ -24,7 +25,8 @@ export function narrator(options: LineOptions): (event: JobEvent) => Line[] {
   let areSideBySide = false;
   return (event) => {
     if (event.type === 'run-start') open.clear();
-    if (event.type === 'turn-start') areSideBySide = open.set(event.turn, event.phase).size > 1;
+    if (event.type === 'turn-start')
+      areSideBySide = open.set(event.turn, event.phase === MAIN ? `worker ${event.worker}` : event.phase).size > 1;
     const owner = areSideBySide && event.type !== 'turn-start' && 'turn' in event && open.get(event.turn);
     if (event.type === 'turn-end') open.delete(event.turn);
     const lines = linesOf(event, options);
@@ -67,7 +69,7 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
     case 'gate-start':
       return [{ text: `${gateName(event)}: running…`, tone: 'dim' }];
     case 'gate-end':
-      return gateEndLines(event, verbose);
+      return resultLines(gateName(event), event, verbose, ['green', 'red']);
     case 'phase-end':
       if (event.result === 'done') return [];
       if (event.result === 'skipped')
@@ -86,7 +88,18 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       return event.paths.map((path) => ({ text: `Accepted the edit to ${displayPath(root, path)}.` }));
     case 'tests-weakened':
       return event.findings.map((finding) => ({ text: `! Tests weakened: ${finding}`, tone: 'warn' }));
+    case 'step-start':
+      return [{ text: `${event.step}: ${oneLine(event.command)}`, tone: 'dim', brief: true }];
+    case 'step-skipped':
+      return [{ text: `${event.step}: skipped, since its "when" failed`, tone: 'dim' }];
+    case 'step-end':
+      return resultLines(event.step, event, verbose, ['done', 'failed']);
+    case 'task-end':
+      return event.fault
+        ? [{ text: `! Set aside ${displayPath(root, event.task)}: ${event.fault}`, tone: 'warn' }]
+        : [];
     case 'wait':
+      if (event.cause === 'delay') return [{ text: `Next iteration at ${formatTime(event.until)}.`, tone: 'dim' }];
       return [{ text: `Waiting until ${formatTime(event.until)}, then trying again.`, tone: 'warn' }];
     case 'run-end':
       return [{ text: `\n${event.message}`, tone: event.exitCode === 0 ? 'good' : 'bad' }];
@@ -120,10 +133,15 @@ function turnEndLines({
   return lines.filter((line) => typeof line === 'object');
 }
 
-function gateEndLines(event: EventOf<'gate-end'>, verbose: boolean): Line[] {
+function resultLines(
+  name: string,
+  event: Pick<GateEnd, 'passed' | 'reused' | 'timedOut' | 'durationMs' | 'tail'>,
+  verbose: boolean,
+  [good, bad]: [string, string],
+): Line[] {
   const { passed, reused, timedOut, durationMs, tail } = event;
-  const result = passed ? 'green' : timedOut ? 'red, timed out' : 'red';
-  const head = `${passed ? '✓' : '✗'} ${gateName(event)}: ${result} (${reused ? 'had just passed' : formatDuration(durationMs)})`;
+  const result = passed ? good : timedOut ? `${bad}, timed out` : bad;
+  const head = `${passed ? '✓' : '✗'} ${name}: ${result} (${reused ? 'had just passed' : formatDuration(durationMs)})`;
   const output = verbose ? tail : passed ? '' : lastLines(tail, 12);
   return [
     { text: head, tone: passed ? 'good' : 'bad' },

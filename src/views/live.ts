@@ -1,5 +1,5 @@
 import truncate from 'cli-truncate';
-import type { JobEvent } from '../job/events.js';
+import type { JobEvent, TurnStart } from '../job/events.js';
 import { shownSpend } from '../job/overview.js';
 import type { JobState } from '../job/state.js';
 import { formatDuration, formatTime, printable } from '../system/text.js';
@@ -19,6 +19,7 @@ export class LiveView implements View {
   private readonly narrate: (event: JobEvent) => Line[];
   private footerHeight = 0;
   private kind = '';
+  private turn: TurnStart | undefined;
   private readonly finished = new Set<string>();
   private phases: string[] = [];
   private activity = 'starting';
@@ -43,6 +44,10 @@ export class LiveView implements View {
     else if (event.type === 'gate-start') this.activity = 'running the gate';
     else if (event.type === 'wait') this.activity = `waiting until ${formatTime(event.until)}`;
     else if (event.type === 'turn-end' || event.type === 'gate-end') this.activity = 'checking';
+    if (event.type === 'turn-start' && !event.step) this.turn = event;
+    if (event.type === 'step-start') this.activity = `running ${event.step}`;
+    if (this.kind === 'queue' && (event.type === 'run-start' || event.type === 'task-end'))
+      this.activity = 'waiting for tasks';
     const lines = this.narrate(event);
     if (lines.length > 0) this.draw(lines);
   }
@@ -76,11 +81,20 @@ export class LiveView implements View {
     const spinner = SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length];
     const elapsed = formatDuration(Math.floor((Date.now() - this.began) / 1000) * 1000);
     const parts = bar(this.kind === 'disc' ? 'Rounds' : 'Phases', this.finished.size, phases.length);
+    const { iteration = 0, cap = 0 } = this.turn ?? {};
+    const loop = `${cap > 0 ? bar('Iterations', iteration, cap) : `Iteration ${iteration}`}${open + done > 0 ? `  ${bar('Stories', done, done + open)}` : ''}`;
+    const progress: Record<string, string> = {
+      loop: `${parts}  ${bar('Tasks', done, done + open)}`,
+      disc: parts,
+      prompt: loop,
+      pipeline: loop,
+      queue: `Tasks done: ${done}`,
+    };
     const workers = this.state.openTurns.size > 1 ? [...this.state.openTurns.values()] : [];
     const activity = workers.length > 0 ? `${workers.length} agents are working` : this.activity;
     const lines: Line[] = [
       { text: '─'.repeat(width), tone: 'dim' },
-      { text: this.kind === 'loop' ? `${parts}  ${bar('Tasks', done, done + open)}` : parts },
+      ...(progress[this.kind] ? [{ text: progress[this.kind] as string }] : []),
       ...workers.map(({ phase, agent, task, header }) => ({ text: `  ${phase} · ${agent} · ${task ?? header}` })),
       { text: `${spinner} ${activity} · ${elapsed} · ${formatUse(shownSpend(this.state.spend))}`, tone: 'dim' },
     ];

@@ -26,6 +26,7 @@ export function reportOf(overview: Overview, render: Render, command: string): s
   const report = render('report/report.md', {
     ...overview,
     hasGates: overview.kind === 'loop',
+    hasWork: overview.kind !== 'disc',
     outputs: overview.outputs.map((path) => readTextIfPresent(path)?.trim()),
     headline: headline(overview).text,
     fix: overview.ending?.fix,
@@ -35,7 +36,7 @@ export function reportOf(overview: Overview, render: Render, command: string): s
     command: !isDone && !overview.pid && command,
     attention: attentionFor(overview),
     planChecks: gateData(overview.planChecks),
-    finalCommits: overview.finalCommits.map(formatCommit),
+    otherCommits: overview.otherCommits.map(formatCommit),
     phases: overview.phases.map((phase) => ({
       ...phase,
       tasks: formatTasks(phase.tasks),

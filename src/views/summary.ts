@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { MAIN } from '../job/events.js';
 import { RUN_SCRIPT } from '../job/layout.js';
 import { isLegacyJob } from '../job/legacy.js';
 import type { Overview, PhaseOverview } from '../job/overview.js';
@@ -55,7 +56,7 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
     ...items.slice(0, verbose ? undefined : most).map((item) => ({ text: `  - ${clip(item, 300)}` })),
     ...(!verbose && items.length > most ? [{ text: `  and ${items.length - most} more`, tone: 'dim' } as const] : []),
   ];
-  const commits = [...phases.flatMap((phase) => phase.commits), ...overview.finalCommits];
+  const commits = [...phases.flatMap((phase) => phase.commits), ...overview.otherCommits];
   const fix = (isOver || status === 'done') && ending?.fix;
   const next =
     isOver || status === 'new'
@@ -66,10 +67,10 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
         );
   const paragraphs: Line[][] = [
     [headline(overview), ...(fix ? [{ text: withOwnCommand(fix, cwd) }] : [])],
-    phases.map((phase) => phaseLine(phase, overview.kind === 'loop')),
+    phases.map((phase) => phaseLine(phase, overview.kind !== 'disc' && phase.tasks.open + phase.tasks.done > 0)),
     overview.outputs.map((path) => ({ text: `Read ${displayPath(cwd, path)}` })),
     commits.length > 0 ? list(plural(commits.length, 'commit'), commits.map(formatCommit), 10, 'plain') : [],
-    isOver ? list('Left to do', whatIsLeft(overview), 5, 'plain') : [],
+    isOver && whatIsLeft(overview).length > 0 ? list('Left to do', whatIsLeft(overview), 5, 'plain') : [],
     ...attentionFor(overview).map(({ heading, items }) => list(heading, items, 10)),
     lastWords ? [{ text: "The agent's last words:" }, { text: indented(lastLines(lastWords, 8)), tone: 'dim' }] : [],
     status === 'new' ? [] : [{ text: formatSpend(overview.spend, overview.elapsedMs), tone: 'dim' }],
@@ -81,5 +82,8 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
 function phaseLine({ name, title, status, tasks, gate }: PhaseOverview, hasTasks: boolean): Line {
   const [mark, tone] = MARKS[status];
   const state = gate?.passed === false && status === 'started' ? 'gate red' : status;
-  return { text: `${mark} ${name}: ${title}${hasTasks ? ` · ${formatTasks(tasks)} tasks` : ''} · ${state}`, tone };
+  return {
+    text: `${mark} ${name === MAIN ? '' : `${name}: `}${title}${hasTasks ? ` · ${formatTasks(tasks)} tasks` : ''} · ${state}`,
+    tone,
+  };
 }

@@ -19,6 +19,6 @@ export function openTerminal(project, { columns = 80, env = {} } = {}) {
       tmux('send-keys', '-l', text);
       tmux('send-keys', 'Enter');
     },
-    shows: (pattern) => expect.poll(() => screen('-J'), { timeout: 30_000, interval: 50 }).toMatch(pattern),
+    shows: (pattern) => expect.poll(() => screen('-J'), { timeout: 20_000, interval: 50 }).toMatch(pattern),
   };
 }

@@ -29,7 +29,17 @@ test.for([
   ['no cap', { cap: 0, tally: { iterations: 999 } }, 'turn'],
 ])('decide: %s', ([, facts, step]) => {
   expect(
-    decide({ workLeft: true, proof: 'none', cap: 30, ...facts, tally: { ...FRESH_TALLY, ...facts.tally } }, POLICY),
+    decide(
+      {
+        workLeft: true,
+        hasChecklist: true,
+        proof: 'none',
+        cap: 30,
+        ...facts,
+        tally: { ...FRESH_TALLY, ...facts.tally },
+      },
+      POLICY,
+    ),
   ).toBe(step);
 });
 

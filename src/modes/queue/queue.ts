@@ -1,0 +1,189 @@
+import { basename, join, resolve } from 'node:path';
+import fs from 'fs-extra';
+import { agentChain } from '../../agents/registry.js';
+import { iterate } from '../../engine/iterate.js';
+import type { Run } from '../../engine/run.js';
+import { lifecycleAt } from '../../engine/steps.js';
+import type { Ending } from '../../job/ending.js';
+import { MAIN } from '../../job/events.js';
+import { postedTasksDir } from '../../job/layout.js';
+import { readParts } from '../../prompts/parts.js';
+import { explainError, UserError } from '../../system/errors.js';
+import { listDir, readTextIfPresent, unlessMissing } from '../../system/files.js';
+import { hashOf, plural } from '../../system/text.js';
+import { composePrompt } from '../loop-prompt.js';
+import { verifyClaim } from '../prompt-loop.js';
+import { Backlog, type QueuedTask } from './backlog.js';
+import { type Stop, watchFolders } from './watch.js';
+
+const LARGEST_TASK_BYTES = 2 ** 20;
+/** The first turn, and three to turn --verify green. */
+const TURNS_PER_TASK = 4;
+/** So many tasks in a row cannot all be at fault. */
+const MOST_SET_ASIDE_IN_A_ROW = 5;
+const OWN_FAULTS: Ending['reason'][] = ['failures', 'blocked', 'cap', 'gate', 'stall'];
+
+export function runQueue(run: Run): Promise<Ending> {
+  return new Queue(run).drain();
+}
+
+class Queue {
+  private readonly backlog: Backlog;
+  private ending: Ending | undefined;
+  private started = 0;
+  private finished = 0;
+  private setAside = 0;
+  private setAsideInARow = 0;
+  private stalls = 0;
+
+  constructor(private readonly run: Run) {
+    this.backlog = new Backlog(run.settings.once);
+  }
+
+  async drain(): Promise<Ending> {
+    const { run, backlog } = this;
+    const workers = Math.max(1, run.settings.workers);
+    if (workers > 1)
+      run.recorder.notice('warning', `${workers} workers share one work tree, so their edits and commits can collide.`);
+    const close = (): void => backlog.close();
+    const stops: Stop[] = [close, () => run.signal.removeEventListener('abort', close)];
+    run.signal.addEventListener('abort', close);
+    try {
+      await this.startTriggers(stops);
+      if (run.interruption) close();
+      await run.together(
+        Array.from({ length: workers }, (_, index) =>
+          this.work(run.fork(), index + 1).catch((error) => Promise.reject(close() ?? error)),
+        ),
+      );
+    } finally {
+      await Promise.all(stops.map((stop) => stop()));
+    }
+    const tally = `${plural(this.finished, 'task')} finished${this.setAside > 0 ? `, ${this.setAside} set aside` : ''}.`;
+    const usual: Ending =
+      this.setAside > 0
+        ? { reason: 'failures', message: tally, fix: 'A task is tried again when its file changes.' }
+        : { reason: 'done', message: `Done: ${tally}` };
+    return run.interruption ?? this.ending ?? usual;
+  }
+
+  private async startTriggers(stops: Stop[]): Promise<void> {
+    const { run, backlog } = this;
+    const { watch, every, serve, once } = run.settings;
+    const posted = listDir(postedTasksDir(run.job.dir)).map((name) => join(postedTasksDir(run.job.dir), name));
+    for (const path of posted.filter((file) => file.endsWith('.md') && !run.state.queued.has(file)).sort())
+      backlog.add({ id: path, path });
+    if (watch.length > 0)
+      stops.push(
+        await watchFolders(
+          watch.map((dir) => resolve(run.job.root, dir)),
+          backlog,
+          !once,
+        ),
+      );
+    if (serve !== undefined && !once) stops.push(await (await import('./serve.js')).serveTasks(run, serve, backlog));
+    if (every) {
+      const tick = (): void => backlog.add({ id: 'timer' });
+      tick();
+      const timer = once ? undefined : setInterval(tick, Math.min(every, 2 ** 31 - 1));
+      stops.push(() => clearInterval(timer));
+    }
+    if (!once) run.recorder.notice('info', 'Waiting for tasks. Ctrl-C ends the queue; finished tasks are remembered.');
+  }
+
+  private async work(lane: Run, worker: number): Promise<void> {
+    for (let task = await this.backlog.take(); task; task = await this.backlog.take()) {
+      const ending = await this.attempt(lane, worker, task);
+      this.backlog.release(task);
+      this.ending ??= ending;
+      if (ending) this.backlog.close();
+    }
+  }
+
+  /** Resolves to an ending if the whole queue must end. */
+  private async attempt(lane: Run, worker: number, { id, path }: QueuedTask): Promise<Ending | undefined> {
+    const version = (): string | undefined => (path ? versionOf(path) : '');
+    const before = version();
+    if (before === undefined || (path && lane.state.queued.get(id)?.version === before)) return undefined;
+    const number = ++this.started;
+    const { maxIterations = 0, maxStalls } = lane.settings;
+    if (maxIterations > 0 && number >= maxIterations) this.backlog.close();
+    const { ending, progressed } = await this.runTask(lane, worker, number, path);
+    if (ending && !OWN_FAULTS.includes(ending.reason)) return ending;
+    // The version after the turn, since an agent often notes its work in the task's own file.
+    lane.emit({ type: 'task-end', task: id, version: version() ?? before, fault: ending?.message });
+
+    this[ending ? 'setAside' : 'finished']++;
+    this.setAsideInARow = ending ? this.setAsideInARow + 1 : 0;
+    this.stalls = progressed ? 0 : this.stalls + 1;
+    if (this.setAsideInARow >= MOST_SET_ASIDE_IN_A_ROW)
+      return {
+        reason: 'failures',
+        message: `${this.setAsideInARow} tasks in a row were set aside. The last: ${ending?.message}`,
+      };
+    return maxStalls > 0 && this.stalls >= maxStalls
+      ? { reason: 'stall', message: `${plural(this.stalls, 'task')} in a row changed nothing.` }
+      : undefined;
+  }
+
+  private async runTask(
+    lane: Run,
+    worker: number,
+    number: number,
+    path?: string,
+  ): Promise<{ ending?: Ending; progressed?: boolean }> {
+    let task: { name: string; path: string; text: string } | undefined;
+    try {
+      task = path === undefined ? undefined : { name: basename(path), path, text: readTask(path) };
+    } catch (error) {
+      if (!explainError(error)) throw error;
+      return { ending: { reason: 'failures', message: explainError(error)?.message ?? '' } };
+    }
+    const site = { phase: MAIN, worker };
+    const steps = lifecycleAt(lane, site);
+    let progressed = false;
+    lane.variables = { TASK_FILE: path };
+    lane.notes.clear();
+    const { ending } = await iterate(lane, {
+      ...site,
+      access: 'work',
+      isOpenEnded: true,
+      overrides: { maxStalls: 0 },
+      lifecycle: { ...steps, before: (isFirst) => steps.before(isFirst && number === 1) },
+      cap: () => TURNS_PER_TASK,
+      agents: () => agentChain(lane.settings),
+      workLeft: (last) => !last || last.failure !== undefined,
+      prove: async () => verifyClaim(lane),
+      afterTurn({ changed }) {
+        progressed ||= changed > 0;
+      },
+      prompt({ guidance }) {
+        const data = {
+          iteration: number,
+          cap: lane.settings.maxIterations ?? 0,
+          guidance,
+          prompt: readParts(lane.job.prompt, lane.job.root),
+          task,
+        };
+        return { ...composePrompt(lane.job, lane.settings, data), task: task?.name };
+      },
+    });
+    return { ending, progressed };
+  }
+}
+
+/** Nothing for a file that is gone, or still empty. */
+function versionOf(path: string): string | undefined {
+  const stat = unlessMissing(() => fs.statSync(path));
+  if (!stat?.size) return undefined;
+  try {
+    return hashOf(stat.size > LARGEST_TASK_BYTES ? String(stat.size) : fs.readFileSync(path));
+  } catch {
+    return 'unreadable';
+  }
+}
+
+function readTask(path: string): string {
+  if (fs.statSync(path).size > LARGEST_TASK_BYTES) throw new UserError(`${path} is over the limit of 1 MB.`);
+  return readTextIfPresent(path) ?? '';
+}

@@ -1,0 +1,43 @@
+import { once } from 'node:events';
+import { basename, join } from 'node:path';
+import fs from 'fs-extra';
+import { listDir } from '../../system/files.js';
+import type { Backlog } from './backlog.js';
+
+/** A file must have been left alone this long, or it may be half written. */
+const SETTLE_MS = 1500;
+const NEVER_A_TASK = /^[.#~]|[~#]$|\.(sw[a-px]|tmp|temp|part|partial|crdownload|bak|lock)$|^(4913|Thumbs\.db)$/i;
+
+export type Stop = () => unknown;
+
+/** Feeds the files at the top of those folders to the backlog: the old ones, and with `follow` the new and changed. */
+export async function watchFolders(dirs: readonly string[], backlog: Backlog, follow: boolean): Promise<Stop> {
+  const timers = new Map<string, NodeJS.Timeout>();
+  const offer = (path: string): void => {
+    const stat =
+      !timers.has(path) && !NEVER_A_TASK.test(basename(path)) && fs.statSync(path, { throwIfNoEntry: false });
+    if (!stat || !stat.isFile()) return;
+    // A time in the future would never come to rest.
+    const age = Math.abs(Date.now() - stat.mtimeMs);
+    if (age >= SETTLE_MS) return backlog.add({ id: path, path });
+    const letGo = backlog.hold();
+    const look = (): void => {
+      timers.delete(path);
+      offer(path);
+      letGo();
+    };
+    timers.set(path, setTimeout(look, SETTLE_MS - age + 10));
+  };
+
+  // Subfolders are left alone, so that a finished task can be moved into one.
+  const watcher = follow ? (await import('chokidar')).watch([...dirs], { depth: 0, ignoreInitial: true }) : undefined;
+  watcher?.on('add', offer).on('change', offer);
+  if (watcher) await once(watcher, 'ready');
+  watcher?.on('error', () => {});
+  for (const dir of dirs)
+    for (const name of listDir(dir).sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))) offer(join(dir, name));
+  return () => {
+    for (const timer of timers.values()) clearTimeout(timer);
+    return watcher?.close();
+  };
+}

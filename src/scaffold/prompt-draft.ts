@@ -1,0 +1,76 @@
+import { basename, resolve } from 'node:path';
+import fs from 'fs-extra';
+import type { Job } from '../job/job.js';
+import { JOB_FILE } from '../job/layout.js';
+import type { WrittenSettings } from '../job/setting-table.js';
+import { defaultsFor } from '../job/settings.js';
+import type { PromptPart, Step } from '../job/steps.js';
+import { clip, hashOf, oneLine } from '../system/text.js';
+import { type Draft, jobDirFor, jobFileData, runScript } from './draft.js';
+import { jobName, slugOf } from './name.js';
+
+export interface PromptJobOptions {
+  cwd: string;
+  kind: 'prompt' | 'queue' | 'pipeline';
+  name?: string;
+  /** For a pipeline, its file. */
+  title?: string;
+  prompt?: PromptPart[];
+  steps?: Step[];
+  settings: WrittenSettings;
+}
+
+export interface PromptDraft extends Draft {
+  /** The job as it will be read, so that it can be checked and shown before it is written. */
+  job: Job;
+}
+
+/** A job with no plan. It takes a folder that is free. */
+export function draftPromptJob({
+  cwd,
+  kind,
+  name,
+  prompt = [],
+  steps = [],
+  settings,
+  ...options
+}: PromptJobOptions): PromptDraft {
+  const root = fs.realpathSync(cwd);
+  const words = prompt.map((part) => ('text' in part ? part.text : basename(part.file, '.md'))).join(' ');
+  const title = clip(oneLine(String(settings.label ?? options.title ?? words)), 80) || kind;
+  const first = jobDirFor(root, 'loop', jobName({}, title, name ?? (slugOf(title) || kind)));
+  let dir = first;
+  for (let count = 2; fs.existsSync(dir); count++) dir = `${first}-${count}`;
+  // The same command again finds its job by this. A queue stays the same queue whatever its limits.
+  const identity =
+    kind === 'queue'
+      ? [[settings.watch ?? []].flat().map((folder) => resolve(root, String(folder))), settings.label]
+      : settings;
+  const source = { path: '', hash: hashOf(JSON.stringify([kind, name, prompt, steps, identity])) };
+  const files = [
+    runScript(title, kind),
+    {
+      path: JOB_FILE,
+      template: 'job/job.toml',
+      data: { ...jobFileData(kind, title, source, settings), prompt, steps },
+    },
+  ];
+  const layer = { source: options.title ?? 'the command line', values: settings, defaults: defaultsFor(kind) };
+  const job: Job = {
+    dir,
+    root,
+    name: basename(dir),
+    kind,
+    title,
+    source,
+    settings: layer,
+    prompt,
+    steps,
+    checks: [],
+    manualChecks: [],
+    phases: [],
+    rounds: [],
+    writePlan: false,
+  };
+  return { root, dir, kind, title, files, warnings: [], job };
+}

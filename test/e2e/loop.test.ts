@@ -1,0 +1,181 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { expect, test } from 'vitest';
+import { expectExit, Project, planOf, ready } from '../support/project.ts';
+
+const busy = (agent) => agent.write(`turn-${agent.call}.txt`);
+const loop = (project, ...args) => project.cli(['loop', '--retry-delay', '1ms', ...args]);
+
+test('parts join in order and are read again; reaching -n is done; the log has each turn', async () => {
+  const project = new Project({ files: { 'a.md': 'FIRST' } }).agent((agent) =>
+    agent.write('a.md', `AGAIN-${agent.call}`),
+  );
+  expectExit(
+    await loop(
+      project,
+      '@a.md',
+      'text',
+      '-p',
+      'more',
+      '-n',
+      '2',
+      '--log',
+      'log.jsonl',
+      '--label',
+      'night',
+      '-d',
+      '10ms',
+    ),
+    0,
+  );
+  expect(project.calls.map(({ prompt }) => prompt)).toEqual([
+    expect.stringMatching(/^LOOP 1\/2 · night\n\nFIRST\n\ntext\n\nmore\n/),
+    expect.stringContaining('AGAIN-1\n\ntext'),
+  ]);
+  expect(project.calls[1].env).toMatchObject({ JUGGLE_ITERATION: '2', JUGGLE_LABEL: 'night', RALPHSS_LABEL: 'night' });
+  expect(
+    project
+      .read('log.jsonl')
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line)),
+  ).toMatchObject([
+    { iteration: 1, cost: 0.25, inputTokens: 100 },
+    { iteration: 2 },
+    { type: 'summary', cost: 0.5, turns: 2 },
+  ]);
+  expect(await project.json('status')).toMatchObject({ kind: 'prompt', status: 'done', verified: false });
+});
+
+test('the phrase counts only when it is really said, and only if --verify passes', async () => {
+  const project = new Project().agent((agent) => {
+    agent.write(`turn-${agent.call}.txt`);
+    agent.answer(agent.call === 1 ? 'I will not say SHIPPED yet.' : 'SHIPPED');
+  });
+  expectExit(await loop(project, 'go', '-c', 'SHIPPED', '--verify', 'cat turn-3.txt'), 0);
+  expect(project.calls.map(({ prompt }) => prompt.includes('No such file'))).toEqual([false, false, true]);
+});
+
+test('a goal that is not met is exit 1, and run.sh resumes until --stop-when passes', async () => {
+  const project = new Project().agent(busy);
+  const stopped = await loop(project, 'go', '-n', '2', '--stop-when', 'test -f turn-3.txt');
+  expectExit(stopped, 1);
+  expectExit(await project.exec('sh', ['-c', /Continue with: (.*)/.exec(stopped.stdout)[1]]), 0);
+  expect(project.calls).toHaveLength(3);
+});
+
+test('--prd points at the next story, and ends when all pass', async () => {
+  const stories = [
+    { id: 'A', title: 'Late', priority: 2, passes: false },
+    { id: 'B', title: 'Early', priority: 1, passes: false },
+  ];
+  const project = new Project({ files: { 'PROMPT.md': 'Work.', 'prd.json': JSON.stringify({ stories }) } }).agent(
+    (agent) => {
+      agent.edit(
+        'prd.json',
+        new RegExp(`("id":"${/story of prd.json: (\w)/.exec(agent.prompt)[1]}".*?)false`),
+        '$1true',
+      );
+      agent.status(true);
+    },
+  );
+  expectExit(await loop(project, '-s', 'prd.json'), 0);
+  expect(project.calls.map(({ prompt }) => /(\d\/2) stories done.*"(\w+)"/s.exec(prompt).slice(1))).toEqual([
+    ['0/2', 'Early'],
+    ['1/2', 'Late'],
+  ]);
+});
+
+test('--no-auto-instruction sends the bytes; our own output is no progress; --max-stalls 0 goes on', async () => {
+  const project = new Project({ files: { 'p.md': '/go\r\n{{x}} ' } }).agent(() => {});
+  const idle = await project.cli(['loop', 'p.md', '--no-auto-instruction', '--log', 'log.jsonl'], {
+    stdout: fs.openSync(project.path('night.log'), 'w'),
+    all: false,
+  });
+  expect(idle.exitCode).toBe(1);
+  expect(project.calls.map(({ prompt }) => prompt)).toEqual(Array(3).fill('/go\r\n{{x}} '));
+  expectExit(await loop(project, 'p.md', '--max-stalls', '0', '-n', '4'), 0);
+});
+
+test("hooks run in order around a plan's iterations, and a failure reaches the next prompt", async () => {
+  const project = await ready(
+    (agent) => {
+      agent.fs.appendFileSync('../order', `${agent.prompt.slice(0, 4)} `);
+      if (agent.prompt.startsWith('LOOP')) agent.work();
+    },
+    { plan: planOf(['a.txt', 'b.txt']) },
+  );
+  const hooks = ['pre', 'before', 'after', 'post'].flatMap((name) => [`--agent-${name}`, name]);
+  const after = 'printf "c$RALPHSS_ITERATION " >> ../order; touch formatted; echo OUCH; false';
+  expectExit(
+    await project.run(...hooks, '--cmd-before', 'printf "b " >> ../order', '--cmd-after', after, '-n', '2'),
+    0,
+  );
+  expect(project.mark('order')).toBe('pre befo b LOOP c1 afte befo b LOOP c2 afte post');
+  expect(project.calls[5].prompt).toContain('OUCH');
+  expect(project.git('status', '--porcelain')).toBe('');
+});
+
+const node = (kind, name, more) =>
+  `[[${kind}]]\nname = "${name}"\n${kind === 'cmd' && !more.includes('command') ? `command = "printf '${name} ' >> ../order"\n` : ''}${more}\n`;
+
+test('a pipeline runs its nodes by event and dependency, with conditions, retries and their own agents', async () => {
+  const nodes = [
+    'iterations = 2\n',
+    node('cmd', 'end', 'event = "run-end"'),
+    node('cmd', 'second', 'event = "loop-end"\nafter = "first"'),
+    node('cmd', 'first', 'event = "loop-end"'),
+    node('agent', 'work', 'prompt = "Work"\nmodel = "haiku"'),
+    node('cmd', 'even', 'when = "test $RALPHSS_ITERATION = 2"'),
+    node('cmd', 'flaky', 'event = "run-start"\non_failure = "retry"\ncommand = "test -f ../tried || ! touch ../tried"'),
+    node('cmd', 'oops', 'event = "failure"'),
+  ];
+  const project = new Project({ files: { 'pipeline.toml': nodes.join('') } }).agent((agent) =>
+    agent.fs.appendFileSync('../order', 'work '),
+  );
+  expectExit(await project.cli(['pipeline', '--retry-delay', '1ms']), 0);
+  expect(project.mark('order')).toBe('work first second work even first second end');
+  expect(project.calls[0].args).toContain('haiku');
+});
+
+test('a node that times out stops the pipeline, and the failure nodes run', async () => {
+  const nodes =
+    node('cmd', 'slow', 'command = "sleep 30"\ntimeout = "100ms"') +
+    node('cmd', 'never', '') +
+    node('cmd', 'oops', 'event = "failure"');
+  const project = new Project({ files: { 'p.toml': nodes } });
+  const result = await project.cli(['pipeline', '--file', 'p.toml']);
+  expectExit(result, 1);
+  expect(result.stdout).toContain('The step "slow" timed out');
+  expect(project.mark('order')).toBe('oops');
+});
+
+test.for([
+  [node('cmd', 'a', 'after = ["b"]') + node('cmd', 'b', 'after = ["a"]'), 'cycle: a → b → a'],
+  [node('cmd', 'a', 'after = ["z"]'), 'depends on "z"'],
+  [node('cmd', 'a', 'evnt = "run-end"'), 'Did you mean "event"?'],
+])('a wrong pipeline %# is refused before anything runs', async ([toml, message]) => {
+  const project = new Project({ git: false, files: { 'pipeline.toml': toml } });
+  const result = await project.cli(['pipeline']);
+  expectExit(result, 2);
+  expect(result.stderr).toContain(message);
+  expect(project.has('.ralphss')).toBe(false);
+});
+
+test('config says where each setting came from', async () => {
+  const project = await ready(undefined, {
+    settings: { timeout: '5m' },
+    files: { 'ralphss.toml': 'max-cost = 3\ntimeout = 1' },
+  });
+  const { stdout } = await project.cli(['config', project.job, '--strict'], { env: { MAX_LOOPS: '7' } });
+  for (const row of [
+    /max-cost +3 +ralphss\.toml/,
+    /\ntimeout +"5m" .*job\.toml/,
+    /strict +true +the command line/,
+    /"7" +\$MAX_LOOPS/,
+    /max-wait +"12h" +the default/,
+  ]) {
+    expect(stdout).toMatch(row);
+  }
+  expect(project.has(join(project.job, 'logs'))).toBe(false);
+});
