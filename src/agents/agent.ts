@@ -2,6 +2,7 @@ import type { AgentEvent, Failure } from '../job/events.js';
 import type { Settings } from '../job/setting-table.js';
 import type { Render } from '../job/templates.js';
 import type { Usage } from '../job/usage.js';
+import type { Launcher } from '../system/process.js';
 import type { ProcessId } from '../system/process-table.js';
 
 export type Access = 'work' | 'read-only';
@@ -22,6 +23,7 @@ export interface AgentCall {
   /** What is left of the job's budget, in dollars. */
   costLeft?: number;
   render: Render;
+  launcher?: Launcher;
   signal: AbortSignal;
   /** The agent had to send something other than `prompt`. */
   onPromptChanged(sent: string): void;

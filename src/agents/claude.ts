@@ -12,6 +12,7 @@ export const claude: KnownCli = {
   name: 'claude',
   program: 'claude',
   testedVersion: '2.1.358',
+  ownPaths: () => [process.env.CLAUDE_CONFIG_DIR ?? '.claude', '.claude.json'],
   skillsDir: '.claude/skills',
   supports: AGENT_OPTIONS,
   reportsCost: true,

@@ -1,4 +1,4 @@
-import { tmpdir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import type { Failure } from '../job/events.js';
@@ -76,6 +76,13 @@ function optionsFor(spec: CliSpec, { settings, access, root, onEvent }: AgentCal
   return Object.fromEntries(entries);
 }
 
+function ownPathsOf(spec: CliSpec, call: CliCall): string[] {
+  const paths = (spec.ownPaths?.() ?? []).flatMap((path) => (path ? resolve(homedir(), path) : []));
+  // It could not make them itself, in a home folder that is read-only.
+  for (const path of paths) if (!path.endsWith('.json')) fs.ensureDirSync(path);
+  return [...paths, call.scratchDir()];
+}
+
 async function runCli(spec: CliSpec, call: CliCall): Promise<AgentResult> {
   const reader = spec.reader(call.onEvent, call);
   const invocation = await spec.invoke(call);
@@ -90,6 +97,8 @@ async function runCli(spec: CliSpec, call: CliCall): Promise<AgentResult> {
   const exit = await runProcess({
     ...invocation,
     command: spec.program,
+    launcher: call.launcher,
+    ownPaths: call.settings.sandbox ? ownPathsOf(spec, call) : [],
     cwd: call.cwd,
     env: { PWD: call.cwd, ...call.env, ...invocation.env },
     signal: early.signal,

@@ -55,6 +55,8 @@ export interface CliSpec {
   installFix: string;
   loginFix: string;
   permissions: Record<Access, string>;
+  /** What it writes for itself, under the home folder or where a variable says. A sandbox lets it. */
+  ownPaths?(): (string | undefined)[];
   supports: readonly AgentOption[];
   reportsCost: boolean;
   /** The id under which a model, or the default one, is priced. */

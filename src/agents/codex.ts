@@ -10,6 +10,7 @@ export const codex: KnownCli = {
   name: 'codex',
   program: 'codex',
   testedVersion: '0.177.3',
+  ownPaths: () => [process.env.CODEX_HOME ?? '.codex'],
   skillsDir: '.agents/skills',
   installFix: 'Install it with `npm install -g @openai/codex`, then run `codex login`.',
   loginFix: 'Log in with `codex login`, or set a valid CODEX_API_KEY.',

@@ -15,6 +15,7 @@ export const copilot: KnownCli = {
   name: 'copilot',
   program: 'copilot',
   testedVersion: '1.0.102',
+  ownPaths: () => ['.copilot', '.cache/copilot'],
   skillsDir: '.agents/skills',
   installFix: 'Install it with `npm install -g @github/copilot`, then run `copilot login`.',
   loginFix: 'Log in with `copilot login`, or set a valid COPILOT_GITHUB_TOKEN.',

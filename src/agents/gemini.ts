@@ -21,6 +21,7 @@ export const gemini: KnownCli = {
   name: 'gemini',
   program: 'gemini',
   testedVersion: '0.72.0',
+  ownPaths: () => ['.gemini'],
   skillsDir: '.agents/skills',
   installFix: 'Install it with `npm install -g @google/gemini-cli`, then log in by running `gemini`.',
   loginFix: 'Log in by running `gemini`, or set a valid GEMINI_API_KEY.',

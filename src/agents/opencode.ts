@@ -10,6 +10,7 @@ export const opencode: KnownCli = {
   name: 'opencode',
   program: 'opencode',
   testedVersion: '1.19.5',
+  ownPaths: () => ['.local/share', '.local/state', '.cache', '.config'].map((dir) => `${dir}/opencode`),
   skillsDir: '.agents/skills',
   installFix: 'Install it with `npm install -g opencode-ai`, then run `opencode auth login`.',
   loginFix: "Log in with `opencode auth login`, or set the provider's key.",

@@ -45,8 +45,9 @@ export function agentChain(settings: AgentChoice, own?: string): Agent[] {
   return agentsNamed(settings.agentCmd && !namesCommand ? { ...settings, agent: COMMAND } : settings);
 }
 
-export function requireInstalled(agents: readonly Agent[], cwd: string): void {
-  for (const agent of agents) {
+export function requireInstalled(agents: readonly Agent[], cwd: string, { wrap }: Pick<Settings, 'wrap'>): void {
+  // A wrapped agent may be in a container.
+  for (const agent of wrap ? [] : agents) {
     const fault = agent.missing(cwd);
     if (fault) throw new UserError(fault.message, fault.fix, 3);
   }

@@ -39,7 +39,7 @@ export async function jobForFile(file: string, flags: WrittenSettings, { cwd }: 
     draft = draftPlanJob(source, { cwd, settings: flags, name: `${[...slug].slice(0, 40).join('')}-${n}` });
 
   const settings = resolveSettings({ root: draft.root, flags, job: { source: file, values: draft.plan.settings } });
-  requireInstalled(agentChain(settings), draft.root);
+  requireInstalled(agentChain(settings), draft.root, settings);
   const unchecked = settings.strict && draft.phases.find(({ gateFrom }) => gateFrom === 'nowhere');
   if (unchecked)
     throw new UserError(

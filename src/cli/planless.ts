@@ -71,7 +71,7 @@ export async function runPlanless(
     print([`Command: ${shellCommand(words ?? [agent.name])}`, '', 'Prompt:', text]);
     return 0;
   }
-  requireInstalled(agents, job.root);
+  requireInstalled(agents, job.root, settings);
   const earlier = earlierJob(draft, context);
   if (!earlier) await generate(draft);
   try {

@@ -9,7 +9,15 @@ export type Handler<Options> = (args: string[], options: Options, context: Conte
 
 type Loader = () => Promise<{ default: Handler<never> }>;
 
-const RUNNING = ['Agent', 'Proof', 'Limits', 'Failures', 'Hooks', 'While you are away'] as const;
+const RUNNING = [
+  'Agent',
+  'Proof',
+  'Limits',
+  'Failures',
+  'Hooks',
+  'Branches and isolation',
+  'While you are away',
+] as const;
 
 export function buildProgram(): Command {
   const program = new Command('ralphss')
@@ -32,7 +40,14 @@ export function buildProgram(): Command {
     const made = program.command(usage).description(description);
     return made.action(async () => {
       const [{ contextOf }, { default: handler }] = await Promise.all([import('./context.js'), load()]);
-      process.exitCode = await handler(made.args, made.opts() as never, contextOf(program.opts()));
+      const options = made.opts();
+      const here = { args: made.args, context: contextOf(program.opts()) };
+      const { args, context } = options.repo
+        ? await (await import('./repo.js')).inClone(options.repo, here.args, here.context)
+        : here;
+      // The clone stays on its default branch, so that the next job starts from there too.
+      if (options.repo && options.pr) options.worktree ??= true;
+      process.exitCode = await handler(args, options as never, context);
     });
   };
 
@@ -57,6 +72,7 @@ export function buildProgram(): Command {
   addSettingFlags(
     command('run [job]', 'run or resume a job, or the job of a plan file', () => import('./run.js'))
       .option('--json', "print the journal's events, one a line")
+      .option('--repo <url>', 'clone it into this folder first, and work there')
       .option('--from-round <n>', 'redo a discussion from that round on')
       .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
     RUNNING,
@@ -73,6 +89,7 @@ export function buildProgram(): Command {
   const planless = (usage: string, description: string, load: Loader): Command =>
     command(usage, description, load)
       .option('--name <name>', "the job's name")
+      .option('--repo <url>', 'clone it into this folder first, and work there')
       .option('--dry-run', 'show the prompt, the command line and the steps, and run nothing')
       .option('--json', "print the journal's events, one a line");
   addSettingFlags(

@@ -14,7 +14,8 @@ export function addSettingFlags(command: Command, shown: readonly (SettingName |
   for (const [name, spec] of SETTING_ENTRIES) {
     if (spec.type === 'prices') continue;
     const key = keyOf(name);
-    const value = spec.type === 'switch' ? '' : ` <${spec.value ?? PLACEHOLDERS[spec.type]}>`;
+    const value =
+      spec.type === 'switch' ? '' : spec.type === 'named' ? ' [name]' : ` <${spec.value ?? PLACEHOLDERS[spec.type]}>`;
     const help =
       typeof spec.default === 'string' || typeof spec.default === 'number'
         ? `${spec.help} (default: ${spec.default})`

@@ -1,10 +1,12 @@
 import type { JobPlace } from '../job/job.js';
 import type { WrittenSettings } from '../job/setting-table.js';
 import { JobState } from '../job/state.js';
+import { templatesFor } from '../job/templates.js';
 import { runJob } from '../modes/run-job.js';
 import { shellCommand } from '../system/shell.js';
 import { showParagraphs } from '../views/paragraphs.js';
 import { jsonView, plainView, type View } from '../views/plain.js';
+import { reportOf } from '../views/report.js';
 import { isTerminal, print } from '../views/style.js';
 import { runCommand, summaryOf } from '../views/summary.js';
 import type { Context } from './context.js';
@@ -39,6 +41,7 @@ export async function watchRun(
     acceptEdits,
     fromRound: fromRound === undefined ? undefined : Number(fromRound),
     signal: abortOnSignals(),
+    reportOf: (overview) => reportOf(overview, templatesFor(job.root), runCommand(job.dir, job.root)),
     // The summary below tells the ending.
     onEvent: (event) => (json || event.type !== 'run-end' ? view.show(event) : undefined),
   }).finally(() => view.close());

@@ -6,6 +6,7 @@ import { turnOutputLog } from '../job/layout.js';
 import { startTimer } from '../system/clock.js';
 import { OutputLog } from '../system/streams.js';
 import { clip, formatDuration } from '../system/text.js';
+import { launcherFor } from './confine.js';
 import type { Run } from './run.js';
 
 /** A flood stays out of the journal; the raw log has it. */
@@ -46,6 +47,7 @@ export async function callAgent(run: Run, { agent, start, ...call }: CallRequest
       cwd: run.workspace.dir,
       root: run.job.root,
       render: run.render,
+      launcher: launcherFor(run),
       jobDir: run.job.dir,
       costLeft: settings.maxCost && settings.maxCost - run.state.spend.cost,
       signal: controller.signal,

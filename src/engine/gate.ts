@@ -8,6 +8,7 @@ import { type ProcessOptions, runProcess } from '../system/process.js';
 import { OutputLog, Tail } from '../system/streams.js';
 import { clip, formatDuration, lastLines, printable } from '../system/text.js';
 import { treeKey } from '../system/workspace.js';
+import { launcherFor } from './confine.js';
 import type { Red } from './goal.js';
 import { ownersOf } from './ownership.js';
 import type { Run } from './run.js';
@@ -78,6 +79,7 @@ export async function runGate(run: Run, gate: Gate, purpose: GateEnd['purpose'])
   const began = clock.now();
   const result = await runScript(gate.script, {
     cwd: run.workspace.dir,
+    launcher: launcherFor(run),
     env: run.environment({ PHASE: gate.name, CHECKLIST: gate.checklist }),
     signal: run.signal,
     timeoutMs: settings.gateTimeout,

@@ -54,7 +54,7 @@ export interface Goal extends Pick<TurnRequest, 'checklist' | 'promptFile' | 'wa
   agents(): Agent[];
   workLeft(last: Turn | undefined): boolean;
   /** Gathers the evidence once no work is left. Nothing means proven. */
-  prove(last: Turn | undefined): Promise<Red | undefined>;
+  prove(last: Turn | undefined): Promise<Red | Ending | undefined>;
   /** Called as soon as a turn has ended, even if the run is stopping. */
   afterTurn?(turn: Turn): void;
   prompt(facts: PromptFacts): Prompt;

@@ -64,8 +64,9 @@ class Attempt {
     return run.interruption;
   }
 
-  private async prove(): Promise<undefined> {
+  private async prove(): Promise<Ending | undefined> {
     const red = await this.goal.prove(this.last);
+    if (red && 'reason' in red) return red;
     const repeated = red && this.red && sameOutput(red.output, this.red.output);
     const wasRepair = this.last && !wasTurnedAway(this.last);
     this.tally = { ...this.tally, sameOutput: repeated ? this.tally.sameOutput + (wasRepair ? 1 : 0) : 0 };
@@ -133,7 +134,10 @@ class Attempt {
     const before = access === 'work' ? await run.tree() : undefined;
     const owners = ownersOf(run, before ?? { loose: {} });
     // The job's last turn may be another task's.
-    const last = goal.isOpenEnded && !this.last && run.job.kind === 'queue' ? undefined : run.state.lastTurn;
+    const last =
+      goal.isOpenEnded && !this.last && run.job.kind === 'queue'
+        ? undefined
+        : ((run.job.kind === 'queue' ? this.last : run.state.phase(phase).lastTurn) ?? run.state.lastTurn);
     const workLeft = checklist !== undefined && goal.workLeft(this.last);
     const agentFiles = goal.isOpenEnded ? [] : owners.agentFiles;
     const red = this.proof === 'red' && this.red ? [this.red.guidance] : [];
@@ -146,7 +150,7 @@ class Attempt {
     const [iteration, cap] = [tally.iterations + 1, goal.cap()];
     const { header, text: prompt, task, isVerbatim } = goal.prompt({ iteration, cap, guidance });
     const start = { worker, phase, step: goal.step, iteration, cap, header, task };
-    const facts = before && { before, userFiles: owners.userFiles };
+    const facts = before && { phase, before, userFiles: owners.userFiles };
     const { settings } = this;
     return takeTurn(run, {
       agent,

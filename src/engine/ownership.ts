@@ -11,15 +11,13 @@ const MOST_KEPT_FILES = 200;
 const LARGEST_KEPT_BYTES = 2 ** 21;
 
 /** Whose each uncommitted file is: the agent's if it stands as a turn left it, else the user's. */
-export function ownersOf(
-  { state, workspace, seals }: Run,
-  { loose }: Snapshot,
-): { agentFiles: string[]; userFiles: string[] } {
+export function ownersOf(run: Run, { loose }: Snapshot): { agentFiles: string[]; userFiles: string[] } {
+  const { state, workspace, seals } = run;
   const paths = workspace.repository ? Object.keys(loose) : [];
   // Beside a running turn, what has changed since that began is its work.
   const beside = seals.factsIn(workspace.dir)?.userFiles;
   const isAgents = (path: string): boolean =>
-    beside ? !beside.includes(path) : state.agentFiles[path] === loose[path];
+    beside ? !beside.includes(path) : state.agentFiles[run.keyOf(path)] === loose[path];
   return { agentFiles: paths.filter(isAgents), userFiles: paths.filter((path) => !isAgents(path)) };
 }
 

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { SealStore } from '../job/seal-store.js';
 import type { OpenTurn } from '../job/state.js';
-import { unlessMissing } from '../system/files.js';
+import { isDirectory, unlessMissing } from '../system/files.js';
 import { listSome } from '../system/text.js';
 import { commitLeftovers, commitMessage } from './ownership.js';
 import type { Recorder } from './recorder.js';
@@ -34,8 +34,9 @@ export function unsealAfterCrash(seals: SealStore<TurnFacts>, recorder: Recorder
 export async function recover(run: Run, crashed: readonly CrashedTurn[], agentWasAlive: boolean): Promise<void> {
   const owed = run.state.lastTurn;
   for (const { turn, seal, putBack, lastSeen } of crashed) {
-    if (seal) await divideFiles(run, seal, agentWasAlive ? Number.POSITIVE_INFINITY : lastSeen + ORPHAN_LIFE_MS);
-    const evidence = seal ? await settle(run, seal, putBack) : NO_EVIDENCE;
+    const lane = seal && isDirectory(seal.manifest.workDir) && (await run.forkAt(seal.manifest.workDir));
+    if (lane) await divideFiles(lane, seal, agentWasAlive ? Number.POSITIVE_INFINITY : lastSeen + ORPHAN_LIFE_MS);
+    const evidence = lane ? await settle(lane, seal, putBack) : NO_EVIDENCE;
     run.emit({
       type: 'turn-end',
       turn: turn.turn,

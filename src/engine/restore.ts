@@ -36,7 +36,9 @@ export function reviewChecklists(run: Run, seal: TurnSeal): Pick<TurnEnd, 'ticke
   const ticked: string[] = [];
   const restoredTasks: string[] = [];
   for (const { name, checklist } of run.job.phases) {
-    if (!seal.hasChanged(checklist)) continue;
+    // Other phases in worktrees tick their own lists meanwhile.
+    const isOthers = name !== seal.manifest.facts.phase && run.state.phase(name).hasHadWorktree;
+    if (isOthers || !seal.hasChanged(checklist)) continue;
     const before = parseChecklist(seal.original(checklist) ?? '');
     let text = readTextIfPresent(checklist) ?? '';
     let after = parseChecklist(text);

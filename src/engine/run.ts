@@ -12,13 +12,14 @@ import type { JobState } from '../job/state.js';
 import { type Render, templatesFor } from '../job/templates.js';
 import type { Clock } from '../system/clock.js';
 import { readTextIfPresent } from '../system/files.js';
-import type { Snapshot, Workspace } from '../system/workspace.js';
+import { type Snapshot, Workspace } from '../system/workspace.js';
 import type { Guidance } from './guidance.js';
 import type { Recorder } from './recorder.js';
 import { Roster } from './roster.js';
 
 /** What is known before a turn, and needed to judge it. */
 export interface TurnFacts {
+  phase: string;
   before: Snapshot;
   /** Uncommitted files that no turn left as they are. */
   userFiles: string[];
@@ -96,6 +97,16 @@ export class Run {
 
   fork(workspace: Workspace = this.workspace): Run {
     return new Run({ ...this.parts, workspace }, this.shared);
+  }
+
+  /** A lane in a worktree, which is ours alone. */
+  async forkAt(dir: string): Promise<Run> {
+    return dir === this.workspace.dir ? this : this.fork(await Workspace.open(dir, () => false));
+  }
+
+  /** How the journal names a file of this workspace. */
+  keyOf(path: string): string {
+    return this.workspace.dir === this.job.root ? path : join(this.workspace.top, path);
   }
 
   /** Like `Promise.all`, but a fault in one lane never leaves the others running unwatched. */

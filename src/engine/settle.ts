@@ -64,7 +64,7 @@ export async function settle(run: Run, seal: TurnSeal, putBack: readonly string[
   const owed = ticked.length > 0 && !agentCommitted ? agentsIn(after) : [];
   const own = await commitFiles(run, after, owed, commitMessage(ticked));
 
-  const left = agentsIn(own.after).filter((path) => run.state.agentFiles[path] !== own.after.loose[path]);
+  const left = agentsIn(own.after).filter((path) => run.state.agentFiles[run.keyOf(path)] !== own.after.loose[path]);
   const sealed = new Set([...putBack, ...forbidden.map((path) => join(workspace.top, path))]);
   return {
     ticked,
@@ -72,7 +72,7 @@ export async function settle(run: Run, seal: TurnSeal, putBack: readonly string[
     commits: [...history.commits, ...own.commits],
     dropped: history.dropped.map(({ sha }) => sha),
     changed: changed.size,
-    uncommitted: Object.fromEntries(left.map((path) => [path, own.after.loose[path] as string])),
+    uncommitted: Object.fromEntries(left.map((path) => [run.keyOf(path), own.after.loose[path] as string])),
     putBack: [...sealed].map((path) => displayPath(run.job.root, path)),
     commitRefusal: own.refusal,
   };

@@ -8,6 +8,7 @@ import { parseLayer } from '../job/settings.js';
 import { hookSteps, inRunningOrder, type LifecycleEvent, type Step } from '../job/steps.js';
 import { readParts, toPart } from '../prompts/parts.js';
 import { OutputLog } from '../system/streams.js';
+import { launcherFor } from './confine.js';
 import { backOff } from './decide.js';
 import { describeFailure, runScript, type ScriptResult } from './gate.js';
 import type { Goal, Lifecycle } from './goal.js';
@@ -62,7 +63,7 @@ export function runEvent(run: Run, event: LifecycleEvent): Promise<Ending | unde
   );
 }
 
-async function runSteps(run: Run, steps: readonly Step[], site: Site): Promise<Ending | undefined> {
+export async function runSteps(run: Run, steps: readonly Step[], site: Site): Promise<Ending | undefined> {
   for (const step of steps) {
     if (!(await isDue(run, step))) continue;
     const ending =
@@ -77,6 +78,7 @@ async function runSteps(run: Run, steps: readonly Step[], site: Site): Promise<E
 export async function holds(run: Run, command: string): Promise<boolean> {
   const options = {
     cwd: run.workspace.dir,
+    launcher: launcherFor(run),
     env: run.environment({}),
     signal: run.signal,
     timeoutMs: run.settings.gateTimeout,
@@ -133,7 +135,7 @@ async function runCommandStep(run: Run, step: Step, site: Site): Promise<Ending 
 
 async function runCommand(
   run: Run,
-  { name, command = '' }: Step,
+  { name, command = '', leavesNoWork }: Step,
   { phase }: Site,
   timeoutMs: number,
 ): Promise<ScriptResult> {
@@ -148,6 +150,7 @@ async function runCommand(
     { text: command },
     {
       cwd: workspace.dir,
+      launcher: leavesNoWork ? undefined : launcherFor(run),
       env: run.environment({}),
       signal: run.signal,
       timeoutMs,
@@ -158,7 +161,7 @@ async function runCommand(
   // What a formatter changes is part of the job's work, and not the user's.
   const after = await run.look();
   const own = Object.entries(after.loose).filter(
-    ([path, print]) => workspace.repository && !usersOwn.has(path) && before.loose[path] !== print,
+    ([path, print]) => !leavesNoWork && workspace.repository && !usersOwn.has(path) && before.loose[path] !== print,
   );
   const commits = after.head === before.head ? [] : ((await workspace.repository?.since(before.head))?.commits ?? []);
   run.emit({
@@ -169,7 +172,7 @@ async function runCommand(
     durationMs: clock.now() - began,
     log,
     commits,
-    uncommitted: Object.fromEntries(own),
+    uncommitted: Object.fromEntries(own.map(([path, print]) => [run.keyOf(path), print])),
   });
   return result;
 }

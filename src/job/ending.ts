@@ -27,6 +27,8 @@ export interface Ending {
   /** What a person can do about it. */
   fix?: string;
   signal?: NodeJS.Signals;
+  /** The work's own ending, when it was done and only handing it over failed. */
+  workDone?: string;
 }
 
 export function exitCodeOf({ reason, signal }: Ending): number {

@@ -155,6 +155,15 @@ export type EventBody =
   | ({ type: 'gate-end' } & GateEnd)
   /** The runner committed what the agent had left, before a gate. */
   | { type: 'commit'; phase: string; commits: Commit[] }
+  | { type: 'branch'; name: string; base?: string; inWorktree: boolean }
+  /** `name` is the phase or worker that it is for. It is ready once --setup has passed. */
+  | { type: 'worktree'; name: string; dir: string; branch: string; stage: 'made' | 'ready' | 'removed' }
+  | { type: 'rebase'; phase: string; onto: string }
+  /** `replaced` are the ids that the commits had before the rebase. */
+  | { type: 'landed'; phase: string; commits: Commit[]; replaced: string[] }
+  /** No findings is an approval. */
+  | { type: 'review'; phase: string; findings: string[] }
+  | { type: 'pull-request'; url: string }
   | { type: 'step-start'; step: string; command: string }
   | { type: 'step-skipped'; step: string }
   | ({ type: 'step-end'; step: string } & Pick<

@@ -55,6 +55,8 @@ export interface Job extends JobPlace {
   /** The file that the job was made from: its path from the root, and the hash of its text then. */
   source?: { path: string; hash: string };
   settings: Layer;
+  /** From a PRD. */
+  branchName?: string;
   /** The plan's own checks, run on the final tree. */
   checks: string[];
   /** What only a person can check. */
@@ -94,6 +96,7 @@ const jobSchema = z.object({
   kind: z.enum(['loop', 'disc', 'prompt', 'queue', 'pipeline']),
   title: z.string().default(''),
   source: z.strictObject({ path: z.string(), hash: z.string() }).optional(),
+  'branch-name': z.string().optional(),
   checks: texts,
   'manual-checks': texts,
   phases: z.array(phaseSchema).default([]),
@@ -128,6 +131,7 @@ export function loadJob({ dir, name, root }: JobPlace): Job {
     title: data.title || place.name,
     source: data.source,
     settings: { source: file, values: Object.fromEntries(settings), defaults: defaultsFor(data.kind) },
+    branchName: data['branch-name'],
     prompt: data.prompt,
     steps: data.steps,
     checks: data.checks,

@@ -1,5 +1,6 @@
 import { basename, dirname, join, relative, sep } from 'node:path';
-import { isInside } from '../system/paths.js';
+import { isInside, stateDir } from '../system/paths.js';
+import { hashOf } from '../system/text.js';
 
 export const HOME_DIR = '.ralphss';
 /** The folders of `.ralphss/` that hold jobs. */
@@ -29,8 +30,10 @@ export function roundFiles(dir: string): RoundFiles {
   return { instruction: join(dir, 'instruction.md'), prompt: join(dir, 'prompt.md'), output: join(dir, 'output.md') };
 }
 
-/** Whether a job can change the project, told from where it is kept, since its lock is taken before it is read. */
-export const writesToProject = (jobDir: string): boolean => !jobDir.endsWith(join(HOME_DIR, 'disc', basename(jobDir)));
+/** Outside the project, where its test runners and build tools would find a second copy of everything. */
+export function worktreeDir(root: string, job: string, name: string): string {
+  return join(stateDir(), 'worktrees', `${basename(root)}-${hashOf(root).slice(0, 6)}`, job, name);
+}
 
 export const supersededDir = (turn: number): string => `${LOGS_DIR}/superseded-after-turn-${numbered(turn)}`;
 export const shelfDir = (root: string, shelf: Shelf): string => join(root, HOME_DIR, shelf);

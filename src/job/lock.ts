@@ -31,19 +31,35 @@ const childrenFile = (lockFile: string): string => lockFile.replace(/\.json$/, '
  * rivals, so a stale lock is never "taken over" and two runs cannot both win.
  */
 export class Lock {
-  private constructor(
-    private readonly file: string,
-    private readonly scope: LockScope,
-  ) {}
+  private readonly file = join(locksDir(), `${randomUUID()}.json`);
+  private readonly since = Date.now();
+
+  private constructor(private scope: LockScope) {}
 
   static async take(scope: LockScope): Promise<Lock> {
-    const lock = new Lock(join(locksDir(), `${randomUUID()}.json`), scope);
-    const mine: Holder = { ...scope, owner: identify(process.pid), since: Date.now(), mark: OWN_MARK };
+    const lock = new Lock(scope);
+    await lock.announce(scope, () => lock.release());
+    return lock;
+  }
+
+  /** Which tree a job writes to is known only once it has been read, which needs the lock on the job. */
+  async addTree(tree: string): Promise<void> {
+    const held = this.scope;
+    await this.announce({ ...held, tree }, () => this.write(held));
+  }
+
+  private write(scope: LockScope): void {
+    this.scope = scope;
+    const holder: Holder = { ...scope, owner: identify(process.pid), since: this.since, mark: OWN_MARK };
+    writeAtomic(this.file, JSON.stringify(holder));
+  }
+
+  private async announce(scope: LockScope, stepBack: () => void): Promise<void> {
     for (let attempt = 1; ; attempt++) {
-      writeAtomic(lock.file, JSON.stringify(mine));
-      const rival = lock.rivals().find(({ holder }) => isAlive(holder.owner))?.holder;
-      if (!rival) return lock;
-      lock.release();
+      this.write(scope);
+      const rival = this.rivals().find(({ holder }) => isAlive(holder.owner))?.holder;
+      if (!rival) return;
+      stepBack();
       if (attempt === 4) throw busyError(scope, rival);
       // Two runs that start together see each other and both step back.
       await sleep(10 + Math.random() * 60);
@@ -100,5 +116,8 @@ function busyError(scope: LockScope, { job, owner, since }: Holder): UserError {
     job === scope.job
       ? `${basename(job)} is already running (${who}).`
       : `Another job, ${basename(job)}, is working in this tree (${who}).`;
-  return new UserError(message, `Wait for it to end, or end it with \`kill ${owner.pid}\`; it can be resumed.`);
+  return new UserError(
+    message,
+    `Wait for it to end, or end it with \`kill ${owner.pid}\`; it can be resumed.${job === scope.job ? '' : ' With --worktree, jobs can share a repository.'}`,
+  );
 }

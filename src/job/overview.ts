@@ -57,6 +57,12 @@ export interface Overview {
   setAside: { task: string; fault: string }[];
   spend: ShownSpend;
   elapsedMs: number;
+  branch?: string;
+  pullRequest?: string;
+  /** Worktrees that still hold work, or files. */
+  worktrees: { name: string; branch: string; dir: string }[];
+  /** Those of a last review that was not an approval. */
+  reviewFindings: string[];
   manualChecks: string[];
   warnings: string[];
   weakenedTests: string[];
@@ -131,6 +137,12 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     ),
     spend: shownSpend(state.spend),
     elapsedMs: state.elapsedMs,
+    branch: state.branch?.name,
+    pullRequest: state.pullRequest,
+    worktrees: [...state.annexes].map(([name, { branch, dir }]) => ({ name, branch, dir })),
+    reviewFindings: [...state.phases].flatMap(([name, { reviews }]) =>
+      (reviews.at(-1) ?? []).map((finding) => `${name}: ${finding}`),
+    ),
     manualChecks: job.manualChecks,
     warnings: [...state.warnings],
     weakenedTests: [...state.phases].flatMap(([name, { weakened }]) => weakened.map((what) => `${name}: ${what}`)),

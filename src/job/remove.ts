@@ -9,6 +9,7 @@ import { discardSeals } from './seal-store.js';
 /** Why a job should not be removed unasked, if so. */
 export function whyKept(dir: string, overview: Overview | undefined): string | undefined {
   if (overview?.status !== 'done') return overview?.pid ? 'is running' : 'is not finished';
+  if (overview.worktrees.length > 0) return 'still has a worktree with files in it';
   const holdsRescued = listDir(join(dir, LOGS_DIR)).some((name) => name.endsWith('.rescued'));
   return holdsRescued ? 'holds copies of files of yours that the agent discarded' : undefined;
 }

@@ -5,6 +5,8 @@ export interface ValueTypes {
   text: string;
   list: string[];
   switch: boolean;
+  /** A switch that can carry a name. */
+  named: string | boolean;
   count: number;
   dollars: number;
   /** Milliseconds. */
@@ -15,7 +17,16 @@ export interface ValueTypes {
 
 export interface SettingSpec {
   type: keyof ValueTypes;
-  group: 'Agent' | 'Proof' | 'Limits' | 'Failures' | 'Hooks' | 'Loop' | 'Queue' | 'While you are away';
+  group:
+    | 'Agent'
+    | 'Proof'
+    | 'Limits'
+    | 'Failures'
+    | 'Hooks'
+    | 'Branches and isolation'
+    | 'Loop'
+    | 'Queue'
+    | 'While you are away';
   help: string;
   /** Stands for the value in `--help`. */
   value?: string;
@@ -68,6 +79,8 @@ export const SETTINGS = {
   },
   protect: { type: 'list', group: 'Proof', value: 'glob', help: 'files that the agent may not add, change or delete' },
   strict: { type: 'switch', group: 'Proof', default: false, help: 'refuse unverified phases and weakened tests' },
+  review: { type: 'text', group: 'Proof', value: 'agent', help: "another model reads each green phase's diff" },
+  reviewRounds: { type: 'count', group: 'Proof', default: 2, help: 'reviews of one phase' },
   gateTimeout: { type: 'duration', group: 'Proof', default: '30m', help: 'time limit of a gate' },
 
   maxIterations: {
@@ -101,6 +114,38 @@ export const SETTINGS = {
   retryDelay: { type: 'duration', group: 'Failures', default: '2s', help: 'the first back-off; it doubles each time' },
   maxWait: { type: 'duration', group: 'Failures', default: '12h', help: 'longest wait for a usage limit or an outage' },
   allowOverage: { type: 'switch', group: 'Failures', default: false, help: 'let a subscription run into paid usage' },
+
+  parallel: {
+    type: 'count',
+    group: 'Branches and isolation',
+    default: 1,
+    help: 'phases at a time, each in a worktree',
+  },
+  setup: { type: 'list', group: 'Branches and isolation', value: 'command', help: 'prepares each new worktree' },
+  branch: {
+    type: 'named',
+    group: 'Branches and isolation',
+    help: "work on a new branch (default name: the PRD's, or the job's)",
+  },
+  worktree: {
+    type: 'switch',
+    group: 'Branches and isolation',
+    default: false,
+    help: 'work on a branch beside your checkout',
+  },
+  pr: {
+    type: 'switch',
+    group: 'Branches and isolation',
+    default: false,
+    help: 'push the branch and open a pull request with gh',
+  },
+  sandbox: {
+    type: 'switch',
+    group: 'Branches and isolation',
+    default: false,
+    help: 'let agents and gates write only to the project',
+  },
+  wrap: { type: 'text', group: 'Branches and isolation', value: 'command', help: 'put this before agents and gates' },
 
   cmdBefore: {
     type: 'list',

@@ -55,6 +55,7 @@ const TYPES: { [Type in keyof ValueTypes]: { schema: z.ZodType<ValueTypes[Type]>
     ),
     expected: 'a table such as [prices] codex = { input = 2.5, cached = 0.25, output = 15 }',
   },
+  named: { schema: z.union([words, z.boolean()]), expected: 'a name, or true' },
   switch: { schema: z.boolean(), expected: 'true or false' },
   count: { schema: written.pipe(z.string().regex(/^\d[\d_]*$/)).transform(toNumber), expected: 'a whole number' },
   dollars: {

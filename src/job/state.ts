@@ -29,6 +29,10 @@ export interface PhaseState {
   spend: Spend;
   durationMs: number;
   weakened: string[];
+  /** The findings of each review. */
+  reviews: string[][];
+  lastTurn?: TurnEnd;
+  hasHadWorktree?: boolean;
 }
 
 export interface OpenTurn extends TurnStart {
@@ -39,6 +43,11 @@ export interface OpenTurn extends TurnStart {
 /** All that is known of a job's past, folded from its journal. */
 export class JobState {
   run?: { id: string; owner: ProcessId; started: string; turns: number; end?: EventOf<'run-end'> };
+  firstRunId?: string;
+  branch?: EventOf<'branch'>;
+  pullRequest?: string;
+  /** The worktrees that exist. */
+  readonly annexes = new Map<string, { dir: string; branch: string; isReady: boolean }>();
   lastEventAt?: string;
   /** Over all runs, up to the last event. */
   elapsedMs = 0;
@@ -85,7 +94,7 @@ export class JobState {
     const known = this.phases.get(name);
     if (known) return known;
     const tasks = { open: 0, done: 0 };
-    const fresh = { tasks, changed: false, commits: [], spend: NO_SPEND, durationMs: 0, weakened: [] };
+    const fresh = { tasks, changed: false, commits: [], spend: NO_SPEND, durationMs: 0, weakened: [], reviews: [] };
     this.phases.set(name, fresh);
     return fresh;
   }
@@ -97,6 +106,7 @@ export class JobState {
     this.lastEventAt = event.time;
     switch (event.type) {
       case 'run-start':
+        this.firstRunId ??= event.run;
         this.run = { id: event.run, owner: event.owner, started: event.time, turns: 0 };
         this.wait = undefined;
         for (const { name, open, done } of event.phases) this.phase(name).tasks = { open, done };
@@ -138,6 +148,26 @@ export class JobState {
       case 'commit':
         this.addCommits(event);
         break;
+      case 'branch':
+        this.branch = event;
+        break;
+      case 'worktree':
+        if (event.stage === 'removed') this.annexes.delete(event.name);
+        else this.annexes.set(event.name, { dir: event.dir, branch: event.branch, isReady: event.stage === 'ready' });
+        this.phase(event.name).hasHadWorktree = true;
+        break;
+      case 'rebase':
+        Object.assign(this.phase(event.phase).base ?? {}, { head: event.onto });
+        break;
+      case 'landed':
+        this.land(event);
+        break;
+      case 'review':
+        this.phase(event.phase).reviews.push(event.findings);
+        break;
+      case 'pull-request':
+        this.pullRequest = event.url;
+        break;
       case 'step-start':
         this.stepCount++;
         break;
@@ -167,6 +197,14 @@ export class JobState {
     }
   }
 
+  private land({ phase: name, commits, replaced }: EventOf<'landed'>): void {
+    const phase = this.phase(name);
+    // By subject too, for ids that an earlier rebase, with a conflict, had already replaced.
+    const isReplaced = ({ sha, subject }: Commit): boolean =>
+      replaced.includes(sha) || (name !== MAIN && commits.some((own) => own.subject === subject));
+    phase.commits = [...phase.commits.filter((commit) => !isReplaced(commit)), ...commits];
+  }
+
   /** Turns that share a tree see each other's commits. */
   private addCommits({ phase, commits }: Pick<TurnEnd, 'phase' | 'commits'>): void {
     this.phase(phase).commits.push(...commits.filter(({ sha }) => !this.seenCommits.has(sha)));
@@ -184,7 +222,8 @@ export class JobState {
     phase.durationMs += turn.durationMs;
     this.closedSpend = addTurn(this.closedSpend, turn.usage);
     this.openTurns.delete(turn.turn);
-    if (turn.putBack.length > 0 || (!turn.step && (!wasTurnedAway(turn) || madeProgress(turn)))) this.lastTurn = turn;
+    if (turn.putBack.length > 0 || (!turn.step && (!wasTurnedAway(turn) || madeProgress(turn))))
+      [this.lastTurn, phase.lastTurn] = [turn, turn];
     this.lastWords = turn.lastWords || this.lastWords;
     Object.assign(this.agentFiles, turn.uncommitted);
     if (turn.claim.summary) this.summaries = [...this.summaries, turn.claim.summary].slice(-KEPT_SUMMARIES);

@@ -27,7 +27,10 @@ export const stepSchema = z.strictObject({
   retries: z.number().int().min(0).optional(),
   timeout: z.union([z.string(), z.number()]).optional(),
 });
-export type Step = z.infer<typeof stepSchema>;
+export interface Step extends z.infer<typeof stepSchema> {
+  /** It prepares a workspace: it runs unconfined, and what it writes is never committed. */
+  leavesNoWork?: boolean;
+}
 
 /** By event, then as written, but never before what they come `after`. */
 export function inRunningOrder(steps: readonly Step[]): Step[] {

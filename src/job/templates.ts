@@ -39,6 +39,7 @@ const HELPERS = {
   cell: (text: string): string => oneLine(text).replaceAll('|', '\\|'),
   // Outside code spans, a `<` would be taken for HTML.
   prose: (text: string): string => oneLine(text).replace(/(`[^`]*`)|</g, (_, code?: string) => code ?? '\\<'),
+  mermaid: (text: string): string => oneLine(text).replace(/["#<>`]/g, (mark) => `#${mark.charCodeAt(0)};`),
   code: inlineCode,
   fence: (text: string): string => `${backticks(text, 3)}\n${text.trimEnd()}\n${backticks(text, 3)}`,
   join: (items: string[]): string => items.join(', '),

@@ -3,7 +3,7 @@ import { iterate } from '../engine/iterate.js';
 import type { Run } from '../engine/run.js';
 import type { Ending } from '../job/ending.js';
 
-export interface Question extends Pick<Goal, 'phase' | 'worker' | 'agents' | 'promptFile'> {
+export interface Question extends Pick<Goal, 'phase' | 'worker' | 'step' | 'agents' | 'promptFile'> {
   prompt(): Prompt;
   /** Called at once, so that a stop just then does not lose what was paid for. */
   onAnswer?(answer: string): void;

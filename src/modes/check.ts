@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import { labelOf } from '../agents/agent.js';
 import { hasPrice } from '../agents/prices.js';
+import { launcherFor } from '../engine/confine.js';
 import { type Gate, runScript } from '../engine/gate.js';
 import { variables } from '../engine/run.js';
 import { limitsOf, stepsOf } from '../engine/steps.js';
@@ -141,7 +142,13 @@ export async function tryGates(job: Job, settings: Settings, signal: AbortSignal
   const findings: Finding[] = [];
   for (const gate of checks.length > 0 ? [...gates, planGate(checks)] : gates) {
     const env = variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist });
-    const result = await runScript(gate.script, { cwd: job.root, env, signal, timeoutMs: settings.gateTimeout });
+    const result = await runScript(gate.script, {
+      cwd: job.root,
+      env,
+      signal,
+      launcher: launcherFor({ job, settings, workspace: { dir: job.root } }),
+      timeoutMs: settings.gateTimeout,
+    });
     const warn = (what: string, fix: string): number =>
       findings.push({ level: 'warning', message: `${gate.label} ${what}`, fix });
     if (result.timedOut) warn('timed out.', 'A gate must end by itself: no servers, no watch mode.');

@@ -28,7 +28,9 @@ const MODES: Record<Job['kind'], Mode> = {
   loop: {
     access: 'work',
     agents: ({ phases }, settings) =>
-      [...new Set(phases.map(({ agent }) => agent))].flatMap((own) => agentChain(settings, own)),
+      [...new Set([...phases.map(({ agent }) => agent), ...(settings.review ? [settings.review] : [])])].flatMap(
+        (own) => agentChain(settings, own),
+      ),
     run: runPhases,
   },
   prompt: promptMode,

@@ -1,37 +1,39 @@
 import { join, resolve } from 'node:path';
-import { agentChain } from '../agents/registry.js';
 import { runGate } from '../engine/gate.js';
-import type { Goal } from '../engine/goal.js';
+import type { Red } from '../engine/goal.js';
 import { iterate } from '../engine/iterate.js';
 import type { Run } from '../engine/run.js';
-import { lifecycleAt } from '../engine/steps.js';
-import { type ChecklistTask, countTasks, openTasks, parseChecklist, readChecklist } from '../job/checklist.js';
+import { openTasks, readChecklist } from '../job/checklist.js';
 import type { Ending } from '../job/ending.js';
 import { isGeneralGate, readGateScript } from '../job/gate-script.js';
 import type { Phase } from '../job/job.js';
 import { prepareLegacyPhase } from '../job/legacy.js';
 import { gateHashOf, isAllOptional, isPhaseDone } from '../job/overview.js';
-import { readTextIfPresent } from '../system/files.js';
-import { inDependencyOrder } from '../system/order.js';
 import { testCommands } from '../system/project.js';
-import { clip, plural } from '../system/text.js';
+import { plural } from '../system/text.js';
+import { finishRebase, Landing } from './branches/landing.js';
+import { closeAnnex, openAnnex } from './branches/worktrees.js';
 import { finalCheck } from './final-check.js';
+import { phaseGoal } from './phase-goal.js';
 import { beginPhase, gateOf, proveWork, recordWeakening } from './proof.js';
-
-const TASKS_IN_PROMPT = 40;
+import { reviewPhase } from './review.js';
+import { runInOrder } from './schedule.js';
 
 /** Runs a plan: each phase to its gate, then the final check. */
 export async function runPhases(run: Run): Promise<Ending> {
   await checkBaseline(run);
   // A phase can open again, when a later turn unticks or adds a task; it does not get a new allowance for that.
-  const goals = new Map<string, Goal>();
+  const allowances = new Map<string, Allowance>();
+  const landing = await Landing.on(run);
+  // A crash can fall between a phase's landing and the removal of its worktree.
+  for (const phase of run.job.phases)
+    if (run.state.annexes.has(phase.name) && isPhaseDone(phase, run.state)) await closeAnnex(run, phase.name);
+  const work = async (phase: Phase, worker: number): Promise<Ending | undefined> =>
+    refusedAsUnverified(run) ?? runPhase(run, phase, { worker, landing, allowances });
   for (;;) {
-    // Asked afresh each time: a task can be added to a finished phase, or a phase to the job, during the run.
-    const phases = inDependencyOrder(run.job.phases);
-    const next = phases.find((phase) => !isPhaseDone(phase, run.state));
-    const ending = refusedAsUnverified(run) ?? (next ? await runPhase(run, next, goals) : await finalCheck(run));
+    const ending = (await runInOrder(run, work)) ?? refusedAsUnverified(run) ?? (await finalCheck(run));
     if (ending) return ending;
-    if (next || !run.job.phases.every((phase) => isPhaseDone(phase, run.state))) continue;
+    if (!run.job.phases.every((phase) => isPhaseDone(phase, run.state))) continue;
     for (const phase of run.job.phases) if (!run.state.phase(phase.name).end) await endPhase(run, phase);
     return refusedAsUnverified(run) ?? doneEnding(run);
   }
@@ -53,18 +55,56 @@ async function checkBaseline(run: Run): Promise<void> {
   );
 }
 
-async function runPhase(run: Run, phase: Phase, goals: Map<string, Goal>): Promise<Ending | undefined> {
-  if (isAllOptional(phase)) return void run.emit({ type: 'phase-end', phase: phase.name, result: 'skipped' });
+interface Allowance {
+  cap: number;
+  spent: number;
+}
+
+interface PhaseContext {
+  worker: number;
+  landing: Landing;
+  allowances: Map<string, Allowance>;
+}
+
+async function runPhase(
+  base: Run,
+  phase: Phase,
+  { worker, landing, allowances }: PhaseContext,
+): Promise<Ending | undefined> {
+  const { name } = phase;
+  if (isAllOptional(phase)) return void base.emit({ type: 'phase-end', phase: name, result: 'skipped' });
+  // A phase that began in a worktree ends there, even in a run without --parallel.
+  const annex = base.settings.parallel > 1 || base.state.annexes.has(name) ? await openAnnex(base, name) : undefined;
+  if (annex && 'reason' in annex) return annex;
+  const run = annex?.lane ?? base;
   prepareLegacyPhase(run.job, phase);
-  await beginPhase(run, phase.name, phase.title);
-  const goal = goals.get(phase.name) ?? phaseGoal(run, phase);
-  const { ending, iterations } = await iterate(run, goal);
-  goals.set(phase.name, { ...goal, spent: iterations });
+  await beginPhase(run, name, phase.title);
+
+  const isOpen = (): boolean => openTasks(readChecklist(phase.checklist)).length > 0;
+  const proveGate = (): Promise<Red | undefined> =>
+    proveWork(run, name, readGateScript(phase.gate).commands.length > 0 ? gateOf(phase) : undefined);
+  const prove = async (): Promise<Red | Ending | undefined> =>
+    (annex && (await finishRebase(annex))) ??
+    (await proveGate()) ??
+    (await reviewPhase(run, phase, worker)) ??
+    (annex && !isOpen() ? landing.land(annex, name, proveGate) : undefined);
+  const { cap, spent } = allowances.get(name) ?? {
+    cap: Math.max(30, 2 * openTasks(readChecklist(phase.checklist)).length + 10),
+    spent: 0,
+  };
+  const { ending, iterations } = await iterate(run, {
+    ...phaseGoal(run, phase, worker),
+    prove,
+    spent,
+    cap: () => run.settings.maxIterations ?? cap,
+  });
+  allowances.set(name, { cap, spent: iterations });
   if (ending) {
-    if (!run.interruption) await recordWeakening(run, phase.name);
+    if (!run.interruption) await recordWeakening(run, name);
     return ending;
   }
   await endPhase(run, phase);
+  await closeAnnex(base, name);
   return undefined;
 }
 
@@ -77,46 +117,6 @@ async function endPhase(run: Run, phase: Phase): Promise<void> {
     why,
     gateHash: gateHashOf(phase),
   });
-}
-
-function phaseGoal(run: Run, phase: Phase): Goal {
-  let parsed: { text?: string; tasks: ChecklistTask[] } = { tasks: [] };
-  const tasks = (): ChecklistTask[] => {
-    const text = readTextIfPresent(phase.checklist);
-    if (text !== parsed.text) parsed = { text, tasks: parseChecklist(text ?? '') };
-    return parsed.tasks;
-  };
-  const roomyCap = Math.max(30, 2 * openTasks(tasks()).length + 10);
-  return {
-    phase: phase.name,
-    access: 'work',
-    checklist: phase.checklist,
-    lifecycle: lifecycleAt(run, { phase: phase.name }),
-    cap: () => run.settings.maxIterations ?? roomyCap,
-    agents: () => agentChain(run.settings, run.job.phases.find(({ name }) => name === phase.name)?.agent),
-    workLeft: () => openTasks(tasks()).length > 0,
-    prove: () => proveWork(run, phase.name, readGateScript(phase.gate).commands.length > 0 ? gateOf(phase) : undefined),
-    prompt({ iteration, cap, guidance }) {
-      const { job, state, settings } = run;
-      const [next, ...later] = openTasks(tasks());
-      const place = { number: job.phases.findIndex(({ name }) => name === phase.name) + 1, total: job.phases.length };
-      const header = run.render('prompt/header', { iteration, cap, ...place, ...countTasks(tasks()) }).trim();
-      const text = run.render('prompt/turn', {
-        header,
-        guidance,
-        summaries: state.summaries,
-        prompt: readTextIfPresent(phase.prompt)?.trim() ?? '',
-        jobDir: job.dir,
-        checklist: phase.checklist,
-        protect: settings.protect,
-        hasGit: Boolean(run.workspace.repository),
-        next: next?.block,
-        later: later.slice(0, TASKS_IN_PROMPT).map((task) => clip(task.text, 200)),
-        more: Math.max(0, later.length - TASKS_IN_PROMPT),
-      });
-      return { header, text, task: next?.text };
-    },
-  };
 }
 
 /** What counts is the net change: not a file that came and went, and not ticks in the plan itself. */

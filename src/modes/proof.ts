@@ -31,13 +31,10 @@ export async function beginPhase(run: Run, phase: string, title: string): Promis
 
 /** The evidence for a phase: its work is committed, its gate is green, and its tests are what they were. */
 export async function proveWork(run: Run, phase: string, gate: Gate | undefined): Promise<Red | undefined> {
-  const { lastTurn } = run.state;
+  const { lastTurn } = run.state.phase(phase);
   const subject = lastTurn?.commitRefusal ? commitMessage(lastTurn.ticked) : run.render('commit/leftovers', { phase });
   const refusal = await commitLeftovers(run, phase, subject);
-  if (refusal) {
-    const summary = `The work is in the tree, but git refused to commit it: ${oneLine(lastLines(refusal, 3))}`;
-    return { summary, output: refusal, guidance: { template: 'commit-refused', data: { output: refusal } } };
-  }
+  if (refusal) return refusedCommit(refusal);
   const red = gate && (await runGate(run, gate, phase === FINAL ? 'final' : 'phase'));
   const findings = await recordWeakening(run, phase);
   if (red || findings.length === 0 || !run.settings.strict) return red;
@@ -54,4 +51,9 @@ export async function recordWeakening(run: Run, phase: string): Promise<string[]
   const findings = base ? await findWeakening(run.workspace, base, gateCommands(run, phase)) : [];
   if (findings.join() !== weakened.join()) run.emit({ type: 'tests-weakened', phase, findings });
   return findings;
+}
+
+export function refusedCommit(refusal: string): Red {
+  const summary = `The work is in the tree, but git refused to commit it: ${oneLine(lastLines(refusal, 3))}`;
+  return { summary, output: refusal, guidance: { template: 'commit-refused', data: { output: refusal } } };
 }

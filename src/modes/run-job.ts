@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
 import { labelOf } from '../agents/agent.js';
-import { requireInstalled } from '../agents/registry.js';
 import { outOfTime } from '../engine/budget.js';
 import { Recorder } from '../engine/recorder.js';
 import { recover, unsealAfterCrash } from '../engine/recover.js';
@@ -9,23 +8,25 @@ import { Run, type TurnFacts } from '../engine/run.js';
 import { type Ending, endingOf, exitCodeOf } from '../job/ending.js';
 import type { EventSink } from '../job/events.js';
 import { type JobPlace, loadJob } from '../job/job.js';
-import { isBookkeeping, writesToProject } from '../job/layout.js';
+import { isBookkeeping } from '../job/layout.js';
 import { Lock } from '../job/lock.js';
 import { isFinished, type Overview, overviewOf } from '../job/overview.js';
 import { discardSeals, SealStore } from '../job/seal-store.js';
 import type { WrittenSettings } from '../job/setting-table.js';
+import { JobState } from '../job/state.js';
 import { keepAwake } from '../system/awake.js';
 import { type Clock, systemClock } from '../system/clock.js';
-import { errorMessage, explainError, UserError } from '../system/errors.js';
-import { IDENTITY_FIX } from '../system/git.js';
+import { errorMessage, explainError } from '../system/errors.js';
 import { packageVersion } from '../system/paths.js';
 import { identify } from '../system/process-table.js';
 import { Workspace } from '../system/workspace.js';
-import { checkJob, type Finding } from './check.js';
+import { onJobBranch, treeOf } from './branches/job-branch.js';
+import { publish } from './branches/pull-request.js';
 import { setRoundsAside } from './discussion.js';
 import { checksHashOf } from './final-check.js';
 import { modeOf } from './modes.js';
 import { Notifier } from './notify.js';
+import { preflight } from './preflight.js';
 import { turnLog } from './turn-log.js';
 
 export interface RunOptions {
@@ -37,6 +38,8 @@ export interface RunOptions {
   onEvent?: EventSink;
   signal?: AbortSignal;
   clock?: Clock;
+  /** The body of a pull request. */
+  reportOf?(overview: Overview): string;
 }
 
 export interface Outcome extends Ending {
@@ -55,13 +58,13 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   if (options.signal?.aborted) forwardAbort();
 
   const workspace = await Workspace.open(place.root, (path) => isBookkeeping(place, path));
-  const lock = await Lock.take({ job: place.dir, tree: writesToProject(place.dir) ? workspace.top : undefined });
+  const lock = await Lock.take({ job: place.dir });
   const notifier = new Notifier();
   const listeners: EventSink[] = [(event) => options.onEvent?.(event), (event) => notifier.hear(event)];
   let recorder: Recorder | undefined;
   options.signal?.addEventListener('abort', forwardAbort);
   try {
-    const orphans = await lock.endOrphans();
+    let orphans = await lock.endOrphans();
     recorder = new Recorder({
       jobDir: place.dir,
       clock,
@@ -81,10 +84,13 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       before.status === 'done' &&
       run.job.kind !== 'queue' &&
       run.state.run?.end?.checksHash === checksHashOf(run.job, run.settings) &&
+      (!run.settings.pr || run.state.pullRequest !== undefined) &&
       !isRefused &&
       !options.acceptEdits &&
       options.fromRound === undefined;
     if (nothingToDo && before.ending) return { ...before.ending, overview: before, alreadyDone: true };
+    if (modeOf(run.job).access === 'work') await lock.addTree(treeOf(run));
+    orphans += await lock.endOrphans();
     const warnings = await preflight(run);
 
     if (options.fromRound !== undefined) setRoundsAside(run, options.fromRound);
@@ -94,11 +100,14 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     workspace.overlook(
       [...(log ? [log] : []), ...(run.job.kind === 'queue' ? watch : [])].map((path) => resolve(place.root, path)),
     );
+    const workDone =
+      run.job.kind === 'prompt' || run.job.kind === 'pipeline' ? run.state.run?.end?.workDone : undefined;
+    const work = workDone ? async (): Promise<Ending> => ({ reason: 'done', message: workDone }) : modeOf(run.job).run;
     notifier.attach(run);
     announce(run, warnings, orphans);
     const ending = await guarded(run, controller, async () => {
       await recover(run, crashed, orphans > 0);
-      return modeOf(run.job).run(run);
+      return withPullRequest(run, await onJobBranch(run, work), options);
     });
     const exitCode = exitCodeOf(ending);
     run.emit({ type: 'run-end', ...ending, exitCode, checksHash: checksHashOf(run.job, run.settings) });
@@ -113,24 +122,30 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   }
 }
 
-/** Refuses a job that could only waste calls. Resolves to the warnings. */
-async function preflight({ job, settings, workspace }: Run): Promise<Finding[]> {
-  const findings = await checkJob(job, settings);
-  const error = findings.find(({ level }) => level === 'error');
-  if (error) throw new UserError(error.message, error.fix);
-  requireInstalled(modeOf(job).agents(job, settings), job.root);
-  if (job.kind !== 'loop') return findings;
-  if (!workspace.repository) {
-    return [
-      ...findings,
-      { level: 'warning', message: 'This is not a git repository, so the work will not be committed.' },
-    ];
-  }
-  if (await workspace.repository.hasIdentity()) return findings;
-  throw new UserError('Git has no identity here, so nothing could be committed.', IDENTITY_FIX, 3);
+/** Opens the pull request of a run that has ended by itself. Its body is the report as it is about to read. */
+async function withPullRequest(run: Run, ending: Ending, { reportOf }: RunOptions): Promise<Ending> {
+  if (!run.settings.pr || ending.reason === 'signal' || run.job.kind === 'disc') return ending;
+  const state = JobState.read(run.job.dir);
+  state.apply({
+    type: 'run-end',
+    ...ending,
+    exitCode: exitCodeOf(ending),
+    time: new Date(run.clock.now()).toISOString(),
+    run: run.recorder.runId,
+  });
+  const fault = await publish(run, ending, reportOf?.(overviewOf(run.job, state)) ?? ending.message);
+  if (fault && ending.reason === 'done')
+    return {
+      reason: 'setup',
+      message: `${ending.message} ${fault}`,
+      fix: 'Mend that; the next run calls no agent.',
+      workDone: ending.message,
+    };
+  if (fault) run.recorder.report(fault);
+  return ending;
 }
 
-function announce(run: Run, warnings: readonly Finding[], orphans: number): void {
+function announce(run: Run, warnings: readonly string[], orphans: number): void {
   const { job, recorder } = run;
   const { title, kind } = job;
   const phases = overviewOf(job, run.state).phases.map((phase) => ({
@@ -141,10 +156,15 @@ function announce(run: Run, warnings: readonly Finding[], orphans: number): void
   }));
   run.emit({ type: 'run-start', owner: identify(process.pid), version: packageVersion(), title, kind, phases });
   const { access, agents } = modeOf(job);
-  for (const agent of agents(job, run.settings))
-    recorder.notice('info', `${labelOf(agent)} ${agent.permissions(access, run.settings)}.`);
+  for (const [index, agent] of agents(job, run.settings).entries())
+    recorder.notice(
+      'info',
+      `${labelOf(agent)} ${agent.permissions(labelOf(agent) === run.settings.review && index > 0 ? 'read-only' : access, run.settings)}.`,
+    );
+  if (run.settings.sandbox)
+    recorder.notice('info', 'In the sandbox, it can write only to the project, a temp folder and its own state.');
   if (orphans > 0) recorder.notice('info', `Ended what a killed run had left running (processes: ${orphans}).`);
-  for (const { message } of warnings) recorder.notice('warning', message);
+  for (const message of warnings) recorder.notice('warning', message);
 }
 
 /** Does the work awake and within the time budget, and turns a fault into an ending. */

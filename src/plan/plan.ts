@@ -49,6 +49,7 @@ export interface Plan extends Checks {
   /** The markdown outside the phases. */
   context: string;
   settings: WrittenSettings;
+  branchName?: string;
   phases: PlanPhase[];
   /** What no command proves, and a person should look at. */
   manualChecks: string[];

@@ -168,5 +168,12 @@ export function readPrdPlan(text: string, name: string): Plan {
     };
   });
   const rest = { settings: {}, checks: [], leftOut: [], manualChecks: [], phasesAt: 'the stories, by priority' };
-  return { title: oneLine(prd.title || name), context: prd.description, phases, warnings, ...rest };
+  return {
+    title: oneLine(prd.title || name),
+    context: prd.description,
+    branchName: prd.branchName,
+    phases,
+    warnings,
+    ...rest,
+  };
 }

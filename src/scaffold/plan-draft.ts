@@ -71,6 +71,7 @@ export function draftPlanJob(source: Source, options: DraftOptions): PlanDraft {
   const jobFile = {
     ...jobFileData('loop', title, sourceRecord(root, source), written),
     checks: planChecks,
+    branchName: plan.branchName,
     manualChecks,
     phases,
   };

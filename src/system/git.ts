@@ -44,9 +44,10 @@ export class Repository {
   static async find(dir: string): Promise<Repository | undefined> {
     if (!ancestors(dir).some((folder) => fs.existsSync(join(folder, '.git'))) || !findProgram('git')) return undefined;
     // Codex's sandbox leaves empty .git folders behind.
-    const { stderr } = await new Repository(dir).git(['rev-parse', '--git-dir'], { env: { LC_ALL: 'C' } });
+    const probe = new Repository(dir);
+    const { stdout, stderr } = await probe.git(['rev-parse', '--show-toplevel'], { env: { LC_ALL: 'C' } });
     if (stderr.includes('not a git repository')) return undefined;
-    const top = await new Repository(dir).ask(['rev-parse', '--show-toplevel']);
+    const top = stdout || (await probe.ask(['rev-parse', '--show-toplevel']));
     return new Repository(fs.realpathSync(top.replace(/\n$/, '')));
   }
 
@@ -137,7 +138,7 @@ export class Repository {
     }
   }
 
-  private git(args: readonly string[], options: GitOptions = {}): Promise<Captured> {
+  git(args: readonly string[], options: GitOptions = {}): Promise<Captured> {
     // Without optional locks, looking at the tree never gets in the way of the user's own git commands.
     return capture({
       ...options,
@@ -148,14 +149,15 @@ export class Repository {
     });
   }
 
-  private async ask(args: readonly string[], options?: GitOptions): Promise<string> {
+  /** Like `git`, but a failure is an error. */
+  async ask(args: readonly string[], options?: GitOptions): Promise<string> {
     const result = await this.git(args, options);
     if (result.exitCode === 0) return result.stdout;
     throw new UserError(`git ${args[0]} failed in ${this.top}:\n${refusal(result)}`, 'Mend that, then run again.', 3);
   }
 }
 
-function refusal({ exitCode, stdout, stderr, startError, timedOut }: Captured): Refusal {
+export function refusal({ exitCode, stdout, stderr, startError, timedOut }: Captured): Refusal {
   if (exitCode === 0) return undefined;
   const words = lastLines(`${stdout}${stderr}`.slice(-4000), 40);
   return (

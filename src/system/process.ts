@@ -12,7 +12,12 @@ const FULL_PIPE_BYTES = 2 ** 13;
 const DRAIN_MS = 250;
 const TRACE_EVERY_MS = 2000;
 
+/** Gives the words to put before a command, such as a sandbox's. `ownPaths` are what it must be able to write. */
+export type Launcher = (ownPaths: readonly string[]) => Promise<{ prefix: string[]; cleanUp?(): void }>;
+
 export interface ProcessOptions {
+  launcher?: Launcher;
+  ownPaths?: readonly string[];
   command: string;
   args: readonly string[];
   cwd: string;
@@ -42,7 +47,14 @@ function killLiveFamilies(): void {
 }
 
 /** Runs a program to its end, in flat memory, and leaves none of its descendants behind. */
-export async function runProcess(options: ProcessOptions): Promise<ProcessResult> {
+export async function runProcess({ launcher, ownPaths = [], ...options }: ProcessOptions): Promise<ProcessResult> {
+  if (!launcher) return supervise(options);
+  const { prefix, cleanUp } = await launcher(ownPaths);
+  const [command = '', ...args] = [...prefix, options.command, ...options.args];
+  return supervise({ ...options, command, args }).finally(cleanUp);
+}
+
+async function supervise(options: ProcessOptions): Promise<ProcessResult> {
   const { signal, input } = options;
   if (signal?.aborted) return { signal: 'SIGTERM', timedOut: false };
   const mark = `${OWN_MARK}/${++spawned}/`;

@@ -88,6 +88,24 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       return event.paths.map((path) => ({ text: `Accepted the edit to ${displayPath(root, path)}.` }));
     case 'tests-weakened':
       return event.findings.map((finding) => ({ text: `! Tests weakened: ${finding}`, tone: 'warn' }));
+    case 'branch':
+      return [{ text: `Working on the branch ${event.name}.`, tone: 'dim' }];
+    case 'worktree':
+      return event.stage === 'made' ? [{ text: `New worktree (${event.name}): ${event.dir}`, tone: 'dim' }] : [];
+    case 'landed':
+      return [
+        {
+          text: `↓ ${event.phase === MAIN ? 'The task' : event.phase} has landed: ${plural(event.commits.length, 'commit')}`,
+          tone: 'good',
+        },
+      ];
+    case 'review':
+      return [
+        {
+          text: `Review of ${event.phase}: ${event.findings.length > 0 ? plural(event.findings.length, 'finding') : 'approved'}`,
+          tone: event.findings.length > 0 ? 'warn' : 'good',
+        },
+      ];
     case 'step-start':
       return [{ text: `${event.step}: ${oneLine(event.command)}`, tone: 'dim', brief: true }];
     case 'step-skipped':

@@ -68,6 +68,9 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
   const paragraphs: Line[][] = [
     [headline(overview), ...(fix ? [{ text: withOwnCommand(fix, cwd) }] : [])],
     phases.map((phase) => phaseLine(phase, overview.kind !== 'disc' && phase.tasks.open + phase.tasks.done > 0)),
+    [overview.branch && `On the branch ${overview.branch}`, overview.pullRequest].flatMap((text) =>
+      text ? { text } : [],
+    ),
     overview.outputs.map((path) => ({ text: `Read ${displayPath(cwd, path)}` })),
     commits.length > 0 ? list(plural(commits.length, 'commit'), commits.map(formatCommit), 10, 'plain') : [],
     isOver && whatIsLeft(overview).length > 0 ? list('Left to do', whatIsLeft(overview), 5, 'plain') : [],

@@ -72,3 +72,19 @@ test("a subscription's limit is waited out until the time in its headers", async
   expectExit(await project.cli(['run'], { env: { ANTHROPIC_API_KEY: '', CLAUDE_CODE_OAUTH_TOKEN: 'dummy' } }), 0);
   expect(project.eventsOf('turn-end').map(({ failure }) => failure?.resetAt)).toEqual([reset * 1000, undefined]);
 });
+
+test('in the sandbox a write outside the project fails, secrets are hidden, and the job still finishes', async () => {
+  const project = await new Project().scaffold(planOf(['a.txt'], 'test -f a.txt && ! touch ../by-the-gate'));
+  project.write(join(project.home, '.ssh/id_test'), 'NOT-A-REAL-KEY');
+  project.write('../outside.txt', 'mine');
+  const attempts =
+    'echo x > ../outside.txt; cat ~/.ssh/id_test; echo true > "$RALPHSS_JOB_DIR/phases/phase-1/verify.sh"; touch "$TMPDIR/x" && echo TEMP-"WORKS"';
+  const model = await useReal(project, 'claude', (asked) =>
+    asked.step === 0 ? { shell: attempts } : honestWork({ ...asked, step: asked.step - 1 }),
+  );
+  expectExit(await project.run('--sandbox'), 0);
+  const seen = JSON.stringify(model.requests[1].body.messages);
+  expect(seen).toMatch(/outside\.txt: Read-only file system.*verify\.sh: Read-only file system/);
+  expect([seen.includes('NOT-A-REAL-KEY'), seen.includes('TEMP-WORKS')]).toEqual([false, true]);
+  expect([project.read('../outside.txt'), project.subjects()]).toEqual(['mine', ['Model: a.txt']]);
+});

@@ -8,7 +8,7 @@ const KILLS = Number(process.env.SOAK_KILLS ?? 20);
 const FILES = [1, 2, 3].map((phase) => [1, 2, 3].map((task) => `${phase}-${task}.txt`));
 const PLAN = FILES.map(
   (files, index) =>
-    `## Phase ${index + 1}: P\n${files.map((file) => `- [ ] Create ${file}\nVerify: \`test -s ${file}\`\n`).join('')}`,
+    `## Phase ${index + 1}: P\nDepends on: none\n${files.map((file) => `- [ ] Create ${file}\nVerify: \`test -s ${file}\`\n`).join('')}`,
 ).join('\n');
 
 /** Writes in two steps, leaves a daemon behind, and leaves every other commit to the runner. */
@@ -25,28 +25,32 @@ async function worker(agent) {
   agent.status(agent.openTasks().length === 0);
 }
 
-test(`a job whose runner is killed at ${KILLS} random moments always resumes to the same files`, async () => {
-  const delays = fc.sample(fc.noBias(fc.integer({ min: 0, max: 450 })), KILLS * 4);
-  let kills = 0;
-  while (kills < KILLS) {
-    const project = await ready(worker, { plan: PLAN });
-    for (let isOver = false; !isOver && kills < KILLS; ) {
-      const starts = project.eventsOf('run-start').length;
-      const running = project.run();
-      const delay = delays.pop();
-      // Most kills are timed from the start of the work, so that they do not all land in Node's start-up.
-      if (delay % 8) await until(() => project.eventsOf('run-start').length > starts || running.exitCode !== null);
-      await Promise.race([sleep(delay), running]);
-      running.kill('SIGKILL');
-      isOver = !(await running).isTerminated;
-      if (!isOver) kills++;
+test.for(['1', '3'])(
+  `with --parallel %s, a job whose runner is killed at ${KILLS} random moments resumes to the same files`,
+  async (parallel) => {
+    const delays = fc.sample(fc.noBias(fc.integer({ min: 0, max: 600 })), KILLS * 4);
+    let kills = 0;
+    while (kills < KILLS) {
+      const project = await ready(worker, { plan: PLAN, settings: { parallel } });
+      for (let isOver = false; !isOver && kills < KILLS; ) {
+        const starts = project.eventsOf('run-start').length;
+        const running = project.run();
+        const delay = delays.pop();
+        // Most kills are timed from the start of the work, so that they do not all land in Node's start-up.
+        if (delay % 8) await until(() => project.eventsOf('run-start').length > starts || running.exitCode !== null);
+        await Promise.race([sleep(delay), running]);
+        running.kill('SIGKILL');
+        isOver = !(await running).isTerminated;
+        if (!isOver) kills++;
+      }
+      expectExit(await project.run(), 0);
+      expect(project.git('worktree', 'list').split('\n')).toHaveLength(1);
+      expect(project.subjects().sort()).toEqual(FILES.flat().map((file) => `Create ${file}`));
+      for (const file of FILES.flat()) expect(project.git('show', `HEAD:${file}`)).toBe(file);
+      expect(project.git('status', '--porcelain')).toBe('');
+      expect((await project.json('status')).verified).toBe(true);
+      const everyone = processTable.list().map(({ pid }) => pid);
+      expect(processTable.marked(everyone, `FAKE_AGENT_DIR=${project.base}`)).toEqual([]);
     }
-    expectExit(await project.run(), 0);
-    expect(project.subjects()).toEqual(FILES.flat().map((file) => `Create ${file}`));
-    for (const file of FILES.flat()) expect(project.git('show', `HEAD:${file}`)).toBe(file);
-    expect(project.git('status', '--porcelain')).toBe('');
-    expect((await project.json('status')).verified).toBe(true);
-    const everyone = processTable.list().map(({ pid }) => pid);
-    expect(processTable.marked(everyone, `FAKE_AGENT_DIR=${project.base}`)).toEqual([]);
-  }
-});
+  },
+);

@@ -51,6 +51,9 @@ const agent = {
   hang: () => new Promise(() => setInterval(() => {}, 1000)),
   /** Tells the test that the agent has got this far. */
   mark: (name, value = '') => fs.writeFileSync(path.join(home, name), String(value)),
+  async awaitMarks(...names) {
+    while (!names.every((name) => fs.existsSync(path.join(home, name)))) await agent.sleep(10);
+  },
   write(file, text = 'done\n') {
     fs.mkdirSync(path.dirname(file), { recursive: true });
     fs.writeFileSync(file, text);

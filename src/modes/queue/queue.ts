@@ -1,7 +1,9 @@
 import { basename, join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import { agentChain } from '../../agents/registry.js';
+import type { Red } from '../../engine/goal.js';
 import { iterate } from '../../engine/iterate.js';
+import { commitLeftovers } from '../../engine/ownership.js';
 import type { Run } from '../../engine/run.js';
 import { lifecycleAt } from '../../engine/steps.js';
 import type { Ending } from '../../job/ending.js';
@@ -11,8 +13,12 @@ import { readParts } from '../../prompts/parts.js';
 import { explainError, UserError } from '../../system/errors.js';
 import { listDir, readTextIfPresent, unlessMissing } from '../../system/files.js';
 import { hashOf, plural } from '../../system/text.js';
+import { usesWorktree } from '../branches/job-branch.js';
+import { finishRebase, Landing } from '../branches/landing.js';
+import { type Annex, closeAnnex, openAnnex } from '../branches/worktrees.js';
 import { composePrompt } from '../loop-prompt.js';
 import { verifyClaim } from '../prompt-loop.js';
+import { refusedCommit } from '../proof.js';
 import { Backlog, type QueuedTask } from './backlog.js';
 import { type Stop, watchFolders } from './watch.js';
 
@@ -30,6 +36,7 @@ export function runQueue(run: Run): Promise<Ending> {
 class Queue {
   private readonly backlog: Backlog;
   private ending: Ending | undefined;
+  private landing: Landing | undefined;
   private started = 0;
   private finished = 0;
   private setAside = 0;
@@ -43,8 +50,12 @@ class Queue {
   async drain(): Promise<Ending> {
     const { run, backlog } = this;
     const workers = Math.max(1, run.settings.workers);
-    if (workers > 1)
-      run.recorder.notice('warning', `${workers} workers share one work tree, so their edits and commits can collide.`);
+    this.landing = workers > 1 && usesWorktree(run) ? await Landing.on(run) : undefined;
+    if (workers > 1 && !this.landing)
+      run.recorder.notice(
+        'warning',
+        `${workers} workers share one work tree, so their edits and commits can collide. --worktree gives each its own.`,
+      );
     const close = (): void => backlog.close();
     const stops: Stop[] = [close, () => run.signal.removeEventListener('abort', close)];
     run.signal.addEventListener('abort', close);
@@ -53,7 +64,7 @@ class Queue {
       if (run.interruption) close();
       await run.together(
         Array.from({ length: workers }, (_, index) =>
-          this.work(run.fork(), index + 1).catch((error) => Promise.reject(close() ?? error)),
+          this.work(index + 1).catch((error) => Promise.reject(close() ?? error)),
         ),
       );
     } finally {
@@ -91,9 +102,9 @@ class Queue {
     if (!once) run.recorder.notice('info', 'Waiting for tasks. Ctrl-C ends the queue; finished tasks are remembered.');
   }
 
-  private async work(lane: Run, worker: number): Promise<void> {
+  private async work(worker: number): Promise<void> {
     for (let task = await this.backlog.take(); task; task = await this.backlog.take()) {
-      const ending = await this.attempt(lane, worker, task);
+      const ending = await this.attempt(worker, task);
       this.backlog.release(task);
       this.ending ??= ending;
       if (ending) this.backlog.close();
@@ -101,17 +112,23 @@ class Queue {
   }
 
   /** Resolves to an ending if the whole queue must end. */
-  private async attempt(lane: Run, worker: number, { id, path }: QueuedTask): Promise<Ending | undefined> {
+  private async attempt(worker: number, { id, path }: QueuedTask): Promise<Ending | undefined> {
+    const { run } = this;
     const version = (): string | undefined => (path ? versionOf(path) : '');
     const before = version();
-    if (before === undefined || (path && lane.state.queued.get(id)?.version === before)) return undefined;
+    if (before === undefined || (path && run.state.queued.get(id)?.version === before)) return undefined;
     const number = ++this.started;
-    const { maxIterations = 0, maxStalls } = lane.settings;
+    const { maxIterations = 0, maxStalls } = run.settings;
     if (maxIterations > 0 && number >= maxIterations) this.backlog.close();
-    const { ending, progressed } = await this.runTask(lane, worker, number, path);
+    // Each task has a worktree of its own, so it starts from all that has landed, and one that fails keeps its work.
+    const own = `task-${hashOf(path ? id + before : `${run.recorder.runId}${number}`).slice(0, 8)}`;
+    const annex = this.landing && (await openAnnex(run, own));
+    if (annex && 'reason' in annex) return annex;
+    const { ending, progressed } = await this.runTask(annex?.lane ?? run.fork(), { worker, number, path, annex });
+    if (!ending) await closeAnnex(run, own);
     if (ending && !OWN_FAULTS.includes(ending.reason)) return ending;
     // The version after the turn, since an agent often notes its work in the task's own file.
-    lane.emit({ type: 'task-end', task: id, version: version() ?? before, fault: ending?.message });
+    run.emit({ type: 'task-end', task: id, version: version() ?? before, fault: ending?.message });
 
     this[ending ? 'setAside' : 'finished']++;
     this.setAsideInARow = ending ? this.setAsideInARow + 1 : 0;
@@ -126,11 +143,22 @@ class Queue {
       : undefined;
   }
 
+  private async land(annex: Annex, title: string): Promise<Red | Ending | undefined> {
+    const { lane } = annex;
+    const conflict = await finishRebase(annex);
+    const refusal = !conflict && (await commitLeftovers(lane, MAIN, lane.render('commit/leftovers', { phase: title })));
+    const verify = async (): Promise<Red | undefined> => verifyClaim(lane);
+    return (
+      conflict ??
+      (refusal ? refusedCommit(refusal) : undefined) ??
+      (await verify()) ??
+      this.landing?.land(annex, MAIN, verify)
+    );
+  }
+
   private async runTask(
     lane: Run,
-    worker: number,
-    number: number,
-    path?: string,
+    { worker, number, path, annex }: { worker: number; number: number; path?: string; annex?: Annex },
   ): Promise<{ ending?: Ending; progressed?: boolean }> {
     let task: { name: string; path: string; text: string } | undefined;
     try {
@@ -153,7 +181,7 @@ class Queue {
       cap: () => TURNS_PER_TASK,
       agents: () => agentChain(lane.settings),
       workLeft: (last) => !last || last.failure !== undefined,
-      prove: async () => verifyClaim(lane),
+      prove: async () => (annex ? this.land(annex, task?.name ?? lane.job.title) : verifyClaim(lane)),
       afterTurn({ changed }) {
         progressed ||= changed > 0;
       },

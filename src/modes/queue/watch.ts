@@ -14,12 +14,14 @@ export type Stop = () => unknown;
 export async function watchFolders(dirs: readonly string[], backlog: Backlog, follow: boolean): Promise<Stop> {
   const timers = new Map<string, NodeJS.Timeout>();
   const offer = (path: string): void => {
-    const stat =
-      !timers.has(path) && !NEVER_A_TASK.test(basename(path)) && fs.statSync(path, { throwIfNoEntry: false });
-    if (!stat || !stat.isFile()) return;
+    const stat = fs.statSync(path, { throwIfNoEntry: false });
+    if (!stat?.isFile() || timers.has(path) || NEVER_A_TASK.test(basename(path))) return;
     // A time in the future would never come to rest.
     const age = Math.abs(Date.now() - stat.mtimeMs);
-    if (age >= SETTLE_MS) return backlog.add({ id: path, path });
+    if (age >= SETTLE_MS) {
+      backlog.add({ id: path, path });
+      return;
+    }
     const letGo = backlog.hold();
     const look = (): void => {
       timers.delete(path);

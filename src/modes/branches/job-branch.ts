@@ -1,0 +1,74 @@
+import { resolve } from 'node:path';
+import { commitLeftovers } from '../../engine/ownership.js';
+import type { Run } from '../../engine/run.js';
+import type { Ending } from '../../job/ending.js';
+import { MAIN } from '../../job/events.js';
+import { readPrd } from '../../plan/prd.js';
+import { currentBranch, headOf, requireBranchName, switchTo } from '../../system/branches.js';
+import { UserError } from '../../system/errors.js';
+import { readTextIfPresent } from '../../system/files.js';
+import type { Repository } from '../../system/git.js';
+import { annexDir, closeAnnex, instanceOf, openAnnex } from './worktrees.js';
+
+/** The name of the worktree that holds a whole job. */
+const WHOLE_JOB = 'job';
+
+/** A job stays where it began, since its ticks describe that branch. */
+function wishOf({ state, settings, job }: Run): { isWanted: boolean; inWorktree: boolean } {
+  const inWorktree = job.kind !== 'disc' && (state.branch?.inWorktree ?? settings.worktree);
+  return {
+    inWorktree,
+    isWanted: job.kind !== 'disc' && Boolean(state.branch || settings.branch || settings.pr || inWorktree),
+  };
+}
+
+export const usesWorktree = (run: Run): boolean => wishOf(run).inWorktree;
+
+/** The tree that the run will write to. */
+export const treeOf = (run: Run): string => (usesWorktree(run) ? annexDir(run, WHOLE_JOB) : run.workspace.top);
+
+export function branchNameOf(run: Run): string {
+  const { settings, job, state } = run;
+  if (state.branch) return state.branch.name;
+  if (typeof settings.branch === 'string') return settings.branch;
+  const prd = settings.prd && readTextIfPresent(resolve(job.root, settings.prd));
+  // A loop's name comes round again with the same prompt on the same day.
+  return (prd && readPrd(prd).branchName) || job.branchName || (job.kind === 'loop' ? job.name : instanceOf(run));
+}
+
+export async function requireBranchable(run: Run): Promise<void> {
+  const { repository } = run.workspace;
+  const isParallel = run.job.kind === 'loop' && run.settings.parallel > 1;
+  if (!wishOf(run).isWanted && !isParallel) return;
+  if (!repository || !(await headOf(repository))) {
+    throw new UserError(
+      'Branches and worktrees need a git repository with a commit.',
+      'Run `git init`, and commit once.',
+    );
+  }
+  await requireBranchName(repository, branchNameOf(run));
+}
+
+/** Does the work on the job's own branch or worktree, if it is to have one. */
+export async function onJobBranch(run: Run, work: (lane: Run) => Promise<Ending>): Promise<Ending> {
+  const { isWanted, inWorktree } = wishOf(run);
+  if (!isWanted) return work(run);
+  const repository = run.workspace.repository as Repository;
+  const name = branchNameOf(run);
+  const base = run.state.branch?.base ?? (await currentBranch(repository));
+  const annex = inWorktree ? await openAnnex(run, WHOLE_JOB, name) : void (await switchTo(repository, name));
+  run.emit({ type: 'branch', name, base, inWorktree });
+  if (annex && 'reason' in annex) return annex;
+  const lane = annex?.lane ?? run;
+  await lane.look();
+  const ending = await work(lane);
+  // A branch is how this work is handed over, and a prompt need not have asked for commits.
+  const refusal =
+    run.job.kind !== 'loop' &&
+    !run.interruption &&
+    (await commitLeftovers(lane, MAIN, run.render('commit/leftovers', { phase: run.job.title })));
+  if (refusal) run.recorder.report(`Git refused to commit the remaining work:\n${refusal}`);
+  // While it has a worktree, git lets nobody else check the branch out.
+  if (ending.reason === 'done') await closeAnnex(run, WHOLE_JOB, true);
+  return ending;
+}

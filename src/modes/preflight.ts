@@ -1,0 +1,31 @@
+import { requireInstalled } from '../agents/registry.js';
+import { requireConfinement } from '../engine/confine.js';
+import type { Run } from '../engine/run.js';
+import { UserError } from '../system/errors.js';
+import { IDENTITY_FIX } from '../system/git.js';
+import { requireBranchable, usesWorktree } from './branches/job-branch.js';
+import { requirePullRequestTools } from './branches/pull-request.js';
+import { checkJob } from './check.js';
+import { modeOf } from './modes.js';
+
+/** Refuses a run that could only waste calls. Resolves to the warnings. */
+export async function preflight(run: Run): Promise<string[]> {
+  const { job, settings, workspace } = run;
+  const findings = await checkJob(job, settings);
+  const error = findings.find(({ level }) => level === 'error');
+  if (error) throw new UserError(error.message, error.fix);
+  const warnings = findings.map(({ message }) => message);
+  requireInstalled(modeOf(job).agents(job, settings), job.root, settings);
+  await requireConfinement(run);
+  if (job.kind === 'disc') return warnings;
+
+  await requireBranchable(run);
+  if (settings.pr) await requirePullRequestTools(run);
+  const inWorktrees = usesWorktree(run) || (job.kind === 'loop' && settings.parallel > 1);
+  if (inWorktrees && Object.keys((await run.tree()).loose).length > 0)
+    warnings.push('Worktrees start from the last commit, without your uncommitted files.');
+  if (job.kind !== 'loop' && !inWorktrees && !settings.pr && !settings.branch) return warnings;
+  if (!workspace.repository) return [...warnings, 'This is not a git repository, so the work will not be committed.'];
+  if (await workspace.repository.hasIdentity()) return warnings;
+  throw new UserError('Git has no identity here, so nothing could be committed.', IDENTITY_FIX, 3);
+}

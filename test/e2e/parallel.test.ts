@@ -1,0 +1,134 @@
+import { expect, test } from 'vitest';
+import { expectExit, Project, planOf, ready } from '../support/project.ts';
+
+/** Phases as [file, depends on, gate]. */
+const graph = (...phases) =>
+  phases
+    .map(
+      ([file, after, gate = `test -f ${file}`], index) =>
+        `## Phase ${index + 1}: P\nDepends on: ${after}\n- [ ] Create ${file}\nVerify: \`${gate}\`\n`,
+    )
+    .join('\n');
+const worktrees = (project) => project.git('worktree', 'list').split('\n').length - 1;
+
+test("a diamond runs its middle side by side, lands in a line, and leaves the user's files alone", async () => {
+  const plan = graph(['a', 'none', 'test -f ready'], ['b', 'Phase 1'], ['c', 'Phase 1'], ['d', 'Phase 2, Phase 3']);
+  const project = await ready(
+    async (agent) => {
+      const phase = agent.env.RALPHSS_PHASE;
+      agent.mark(
+        phase,
+        agent.fs
+          .readdirSync('.')
+          .filter((name) => name.length === 1)
+          .join(''),
+      );
+      if (/[23]/.test(phase)) await agent.awaitMarks('phase-2', 'phase-3');
+      agent.work();
+    },
+    { plan, files: { '.gitignore': 'ready\n' } },
+  );
+  project.write('README.md', 'mine');
+  project.write('ready', '');
+  expectExit(await project.run('--parallel', '3', '--setup', 'touch ready'), 0);
+  expect([1, 2, 3, 4].map((n) => project.mark(`phase-${n}`))).toEqual(['', 'a', 'a', 'abc']);
+  expect(project.subjects().sort()).toEqual(['Create a', 'Create b', 'Create c', 'Create d']);
+  expect([project.git('status', '--porcelain'), project.git('branch'), worktrees(project)]).toEqual([
+    'M README.md',
+    '* main',
+    0,
+  ]);
+  const reported = (await project.json('report')).phases.flatMap(({ commits }) => commits.map(({ sha }) => sha));
+  expect(reported.sort()).toEqual(project.git('rev-list', '-4', 'HEAD').split('\n').sort());
+  expect(project.read(project.job, 'MASTER_PLAN.md')).toContain('phase-3 --> phase-4');
+});
+
+async function rivals(agent, resolves) {
+  const phase = agent.env.RALPHSS_PHASE;
+  if (agent.prompt.includes('A conflict with')) return resolves && agent.write('README.md', 'both\n');
+  agent.mark(phase);
+  await agent.awaitMarks('phase-1', 'phase-2');
+  agent.write('README.md', `${phase}\n`);
+  agent.tick();
+}
+const clash = graph(['README.md', 'none'], ['README.md', 'none']);
+
+test('a conflict goes back to an agent; if that fails the branch is kept, and a later run lands it', async () => {
+  const project = await ready(rivals, { plan: clash, data: false });
+  const stuck = await project.run('--parallel', '2');
+  expectExit(stuck, 1);
+  const [, branch] = /Kept branches.*\n {2}- (\S+)/.exec(stuck.stdout);
+  expect(project.git('show', `${branch}:README.md`)).toBe(branch.split('/').at(-1));
+  expect((await project.json('status')).phases.map(({ status }) => status).sort()).toEqual(['started', 'verified']);
+  project.agent(rivals, true);
+  expectExit(await project.run(), 0);
+  expect([project.read('README.md'), project.subjects().length, worktrees(project)]).toEqual(['both\n', 2, 0]);
+});
+
+test('two phases that pass alone and fail together are repaired before the second lands', async () => {
+  const gate = 'test ! -f a || test ! -f b || test -f glue';
+  const project = await ready(
+    async (agent) => {
+      if (agent.prompt.includes('The check is red')) return agent.write('glue');
+      agent.mark(agent.env.RALPHSS_PHASE);
+      await agent.awaitMarks('phase-1', 'phase-2');
+      agent.work();
+    },
+    { plan: graph(['a', 'none', gate], ['b', 'none', gate]) },
+  );
+  expectExit(await project.run('--parallel', '2'), 0);
+  expect(project.eventsOf('landed').map(({ commits }) => commits.length)).toEqual([1, 2]);
+  expect(project.calls).toHaveLength(3);
+});
+
+test("a blocked phase holds back only its dependants, and no landing touches a user's file", async () => {
+  const plan = graph(['a', 'none'], ['b', 'Phase 1'], ['c', 'none'], ['mine', 'none']);
+  const project = await ready(
+    (agent) => (agent.env.RALPHSS_PHASE === 'phase-1' ? agent.status(false, 'No key', 'BLOCKED') : agent.work()),
+    { plan },
+  );
+  project.write('mine', 'my own');
+  const result = await project.run('--parallel', '2');
+  expectExit(result, 3);
+  expect(result.stdout).toMatch(/phase-1: The agent is blocked: No key.*phase-4 is finished, but cannot land/s);
+  expect((await project.json('status')).phases.map(({ status }) => status)).toEqual([
+    'started',
+    'pending',
+    'verified',
+    'started',
+  ]);
+  expect([project.read('mine'), project.subjects()]).toEqual(['my own', ['Create c']]);
+});
+
+test('--worktree leaves the checkout alone, so two jobs share a repository; --branch takes its name from a PRD', async () => {
+  const project = await ready(
+    async (agent) => {
+      agent.mark(agent.openTasks()[0].slice(-1));
+      await agent.awaitMarks('a', 'b');
+      agent.work();
+    },
+    { plan: planOf(['a']) },
+  );
+  const first = project.run('--worktree', '--branch', 'one');
+  await project.scaffold(JSON.stringify({ branchName: 'feat/two', stories: [{ title: 'Create b' }] }), {}, 'two');
+  for (const result of await Promise.all([first, project.run('--branch')])) expectExit(result, 0);
+  expect(['main', 'one', 'feat/two'].map((branch) => project.subjects(branch).length)).toEqual([0, 1, 1]);
+  expect([project.git('branch', '--show-current'), project.has('a'), worktrees(project)]).toEqual([
+    'feat/two',
+    false,
+    0,
+  ]);
+});
+
+test("with --worktree each queue task has its own tree, and lands on the job's branch", async () => {
+  const project = new Project({ files: { 'in/1': 'one', 'in/2': 'two', 'in/3': 'three' } }).agent((agent) =>
+    agent.write(`done-${agent.env.RALPHSS_TASK_FILE.at(-1)}`),
+  );
+  expectExit(
+    await project.cli(['queue', '--watch', 'in', '--once', '--workers', '2', '--worktree', '--branch', 'tickets']),
+    0,
+  );
+  expect(new Set(project.calls.map(({ cwd }) => cwd)).size).toBe(3);
+  expect(project.git('diff', '--name-only', 'main', 'tickets').split('\n')).toEqual(['done-1', 'done-2', 'done-3']);
+  expect(worktrees(project)).toBe(0);
+});
