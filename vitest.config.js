@@ -12,6 +12,7 @@ export default defineConfig({
     projects: [
       project('main', ['test/{unit,e2e}/**/*.test.ts']),
       project('shell', ['test/shell/**/*.test.ts']),
+      project('web', ['test/web/**/*.test.ts']),
       project('soak', ['test/soak/**/*.test.ts'], { testTimeout: 3_600_000 }),
       project('install', ['test/install/**/*.test.ts'], { testTimeout: 600_000 }),
       project('agents', ['test/agents/**/*.test.ts'], { testTimeout: 300_000 }),

@@ -32,5 +32,14 @@ await build({
   },
 });
 
+await build({
+  entryPoints: ['main.tsx', 'main.css', 'index.html'].map((name) => path(`src/web/page/${name}`)),
+  outdir: path('dist/page'),
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  loader: { '.html': 'copy' },
+});
+
 for (const bin of Object.values(JSON.parse(readFileSync(path('package.json'), 'utf8')).bin))
   chmodSync(path(bin), 0o755);

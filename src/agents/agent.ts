@@ -20,6 +20,8 @@ export interface AgentCall {
   jobDir: string;
   env: Record<string, string>;
   settings: Settings;
+  /** To be resumed. `used` is what it has used so far, which some CLIs report again. */
+  session?: { id: string; used: Usage };
   /** What is left of the job's budget, in dollars. */
   costLeft?: number;
   render: Render;

@@ -30,7 +30,18 @@ export const claude: KnownCli = {
 /** These keep the process alive after its result. */
 const LINGERING_TOOLS = ['ScheduleWakeup', 'CronCreate', 'Monitor'];
 
-function invoke({ prompt, model, access, cwd, jobDir, costLeft, settings, options, extraArgs }: CliCall): Invocation {
+function invoke({
+  prompt,
+  model,
+  access,
+  cwd,
+  jobDir,
+  costLeft,
+  settings,
+  options,
+  extraArgs,
+  session,
+}: CliCall): Invocation {
   const args = ['-p', '--output-format', 'stream-json', '--verbose', '--include-partial-messages'];
   // A server's tools are denied unless they are allowed by name.
   const servers = Object.keys(
@@ -42,7 +53,11 @@ function invoke({ prompt, model, access, cwd, jobDir, costLeft, settings, option
   args.push('--disallowedTools', [...LINGERING_TOOLS, ...(options.disallowedTools ?? [])].join());
   if (!isInside(cwd, jobDir)) args.push('--add-dir', jobDir);
   args.push(...flag('--model', model), ...flag('--effort', options.effort), ...flag('--max-turns', options.maxTurns));
-  args.push(...flag('--mcp-config', options.mcpConfig), ...flag('--settings', options.hooksFile));
+  args.push(
+    ...flag('--mcp-config', options.mcpConfig),
+    ...flag('--settings', options.hooksFile),
+    ...flag('--resume', session?.id),
+  );
   if (costLeft !== undefined) args.push('--max-budget-usd', Math.max(costLeft, 0.0001).toFixed(4));
   // A command may take as long as a gate may, or the agent could not run the tests that judge it.
   const shellTimeout = String(Math.max(settings.gateTimeout, 30 * 60_000));
@@ -148,7 +163,10 @@ class ClaudeReader extends JsonReader {
     if (result.model_usage_since_last_result)
       this.settled = byModel.reduce(addUsage, { ...this.settled, cost: this.settled.cost ?? 0 });
     else {
-      const cost = typeof result.total_cost_usd === 'number' ? result.total_cost_usd : undefined;
+      const cost =
+        typeof result.total_cost_usd === 'number'
+          ? Math.max(0, result.total_cost_usd - (this.call.session?.used.cost ?? 0))
+          : undefined;
       this.settled = { ...addUsage(this.settled, apiUsage(object(result.usage))), cost };
     }
     this.setUsage(this.settled);

@@ -16,6 +16,9 @@ const LINGER_MS = 5000;
 /** These could hand a read-only turn a way to write. */
 const WIDENING: AgentOption[] = ['allowedTools', 'mcpConfig', 'hooksFile'];
 
+const UNKNOWN_SESSION =
+  /No conversation found|no rollout found|Error resuming session|Session not found|No session, task, or name/i;
+
 export function cliAgent(spec: CliSpec, model?: string): Agent {
   const locate = (cwd: string): string | undefined =>
     findProgram(/[\\/]/.test(spec.program) ? resolve(cwd, spec.program) : spec.program);
@@ -41,7 +44,17 @@ export function cliAgent(spec: CliSpec, model?: string): Agent {
         spec.program,
         ...(await spec.invoke(full)).args,
       ]),
-    run: (call) => withCliCall(spec, { ...call, model }, (full) => runCli(spec, full)),
+    run: (call) =>
+      withCliCall(spec, { ...call, model }, async (full) => {
+        const result = await runCli(spec, full);
+        if (!full.session || !UNKNOWN_SESSION.test(result.failure?.message ?? '')) return result;
+        call.onEvent({
+          type: 'notice',
+          level: 'info',
+          message: `${spec.name} no longer knows the session ${full.session.id}, so this is a new one.`,
+        });
+        return runCli(spec, { ...full, session: undefined });
+      }),
   };
 }
 

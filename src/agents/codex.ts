@@ -25,7 +25,16 @@ export const codex: KnownCli = {
   reader: (emit, call) => new CodexReader(emit, call),
 };
 
-async function invoke({ prompt, model, access, cwd, jobDir, options, extraArgs }: CliCall): Promise<Invocation> {
+async function invoke({
+  prompt,
+  model,
+  access,
+  cwd,
+  jobDir,
+  options,
+  extraArgs,
+  session,
+}: CliCall): Promise<Invocation> {
   const args = ['exec', '--json', '--skip-git-repo-check', '-c', 'approval_policy=never', ...flag('-m', model)];
   // Or it would try a dead network for ever; the engine waits better.
   args.push('--disable', 'unbounded_connection_retries');
@@ -38,7 +47,7 @@ async function invoke({ prompt, model, access, cwd, jobDir, options, extraArgs }
     args.push('-s', 'workspace-write', '-c', 'sandbox_workspace_write.network_access=true');
     args.push(...[...gitDirs, jobDir].flatMap((dir) => flag('--add-dir', dir)));
   }
-  return { args: [...args, ...extraArgs, '-'], input: prompt };
+  return { args: [...args, ...extraArgs, ...flag('resume', session?.id), '-'], input: prompt };
 }
 
 class CodexReader extends JsonReader {
@@ -56,7 +65,7 @@ class CodexReader extends JsonReader {
     else if (type === 'turn.completed') {
       const { input_tokens, cached_input_tokens, output_tokens } = object(usage);
       const cachedTokens = count(cached_input_tokens);
-      this.setUsage({
+      this.setSessionUsage({
         inputTokens: count(input_tokens) - cachedTokens,
         cachedTokens,
         outputTokens: count(output_tokens),

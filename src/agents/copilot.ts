@@ -34,7 +34,7 @@ export const copilot: KnownCli = {
 const usageFile = ({ scratchDir }: CliCall): string => join(scratchDir(), 'usage.json');
 
 function invoke(call: CliCall): Invocation {
-  const { prompt, model, access, jobDir, options, extraArgs } = call;
+  const { prompt, model, access, jobDir, options, extraArgs, session } = call;
   // With -p it would ignore stdin.
   const args = [
     '--output-format',
@@ -46,6 +46,7 @@ function invoke(call: CliCall): Invocation {
     jobDir,
   ];
   args.push(...flag('--model', model), ...flag('--reasoning-effort', options.effort));
+  if (session) args.push(`--resume=${session.id}`);
   if (options.mcpConfig) args.push('--additional-mcp-config', `@${options.mcpConfig}`);
   if (access === 'read-only') args.push('--available-tools=view,grep,glob');
   else args.push(...(options.allowedTools?.map((tool) => `--allow-tool=${tool}`) ?? ['--allow-all']));
@@ -110,7 +111,7 @@ class CopilotReader extends JsonReader {
       ] as const;
     });
     this.byModel = Object.fromEntries(entries);
-    if (entries.length > 0) this.setUsage(entries.map(([, usage]) => usage).reduce(addUsage, NO_USAGE));
+    if (entries.length > 0) this.setSessionUsage(entries.map(([, usage]) => usage).reduce(addUsage, NO_USAGE));
     return super.result(exit);
   }
 

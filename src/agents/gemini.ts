@@ -52,7 +52,7 @@ decision = "allow"
 priority = 950
 `;
 
-function invoke({ prompt, model, access, jobDir, extraArgs, scratchDir, render }: CliCall): Invocation {
+function invoke({ prompt, model, access, jobDir, extraArgs, scratchDir, render, session }: CliCall): Invocation {
   const args = [
     '-o',
     'stream-json',
@@ -78,7 +78,11 @@ function invoke({ prompt, model, access, jobDir, extraArgs, scratchDir, render }
   }
   // It would run a leading /command, and swap any @word for a file of a like name.
   input = input.replace(/(?<!\\)@(?=[^\s,;!?()[\]{}'`])/g, '\\@').replace(/^(?=\s*\/)/, '\\');
-  return { args: [...args, ...extraArgs], env: { GEMINI_CLI_NO_RELAUNCH: 'true' }, input };
+  return {
+    args: [...args, ...flag('--resume', session?.id), ...extraArgs],
+    env: { GEMINI_CLI_NO_RELAUNCH: 'true' },
+    input,
+  };
 }
 
 class GeminiReader extends JsonReader {

@@ -1,5 +1,5 @@
 import type { AgentEvent } from '../job/events.js';
-import type { Usage } from '../job/usage.js';
+import { NO_USAGE, type Usage } from '../job/usage.js';
 import { LineSplitter } from '../system/streams.js';
 import type { AgentResult } from './agent.js';
 import type { CliCall, Exit, StreamReader } from './cli-spec.js';
@@ -39,6 +39,19 @@ export abstract class JsonReader implements StreamReader {
   protected setUsage(usage: Usage): void {
     this.usage = usage;
     this.emit({ type: 'usage', usage });
+  }
+
+  /** For a CLI whose figures count its whole session. */
+  protected setSessionUsage(total: Usage): void {
+    const used = this.call.session?.used ?? NO_USAGE;
+    const since = (key: 'inputTokens' | 'cachedTokens' | 'outputTokens'): number => Math.max(0, total[key] - used[key]);
+    // What each model used before is not known, so the rest is priced as the main one.
+    if (this.call.session) this.byModel = undefined;
+    this.setUsage({
+      inputTokens: since('inputTokens'),
+      cachedTokens: since('cachedTokens'),
+      outputTokens: since('outputTokens'),
+    });
   }
 
   protected abstract read(message: Json): void;

@@ -29,7 +29,7 @@ export const opencode: KnownCli = {
 
 const READER = 'ralphss-read-only';
 
-function invoke({ prompt, model, access, cwd, options, extraArgs, settings }: CliCall): Invocation {
+function invoke({ prompt, model, access, cwd, options, extraArgs, settings, session }: CliCall): Invocation {
   // A title saves a model call that would carry the whole prompt; only the log names some failures.
   const args = [
     'run',
@@ -45,7 +45,7 @@ function invoke({ prompt, model, access, cwd, options, extraArgs, settings }: Cl
     '--log-level',
     'ERROR',
   ];
-  args.push(...flag('-m', model), ...flag('--variant', options.effort));
+  args.push(...flag('-m', model), ...flag('--variant', options.effort), ...flag('--session', session?.id));
   const { OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS = String(Math.max(settings.gateTimeout, 30 * 60_000)) } =
     process.env;
   const env: Invocation['env'] = { OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS };

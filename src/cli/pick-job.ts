@@ -43,3 +43,9 @@ export async function pickJob(wanted: string | undefined, { cwd, interactive }: 
     .map((job) => ({ value: job, label: basename(job.dir), hint: job.overview?.status ?? 'broken' }));
   return answerTo(select({ message: 'Which job?', options }));
 }
+
+/** Like `pickJob`, but the only running job comes first. */
+export async function pickRunningJob(wanted: string | undefined, context: Context): Promise<JobPlace> {
+  const [running, another] = wanted === undefined ? listJobs(context.cwd).filter(({ overview }) => overview?.pid) : [];
+  return running && !another ? running : pickJob(wanted, context);
+}

@@ -25,6 +25,7 @@ export interface PlanlessOptions {
   name?: string;
   dryRun?: boolean;
   json?: boolean;
+  fresh?: boolean;
 }
 
 export async function runPlanless(
@@ -77,7 +78,7 @@ export async function runPlanless(
   try {
     return await watchRun(
       earlier ?? placeOf(draft.dir, context.cwd),
-      { json: options.json, flags, flagsAreSaved: true },
+      { json: options.json, fresh: options.fresh, flags, flagsAreSaved: true },
       context,
     );
   } catch (refusal) {
@@ -90,7 +91,7 @@ export async function runPlanless(
 function earlierJob({ job: wanted, files }: PromptDraft, { cwd }: Context): JobPlace | undefined {
   const same = listJobs(cwd).findLast(({ job }) => job?.source?.hash === wanted.source?.hash);
   if (wanted.kind !== 'queue')
-    return ['crashed', 'running', 'waiting'].includes(same?.overview?.status ?? '') ? same : undefined;
+    return ['crashed', 'running', 'waiting', 'paused'].includes(same?.overview?.status ?? '') ? same : undefined;
   const jobFile = files.find(({ path }) => path === JOB_FILE);
   const hasOtherFlags = JSON.stringify(same?.job?.settings.values) !== JSON.stringify(wanted.settings.values);
   // Or a flag that was left out this time, such as --once, would live on.

@@ -1,6 +1,6 @@
 // Only definitions live here. Each command's code is loaded when it runs, which keeps `--help` quick.
 import { createRequire } from 'node:module';
-import { Argument, Command } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import type { Context } from './context.js';
 import { addSettingFlags } from './setting-flags.js';
 
@@ -73,6 +73,8 @@ export function buildProgram(): Command {
     command('run [job]', 'run or resume a job, or the job of a plan file', () => import('./run.js'))
       .option('--json', "print the journal's events, one a line")
       .option('--repo <url>', 'clone it into this folder first, and work there')
+      .option('--fresh', 'forget the session that --keep-context would resume')
+      .addOption(new Option('--only-messages').hideHelp())
       .option('--from-round <n>', 'redo a discussion from that round on')
       .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
     RUNNING,
@@ -90,6 +92,7 @@ export function buildProgram(): Command {
     command(usage, description, load)
       .option('--name <name>', "the job's name")
       .option('--repo <url>', 'clone it into this folder first, and work there')
+      .option('--fresh', 'forget the session that --keep-context would resume')
       .option('--dry-run', 'show the prompt, the command line and the steps, and run nothing')
       .option('--json', "print the journal's events, one a line");
   addSettingFlags(
@@ -110,6 +113,28 @@ export function buildProgram(): Command {
     ),
     ['Loop', ...RUNNING],
   );
+
+  program.commandsGroup('Steer a job:');
+  addSettingFlags(
+    command(
+      'say [message] [job]',
+      'give the agent a message, which also stands in later prompts',
+      () => import('./say.js'),
+    )
+      .option('--job <job>', 'the job (default: the only running one)')
+      .option('--list', 'show the messages that have not fired')
+      .option('--edit <n>', 'replace that one with the message')
+      .option('--remove <n>', 'remove that one'),
+    [],
+  );
+  const steering = (order: 'pause' | 'resume' | 'stop', description: string): Command =>
+    command(`${order} [job]`, description, async () => ({ default: (await import('./steer.js')).steerWith(order) }));
+  steering('pause', 'hold after the current turn');
+  steering('resume', 'go on after a pause, or cut a wait short');
+  steering('stop', 'end after the current turn').option('--now', 'end the turn too');
+  command('ui', 'watch and steer in the browser', () => import('./ui.js'))
+    .option('--port <port>', 'default: any that is free')
+    .option('--no-open', 'only print the address');
 
   program.commandsGroup('Look at jobs:');
   command('status [job]', 'where a job stands', () => import('./status.js'))

@@ -1,3 +1,4 @@
+import { queueMessage, sendOrder } from '../job/inbox.js';
 import type { JobPlace } from '../job/job.js';
 import type { WrittenSettings } from '../job/setting-table.js';
 import { JobState } from '../job/state.js';
@@ -16,6 +17,8 @@ export interface WatchOptions {
   json?: boolean;
   acceptEdits?: boolean;
   fromRound?: string;
+  fresh?: boolean;
+  onlyMessages?: boolean;
   flags?: WrittenSettings;
   /** They are in job.toml too. */
   flagsAreSaved?: boolean;
@@ -24,14 +27,19 @@ export interface WatchOptions {
 async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { verbose }: Context): Promise<View> {
   if (json) return jsonView;
   if (!isTerminal()) return plainView({ root, verbose });
-  const { LiveView } = await import('../views/live.js');
-  return new LiveView(JobState.read(dir), { root, verbose });
+  const [{ LiveView }, { Keys }] = await Promise.all([import('../views/live.js'), import('../views/keys.js')]);
+  const state = JobState.read(dir);
+  const keys = Keys.ifPossible({
+    order: (order) => state.run && sendOrder(dir, state.run.id, order),
+    say: (text) => queueMessage(dir, text),
+  });
+  return new LiveView(state, { root, verbose }, keys);
 }
 
 /** Runs a job in this terminal, and resolves to the exit code. */
 export async function watchRun(
   job: JobPlace,
-  { json, acceptEdits, fromRound, flags = {}, flagsAreSaved }: WatchOptions,
+  { json, acceptEdits, fromRound, fresh, onlyMessages, flags = {}, flagsAreSaved }: WatchOptions,
   context: Context,
 ): Promise<number> {
   const view = await viewFor(job, json, context);
@@ -39,6 +47,8 @@ export async function watchRun(
     job,
     flags,
     acceptEdits,
+    fresh,
+    onlyMessages,
     fromRound: fromRound === undefined ? undefined : Number(fromRound),
     signal: abortOnSignals(),
     reportOf: (overview) => reportOf(overview, templatesFor(job.root), runCommand(job.dir, job.root)),

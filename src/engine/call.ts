@@ -15,7 +15,7 @@ const EVENT_OVERHEAD_BYTES = 120;
 const BUSY_FACTOR = 3;
 
 export interface CallRequest
-  extends Pick<AgentCall, 'prompt' | 'access' | 'env' | 'settings' | 'isVerbatim' | 'onPromptChanged'> {
+  extends Pick<AgentCall, 'prompt' | 'access' | 'env' | 'settings' | 'isVerbatim' | 'session' | 'onPromptChanged'> {
   agent: Agent;
   start: TurnStart;
 }

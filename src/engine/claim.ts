@@ -1,5 +1,6 @@
 import type { Claim } from '../job/events.js';
 import { clip } from '../system/text.js';
+import { withoutStatusBlock } from './status-block.js';
 
 const DELIMITER = /^-{3} ?(?:END_)?(?:RALPH|LOOP)_STATUS ?-{3}$/;
 
@@ -29,12 +30,6 @@ export function parseClaim(finalMessage: string): Claim {
     summary: summary && clip(summary, 300),
     asked: /[?？]$/.test(prose) || undefined,
   };
-}
-
-const STATUS_LINE = /^(```\w*\n)?-{3}(END_)?(RALPH|LOOP)_STATUS-{3} *$(\n``` *$)?|^(STATUS|EXIT_SIGNAL|SUMMARY):.*$/gm;
-
-export function withoutStatusBlock(text: string): string {
-  return text.replace(STATUS_LINE, '');
 }
 
 const HEDGE = /\b(not|never|no|cannot|when|once|if|until|unless|before|will|would|should|only)\b|n['’]t\b/i;

@@ -2,15 +2,19 @@ import { type Agent, labelOf } from '../agents/agent.js';
 import type { Ending } from '../job/ending.js';
 import type { Settings } from '../job/setting-table.js';
 import { madeProgress, wasTurnedAway } from '../job/state.js';
+import { clip } from '../system/text.js';
 import { overBudget } from './budget.js';
 import { backOff, decide, FRESH_TALLY, type Halt, type Situation, type Tally, tallied } from './decide.js';
 import type { Goal, Red } from './goal.js';
 import { guidanceFor } from './guidance.js';
 import { haltEnding } from './halt.js';
+import { answerMessages } from './messages.js';
 import { ownersOf } from './ownership.js';
 import type { Run } from './run.js';
 import { sameOutput } from './same-output.js';
 import { type Turn, takeTurn } from './turn.js';
+
+const STANDING_MESSAGES = 20;
 
 export interface Iterated {
   /** Missing when the goal was reached. */
@@ -50,6 +54,8 @@ class Attempt {
   async loop(): Promise<Ending | undefined> {
     const { run, goal } = this;
     while (!run.interruption) {
+      const halted = await this.heedUser();
+      if (halted) return halted;
       run.refresh();
       const { proof, last, tally } = this;
       const hasChecklist = goal.checklist !== undefined;
@@ -62,6 +68,16 @@ class Attempt {
       if (ending) return ending;
     }
     return run.interruption;
+  }
+
+  /** Between iterations: holds for a pause, and answers messages. Either can change the tree. */
+  private async heedUser(): Promise<Ending | undefined> {
+    const { run, goal } = this;
+    if (await run.steering.hold()) this.proof = 'none';
+    if (goal.step || run.interruption || run.steering.stopRequest) return run.interruption;
+    const { ending, answered } = await answerMessages(run, { phase: goal.phase, worker: goal.worker });
+    if (answered > 0) this.proof = 'none';
+    return ending;
   }
 
   private async prove(): Promise<Ending | undefined> {
@@ -79,6 +95,7 @@ class Attempt {
     const { run, goal } = this;
     const { lifecycle } = goal;
     const number = this.tally.iterations + 1;
+    if (run.steering.stopRequest) return run.steering.stopRequest;
     if (!goal.step)
       Object.assign(run.variables, {
         ITERATION: number,
@@ -106,6 +123,8 @@ class Attempt {
     const chain = goal.agents();
     const agent = run.interruption ?? (await run.roster.next(chain.slice(Math.min(this.tier, chain.length - 1))));
     if ('reason' in agent) return agent;
+    // A pause can come during a wait.
+    if (await run.steering.hold()) return undefined;
     this.lastPlace = chain.indexOf(agent);
 
     const turn = await this.ask(agent);
@@ -141,7 +160,10 @@ class Attempt {
     const workLeft = checklist !== undefined && goal.workLeft(this.last);
     const agentFiles = goal.isOpenEnded ? [] : owners.agentFiles;
     const red = this.proof === 'red' && this.red ? [this.red.guidance] : [];
+    const said = [...run.state.messages.values()].slice(-STANDING_MESSAGES).map(({ text }) => clip(text, 2000));
+    const standing = said.length > 0 ? [{ template: 'standing', data: { messages: said } }] : [];
     const notes = [
+      ...standing,
       ...red,
       ...run.notes.values(),
       ...guidanceFor({ last, phase, workLeft, tally, ...owners, agentFiles }),

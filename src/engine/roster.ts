@@ -49,7 +49,12 @@ export class Roster {
 
   async wait(until: number, cause: EventOf<'wait'>['cause'], message = ''): Promise<void> {
     this.run.emit({ type: 'wait', until: new Date(until).toISOString(), cause, message });
-    await this.run.clock.sleepUntil(until, this.run.signal);
+    await this.run.clock.sleepUntil(until, this.run.steering.wakeSignal);
+  }
+
+  tryAgainNow(): void {
+    this.absences.clear();
+    this.waitingSince = undefined;
   }
 
   served(agent: Agent): void {

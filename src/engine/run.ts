@@ -16,6 +16,7 @@ import { type Snapshot, Workspace } from '../system/workspace.js';
 import type { Guidance } from './guidance.js';
 import type { Recorder } from './recorder.js';
 import { Roster } from './roster.js';
+import { Steering } from './steering.js';
 
 /** What is known before a turn, and needed to judge it. */
 export interface TurnFacts {
@@ -50,6 +51,7 @@ interface Shared {
   settings: Settings;
   jobText?: string;
   roster?: Roster;
+  steering?: Steering;
 }
 
 /** One process working on a job: what the engine and the modes share. Each worker has a lane, made by `fork`. */
@@ -63,6 +65,7 @@ export class Run {
   readonly signal: AbortSignal;
   readonly render: Render;
   readonly roster: Roster;
+  readonly steering: Steering;
   /** The gate commands that have passed on one tree. */
   passed: { tree: string; units: Set<string> } = { tree: '', units: new Set() };
   /** Those of the latest iteration, which its steps and gates get too. */
@@ -85,6 +88,8 @@ export class Run {
     this.render = templatesFor(parts.job.root);
     shared.roster ??= new Roster(this);
     this.roster = shared.roster;
+    shared.steering ??= new Steering(this);
+    this.steering = shared.steering;
   }
 
   get job(): Job {

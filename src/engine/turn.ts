@@ -6,11 +6,13 @@ import { turnPromptLog } from '../job/layout.js';
 import { watchFile } from '../system/files.js';
 import { clip, clipStart } from '../system/text.js';
 import { type CallRequest, callAgent } from './call.js';
-import { parseClaim, withoutStatusBlock } from './claim.js';
+import { parseClaim } from './claim.js';
 import { worthKeeping } from './ownership.js';
 import { restoreSealed } from './restore.js';
 import type { Run, TurnFacts } from './run.js';
+import { sessionFor, sessionKeyOf } from './sessions.js';
 import { NO_EVIDENCE, settle } from './settle.js';
+import { withoutStatusBlock } from './status-block.js';
 
 export interface TurnRequest extends Pick<CallRequest, 'agent' | 'prompt' | 'access' | 'settings' | 'isVerbatim'> {
   start: Omit<TurnStart, 'turn' | 'agent'>;
@@ -47,6 +49,8 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
   const own = { PROVIDER: agent.name, MODEL: agent.model };
   if (!start.step) Object.assign(run.variables, own);
   const env = run.environment({ ...own, PHASE: phase, CHECKLIST: request.checklist, WORKER_ID: worker });
+  const sessionKey = sessionKeyOf(run, agent, start);
+  const session = sessionFor(run, sessionKey);
   const began = run.clock.now();
   const stopWatching = request.checklist && watchFile(request.checklist, (path) => seal?.glance(path));
   const called = callAgent(run, {
@@ -57,6 +61,7 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
     isVerbatim,
     env,
     start,
+    session,
     onPromptChanged: logPrompt,
   });
   const { text, usage, sessionId, ...result } = await called.finally(stopWatching || undefined);
@@ -73,6 +78,7 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
     durationMs,
     usage,
     sessionId,
+    sessionKey,
     failure: failure && { ...failure, message: clip(failure.message, 2000) },
     claim,
     lastWords: clipStart(withoutStatusBlock(text.slice(-20_000)).trim() || (claim.summary ?? ''), 2000),

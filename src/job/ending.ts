@@ -2,6 +2,8 @@ import { constants } from 'node:os';
 
 const EXIT_CODES = {
   done: 0,
+  /** The run was only for the user's messages. */
+  answered: 0,
   cap: 1,
   budget: 1,
   stall: 1,

@@ -4,6 +4,7 @@ import type { ProcessId } from '../system/process-table.js';
 import type { FilePrints } from '../system/workspace.js';
 import type { TaskCounts } from './checklist.js';
 import type { Ending } from './ending.js';
+import type { Message, Order } from './inbox.js';
 import type { Usage } from './usage.js';
 
 /** What an agent does during a turn, the same for every agent. */
@@ -73,6 +74,8 @@ export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase' | '
   durationMs: number;
   usage?: Usage;
   sessionId?: string;
+  /** The kept context that the session belongs to. */
+  sessionKey?: string;
   failure?: Failure;
   claim: Claim;
   /** The end of the agent's final message. */
@@ -139,6 +142,8 @@ export interface PhaseEnd {
 export const FINAL = 'final';
 /** The phase name in jobs that have no phases. */
 export const MAIN = 'main';
+/** The step name of a turn that answers the user. */
+export const MESSAGE_STEP = 'message';
 /** The gate name of the plan's own checks. */
 export const PLAN_CHECKS = 'plan';
 
@@ -164,6 +169,10 @@ export type EventBody =
   /** No findings is an approval. */
   | { type: 'review'; phase: string; findings: string[] }
   | { type: 'pull-request'; url: string }
+  | { type: 'order'; order: Order }
+  | ({ type: 'message' } & Message)
+  | { type: 'message-answered'; id: string }
+  | { type: 'sessions-cleared' }
   | { type: 'step-start'; step: string; command: string }
   | { type: 'step-skipped'; step: string }
   | ({ type: 'step-end'; step: string } & Pick<

@@ -8,6 +8,7 @@ export const SHELVES = ['loop', 'disc'] as const;
 export type Shelf = (typeof SHELVES)[number];
 
 export const JOB_FILE = 'job.toml';
+export const TASKS_FILE = 'tasks.md';
 export const RUN_SCRIPT = 'run.sh';
 export const LOGS_DIR = 'logs';
 export const PHASES_DIR = 'phases';

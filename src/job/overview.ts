@@ -13,7 +13,7 @@ import { DISCUSSION_FILES } from './layout.js';
 import { JobState } from './state.js';
 import { type Spend, totalTokens } from './usage.js';
 
-export type JobStatus = 'new' | 'running' | 'waiting' | 'crashed' | 'stopped' | 'done';
+export type JobStatus = 'new' | 'running' | 'waiting' | 'paused' | 'crashed' | 'stopped' | 'done';
 
 /** `Spend`, with a cost of null where none of it is known. */
 export type ShownSpend = Omit<Spend, 'cost'> & { cost: number | null; tokens: number };
@@ -121,7 +121,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     title: job.title,
     status,
     verified: status === 'done' && phases.some(({ status }) => status === 'verified') && !phases.some(({ why }) => why),
-    pid: status === 'running' || status === 'waiting' ? run?.owner.pid : undefined,
+    pid: ['running', 'waiting', 'paused'].includes(status) ? run?.owner.pid : undefined,
     waitingUntil: status === 'waiting' ? state.wait?.until : undefined,
     updatedAt: state.lastEventAt,
     ending: end && { reason: end.reason, message: end.message, fix: end.fix, exitCode: end.exitCode },
@@ -214,8 +214,15 @@ function mainOverview({ title }: Job, state: JobState): PhaseOverview {
 
 export const isFinished = ({ status }: PhaseOverview): boolean => status !== 'pending' && status !== 'started';
 
-function statusOf({ run, wait }: JobState, allDone: boolean): JobStatus {
+function statusOf({ run, wait, openTurns }: JobState, allDone: boolean): JobStatus {
   if (!run) return 'new';
-  if (!run.end) return isAlive(run.owner) ? (wait ? 'waiting' : 'running') : 'crashed';
+  if (!run.end)
+    return isAlive(run.owner)
+      ? run.isPaused && openTurns.size === 0
+        ? 'paused'
+        : wait
+          ? 'waiting'
+          : 'running'
+      : 'crashed';
   return run.end.reason === 'done' && allDone ? 'done' : 'stopped';
 }

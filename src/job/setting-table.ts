@@ -62,6 +62,12 @@ export const SETTINGS = {
   maxTurns: { type: 'count', group: 'Agent', help: "the agent's own limit on model calls in one turn" },
   mcpConfig: { type: 'text', group: 'Agent', value: 'file', help: 'MCP servers, as JSON' },
   hooksFile: { type: 'text', group: 'Agent', value: 'file', help: "Claude Code's own hooks, as a settings file" },
+  keepContext: {
+    type: 'switch',
+    group: 'Agent',
+    default: false,
+    help: "resume the agent's own session, rather than start fresh each turn",
+  },
   agentArg: {
     type: 'list',
     group: 'Agent',
@@ -177,6 +183,7 @@ export const SETTINGS = {
     aliasShort: 's',
     help: 'work through the stories of a prd.json',
   },
+  keepTasks: { type: 'switch', group: 'Loop', default: false, help: 'have the agent keep a tasks.md in the job' },
   autoInstruction: { type: 'switch', group: 'Loop', default: true, help: 'add anything to the prompt' },
 
   watch: { type: 'list', group: 'Queue', value: 'dir', help: 'each file there is a task' },

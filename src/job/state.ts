@@ -4,8 +4,9 @@ import type { FilePrints } from '../system/workspace.js';
 import type { TaskCounts } from './checklist.js';
 import type { EventOf, GateEnd, JobEvent, PhaseEnd, SetAsideEdit, TurnEnd, TurnStart } from './events.js';
 import { MAIN } from './events.js';
+import type { Message } from './inbox.js';
 import { JournalReader } from './journal.js';
-import { addTurn, NO_SPEND, type Spend, type Usage } from './usage.js';
+import { addTurn, addUsage, NO_SPEND, NO_USAGE, type Spend, type Usage } from './usage.js';
 
 const KEPT_SUMMARIES = 5;
 
@@ -42,7 +43,19 @@ export interface OpenTurn extends TurnStart {
 
 /** All that is known of a job's past, folded from its journal. */
 export class JobState {
-  run?: { id: string; owner: ProcessId; started: string; turns: number; end?: EventOf<'run-end'> };
+  run?: {
+    id: string;
+    owner: ProcessId;
+    started: string;
+    kind: string;
+    isPaused?: boolean;
+    turns: number;
+    end?: EventOf<'run-end'>;
+  };
+  /** The user's, in order. `afterRounds` names the rounds of a discussion that had been heard by then. */
+  readonly messages = new Map<string, Message & { isAnswered: boolean; afterRounds: string[] }>();
+  /** By key: the contexts that `--keep-context` can resume, with what each has used so far. */
+  readonly sessions = new Map<string, { id: string; since: string; used: Usage }>();
   firstRunId?: string;
   branch?: EventOf<'branch'>;
   pullRequest?: string;
@@ -107,7 +120,7 @@ export class JobState {
     switch (event.type) {
       case 'run-start':
         this.firstRunId ??= event.run;
-        this.run = { id: event.run, owner: event.owner, started: event.time, turns: 0 };
+        this.run = { id: event.run, owner: event.owner, started: event.time, kind: event.kind, turns: 0 };
         this.wait = undefined;
         for (const { name, open, done } of event.phases) this.phase(name).tasks = { open, done };
         break;
@@ -136,6 +149,7 @@ export class JobState {
         break;
       case 'turn-end':
         this.endTurn(event);
+        this.keepSession(event);
         break;
       case 'gate-start':
         this.gateCount++;
@@ -168,6 +182,24 @@ export class JobState {
       case 'pull-request':
         this.pullRequest = event.url;
         break;
+      case 'order':
+        if (this.run && (event.order === 'pause' || event.order === 'resume'))
+          this.run.isPaused = event.order === 'pause';
+        break;
+      case 'message':
+        this.messages.set(event.id, {
+          id: event.id,
+          text: event.text,
+          isAnswered: false,
+          afterRounds: [...this.phases].flatMap(([name, { end }]) => (end ? name : [])),
+        });
+        break;
+      case 'message-answered':
+        Object.assign(this.messages.get(event.id) ?? {}, { isAnswered: true });
+        break;
+      case 'sessions-cleared':
+        this.sessions.clear();
+        break;
       case 'step-start':
         this.stepCount++;
         break;
@@ -195,6 +227,15 @@ export class JobState {
         this.wait = event;
         break;
     }
+  }
+
+  private keepSession({ sessionKey, sessionId: id, usage = NO_USAGE, time }: EventOf<'turn-end'>): void {
+    if (!sessionKey || !id) return;
+    const known = this.sessions.get(sessionKey);
+    this.sessions.set(
+      sessionKey,
+      known?.id === id ? { ...known, used: addUsage(known.used, usage) } : { id, since: time, used: usage },
+    );
   }
 
   private land({ phase: name, commits, replaced }: EventOf<'landed'>): void {

@@ -28,6 +28,8 @@ function stagesOf(rounds: readonly Round[]): Round[][] {
 export async function runDiscussion(run: Run): Promise<Ending> {
   let hasSpoken = false;
   for (;;) {
+    await run.steering.hold();
+    run.steering.collect();
     run.refresh();
     const stages = stagesOf(run.job.rounds);
     const at = stages.findIndex((stage) => !stage.every(answerOf));
@@ -62,13 +64,26 @@ function promptFor(run: Run, round: Round, earlier: Round[][]): Prompt {
   const place = job.rounds.findIndex(({ name }) => name === round.name);
   const isLast = place === job.rounds.length - 1;
   const header = render('disc/header', { number: place + 1, total: job.rounds.length, speaker: round.speaker }).trim();
-  const record = earlier
-    .flatMap((stage) => inOrderFor(stage, place, job.name))
-    .map((other) => ({
-      speaker: other.speaker,
-      isOwn: other.speaker === round.speaker,
-      text: answerOf(other),
-    }));
+  // A remark stands after the last stage that had been heard when it was made.
+  const remarksAfter = (index: number): object[] =>
+    [...run.state.messages.values()]
+      .filter(
+        ({ afterRounds }) =>
+          earlier.findLastIndex((stage) => stage.some(({ name }) => afterRounds.includes(name))) === index,
+      )
+      .map(({ text }) => ({ remark: text }));
+  const statement = (other: Round): object => ({
+    speaker: other.speaker,
+    isOwn: other.speaker === round.speaker,
+    text: answerOf(other),
+  });
+  const record = [
+    ...remarksAfter(-1),
+    ...earlier.flatMap((stage, index) => [
+      ...inOrderFor(stage, place, job.name).map(statement),
+      ...remarksAfter(index),
+    ]),
+  ];
   const text = render('disc/round', {
     header,
     speaker: round.speaker,

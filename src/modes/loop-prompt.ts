@@ -9,6 +9,7 @@ export interface LoopPromptData extends PromptFacts {
   summaries?: string[];
   phrase?: string;
   prd?: object | '';
+  taskList?: object;
   /** A queue's task. */
   task?: { name: string; path: string; text: string };
 }

@@ -2,9 +2,11 @@ import { join, resolve } from 'node:path';
 import { runGate } from '../engine/gate.js';
 import type { Red } from '../engine/goal.js';
 import { iterate } from '../engine/iterate.js';
+import { answerMessages } from '../engine/messages.js';
 import type { Run } from '../engine/run.js';
 import { openTasks, readChecklist } from '../job/checklist.js';
 import type { Ending } from '../job/ending.js';
+import { FINAL } from '../job/events.js';
 import { isGeneralGate, readGateScript } from '../job/gate-script.js';
 import type { Phase } from '../job/job.js';
 import { prepareLegacyPhase } from '../job/legacy.js';
@@ -33,6 +35,10 @@ export async function runPhases(run: Run): Promise<Ending> {
   for (;;) {
     const ending = (await runInOrder(run, work)) ?? refusedAsUnverified(run) ?? (await finalCheck(run));
     if (ending) return ending;
+    // One that came during the last gates is not left unanswered.
+    const late = await answerMessages(run, { phase: FINAL });
+    if (late.ending) return late.ending;
+    if (late.answered > 0) continue;
     if (!run.job.phases.every((phase) => isPhaseDone(phase, run.state))) continue;
     for (const phase of run.job.phases) if (!run.state.phase(phase.name).end) await endPhase(run, phase);
     return refusedAsUnverified(run) ?? doneEnding(run);

@@ -18,6 +18,7 @@ import { readTextIfPresent } from '../system/files.js';
 import { plural } from '../system/text.js';
 import { planGate } from './final-check.js';
 import { composePrompt } from './loop-prompt.js';
+import { readTaskList } from './task-list.js';
 
 const USUAL_PHRASE = '<promise>COMPLETE</promise>';
 
@@ -52,7 +53,13 @@ export function loopPrompt(
     total: stories?.length,
   };
   const prompt = readParts(mainStepOf(job, settings)?.prompt ?? job.prompt, job.root);
-  const made = composePrompt(job, settings, { ...facts, prompt, prd, phrase: settings.completion });
+  const made = composePrompt(job, settings, {
+    ...facts,
+    prompt,
+    prd,
+    taskList: settings.keepTasks ? readTaskList(job.dir) : undefined,
+    phrase: settings.completion,
+  });
   return { ...made, task: next && `${next.id}: ${next.title}` };
 }
 
@@ -109,8 +116,13 @@ export async function runPromptLoop(run: Run): Promise<Ending> {
       const { stories } = storiesOf(run.settings, run.workspace.dir);
       const done = stories?.filter(({ passes }) => passes).length ?? 0;
       const { tasks } = run.state.phase(MAIN);
-      if (stories && (tasks.done !== done || tasks.open !== stories.length - done))
-        run.emit({ type: 'tasks', phase: MAIN, done, open: stories.length - done });
+      const now = stories
+        ? { done, open: stories.length - done }
+        : run.settings.keepTasks
+          ? readTaskList(job.dir)
+          : tasks;
+      if (now.done !== tasks.done || now.open !== tasks.open)
+        run.emit({ type: 'tasks', phase: MAIN, done: now.done, open: now.open });
       const saysDone = last && !last.failure && (last.claim.exit === true || saysPhrase(last.text, completion));
       if (isStopMet) why = '--stop-when passed';
       else if (prd)

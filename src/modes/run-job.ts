@@ -1,12 +1,15 @@
 import { resolve } from 'node:path';
 import { labelOf } from '../agents/agent.js';
 import { outOfTime } from '../engine/budget.js';
+import { answerMessages } from '../engine/messages.js';
 import { Recorder } from '../engine/recorder.js';
 import { recover, unsealAfterCrash } from '../engine/recover.js';
 import { acceptEdits } from '../engine/restore.js';
 import { Run, type TurnFacts } from '../engine/run.js';
 import { type Ending, endingOf, exitCodeOf } from '../job/ending.js';
 import type { EventSink } from '../job/events.js';
+import { MESSAGE_STEP } from '../job/events.js';
+import { askForFreshContext, queuedMessages } from '../job/inbox.js';
 import { type JobPlace, loadJob } from '../job/job.js';
 import { isBookkeeping } from '../job/layout.js';
 import { Lock } from '../job/lock.js';
@@ -35,6 +38,10 @@ export interface RunOptions {
   acceptEdits?: boolean;
   /** Redo a discussion from that round on. */
   fromRound?: number;
+  /** Answer the queued messages, and do nothing else. */
+  onlyMessages?: boolean;
+  /** Forget the kept sessions. */
+  fresh?: boolean;
   onEvent?: EventSink;
   signal?: AbortSignal;
   clock?: Clock;
@@ -85,6 +92,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       run.job.kind !== 'queue' &&
       run.state.run?.end?.checksHash === checksHashOf(run.job, run.settings) &&
       (!run.settings.pr || run.state.pullRequest !== undefined) &&
+      (run.job.kind === 'disc' || queuedMessages(place.dir).length === 0) &&
       !isRefused &&
       !options.acceptEdits &&
       options.fromRound === undefined;
@@ -102,7 +110,12 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     );
     const workDone =
       run.job.kind === 'prompt' || run.job.kind === 'pipeline' ? run.state.run?.end?.workDone : undefined;
-    const work = workDone ? async (): Promise<Ending> => ({ reason: 'done', message: workDone }) : modeOf(run.job).run;
+    if (options.fresh) askForFreshContext(place.dir);
+    const work = options.onlyMessages
+      ? answerOnly
+      : workDone
+        ? async (): Promise<Ending> => ({ reason: 'done', message: workDone })
+        : modeOf(run.job).run;
     notifier.attach(run);
     announce(run, warnings, orphans);
     const ending = await guarded(run, controller, async () => {
@@ -122,9 +135,15 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   }
 }
 
+async function answerOnly(run: Run): Promise<Ending> {
+  const { ending } = await answerMessages(run, { phase: MESSAGE_STEP });
+  return ending ?? { reason: 'answered', message: 'Your message has had its turn.' };
+}
+
 /** Opens the pull request of a run that has ended by itself. Its body is the report as it is about to read. */
 async function withPullRequest(run: Run, ending: Ending, { reportOf }: RunOptions): Promise<Ending> {
-  if (!run.settings.pr || ending.reason === 'signal' || run.job.kind === 'disc') return ending;
+  if (!run.settings.pr || ending.reason === 'signal' || ending.reason === 'answered' || run.job.kind === 'disc')
+    return ending;
   const state = JobState.read(run.job.dir);
   state.apply({
     type: 'run-end',
@@ -175,7 +194,11 @@ async function guarded(run: Run, controller: AbortController, work: () => Promis
     await run.clock.sleepUntil(run.clock.now() + budget - run.state.elapsedMs, over.signal);
     if (!over.signal.aborted) controller.abort(outOfTime(Math.max(budget, run.state.elapsedMs), budget));
   };
-  const chores = [maxTime ? deadline(maxTime) : undefined, stayAwake ? keepAwake(over.signal) : undefined];
+  const chores = [
+    run.steering.listen((ending) => controller.abort(ending), over.signal),
+    maxTime ? deadline(maxTime) : undefined,
+    stayAwake ? keepAwake(over.signal) : undefined,
+  ];
   try {
     return await work();
   } catch (error) {

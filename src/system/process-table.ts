@@ -10,6 +10,8 @@ export interface ProcessId {
 export interface ProcessEntry extends ProcessId {
   parent: number;
   group: number;
+  /** Its group has the terminal. */
+  isForeground?: boolean;
 }
 
 /** Reads the live processes. Zombies count as gone. */
@@ -40,7 +42,7 @@ export const procTable: ProcessTable = {
     const [state, parent, group] = fields;
     const started = fields[19];
     if (!started || state === 'Z' || state === 'X') return undefined;
-    return { pid, parent: Number(parent), group: Number(group), started };
+    return { pid, parent: Number(parent), group: Number(group), started, isForeground: fields[5] === group };
   },
   marked: (pids, mark) => pids.filter((pid) => readProc(pid, 'environ').includes(mark)),
 };
@@ -54,7 +56,13 @@ function psEntries(selection: string[]): ProcessEntry[] {
   return ps([...selection, '-o', 'pid=,ppid=,pgid=,stat=,lstart=']).flatMap((line) => {
     const [pid, parent, group, state, ...started] = line.trim().split(/\s+/);
     if (!state || state.startsWith('Z')) return [];
-    return { pid: Number(pid), parent: Number(parent), group: Number(group), started: started.join(' ') };
+    return {
+      pid: Number(pid),
+      parent: Number(parent),
+      group: Number(group),
+      started: started.join(' '),
+      isForeground: state.includes('+'),
+    };
   });
 }
 

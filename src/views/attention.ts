@@ -1,5 +1,5 @@
 import { isFinished, type Overview } from '../job/overview.js';
-import { listSome } from '../system/text.js';
+import { listSome, plural } from '../system/text.js';
 
 export interface Attention {
   heading: string;
@@ -34,7 +34,7 @@ export function attentionFor(overview: Overview): Attention[] {
 }
 
 export function whatIsLeft({ phases, status, kind, tasks }: Overview): string[] {
-  if (kind !== 'loop' && kind !== 'disc') return tasks.open > 0 ? [`${tasks.open} of the PRD's stories`] : [];
+  if (kind !== 'loop' && kind !== 'disc') return tasks.open > 0 ? [plural(tasks.open, 'task')] : [];
   const left = phases
     .filter((phase) => !isFinished(phase))
     .flatMap(({ name, openTasks }) => {

@@ -1,5 +1,5 @@
 import { sep } from 'node:path';
-import { withoutStatusBlock } from '../engine/claim.js';
+import { withoutStatusBlock } from '../engine/status-block.js';
 import { type EventOf, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS } from '../job/events.js';
 import { shownSpend } from '../job/overview.js';
 import { addTurn, NO_SPEND } from '../job/usage.js';
@@ -12,6 +12,13 @@ export interface LineOptions {
   root: string;
   verbose: boolean;
 }
+
+const ORDER_LINES = {
+  pause: 'Pausing after this turn.',
+  resume: 'Going on.',
+  stop: 'Stopping after this turn.',
+  'stop-now': 'Stopping.',
+};
 
 const gateName = ({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string => {
   if (purpose === 'phase' && gate === PLAN_CHECKS) return '--verify';
@@ -106,6 +113,10 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
           tone: event.findings.length > 0 ? 'warn' : 'good',
         },
       ];
+    case 'order':
+      return [{ text: ORDER_LINES[event.order], tone: 'warn' }];
+    case 'message':
+      return [{ text: `You said: ${event.text}`, tone: 'bold' }];
     case 'step-start':
       return [{ text: `${event.step}: ${oneLine(event.command)}`, tone: 'dim', brief: true }];
     case 'step-skipped':

@@ -5,6 +5,7 @@ import type { JobState } from '../job/state.js';
 import { formatDuration, formatTime, printable } from '../system/text.js';
 import { type LineOptions, narrator } from './event-lines.js';
 import { formatUse } from './figures.js';
+import type { Keys } from './keys.js';
 import type { View } from './plain.js';
 import { type Line, paint } from './style.js';
 
@@ -29,6 +30,7 @@ export class LiveView implements View {
   constructor(
     private readonly state: JobState,
     options: LineOptions,
+    private readonly keys?: Keys,
   ) {
     this.narrate = narrator(options);
   }
@@ -54,6 +56,7 @@ export class LiveView implements View {
 
   close(): void {
     clearInterval(this.timer);
+    this.keys?.close();
     this.phases = [];
     this.draw([]);
   }
@@ -82,7 +85,7 @@ export class LiveView implements View {
     const elapsed = formatDuration(Math.floor((Date.now() - this.began) / 1000) * 1000);
     const parts = bar(this.kind === 'disc' ? 'Rounds' : 'Phases', this.finished.size, phases.length);
     const { iteration = 0, cap = 0 } = this.turn ?? {};
-    const loop = `${cap > 0 ? bar('Iterations', iteration, cap) : `Iteration ${iteration}`}${open + done > 0 ? `  ${bar('Stories', done, done + open)}` : ''}`;
+    const loop = `${cap > 0 ? bar('Iterations', iteration, cap) : `Iteration ${iteration}`}${open + done > 0 ? `  ${bar('Tasks', done, done + open)}` : ''}`;
     const progress: Record<string, string> = {
       loop: `${parts}  ${bar('Tasks', done, done + open)}`,
       disc: parts,
@@ -91,13 +94,19 @@ export class LiveView implements View {
       queue: `Tasks done: ${done}`,
     };
     const workers = this.state.openTurns.size > 1 ? [...this.state.openTurns.values()] : [];
-    const activity = workers.length > 0 ? `${workers.length} agents are working` : this.activity;
+    const activity =
+      workers.length > 0
+        ? `${workers.length} agents are working`
+        : this.state.run?.isPaused && this.state.openTurns.size === 0
+          ? 'paused'
+          : this.activity;
     const lines: Line[] = [
       { text: '─'.repeat(width), tone: 'dim' },
       ...(progress[this.kind] ? [{ text: progress[this.kind] as string }] : []),
       ...workers.map(({ phase, agent, task, header }) => ({ text: `  ${phase} · ${agent} · ${task ?? header}` })),
       { text: `${spinner} ${activity} · ${elapsed} · ${formatUse(shownSpend(this.state.spend))}`, tone: 'dim' },
     ];
+    if (this.keys) lines.push({ text: this.keys.hint(width), tone: 'dim' });
     return lines.map((line) => ({ ...line, brief: true }));
   }
 }

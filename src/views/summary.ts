@@ -27,6 +27,9 @@ export function runCommand(dir: string, cwd: string): string {
 export function headline({ status, phases, ending, pid, waitingUntil, updatedAt }: Overview): Line {
   if (status === 'new') return { text: 'Not started.' };
   if (status === 'running') return { text: `Running (pid ${pid}).` };
+  if (status === 'paused')
+    return { text: `Paused (pid ${pid}). Edits that you make now count as yours.`, tone: 'warn' };
+  if (status === 'stopped' && ending?.reason === 'answered') return { text: ending.message };
   if (status === 'waiting')
     return { text: `Waiting until ${formatTime(waitingUntil ?? '')} (pid ${pid}).`, tone: 'warn' };
   if (status === 'crashed')

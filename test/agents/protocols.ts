@@ -53,7 +53,7 @@ export const responses = () => ({
       .filter(({ role }) => role === 'user')
       .map(({ content }) => textOf(content))
       .join('\n'),
-    step: input.filter(({ type }) => /_call$/.test(type)).length,
+    step: input.filter(({ type, role }) => /_call$/.test(type) || role === 'assistant').length,
   }),
   error: ({ status, message }) => ({
     error: { message, type: status === 429 ? 'usage_limit_reached' : 'invalid_request_error' },

@@ -56,6 +56,23 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
     expect(model.requests[0].prompt).toContain(project.read(project.job, `rounds/round-1-${agent}/prompt.md`).trim());
   });
 
+  test('--keep-context resumes by id, counts usage once, and survives an id that is gone', async () => {
+    const project = await new Project().scaffold(one, { agent, 'keep-context': true });
+    const model = await useReal(project, agent, () => ({ text: 'An earlier reply.' }));
+    await project.run('-n', '2');
+    const [{ sessionId }] = project.eventsOf('turn-end');
+    project.edit(
+      join(project.job, 'logs/events.jsonl'),
+      new RegExp(sessionId, 'g'),
+      sessionId.replace(/\w{8}$/, '12345678'),
+    );
+    await project.run('-n', '1');
+    expect(model.requests.map(({ step }) => step)).toEqual([0, 1, 0]);
+    expect(project.eventsOf('turn-end').map(({ usage, failure }) => failure ?? usage.outputTokens)).toEqual([
+      50, 50, 50,
+    ]);
+  });
+
   test('a wrong key is exit 3 after one call', async () => {
     const project = await new Project().scaffold(one, { agent });
     await useReal(project, agent, () => ({ status: 401, message: 'bad key' }));

@@ -56,3 +56,24 @@ test('several jobs get a picker', async () => {
   terminal.press('Down', 'Enter');
   await terminal.shows(/Start with: bash \S+_files\/run\.sh/);
 });
+
+test('the live view shows its keys, and they steer', async () => {
+  const project = await ready(async (agent) => {
+    if (agent.call === 1) await agent.awaitMarks('go');
+    if (agent.prompt.startsWith('LOOP')) agent.work();
+    if (agent.call === 3) await agent.awaitMarks('end');
+  });
+  const terminal = openTerminal(project);
+  terminal.type('ralphss run; echo "exit=$?"');
+  await terminal.shows(/is working.*\nm message · p pause/);
+  terminal.type('pmuse tabs');
+  await terminal.shows(/Pausing after this turn/);
+  project.write('../go', '');
+  await terminal.shows(/. paused · /);
+  terminal.press('r');
+  await terminal.shows(/You said: use tabs.*LOOP 2/s);
+  terminal.press('s');
+  await terminal.shows(/Stopping after this turn/);
+  project.write('../end', '');
+  await terminal.shows(/Stopped on request.*exit=1/s);
+});

@@ -3,11 +3,12 @@ import fs from 'fs-extra';
 import { agentChain } from '../../agents/registry.js';
 import type { Red } from '../../engine/goal.js';
 import { iterate } from '../../engine/iterate.js';
+import { answerMessages } from '../../engine/messages.js';
 import { commitLeftovers } from '../../engine/ownership.js';
 import type { Run } from '../../engine/run.js';
 import { lifecycleAt } from '../../engine/steps.js';
 import type { Ending } from '../../job/ending.js';
-import { MAIN } from '../../job/events.js';
+import { MAIN, MESSAGE_STEP } from '../../job/events.js';
 import { postedTasksDir } from '../../job/layout.js';
 import { readParts } from '../../prompts/parts.js';
 import { explainError, UserError } from '../../system/errors.js';
@@ -60,6 +61,7 @@ class Queue {
     const stops: Stop[] = [close, () => run.signal.removeEventListener('abort', close)];
     run.signal.addEventListener('abort', close);
     try {
+      run.steering.onMessage = () => backlog.add({ id: MESSAGE_STEP });
       await this.startTriggers(stops);
       if (run.interruption) close();
       await run.together(
@@ -114,6 +116,7 @@ class Queue {
   /** Resolves to an ending if the whole queue must end. */
   private async attempt(worker: number, { id, path }: QueuedTask): Promise<Ending | undefined> {
     const { run } = this;
+    if (id === MESSAGE_STEP) return (await answerMessages(run.fork(), { phase: MAIN, worker })).ending;
     const version = (): string | undefined => (path ? versionOf(path) : '');
     const before = version();
     if (before === undefined || (path && run.state.queued.get(id)?.version === before)) return undefined;

@@ -1,0 +1,191 @@
+import type { VNode } from 'preact';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { withoutStatusBlock } from '../../engine/status-block.js';
+import type { EventOf, JobEvent } from '../../job/events.js';
+import { call, messageOf, type Where } from './client.js';
+import { clockTime, duration, Empty, Markdown, type Tone } from './parts.js';
+
+interface Turn {
+  type: 'turn';
+  start?: EventOf<'turn-start'>;
+  end?: EventOf<'turn-end'>;
+  number: number;
+  items: { event: JobEvent; result?: EventOf<'tool-result'> }[];
+}
+
+/** A turn's events go under it, however they were interleaved with other workers'. */
+function grouped(events: readonly JobEvent[]): (Turn | JobEvent)[] {
+  const rows: (Turn | JobEvent)[] = [];
+  const turns = new Map<number, Turn>();
+  for (const event of events) {
+    if (!('worker' in event)) {
+      rows.push(event);
+      continue;
+    }
+    const turn = turns.get(event.turn) ?? { type: 'turn', number: event.turn, items: [] };
+    if (!turns.has(event.turn)) rows.push(turn);
+    turns.set(event.turn, turn);
+    if (event.type === 'turn-start') turn.start = event;
+    else if (event.type === 'turn-end') turn.end = event;
+    else if (event.type !== 'tool-result') turn.items.push({ event });
+    else
+      Object.assign(turn.items.find((item) => item.event.type === 'tool-call' && !item.result) ?? {}, {
+        result: event,
+      });
+  }
+  return rows;
+}
+
+/** Something long that is fetched when it is opened. */
+function Artifact({
+  where,
+  label,
+  kind,
+  id,
+}: {
+  where: Where;
+  label: string;
+  kind: string;
+  id: string | number;
+}): VNode {
+  const [text, setText] = useState('Loading…');
+  const load = (): Promise<void> =>
+    call<string>('GET', 'artifact', { ...where, kind, id: String(id) })
+      .catch(messageOf)
+      .then(setText);
+  const tone = (line: string): string => (/^\+(?!\+\+)/.test(line) ? 'added' : /^-(?!--)/.test(line) ? 'removed' : '');
+  return (
+    <details class="artifact" onToggle={({ currentTarget }) => currentTarget.open && load()}>
+      <summary>{label}</summary>
+      <pre>
+        {kind === 'diff'
+          ? text.split('\n').map((line, index) => (
+              <div key={index} class={tone(line)}>
+                {line || ' '}
+              </div>
+            ))
+          : text || 'No output.'}
+      </pre>
+    </details>
+  );
+}
+
+function TurnCard({ turn: { start, end, number, items }, where }: { turn: Turn; where: Where }): VNode {
+  return (
+    <article class="turn">
+      <header>
+        <strong>{start?.task ? <Markdown inline text={start.task} /> : `Turn ${number}`}</strong>
+        <span class="quiet">
+          {[start?.header, start?.agent, end ? duration(end.durationMs) : 'working…'].filter(Boolean).join(' · ')}
+        </span>
+      </header>
+      {items.map(({ event, result }, index) => {
+        if (event.type === 'text') return <Markdown key={index} text={withoutStatusBlock(event.text)} />;
+        if (event.type === 'notice')
+          return (
+            <p key={index} class="note warn">
+              {event.message}
+            </p>
+          );
+        if (event.type !== 'tool-call' && event.type !== 'thinking') return null;
+        return (
+          <details key={index} class={`tool ${result?.ok === false ? 'bad' : ''}`}>
+            <summary>
+              {event.type !== 'tool-call' ? (
+                <b>Thinking</b>
+              ) : (
+                <>
+                  <b>{event.tool}</b> {event.input}
+                </>
+              )}
+            </summary>
+            <pre>{event.type !== 'tool-call' ? event.text : `${event.input}\n\n${result?.output ?? ''}`.trim()}</pre>
+          </details>
+        );
+      })}
+      {end?.failure && <p class="note bad">{end.failure.message}</p>}
+      {end?.claim.summary && <p class="quiet">Says: {end.claim.summary}</p>}
+      {end?.commits.map(({ sha, subject }) => (
+        <p key={sha} class="commit">
+          <code>{sha.slice(0, 7)}</code> {subject}
+        </p>
+      ))}
+      <footer>
+        <Artifact where={where} label="Prompt" kind="prompt" id={number} />
+        {end && end.changed > 0 && <Artifact where={where} label="Diff" kind="diff" id={number} />}
+      </footer>
+    </article>
+  );
+}
+
+function noteOf(event: JobEvent): [text: string, tone: Tone] | undefined {
+  switch (event.type) {
+    case 'run-start':
+      return [`Run started at ${clockTime(event.time)}`, 'quiet'];
+    case 'run-end':
+      return [event.message, event.exitCode === 0 ? 'good' : 'bad'];
+    case 'notice':
+      return [event.message, event.level === 'warning' ? 'warn' : 'quiet'];
+    case 'phase-end':
+      return [`${event.phase} is ${event.result}${event.why ? `: ${event.why}` : ''}`, event.why ? 'warn' : 'good'];
+    case 'gate-end':
+      return [
+        `${event.purpose === 'final' ? 'Final check' : 'Gate'} of ${event.gate}: ${event.passed ? 'green' : 'red'}`,
+        event.passed ? 'good' : 'bad',
+      ];
+    case 'step-end':
+      return [`${event.step}: ${event.passed ? 'done' : 'failed'}`, event.passed ? 'quiet' : 'bad'];
+    case 'wait':
+      return [`Waiting until ${clockTime(event.until)}. ${event.message}`, 'warn'];
+    case 'edits-put-back':
+      return [`Sealed files were changed, and restored: ${event.edits.map(({ path }) => path).join(', ')}`, 'warn'];
+    case 'message':
+      return [`You: ${event.text}`, 'live'];
+    case 'review':
+      return [
+        `Review of ${event.phase}: ${event.findings.join(' ') || 'approved'}`,
+        event.findings.length > 0 ? 'warn' : 'good',
+      ];
+    case 'landed':
+      return [`${event.phase} has landed`, 'good'];
+    default:
+      return undefined;
+  }
+}
+
+export function Console({ events, where }: { events: JobEvent[]; where: Where }): VNode {
+  const pane = useRef<HTMLDivElement>(null);
+  /** It follows the stream unless the reader has scrolled up. */
+  const isAtEnd = useRef(true);
+  const rows = useMemo(() => grouped(events), [events]);
+  useLayoutEffect(() => {
+    if (isAtEnd.current) pane.current?.scrollTo(0, pane.current.scrollHeight);
+  }, [events]);
+  const onScroll = (): void => {
+    const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = pane.current ?? {};
+    isAtEnd.current = scrollHeight - scrollTop - clientHeight < 60;
+  };
+  return (
+    <div class="pane" ref={pane} onScroll={onScroll} role="log" aria-label="Console">
+      {events.length === 0 && (
+        <Empty title="Nothing has run yet">Press Start, and the agent's work appears here.</Empty>
+      )}
+      {events[0] && events[0].type !== 'run-start' && (
+        <p class="note quiet">
+          Earlier events are in <code>ralphss logs</code>.
+        </p>
+      )}
+      {rows.map((row, index) => {
+        if (row.type === 'turn') return <TurnCard key={`turn-${row.number}`} turn={row} where={where} />;
+        const [text, tone] = noteOf(row) ?? [];
+        return (
+          text && (
+            <div key={`${row.time}-${index}`} class={`note ${tone}`}>
+              {text} {'log' in row && row.log && <Artifact where={where} label="Output" kind="log" id={row.log} />}
+            </div>
+          )
+        );
+      })}
+    </div>
+  );
+}
