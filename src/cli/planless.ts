@@ -75,6 +75,7 @@ export async function runPlanless(
   requireInstalled(agents, job.root, settings);
   const earlier = earlierJob(draft, context);
   if (!earlier) await generate(draft);
+  for (const warning of earlier ? [] : draft.warnings) console.error(warning);
   try {
     return await watchRun(
       earlier ?? placeOf(draft.dir, context.cwd),

@@ -15,6 +15,7 @@ import { sameOutput } from './same-output.js';
 import { type Turn, takeTurn } from './turn.js';
 
 const STANDING_MESSAGES = 20;
+const IDLE_MS = 2000;
 
 export interface Iterated {
   /** Missing when the goal was reached. */
@@ -95,6 +96,8 @@ class Attempt {
     const { run, goal } = this;
     const { lifecycle } = goal;
     const number = this.tally.iterations + 1;
+    const workSoFar = (): number => run.state.stepCount + run.state.turnCount;
+    const workBefore = workSoFar();
     if (run.steering.stopRequest) return run.steering.stopRequest;
     if (!goal.step)
       Object.assign(run.variables, {
@@ -112,7 +115,11 @@ class Attempt {
     const ending = this.tally.iterations < number ? await this.turn() : undefined;
     if (ending || run.interruption || this.tally.iterations < number) return ending;
     this.proof = 'none';
-    return lifecycle?.after();
+    const closing = await lifecycle?.after();
+    // With no cap and every step skipped, the loop is only waiting for a condition.
+    if (!closing && goal.cap() === 0 && workSoFar() === workBefore)
+      await run.clock.sleepUntil(run.clock.now() + IDLE_MS, run.signal);
+    return closing;
   }
 
   private async turn(): Promise<Ending | undefined> {
@@ -136,7 +143,7 @@ class Attempt {
     this.last = turn;
     this.tally = tallied(this.tally, turn, this.settings);
     if (progress || !turn.failure) this.proof = 'none';
-    if (turn.ticked.length > 0 || (goal.isOpenEnded && turn.commits.length > 0)) this.tier = 0;
+    if (turn.ticked.length > 0 || (goal.isOpenEnded && progress)) this.tier = 0;
     if (!turn.failure && !goal.step) run.notes.clear();
     return undefined;
   }

@@ -13,7 +13,9 @@ const LARGEST_KEPT_BYTES = 2 ** 21;
 /** Whose each uncommitted file is: the agent's if it stands as a turn left it, else the user's. */
 export function ownersOf(run: Run, { loose }: Snapshot): { agentFiles: string[]; userFiles: string[] } {
   const { state, workspace, seals } = run;
-  const paths = workspace.repository ? Object.keys(loose) : [];
+  // What a conflict leaves in our own worktree is neither's: the rebase commits it.
+  const isConflict = state.rebases.get(workspace.top)?.stage === 'conflict';
+  const paths = workspace.repository && !isConflict ? Object.keys(loose) : [];
   // Beside a running turn, what has changed since that began is its work.
   const beside = seals.factsIn(workspace.dir)?.userFiles;
   const isAgents = (path: string): boolean =>

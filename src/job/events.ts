@@ -163,7 +163,15 @@ export type EventBody =
   | { type: 'branch'; name: string; base?: string; inWorktree: boolean }
   /** `name` is the phase or worker that it is for. It is ready once --setup has passed. */
   | { type: 'worktree'; name: string; dir: string; branch: string; stage: 'made' | 'ready' | 'removed' }
-  | { type: 'rebase'; phase: string; onto: string }
+  /** Of the worktree at `dir`, from `tip`. It is in `conflict` while it is left to an agent. */
+  | {
+      type: 'rebase';
+      phase: string;
+      dir: string;
+      tip: string;
+      onto: string;
+      stage: 'begun' | 'conflict' | 'over' | 'undone';
+    }
   /** `replaced` are the ids that the commits had before the rebase. */
   | { type: 'landed'; phase: string; commits: Commit[]; replaced: string[] }
   /** No findings is an approval. */
@@ -181,7 +189,7 @@ export type EventBody =
     > &
       Pick<TurnEnd, 'phase' | 'commits' | 'uncommitted'>)
   /** A queue's task, at that version of its file. With a `fault`, it was set aside. */
-  | { type: 'task-end'; task: string; version: string; fault?: string }
+  | { type: 'task-end'; task: string; version: string; fault?: string; reason?: Ending['reason'] }
   | { type: 'edits-put-back'; turn: number; edits: SetAsideEdit[] }
   | { type: 'edits-accepted'; paths: string[] }
   | { type: 'tests-weakened'; phase: string; findings: string[] }

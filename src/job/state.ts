@@ -32,6 +32,8 @@ export interface PhaseState {
   weakened: string[];
   /** The findings of each review. */
   reviews: string[][];
+  /** By a review, with no change since. */
+  isApproved?: boolean;
   lastTurn?: TurnEnd;
   hasHadWorktree?: boolean;
 }
@@ -68,8 +70,10 @@ export class JobState {
   turnCount = 0;
   gateCount = 0;
   stepCount = 0;
+  /** Those that are not over, by worktree. */
+  readonly rebases = new Map<string, EventOf<'rebase'>>();
   /** A queue's tasks that have ended. */
-  readonly queued = new Map<string, { version: string; fault?: string }>();
+  readonly queued = new Map<string, EventOf<'task-end'>>();
   private readonly seenCommits = new Set<string>();
   /** Leaves out turns that the agent's service turned away. */
   lastTurn?: TurnEnd;
@@ -171,13 +175,16 @@ export class JobState {
         this.phase(event.name).hasHadWorktree = true;
         break;
       case 'rebase':
-        Object.assign(this.phase(event.phase).base ?? {}, { head: event.onto });
+        if (event.stage === 'begun' || event.stage === 'conflict') this.rebases.set(event.dir, event);
+        else this.rebases.delete(event.dir);
+        if (event.stage === 'over') Object.assign(this.phase(event.phase).base ?? {}, { head: event.onto });
         break;
       case 'landed':
         this.land(event);
         break;
       case 'review':
         this.phase(event.phase).reviews.push(event.findings);
+        this.phase(event.phase).isApproved = event.findings.length === 0;
         break;
       case 'pull-request':
         this.pullRequest = event.url;
@@ -254,6 +261,7 @@ export class JobState {
 
   private endTurn(turn: TurnEnd): void {
     const phase = this.phase(turn.phase);
+    if (turn.changed > 0) phase.isApproved = false;
     phase.changed ||= turn.changed > 0;
     for (const other of turn.dropped?.length ? this.phases.values() : []) {
       other.commits = other.commits.filter(({ sha }) => !turn.dropped?.includes(sha));

@@ -7,7 +7,7 @@ import type { Job } from '../job/job.js';
 import type { Settings } from '../job/setting-table.js';
 import { runDiscussion } from './discussion.js';
 import { runPhases } from './phases.js';
-import { runPromptLoop } from './prompt-loop.js';
+import { runPromptLoop, verifyAfterClosing } from './prompt-loop.js';
 import { runQueue } from './queue/queue.js';
 
 /** What differs from one kind of job to the next. Limits, budget, resume and views come with the engine. */
@@ -16,12 +16,15 @@ export interface Mode {
   /** All that it may call, so that a missing one is reported before the first turn. */
   agents(job: Job, settings: Settings): Agent[];
   run(run: Run): Promise<Ending>;
+  /** After closing steps. Nothing means that the ending stands. */
+  proveAgain?(run: Run): Promise<Ending | undefined>;
 }
 
 const promptMode: Mode = {
   access: 'work',
   agents: (job, settings) => (job.kind === 'pipeline' ? [] : agentChain(settings)),
   run: runPromptLoop,
+  proveAgain: verifyAfterClosing,
 };
 
 const MODES: Record<Job['kind'], Mode> = {
@@ -32,6 +35,7 @@ const MODES: Record<Job['kind'], Mode> = {
         (own) => agentChain(settings, own),
       ),
     run: runPhases,
+    proveAgain: runPhases,
   },
   prompt: promptMode,
   pipeline: promptMode,
@@ -58,9 +62,9 @@ export function modeOf({ kind }: Job): Mode {
       const { stepCount, turnCount } = run.state;
       const closing = run.interruption ?? (await runEvent(run, 'run-end'));
       const mayHaveChanged = run.state.stepCount !== stepCount || run.state.turnCount !== turnCount;
-      // A plan is proven on its final tree, and a closing step can change that.
+      // Work is proven on its final tree, and a closing step can change that.
       if (ending.reason === 'done')
-        ending = closing ?? (kind === 'loop' && mayHaveChanged ? await mode.run(run) : ending);
+        ending = closing ?? (mayHaveChanged ? await mode.proveAgain?.(run) : undefined) ?? ending;
       if (ending.reason !== 'done' && !run.interruption) await runEvent(run, 'failure');
       return ending;
     },

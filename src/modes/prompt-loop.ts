@@ -10,6 +10,7 @@ import type { Ending } from '../job/ending.js';
 import { MAIN } from '../job/events.js';
 import type { Job } from '../job/job.js';
 import type { Settings } from '../job/setting-table.js';
+import { wasTurnedAway } from '../job/state.js';
 import type { Step } from '../job/steps.js';
 import { readPrd, type Story } from '../plan/prd.js';
 import { readParts } from '../prompts/parts.js';
@@ -77,6 +78,11 @@ export function verifyClaim(run: Run): Promise<Red | undefined> | undefined {
   return verify.length > 0 ? runGate(run, { ...planGate(verify), label: '--verify' }, 'phase') : undefined;
 }
 
+export async function verifyAfterClosing(run: Run): Promise<Ending | undefined> {
+  const red = await verifyClaim(run);
+  return run.interruption ?? (red && { reason: 'gate', message: `After the closing steps: ${red.summary}` });
+}
+
 /** Unlike other steps, the loop's own turn follows the job's failure policy unless it has one. */
 function mainLimits(main: Step): Partial<Settings> {
   const { onFailure, maxFailures, ...timeout } = limitsOf(main);
@@ -92,6 +98,7 @@ export async function runPromptLoop(run: Run): Promise<Ending> {
   const main = mainStepOf(job, run.settings);
   const steps = lifecycleAt(run, { phase: MAIN }, main);
   let isStopMet = false;
+  const turns = { taken: 0, failed: 0 };
   /** Why the loop would end now, if it would. */
   let why: string | undefined;
   const goal: Goal = {
@@ -130,6 +137,11 @@ export async function runPromptLoop(run: Run): Promise<Ending> {
       else why = saysDone ? 'the agent says that nothing is left' : undefined;
       return why === undefined;
     },
+    afterTurn(turn) {
+      if (wasTurnedAway(turn)) return;
+      turns.taken++;
+      if (turn.failure) turns.failed++;
+    },
     prove: async () => verifyClaim(run),
     prompt: (facts) =>
       loopPrompt(run.job, run.settings, { ...facts, summaries: run.state.summaries, workDir: run.workspace.dir }),
@@ -138,10 +150,12 @@ export async function runPromptLoop(run: Run): Promise<Ending> {
   const { completion, stopWhen, verify, prd } = run.settings;
   const hasGoal = completion !== undefined || stopWhen !== undefined || verify.length > 0 || prd !== undefined;
   const count = plural(iterations, 'iteration');
+  if (ending?.reason === 'cap' && turns.failed > 0 && turns.failed === turns.taken)
+    return { reason: 'failures', message: `No turn succeeded, in ${count}.` };
   if (ending?.reason === 'cap')
     return hasGoal
       ? { ...ending, message: `${ending.message} The goal is not met.` }
-      : { reason: 'done', message: `Done: ${count}.` };
+      : { reason: 'done', message: `Done: ${count}${turns.failed > 0 ? `, of which ${turns.failed} failed` : ''}.` };
   return (
     ending ?? {
       reason: 'done',

@@ -16,18 +16,21 @@ const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 export function readVerdict(answer: string): string[] | undefined {
   const plain = answer.replaceAll('**', '');
   const verdict = [...plain.matchAll(/^\W*VERDICT: *(APPROVED?|CHANGES)\W*$/gim)].at(-1)?.[1];
-  const findings = [...plain.matchAll(/^\s*(?:[-*] \[ \]|(?:[-*] |\d+\. )?FINDING:) *(.+)/gim)].map(
-    ([, finding = '']) => clip(oneLine(finding), 600),
-  );
+  const findings = [...plain.matchAll(/^ *(?:[-*] \[ \]|(?:[-*] |#+ |\d+\. )?FINDING(?: #?\d+)?:) *(.+)/gim)]
+    .map(([, finding = '']) => clip(oneLine(finding), 600))
+    .filter((finding) => !/^\W*(none|n\/a|no findings?)\W*$/i.test(finding));
   if (findings.length > 0) return findings.slice(0, MOST_FINDINGS);
-  return verdict?.toUpperCase().startsWith('APPROVE') ? [] : undefined;
+  if (verdict?.toUpperCase().startsWith('APPROVE')) return [];
+  // Changes that are asked for in prose are one task.
+  const prose = verdict && oneLine(plain.replace(/^\W*VERDICT:.*/gim, ''));
+  return prose ? [clip(prose, 2000)] : undefined;
 }
 
 /** Has another model read a green phase. Its findings become open tasks. An ending means that there was no review. */
 export async function reviewPhase(run: Run, phase: Phase, worker: number): Promise<Ending | undefined> {
   const { review, reviewRounds } = run.settings;
-  const { base, reviews, weakened } = run.state.phase(phase.name);
-  if (!review || reviews.length >= reviewRounds || reviews.at(-1)?.length === 0) return undefined;
+  const { base, reviews, isApproved, weakened } = run.state.phase(phase.name);
+  if (!review || reviews.length >= reviewRounds || isApproved) return undefined;
   const diff = await run.workspace.repository?.diff(`${base?.head ?? EMPTY_TREE}..HEAD`, ['--patch-with-stat']);
   if (diff === '' && !run.state.phase(phase.name).changed) return undefined;
   const checklist = readTextIfPresent(phase.checklist) ?? '';

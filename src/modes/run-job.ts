@@ -96,7 +96,14 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       !isRefused &&
       !options.acceptEdits &&
       options.fromRound === undefined;
-    if (nothingToDo && before.ending) return { ...before.ending, overview: before, alreadyDone: true };
+    if (nothingToDo && before.ending) {
+      const isUnreviewed =
+        run.settings.review && run.job.phases.some(({ name }) => run.state.phase(name).reviews.length === 0);
+      const fix = isUnreviewed
+        ? '--review reads a phase as it ends, so it has not read those that had ended before.'
+        : before.ending.fix;
+      return { ...before.ending, fix, overview: before, alreadyDone: true };
+    }
     if (modeOf(run.job).access === 'work') await lock.addTree(treeOf(run));
     orphans += await lock.endOrphans();
     const warnings = await preflight(run);

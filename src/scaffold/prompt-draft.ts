@@ -72,5 +72,7 @@ export function draftPromptJob({
     rounds: [],
     writePlan: false,
   };
-  return { root, dir, kind, title, files, warnings: [], job };
+  const isTwin = kind === 'queue' && dir !== first;
+  const twin = `This is a new queue, which does not know what ${basename(first)} has finished. To keep that one, edit its job.toml.`;
+  return { root, dir, kind, title, files, warnings: isTwin ? [twin] : [], job };
 }

@@ -67,37 +67,6 @@ export function removeWorktree(repository: Repository, dir: string, branch?: str
   });
 }
 
-export async function isRebasing(repository: Repository): Promise<boolean> {
-  return fs.existsSync(
-    resolve(repository.top, (await repository.ask(['rev-parse', '--git-path', 'rebase-merge'])).trim()),
-  );
-}
-
-export interface Conflict {
-  files: string[];
-  output: string;
-}
-
-/** Starts a rebase; or, with no `onto`, goes on with one if its conflicts have been resolved in the files. */
-export async function rebase(repository: Repository, onto?: string): Promise<Conflict | undefined> {
-  const unmerged = async (): Promise<string[]> =>
-    (await repository.ask(['diff', '--name-only', '--diff-filter=U', '-z'])).split('\0').filter(Boolean);
-  if (onto === undefined) {
-    const marked = (await repository.git(['diff', 'HEAD', '--check'], { env: { LC_ALL: 'C' } })).stdout;
-    const files = [
-      ...new Set([...marked.matchAll(/^(.*):\d+: leftover conflict marker/gm)].map(([, file = '']) => file)),
-    ];
-    if (files.length > 0) return { files, output: 'Conflict markers remain.' };
-    await repository.ask(['add', '--update']);
-  }
-  // The autostash only ever holds a gate's by-products: this is our own worktree, and its work is committed.
-  const args = onto === undefined ? ['--continue'] : ['--merge', '--autostash', '--no-autosquash', onto];
-  const output = refusal(
-    await repository.git(['-c', 'rebase.updateRefs=false', 'rebase', ...args], { env: { GIT_EDITOR: 'true' } }),
-  );
-  return output === undefined ? undefined : { files: await unmerged(), output: output.replace(/^hint:.*\n?/gm, '') };
-}
-
 /** Git refuses if that would touch an uncommitted file. */
 export function fastForward(repository: Repository, sha: string): Promise<Refusal> {
   return exclusively(async () =>

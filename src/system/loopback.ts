@@ -19,7 +19,10 @@ export async function listenOnLoopback(
   fetch: (request: Request) => Response | Promise<Response>,
   port: number,
 ): Promise<{ url: string; close(): void }> {
-  const server = createServer(getRequestListener(fetch, { overrideGlobalObjects: false }));
+  // The adapter's stand-in for a Request cannot be copied, which hono does to a body of unknown length.
+  const real = ({ url, method, headers, body }: Request): Request =>
+    new Request(url, { method, headers, body, duplex: 'half' });
+  const server = createServer(getRequestListener((request) => fetch(real(request)), { overrideGlobalObjects: false }));
   try {
     await once(server.listen(port, '127.0.0.1'), 'listening');
   } catch (error) {

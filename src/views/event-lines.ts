@@ -99,6 +99,10 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       return [{ text: `Working on the branch ${event.name}.`, tone: 'dim' }];
     case 'worktree':
       return event.stage === 'made' ? [{ text: `New worktree (${event.name}): ${event.dir}`, tone: 'dim' }] : [];
+    case 'rebase':
+      return event.stage === 'conflict'
+        ? [{ text: '✗ The work conflicts with what has landed; it goes back to an agent.', tone: 'warn' }]
+        : [];
     case 'landed':
       return [
         {

@@ -179,3 +179,22 @@ test('config says where each setting came from', async () => {
   }
   expect(project.has(join(project.job, 'logs'))).toBe(false);
 });
+
+test('a loop is not done if a closing step breaks --verify, or if no turn succeeded', async () => {
+  const project = new Project().agent((agent) =>
+    agent.prompt.includes('BREAK') ? agent.write('broken') : agent.status(true),
+  );
+  const broken = await loop(project, 'x', '--verify', '! test -f broken', '--agent-post', 'BREAK');
+  expectExit(broken, 1);
+  expect(broken.stdout).toContain('After the closing steps');
+  project.agent(() => process.exit(1));
+  expectExit(await loop(project, 'y', '-n', '2', '--on-failure', 'continue'), 1);
+});
+
+test('a worktree needs its PRD in git, and --branch does not take a file for its name', async () => {
+  const project = new Project().agent(busy);
+  project.write('prd.json', JSON.stringify({ userStories: [{ id: 'A', title: 'One', passes: false }] }));
+  expectExit(await loop(project, 'x', '--prd', 'prd.json', '--worktree'), 2);
+  expectExit(await loop(project, 'x', '--branch', 'prd.json'), 2);
+  expect(project.calls).toEqual([]);
+});

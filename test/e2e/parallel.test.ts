@@ -65,6 +65,29 @@ test('a conflict goes back to an agent; if that fails the branch is kept, and a 
   expect([project.read('README.md'), project.subjects().length, worktrees(project)]).toEqual(['both\n', 2, 0]);
 });
 
+test.for([
+  ['skips the commit', 'git rebase --skip'],
+  ['commits the markers', 'git add -A && GIT_EDITOR=true git rebase --continue'],
+])('an agent that %s of a conflict is asked again, and nothing is lost', async ([, shortcut]) => {
+  const project = await ready(
+    async (agent, command) => {
+      const phase = agent.env.RALPHSS_PHASE;
+      if (agent.prompt.includes('A conflict with'))
+        return agent.call === 3 ? require('node:child_process').execSync(command) : agent.write('README.md', 'both\n');
+      agent.mark(phase);
+      await agent.awaitMarks('phase-1', 'phase-2');
+      for (const file of ['README.md', phase]) agent.write(file, `${phase}\n`);
+      agent.tick();
+    },
+    { plan: clash, data: shortcut },
+  );
+  const run = await project.run('--parallel', '2');
+  expectExit(run, 0);
+  const landed = ['README.md', 'phase-1', 'phase-2'].map((file) => project.git('show', `HEAD:${file}`));
+  expect([landed, project.calls.length]).toEqual([['both', 'phase-1', 'phase-2'], 4]);
+  expect(run.stdout).not.toMatch(/of yours|your uncommitted/);
+});
+
 test('two phases that pass alone and fail together are repaired before the second lands', async () => {
   const gate = 'test ! -f a || test ! -f b || test -f glue';
   const project = await ready(

@@ -58,6 +58,21 @@ test('each file is done once, until it changes; one that keeps failing is set as
   expect(project.calls.slice(4).map(({ prompt }) => prompt)).toEqual([expect.stringContaining('mended')]);
 });
 
+test('a later run retries what a broken agent failed, and a file that was rewritten during its turn', async () => {
+  const project = new Project().agent((agent) => {
+    if (agent.call === 1) process.exit(1);
+    agent.write(agent.env.RALPHSS_TASK_FILE, 'something else');
+    agent.fs.utimesSync(agent.env.RALPHSS_TASK_FILE, 1000, 1000);
+  });
+  tickets(project, { 'a.md': 'first' });
+  for (const code of [1, 0, 0, 0]) expectExit(await project.cli([...WATCH, '--once', '--max-failures', '1']), code);
+  expect(project.calls.map(({ prompt }) => /<task .*\n(.*)/.exec(prompt)[1])).toEqual([
+    'first',
+    'first',
+    'something else',
+  ]);
+});
+
 test('a new file is taken once it is whole, and a crash in its turn does not lose it', async () => {
   const project = new Project({ files: { 'in/.keep': '' } }).agent((agent) => agent.call === 1 && agent.hang());
   const queue = await started(project, WATCH);
@@ -82,8 +97,12 @@ test('--serve wants the token, limits the size and the backlog, and keeps what i
   const queue = await started(project, args);
   const [, url, token] = /curl (\S+) .*Bearer (\w+)/.exec(queue.printed());
   const post = async (body, bearer = token) =>
-    (await fetch(url, { method: 'POST', body, headers: { authorization: `Bearer ${bearer}` } })).status;
-  expect([await post('x', 'wrong'), await post(' '), await post('{"task":"the `first`"}')]).toEqual([401, 400, 202]);
+    (await fetch(url, { method: 'POST', body, duplex: 'half', headers: { authorization: `Bearer ${bearer}` } })).status;
+  expect([
+    await post('x', 'wrong'),
+    await post(new Blob([' ']).stream()),
+    await post('{"task":"the `first`"}'),
+  ]).toEqual([401, 400, 202]);
   await until(() => project.calls.length > 0);
   for (let count = 0; count < 100; count++) expect(await post(`task ${count}`)).toBe(202);
   expect([await post('one more'), await post('x'.repeat(2 ** 20 + 1))]).toEqual([429, 413]);

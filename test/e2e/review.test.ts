@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { readVerdict } from '../../dist/modes/review.js';
 import { expectExit, planOf, ready } from '../support/project.ts';
 
 function reviewed(agent, answers) {
@@ -53,3 +54,10 @@ test('--wrap goes before agents and gates, and a sandbox that cannot be had refu
   expectExit(await project.run('--wrap', 'env WRAPPED={workdir} RALPHSS_WRAPPED=yes'), 0);
   expect(project.calls[0].env.RALPHSS_WRAPPED).toBe('yes');
 });
+
+test.for([
+  ['FINDING: none\nVERDICT: APPROVE', []],
+  ['### FINDING: a\nFINDING 2: b\nVERDICT: CHANGES', ['a', 'b']],
+  ['The lock is never released.\nVERDICT: CHANGES', ['The lock is never released.']],
+  ['Looks fine.', undefined],
+])('the verdict of %j', ([answer, findings]) => expect(readVerdict(answer)).toEqual(findings));

@@ -14,7 +14,7 @@ const PLAN = FILES.map(
 /** Writes in two steps, leaves a daemon behind, and leaves every other commit to the runner. */
 async function worker(agent) {
   const [task] = agent.openTasks();
-  if (!task) throw new Error(`Called with no open task:\n${agent.prompt.slice(-900)}`);
+  if (!task) throw new Error(`Called with no open task:\n${agent.prompt.slice(0, 700)}`);
   const file = task.split(' ').at(-1);
   agent.daemon();
   agent.write(file, 'half');

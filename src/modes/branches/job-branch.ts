@@ -1,12 +1,12 @@
-import { resolve } from 'node:path';
+import { isAbsolute, resolve } from 'node:path';
 import { commitLeftovers } from '../../engine/ownership.js';
 import type { Run } from '../../engine/run.js';
 import type { Ending } from '../../job/ending.js';
 import { MAIN } from '../../job/events.js';
 import { readPrd } from '../../plan/prd.js';
-import { currentBranch, headOf, requireBranchName, switchTo } from '../../system/branches.js';
+import { currentBranch, hasBranch, headOf, requireBranchName, switchTo } from '../../system/branches.js';
 import { UserError } from '../../system/errors.js';
-import { readTextIfPresent } from '../../system/files.js';
+import { isFile, readTextIfPresent } from '../../system/files.js';
 import type { Repository } from '../../system/git.js';
 import { annexDir, closeAnnex, instanceOf, openAnnex } from './worktrees.js';
 
@@ -46,7 +46,24 @@ export async function requireBranchable(run: Run): Promise<void> {
       'Run `git init`, and commit once.',
     );
   }
-  await requireBranchName(repository, branchNameOf(run));
+  const name = branchNameOf(run);
+  await requireBranchName(repository, name);
+  if (run.state.branch) return;
+  const { prd, branch } = run.settings;
+  if (branch === name && isFile(resolve(run.job.root, name)))
+    throw new UserError(`--branch took the file ${name} for its name.`, 'Put the file first, and --branch after it.');
+  const inGit = async (path: string): Promise<boolean> =>
+    (await repository.git(['ls-files', '--error-unmatch', '--', resolve(run.job.root, path)])).exitCode === 0;
+  if (prd && usesWorktree(run) && !isAbsolute(prd) && !(await inGit(prd)))
+    throw new UserError(`A worktree would not have ${prd}, which is not in git.`, 'Commit it first.');
+}
+
+async function warnOfStart({ workspace, recorder }: Run, name: string, base = ''): Promise<void> {
+  if (name === base) return;
+  if (await hasBranch(workspace.repository as Repository, name))
+    recorder.report(`The branch ${name} was there already, so the work starts from it, not from ${base || 'HEAD'}.`);
+  else if (/^\d{4}-\d\d-\d\d_/.test(base))
+    recorder.report(`${name} is stacked on ${base}, which an earlier job left checked out. --worktree avoids that.`);
 }
 
 /** Does the work on the job's own branch or worktree, if it is to have one. */
@@ -56,6 +73,7 @@ export async function onJobBranch(run: Run, work: (lane: Run) => Promise<Ending>
   const repository = run.workspace.repository as Repository;
   const name = branchNameOf(run);
   const base = run.state.branch?.base ?? (await currentBranch(repository));
+  if (!run.state.branch) await warnOfStart(run, name, base);
   const annex = inWorktree ? await openAnnex(run, WHOLE_JOB, name) : void (await switchTo(repository, name));
   run.emit({ type: 'branch', name, base, inWorktree });
   if (annex && 'reason' in annex) return annex;

@@ -1,26 +1,11 @@
 import type { Red } from '../../engine/goal.js';
 import type { Run } from '../../engine/run.js';
 import type { Ending } from '../../job/ending.js';
-import { type Conflict, currentBranch, fastForward, headOf, isRebasing, rebase } from '../../system/branches.js';
+import { currentBranch, fastForward, headOf } from '../../system/branches.js';
 import type { Repository } from '../../system/git.js';
 import { oneAtATime } from '../../system/mutex.js';
-import { listSome } from '../../system/text.js';
+import { beginRebase } from './rebasing.js';
 import type { Annex } from './worktrees.js';
-
-function conflictRed({ files, output }: Conflict): Red {
-  const summary =
-    files.length > 0 ? `It conflicts with what has landed, in ${listSome(files)}.` : `It cannot be rebased: ${output}`;
-  return { summary, output: files.join() || output, guidance: { template: 'conflict', data: { files, output } } };
-}
-
-/** Finishes a rebase that was left to the agent. It comes before all else, since nothing can be committed during one. */
-export async function finishRebase({ lane }: Annex): Promise<Red | undefined> {
-  const repository = lane.workspace.repository as Repository;
-  if (!(await isRebasing(repository))) return undefined;
-  const conflict = await rebase(repository);
-  await lane.look();
-  return conflict && conflictRed(conflict);
-}
 
 /** Brings finished work from worktrees onto the run's own branch, one at a time. */
 export class Landing {
@@ -43,10 +28,9 @@ export class Landing {
       for (let onto = await headOf(base); onto && !this.run.interruption; onto = await headOf(base)) {
         const before = await headOf(own);
         const replaced = (await own.since(onto)).commits.map(({ sha }) => sha);
-        this.run.emit({ type: 'rebase', phase, onto });
-        const conflict = await rebase(own, onto);
-        const { head = '' } = await annex.lane.look();
-        if (conflict) return conflictRed(conflict);
+        const conflict = await beginRebase(annex, phase, onto);
+        if (conflict) return conflict;
+        const { head = '' } = await annex.lane.tree();
         const red = head === before ? undefined : await prove();
         if (red) return red;
         if ((await headOf(base)) !== onto || this.run.interruption) continue;

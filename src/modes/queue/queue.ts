@@ -1,5 +1,4 @@
 import { basename, join, resolve } from 'node:path';
-import fs from 'fs-extra';
 import { agentChain } from '../../agents/registry.js';
 import type { Red } from '../../engine/goal.js';
 import { iterate } from '../../engine/iterate.js';
@@ -11,19 +10,20 @@ import type { Ending } from '../../job/ending.js';
 import { MAIN, MESSAGE_STEP } from '../../job/events.js';
 import { postedTasksDir } from '../../job/layout.js';
 import { readParts } from '../../prompts/parts.js';
-import { explainError, UserError } from '../../system/errors.js';
-import { listDir, readTextIfPresent, unlessMissing } from '../../system/files.js';
+import { explainError } from '../../system/errors.js';
+import { listDir } from '../../system/files.js';
 import { hashOf, plural } from '../../system/text.js';
 import { usesWorktree } from '../branches/job-branch.js';
-import { finishRebase, Landing } from '../branches/landing.js';
+import { Landing } from '../branches/landing.js';
+import { finishRebase } from '../branches/rebasing.js';
 import { type Annex, closeAnnex, openAnnex } from '../branches/worktrees.js';
 import { composePrompt } from '../loop-prompt.js';
 import { verifyClaim } from '../prompt-loop.js';
 import { refusedCommit } from '../proof.js';
 import { Backlog, type QueuedTask } from './backlog.js';
+import { isRewritten, readTask, textOf, versionOf } from './task-file.js';
 import { type Stop, watchFolders } from './watch.js';
 
-const LARGEST_TASK_BYTES = 2 ** 20;
 /** The first turn, and three to turn --verify green. */
 const TURNS_PER_TASK = 4;
 /** So many tasks in a row cannot all be at fault. */
@@ -40,7 +40,8 @@ class Queue {
   private landing: Landing | undefined;
   private started = 0;
   private finished = 0;
-  private setAside = 0;
+  private readonly setAside = new Set<string>();
+  private readonly rewritten = new Set<string>();
   private setAsideInARow = 0;
   private stalls = 0;
 
@@ -72,10 +73,14 @@ class Queue {
     } finally {
       await Promise.all(stops.map((stop) => stop()));
     }
-    const tally = `${plural(this.finished, 'task')} finished${this.setAside > 0 ? `, ${this.setAside} set aside` : ''}.`;
+    const tally = `${plural(this.finished, 'task')} finished${this.setAside.size > 0 ? `, ${this.setAside.size} set aside` : ''}.`;
     const usual: Ending =
-      this.setAside > 0
-        ? { reason: 'failures', message: tally, fix: 'A task is tried again when its file changes.' }
+      this.setAside.size > 0
+        ? {
+            reason: 'failures',
+            message: tally,
+            fix: 'A task is tried again when its file changes, or on the next run if the agent failed.',
+          }
         : { reason: 'done', message: `Done: ${tally}` };
     return run.interruption ?? this.ending ?? usual;
   }
@@ -84,8 +89,7 @@ class Queue {
     const { run, backlog } = this;
     const { watch, every, serve, once } = run.settings;
     const posted = listDir(postedTasksDir(run.job.dir)).map((name) => join(postedTasksDir(run.job.dir), name));
-    for (const path of posted.filter((file) => file.endsWith('.md') && !run.state.queued.has(file)).sort())
-      backlog.add({ id: path, path });
+    for (const path of posted.filter((file) => file.endsWith('.md')).sort()) backlog.add({ id: path, path });
     if (watch.length > 0)
       stops.push(
         await watchFolders(
@@ -119,7 +123,8 @@ class Queue {
     if (id === MESSAGE_STEP) return (await answerMessages(run.fork(), { phase: MAIN, worker })).ending;
     const version = (): string | undefined => (path ? versionOf(path) : '');
     const before = version();
-    if (before === undefined || (path && run.state.queued.get(id)?.version === before)) return undefined;
+    if (before === undefined || (path && this.isSettled(id, before))) return undefined;
+    const asked = path && textOf(path);
     const number = ++this.started;
     const { maxIterations = 0, maxStalls } = run.settings;
     if (maxIterations > 0 && number >= maxIterations) this.backlog.close();
@@ -130,10 +135,17 @@ class Queue {
     const { ending, progressed } = await this.runTask(annex?.lane ?? run.fork(), { worker, number, path, annex });
     if (!ending) await closeAnnex(run, own);
     if (ending && !OWN_FAULTS.includes(ending.reason)) return ending;
-    // The version after the turn, since an agent often notes its work in the task's own file.
-    run.emit({ type: 'task-end', task: id, version: version() ?? before, fault: ending?.message });
+    // An agent often notes its work in the task's own file. A file that was rewritten is a new task, but only once.
+    const isNewTask = path && asked && !this.rewritten.has(id) && isRewritten(asked, textOf(path));
+    if (isNewTask) this.rewritten.add(id);
+    const done = isNewTask ? before : (version() ?? before);
+    run.emit({ type: 'task-end', task: id, version: done, fault: ending?.message, reason: ending?.reason });
 
-    this[ending ? 'setAside' : 'finished']++;
+    if (ending) this.setAside.add(path ? id : own);
+    else {
+      this.setAside.delete(id);
+      this.finished++;
+    }
     this.setAsideInARow = ending ? this.setAsideInARow + 1 : 0;
     this.stalls = progressed ? 0 : this.stalls + 1;
     if (this.setAsideInARow >= MOST_SET_ASIDE_IN_A_ROW)
@@ -144,6 +156,14 @@ class Queue {
     return maxStalls > 0 && this.stalls >= maxStalls
       ? { reason: 'stall', message: `${plural(this.stalls, 'task')} in a row changed nothing.` }
       : undefined;
+  }
+
+  /** An agent's failures may have been mended since the last run; a task's own fault has not. */
+  private isSettled(id: string, version: string): boolean {
+    const known = this.run.state.queued.get(id);
+    if (known?.version !== version || (known.reason === 'failures' && !this.setAside.has(id))) return false;
+    if (known.fault) this.setAside.add(id);
+    return true;
   }
 
   private async land(annex: Annex, title: string): Promise<Red | Ending | undefined> {
@@ -201,20 +221,4 @@ class Queue {
     });
     return { ending, progressed };
   }
-}
-
-/** Nothing for a file that is gone, or still empty. */
-function versionOf(path: string): string | undefined {
-  const stat = unlessMissing(() => fs.statSync(path));
-  if (!stat?.size) return undefined;
-  try {
-    return hashOf(stat.size > LARGEST_TASK_BYTES ? String(stat.size) : fs.readFileSync(path));
-  } catch {
-    return 'unreadable';
-  }
-}
-
-function readTask(path: string): string {
-  if (fs.statSync(path).size > LARGEST_TASK_BYTES) throw new UserError(`${path} is over the limit of 1 MB.`);
-  return readTextIfPresent(path) ?? '';
 }

@@ -6,10 +6,12 @@ import type { JobDetail } from '../feed.js';
 const KEPT_EVENTS = 3000;
 
 // The token leaves the address bar, and so the history, at once; a reload finds it in this tab's storage.
-const given = new URLSearchParams(location.hash.slice(1)).get('token');
+const place = new URLSearchParams(location.hash.slice(1));
+const given = place.get('token');
 if (given) {
   sessionStorage.setItem('token', given);
-  history.replaceState(null, '', '/');
+  place.delete('token');
+  history.replaceState(null, '', `/#${place}`);
 }
 
 export type Where = Record<string, string>;
