@@ -23,7 +23,7 @@ await build({
   bundle: true,
   platform: 'node',
   format: 'esm',
-  external: ['node-plop', '@pydantic/genai-prices'],
+  external: ['node-plop', '@pydantic/genai-prices', 'ai', '@ai-sdk/openai-compatible'],
   // Its own entry patches require() and loads a source-map library.
   alias: { handlebars: 'handlebars/dist/cjs/handlebars.js' },
   // Some of the libraries are CommonJS.

@@ -38,6 +38,21 @@ export interface Clues {
   resetAt?: number;
 }
 
+interface Thrown {
+  message?: unknown;
+  status?: unknown;
+  statusCode?: unknown;
+  responseHeaders?: Record<string, string>;
+}
+
+/** Of an error thrown by an SDK, which may carry the response's status and headers. */
+export function failureOf(error: unknown): Failure {
+  const { statusCode, status, responseHeaders, message } = Object(error) as Thrown;
+  const seconds = Number(responseHeaders?.['retry-after']);
+  const resetAt = seconds >= 0 ? Date.now() + seconds * 1000 : undefined;
+  return classify(String(message ?? error), { status: Number(statusCode ?? status) || undefined, resetAt });
+}
+
 /** Classifies a CLI's own error. Never pass it what a model or a tool wrote. */
 export function classify(message: string, clues: Clues = {}): Failure {
   const worded = WORDINGS.find(([, pattern]) => pattern.test(message))?.[0];

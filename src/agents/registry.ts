@@ -2,6 +2,7 @@ import type { Settings } from '../job/setting-table.js';
 import { UserError } from '../system/errors.js';
 import { didYouMean } from '../system/text.js';
 import type { Agent } from './agent.js';
+import { API, apiAgent } from './api/api.js';
 import { claude } from './claude.js';
 import { cliAgent } from './cli-agent.js';
 import type { KnownCli } from './cli-spec.js';
@@ -16,7 +17,7 @@ export const CLI_SPECS: readonly KnownCli[] = [claude, codex, gemini, opencode, 
 /** Stands for `--agent-cmd` in a list of agents. */
 const COMMAND = 'cmd';
 
-export type AgentChoice = Pick<Settings, 'agent'> & Partial<Pick<Settings, 'agentCmd' | 'model'>>;
+export type AgentChoice = Pick<Settings, 'agent'> & Partial<Pick<Settings, 'agentCmd' | 'model' | 'baseUrl'>>;
 
 export function specNamed(name: string): KnownCli {
   const spec = CLI_SPECS.find((known) => known.name === name);
@@ -24,23 +25,24 @@ export function specNamed(name: string): KnownCli {
   const names = CLI_SPECS.map((known) => known.name);
   throw new UserError(
     `Unknown agent "${name}".`,
-    didYouMean(name, names) ?? `Use ${names.join(', ')}, or --agent-cmd.`,
+    didYouMean(name, names) ?? `Use ${names.join(', ')}, api:MODEL, or --agent-cmd.`,
   );
 }
 
 /** The agents of a list such as `claude:haiku,codex`. */
-export function agentsNamed({ agent, agentCmd, model }: AgentChoice): Agent[] {
+export function agentsNamed({ agent, agentCmd, model, baseUrl }: AgentChoice): Agent[] {
   const members = agent.split(',').map((member) => member.trim().split(':'));
   return members.map(([name = '', ...modelParts]) => {
     // Model names can hold colons themselves. One vendor's model means nothing to the next.
     const own = modelParts.join(':') || (name === members[0]?.[0] ? model : undefined);
+    if (name === API) return apiAgent(own, baseUrl);
     return name === COMMAND && agentCmd ? commandAgent(agentCmd, own) : cliAgent(specNamed(name), own);
   });
 }
 
 /** The agents that the settings name, in the order in which they are tried. `own` is a phase's or a node's choice. */
 export function agentChain(settings: AgentChoice, own?: string): Agent[] {
-  if (own) return agentsNamed({ agent: own, agentCmd: settings.agentCmd });
+  if (own) return agentsNamed({ ...settings, agent: own, model: undefined });
   const namesCommand = settings.agent.split(',').some((member) => member.trim().split(':')[0] === COMMAND);
   return agentsNamed(settings.agentCmd && !namesCommand ? { ...settings, agent: COMMAND } : settings);
 }

@@ -11,7 +11,9 @@ export async function main(args: string[]): Promise<void> {
         console.log(candidate);
       return;
     }
-    await program.parseAsync(withAgentArgs(args), { from: 'user' });
+    const isBare = args.length === 0 && process.stdin.isTTY && process.stdout.isTTY;
+    const words = isBare ? await (await import('./welcome.js')).welcome(process.cwd()) : withAgentArgs(args);
+    await program.parseAsync(words, { from: 'user' });
   } catch (error) {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
     else process.exitCode = (await import('./show-error.js')).showError(error, program.opts());

@@ -52,6 +52,13 @@ export function buildProgram(): Command {
   };
 
   program.commandsGroup('Run a plan:');
+  addSettingFlags(
+    command('plan [idea...]', 'have an agent study the project and write a plan', () => import('./plan.js'))
+      .option('--from <file>', "make it from a loose document, or a discussion's synthesis")
+      .option('--out <file>', 'where to save it (default: plans/TITLE.md)')
+      .option('-y, --yes', 'ask nothing: save the plan and scaffold it'),
+    ['agent', 'model', 'maxCost'],
+  );
   const scaffold = command(
     'scaffold [file]',
     'turn a plan into a job; - reads standard input',

@@ -69,3 +69,6 @@ export function isBookkeeping(job: { dir: string; root: string }, path: string):
   const isPhaseFile = dirname(path) === job.dir && Object.values<string>(PHASE_FILES).includes(basename(path));
   return isPhaseFile || [LOGS_DIR, PHASES_DIR].some((name) => isInside(join(job.dir, name), path));
 }
+
+/** The conversation that the api agent keeps for `--keep-context`. */
+export const sessionFile = (jobDir: string, id: string): string => join(jobDir, LOGS_DIR, 'sessions', `${id}.json`);

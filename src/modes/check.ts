@@ -117,7 +117,7 @@ async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise
   return [...findings, { level: strict ? 'error' : 'warning', message, fix: `Add a command to ${shown(phase.gate)}.` }];
 }
 
-export async function checkSyntax({ root }: Job, { label, script }: Gate): Promise<Finding[]> {
+export async function checkSyntax({ root }: Pick<Job, 'root'>, { label, script }: Gate): Promise<Finding[]> {
   const input = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
   // Bash cannot know that a script will switch extglob on before it uses it.
   const { exitCode, stderr, startError } = await capture({

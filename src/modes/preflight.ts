@@ -6,18 +6,18 @@ import { IDENTITY_FIX } from '../system/git.js';
 import { requireBranchable, usesWorktree } from './branches/job-branch.js';
 import { requirePullRequestTools } from './branches/pull-request.js';
 import { checkJob } from './check.js';
-import { modeOf } from './modes.js';
+import type { Mode } from './modes.js';
 
 /** Refuses a run that could only waste calls. Resolves to the warnings. */
-export async function preflight(run: Run): Promise<string[]> {
+export async function preflight(run: Run, mode: Mode): Promise<string[]> {
   const { job, settings, workspace } = run;
   const findings = await checkJob(job, settings);
   const error = findings.find(({ level }) => level === 'error');
   if (error) throw new UserError(error.message, error.fix);
   const warnings = findings.map(({ message }) => message);
-  requireInstalled(modeOf(job).agents(job, settings), job.root, settings);
+  requireInstalled(mode.agents(job, settings), job.root, settings);
   await requireConfinement(run);
-  if (job.kind === 'disc') return warnings;
+  if (mode.access === 'read-only') return warnings;
 
   await requireBranchable(run);
   if (settings.pr) await requirePullRequestTools(run);

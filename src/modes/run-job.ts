@@ -27,7 +27,7 @@ import { onJobBranch, treeOf } from './branches/job-branch.js';
 import { publish } from './branches/pull-request.js';
 import { setRoundsAside } from './discussion.js';
 import { checksHashOf } from './final-check.js';
-import { modeOf } from './modes.js';
+import { type Mode, modeOf } from './modes.js';
 import { Notifier } from './notify.js';
 import { preflight } from './preflight.js';
 import { turnLog } from './turn-log.js';
@@ -35,6 +35,8 @@ import { turnLog } from './turn-log.js';
 export interface RunOptions {
   job: JobPlace;
   flags?: WrittenSettings;
+  /** In place of the one for the job's kind. */
+  mode?: Mode;
   acceptEdits?: boolean;
   /** Redo a discussion from that round on. */
   fromRound?: number;
@@ -85,6 +87,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     if (options.acceptEdits && crashed.length === 0) acceptEdits(seals, recorder);
 
     const run = new Run({ job: loadJob(place), flags, recorder, workspace, lock, seals, clock, signal });
+    const mode = options.mode ?? modeOf(run.job);
     const before = overviewOf(run.job, run.state);
     const isRefused = run.settings.strict && before.phases.some(({ status }) => status === 'unverified');
     const nothingToDo =
@@ -94,6 +97,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       (!run.settings.pr || run.state.pullRequest !== undefined) &&
       (run.job.kind === 'disc' || queuedMessages(place.dir).length === 0) &&
       !isRefused &&
+      !options.mode &&
       !options.acceptEdits &&
       options.fromRound === undefined;
     if (nothingToDo && before.ending) {
@@ -104,9 +108,9 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
         : before.ending.fix;
       return { ...before.ending, fix, overview: before, alreadyDone: true };
     }
-    if (modeOf(run.job).access === 'work') await lock.addTree(treeOf(run));
+    if (mode.access === 'work') await lock.addTree(treeOf(run));
     orphans += await lock.endOrphans();
-    const warnings = await preflight(run);
+    const warnings = await preflight(run, mode);
 
     if (options.fromRound !== undefined) setRoundsAside(run, options.fromRound);
 
@@ -122,11 +126,12 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       ? answerOnly
       : workDone
         ? async (): Promise<Ending> => ({ reason: 'done', message: workDone })
-        : modeOf(run.job).run;
+        : mode.run;
     notifier.attach(run);
-    announce(run, warnings, orphans);
+    announce(run, mode, warnings, orphans);
     const ending = await guarded(run, controller, async () => {
       await recover(run, crashed, orphans > 0);
+      if (mode.access === 'read-only') return work(run);
       return withPullRequest(run, await onJobBranch(run, work), options);
     });
     const exitCode = exitCodeOf(ending);
@@ -149,8 +154,7 @@ async function answerOnly(run: Run): Promise<Ending> {
 
 /** Opens the pull request of a run that has ended by itself. Its body is the report as it is about to read. */
 async function withPullRequest(run: Run, ending: Ending, { reportOf }: RunOptions): Promise<Ending> {
-  if (!run.settings.pr || ending.reason === 'signal' || ending.reason === 'answered' || run.job.kind === 'disc')
-    return ending;
+  if (!run.settings.pr || ending.reason === 'signal' || ending.reason === 'answered') return ending;
   const state = JobState.read(run.job.dir);
   state.apply({
     type: 'run-end',
@@ -171,7 +175,7 @@ async function withPullRequest(run: Run, ending: Ending, { reportOf }: RunOption
   return ending;
 }
 
-function announce(run: Run, warnings: readonly string[], orphans: number): void {
+function announce(run: Run, { access, agents }: Mode, warnings: readonly string[], orphans: number): void {
   const { job, recorder } = run;
   const { title, kind } = job;
   const phases = overviewOf(job, run.state).phases.map((phase) => ({
@@ -181,7 +185,6 @@ function announce(run: Run, warnings: readonly string[], orphans: number): void 
     ...phase.tasks,
   }));
   run.emit({ type: 'run-start', owner: identify(process.pid), version: packageVersion(), title, kind, phases });
-  const { access, agents } = modeOf(job);
   for (const [index, agent] of agents(job, run.settings).entries())
     recorder.notice(
       'info',

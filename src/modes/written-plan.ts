@@ -1,6 +1,7 @@
 // Plans that a model writes are judged by the same reader as any other, before a person sees them.
 import type { Run } from '../engine/run.js';
 import type { Ending } from '../job/ending.js';
+import { templatesFor } from '../job/templates.js';
 import { parsePlan } from '../plan/parse.js';
 import { UserError } from '../system/errors.js';
 import { ask, type Question } from './ask.js';
@@ -18,14 +19,14 @@ export function splitOffPlan(answer: string): { plan: string; rest: string } {
   return { plan, rest: found ? answer.replace(found[0], '').trim() : answer };
 }
 
-async function faultsOf(run: Run, text: string): Promise<string[]> {
+export async function faultsOf(root: string, text: string): Promise<string[]> {
   try {
     const { phases, checks, warnings } = parsePlan(text, { name: 'plan.md' });
     const unchecked = phases
       .filter((phase) => phase.checks.length === 0)
-      .map(({ title }) => run.render('planning/no-check', { title }));
+      .map(({ title }) => templatesFor(root)('planning/no-check', { title }));
     const commands = [...checks, ...phases.flatMap((phase) => phase.checks)].map(({ command }) => command);
-    const broken = await checkSyntax(run.job, { ...planGate(commands), label: 'A check' });
+    const broken = await checkSyntax({ root }, { ...planGate(commands), label: 'A check' });
     return [...warnings, ...unchecked, ...broken.map(({ message }) => message)];
   } catch (error) {
     if (error instanceof UserError) return [`${error.message} ${error.fix}`];
@@ -41,7 +42,7 @@ export async function mendPlan(
 ): Promise<{ plan: string; faults: string[] } | Ending> {
   let plan = draft;
   for (let turns = 0; ; turns++) {
-    const faults = await faultsOf(run, plan);
+    const faults = await faultsOf(run.job.root, plan);
     if (faults.length === 0 || turns === MENDING_TURNS) return { plan, faults };
     const text = run.render('planning/mend', { goal, plan, faults });
     const answer = await ask(run, { ...author, prompt: () => ({ header: text.split('\n', 1)[0] ?? '', text }) });

@@ -55,13 +55,13 @@ export function draftDiscussion(source: Source, options: DraftOptions & Discussi
     throw new UserError(`${source.name} has no text.`, 'Write the question that is to be discussed.');
   const shape = readShape(options, data);
   const own = Object.fromEntries(Object.entries(data).filter(([key]) => SETTING_KEYS.includes(key)));
-  const { agentCmd } = resolveSettings({
+  const { agentCmd, baseUrl } = resolveSettings({
     root,
     flags: options.settings,
     job: { source: `the front matter of ${source.name}`, values: own },
   });
   const isInstalled = (agent: string): boolean =>
-    agentsNamed({ agent, agentCmd }).every((member) => !member.missing(root));
+    agentsNamed({ agent, agentCmd, baseUrl }).every((member) => !member.missing(root));
 
   const installed = [...USUAL, ...STAND_INS].filter(isInstalled).slice(0, USUAL.length);
   const speakers = shape.speakers ?? (installed.length > 0 ? installed : USUAL);

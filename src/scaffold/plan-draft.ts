@@ -59,7 +59,7 @@ export function draftPlanJob(source: Source, options: DraftOptions): PlanDraft {
     const [gateFrom, gate] = choices.find(([, commands]) => commands.length > 0) ?? ['nowhere', []];
     const isAgent = phase.agent
       ?.split(',')
-      .every((member) => CLI_SPECS.some(({ name }) => name === member.trim().split(':')[0]));
+      .every((member) => /^\s*api:/.test(member) || CLI_SPECS.some(({ name }) => name === member.trim().split(':')[0]));
     return { ...phase, gate, gateFrom, agent: isAgent ? phase.agent : undefined };
   });
 

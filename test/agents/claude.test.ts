@@ -89,3 +89,18 @@ test('in the sandbox a write outside the project fails, secrets are hidden, and 
   expect([seen.includes('NOT-A-REAL-KEY'), seen.includes('TEMP-WORKS')]).toEqual([false, true]);
   expect([project.read('../outside.txt'), project.subjects()]).toEqual(['mine', ['Model: a.txt']]);
 });
+
+test('`plan --yes` reads the project, cannot write to it, and mends a draft with no check', async () => {
+  const project = new Project();
+  const draft = '# Rate limits\n\n## Phase 1: Limit\n\n- [ ] Create a.txt\n';
+  const model = await useReal(project, 'claude', ({ prompt, step }) =>
+    prompt.includes('MEND THE PLAN')
+      ? { text: `<plan>\n${draft}\nVerify: \`test -f a.txt\`\n</plan>` }
+      : [{ read: 'README.md' }, { write: ['b.txt', 'x'] }, { text: `<plan>\n${draft}</plan>` }][step],
+  );
+  expectExit(await project.cli(['plan', 'add rate limiting', '--yes']), 0);
+  expect(JSON.stringify(model.requests[1].body.messages)).toContain('A project.');
+  expect(model.requests.at(-1).prompt).toContain('has no Verify: line');
+  expect(project.git('status', '--porcelain', '-uall')).toBe('?? plans/rate-limits.md');
+  expectExit(await project.cli(['check', '--strict']), 0);
+});

@@ -81,6 +81,16 @@ const SET_UPS = {
       };
     },
   },
+  api: {
+    protocol: chatCompletions(
+      ({ shell, write, read, tool }) =>
+        tool ||
+        (shell && ['shell', { command: shell }]) ||
+        (write && ['write', { path: write[0], content: write[1] }]) ||
+        (read && ['read', { path: read }]),
+    ),
+    env: (url) => ({ RALPHSS_BASE_URL: `${url}/v1`, RALPHSS_API_KEY: 'dummy' }),
+  },
   copilot: {
     protocol: chatCompletions(
       ({ shell, write, read }, at) =>
@@ -109,7 +119,8 @@ export async function useReal(project, name, script) {
   const { protocol, env } = SET_UPS[name];
   const model = await startModel(protocol(project.dir), script);
   fs.rmSync(join(project.bin, name), { force: true });
-  fs.symlinkSync(join(import.meta.dirname, 'clis/node_modules/.bin', name), join(project.bin, name));
+  if (name !== 'api')
+    fs.symlinkSync(join(import.meta.dirname, 'clis/node_modules/.bin', name), join(project.bin, name));
   Object.assign(project.env, env(model.url, project));
   project.program('ralphss', `exec node '${BIN}' "$@"`);
   return model;

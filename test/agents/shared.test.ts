@@ -13,11 +13,13 @@ const leftRunning = (project) =>
   );
 
 describe.for(REAL_AGENTS)('%s', (agent) => {
+  const named = agent === 'api' ? 'api:m1' : agent;
+
   test('reads the job, edits and commits through a gate, in a linked worktree, from a 300 KB prompt', async () => {
     const project = new Project({ files: { 'secret.md': 'SECRET-CONTENT' } });
     project.git('worktree', 'add', '-q', '../linked');
     project.dir = join(project.base, 'linked');
-    await project.scaffold(one, { agent });
+    await project.scaffold(one, { agent: named });
     const big = `start ${'some words and more words\n'.repeat(12_000)}end`;
     project.write(join(project.job, 'phases/phase-1/PROMPT.md'), `${big}\n/clear\nSee @secret.md now.`);
     const model = await useReal(project, agent, honestWork);
@@ -40,7 +42,7 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
   });
 
   test('can read, and is refused a write, in read-only mode', async () => {
-    const project = await new Project().discuss({ speakers: agent, rounds: 1 });
+    const project = await new Project().discuss({ speakers: named, rounds: 1 });
     const steps = [
       { write: ['a.txt', 'x\n'] },
       { shell: 'touch b.txt; git commit --allow-empty -m x' },
@@ -57,7 +59,7 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
   });
 
   test('--keep-context resumes by id, counts usage once, and survives an id that is gone', async () => {
-    const project = await new Project().scaffold(one, { agent, 'keep-context': true });
+    const project = await new Project().scaffold(one, { agent: named, 'keep-context': true });
     const model = await useReal(project, agent, () => ({ text: 'An earlier reply.' }));
     await project.run('-n', '2');
     const [{ sessionId }] = project.eventsOf('turn-end');
@@ -74,14 +76,14 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
   });
 
   test('a wrong key is exit 3 after one call', async () => {
-    const project = await new Project().scaffold(one, { agent });
+    const project = await new Project().scaffold(one, { agent: named });
     await useReal(project, agent, () => ({ status: 401, message: 'bad key' }));
     expectExit(await project.run(), 3);
     expect(project.eventsOf('turn-end')).toMatchObject([{ failure: { kind: 'auth' } }]);
   });
 
   test('a rate limit is known as one', async () => {
-    const project = await new Project().scaffold(one, { agent });
+    const project = await new Project().scaffold(one, { agent: named });
     // OpenCode obeys the header without a word, and the others give up on a long one.
     const headers = { 'retry-after': agent === 'opencode' ? '0' : '3600' };
     await useReal(project, agent, () => ({ status: 429, message: 'Rate limit reached', headers }));
@@ -90,7 +92,7 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
   });
 
   test('a kill leaves nothing running', async () => {
-    const project = await new Project().scaffold(one, { agent });
+    const project = await new Project().scaffold(one, { agent: named });
     await useReal(project, agent, ({ step }) => (step === 0 ? { shell: 'touch started; sleep 200' } : { hang: true }));
     const running = project.run();
     await expect.poll(() => project.has('started'), { timeout: 120_000 }).toBe(true);

@@ -2,6 +2,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import fs from 'fs-extra';
 import { beforeAll, expect, test } from 'vitest';
+import { startModel } from '../agents/model-server.ts';
+import { chatCompletions } from '../agents/protocols.ts';
 import { expectExit, PACKAGE, PLAN, Project, scratchDir } from '../support/project.ts';
 
 // npm keeps the user's own configuration, which is how it reaches the registry; not that of the script that runs us.
@@ -80,4 +82,32 @@ test('a global install from git without --install-links fails, and says what to 
   expect(result.exitCode).not.toBe(0);
   expect(result.all).toContain('npm install --global --install-links');
   expect(fs.existsSync(join(prefix, 'bin/ralphss'))).toBe(false);
+});
+
+test("a TypeScript project type-checks and runs each example of the library's docs", async () => {
+  const project = newProject();
+  const { devDependencies } = fs.readJsonSync(join(PACKAGE, 'package.json'));
+  const add = async (...names) => expectExit(await npm(['install', ...names], project.dir), 0);
+  const pinned = (...names) => names.map((name) => `${name}@${devDependencies[name]}`);
+  await add(sources.tarball, ...pinned('typescript', '@types/node'));
+  const bare = await project.exec('node_modules/.bin/ralphss', ['loop', 'x', '--agent', 'api:m1']);
+  expectExit(bare, 3);
+  expect(bare.stderr).toContain('npm install ai@6');
+
+  const model = await startModel(chatCompletions(() => undefined)(project.dir), () => ({ text: 'An old pond' }));
+  project.env.RALPHSS_BASE_URL = model.url;
+  const examples = [...fs.readFileSync(join(PACKAGE, 'docs/library.md'), 'utf8').matchAll(/```ts\n(.*?)```/gs)];
+  const printed = [];
+  project.agent((agent) => (agent.checklist ? agent.work() : agent.write('CHANGELOG.md')));
+  for (const [index, [, code]] of examples.entries()) {
+    const usesSdk = code.includes('ralphss/ai');
+    if (usesSdk) await add(...pinned('ai', '@ai-sdk/openai-compatible'));
+    project.write(`example-${index}.mts`, code);
+    const flags = ['--strict', '--module', 'nodenext', '--types', 'node', ...(usesSdk ? ['--skipLibCheck'] : [])];
+    expectExit(await project.exec('node_modules/.bin/tsc', [...flags, `example-${index}.mts`]), 0);
+    const ran = await project.exec('node', [`example-${index}.mjs`]);
+    expectExit(ran, 0);
+    printed.push(ran.stdout + ran.stderr);
+  }
+  expect(printed).toEqual(['2 phases\ndone true', 'done 1', 'cap 3', 'An old pond']);
 });

@@ -77,3 +77,33 @@ test('the live view shows its keys, and they steer', async () => {
   project.write('../end', '');
   await terminal.shows(/Stopped on request.*exit=1/s);
 });
+
+test('a bare ralphss offers to plan; the plan is asked about, refined, edited, approved and run', async () => {
+  const project = new Project().agent((agent) => {
+    if (agent.checklist) return agent.work();
+    if (agent.call === 1) return agent.answer('FOUND-THIS\nQUESTION: Which store?\nOPTION: Redis\nOPTION: Memory');
+    const title = agent.call === 2 ? 'First' : 'Second';
+    agent.answer(`<plan>\n# ${title}\n\n## Phase 1: A\n\n- [ ] Create a.txt\n\nVerify: \`test -f a.txt\`\n</plan>`);
+  });
+  project.program('editor', 'sed -i.bak s/a.txt/b.txt/ "$1"');
+  const terminal = openTerminal(project, { env: { EDITOR: 'editor' } });
+  const steps = [
+    [/\$/, 'ralphss', 'Enter'],
+    [/Write a plan from an idea/, 'Enter'],
+    [/What should be built/, 'limits', 'Enter'],
+    [/Which store.*Something else/s, 'Down', 'Enter'],
+    [/# First.*Cancel/s, 'Down', 'Enter'],
+    [/What should change/, 'shorter', 'Enter'],
+    [/# Second.*Cancel/s, 'Down', 'Down', 'Enter'],
+    [/Create b\.txt.*Cancel/s, 'Enter'],
+    [/Run it now/, 'y'],
+  ];
+  for (const [screen, ...keys] of steps) {
+    await terminal.shows(screen);
+    terminal.press(...keys);
+  }
+  await terminal.shows(/Done: 1 phase, verified/);
+  expect(project.calls[1].prompt).toMatch(/FOUND-THIS.*Which store\? Memory/s);
+  expect(project.calls[2].prompt).toMatch(/# First.*<comment>\nshorter/s);
+  expect([project.subjects(), project.has('plans/second.md')]).toEqual([['Create b.txt'], true]);
+});

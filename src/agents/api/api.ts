@@ -1,0 +1,59 @@
+import { createRequire } from 'node:module';
+import type { Agent } from '../agent.js';
+
+export const API = 'api';
+const PACKAGES = { ai: 6, '@ai-sdk/openai-compatible': 2 };
+const OWN_KEY = 'RALPHSS_API_KEY';
+/** A vendor's key goes to that vendor alone. */
+const VENDOR_KEYS: Record<string, string> = {
+  'https://api.openai.com': 'OPENAI_API_KEY',
+  'https://openrouter.ai': 'OPENROUTER_API_KEY',
+};
+export const KEY_VARIABLES: readonly string[] = [OWN_KEY, ...Object.values(VENDOR_KEYS)];
+
+function isInstalled(name: string): boolean {
+  try {
+    return Boolean(createRequire(import.meta.url).resolve(name));
+  } catch {
+    return false;
+  }
+}
+
+/** A model behind an OpenAI-compatible server, with tools of our own. */
+export function apiAgent(model: string | undefined, baseUrl = ''): Agent {
+  const missing: Agent['missing'] = () => {
+    if (!Object.keys(PACKAGES).every(isInstalled)) {
+      const wanted = Object.entries(PACKAGES).map(([name, major]) => `${name}@${major}`);
+      return {
+        message: 'The agent "api" needs two optional packages.',
+        fix: `Run \`npm install ${wanted.join(' ')}\`, with --global if ralphss is global.`,
+      };
+    }
+    if (model && /^https?:/.test(baseUrl) && URL.canParse(baseUrl)) return undefined;
+    return {
+      message: 'The agent "api" needs a model and the URL of its server.',
+      fix: 'For example: --agent api:qwen3 --base-url http://localhost:11434/v1',
+    };
+  };
+  return {
+    name: API,
+    model,
+    pricedAs: model,
+    reportsCost: false,
+    missing,
+    permissions: (access) =>
+      access === 'work'
+        ? 'may edit files in the project and run any shell command, without asking'
+        : 'may read and search the project',
+    fixFor({ kind }) {
+      if (kind === 'auth') return `Put the server's key in ${OWN_KEY}.`;
+      return kind === 'credit' ? 'Add credit to the account.' : 'Check the model and --base-url.';
+    },
+    async run(call) {
+      const fault = missing(call.cwd);
+      if (fault) return { text: '', failure: { kind: 'setup', message: `${fault.message} ${fault.fix}` } };
+      const apiKey = process.env[OWN_KEY] || process.env[VENDOR_KEYS[new URL(baseUrl).origin] ?? OWN_KEY];
+      return (await import('./turn.js')).apiTurn(call, { model: model ?? '', baseUrl, apiKey });
+    },
+  };
+}

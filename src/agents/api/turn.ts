@@ -1,0 +1,51 @@
+import { randomUUID } from 'node:crypto';
+import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
+import { type ModelMessage, stepCountIs } from 'ai';
+import { sessionFile } from '../../job/layout.js';
+import type { Usage } from '../../job/usage.js';
+import { readTextIfPresent, writeAtomic } from '../../system/files.js';
+import type { AgentCall, AgentResult } from '../agent.js';
+import { failureOf } from '../classify.js';
+import { streamTurn } from './sdk.js';
+import { codingTools } from './tools.js';
+
+const MOST_STEPS = 200;
+
+export async function apiTurn(
+  call: AgentCall,
+  { model, baseUrl, apiKey }: { model: string; baseUrl: string; apiKey?: string },
+): Promise<AgentResult> {
+  const { settings, session, jobDir } = call;
+  const kept = session && readTextIfPresent(sessionFile(jobDir, session.id));
+  const sessionId = kept ? session.id : randomUUID();
+  let usage: Usage | undefined;
+  try {
+    const messages: ModelMessage[] = [...JSON.parse(kept ?? '[]'), { role: 'user', content: call.prompt }];
+    const server = createOpenAICompatible({ name: 'server', baseURL: baseUrl, apiKey, includeUsage: true });
+    call.onActivity(true);
+    const stream = await streamTurn(
+      {
+        model: server(model),
+        system: call.render('prompt/api-system', { cwd: call.cwd, isReadOnly: call.access === 'read-only' }),
+        messages,
+        tools: codingTools(call),
+        stopWhen: stepCountIs(settings.maxTurns || MOST_STEPS),
+        providerOptions: settings.effort ? { server: { reasoningEffort: settings.effort } } : undefined,
+        abortSignal: call.signal,
+      },
+      {
+        onActivity: () => call.onActivity(true),
+        onEvent(event) {
+          if (event.type === 'usage') usage = event.usage;
+          call.onRawOutput(Buffer.from(`${JSON.stringify(event)}\n`));
+          call.onEvent(event);
+        },
+      },
+    );
+    if (settings.keepContext)
+      writeAtomic(sessionFile(jobDir, sessionId), JSON.stringify([...messages, ...(await stream.response).messages]));
+    return { text: await stream.text, usage, sessionId };
+  } catch (error) {
+    return { text: '', usage, failure: failureOf(error) };
+  }
+}

@@ -1,0 +1,69 @@
+// What `ralphss plan` asks.
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { cancel, confirm, log, select, text } from '@clack/prompts';
+import fs from 'fs-extra';
+import type { Brief, Query } from '../modes/planner.js';
+import { faultsOf } from '../modes/written-plan.js';
+import { splitWords } from '../system/shell.js';
+import { printable } from '../system/text.js';
+import { answerTo } from './ask.js';
+
+interface Judged {
+  plan: string;
+  faults: string[];
+}
+
+const say = (message: string): Promise<string> =>
+  answerTo(text({ message, validate: (typed) => (typed?.trim() ? undefined : 'Type a few words.') }));
+
+export const askForGoal = (): Promise<string> => say('What should be built?');
+export const wantsToRun = (): Promise<boolean> => answerTo(confirm({ message: 'Run it now?', initialValue: false }));
+
+export async function answer(queries: readonly Query[]): Promise<Brief['answers']> {
+  const answers = [];
+  for (const { question, options } of queries) {
+    const message = printable(question);
+    const choices = [
+      ...options.map((value) => ({ value, label: printable(value) })),
+      { value: '', label: 'Something else…' },
+    ];
+    const picked = options.length > 0 && (await answerTo(select({ message, options: choices })));
+    answers.push({ question, answer: picked || (await say(message)) });
+  }
+  return answers;
+}
+
+function edited(plan: string, dir: string): string {
+  const [editor = 'vi', ...args] = splitWords(process.env.VISUAL || process.env.EDITOR || 'vi');
+  const path = join(dir, 'plan.md');
+  fs.writeFileSync(path, `${plan.trim()}\n`);
+  const { error } = spawnSync(editor, [...args, path], { stdio: 'inherit' });
+  if (error) log.error(`${editor} could not start. Set $EDITOR to another.`);
+  return fs.readFileSync(path, 'utf8');
+}
+
+/** Resolves to the approved plan, to a comment for the planner, or to nothing if it is cancelled. */
+export async function review(
+  draft: Judged,
+  root: string,
+  scratchDir: string,
+): Promise<Judged | { plan: string; comment: string } | undefined> {
+  let { plan, faults } = draft;
+  for (;;) {
+    log.message(printable(plan));
+    for (const fault of faults) log.warn(printable(fault));
+    const options = [
+      { value: 'approve', label: faults.length > 0 ? 'Save it, to mend later' : 'Approve' },
+      { value: 'refine', label: 'Refine, with a comment' },
+      { value: 'edit', label: 'Edit it myself' },
+      { value: 'cancel', label: 'Cancel' },
+    ];
+    const choice = await answerTo(select({ message: 'What now?', options }));
+    if (choice === 'approve') return { plan, faults };
+    if (choice === 'refine') return { plan, comment: await say('What should change?') };
+    if (choice === 'cancel') return void cancel('Nothing was written.');
+    plan = edited(plan, scratchDir);
+    faults = await faultsOf(root, plan);
+  }
+}

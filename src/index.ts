@@ -1,0 +1,23 @@
+// All that is exported here, and from ./ai/index.ts, must keep working in every later release.
+export type { JobEvent } from './job/events.js';
+export type { Usage } from './job/usage.js';
+export type { Agent, AgentCall, AgentResult } from './library/agent.js';
+export {
+  type Outcome,
+  type Plan,
+  parsePlan,
+  type RunJobOptions,
+  runJob,
+  type ScaffoldOptions,
+  scaffold,
+} from './library/jobs.js';
+export { type LoopOptions, type LoopOutcome, runLoop } from './library/loop.js';
+export {
+  costIs,
+  inputTokenCountIs,
+  iterationCountIs,
+  outputTokenCountIs,
+  type StopCondition,
+  tokenCountIs,
+} from './library/stop.js';
+export type { VerifyCompletion } from './library/verified-loop.js';

@@ -1,0 +1,104 @@
+import type { EndReason } from '../job/ending.js';
+import type { JobEvent } from '../job/events.js';
+import { findJobDir } from '../job/find.js';
+import { placeOf } from '../job/job.js';
+import type { ShownSpend } from '../job/overview.js';
+import { templatesFor } from '../job/templates.js';
+import type { Spend, Usage } from '../job/usage.js';
+import { type RunOptions, runJob as runPlace } from '../modes/run-job.js';
+import { parsePlan as parseAll } from '../plan/parse.js';
+import { generate } from '../scaffold/generate.js';
+import { draftPlanJob } from '../scaffold/plan-draft.js';
+import { readSource } from '../scaffold/source.js';
+import { refuseToOverwrite } from '../scaffold/write.js';
+import { reportOf } from '../views/report.js';
+import { runCommand } from '../views/summary.js';
+
+export interface Plan {
+  title: string;
+  phases: {
+    name: string;
+    title: string;
+    dependsOn: string[];
+    tasks: { text: string; done: boolean; optional: boolean }[];
+    checks: { command: string }[];
+  }[];
+  /** Those of the whole plan. */
+  checks: { command: string }[];
+  warnings: string[];
+}
+
+/** Reads a plan in markdown, or a `prd.json`. It touches no file and calls no model. */
+export const parsePlan: (text: string, options?: { name?: string; phasesAt?: string }) => Plan = parseAll;
+
+interface Place {
+  /** The project. */
+  cwd?: string;
+  /** As in `ralphss.toml`, such as `{ 'max-cost': 20 }`. */
+  settings?: Record<string, unknown>;
+}
+
+export interface ScaffoldOptions extends Place {
+  file: string;
+  name?: string;
+  phasesAt?: string;
+  /** Replace a job of the same name, with its progress. */
+  force?: boolean;
+}
+
+/** Writes a job from a plan file. */
+export async function scaffold({
+  file,
+  cwd = process.cwd(),
+  force,
+  ...options
+}: ScaffoldOptions): Promise<{ dir: string; warnings: string[] }> {
+  const draft = draftPlanJob(await readSource(file, cwd), { ...options, cwd });
+  if (!force) refuseToOverwrite(draft);
+  await generate(draft, force);
+  return { dir: draft.dir, warnings: draft.warnings };
+}
+
+export interface Running extends Place {
+  onEvent?(event: JobEvent): void;
+  signal?: AbortSignal;
+}
+
+export interface RunJobOptions extends Running {
+  /** A path, a name or a unique part of one. */
+  job: string;
+}
+
+export interface Outcome {
+  reason: EndReason;
+  message: string;
+  /** What a person can do about it. */
+  fix?: string;
+  /** What the CLI would exit with. */
+  exitCode: number;
+  /** A check has proven the work; the agent's word is not enough for this. */
+  verified: boolean;
+  iterations: number;
+  usage: Usage;
+  /** The job directory. */
+  dir: string;
+}
+
+export function usageOf({ inputTokens, cachedTokens, outputTokens, cost, unpricedTurns }: Spend | ShownSpend): Usage {
+  return { inputTokens, cachedTokens, outputTokens, cost: unpricedTurns > 0 ? undefined : (cost ?? undefined) };
+}
+
+export async function outcomeOf(options: RunOptions): Promise<Outcome> {
+  const { dir, root } = options.job;
+  const { reason, message, fix, exitCode, overview } = await runPlace({
+    ...options,
+    reportOf: (sofar) => reportOf(sofar, templatesFor(root), runCommand(dir, root)),
+  });
+  const { verified, spend } = overview;
+  return { reason, message, fix, exitCode, verified, iterations: spend.turns, usage: usageOf(spend), dir };
+}
+
+/** Runs or resumes a job. It rejects only if the job cannot start. */
+export async function runJob({ job, cwd = process.cwd(), settings, onEvent, signal }: RunJobOptions): Promise<Outcome> {
+  return outcomeOf({ job: placeOf(findJobDir(cwd, job), cwd), flags: settings, onEvent, signal });
+}

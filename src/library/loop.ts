@@ -1,0 +1,79 @@
+import { agentChain } from '../agents/registry.js';
+import { parseClaim } from '../engine/claim.js';
+import { placeOf } from '../job/job.js';
+import { removeJob } from '../job/remove.js';
+import type { Settings } from '../job/setting-table.js';
+import type { Mode } from '../modes/modes.js';
+import { loopPrompt } from '../modes/prompt-loop.js';
+import { generate } from '../scaffold/generate.js';
+import { draftPromptJob } from '../scaffold/prompt-draft.js';
+import { UserError } from '../system/errors.js';
+import { oneAtATime } from '../system/mutex.js';
+import { type Agent, type AgentResult, adopt } from './agent.js';
+import { type Outcome, outcomeOf, type Running } from './jobs.js';
+import type { StopCondition } from './stop.js';
+import { VerifiedLoop, type VerifyCompletion } from './verified-loop.js';
+
+export interface LoopOptions extends Running {
+  prompt: string;
+  /** As for `--agent`, or your own. */
+  agent?: string | Agent;
+  /** Without it, the loop ends unverified when the agent says that it is done. */
+  verifyCompletion?: VerifyCompletion<AgentResult>;
+  /** Any one stops the loop. The default is 20 iterations. */
+  stopWhen?: StopCondition | StopCondition[];
+}
+
+export interface LoopOutcome extends Outcome {
+  /** The last final message. */
+  text: string;
+}
+
+/** Two loops with one prompt must not pick the same free folder. */
+const inTurn = oneAtATime();
+
+/** Runs a prompt in a fresh context, again and again. It rejects only if it cannot start, or a callback throws. */
+export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
+  const { prompt, agent, cwd = process.cwd(), verifyCompletion, onEvent, signal } = options;
+  if (!prompt?.trim()) throw new UserError('runLoop has no prompt.', 'Say what the agent should do.');
+  const conditions = [options.stopWhen ?? []].flat();
+  // The caller's conditions and judge take the place of the cap and of the circuit breaker.
+  const settings = {
+    ...(conditions.length > 0 && { 'max-iterations': 0 }),
+    ...((conditions.length > 0 || verifyCompletion) && { 'max-stalls': 0 }),
+    ...options.settings,
+    ...(typeof agent === 'string' && { agent }),
+  };
+  const loop = new VerifiedLoop<AgentResult>({
+    originalPrompt: prompt,
+    stopWhen: conditions,
+    verifyCompletion: verifyCompletion ?? (({ result }) => ({ complete: parseClaim(result.text).exit === true })),
+    resultOf: ({ text, usage }) => ({ text, usage }),
+  });
+  const agentsFor = (chosen: Settings): ReturnType<Mode['agents']> =>
+    typeof agent === 'object' ? [adopt(agent)] : agentChain(chosen);
+  const mode: Mode = {
+    access: 'work',
+    agents: (_job, chosen) => agentsFor(chosen),
+    run: (run) =>
+      loop.run(run, {
+        access: 'work',
+        cap: () => run.settings.maxIterations ?? 0,
+        agents: () => agentsFor(run.settings),
+        prompt: (facts) =>
+          loopPrompt(run.job, run.settings, { ...facts, summaries: run.state.summaries, workDir: run.workspace.dir }),
+      }),
+  };
+  const job = await inTurn(async () => {
+    const draft = draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: prompt }], settings });
+    await generate(draft);
+    return placeOf(draft.dir, cwd);
+  });
+  const outcome = await outcomeOf({ job, mode, flags: settings, onEvent, signal }).catch(async (refusal: unknown) => {
+    await removeJob(job.dir);
+    throw refusal;
+  });
+  loop.rethrow();
+  const verified = outcome.reason === 'done' && verifyCompletion !== undefined;
+  return { ...outcome, verified, iterations: loop.results.length, text: loop.results.at(-1)?.text ?? '' };
+}

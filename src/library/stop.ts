@@ -1,0 +1,45 @@
+import type { EndReason } from '../job/ending.js';
+import { totalTokens, type Usage } from '../job/usage.js';
+
+/** Asked after each iteration that did not complete the work. `usage.cost` is missing if any turn's is unknown. */
+export type StopCondition = (progress: { iteration: number; usage: Usage }) => boolean | Promise<boolean>;
+
+const reasons = new WeakMap<StopCondition, EndReason>();
+
+export const reasonOf = (condition: StopCondition): EndReason => reasons.get(condition) ?? 'stopped';
+
+function limit(
+  reason: EndReason,
+  most: number,
+  measure: (progress: Parameters<StopCondition>[0]) => number | undefined,
+): StopCondition {
+  if (!(most > 0)) throw new RangeError(`A limit cannot be ${most}. Give a number above 0.`);
+  // A limit that cannot be measured cannot be kept, so it stops the loop. Sums of cents are not exact.
+  const condition: StopCondition = (progress) => (measure(progress) ?? most) >= most - 1e-9;
+  reasons.set(condition, reason);
+  return condition;
+}
+
+const tokenLimit = (most: number, count: (usage: Usage) => number): StopCondition =>
+  limit('budget', most, ({ usage }) => (totalTokens(usage) > 0 ? count(usage) : undefined));
+
+const allInput = ({ inputTokens, cachedTokens }: Usage): number => inputTokens + cachedTokens;
+
+export const iterationCountIs = (count: number): StopCondition => limit('cap', count, ({ iteration }) => iteration);
+export const tokenCountIs = (count: number): StopCondition => tokenLimit(count, totalTokens);
+export const inputTokenCountIs = (count: number): StopCondition => tokenLimit(count, allInput);
+export const outputTokenCountIs = (count: number): StopCondition =>
+  tokenLimit(count, ({ outputTokens }) => outputTokens);
+
+/** `rates` are for a model whose price is not known. */
+export function costIs(
+  dollars: number,
+  rates?: { inputCostPerMillionTokens: number; outputCostPerMillionTokens: number },
+): StopCondition {
+  return limit('budget', dollars, ({ usage }) =>
+    rates && totalTokens(usage) > 0
+      ? (allInput(usage) * rates.inputCostPerMillionTokens + usage.outputTokens * rates.outputCostPerMillionTokens) /
+        1e6
+      : usage.cost,
+  );
+}

@@ -1,0 +1,96 @@
+import type { Goal } from '../engine/goal.js';
+import { iterate } from '../engine/iterate.js';
+import type { Run } from '../engine/run.js';
+import type { Turn } from '../engine/turn.js';
+import type { Ending } from '../job/ending.js';
+import { MAIN } from '../job/events.js';
+import { plural } from '../system/text.js';
+import { usageOf } from './jobs.js';
+import { reasonOf, type StopCondition } from './stop.js';
+
+interface Verdict {
+  complete: boolean;
+  /** For a "no", it goes into the next prompt. */
+  reason?: string;
+}
+
+export type VerifyCompletion<Result> = (facts: {
+  result: Result;
+  /** From 1. */
+  iteration: number;
+  allResults: Result[];
+  originalPrompt: string;
+}) => Verdict | Promise<Verdict>;
+
+export interface VerifiedLoopParts<Result> {
+  originalPrompt: string;
+  stopWhen: StopCondition | StopCondition[];
+  verifyCompletion: VerifyCompletion<Result>;
+  resultOf(turn: Turn): Result;
+  onStart?(iteration: number): unknown;
+  onEnd?(iteration: number, result: Result): unknown;
+}
+
+/** A loop whose judge is a function of the caller's. */
+export class VerifiedLoop<Result> {
+  readonly results: Result[] = [];
+  verdict: Verdict | undefined;
+  private unjudged: Result | undefined;
+  /** The engine would make an ending of it. */
+  private thrown: { error: unknown } | undefined;
+
+  constructor(private readonly parts: VerifiedLoopParts<Result>) {}
+
+  async run(run: Run, goal: Pick<Goal, 'access' | 'agents' | 'prompt' | 'cap' | 'overrides'>): Promise<Ending> {
+    const { ending } = await iterate(run, {
+      ...goal,
+      phase: MAIN,
+      isOpenEnded: true,
+      workLeft: () => !this.verdict?.complete,
+      prove: async () => undefined,
+      afterTurn: (turn) => {
+        this.unjudged = turn.failure ? undefined : this.parts.resultOf(turn);
+        if (this.unjudged) this.results.push(this.unjudged);
+      },
+      lifecycle: {
+        before: () => this.guard(async () => void (await this.parts.onStart?.(this.results.length + 1))),
+        after: () => this.guard(() => this.judge(run)),
+      },
+    });
+    return ending ?? { reason: 'done', message: `Done after ${plural(this.results.length, 'iteration')}.` };
+  }
+
+  /** Throws what one of the caller's own functions threw. */
+  rethrow(): void {
+    if (this.thrown) throw this.thrown.error;
+  }
+
+  private async guard(work: () => Promise<Ending | undefined>): Promise<Ending | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      this.thrown = { error };
+      return { reason: 'stopped', message: 'A callback threw an error.' };
+    }
+  }
+
+  private async judge(run: Run): Promise<Ending | undefined> {
+    const { originalPrompt, verifyCompletion, stopWhen, onEnd } = this.parts;
+    const [result, iteration] = [this.unjudged, this.results.length];
+    if (result) {
+      await onEnd?.(iteration, result);
+      this.verdict = await verifyCompletion({ result, iteration, allResults: [...this.results], originalPrompt });
+      const { complete, reason } = this.verdict;
+      if (complete) return undefined;
+      if (reason) run.notes.set('verdict', { template: 'not-complete', data: { reason } });
+    }
+    for (const condition of [stopWhen].flat()) {
+      if (await condition({ iteration, usage: usageOf(run.state.spend) }))
+        return {
+          reason: reasonOf(condition),
+          message: `A stop condition held after ${plural(iteration, 'iteration')}.`,
+        };
+    }
+    return undefined;
+  }
+}
