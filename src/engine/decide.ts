@@ -4,7 +4,7 @@ import type { Settings } from '../job/setting-table.js';
 import { madeProgress, wasTurnedAway } from '../job/state.js';
 
 /** Repair turns in a row that may leave a gate's output unchanged. */
-export const MAX_SAME_OUTPUT = 5;
+const MAX_SAME_OUTPUT = 5;
 
 export interface Tally {
   iterations: number;

@@ -19,7 +19,7 @@ import { defaultsFor, type Layer } from './settings.js';
 import { type PromptPart, promptPartSchema, type Step, stepSchema } from './steps.js';
 import { readToml } from './toml.js';
 
-export const FORMAT = 1;
+const FORMAT = 1;
 
 export interface Phase extends PhaseFiles {
   name: string;

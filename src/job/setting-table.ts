@@ -39,7 +39,7 @@ export interface SettingSpec {
   env?: string;
 }
 
-export const SETTINGS = {
+const SETTINGS = {
   agent: {
     type: 'text',
     group: 'Agent',

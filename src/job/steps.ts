@@ -4,7 +4,7 @@ import { UserError } from '../system/errors.js';
 import { inDependencyOrder } from '../system/order.js';
 import { keyOf, type Settings } from './setting-table.js';
 
-export const EVENTS = ['run-start', 'loop-start', 'loop-body', 'loop-end', 'run-end', 'failure'] as const;
+const EVENTS = ['run-start', 'loop-start', 'loop-body', 'loop-end', 'run-end', 'failure'] as const;
 export type LifecycleEvent = (typeof EVENTS)[number];
 
 /** Text, or a file that is read again each time. A library's file loses its front matter. */

@@ -24,7 +24,7 @@ import { readTaskList } from './task-list.js';
 const USUAL_PHRASE = '<promise>COMPLETE</promise>';
 
 /** In a pipeline, the first agent of the body is the loop's own turn. */
-export function mainStepOf(job: Job, settings: Settings): Step | undefined {
+function mainStepOf(job: Job, settings: Settings): Step | undefined {
   return stepsOf(job, settings).find(({ event, prompt }) => event === 'loop-body' && prompt);
 }
 

@@ -95,7 +95,7 @@ const HARMLESS = new RegExp(`^(?:cd |echo |source \\S*activate$|${SCRIPT_RUNNER}
 const ONLY_SHOWS = /^(?:tail|head|cat|less|tee|sort|uniq)\b/;
 
 export const bare = (command: string): string => command.replace(WRAPPERS, '');
-export const isSearch = (command: string): boolean => SEARCH.test(bare(command));
+const isSearch = (command: string): boolean => SEARCH.test(bare(command));
 export const isKnownCheck = (command: string): boolean => KNOWN_CHECK.test(bare(command));
 
 /** The same text with what is quoted blanked out, so that its operators and words are not taken for the shell's. */

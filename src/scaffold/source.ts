@@ -13,7 +13,7 @@ export interface Source {
   text: string;
 }
 
-export const STDIN = '-';
+const STDIN = '-';
 
 export async function readSource(file: string, cwd: string): Promise<Source> {
   const [name, path] = file === STDIN ? ['standard input', undefined] : [file, resolve(cwd, file)];

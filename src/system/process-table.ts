@@ -32,7 +32,7 @@ function readProc(pid: number, file: string): string {
   }
 }
 
-export const procTable: ProcessTable = {
+const procTable: ProcessTable = {
   census: () => new Set(fs.readdirSync('/proc').map(Number).filter(Boolean)),
   list: (except) => [...procTable.census()].flatMap((pid) => (except?.has(pid) ? [] : (procTable.find(pid) ?? []))),
   find(pid) {

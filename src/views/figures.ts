@@ -3,7 +3,7 @@ import type { ShownSpend } from '../job/overview.js';
 import type { Commit } from '../system/git.js';
 import { formatDollars, formatDuration, plural } from '../system/text.js';
 
-export function formatTokens(count: number): string {
+function formatTokens(count: number): string {
   if (count < 1000) return String(count);
   return count < 999_950 ? `${(count / 1000).toFixed(1)}k` : `${(count / 1e6).toFixed(2)}M`;
 }

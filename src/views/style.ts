@@ -15,7 +15,7 @@ export function isTerminal(stream: NodeJS.WriteStream = process.stdout): boolean
   return Boolean(stream.isTTY) && TERM !== 'dumb' && !(CI && CI !== 'false' && CI !== '0');
 }
 
-export function hasColor(stream: NodeJS.WriteStream = process.stdout): boolean {
+function hasColor(stream: NodeJS.WriteStream = process.stdout): boolean {
   return isTerminal(stream) && !process.env.NO_COLOR;
 }
 
