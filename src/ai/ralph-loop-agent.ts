@@ -33,7 +33,7 @@ export interface RalphLoopResult {
   iterations: number;
   /** Any stop condition is `max-iterations`. */
   completionReason: 'verified' | 'max-iterations' | 'aborted';
-  /** What `verifyCompletion` last said. */
+  /** What `verifyCompletion` last said, or why a limit could not be kept. */
   reason?: string;
   /** Missing if it was aborted in its first iteration. */
   result?: Iteration;
@@ -102,7 +102,8 @@ class Conversation {
       } = steps.at(-1) as StepResult<ToolSet>;
       this.results.push({ text, finishReason, usage: lastUsage, totalUsage, toolCalls, toolResults, response, steps });
       this.history.add([...nudge, ...response.messages]);
-      return { text, usage: addUsage(usage, usageFrom(totalUsage)) };
+      // The engine gets no text, in which it would look for a status block.
+      return { text: '', usage: addUsage(usage, usageFrom(totalUsage)) };
     } catch (error) {
       this.fault = { error };
       throw error;
@@ -166,7 +167,7 @@ export class RalphLoopAgent {
         });
       },
     };
-    const { usage, reason, message } = await withScratchJob('Loop', (job) =>
+    const { usage, reason, message, fix } = await withScratchJob('Loop', (job) =>
       outcomeOf({ job, mode, flags: FLAGS, signal: request.abortSignal }),
     );
     loop.rethrow();
@@ -178,7 +179,7 @@ export class RalphLoopAgent {
       text: result?.text ?? '',
       iterations: loop.results.length,
       completionReason: reason === 'done' ? 'verified' : isAborted ? 'aborted' : 'max-iterations',
-      reason: loop.verdict?.reason,
+      reason: reason === 'budget' && fix ? `${message} ${fix}` : loop.verdict?.reason,
       result,
       allResults: loop.results,
       totalUsage: {

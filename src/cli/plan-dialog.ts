@@ -1,7 +1,7 @@
 // What `ralphss plan` asks.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
-import { cancel, confirm, log, select, text } from '@clack/prompts';
+import { cancel, confirm, isCancel, log, select, text } from '@clack/prompts';
 import fs from 'fs-extra';
 import type { Brief, Query } from '../modes/planner.js';
 import { faultsOf } from '../modes/written-plan.js';
@@ -59,9 +59,15 @@ export async function review(
       { value: 'edit', label: 'Edit it myself' },
       { value: 'cancel', label: 'Cancel' },
     ];
-    const choice = await answerTo(select({ message: 'What now?', options }));
+    const choice = await select({ message: 'What now?', options });
+    // A slip of the hand must not lose a draft that was paid for, or edited.
+    if (isCancel(choice)) return { plan, faults: [...faults, 'It has not been approved.'] };
     if (choice === 'approve') return { plan, faults };
-    if (choice === 'refine') return { plan, comment: await say('What should change?') };
+    if (choice === 'refine') {
+      const comment = await text({ message: 'What should change?' });
+      if (isCancel(comment) || !comment?.trim()) continue;
+      return { plan, comment };
+    }
     if (choice === 'cancel') return void cancel('Nothing was written.');
     plan = edited(plan, scratchDir);
     faults = await faultsOf(root, plan);

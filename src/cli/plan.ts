@@ -1,14 +1,16 @@
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import type { JobPlace } from '../job/job.js';
 import type { WrittenSettings } from '../job/setting-table.js';
 import { type Brief, plannerMode, type Reply } from '../modes/planner.js';
 import { runJob } from '../modes/run-job.js';
-import { slugOf } from '../scaffold/name.js';
+import { jobDirFor } from '../scaffold/draft.js';
+import { jobName, slugOf } from '../scaffold/name.js';
 import { withScratchJob } from '../scaffold/scratch-job.js';
 import { readSource } from '../scaffold/source.js';
 import { UserError } from '../system/errors.js';
-import { displayPath } from '../system/paths.js';
+import { isDirectory } from '../system/files.js';
+import { ancestors, displayPath } from '../system/paths.js';
 import { formatCost } from '../views/figures.js';
 import { plainView } from '../views/plain.js';
 import { print } from '../views/style.js';
@@ -27,6 +29,7 @@ interface Options {
 
 /** The agent's choice holds for the job too. A budget for planning does not. */
 const KEPT_FOR_THE_JOB = ['agent', 'agentCmd', 'baseUrl'];
+const PLANS_DIR = 'plans';
 const SHOWN = ['turn-start', 'tool-call', 'notice', 'wait'];
 
 /** Resolves to an exit code if there is no reply. */
@@ -52,11 +55,16 @@ async function consult(
   return replies[0] ?? exitCode;
 }
 
-function freePath(cwd: string, plan: string): string {
-  const stem = join(cwd, 'plans', slugOf(/^# (.*)/m.exec(plan)?.[1] ?? '') || 'plan');
-  let path = `${stem}.md`;
-  for (let count = 2; fs.existsSync(path); count++) path = `${stem}-${count}.md`;
-  return path;
+/** A name from the plan's title that neither a file nor a job has. */
+function freeName(cwd: string, plan: string): string {
+  const stem = slugOf((/^# (.*)/m.exec(plan)?.[1] ?? '').slice(0, 44)) || 'plan';
+  const isTaken = (name: string): boolean =>
+    [join(cwd, PLANS_DIR, `${name}.md`), jobDirFor(cwd, 'loop', jobName({}, name, name))].some((path) =>
+      fs.existsSync(path),
+    );
+  let name = stem;
+  for (let count = 2; isTaken(name); count++) name = `${stem}-${count}`;
+  return name;
 }
 
 const plan: Handler<Options> = async (words, options, context) => {
@@ -65,6 +73,11 @@ const plan: Handler<Options> = async (words, options, context) => {
   if (!yes && !context.interactive)
     throw new UserError('There is no terminal to ask in.', 'Add --yes to take the plan as it comes.');
   if (out && fs.existsSync(resolve(cwd, out))) throw new UserError(`${out} exists.`, 'Give --out a new file.');
+  // A place that cannot be written to is found out before the plan is paid for.
+  const folder = out ? dirname(resolve(cwd, out)) : join(cwd, PLANS_DIR);
+  const nearest = [folder, ...ancestors(folder)].find((path) => fs.existsSync(path)) ?? cwd;
+  if (!isDirectory(nearest)) throw new UserError(`${nearest} is not a folder.`, 'Give --out another path.');
+  fs.accessSync(nearest, fs.constants.W_OK);
   const document = from === undefined ? undefined : (await readSource(from, cwd)).text;
   const dialog = yes ? undefined : await import('./plan-dialog.js');
   const goal = words.join(' ').trim() || (document ? 'Carry out the document.' : await dialog?.askForGoal());
@@ -92,15 +105,16 @@ const plan: Handler<Options> = async (words, options, context) => {
   });
   if (typeof final === 'number') return final;
 
-  const path = out ? resolve(cwd, out) : freePath(cwd, final.plan);
+  const name = freeName(cwd, final.plan);
+  const path = out ? resolve(cwd, out) : join(folder, `${name}.md`);
   fs.outputFileSync(path, `${final.plan.trim()}\n`);
   print([{ text: `Wrote ${displayPath(context.shellDir, path)}`, tone: 'good' }]);
   if (final.faults.length > 0) {
-    print([...final.faults.map((fault) => `  - ${fault}`), 'Mend that, and then give the file to `ralphss scaffold`.']);
+    print([...final.faults.map((fault) => `  - ${fault}`), 'When it is right, give the file to `ralphss scaffold`.']);
     return final.exitCode;
   }
   const kept = Object.fromEntries(Object.entries(options).filter(([name]) => KEPT_FOR_THE_JOB.includes(name)));
-  await scaffold([path], kept, context);
+  await scaffold([path], { ...kept, name }, context);
   return (await dialog?.wantsToRun()) ? run([path], {}, context) : undefined;
 };
 

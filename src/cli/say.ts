@@ -27,11 +27,16 @@ const say: Handler<Options> = async ([text, named], options, context) => {
     return void print(lines.length > 0 ? lines : ['No message is queued.']);
   }
   if (text === undefined) throw new UserError('There is no message.', 'Give one: `ralphss say "use tabs"`.');
-  queueMessage(job.dir, text);
+  const id = queueMessage(job.dir, text);
   if (loadJob(job).kind === 'disc') return void print([`The next round of ${job.name} will see that as your remark.`]);
   if (isRunning(JobState.read(job.dir)))
     return void print([`Queued for ${job.name}; it gets a turn after the current one.`]);
-  return (await import('./watch-run.js')).watchRun(job, { flags: settingsIn(options), onlyMessages: true }, context);
+  const { watchRun } = await import('./watch-run.js');
+  return watchRun(job, { flags: settingsIn(options), onlyMessages: true }, context).catch((refusal: unknown) => {
+    // The user will say it again.
+    if (queuedMessages(job.dir).some((message) => message.id === id)) reviseMessage(job.dir, id);
+    throw refusal;
+  });
 };
 
 export default say;

@@ -1,7 +1,6 @@
 import type { TurnEnd } from '../job/events.js';
 import { madeProgress } from '../job/state.js';
 import { listSome } from '../system/text.js';
-import type { Tally } from './decide.js';
 
 /** A correction for the next prompt: the name of a template in `guidance/`, and its data. */
 export interface Guidance {
@@ -14,14 +13,15 @@ export interface GuidanceFacts {
   last?: TurnEnd;
   phase: string;
   workLeft: boolean;
-  tally: Tally;
+  /** Those that count towards the circuit breaker. */
+  stalls: number;
   agentFiles: string[];
   userFiles: string[];
 }
 
 const STALLS_BEFORE_NUDGE = 2;
 
-export function guidanceFor({ last, phase, workLeft, tally, agentFiles, userFiles }: GuidanceFacts): Guidance[] {
+export function guidanceFor({ last, phase, workLeft, stalls, agentFiles, userFiles }: GuidanceFacts): Guidance[] {
   const here = last?.phase === phase ? last : undefined;
   const failure = here?.failure;
   const unticked = here?.ticked.length === 0 ? here.commits.slice(-5) : [];
@@ -33,7 +33,7 @@ export function guidanceFor({ last, phase, workLeft, tally, agentFiles, userFile
     uncommitted: agentFiles.length > 0 && { files: listSome(agentFiles, 20) },
     'exit-refused': here?.claim.exit === true && workLeft && {},
     question: here?.claim.asked && !madeProgress(here) && { question: here.lastWords.slice(-600) },
-    stall: tally.stalls >= STALLS_BEFORE_NUDGE && { turns: tally.stalls },
+    stall: stalls >= STALLS_BEFORE_NUDGE && { turns: stalls },
     'user-files': userFiles.length > 0 && { files: listSome(userFiles, 20) },
   };
   return Object.entries(notes).flatMap(([template, data]) => (data ? { template, data } : []));

@@ -76,7 +76,7 @@ class Attempt {
     const { run, goal } = this;
     if (await run.steering.hold()) this.proof = 'none';
     if (goal.step || run.interruption || run.steering.stopRequest) return run.interruption;
-    const { ending, answered } = await answerMessages(run, { phase: goal.phase, worker: goal.worker });
+    const { ending, answered } = await answerMessages(run, { phase: goal.phase, worker: goal.worker }, goal.agents);
     if (answered > 0) this.proof = 'none';
     return ending;
   }
@@ -173,7 +173,14 @@ class Attempt {
       ...standing,
       ...red,
       ...run.notes.values(),
-      ...guidanceFor({ last, phase, workLeft, tally, ...owners, agentFiles }),
+      ...guidanceFor({
+        last,
+        phase,
+        workLeft,
+        stalls: this.settings.maxStalls > 0 ? tally.stalls : 0,
+        ...owners,
+        agentFiles,
+      }),
     ];
     const guidance = notes.map(({ template, data = {} }) => run.render(`guidance/${template}`, data).trim());
     const [iteration, cap] = [tally.iterations + 1, goal.cap()];

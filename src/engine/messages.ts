@@ -1,12 +1,17 @@
 import { agentChain } from '../agents/registry.js';
 import type { Ending } from '../job/ending.js';
 import { MESSAGE_STEP } from '../job/events.js';
+import type { Goal } from './goal.js';
 import { iterate } from './iterate.js';
 import type { Run } from './run.js';
 import type { Site } from './steps.js';
 
 /** Gives each of the user's waiting messages a turn of its own: outside the cap, inside the budget. */
-export async function answerMessages(run: Run, site: Site): Promise<{ ending?: Ending; answered: number }> {
+export async function answerMessages(
+  run: Run,
+  site: Site,
+  agents: Goal['agents'] = () => agentChain(run.settings),
+): Promise<{ ending?: Ending; answered: number }> {
   const { steering, state } = run;
   let answered = 0;
   if (steering.isAnswering || run.job.kind === 'disc') return { answered };
@@ -29,7 +34,7 @@ export async function answerMessages(run: Run, site: Site): Promise<{ ending?: E
         step: MESSAGE_STEP,
         access: 'work',
         cap: () => 0,
-        agents: () => agentChain(run.settings),
+        agents,
         workLeft: () => !message.isAnswered,
         prove: async () => undefined,
         afterTurn: ({ failure }) => failure ?? run.emit({ type: 'message-answered', id: message.id }),

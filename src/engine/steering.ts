@@ -3,7 +3,7 @@ import { forgetFreshContext, queuedMessages, takeMessages, takeOrders, wantsFres
 import type { Run } from './run.js';
 
 const POLL_MS = 200;
-const STOPPED: Ending = { reason: 'stopped', message: 'Stopped on request.' };
+const STOPPED: Ending = { reason: 'stopped', message: 'You asked it to stop.' };
 
 /** Takes the user's orders and messages during a run. */
 export class Steering {
@@ -66,6 +66,7 @@ export class Steering {
       else if (order === 'stop') this.isStopping = true;
       else this.isPausing = order === 'pause';
       if (order !== 'resume') continue;
+      this.isStopping = false;
       run.roster.tryAgainNow();
       this.waking.abort();
       this.waking = new AbortController();

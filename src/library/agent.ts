@@ -1,7 +1,8 @@
 import type { Agent as EngineAgent } from '../agents/agent.js';
 import { failureOf } from '../agents/classify.js';
 import type { AgentEvent } from '../job/events.js';
-import { NO_USAGE, type Usage } from '../job/usage.js';
+import type { Usage } from '../job/usage.js';
+import { unlessAborted } from '../system/abort.js';
 
 export interface AgentCall {
   prompt: string;
@@ -40,14 +41,10 @@ export function adopt(agent: Agent): EngineAgent {
       try {
         signal.throwIfAborted();
         // It may ignore the signal, and must then neither hold the run up nor write to its journal.
-        const aborted = new Promise<never>((_, reject) =>
-          signal.addEventListener('abort', () => reject(new Error('Aborted.'))),
-        );
-        const { text, usage } = await Promise.race([
-          aborted,
-          agent.run({ prompt, cwd, env, signal, onEvent: (event) => (isOver ? undefined : onEvent(event)) }),
-        ]);
-        return { text: text ?? '', usage: usage && { ...NO_USAGE, ...usage } };
+        const call: AgentCall = { prompt, cwd, env, signal, onEvent: (event) => (isOver ? undefined : onEvent(event)) };
+        const { text, usage } = await unlessAborted(agent.run(call), signal);
+        const { inputTokens = 0, cachedTokens = 0, outputTokens = 0, cost } = usage ?? {};
+        return { text: text ?? '', usage: usage && { inputTokens, cachedTokens, outputTokens, cost } };
       } catch (error) {
         return { text: '', failure: failureOf(error) };
       } finally {

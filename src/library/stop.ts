@@ -1,22 +1,31 @@
-import type { EndReason } from '../job/ending.js';
+import type { Ending, EndReason } from '../job/ending.js';
 import { totalTokens, type Usage } from '../job/usage.js';
+import { plural } from '../system/text.js';
 
 /** Asked after each iteration that did not complete the work. `usage.cost` is missing if any turn's is unknown. */
 export type StopCondition = (progress: { iteration: number; usage: Usage }) => boolean | Promise<boolean>;
 
-const reasons = new WeakMap<StopCondition, EndReason>();
+type Progress = Parameters<StopCondition>[0];
+type Measure = (progress: Progress) => number | undefined;
 
-export const reasonOf = (condition: StopCondition): EndReason => reasons.get(condition) ?? 'stopped';
+const limits = new WeakMap<StopCondition, { reason: EndReason; measure: Measure }>();
 
-function limit(
-  reason: EndReason,
-  most: number,
-  measure: (progress: Parameters<StopCondition>[0]) => number | undefined,
-): StopCondition {
+export function endingFor(condition: StopCondition, progress: Progress): Ending {
+  const { reason = 'stopped', measure } = limits.get(condition) ?? {};
+  if (!measure || measure(progress) !== undefined)
+    return { reason, message: `A stop condition held after ${plural(progress.iteration, 'iteration')}.` };
+  return {
+    reason,
+    message: "A limit cannot be kept: the agent's tokens or their price are unknown.",
+    fix: 'Have it report its usage, or give costIs its rates.',
+  };
+}
+
+function limit(reason: EndReason, most: number, measure: Measure): StopCondition {
   if (!(most > 0)) throw new RangeError(`A limit cannot be ${most}. Give a number above 0.`);
   // A limit that cannot be measured cannot be kept, so it stops the loop. Sums of cents are not exact.
   const condition: StopCondition = (progress) => (measure(progress) ?? most) >= most - 1e-9;
-  reasons.set(condition, reason);
+  limits.set(condition, { reason, measure });
   return condition;
 }
 

@@ -4,9 +4,10 @@ import type { Run } from '../engine/run.js';
 import type { Turn } from '../engine/turn.js';
 import type { Ending } from '../job/ending.js';
 import { MAIN } from '../job/events.js';
+import { unlessAborted } from '../system/abort.js';
 import { plural } from '../system/text.js';
 import { usageOf } from './jobs.js';
-import { reasonOf, type StopCondition } from './stop.js';
+import { endingFor, type StopCondition } from './stop.js';
 
 interface Verdict {
   complete: boolean;
@@ -35,6 +36,8 @@ export interface VerifiedLoopParts<Result> {
 export class VerifiedLoop<Result> {
   readonly results: Result[] = [];
   verdict: Verdict | undefined;
+  /** Failed turns that reported nothing, which do not make the cost unknown. */
+  private silentFailures = 0;
   private unjudged: Result | undefined;
   /** The engine would make an ending of it. */
   private thrown: { error: unknown } | undefined;
@@ -49,12 +52,13 @@ export class VerifiedLoop<Result> {
       workLeft: () => !this.verdict?.complete,
       prove: async () => undefined,
       afterTurn: (turn) => {
+        if (turn.failure && !turn.usage) this.silentFailures++;
         this.unjudged = turn.failure ? undefined : this.parts.resultOf(turn);
         if (this.unjudged) this.results.push(this.unjudged);
       },
       lifecycle: {
-        before: () => this.guard(async () => void (await this.parts.onStart?.(this.results.length + 1))),
-        after: () => this.guard(() => this.judge(run)),
+        before: () => this.guard(run, async () => void (await this.parts.onStart?.(this.results.length + 1))),
+        after: () => this.guard(run, () => this.judge(run)),
       },
     });
     return ending ?? { reason: 'done', message: `Done after ${plural(this.results.length, 'iteration')}.` };
@@ -65,10 +69,11 @@ export class VerifiedLoop<Result> {
     if (this.thrown) throw this.thrown.error;
   }
 
-  private async guard(work: () => Promise<Ending | undefined>): Promise<Ending | undefined> {
+  private async guard(run: Run, work: () => Promise<Ending | undefined>): Promise<Ending | undefined> {
     try {
-      return await work();
+      return await unlessAborted(work(), run.signal);
     } catch (error) {
+      if (run.interruption) return run.interruption;
       this.thrown = { error };
       return { reason: 'stopped', message: 'A callback threw an error.' };
     }
@@ -84,12 +89,10 @@ export class VerifiedLoop<Result> {
       if (complete) return undefined;
       if (reason) run.notes.set('verdict', { template: 'not-complete', data: { reason } });
     }
+    const { spend } = run.state;
+    const usage = usageOf({ ...spend, unpricedTurns: spend.unpricedTurns - this.silentFailures });
     for (const condition of [stopWhen].flat()) {
-      if (await condition({ iteration, usage: usageOf(run.state.spend) }))
-        return {
-          reason: reasonOf(condition),
-          message: `A stop condition held after ${plural(iteration, 'iteration')}.`,
-        };
+      if (await condition({ iteration, usage })) return endingFor(condition, { iteration, usage });
     }
     return undefined;
   }

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { RalphLoopAgent } from '../../dist/ai/index.js';
 import { costIs, iterationCountIs, outputTokenCountIs, runLoop, tokenCountIs } from '../../dist/index.js';
+import { queueMessage } from '../../dist/job/inbox.js';
 import { Project } from '../support/project.ts';
 
 function scripted(reply) {
@@ -56,6 +57,17 @@ test("an unknown cost stops it, an abort needs no help from the agent, and a jud
   const controller = new AbortController();
   const deaf = scripted(() => new Promise(() => controller.abort()));
   expect(await loop({ agent: deaf, signal: controller.signal })).toMatchObject({ reason: 'stopped', iterations: 0 });
+});
+
+test("a message goes to the caller's own agent, and one failed turn does not make the cost unknown", async () => {
+  const agent = scripted((call, { env }) => {
+    if (call === 1) throw new Error('oops');
+    if (call === 2) queueMessage(env.RALPHSS_JOB_DIR, 'use tabs');
+    return { text: '', usage: { outputTokens: 1, cachedTokens: undefined, cost: 1 } };
+  });
+  const outcome = await loop({ agent, stopWhen: [costIs(3), tokenCountIs(99)], verifyCompletion: never });
+  expect(outcome).toMatchObject({ reason: 'budget', iterations: 2, fix: undefined });
+  expect(agent.prompts.map((prompt) => prompt.split(/\s/)[0])).toEqual(['LOOP', 'LOOP', 'MESSAGE', 'LOOP']);
 });
 
 const usage = { inputTokens: { total: 10 }, outputTokens: { total: 5 } };
@@ -118,6 +130,7 @@ test('older iterations are summarised to stay within the budget, and that call i
     onContextSummarized: (event) => summarised.push(event),
   }).loop({ prompt: 'Work' });
   expect(outcome).toMatchObject({ completionReason: 'max-iterations', totalUsage: { outputTokens: 20 } });
+  expect(JSON.stringify(model.doGenerateCalls)).not.toContain('BLOCKED');
   expect(summarised).toMatchObject([{ iteration: 3, summarizedIterations: 1 }]);
   expect(JSON.stringify(model.doGenerateCalls.at(-1).prompt).match(/IN-SHORT|try-\d/g)).toEqual(['IN-SHORT', 'try-2']);
 });

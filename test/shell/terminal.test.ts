@@ -75,7 +75,7 @@ test('the live view shows its keys, and they steer', async () => {
   terminal.press('s');
   await terminal.shows(/Stopping after this turn/);
   project.write('../end', '');
-  await terminal.shows(/Stopped on request.*exit=1/s);
+  await terminal.shows(/You asked it to stop.*exit=1/s);
 });
 
 test('a bare ralphss offers to plan; the plan is asked about, refined, edited, approved and run', async () => {
