@@ -7,7 +7,8 @@ const clis = fileURLToPath(new URL('../test/agents/clis/', import.meta.url));
 const pinned = Object.entries(fs.readJsonSync(`${clis}package.json`).dependencies);
 const isInstalled = ([name, version]) =>
   fs.readJsonSync(`${clis}node_modules/${name}/package.json`, { throws: false })?.version === version;
-if (!pinned.every(isInstalled)) await execa('npm', ['ci'], { cwd: clis, stdio: 'inherit' });
+// Not `npm ci`, which refuses a lock file that lacks another platform's optional binary.
+if (!pinned.every(isInstalled)) await execa('npm', ['install', '--no-save'], { cwd: clis, stdio: 'inherit' });
 
 const unshare = [process.getuid?.() === 0 ? '-n' : '-rn', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
 const isolated = !(await execa('unshare', [...unshare, 'true'], { reject: false })).failed;

@@ -28,8 +28,9 @@ const doctor: Handler<{ json?: boolean }> = async (_args, { json }, { cwd }) => 
   if ((await (await Repository.find(cwd))?.hasIdentity()) === false)
     faults.push(`Git has no identity here. ${IDENTITY_FIX}`);
   for (const agent of agentChain(resolveSettings({ root: findRoot(cwd) }))) {
-    const isUnready = agent.missing(cwd) || agents.find(({ name }) => name === agent.name)?.fix;
-    if (isUnready)
+    const [listed, missing] = [agents.find(({ name }) => name === agent.name), agent.missing(cwd)];
+    if (missing && !listed) faults.push(`${missing.message} ${missing.fix}`);
+    else if (listed?.fix)
       faults.push(`${agent.name}, which your settings choose, is not ready. Mend it, or choose another with --agent.`);
   }
   if (json) printJson({ agents, faults });
