@@ -13,23 +13,40 @@ try {
   process.exit(1);
 }
 
-// Finding and loading hundreds of small modules would be most of a command's time, so the CLI is bundled, in a part
-// for each command. The parts stay two folders deep, where packagePath() expects its caller.
-await build({
-  entryPoints: [path('src/cli/main.ts')],
+const forNode = {
   outdir: path('dist/cli'),
-  splitting: true,
-  chunkNames: 'part-[name]-[hash]',
   bundle: true,
   platform: 'node',
   format: 'esm',
-  external: ['node-plop', '@pydantic/genai-prices', 'ai', '@ai-sdk/openai-compatible'],
-  // Its own entry patches require() and loads a source-map library.
-  alias: { handlebars: 'handlebars/dist/cjs/handlebars.js' },
   // Some of the libraries are CommonJS.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
   },
+};
+
+// Finding and loading hundreds of small modules would be most of a command's time. So all that `--help` needs is one
+// file, and each command is a few more. They stay two folders deep, where packagePath() expects its caller.
+const commands = new Set();
+const commandsStayApart = (bundler) =>
+  bundler.onResolve({ filter: /./ }, ({ kind, path: name }) => {
+    if (kind !== 'dynamic-import') return null;
+    commands.add(path(`src/cli/${name.replace(/js$/, 'ts')}`));
+    return { external: true };
+  });
+await build({
+  ...forNode,
+  entryPoints: [path('src/cli/main.ts')],
+  minify: true,
+  plugins: [{ name: 'commands stay apart', setup: commandsStayApart }],
+});
+await build({
+  ...forNode,
+  entryPoints: [...commands],
+  splitting: true,
+  chunkNames: 'part-[name]-[hash]',
+  external: ['node-plop', '@pydantic/genai-prices', 'ai', '@ai-sdk/openai-compatible'],
+  // Its own entry patches require() and loads a source-map library.
+  alias: { handlebars: 'handlebars/dist/cjs/handlebars.js' },
 });
 
 await build({

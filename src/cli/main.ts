@@ -4,7 +4,7 @@ import { buildProgram } from './program.js';
 export async function main(args: string[]): Promise<void> {
   // A closed pipe or terminal must not end a run.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  const program = buildProgram();
+  let program = buildProgram(args);
   try {
     if (args[0] === '__complete') {
       for (const candidate of await (await import('./complete.js')).candidatesFor(program, args.slice(1)))
@@ -13,6 +13,7 @@ export async function main(args: string[]): Promise<void> {
     }
     const isBare = args.length === 0 && process.stdin.isTTY && process.stdout.isTTY;
     const words = isBare ? await (await import('./welcome.js')).welcome(process.cwd()) : withAgentArgs(args);
+    if (isBare) program = buildProgram(words);
     await program.parseAsync(words, { from: 'user' });
   } catch (error) {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;

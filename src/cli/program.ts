@@ -19,7 +19,10 @@ const RUNNING = [
   'While you are away',
 ] as const;
 
-export function buildProgram(): Command {
+export function buildProgram(words: readonly string[]): Command {
+  // Hundreds of flags are too slow to define for commands that were not asked for.
+  const withSettings: typeof addSettingFlags = (made, shown) =>
+    words.includes(made.name()) ? addSettingFlags(made, shown) : made;
   const program = new Command('ralphss')
     .description('Plan in, verified commits out.')
     .version(createRequire(import.meta.url)('../../package.json').version)
@@ -52,7 +55,7 @@ export function buildProgram(): Command {
   };
 
   program.commandsGroup('Run a plan:');
-  addSettingFlags(
+  withSettings(
     command('plan [idea...]', 'have an agent study the project and write a plan', () => import('./plan.js'))
       .option('--from <file>', "make it from a loose document, or a discussion's synthesis")
       .option('--out <file>', 'where to save it (default: plans/TITLE.md)')
@@ -75,8 +78,8 @@ export function buildProgram(): Command {
     .option('--force', 'replace a job of the same name, with its progress')
     .option('--json', 'print the job as JSON')
     .addHelpText('after', '\nEvery setting of `ralphss run` is accepted too, and goes into job.toml.');
-  addSettingFlags(scaffold, ['agent', 'verify', 'protect', 'strict']);
-  addSettingFlags(
+  withSettings(scaffold, ['agent', 'verify', 'protect', 'strict']);
+  withSettings(
     command('run [job]', 'run or resume a job, or the job of a plan file', () => import('./run.js'))
       .option('--json', "print the journal's events, one a line")
       .option('--repo <url>', 'clone it into this folder first, and work there')
@@ -86,7 +89,7 @@ export function buildProgram(): Command {
       .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
     RUNNING,
   );
-  addSettingFlags(
+  withSettings(
     command('check [job]', 'validate a job without calling an agent', () => import('./check.js')).option(
       '--gates',
       'also run the gates, to see that they fail before the work',
@@ -102,18 +105,18 @@ export function buildProgram(): Command {
       .option('--fresh', 'forget the session that --keep-context would resume')
       .option('--dry-run', 'show the prompt, the command line and the steps, and run nothing')
       .option('--json', "print the journal's events, one a line");
-  addSettingFlags(
+  withSettings(
     planless('loop [prompt...]', 'run a prompt again and again; @name is a file', () => import('./loop.js')).option(
       '-p, --prompt <text>',
       'more text for the prompt',
     ),
     ['Loop', ...RUNNING],
   );
-  addSettingFlags(
+  withSettings(
     planless('queue [prompt...]', 'one turn for each file, tick or request', () => import('./queue.js')),
     ['Queue', 'autoInstruction', ...RUNNING],
   );
-  addSettingFlags(
+  withSettings(
     planless('pipeline [file]', 'a loop of your own agent and command steps', () => import('./pipeline.js')).option(
       '-f, --file <file>',
       'the nodes (default: pipeline.toml)',
@@ -122,7 +125,7 @@ export function buildProgram(): Command {
   );
 
   program.commandsGroup('Steer a job:');
-  addSettingFlags(
+  withSettings(
     command(
       'say [message] [job]',
       'give the agent a message, which also stands in later prompts',
@@ -168,7 +171,7 @@ export function buildProgram(): Command {
     '--json',
     'print it as JSON',
   );
-  addSettingFlags(
+  withSettings(
     command('config [job]', 'show each setting, and where it came from', () => import('./config.js')).option(
       '--json',
       'print it as JSON',
