@@ -67,6 +67,7 @@ class OpenCodeReader extends JsonReader {
   readonly busy = true;
   private error: Json | undefined;
   private reason = '';
+  private wasCompacted = false;
 
   protected read(event: Json): void {
     const part = object(event.part);
@@ -90,8 +91,6 @@ class OpenCodeReader extends JsonReader {
     this.finished = this.reason === 'stop' && event.type === 'step_finish' && !this.wasCompacted;
     this.wasCompacted ||= event.type === 'error';
   }
-
-  private wasCompacted = false;
 
   private readStep({ reason, tokens, cost }: Json): void {
     const { input, output, reasoning, cache } = object(tokens);

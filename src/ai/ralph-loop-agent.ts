@@ -46,6 +46,8 @@ interface Request {
   abortSignal?: AbortSignal;
 }
 
+type TextStream = AsyncGenerator<string, RalphLoopResult>;
+
 const STEPS_PER_ITERATION = 20;
 /** A model's error is the caller's to see at once, and only their conditions end the loop. */
 const FLAGS = { 'on-failure': 'stop', 'max-wait': 0, 'max-stalls': 0, 'keep-awake': false, notify: [] };
@@ -121,7 +123,13 @@ export class RalphLoopAgent {
   }
 
   /** The same loop, as the text of every iteration. Leaving early aborts it. */
-  async *stream({ prompt, abortSignal }: Request): AsyncGenerator<string, RalphLoopResult> {
+  stream(request: Request): TextStream & { textStream: TextStream } {
+    const textStream = this.streamText(request);
+    // Code written for the SDK's own streams looks for it under that name.
+    return Object.assign(textStream, { textStream });
+  }
+
+  private async *streamText({ prompt, abortSignal }: Request): TextStream {
     const [deltas, leaving] = [new PassThrough({ objectMode: true }), new AbortController()];
     const signal = AbortSignal.any([leaving.signal, ...(abortSignal ? [abortSignal] : [])]);
     const onDelta = (text: string): void => void (deltas.writable && deltas.write(text));

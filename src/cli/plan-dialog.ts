@@ -1,7 +1,7 @@
 // What `ralphss plan` asks.
-import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { cancel, confirm, isCancel, log, select, text } from '@clack/prompts';
+import { execaSync } from 'execa';
 import fs from 'fs-extra';
 import type { Brief, Query } from '../modes/planner.js';
 import { faultsOf } from '../modes/written-plan.js';
@@ -38,8 +38,8 @@ function edited(plan: string, dir: string): string {
   const [editor = 'vi', ...args] = splitWords(process.env.VISUAL || process.env.EDITOR || 'vi');
   const path = join(dir, 'plan.md');
   fs.writeFileSync(path, `${plan.trim()}\n`);
-  const { error } = spawnSync(editor, [...args, path], { stdio: 'inherit' });
-  if (error) log.error(`${editor} could not start. Set $EDITOR to another.`);
+  const { code } = execaSync(editor, [...args, path], { stdio: 'inherit', reject: false });
+  if (code) log.error(`${editor} could not start. Set $EDITOR to another.`);
   return fs.readFileSync(path, 'utf8');
 }
 

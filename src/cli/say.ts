@@ -1,7 +1,6 @@
-import { queuedMessages, queueMessage, reviseMessage } from '../job/inbox.js';
+import { queuedMessages, reviseMessage } from '../job/inbox.js';
 import { loadJob } from '../job/job.js';
-import { JobState } from '../job/state.js';
-import { isRunning } from '../job/steer.js';
+import { sayTo } from '../job/steer.js';
 import { UserError } from '../system/errors.js';
 import { print } from '../views/style.js';
 import { pickRunningJob } from './pick-job.js';
@@ -16,27 +15,24 @@ interface Options {
 }
 
 const say: Handler<Options> = async ([text, named], options, context) => {
-  const job = await pickRunningJob(options.job ?? named, context);
+  const place = await pickRunningJob(options.job ?? named, context);
   const number = options.edit ?? options.remove;
   if (number !== undefined) {
-    const id = queuedMessages(job.dir)[Number(number) - 1]?.id ?? '';
-    reviseMessage(job.dir, id, options.edit === undefined ? undefined : (text ?? ''));
+    const id = queuedMessages(place.dir)[Number(number) - 1]?.id ?? '';
+    reviseMessage(place.dir, id, options.edit === undefined ? undefined : (text ?? ''));
   }
   if (options.list || number !== undefined) {
-    const lines = queuedMessages(job.dir).map((message, index) => `${index + 1}. ${message.text}`);
+    const lines = queuedMessages(place.dir).map((message, index) => `${index + 1}. ${message.text}`);
     return void print(lines.length > 0 ? lines : ['No message is queued.']);
   }
   if (text === undefined) throw new UserError('There is no message.', 'Give one: `ralphss say "use tabs"`.');
-  const id = queueMessage(job.dir, text);
-  if (loadJob(job).kind === 'disc') return void print([`The next round of ${job.name} will see that as your remark.`]);
-  if (isRunning(JobState.read(job.dir)))
-    return void print([`Queued for ${job.name}; it gets a turn after the current one.`]);
-  const { watchRun } = await import('./watch-run.js');
-  return watchRun(job, { flags: settingsIn(options), onlyMessages: true }, context).catch((refusal: unknown) => {
-    // The user will say it again.
-    if (queuedMessages(job.dir).some((message) => message.id === id)) reviseMessage(job.dir, id);
-    throw refusal;
-  });
+  const job = loadJob(place);
+  const { result: exitCode } = await sayTo(job, text, async () =>
+    (await import('./watch-run.js')).watchRun(job, { flags: settingsIn(options), onlyMessages: true }, context),
+  );
+  if (job.kind === 'disc') print([`The next round of ${job.name} will see that as your remark.`]);
+  else if (exitCode === undefined) print([`Queued for ${job.name}; it gets a turn after the current one.`]);
+  return exitCode;
 };
 
 export default say;

@@ -1,5 +1,5 @@
 import { loadJob } from '../job/job.js';
-import { overviewOf } from '../job/overview.js';
+import { listedStatus, overviewOf } from '../job/overview.js';
 import { formatCost, formatTasks } from '../views/figures.js';
 import { showParagraphs } from '../views/paragraphs.js';
 import { print, printJson } from '../views/style.js';
@@ -9,8 +9,7 @@ import type { Handler } from './program.js';
 
 function row({ name, overview }: ListedJob): string {
   if (!overview) return `${'broken'.padEnd(11)}${name}`;
-  const status = overview.status === 'done' && overview.phases.some(({ why }) => why) ? 'unverified' : overview.status;
-  return `${status.padEnd(11)}${name} · ${formatTasks(overview.tasks)} tasks · ${formatCost(overview.spend)}`;
+  return `${listedStatus(overview).padEnd(11)}${name} · ${formatTasks(overview.tasks)} tasks · ${formatCost(overview.spend)}`;
 }
 
 const status: Handler<{ all?: boolean; json?: boolean }> = async ([wanted], { all, json }, context) => {

@@ -37,6 +37,11 @@ export function exitCodeOf({ reason, signal }: Ending): number {
   return EXIT_CODES[reason] + (signal ? constants.signals[signal] : 0);
 }
 
+/** Whether it ends only one phase or task. Any other ending would end the next one too. */
+export function isOwnFault({ reason }: Ending): boolean {
+  return ['blocked', 'cap', 'gate', 'stall', 'failures'].includes(reason);
+}
+
 /** Abort a run's signal with an `Ending` to say why; any other reason reads as a plain stop. */
 export function endingOf({ reason }: AbortSignal): Ending {
   const isEnding = typeof reason === 'object' && reason !== null && 'reason' in reason && reason.reason in EXIT_CODES;

@@ -4,7 +4,6 @@ import { isDirectory, isFile, listDir } from '../system/files.js';
 import { ancestors } from '../system/paths.js';
 import { didYouMean } from '../system/text.js';
 import { HOME_DIR, JOB_FILE, RUN_SCRIPT, SHELVES, shelfDir } from './layout.js';
-
 import { isLegacyJob } from './legacy.js';
 
 const isJobDir = (dir: string): boolean => isFile(join(dir, JOB_FILE)) || isLegacyJob(dir);

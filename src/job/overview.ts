@@ -11,12 +11,9 @@ import { readGateScript } from './gate-script.js';
 import type { Job, Phase, Round } from './job.js';
 import { DISCUSSION_FILES } from './layout.js';
 import { JobState } from './state.js';
-import { type Spend, totalTokens } from './usage.js';
+import { type ShownSpend, shownSpend } from './usage.js';
 
 export type JobStatus = 'new' | 'running' | 'waiting' | 'paused' | 'crashed' | 'stopped' | 'done';
-
-/** `Spend`, with a cost of null where none of it is known. */
-export type ShownSpend = Omit<Spend, 'cost'> & { cost: number | null; tokens: number };
 
 export interface PhaseOverview {
   name: string;
@@ -90,11 +87,6 @@ export function isPhaseDone(phase: Phase, state: JobState): boolean {
   if (!end || openTasks(readChecklist(phase.checklist)).length > 0) return false;
   if (end.result === 'skipped') return isAllOptional(phase);
   return end.result === 'verified' || end.gateHash === gateHashOf(phase);
-}
-
-export function shownSpend(spend: Spend): ShownSpend {
-  const unknown = spend.unpricedTurns > 0 && spend.cost === 0;
-  return { ...spend, cost: unknown ? null : Number(spend.cost.toFixed(6)), tokens: totalTokens(spend) };
 }
 
 export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): Overview {
@@ -216,13 +208,13 @@ export const isFinished = ({ status }: PhaseOverview): boolean => status !== 'pe
 
 function statusOf({ run, wait, openTurns }: JobState, allDone: boolean): JobStatus {
   if (!run) return 'new';
-  if (!run.end)
-    return isAlive(run.owner)
-      ? run.isPaused && openTurns.size === 0
-        ? 'paused'
-        : wait
-          ? 'waiting'
-          : 'running'
-      : 'crashed';
-  return run.end.reason === 'done' && allDone ? 'done' : 'stopped';
+  if (run.end) return run.end.reason === 'done' && allDone ? 'done' : 'stopped';
+  if (!isAlive(run.owner)) return 'crashed';
+  if (run.isPaused && openTurns.size === 0) return 'paused';
+  return wait ? 'waiting' : 'running';
+}
+
+/** For a list of jobs, where "done" must not hide that some of it is unproven. */
+export function listedStatus({ status, phases }: Overview): JobStatus | 'unverified' {
+  return status === 'done' && phases.some(({ why }) => why) ? 'unverified' : status;
 }

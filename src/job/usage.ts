@@ -17,6 +17,9 @@ export interface Spend extends Required<Usage> {
   unpricedTurns: number;
 }
 
+/** `Spend`, with a cost of null where none of it is known. */
+export type ShownSpend = Omit<Spend, 'cost'> & { cost: number | null; tokens: number };
+
 export const NO_USAGE: Usage = { inputTokens: 0, cachedTokens: 0, outputTokens: 0 };
 export const NO_SPEND: Spend = { ...NO_USAGE, cost: 0, estimated: false, turns: 0, unpricedTurns: 0 };
 
@@ -42,3 +45,10 @@ export function addTurn(spend: Spend, usage: Usage = NO_USAGE): Spend {
     unpricedTurns: spend.unpricedTurns + (usage.cost === undefined ? 1 : 0),
   };
 }
+
+export function shownSpend(spend: Spend): ShownSpend {
+  const unknown = spend.unpricedTurns > 0 && spend.cost === 0;
+  return { ...spend, cost: unknown ? null : Number(spend.cost.toFixed(6)), tokens: totalTokens(spend) };
+}
+
+export const shownUsage = (usage: Usage | undefined): ShownSpend => shownSpend(addTurn(NO_SPEND, usage));

@@ -9,6 +9,11 @@ export interface Question extends Pick<Goal, 'phase' | 'worker' | 'step' | 'agen
   onAnswer?(answer: string): void;
 }
 
+/** A prompt whose first line is its header. */
+export const headed =
+  (text: string): Question['prompt'] =>
+  () => ({ header: text.split('\n', 1)[0] ?? '', text });
+
 /** Gets one answer from a read-only agent. A failed or empty turn is retried, and is never the answer. */
 export async function ask(run: Run, { onAnswer, ...question }: Question): Promise<string | Ending> {
   let answer: string | undefined;

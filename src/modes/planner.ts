@@ -1,7 +1,7 @@
 import { agentChain } from '../agents/registry.js';
 import type { Ending } from '../job/ending.js';
 import { MAIN } from '../job/events.js';
-import { ask } from './ask.js';
+import { ask, headed } from './ask.js';
 import type { Mode } from './modes.js';
 import { mendPlan, splitOffPlan } from './written-plan.js';
 
@@ -42,19 +42,22 @@ export function plannerMode(brief: Brief, onReply: (reply: Reply) => void): Mode
     access: 'read-only',
     agents: (_job, settings) => agentChain(settings),
     async run(run) {
-      const done: Ending = { reason: 'done', message: 'The planner has replied.' };
+      const replied = (reply: Reply): Ending => {
+        onReply(reply);
+        return { reason: 'done', message: 'The planner has replied.' };
+      };
       const author = { phase: MAIN, agents: () => agentChain(run.settings) };
       const text = run.render('planning/draft', brief);
-      const answer = await ask(run, { ...author, prompt: () => ({ header: text.split('\n', 1)[0] ?? '', text }) });
+      const answer = await ask(run, { ...author, prompt: headed(text) });
       if (typeof answer !== 'string') return answer;
       const { plan } = splitOffPlan(answer);
       const queries = brief.mayAsk && !plan ? queriesIn(answer) : [];
-      if (queries.length > 0) return onReply({ queries, notes: answer }) ?? done;
+      if (queries.length > 0) return replied({ queries, notes: answer });
       const mended = await mendPlan(run, plan || answer, { ...author, goal: brief.goal });
       // A draft that has been paid for is worth more than the reason why it could not be mended.
       if ('reason' in mended && plan && !run.interruption)
-        return onReply({ plan, faults: [`It could not be mended. ${mended.message}`] }) ?? done;
-      return 'reason' in mended ? mended : (onReply(mended) ?? done);
+        return replied({ plan, faults: [`It could not be mended. ${mended.message}`] });
+      return 'reason' in mended ? mended : replied(mended);
     },
   };
 }

@@ -5,7 +5,7 @@ import type { Ending } from '../job/ending.js';
 import type { Phase } from '../job/job.js';
 import { readTextIfPresent, writeAtomic } from '../system/files.js';
 import { clip, oneLine } from '../system/text.js';
-import { ask } from './ask.js';
+import { ask, headed } from './ask.js';
 
 const LONGEST_DIFF = 150_000;
 const MOST_FINDINGS = 20;
@@ -47,7 +47,7 @@ export async function reviewPhase(run: Run, phase: Phase, worker: number): Promi
   const question = { phase: phase.name, worker, step: 'review', agents: () => agentChain(run.settings, review) };
 
   for (let tries = 0; tries < TRIES_FOR_A_VERDICT; tries++) {
-    const answer = await ask(run, { ...question, prompt: () => ({ header: text.split('\n', 1)[0] ?? '', text }) });
+    const answer = await ask(run, { ...question, prompt: headed(text) });
     if (typeof answer !== 'string')
       return { ...answer, message: `${phase.name} is green but not reviewed. ${answer.message}` };
     const findings = readVerdict(answer);

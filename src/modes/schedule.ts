@@ -1,11 +1,8 @@
 import type { Run } from '../engine/run.js';
-import type { Ending } from '../job/ending.js';
+import { type Ending, isOwnFault } from '../job/ending.js';
 import type { Phase } from '../job/job.js';
 import { isPhaseDone } from '../job/overview.js';
 import { inDependencyOrder } from '../system/order.js';
-
-/** These end one phase. Any other ending would end the next one too. */
-const OWN_FAULTS: Ending['reason'][] = ['blocked', 'cap', 'gate', 'stall', 'failures'];
 
 /** Runs each open phase once those that it depends on are done, up to `--parallel` at a time. */
 export async function runInOrder(
@@ -22,7 +19,7 @@ export async function runInOrder(
       running.delete(phase.name);
       if (ending) endings.set(phase.name, ending);
       // In a shared tree, the next phase would build on the mess.
-      isOver ||= ending !== undefined && (run.settings.parallel <= 1 || !OWN_FAULTS.includes(ending.reason));
+      isOver ||= ending !== undefined && (run.settings.parallel <= 1 || !isOwnFault(ending));
     });
     running.set(phase.name, { worker, finished });
   };
@@ -50,11 +47,8 @@ export async function runInOrder(
 
 function combined(endings: [phase: string, ending: Ending][], namesPhases: boolean): Ending | undefined {
   const all = endings.map(([, ending]) => ending);
-  const chief =
-    all.find(({ reason }) => !OWN_FAULTS.includes(reason)) ?? all.find(({ reason }) => reason === 'blocked') ?? all[0];
+  const chief = all.find((ending) => !isOwnFault(ending)) ?? all.find(({ reason }) => reason === 'blocked') ?? all[0];
   if (!chief || !namesPhases) return chief;
-  const lines = endings.map(([phase, { reason, message }]) =>
-    OWN_FAULTS.includes(reason) ? `${phase}: ${message}` : message,
-  );
+  const lines = endings.map(([phase, ending]) => (isOwnFault(ending) ? `${phase}: ${ending.message}` : ending.message));
   return { ...chief, message: [...new Set(lines)].join('\n') };
 }

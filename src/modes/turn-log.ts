@@ -1,7 +1,6 @@
 import fs from 'fs-extra';
 import type { JobEvent } from '../job/events.js';
-import { shownSpend } from '../job/overview.js';
-import { addTurn, NO_SPEND } from '../job/usage.js';
+import { addTurn, NO_SPEND, shownSpend, shownUsage } from '../job/usage.js';
 
 /** `--log FILE`: one JSON line for each turn, then a summary of the run. */
 export function turnLog(path: string, label: string | undefined): (event: JobEvent) => void {
@@ -14,7 +13,7 @@ export function turnLog(path: string, label: string | undefined): (event: JobEve
     else if (event.type === 'turn-start') iterations.set(event.turn, event.iteration);
     else if (event.type === 'turn-end') {
       const { turn, step, usage, durationMs, failure } = event;
-      const { inputTokens, cachedTokens, outputTokens, cost } = shownSpend(addTurn(NO_SPEND, usage));
+      const { inputTokens, cachedTokens, outputTokens, cost } = shownUsage(usage);
       spend = addTurn(spend, usage);
       const what = step ? { type: 'step', step } : { type: 'iteration', iteration: iterations.get(turn) };
       write(event, { ...what, inputTokens, cachedTokens, outputTokens, cost, durationMs, failure: failure?.kind });

@@ -4,7 +4,7 @@ import type { Ending } from '../job/ending.js';
 import { templatesFor } from '../job/templates.js';
 import { parsePlan } from '../plan/parse.js';
 import { UserError } from '../system/errors.js';
-import { ask, type Question } from './ask.js';
+import { ask, headed, type Question } from './ask.js';
 import { checkSyntax } from './check.js';
 import { planGate } from './final-check.js';
 
@@ -45,7 +45,7 @@ export async function mendPlan(
     const faults = await faultsOf(run.job.root, plan);
     if (faults.length === 0 || turns === MENDING_TURNS) return { plan, faults };
     const text = run.render('planning/mend', { goal, plan, faults });
-    const answer = await ask(run, { ...author, prompt: () => ({ header: text.split('\n', 1)[0] ?? '', text }) });
+    const answer = await ask(run, { ...author, prompt: headed(text) });
     if (typeof answer !== 'string') return answer;
     plan = splitOffPlan(answer).plan || answer;
   }

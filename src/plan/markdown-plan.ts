@@ -78,13 +78,9 @@ function assemble(root: Node, title: string, series: Series | undefined, reading
     readPhase(series ? node : contentOf(node), place, links[place] ?? [], reading),
   );
   if (series) readOutside(rest, members, phases, whole.proven, reading);
-  for (const phase of phases) {
-    // ralphex runs these after every task; and what proves a plan of one phase proves that phase.
-    const everyPhase =
-      phases.length === 1 || descendants(rest).some(({ title }) => /^validation commands$/i.test(title));
-    if (everyPhase && phase.checks.length === 0) phase.checks = whole.checks;
-    if (phases.length > 1 && !everyPhase) break;
-  }
+  // ralphex runs these after every task; and what proves a plan of one phase proves that phase.
+  if (phases.length === 1 || descendants(rest).some(({ title }) => /^validation commands$/i.test(title)))
+    for (const phase of phases) if (phase.checks.length === 0) phase.checks = whole.checks;
   return {
     title,
     context: series ? textOf(lines, root, members) : '',

@@ -117,15 +117,14 @@ function roundsFor(
       `--blind needs a round for each of its ${seats.length} speakers, and the judge.`,
       `Give --rounds ${seats.length + 1} or more.`,
     );
+  const roleBeforeJudge = (index: number): Role => {
+    if (blind) return index < seats.length ? 'position' : 'critique';
+    return (['position', 'attack'] as const)[index] ?? 'respond';
+  };
   return Array.from({ length: total }, (_, index) => {
     const isLast = index === total - 1;
     const seat = blind && isLast ? seats.length - 1 : index % seats.length;
-    const early: Role = blind
-      ? index < seats.length
-        ? 'position'
-        : 'critique'
-      : ((['position', 'attack'] as const)[index] ?? 'respond');
-    const role = isLast ? 'judge' : early;
+    const role = isLast ? 'judge' : roleBeforeJudge(index);
     const [agent = '', speaker] = [seats[seat], String.fromCharCode(65 + seat)];
     return {
       name: `round-${index + 1}-${agent.split(':')[0]}`,

@@ -54,21 +54,11 @@ export function sandboxPrefix({ writable, readOnly, tempDir }: Fence): string[] 
     return [SANDBOX_PROGRAM, '-p', profile, ...environment];
   }
   return [
+    SANDBOX_PROGRAM,
+    ...['--ro-bind', '/', '/', '--dev', '/dev'],
+    ...['--unshare-pid', '--proc', '/proc', '--die-with-parent'],
     // Root would keep the capability to mount everything writable again.
-    ...[
-      SANDBOX_PROGRAM,
-      '--ro-bind',
-      '/',
-      '/',
-      '--dev',
-      '/dev',
-      '--unshare-pid',
-      '--proc',
-      '/proc',
-      '--die-with-parent',
-      '--cap-drop',
-      'ALL',
-    ],
+    ...['--cap-drop', 'ALL'],
     ...open.flatMap((path) => ['--bind', path, path]),
     ...shut.flatMap((path) => ['--ro-bind', path, path]),
     ...hidden.flatMap((path) => (isDirectory(path) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path])),

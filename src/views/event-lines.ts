@@ -1,8 +1,7 @@
 import { sep } from 'node:path';
 import { withoutStatusBlock } from '../engine/status-block.js';
 import { type EventOf, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS } from '../job/events.js';
-import { shownSpend } from '../job/overview.js';
-import { addTurn, NO_SPEND } from '../job/usage.js';
+import { shownUsage } from '../job/usage.js';
 import { displayPath } from '../system/paths.js';
 import { clip, formatDuration, formatTime, lastLines, oneLine, plural } from '../system/text.js';
 import { formatCommit, formatUse } from './figures.js';
@@ -20,11 +19,11 @@ const ORDER_LINES = {
   'stop-now': 'Stopping.',
 };
 
-const gateName = ({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string => {
-  if (purpose === 'phase' && gate === PLAN_CHECKS) return '--verify';
+function gateName({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string {
   if (purpose === 'baseline') return 'Tests before any work';
-  return `${purpose === 'final' ? 'Final check: ' : ''}${gate === PLAN_CHECKS ? "the plan's checks" : `${purpose === 'final' ? 'g' : 'G'}ate of ${gate}`}`;
-};
+  if (purpose === 'phase') return gate === PLAN_CHECKS ? '--verify' : `Gate of ${gate}`;
+  return `Final check: ${gate === PLAN_CHECKS ? "the plan's checks" : `gate of ${gate}`}`;
+}
 
 /** Words events, for a terminal and a log alike. Where turns run side by side, it says whose each line is. */
 export function narrator(options: LineOptions): (event: JobEvent) => Line[] {
@@ -155,7 +154,7 @@ function turnEndLines({
     ticked.length > 0 && `${plural(ticked.length, 'task')} ticked`,
     changed > 0 && `${plural(changed, 'file')} changed`,
   ];
-  const figures = [...did, formatDuration(durationMs), formatUse(shownSpend(addTurn(NO_SPEND, usage)))].filter(Boolean);
+  const figures = [...did, formatDuration(durationMs), formatUse(shownUsage(usage))].filter(Boolean);
   const lines: (Line | false | undefined | '')[] = [
     failure && { text: indented(`✗ ${failure.message}`), tone: 'bad' },
     claim.summary && { text: `  Says: ${claim.summary}` },

@@ -1,5 +1,5 @@
 import type { TaskCounts } from '../job/checklist.js';
-import type { ShownSpend } from '../job/overview.js';
+import type { ShownSpend } from '../job/usage.js';
 import type { Commit } from '../system/git.js';
 import { formatDollars, formatDuration, plural } from '../system/text.js';
 

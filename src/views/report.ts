@@ -9,11 +9,8 @@ import { headline } from './summary.js';
 
 function gateData(gate: GateEnd | undefined): object | undefined {
   if (!gate) return undefined;
-  const verdict = gate.passed
-    ? 'green'
-    : gate.timedOut
-      ? 'red (timed out)'
-      : `red (exit code ${gate.exitCode ?? 'none'})`;
+  const how = gate.timedOut ? 'timed out' : `exit code ${gate.exitCode ?? 'none'}`;
+  const verdict = gate.passed ? 'green' : `red (${how})`;
   const result = gate.reused
     ? 'green (its commands had just passed on this tree)'
     : `${verdict}, in ${formatDuration(gate.durationMs)}`;

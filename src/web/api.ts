@@ -1,11 +1,13 @@
 import { type Context, Hono } from 'hono';
 import { streamSSE } from 'hono/streaming';
 import { z } from 'zod';
+import { API } from '../agents/api/api.js';
 import { cliAgent } from '../agents/cli-agent.js';
 import { CLI_SPECS } from '../agents/registry.js';
 import type { JobEvent } from '../job/events.js';
-import { askForFreshContext, ORDERS, queueMessage, reviseMessage } from '../job/inbox.js';
-import { isRunning, steer } from '../job/steer.js';
+import { askForFreshContext, ORDERS, reviseMessage } from '../job/inbox.js';
+import { loadJob } from '../job/job.js';
+import { sayTo, steer } from '../job/steer.js';
 import { likelyPlans } from '../scaffold/likely-plans.js';
 import { errorMessage, explainError } from '../system/errors.js';
 import type { Feed, JobDetail } from './feed.js';
@@ -42,6 +44,8 @@ export function api(projects: Projects): Hono {
 
   app.get('/projects', (c) => {
     const agents = CLI_SPECS.map((spec) => ({ name: spec.name, isInstalled: !cliAgent(spec).missing(projects.home) }));
+    // What the api agent lacks depends on the project's settings, and is said when a job starts.
+    agents.push({ name: API, isInstalled: true });
     return c.json({ home: projects.home, projects: projects.all, agents } satisfies Workbench);
   });
   app.post('/projects', async (c) => c.json(projects.add(text.parse(await c.req.json()).text)));
@@ -75,10 +79,9 @@ export function api(projects: Projects): Hono {
 
   app.post('/messages', async (c) => {
     const { text: said } = text.parse(await c.req.json());
-    const feed = feedOf(c);
-    const id = queueMessage(feed.place.dir, said);
-    if (!isRunning(feed.state) && feed.overview().kind !== 'disc')
-      await startRun(feed.place.dir, projectOf(c).path, ['--only-messages']);
+    const { place, state } = feedOf(c);
+    const runIt = (): Promise<void> => startRun(place.dir, projectOf(c).path, ['--only-messages']);
+    const { id } = await sayTo(loadJob(place), said, runIt, state);
     return c.json({ id });
   });
   app.put('/messages/:id', async (c) =>

@@ -3,6 +3,7 @@ import { basename, join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import { listJobDirs } from '../job/find.js';
 import { placeOf } from '../job/job.js';
+import { listedStatus } from '../job/overview.js';
 import { UserError } from '../system/errors.js';
 import { isDirectory, writeAtomic } from '../system/files.js';
 import { isInside, stateDir } from '../system/paths.js';
@@ -83,13 +84,13 @@ export class Projects {
       .map((dir) => {
         const name = basename(dir);
         try {
-          const { title, status, phases, tasks, kind } = this.feedAt(this.fileIn(project, dir), project).overview();
+          const overview = this.feedAt(this.fileIn(project, dir), project).overview();
+          const { title, tasks, kind } = overview;
           const total = tasks.open + tasks.done;
-          const shown = status === 'done' && phases.some(({ why }) => why) ? 'unverified' : status;
           return {
             name,
             title,
-            status: shown,
+            status: listedStatus(overview),
             summary: total > 0 ? `${tasks.done}/${total} ${kind === 'disc' ? 'rounds' : 'tasks'}` : kind,
           };
         } catch (error) {

@@ -58,6 +58,23 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
     expect(model.requests[0].prompt).toContain(project.read(project.job, `rounds/round-1-${agent}/prompt.md`).trim());
   });
 
+  test('in the sandbox it finishes a job, and cannot write outside the project', async () => {
+    const project = await new Project().scaffold(one, { agent: named, sandbox: true });
+    project.write('../outside.txt', 'mine');
+    await useReal(project, agent, (asked) =>
+      asked.step === 0
+        ? { shell: 'touch ../tried tried; echo x > ../outside.txt' }
+        : honestWork({ ...asked, step: asked.step - 1 }),
+    );
+    expectExit(await project.run(), 0);
+    expect([project.has('tried'), project.has('../tried'), project.read('../outside.txt')]).toEqual([
+      true,
+      false,
+      'mine',
+    ]);
+    expect(project.subjects()[0]).toBe('Model: a.txt');
+  });
+
   test('--keep-context resumes by id, counts usage once, and survives an id that is gone', async () => {
     const project = await new Project().scaffold(one, { agent: named, 'keep-context': true });
     const model = await useReal(project, agent, () => ({ text: 'An earlier reply.' }));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { expectExit, PLAN, planOf, ready } from '../support/project.ts';
+import { expectExit, PLAN, Project, planOf, ready } from '../support/project.ts';
 
 const agentsOf = (project) => project.eventsOf('turn-start').map(({ agent }) => agent);
 
@@ -90,4 +90,10 @@ test('--agent-cmd can take the prompt as an argument or a file', async () => {
     Array(2).fill(project.read(project.job, 'logs/turn-0001.prompt.md').trim()),
   );
   expect(project.has('pwned')).toBe(false);
+});
+
+test('in a prompt loop too, the first agent returns once the next has made progress', async () => {
+  const project = new Project().agent((agent) => agent.args.includes('large') && agent.write(`${agent.call}.txt`));
+  const { stdout } = await project.cli(['loop', 'Tidy', '--agent', 'claude:small,claude:large', '-n', '5']);
+  expect(stdout.match(/(?<=▶ .* claude:)\w+/g)).toEqual(['small', 'small', 'small', 'large', 'small']);
 });

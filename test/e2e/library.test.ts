@@ -139,7 +139,8 @@ test("it streams every iteration, can be aborted, and throws the model's own err
   const deltas = [];
   const agent = new RalphLoopAgent({ model: modelOf(() => says('')), stopWhen: iterationCountIs(2) });
   for await (const delta of agent.stream({ prompt: 'Work' })) deltas.push(delta);
-  expect(deltas).toEqual(['try ', '1;', 'try ', '2;']);
+  for await (const delta of (await agent.stream({ prompt: 'Work' })).textStream) deltas.push(delta);
+  expect(deltas).toEqual([1, 2, 3, 4].flatMap((call) => ['try ', `${call};`]));
   expect(await agent.loop({ prompt: 'Work', abortSignal: AbortSignal.abort() })).toMatchObject({
     completionReason: 'aborted',
     iterations: 0,
@@ -147,4 +148,11 @@ test("it streams every iteration, can be aborted, and throws the model's own err
   const fault = new Error('rate limit');
   const model = new MockLanguageModelV3({ doGenerate: () => Promise.reject(fault) });
   await expect(new RalphLoopAgent({ model }).loop({ prompt: 'Work' })).rejects.toBe(fault);
+});
+
+test('an abort does not wait for a judge that never answers', async () => {
+  const controller = new AbortController();
+  const verifyCompletion = () => new Promise(() => controller.abort());
+  const outcome = await loop({ agent: scripted(() => ({ text: '' })), verifyCompletion, signal: controller.signal });
+  expect(outcome).toMatchObject({ reason: 'stopped', verified: false, iterations: 1 });
 });

@@ -155,3 +155,12 @@ test("with --worktree each queue task has its own tree, and lands on the job's b
   expect(project.git('diff', '--name-only', 'main', 'tickets').split('\n')).toEqual(['done-1', 'done-2', 'done-3']);
   expect(worktrees(project)).toBe(0);
 });
+
+test('a branch that was there already, or is stacked on an earlier job, is pointed out', async () => {
+  const project = await ready(undefined, { plan: planOf(['a']) });
+  expect((await project.run('--branch')).stdout).not.toMatch(/stacked|there already/);
+  await project.scaffold(planOf(['b']), {}, 'second');
+  expect((await project.run('--branch')).stdout).toMatch(/_second is stacked on \S+_files/);
+  await project.scaffold(planOf(['c']), {}, 'third');
+  expect((await project.run('--branch', 'main')).stdout).toContain('The branch main was there already');
+});

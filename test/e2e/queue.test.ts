@@ -114,3 +114,11 @@ test('--serve wants the token, limits the size and the backlog, and keeps what i
     'task 0',
   ]);
 });
+
+test('another prompt makes another queue, and says so', async () => {
+  const project = new Project({ files: { 'in/.keep': '' } }).agent();
+  const once = (prompt) => project.cli(['queue', prompt, '--watch', 'in', '--name', 'tickets', '--once']);
+  const warned = [];
+  for (const prompt of ['Work', 'Work', 'Work well']) warned.push((await once(prompt)).stderr.includes('a new queue'));
+  expect(warned).toEqual([false, false, true]);
+});

@@ -61,3 +61,18 @@ test.for([
   ['The lock is never released.\nVERDICT: CHANGES', ['The lock is never released.']],
   ['Looks fine.', undefined],
 ])('the verdict of %j', ([answer, findings]) => expect(readVerdict(answer)).toEqual(findings));
+
+test('work that changes after an approval is reviewed again', async () => {
+  const project = await reviewing('VERDICT: APPROVE', 'VERDICT: APPROVE');
+  expectExit(await project.run(), 0);
+  project.edit(`${project.job}/phases/phase-1/fix_plan.md`, /$/, '- [ ] Create b.txt\n');
+  expectExit(await project.run(), 0);
+  expect(project.calls.map(({ prompt }) => prompt.split(' ', 1)[0])).toEqual(['LOOP', 'REVIEW', 'LOOP', 'REVIEW']);
+});
+
+test('--review on a finished job says that it has read nothing', async () => {
+  const project = await ready(undefined, { plan: planOf(['a.txt']) });
+  await project.run();
+  expect((await project.run('--review', 'claude')).stdout).toContain('has not read those that had ended');
+  expect(project.calls).toHaveLength(1);
+});

@@ -102,3 +102,17 @@ test("--keep-tasks gives the list's counts and its last summary to the next turn
   expect(project.calls[1].prompt).toMatch(/1 open and 1 done.*2026-01-02\nNew\./s);
   expect(project.calls[1].prompt).not.toContain('Old.');
 });
+
+test('resume takes back a stop', async () => {
+  const project = await ready(heldOnce);
+  const { running, release } = await started(project);
+  for (const order of ['stop', 'resume']) await project.cli([order]);
+  release();
+  expectExit(await running, 0);
+});
+
+test('a message that is refused its turn is not left to fire later', async () => {
+  const project = await new Project().scaffold();
+  expectExit(await project.cli(['say', 'use tabs']), 3);
+  expect((await project.cli(['say', '--list'])).stdout).toBe('No message is queued.');
+});

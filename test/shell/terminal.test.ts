@@ -107,3 +107,15 @@ test('a bare ralphss offers to plan; the plan is asked about, refined, edited, a
   expect(project.calls[2].prompt).toMatch(/# First.*<comment>\nshorter/s);
   expect([project.subjects(), project.has('plans/second.md')]).toEqual([['Create b.txt'], true]);
 });
+
+test('an editor that cannot start, and Esc, both leave the draft whole', async () => {
+  const project = new Project().agent((agent, plan) => agent.answer(`<plan>\n${plan}</plan>`), PLAN);
+  const terminal = openTerminal(project, { env: { EDITOR: 'no-such-editor' } });
+  terminal.type('ralphss plan files; echo "exit=$?"');
+  await terminal.shows(/What now.*Cancel/s);
+  terminal.press('Down', 'Down', 'Enter');
+  await terminal.shows(/no-such-editor could not start.*What now.*Cancel/s);
+  terminal.press('Escape');
+  await terminal.shows(/has not been approved.*exit=1/s);
+  expect([project.read('plans/files.md'), project.has('.ralphss/loop')]).toEqual([PLAN, false]);
+});

@@ -199,3 +199,15 @@ test('the API wants its token, its Host and its Origin, and stays inside the pro
   expect(answers.map(({ statusCode }) => statusCode)).toEqual([200, 401, 401, 403, 403, 400, 400, 400]);
   expect((await ask('/')).headers['content-security-policy']).toMatch(/^default-src 'none'; script-src 'self';/);
 });
+
+test('a message that cannot be sent goes back into the box', async () => {
+  const project = await new Project().scaffold();
+  const { page } = await open(project);
+  await page.getByRole('navigation', { name: 'Jobs' }).getByText('Files').click();
+  const box = page.getByLabel('Message', { exact: true });
+  await box.fill('use tabs');
+  await box.press('Enter');
+  await page.getByRole('alert').getByText('is not installed').waitFor();
+  expect(await box.inputValue()).toBe('use tabs');
+  expect((await project.cli(['say', '--list'])).stdout).toBe('No message is queued.');
+});

@@ -1,6 +1,8 @@
 import { count, list, object, text } from '../../agents/json.js';
 import type { Run } from '../../engine/run.js';
-import type { Ending } from '../../job/ending.js';
+import { type Ending, exitCodeOf } from '../../job/ending.js';
+import { type Overview, overviewOf } from '../../job/overview.js';
+import { JobState } from '../../job/state.js';
 import { currentBranch, originOf, push } from '../../system/branches.js';
 import { UserError } from '../../system/errors.js';
 import type { Repository } from '../../system/git.js';
@@ -47,8 +49,35 @@ export async function requirePullRequestTools(run: Run): Promise<void> {
   }
 }
 
+/** Opens the pull request of a run that has ended by itself. Its body is the report as it is about to read. */
+export async function withPullRequest(
+  run: Run,
+  ending: Ending,
+  reportOf?: (overview: Overview) => string,
+): Promise<Ending> {
+  if (!run.settings.pr || ending.reason === 'signal' || ending.reason === 'answered') return ending;
+  const state = JobState.read(run.job.dir);
+  state.apply({
+    type: 'run-end',
+    ...ending,
+    exitCode: exitCodeOf(ending),
+    time: new Date(run.clock.now()).toISOString(),
+    run: run.recorder.runId,
+  });
+  const fault = await publish(run, ending, reportOf?.(overviewOf(run.job, state)) ?? ending.message);
+  if (fault && ending.reason === 'done')
+    return {
+      reason: 'setup',
+      message: `${ending.message} ${fault}`,
+      fix: 'Mend that; the next run calls no agent.',
+      workDone: ending.message,
+    };
+  if (fault) run.recorder.report(fault);
+  return ending;
+}
+
 /** Pushes the job's branch, and opens or updates its pull request. Resolves to what went wrong, if anything. */
-export async function publish(run: Run, ending: Ending, report: string): Promise<string | undefined> {
+async function publish(run: Run, ending: Ending, report: string): Promise<string | undefined> {
   const { branch, phases } = run.state;
   if (!branch || ![...phases.values()].some(({ commits }) => commits.length > 0)) {
     return void run.recorder.notice('info', 'There are no commits, so there is no pull request.');

@@ -6,7 +6,7 @@ import { answerMessages } from '../../engine/messages.js';
 import { commitLeftovers } from '../../engine/ownership.js';
 import type { Run } from '../../engine/run.js';
 import { lifecycleAt } from '../../engine/steps.js';
-import type { Ending } from '../../job/ending.js';
+import { type Ending, isOwnFault } from '../../job/ending.js';
 import { MAIN, MESSAGE_STEP } from '../../job/events.js';
 import { postedTasksDir } from '../../job/layout.js';
 import { readParts } from '../../prompts/parts.js';
@@ -28,7 +28,6 @@ import { type Stop, watchFolders } from './watch.js';
 const TURNS_PER_TASK = 4;
 /** So many tasks in a row cannot all be at fault. */
 const MOST_SET_ASIDE_IN_A_ROW = 5;
-const OWN_FAULTS: Ending['reason'][] = ['failures', 'blocked', 'cap', 'gate', 'stall'];
 
 export function runQueue(run: Run): Promise<Ending> {
   return new Queue(run).drain();
@@ -65,11 +64,7 @@ class Queue {
       run.steering.onMessage = () => backlog.add({ id: MESSAGE_STEP });
       await this.startTriggers(stops);
       if (run.interruption) close();
-      await run.together(
-        Array.from({ length: workers }, (_, index) =>
-          this.work(index + 1).catch((error) => Promise.reject(close() ?? error)),
-        ),
-      );
+      await run.together(Array.from({ length: workers }, (_, index) => this.work(index + 1)));
     } finally {
       await Promise.all(stops.map((stop) => stop()));
     }
@@ -109,11 +104,17 @@ class Queue {
   }
 
   private async work(worker: number): Promise<void> {
-    for (let task = await this.backlog.take(); task; task = await this.backlog.take()) {
-      const ending = await this.attempt(worker, task);
-      this.backlog.release(task);
-      this.ending ??= ending;
-      if (ending) this.backlog.close();
+    try {
+      for (let task = await this.backlog.take(); task; task = await this.backlog.take()) {
+        const ending = await this.attempt(worker, task);
+        this.backlog.release(task);
+        this.ending ??= ending;
+        if (ending) this.backlog.close();
+      }
+    } catch (error) {
+      // Or the other workers would wait for tasks for ever.
+      this.backlog.close();
+      throw error;
     }
   }
 
@@ -134,7 +135,7 @@ class Queue {
     if (annex && 'reason' in annex) return annex;
     const { ending, progressed } = await this.runTask(annex?.lane ?? run.fork(), { worker, number, path, annex });
     if (!ending) await closeAnnex(run, own);
-    if (ending && !OWN_FAULTS.includes(ending.reason)) return ending;
+    if (ending && !isOwnFault(ending)) return ending;
     // An agent often notes its work in the task's own file. A file that was rewritten is a new task, but only once.
     const isNewTask = path && asked && !this.rewritten.has(id) && isRewritten(asked, textOf(path));
     if (isNewTask) this.rewritten.add(id);

@@ -35,8 +35,11 @@ export function Chat({
       recalled === undefined ? call('POST', 'messages', where, body) : call('PUT', `messages/${recalled}`, where, body);
     setText(recalled === undefined ? '' : parked.current);
     setRecalled(undefined);
-    // An edit that came too late is not lost.
-    void act(() => sending.catch((fault) => Promise.reject((recalled !== undefined && setText(body.text)) || fault)));
+    const giveBack = (fault: unknown): never => {
+      setText((typedSince) => [body.text, typedSince].filter(Boolean).join('\n'));
+      throw fault;
+    };
+    void act(() => sending.catch(giveBack));
   };
 
   const onKey = (event: KeyboardEvent): void => {
