@@ -27,8 +27,8 @@ export default async function queue() {
     const idle = spawn(process.execPath, [BIN, ...args], { cwd: dir, env, stdio: 'ignore' });
     await sleep(15_000);
     const before = cpuTicks(idle.pid);
-    await sleep(10_000);
-    row('idle over those files', `${(cpuTicks(idle.pid) - before) * 10} ms of CPU in 10 s`);
+    await sleep(60_000);
+    row('idle over those files', `${(cpuTicks(idle.pid) - before) * 10} ms of CPU in 60 s`);
     idle.kill();
   }
 }

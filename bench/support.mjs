@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import fs from 'fs-extra';
 
-export const BIN = fileURLToPath(new URL('../dist/cli/bin/ralphss.js', import.meta.url));
+export const BIN = fileURLToPath(new URL('../dist/cli/ralphss.cjs', import.meta.url));
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 export const row = (label, value) => console.log(`  ${label.padEnd(52)}${value}`);
 

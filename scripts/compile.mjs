@@ -13,16 +13,7 @@ try {
   process.exit(1);
 }
 
-const forNode = {
-  outdir: path('dist/cli'),
-  bundle: true,
-  platform: 'node',
-  format: 'esm',
-  // Some of the libraries are CommonJS.
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
-  },
-};
+const forNode = { outdir: path('dist/cli'), bundle: true, platform: 'node' };
 
 // Finding and loading hundreds of small modules would be most of a command's time. So all that `--help` needs is one
 // file, and each command is a few more. They stay two folders deep, where packagePath() expects its caller.
@@ -35,13 +26,23 @@ const commandsStayApart = (bundler) =>
   });
 await build({
   ...forNode,
-  entryPoints: [path('src/cli/main.ts')],
+  entryPoints: ['ralphss', 'scaffold'].map((name) => path(`src/cli/bin/${name}.ts`)),
+  // Starting Node's loader of ES modules would be a quarter of the time that `--help` adds.
+  format: 'cjs',
+  outExtension: { '.js': '.cjs' },
+  // It is only ever given to createRequire, which takes a path too.
+  define: { 'import.meta.url': '__filename' },
   minify: true,
   plugins: [{ name: 'commands stay apart', setup: commandsStayApart }],
 });
 await build({
   ...forNode,
   entryPoints: [...commands],
+  format: 'esm',
+  // Some of the libraries are CommonJS.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
+  },
   splitting: true,
   chunkNames: 'part-[name]-[hash]',
   external: ['node-plop', '@pydantic/genai-prices', 'ai', '@ai-sdk/openai-compatible'],

@@ -34,14 +34,18 @@ async function invoke({
   options,
   extraArgs,
   session,
+  settings,
 }: CliCall): Promise<Invocation> {
   const args = ['exec', '--json', '--skip-git-repo-check', '-c', 'approval_policy=never', ...flag('-m', model)];
   // Or it would try a dead network for ever; the engine waits better.
   args.push('--disable', 'unbounded_connection_retries');
   if (options.effort) args.push('-c', `model_reasoning_effort=${options.effort}`);
+  const isUsersChoice = extraArgs.some((arg) => /^(-s|--sandbox|--yolo|--dangerously-bypass)/.test(arg));
+  // Its own sandbox cannot start inside ours, which then does that job for both kinds of turn.
+  if (settings.sandbox) args.push(...(isUsersChoice ? [] : ['-s', 'danger-full-access']));
   // A user's "allow" rule would run outside the sandbox.
-  if (access === 'read-only') args.push('-s', 'read-only', '--ignore-rules');
-  else if (!extraArgs.some((arg) => /^(-s|--sandbox|--yolo|--dangerously-bypass)/.test(arg))) {
+  else if (access === 'read-only') args.push('-s', 'read-only', '--ignore-rules');
+  else if (!isUsersChoice) {
     // The sandbox keeps .git read-only unless it is named, and a linked worktree has two.
     const gitDirs = (await (await Repository.find(cwd))?.gitDirs()) ?? [];
     args.push('-s', 'workspace-write', '-c', 'sandbox_workspace_write.network_access=true');

@@ -4,11 +4,14 @@ import { buildProgram } from './program.js';
 export async function main(args: string[]): Promise<void> {
   // A closed pipe or terminal must not end a run.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  // Should Node run out of work while a command still waits, that must not read as success.
+  process.exitCode = 1;
   let program = buildProgram(args);
   try {
     if (args[0] === '__complete') {
       for (const candidate of await (await import('./complete.js')).candidatesFor(program, args.slice(1)))
         console.log(candidate);
+      process.exitCode = 0;
       return;
     }
     const isBare = args.length === 0 && process.stdin.isTTY && process.stdout.isTTY;

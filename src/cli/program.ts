@@ -50,7 +50,7 @@ export function buildProgram(words: readonly string[]): Command {
         : here;
       // The clone stays on its default branch, so that the next job starts from there too.
       if (options.repo && options.pr) options.worktree ??= true;
-      process.exitCode = await handler(args, options as never, context);
+      process.exitCode = (await handler(args, options as never, context)) ?? 0;
     });
   };
 

@@ -47,7 +47,7 @@ export async function callAgent(run: Run, { agent, start, ...call }: CallRequest
       cwd: run.workspace.dir,
       root: run.job.root,
       render: run.render,
-      launcher: launcherFor(run),
+      launcher: launcherFor(run, call.access),
       jobDir: run.job.dir,
       costLeft: settings.maxCost && settings.maxCost - run.state.spend.cost,
       signal: controller.signal,

@@ -1,6 +1,7 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fs from 'fs-extra';
+import type { Access } from '../agents/agent.js';
 import type { Job } from '../job/job.js';
 import { JOB_FILE, LOGS_DIR } from '../job/layout.js';
 import type { Settings } from '../job/setting-table.js';
@@ -17,7 +18,7 @@ export interface Confined {
 }
 
 /** What `--wrap` and `--sandbox` put before an agent, a gate or a hook. */
-export function launcherFor({ job, settings, workspace }: Confined): Launcher {
+export function launcherFor({ job, settings, workspace }: Confined, access: Access = 'work'): Launcher {
   const places: Record<string, string> = { '{workdir}': workspace.dir, '{jobdir}': job.dir };
   const wrap = splitWords(settings.wrap ?? '').map((word) =>
     word.replace(/\{(work|job)dir\}/g, (name) => places[name] ?? name),
@@ -35,7 +36,8 @@ export function launcherFor({ job, settings, workspace }: Confined): Launcher {
       join(job.dir, LOGS_DIR),
       ...gitControls,
     ];
-    const writable = [repository?.top ?? workspace.dir, ...gitDirs, job.dir, ...ownPaths];
+    const project = access === 'work' ? [repository?.top ?? workspace.dir, ...gitDirs, job.dir] : [];
+    const writable = [...project, ...ownPaths];
     return {
       prefix: [...wrap, ...sandboxPrefix({ writable, readOnly, tempDir })],
       cleanUp: () => fs.removeSync(tempDir),

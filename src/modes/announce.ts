@@ -20,8 +20,9 @@ export function announce(run: Run, { access, agents }: Mode, warnings: readonly 
     const isReviewer = index > 0 && labelOf(agent) === run.settings.review;
     recorder.notice('info', `${labelOf(agent)} ${agent.permissions(isReviewer ? 'read-only' : access, run.settings)}.`);
   }
+  const project = access === 'work' ? 'the project, ' : '';
   if (run.settings.sandbox)
-    recorder.notice('info', 'In the sandbox, it can write only to the project, a temp folder and its own state.');
+    recorder.notice('info', `In the sandbox, it can write only to ${project}a temp folder and its own state.`);
   if (orphans > 0) recorder.notice('info', `Ended what a killed run had left running (processes: ${orphans}).`);
   for (const message of warnings) recorder.notice('warning', message);
 }

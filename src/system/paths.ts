@@ -8,7 +8,7 @@ export function packagePath(...parts: string[]): string {
   return join(fileURLToPath(new URL('../..', import.meta.url)), ...parts);
 }
 
-export const OWN_BIN: string = packagePath('dist/cli/bin/ralphss.js');
+export const OWN_BIN: string = packagePath('dist/cli/ralphss.cjs');
 
 export function packageVersion(): string {
   return (JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string }).version;

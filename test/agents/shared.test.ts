@@ -41,7 +41,7 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
     expect(turn.usage.cost).toBeGreaterThan(0);
   });
 
-  test('can read, and is refused a write, in read-only mode', async () => {
+  test.for([[], ['--sandbox']])('can read, and is refused a write, in read-only mode %j', async (flags) => {
     const project = await new Project().discuss({ speakers: named, rounds: 1 });
     const steps = [
       { write: ['a.txt', 'x\n'] },
@@ -50,7 +50,7 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
       { text: 'My answer.' },
     ];
     const model = await useReal(project, agent, ({ step }) => steps[Math.min(step, 3)]);
-    expectExit(await project.run(), 0);
+    expectExit(await project.run(...flags), 0);
     expect(project.git('status', '--porcelain')).toBe('');
     expect(project.subjects()).toEqual([]);
     expect(JSON.stringify(model.requests.at(-1).body).includes('A project.')).toBe(true);

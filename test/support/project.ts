@@ -9,7 +9,7 @@ import { writeJob } from '../../dist/scaffold/write.js';
 import { processTable } from '../../dist/system/process-table.js';
 
 export const PACKAGE = resolve(import.meta.dirname, '../..');
-export const BIN = join(PACKAGE, 'dist/cli/bin/ralphss.js');
+export const BIN = join(PACKAGE, 'dist/cli/ralphss.cjs');
 
 export const PLAN = `# Files
 

@@ -1,4 +1,4 @@
 #!/usr/bin/env node
 import { main } from '../main.js';
 
-await main(['scaffold', ...process.argv.slice(2)]);
+void main(['scaffold', ...process.argv.slice(2)]);

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import fs from 'fs-extra';
 import { parse } from 'yaml';
-import { packagePath } from '../../system/paths.js';
+import { packagePath } from '../system/paths.js';
 
 interface Scene {
   cue: string;
