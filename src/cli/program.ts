@@ -9,16 +9,6 @@ export type Handler<Options> = (args: string[], options: Options, context: Conte
 
 type Loader = () => Promise<{ default: Handler<never> }>;
 
-const RUNNING = [
-  'Agent',
-  'Proof',
-  'Limits',
-  'Failures',
-  'Hooks',
-  'Branches and isolation',
-  'While you are away',
-] as const;
-
 export function buildProgram(words: readonly string[]): Command {
   // Hundreds of flags are too slow to define for commands that were not asked for.
   const withSettings: typeof addSettingFlags = (made, shown) =>
@@ -87,7 +77,7 @@ export function buildProgram(words: readonly string[]): Command {
       .addOption(new Option('--only-messages').hideHelp())
       .option('--from-round <n>', 'redo a discussion from that round on')
       .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
-    RUNNING,
+    'loop',
   );
   withSettings(
     command('check [job]', 'validate a job without calling an agent', () => import('./check.js')).option(
@@ -110,18 +100,18 @@ export function buildProgram(words: readonly string[]): Command {
       '-p, --prompt <text>',
       'more text for the prompt',
     ),
-    ['Loop', ...RUNNING],
+    'prompt',
   );
   withSettings(
     planless('queue [prompt...]', 'one turn for each file, tick or request', () => import('./queue.js')),
-    ['Queue', 'autoInstruction', ...RUNNING],
+    'queue',
   );
   withSettings(
     planless('pipeline [file]', 'a loop of your own agent and command steps', () => import('./pipeline.js')).option(
       '-f, --file <file>',
       'the nodes (default: pipeline.toml)',
     ),
-    ['Loop', ...RUNNING],
+    'pipeline',
   );
 
   program.commandsGroup('Steer a job:');

@@ -1,16 +1,17 @@
 import { type Command, Option } from 'commander';
 import {
+  appliesTo,
+  type JobKind,
   keyOf,
   SETTING_ENTRIES,
   type SettingName,
-  type SettingSpec,
   type WrittenSettings,
 } from '../job/setting-table.js';
 
 const PLACEHOLDERS: Record<string, string> = { count: 'n', dollars: 'usd', duration: 'time' };
 
-/** Gives a command a flag for every setting. The help lists those that `shown` names, alone or by their group. */
-export function addSettingFlags(command: Command, shown: readonly (SettingName | SettingSpec['group'])[]): Command {
+/** Gives a command a flag for every setting. The help lists those in `shown`, or those of that kind of job. */
+export function addSettingFlags(command: Command, shown: readonly SettingName[] | JobKind): Command {
   for (const [name, spec] of SETTING_ENTRIES) {
     if (spec.type === 'prices') continue;
     const key = keyOf(name);
@@ -22,7 +23,7 @@ export function addSettingFlags(command: Command, shown: readonly (SettingName |
         : spec.help;
     const option = new Option(`${spec.short ? `-${spec.short}, ` : ''}--${key}${value}`, help);
     if (spec.type === 'list') option.argParser((item, items: string[] = []) => [...items, item]);
-    const isHidden = !shown.includes(name) && !shown.includes(spec.group);
+    const isHidden = typeof shown === 'string' ? !appliesTo(shown, name) : !shown.includes(name);
     command.addOption(option.helpGroup(`${spec.group}:`).hideHelp(isHidden || spec.default === true));
     if (spec.alias)
       command.addOption(

@@ -100,6 +100,10 @@ export class Run {
     return this.shared.settings;
   }
 
+  get flags(): WrittenSettings {
+    return this.parts.flags;
+  }
+
   fork(workspace: Workspace = this.workspace): Run {
     return new Run({ ...this.parts, workspace }, this.shared);
   }
@@ -136,7 +140,7 @@ export class Run {
     const jobText = readTextIfPresent(join(this.job.dir, JOB_FILE));
     if (jobText === this.shared.jobText) return;
     const job = loadJob(this.job);
-    Object.assign(this.shared, { jobText, job, settings: settingsOf(job, this.parts.flags) });
+    Object.assign(this.shared, { jobText, job, settings: settingsOf(job, this.flags) });
   }
 
   /** Looks at the tree. Call it after anything that may have changed a file. */

@@ -14,7 +14,7 @@ import {
   roundFiles,
 } from './layout.js';
 import { isLegacyJob, loadLegacyJob } from './legacy.js';
-import { SETTING_KEYS } from './setting-table.js';
+import { JOB_KINDS, type JobKind, SETTING_KEYS } from './setting-table.js';
 import { defaultsFor, type Layer } from './settings.js';
 import { type PromptPart, promptPartSchema, type Step, stepSchema } from './steps.js';
 import { readToml } from './toml.js';
@@ -50,7 +50,7 @@ export interface JobPlace {
 }
 
 export interface Job extends JobPlace {
-  kind: z.infer<typeof jobSchema>['kind'];
+  kind: JobKind;
   title: string;
   /** The file that the job was made from: its path from the root, and the hash of its text then. */
   source?: { path: string; hash: string };
@@ -93,7 +93,7 @@ const phaseSchema = z.strictObject({
 
 const jobSchema = z.object({
   format: z.literal(FORMAT),
-  kind: z.enum(['loop', 'disc', 'prompt', 'queue', 'pipeline']),
+  kind: z.enum(JOB_KINDS),
   title: z.string().default(''),
   source: z.strictObject({ path: z.string(), hash: z.string() }).optional(),
   'branch-name': z.string().optional(),

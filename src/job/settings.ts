@@ -4,6 +4,7 @@ import { userConfigFile } from '../system/paths.js';
 import { didYouMean } from '../system/text.js';
 import { projectSettingsFile } from './layout.js';
 import {
+  type JobKind,
   keyOf,
   SETTING_ENTRIES,
   SETTING_KEYS,
@@ -23,7 +24,7 @@ export interface Layer {
   defaults?: WrittenSettings;
 }
 
-export function defaultsFor(kind: string): WrittenSettings | undefined {
+export function defaultsFor(kind: JobKind): WrittenSettings | undefined {
   if (kind === 'queue') return { 'max-iterations': 0, 'max-stalls': 0 };
   return kind === 'prompt' || kind === 'pipeline' ? { 'max-iterations': 20 } : undefined;
 }

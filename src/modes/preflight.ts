@@ -1,6 +1,7 @@
 import { requireInstalled } from '../agents/registry.js';
 import { requireConfinement } from '../engine/confine.js';
 import type { Run } from '../engine/run.js';
+import { appliesTo, keyOf, SETTING_ENTRIES } from '../job/setting-table.js';
 import { UserError } from '../system/errors.js';
 import { IDENTITY_FIX } from '../system/git.js';
 import { requireBranchable, usesWorktree } from './branches/job-branch.js';
@@ -14,7 +15,7 @@ export async function preflight(run: Run, mode: Mode): Promise<string[]> {
   const findings = await checkJob(job, settings);
   const error = findings.find(({ level }) => level === 'error');
   if (error) throw new UserError(error.message, error.fix);
-  const warnings = findings.map(({ message }) => message);
+  const warnings = [...findings.map(({ message }) => message), ...idleFlags(run)];
   requireInstalled(mode.agents(job, settings), job.root, settings);
   await requireConfinement(run);
   if (mode.access === 'read-only') return warnings;
@@ -28,4 +29,11 @@ export async function preflight(run: Run, mode: Mode): Promise<string[]> {
   if (!workspace.repository) return [...warnings, 'This is not a git repository, so the work will not be committed.'];
   if (await workspace.repository.hasIdentity()) return warnings;
   throw new UserError('Git has no identity here, so nothing could be committed.', IDENTITY_FIX, 3);
+}
+
+/** Only flags: a settings file speaks for jobs of every kind. */
+function idleFlags({ job, flags }: Run): string[] {
+  return SETTING_ENTRIES.flatMap(([name]) =>
+    keyOf(name) in flags && !appliesTo(job.kind, name) ? `--${keyOf(name)} has no effect on this kind of job.` : [],
+  );
 }

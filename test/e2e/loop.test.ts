@@ -198,3 +198,10 @@ test('a worktree needs its PRD in git, and --branch does not take a file for its
   expectExit(await loop(project, 'x', '--branch', 'prd.json'), 2);
   expect(project.calls).toEqual([]);
 });
+
+test('a flag that a loop has no use for gets a warning, and the same key in a file does not', async () => {
+  const project = new Project({ files: { 'ralphss.toml': 'parallel = 2' } }).agent(busy);
+  const { stdout } = await loop(project, 'x', '-n', '1', '--review', 'claude');
+  expect(stdout.match(/--\S+(?= has no effect)/g)).toEqual(['--review']);
+  expect((await project.cli(['loop', '--help'])).stdout).not.toContain('--review');
+});
