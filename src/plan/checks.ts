@@ -2,34 +2,23 @@
 
 import { posix } from 'node:path';
 import { isKnownCheck, judge, NOT_A_CHECK, objectionTo, type Trust, withoutComment } from './commands.js';
+import { codeIn, isMeantToFail, LONGEST_SENTENCE, looksLikeCommand, prose, saidOfCommands } from './mentions.js';
 import type { Node } from './node.js';
 import type { Check, Checks, LeftOut } from './plan.js';
 import type { Role } from './titles.js';
 import { contains, startsWith } from './vocabulary.js';
 
 const VERIFY_LINE = /^[*_]{0,2}verify[*_]{0,2} ?:[*_]{0,2}\s*(?:`([^`]+)`|``(.+)``)\.?$/is;
-const CODE_SPAN =
-  /(?<!`)(`{1,2})(?!`)(.{1,1000}?)(?<!`)\1(?!`)(?: (?:in|from|inside) `([\w.-]+\/[\w./-]*)(?<!\.\w{1,4})`)?/gs;
-const TOOL = '(?:make|npm|pnpm|yarn|bun|go|cargo|pytest|dotnet|mvn|\\./gradlew)';
-/** Without backticks: "Run make lint and …", "(go test ./...)". */
-const BARE_COMMAND = new RegExp(
-  `\\((${TOOL} [^()]{1,200})\\)|\\b[Rr]un:? (${TOOL}(?: run)? [\\w:-]+(?: (?:-{1,2}\\w\\S*|\\./\\S*))*)`,
-  'g',
-);
 const SHELL_FENCE = /^(|bash|sh|zsh|shell|console|terminal)$/;
-const LOOKS_LIKE_COMMAND = /^(?:[A-Z_]+=\S+ )*(?:! )?(?:\[\[? |(?:\.\/)?[a-z][\w./-]*(?: \S|$))/;
-const LONGEST_SENTENCE = 2000;
 
+const FILES = startsWith('files');
 const ORDER = startsWith('order');
 const EXPECTED = startsWith('expected');
 const PASSES = contains('passes');
-const FAILS = contains('fails');
 const FINDS = contains('finds');
 const FORBIDS = contains('forbids');
 const CONDITIONAL = contains('conditional');
 const NO_MATCH = contains('noMatch');
-const NO_FAILURES =
-  /\b(?:no|0|zero|without|not|never|any|fix|if|previously)\b[^.,;:]{0,25}?\b(?:fail|error)\w*|fail\w*:? 0\b/gi;
 
 export const isVerifyLine = (text: string): boolean => VERIFY_LINE.test(text);
 
@@ -45,6 +34,8 @@ interface Surroundings {
   lead: string;
   /** Under a heading that calls what follows commands. */
   declared?: boolean;
+  /** In a list of files. */
+  listsFiles?: boolean;
 }
 
 /** `role` is that of the nodes' holder: in a phase that is `work`, outside any it is nothing. */
@@ -55,15 +46,9 @@ export function findChecks(nodes: readonly Node[], role: Role | undefined): Foun
   return { checks: [...finder.checks.values()], leftOut, warnings: finder.warnings, proven: finder.proven };
 }
 
-const prose = (text: string): string =>
-  text.includes('`') ? text.slice(0, LONGEST_SENTENCE).replace(CODE_SPAN, ' ') : text.slice(0, LONGEST_SENTENCE);
 const opening = ({ title, numbering }: Node): string => (numbering?.rest ?? title).replace(/^(\[\w+\] ?)+/, '');
 
 const expectationIn = (node?: Node): string => (node && EXPECTED.test(node.title) ? prose(node.text) : '');
-
-function isMeantToFail(text: string): boolean {
-  return /\bRED\b/.test(text) || FAILS.test(text.replace(NO_FAILURES, ''));
-}
 
 function objectionIn(said: string, role: Role | undefined): string | undefined {
   if (role === 'manual') return 'it is a manual step';
@@ -100,9 +85,8 @@ class CheckFinder {
       const own = node.role === 'criteria' || node.role === 'manual' || (node.role === 'context' && !node.numbering);
       const role = own && !inherited ? node.role : around.role;
       const expectation = expectationIn(nodes[index + 1]) + expectationIn(node.children[0]);
-      if (node.kind === 'fence') this.readFence(node, { role, lead, declared: around.declared }, expectation);
-      else if (/[`(]|[Rr]un/.test(node.text))
-        this.readText(node, { role, lead, declared: around.declared }, expectation);
+      if (node.kind === 'fence') this.readFence(node, { ...around, role, lead }, expectation);
+      else if (/[`(]|[Rr]un|pass|succeeds/.test(node.text)) this.readText(node, { ...around, role, lead }, expectation);
       const isStep = node.kind === 'item' && node.numbering?.unit === 'step';
       const leads = node.kind !== 'fence' && node.kind !== 'heading' && !EXPECTED.test(node.title);
       if (node.children.length > 0)
@@ -110,6 +94,7 @@ class CheckFinder {
           role,
           lead: leads ? prose(node.text) : '',
           declared: node.role === 'criteria' && /^\w+ commands$/i.test(node.title),
+          listsFiles: FILES.test(node.title),
         });
       // A sentence leads to what follows it; a list item only if it is a step whose body was not indented.
       if (isStep || node.kind === 'paragraph') lead = `${isStep ? '' : around.lead} ${prose(node.text)}`;
@@ -117,10 +102,14 @@ class CheckFinder {
     });
   }
 
-  private readText(node: Node, { role, lead, declared }: Surroundings, expectation: string): void {
+  private readText(node: Node, { role, lead, declared, listsFiles }: Surroundings, expectation: string): void {
     const line = node.start + 1;
     const [, single, double] = VERIFY_LINE.exec(node.text) ?? [];
     const stated = (single ?? double)?.trim().replace(/\s*\n\s*/g, ' ');
+    if (stated && listsFiles && node.kind === 'item' && /^\S*[./\\]\S*$/.test(stated) && !isKnownCheck(stated)) {
+      this.leftOut.set(stated, { command: stated, line, reason: 'it stands in a list of files' });
+      return;
+    }
     if (stated) {
       const objection = objectionTo(stated) ?? (isMeantToFail(expectation) ? 'it is meant to fail' : undefined);
       if (objection)
@@ -138,20 +127,17 @@ class CheckFinder {
       (role === 'work' && (ORDER.test(opening(node)) || PASSES.test(words)));
     if (!asks || node.kind === 'heading') return;
     const text = node.text.slice(0, LONGEST_SENTENCE);
-    const quoted = [...text.matchAll(CODE_SPAN)].map(
-      ([, , code = '', dir]) => `${dir ? `cd ${dir} && ` : ''}${code.replace(/\s*\n\s*/g, ' ').trim()}`,
-    );
-    const unquoted = [...words.matchAll(BARE_COMMAND)].map(([, inBrackets, afterRun]) => inBrackets ?? afterRun ?? '');
     // Where a sentence merely mentions a tool ("uses `jest`"), one word is not a command.
     const isCommand = (code: string): boolean =>
-      LOOKS_LIKE_COMMAND.test(code) &&
+      looksLikeCommand(code) &&
       (code.includes(' ') ||
         (standsAlone && role === 'criteria') ||
         (isKnownCheck(code) && (role === 'criteria' || ORDER.test(opening(node)))));
-    const said = `${node.kind === 'label' ? lead : ''} ${words} ${expectation}`;
+    const said = `${node.kind === 'label' ? lead : ''} ${saidOfCommands(text)} ${expectation}`;
     const trust = standsAlone && role === 'criteria' ? (declared ? 'declared' : 'listed') : trustIn(said, role);
-    for (const command of [...quoted, ...unquoted].filter(isCommand)) {
-      const objection = text.includes(`or \`${command}\``) ? 'it is an alternative' : undefined;
+    for (const command of codeIn(text).filter(isCommand)) {
+      const isGloss = ['or ', '(= ', '(runs ', 'i.e. '].some((lead) => text.includes(`${lead}\`${command}\``));
+      const objection = isGloss ? 'it is an alternative' : undefined;
       this.weigh(node, { command, line }, { role, said, trust, isAsked: true, objection });
     }
   }
@@ -172,7 +158,7 @@ class CheckFinder {
       let text = (lines[at] ?? '').trim();
       while (text.endsWith('\\') && at + 1 < lines.length) text = `${text.slice(0, -1).trim()} ${lines[++at]?.trim()}`;
       const [command, comment] = withoutComment(text.slice(0, LONGEST_SENTENCE).replace(/^\$ /, ''));
-      if (!LOOKS_LIKE_COMMAND.test(command) || (prompted && !text.startsWith('$ '))) continue;
+      if (!looksLikeCommand(command) || (prompted && !text.startsWith('$ '))) continue;
       const below = lines[at + 1]?.trim().startsWith('#') ? lines[at + 1] : '';
       const moveTo = /^cd ([^&;|]+)(?:&&|$)/.exec(command)?.[1]?.trim();
       const said = `${lead} ${above} ${comment} ${below} ${expectation}`;

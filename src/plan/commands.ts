@@ -80,7 +80,7 @@ const KNOWN_CHECK = rule(
   '^(?:pytest|unittest|py_compile|compileall|mypy|pyright|flake8|pylint|tox|nox|tsc|vue-tsc|eslint|oxlint|stylelint|markdownlint\\S*|jest|vitest|mocha|ava|rspec|rubocop|phpunit|phpstan|pest|ctest|bats|shellcheck|staticcheck|actionlint|swiftlint|svelte-check)(?: |$)',
   '^(?:golangci-lint run|pre-commit run|cmake --build|cypress run|mix compile|nix flake check|biome ci|(?:php artisan|\\S*python\\S* manage\\.py) (?:test|check))\\b',
   '^(?:node (?:--test|--check|-c)|(?:ba|z)?sh -n|ruby -c|php -l|xcodebuild .*\\b(?:test|build))\\b',
-  '^(?:prettier|black|isort|ruff format|dotnet format|mix format) .*--(?:check|verify)',
+  '^(?:prettier|black|isort|\\S+ (?:format|fmt)) .*--(?:check|verify)',
   '^(?!echo |cd |ls |cat |git |grep |rg |find |which |type |man )(?:bin/)?[a-z][\\w-]* (?:test|check|lint|build|vet|validate|verify|typecheck|analyze)(?: |$)',
   `^(?:(?:ba|z)?sh |node |\\S*python[\\d.]* |tsx |ruby |(?=\\./|scripts/|bin/))(?!\\S*(?:prep|setup))(?:\\S*/)?(?:\\S*[_.-])?(?:tests?|checks?|verify|validate|lint|smoke)(?:[_.-][^\\s/]*)?(?: |$)`,
   '^(?:! )?(?:test (?:! )?-[a-z] |test "|\\[\\[? .* \\]|(?:grep|rg) (?:.* )?-[a-zA-Z]*q|jq -e )|^! (?:grep|rg) |^git diff .*--(?:exit-code|quiet|check)',

@@ -7,7 +7,7 @@ import { linkPhases, phaseName, statedDependencies } from './dependencies.js';
 import { splitFrontMatter } from './front-matter.js';
 import { readBlocks } from './markdown.js';
 import type { Node } from './node.js';
-import { buildOutline, descendants, isAside, textOf } from './outline.js';
+import { buildOutline, descendants, isAside, keyOf, textOf } from './outline.js';
 import type { Plan, PlanPhase } from './plan.js';
 import { chooseSeries, describeSeries, isTitle, type Series } from './series.js';
 import { findTasks, holdsOpenWork } from './tasks.js';
@@ -178,15 +178,14 @@ function readOutside(rest: Node, members: Node[], phases: PlanPhase[], proven: S
   for (const { node, text } of findCriteria(rest.children, () => false)) {
     if (!proven.has(node) && !node.box?.done) reading.manualChecks.push(text);
   }
-  const key = ({ numbering }: Node): string | undefined => numbering && `${numbering.unit} ${numbering.id}`;
-  const places = new Map(members.map((member, place) => [key(member), place]));
+  const places = new Map(members.map((member, place) => [keyOf(member), place]));
   const boxes = descendants(rest, (node) => node.role !== 'criteria' && node.role !== 'manual' && !node.box).filter(
     ({ box }) => box,
   );
   const inWork = new Set(descendants(rest, (node) => !EXCLUDED.test(node.title)));
   const strays: Node[] = [];
   for (const node of boxes) {
-    const place = node.numbering ? (places.get(key(node)) ?? -1) : -1;
+    const place = node.numbering ? (places.get(keyOf(node)) ?? -1) : -1;
     const member = members[place];
     if (!member && !node.box?.done && inWork.has(node)) strays.push(node);
     if (!member || !node.box?.done || descendants(member, (child) => !isAside(child)).some(({ box }) => box)) continue;

@@ -34,6 +34,10 @@ function rankOf({ kind, level, numbering, title, value }: Node): number | undefi
   return value === '' || value?.endsWith(':') ? 9 : undefined;
 }
 
+/** The same for two mentions of one numbered thing. */
+export const keyOf = (node?: Node): string | undefined =>
+  node?.numbering && `${node.numbering.unit} ${node.numbering.id}`;
+
 function nest(blocks: readonly Node[]): Node[] {
   const top: Node[] = [];
   const open: { node: Node; rank: number }[] = [];
@@ -43,7 +47,10 @@ function nest(blocks: readonly Node[]): Node[] {
     const closes = (holder: { node: Node; rank: number }): boolean =>
       (rank !== undefined && holder.rank >= rank) || (holder.rank === 9 && endsLabel(holder.node, node));
     while (open.length > 0 && closes(open.at(-1) as (typeof open)[number])) open.pop();
-    (open.at(-1)?.node.children ?? top).push(node);
+    const parent = open.at(-1)?.node;
+    // "Phase 5 gate" bears its phase's number, not one of its own.
+    if (isAside(node) && node.numbering?.unit && keyOf(node) === keyOf(parent)) node.numbering = undefined;
+    (parent?.children ?? top).push(node);
     for (const holder of open) holder.node.end = node.end;
     if (rank !== undefined) open.push({ node, rank });
   }

@@ -22,6 +22,7 @@ export interface Choice {
 
 const LARGE_UNIT = startsWith('largeUnit', 'trailingUnit');
 const SMALL_UNIT = startsWith('smallUnit');
+const WRAP_UP = startsWith('wrapUp');
 const WEIGHTS: Partial<Record<Node['kind'], number>> = { item: 1, paragraph: 1, label: 1, fence: 2, row: 0.5 };
 const BOX_WEIGHT = 4;
 
@@ -82,6 +83,13 @@ function canBePhases(members: readonly Node[]): boolean {
   return members.length > 1 && filled * 2 >= members.length && !isTaskId;
 }
 
+/** "Phase 3: QA" to "Phase 5: Cleanup", with none before them, are stages of the planner's own routine. */
+function isEpilogue(members: readonly Node[]): boolean {
+  const wrapsUp = ({ role, numbering }: Node): boolean =>
+    role === 'criteria' || WRAP_UP.test(numbering?.rest.replace(/^\(/, '') ?? '');
+  return members.length > 1 && Number(members[0]?.numbering?.id) > 1 && members.every(wrapsUp);
+}
+
 const isChapter = (member: Node): boolean => isAside(member) && !descendants(member).some(({ box }) => box);
 
 function workUnder(member: Node): number {
@@ -103,18 +111,27 @@ function score({ unit, members, parent, aside }: Series): number {
 export function chooseSeries(root: Node, phasesAt?: string): Choice {
   const candidates = allSeries(root);
   if (phasesAt) return { series: pickedSeries(root, candidates, phasesAt) };
-  const ranked = candidates.map((series) => ({ series, score: score(series) })).sort((a, b) => b.score - a.score);
+  const epilogues = candidates.filter(({ members }) => isEpilogue(members));
+  // From here on they are plain sections, of checks or of context.
+  for (const node of epilogues.flatMap(({ members }) => members))
+    Object.assign(node, { numbering: undefined, role: node.role ?? 'context' });
+  const ranked = candidates
+    .filter((series) => !epilogues.includes(series))
+    .map((series) => ({ series, score: score(series) }))
+    .sort((a, b) => b.score - a.score);
   const [best] = ranked;
   if (!best || !holdsTheWork(best.series, root)) return {};
   const rival = ranked.find(
     ({ series, score }) =>
       series !== best.series && series.members.length > 1 && score > best.score / 2 && !isInside(series, best.series),
   );
-  return { series: withoutChapters(best.series), rival: rival?.series };
+  return { series: withoutIdleMembers(best.series), rival: rival?.series };
 }
 
-/** "1. Overview" is numbered like the work, and is none. */
-function withoutChapters(series: Series): Series {
+/** "1. Overview" is numbered like the work, and is none; nor is a "Low Priority" with nothing under it. */
+function withoutIdleMembers(series: Series): Series {
+  const filled = series.members.filter(({ children }) => children.some(({ kind }) => kind !== 'rule'));
+  if (series.unit === 'priority' && filled.length > 0) return { ...series, members: filled };
   const isWork = (member: Node): boolean =>
     !isChapter(member) || (member.role === 'criteria' && member !== series.members.at(-1));
   return series.unit ? series : { ...series, members: series.members.filter(isWork) };

@@ -30,13 +30,17 @@ export const ID = `(?:\\d+(?:\\.\\d+)*[a-z]?(?![a-z0-9])|[${CJK_DIGITS}十]+|(?:
 
 const NUMBERINGS = [
   `\\[?(?<unit>${anyOf('largeUnit', 'smallUnit')})(?:[ #_-]+|(?![a-z]))(?<id>${ID})\\]?`,
+  `(?<unit>${anyOf('looseUnit')}) ?(?<id>\\d{1,2}[a-z]?|(?<= )[a-z])(?= ?[:：(（—–]| - |\\. |$)`,
   `(?:第|제)? ?(?<id>${ID}) ?(?<unit>${anyOf('trailingUnit')})`,
   `\\[?(?<unit>priority |us|[ptms])-?(?<id>\\d+(?:\\.\\d+)*[a-z]?)\\]?(?![a-z0-9])`,
   `(?<id>\\d{1,3}(?:\\.\\d+)+[a-z]?|\\d{1,3}[a-z]?(?=[.):、．]| [-—–] )|[a-z](?=[.)] )|[${CJK_DIGITS}十]+(?=、))(?![a-z0-9%])`,
 ].map((pattern) => new RegExp(`^${pattern}(?:[\\s:：)、．|·*—–]|[._-](?![a-z])|(?<=\\d)[._-])*(?<rest>.*)$`, 'is'));
 
 /** Spares most sentences the slower patterns. */
-const MAY_BE_NUMBERED = new RegExp(`^(?:\\[?${anyOf('largeUnit', 'smallUnit', 'priority')}|.{0,9}[^a-z ,'\`])`, 'i');
+const MAY_BE_NUMBERED = new RegExp(
+  `^(?:\\[?${anyOf('largeUnit', 'smallUnit', 'looseUnit', 'priority')}|.{0,9}[^a-z ,'\`])`,
+  'i',
+);
 const PRIORITY = startsWith('priority');
 
 export function numberingOf(title: string): Numbering | undefined {
@@ -74,7 +78,7 @@ const ROLES: [Role, RegExp][] = [
 ];
 
 export function roleOf(title: string, numbering?: Numbering): Role | undefined {
-  const words = numbering?.rest ?? title;
+  const words = numbering?.rest.replace(/^\(/, '') ?? title;
   const role = ROLES.find(([, pattern]) => pattern.test(words))?.[0];
   // "Write the user manual" is work; "E2E (manual verification)" is not.
   const isManual = MANUAL.test(words) && (role === 'criteria' || saysManual(words));
@@ -93,7 +97,7 @@ export function saysManual(title: string): boolean {
 }
 
 const OPTIONAL = new RegExp(
-  `^[([]?${anyOf('optional')}(?:$|[)\\]]| ?[:：—–] ?| - )|(?:[(（[]|[-,] )${anyOf('optional')}[)）\\]][.*_\\s]*$`,
+  `^optionally\\b|^[([]?${anyOf('optional')}(?:$|[)\\]]| ?[:：—–] ?| - )|(?:[(（[]|[-,] )${anyOf('optional')}[)）\\]][.*_\\s]*$`,
   'i',
 );
 

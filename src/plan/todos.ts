@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { oneLine } from '../system/text.js';
 import type { PlanPhase, PlanTask } from './plan.js';
+import { saysOptional } from './titles.js';
 
 const todosSchema = z.array(
   z.object({ id: z.coerce.string(), content: z.string().regex(/\S/), status: z.string().optional() }),
@@ -15,7 +16,8 @@ export function readTodos(value: unknown, lines: readonly string[]): Todo[] {
   let at = 0;
   return (todosSchema.safeParse(value).data ?? []).map(({ id, content, status = '' }) => {
     while (at < lines.length && !/^[\s-]*content:/.test(lines[at++] ?? ''));
-    const [done, optional] = [/^(completed?|done)$/.test(status), /^cancell?ed$/.test(status)];
+    const done = /^(completed?|done)$/.test(status);
+    const optional = /^cancell?ed$/.test(status) || saysOptional({ title: content });
     return { id, text: oneLine(content), details: '', done, optional, line: at };
   });
 }

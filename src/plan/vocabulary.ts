@@ -7,6 +7,8 @@ const WORDS = {
     'phase stage milestone chunk sprint wave part epic iteration batch workstream track etappe meilenstein teil stufe 페이즈 마일스톤 阶段 階段 里程碑 フェーズ 段階 マイルストーン',
   smallUnit:
     'step task todo story user.story slice unit commit pr schritt aufgabe 단계 태스크 작업 步骤 步驟 任务 任務 ステップ タスク 手順',
+  /** These are also verbs or common nouns, so their id must be followed by a mark: "Fix 2:", "Group A (". */
+  looseUnit: 'fix change group feature patch improvement änderung 수정 변경 그룹 修复 修改 改动 修正 変更',
   /** These follow their number: 1단계, 第一阶段. */
   trailingUnit: '단계 阶段 階段 段階 步 部分 フェーズ',
   priority:
@@ -15,16 +17,19 @@ const WORDS = {
   // What a heading or a label says of the text under it. These match at its start.
   work: 'implementation implement tasks? todos? to.do steps? changes? work actions? detailed deliverables? execution roadmap phases milestones what.to.do build backlog sub.?tasks umsetzung aufgaben schritte änderungen 구현 작업 태스크 할.일 변경 实现 实施 任务 步骤 开发 実装 タスク 作業 手順',
   criteria:
-    '(final|automated|overall|plan.wide|global|end.to.end|post.implementation).(verif|valid|check|accept)\\w* verif\\w* validation accept\\w* (\\S+\\s){0,3}criteria success checkpoints? checks? gates? quality.gates? definition.of.done done.when dod testing test.(plan|strategy|requirements|commands?) tests?.that independent.test how.to.(test|verify) (\\w+\\s)?(review|quality|delivery|release|final|completion|qa|merge|pr|launch).checklist do.not.exit verifi\\w+ prüfung überprüfung validierung abnahme\\w* akzeptanz\\w* erfolgskriterien 검증 최종.검증 (수용|완료|성공|인수).?(기준|조건) 验证 验收 (完成|成功)标准 驗證 驗收 検証 動作確認 確認 (受け?入れ?|完了|成功)(基準|条件)',
+    '(final|automated|overall|plan.wide|global|end.to.end|post.implementation).(verif|valid|check|accept)\\w* verif\\w* validation accept\\w* (\\S+\\s){0,3}criteria success checkpoints? checks? gates? qa quality.gates? definition.of.done done.when dod testing test.(plan|strategy|requirements|commands?) tests?.that independent.test how.to.(test|verify) (\\w+\\s)?(review|quality|delivery|release|final|completion|qa|merge|pr|launch).checklist do.not.exit verifi\\w+ prüfung überprüfung validierung abnahme\\w* abschluss.?check\\w* akzeptanz\\w* erfolgskriterien 검증 최종.검증 (수용|완료|성공|인수).?(기준|조건) 验证 验收 (完成|成功)标准 驗證 驗收 検証 動作確認 確認 (受け?入れ?|完了|成功)(基準|条件)',
   manual: 'post.completion post.deploy\\w* human by.hand',
   /** Never work, even where it has boxes. */
   excluded:
     'risks? guardrails? constraints? must.(not.)?have non.goals? out.of.scope not.in.scope what.we.re.not options? viable alternatives? open.questions? questions? changelog change.log future deferred follow.ups? rollback prerequisites? offene.fragen risiken 리스크 위험 风险 リスク',
   context:
-    'overview summary context background motivation problem current.state why notes? references? appendix glossary assumptions? principles? scope decisions? adr pros cons trade.?offs? revision history next.steps dependenc\\w+ parallel\\w* execution.order task.flow timeline schedule estimat\\w+ progress status demo examples? usage format development.approach implementation.(notes|strategy|order) technical.(details|notes) architecture (\\w+\\s)?workflow commit.strategy handoff troubleshooting überblick kontext hintergrund hinweise? notizen abhängigkeiten 개요 배경 참고 주의 의존 병렬 요약 概述 背景 注意 备注 依赖 总结 概要 備考 依存',
+    'overview summary context background motivation problem root.cause symptoms? diagnosis ursache 원인 증상 (根本)?原因 根因 症状 current.state why notes? references? appendix glossary assumptions? principles? scope decisions? adr pros cons trade.?offs? revision history next.steps dependenc\\w+ parallel\\w* execution.order task.flow timeline schedule estimat\\w+ progress status demo examples? usage format development.approach implementation.(notes|strategy|order) technical.(details|notes) architecture (\\w+\\s)?workflow commit.strategy handoff troubleshooting überblick kontext hintergrund hinweise? notizen abhängigkeiten 개요 배경 참고 주의 의존 병렬 요약 概述 背景 注意 备注 依赖 总结 概要 備考 依存',
+  /** With criteria, these are what a planner does after the work. */
+  wrapUp: 'clean.?up wrap.?up review',
   /** Labels of facts about a phase, which are not its tasks. */
   fact: 'files? folder branch goal objective purpose complexity effort priority size owner agent estimate duration description location dateien? ziel 파일 목표 복잡도 文件 目标 ファイル 目的',
   file: '(new.)?file datei 파일 文件 ファイル',
+  files: 'files dateien 파일 文件 ファイル',
   dependsOn:
     'depends.on depends dependencies dependency blocked.by requires prerequisites? abhängig.von abhängigkeiten 의존성 의존 선행.?작업 依赖 依賴 依存(関係)? 前提',
   none: 'none nothing no n/a keine 없음 无 無 なし [-—–]',
@@ -48,7 +53,8 @@ const WORDS = {
   forbids:
     '(do.not|don.t|never|must.not|avoid|skip).(run|use|call)\\w* skip no.longer is.false not.exist nicht.ausführen 하지.?[마말않] 不要 禁止 しない',
   /** It holds only somewhere else, or with something that a gate will not have. */
-  conditional: 'on.windows if.you (requires?|needs?|with).{0,30}(running|server|credentials|docker)',
+  conditional:
+    'on.windows if.you (if|when|where|once).{1,50}(available|installed|configured) (requires?|needs?|with).{0,30}(running|server|credentials|docker)',
   finds: 'shows? finds? found contains? match(es)? prints? lists? present exists? appears?',
   noMatch: 'no not none nothing empty zero 0 removed replaced clean gone only nichts 空 keine? 없\\S* 无 没有 ない',
   optional:

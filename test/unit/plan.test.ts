@@ -102,6 +102,31 @@ describe('formats', () => {
       '## Phase 1: A\n- [ ] a\n## Phase 2: Later (out of scope)\n- [ ] b\n## Testing\n- [ ] Write tests\n',
       ['A | a', 'Later (out of scope) | ?b', 'Testing | Write tests'],
     ],
+    [
+      'an empty priority bucket',
+      '## High Priority\n- [ ] a\n## Low Priority\n\n## Notes\n- c\n',
+      ['High Priority | a'],
+    ],
+    [
+      'fixes after a diagnosis',
+      '## Root cause\n**File:** `a.ts`\n\n**File:** `b.ts`\n## Fix 1: Lock\n**Changes:**\n- Fix a race\n- Fix 3 typos\n## Fix 2: Retry\nOnce.\n',
+      ['Lock | Fix a race, Fix 3 typos', 'Retry | Retry'],
+    ],
+    [
+      "a planner's own closing stages",
+      '# P\n## Changes\n- One\n- Two\n## Phase 3: QA\n- `npm test`\n- [ ] Looks right\n## Phase 4 (Cleanup)\n- Tidy the notes\n',
+      ['P | One, Two | npm test'],
+    ],
+    [
+      "a gate that bears its phase's number",
+      `## Phase 1: A\n### 1.1 One\n### 1.2 Two\n### Phase 1 gate\n${fence('go vet ./...')}`,
+      ['A | 1.1 One, 1.2 Two | go vet ./...'],
+    ],
+    [
+      'a file to verify',
+      '### Task 1: A\n**Files:**\n- Verify: `out/summary.json`\n- Verify: `./check.sh`\n\n### Task 2: B\nVerify: `./go`\n',
+      ['A | A | ./check.sh', 'B | B | ./go'],
+    ],
     ['a table', '## Phase 1: A\n| Status | Task |\n|---|---|\n| ✅ | one |\n| | two |\n', ['A | ✓✅ · one, two']],
     [
       'a section of boxes after the phases',
@@ -150,8 +175,8 @@ describe('what is not work', () => {
   });
 
   test('"(optional)" in the middle of a task does not make it optional', () => {
-    expect(read('- [ ] Add a name (optional) field\n- [ ] Optional: dark mode\n')).toEqual([
-      'plan | Add a name (optional) field, ?Optional: dark mode',
+    expect(read('- [ ] Add a name (optional) field\n- [ ] Optional: dark mode\n- [ ] Optionally cache\n')).toEqual([
+      'plan | Add a name (optional) field, ?Optional: dark mode, ?Optionally cache',
     ]);
   });
 });
@@ -200,6 +225,14 @@ describe('gates', () => {
     ['`npm run lint` currently shows 12 errors', []],
     ['`npm run e2e` (requires the dev server running)', []],
     ['`npm test` (or `yarn test`)', ['npm test']],
+    ['`npm run lint` (runs `eslint .`)', ['npm run lint']],
+    ['Run `tool validate` when that CLI is available', []],
+    ['Run `make test`. All pass. Report a flaky failure.', ['make test']],
+    ['The old tests pass. Run `make test`. It fails for now.', []],
+    ['npm run typecheck passes', ['npm run typecheck']],
+    ['Tests pass: go test ./...', ['go test ./...']],
+    ['Tests pass: npm test with all green', []],
+    ['pytest suite passes', []],
     ['`pytest -q` covers the failure path, with 0 errors', ['pytest -q']],
     ['`grep -n retry src/a.ts` shows the new option', ['grep -n retry src/a.ts']],
   ])('the criterion "%s" gives %j', ([text, commands]) => {

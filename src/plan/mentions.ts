@@ -1,0 +1,56 @@
+// Finds what may be commands in a sentence.
+import { contains } from './vocabulary.js';
+
+export const LONGEST_SENTENCE = 2000;
+
+const CODE_SPAN =
+  /(?<!`)(`{1,2})(?!`)(.{1,1000}?)(?<!`)\1(?!`)(?: (?:in|from|inside) `([\w.-]+\/[\w./-]*)(?<!\.\w{1,4})`)?/gs;
+const TOOL = '(?:make|npm|pnpm|yarn|bun|go|cargo|pytest|dotnet|mvn|\\./gradlew)';
+const ARGUMENTS = '(?: (?:-{1,2}\\w\\S*|\\./\\S*))*';
+/** With nothing but an outcome beside it, only forms in which no word of prose can pass for an argument. */
+const PLAIN_CALL = `(?:npm test|(?:npm|pnpm|yarn|bun) run [\\w:-]+|(?:make|pnpm|yarn|go|cargo|dotnet|mvn|npx) [\\w:-]+|pytest)${ARGUMENTS}`;
+/** Without backticks: "(go test ./...)", "Run make lint and …", "npm test passes", "Tests pass: cargo test". */
+const BARE_COMMAND = new RegExp(
+  [
+    `\\((${TOOL} [^()]{1,200})\\)`,
+    `\\b[Rr]un:? (${TOOL}(?: run)? [\\w:-]+${ARGUMENTS})`,
+    `^(${PLAIN_CALL}) (?:passes|succeeds)\\b`,
+    `\\b(?:pass|passes|succeeds): (${PLAIN_CALL})$`,
+  ].join('|'),
+  'g',
+);
+const DECLARATION = /^(?:fn|func|function|def|type|const|let|var|class|interface|struct|enum|pub|async|import) /;
+const COMMAND = /^(?:[A-Z_]+=\S+ )*(?:! )?(?:\[\[? |(?:\.\/)?[a-z][\w./-]*(?: \S|$))/;
+
+const PASSES = contains('passes');
+const FAILS = contains('fails');
+const NO_FAILURES =
+  /\b(?:no|0|zero|without|not|never|any|fix|if|previously)\b[^.,;:]{0,25}?\b(?:fail|error)\w*|fail\w*:? 0\b/gi;
+
+export const looksLikeCommand = (code: string): boolean => COMMAND.test(code) && !DECLARATION.test(code);
+
+/** The text without its code. */
+export const prose = (text: string): string =>
+  text.includes('`') ? text.slice(0, LONGEST_SENTENCE).replace(CODE_SPAN, ' ') : text.slice(0, LONGEST_SENTENCE);
+
+export function codeIn(text: string): string[] {
+  const quoted = [...text.slice(0, LONGEST_SENTENCE).matchAll(CODE_SPAN)].map(
+    ([, , code = '', dir]) => `${dir ? `cd ${dir} && ` : ''}${code.replace(/\s*\n\s*/g, ' ').trim()}`,
+  );
+  const unquoted = [...prose(text).matchAll(BARE_COMMAND)].map((match) => match.slice(1).find(Boolean) ?? '');
+  return [...quoted, ...unquoted];
+}
+
+export function isMeantToFail(text: string): boolean {
+  return /\bRED\b/.test(text) || FAILS.test(text.replace(NO_FAILURES, ''));
+}
+
+/** The prose that speaks of a text's commands. Once it has said that they pass, a later failure is about something else. */
+export function saidOfCommands(text: string): string {
+  const at = text.lastIndexOf('`', LONGEST_SENTENCE) + 1;
+  const sentences = at > 0 ? text.slice(at, LONGEST_SENTENCE).split(/(?<=\.)\s+/) : [];
+  const verdict = sentences.findIndex((sentence) => PASSES.test(sentence));
+  if (verdict === -1) return prose(text);
+  const kept = sentences.filter((sentence, index) => index <= verdict || !isMeantToFail(sentence));
+  return prose(text.slice(0, at) + kept.join(' '));
+}
