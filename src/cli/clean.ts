@@ -28,9 +28,12 @@ const clean: Handler<{ dryRun?: boolean; force?: boolean; yes?: boolean }> = asy
     if (!(await answerTo(confirm({ message: `Remove ${plural(doomed.length, 'finished job')}, logs included?` }))))
       return undefined;
   }
-  for (const { name, dir } of doomed) {
+  for (const { name, dir, overview } of doomed) {
     await removeJob(dir);
-    print([`Removed ${name}`]);
+    const kept = (overview?.worktrees ?? []).map(
+      (worktree) => `  Its branch ${worktree.branch} stays, in ${worktree.dir}`,
+    );
+    print([`Removed ${name}`, ...kept]);
   }
   return undefined;
 };

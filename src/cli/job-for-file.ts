@@ -1,6 +1,6 @@
+import { dirname } from 'node:path';
 import fs from 'fs-extra';
 import { agentChain, requireInstalled } from '../agents/registry.js';
-import { findRoot } from '../job/find.js';
 import { type JobPlace, placeOf } from '../job/job.js';
 import type { WrittenSettings } from '../job/setting-table.js';
 import { resolveSettings } from '../job/settings.js';
@@ -9,21 +9,37 @@ import { generate } from '../scaffold/generate.js';
 import { draftPlanJob } from '../scaffold/plan-draft.js';
 import { readSource } from '../scaffold/source.js';
 import { UserError } from '../system/errors.js';
-import { displayPath } from '../system/paths.js';
+import { displayPath, isInside } from '../system/paths.js';
 import { shellQuote } from '../system/shell.js';
 import { paint } from '../views/style.js';
 import type { Context } from './context.js';
 import { listJobs } from './pick-job.js';
 
-/** The job that was made from a file, scaffolded now if there is none. */
-export async function jobForFile(file: string, flags: WrittenSettings, { cwd }: Context): Promise<JobPlace> {
-  const source = await readSource(file, cwd);
-  const record = sourceRecord(findRoot(cwd), source);
-  const madeFromIt = listJobs(cwd).filter(({ job }) => record && job?.source?.path === record.path);
-  const same = madeFromIt.findLast(({ job }) => job?.source?.hash === record?.hash);
-  if (same) return same;
+/** Other flags hold for one run, as they do when the job was there before. */
+const KEPT_IN_THE_JOB = ['agent', 'agent-cmd', 'base-url', 'verify'];
 
-  let draft = draftPlanJob(source, { cwd, settings: flags });
+/** The job that was made from a file, scaffolded now if there is none. */
+export async function jobForFile(
+  file: string,
+  flags: WrittenSettings,
+  { cwd }: Context,
+): Promise<{ job: JobPlace; isNew: boolean }> {
+  if (file.endsWith('.toml'))
+    throw new UserError(`${file} is not a plan.`, `For a pipeline: \`ralphss pipeline --file ${shellQuote(file)}\``);
+  const source = await readSource(file, cwd);
+  // Its job may have been made in its own folder.
+  const nearby = [
+    ...(source.path && isInside(cwd, source.path) ? listJobs(dirname(source.path)) : []),
+    ...listJobs(cwd),
+  ];
+  const madeFromIt = nearby.filter(
+    ({ job, root }) => job?.source && job.source.path === sourceRecord(root, source)?.path,
+  );
+  const same = madeFromIt.findLast(({ job, root }) => job?.source?.hash === sourceRecord(root, source)?.hash);
+  if (same) return { job: same, isNew: false };
+
+  const kept = Object.fromEntries(Object.entries(flags).filter(([key]) => KEPT_IN_THE_JOB.includes(key)));
+  let draft = draftPlanJob(source, { cwd, settings: kept });
   const older = madeFromIt.at(-1);
   if (older) {
     const force = fs.existsSync(draft.dir) ? ' --force' : '';
@@ -36,7 +52,7 @@ export async function jobForFile(file: string, flags: WrittenSettings, { cwd }: 
   // Another file can have the same name.
   const slug = draft.dir.replace(/^.*\d{4}-\d\d-\d\d_/, '');
   for (let n = 2; fs.existsSync(draft.dir); n++)
-    draft = draftPlanJob(source, { cwd, settings: flags, name: `${[...slug].slice(0, 40).join('')}-${n}` });
+    draft = draftPlanJob(source, { cwd, settings: kept, name: `${[...slug].slice(0, 40).join('')}-${n}` });
 
   const settings = resolveSettings({ root: draft.root, flags, job: { source: file, values: draft.plan.settings } });
   requireInstalled(agentChain(settings), draft.root, settings);
@@ -49,5 +65,5 @@ export async function jobForFile(file: string, flags: WrittenSettings, { cwd }: 
   await generate(draft);
   const notes = [`Wrote ${displayPath(cwd, draft.dir)}`, ...draft.plan.warnings.map((warning) => `! ${warning}`)];
   console.error(paint({ text: notes.join('\n'), tone: 'dim' }, process.stderr));
-  return placeOf(draft.dir, cwd);
+  return { job: placeOf(draft.dir, cwd), isNew: true };
 }

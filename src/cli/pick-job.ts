@@ -1,8 +1,10 @@
 import { basename } from 'node:path';
 import { bullets, findJobDir, findRoot, listJobDirs } from '../job/find.js';
 import { type Job, type JobPlace, loadJob, placeOf } from '../job/job.js';
+import { jobsWritingAround } from '../job/lock.js';
 import { type Overview, overviewOf } from '../job/overview.js';
 import { UserError } from '../system/errors.js';
+import { isDirectory } from '../system/files.js';
 import type { Context } from './context.js';
 
 export interface ListedJob extends JobPlace {
@@ -12,7 +14,8 @@ export interface ListedJob extends JobPlace {
 }
 
 export function listJobs(cwd: string): ListedJob[] {
-  return listJobDirs(findRoot(cwd)).map((dir) => {
+  // One that was started in another folder of this tree must be within reach of `stop`.
+  return [...new Set([...listJobDirs(findRoot(cwd)), ...jobsWritingAround(cwd).filter(isDirectory)])].map((dir) => {
     const place = placeOf(dir, cwd);
     try {
       const job = loadJob(place);

@@ -75,6 +75,7 @@ export function buildProgram(words: readonly string[]): Command {
       .option('--repo <url>', 'clone it into this folder first, and work there')
       .option('--fresh', 'forget the session that --keep-context would resume')
       .addOption(new Option('--only-messages').hideHelp())
+      .addOption(new Option('--as-before').hideHelp())
       .option('--from-round <n>', 'redo a discussion from that round on')
       .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
     'loop',

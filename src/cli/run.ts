@@ -1,5 +1,6 @@
 import { basename, resolve } from 'node:path';
 import { JOB_FILE, RUN_SCRIPT } from '../job/layout.js';
+import { startOrRemove } from '../job/remove.js';
 import { isFile } from '../system/files.js';
 import { pickJob } from './pick-job.js';
 import type { Handler } from './program.js';
@@ -13,10 +14,11 @@ const run: Handler<WatchOptions> = async ([target], options, context) => {
       isFile(resolve(context.cwd, target)) &&
       ![RUN_SCRIPT, JOB_FILE].includes(basename(target)));
   const flags = settingsIn(options);
-  const job = isPlan
+  const { job, isNew } = isPlan
     ? await (await import('./job-for-file.js')).jobForFile(target, flags, context)
-    : await pickJob(target, context);
-  return watchRun(job, { ...options, flags }, context);
+    : { job: await pickJob(target, context), isNew: false };
+  const start = (): Promise<number> => watchRun(job, { ...options, flags }, context);
+  return isNew ? startOrRemove(job.dir, start) : start();
 };
 
 export default run;

@@ -1,5 +1,6 @@
 import { queuedMessages, reviseMessage } from '../job/inbox.js';
 import { loadJob } from '../job/job.js';
+import { answerOf } from '../job/overview.js';
 import { sayTo } from '../job/steer.js';
 import { UserError } from '../system/errors.js';
 import { print } from '../views/style.js';
@@ -30,7 +31,12 @@ const say: Handler<Options> = async ([text, named], options, context) => {
   const { result: exitCode } = await sayTo(job, text, async () =>
     (await import('./watch-run.js')).watchRun(job, { flags: settingsIn(options), onlyMessages: true }, context),
   );
-  if (job.kind === 'disc') print([`The next round of ${job.name} will see that as your remark.`]);
+  if (job.kind === 'disc')
+    print([
+      job.rounds.every(answerOf)
+        ? `${job.name} is over. Rounds that you redo, with --from-round, will see that as your remark.`
+        : `The next round of ${job.name} will see that as your remark.`,
+    ]);
   else if (exitCode === undefined) print([`Queued for ${job.name}; it gets a turn after the current one.`]);
   return exitCode;
 };

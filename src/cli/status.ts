@@ -1,9 +1,10 @@
 import { loadJob } from '../job/job.js';
 import { listedStatus, overviewOf } from '../job/overview.js';
+import { JobState } from '../job/state.js';
 import { formatCost, formatTasks } from '../views/figures.js';
 import { showParagraphs } from '../views/paragraphs.js';
 import { print, printJson } from '../views/style.js';
-import { summaryOf } from '../views/summary.js';
+import { continueCommand, summaryOf } from '../views/summary.js';
 import { type ListedJob, listJobs, pickJob } from './pick-job.js';
 import type { Handler } from './program.js';
 
@@ -19,9 +20,16 @@ const status: Handler<{ all?: boolean; json?: boolean }> = async ([wanted], { al
     else print(jobs.length > 0 ? jobs.map(row) : ['There is no job here.']);
     return undefined;
   }
-  const overview = overviewOf(loadJob(await pickJob(wanted, context)));
+  const job = loadJob(await pickJob(wanted, context));
+  const state = JobState.read(job.dir);
+  const overview = overviewOf(job, state);
+  const { shellDir: cwd, verbose } = context;
   if (json) printJson(overview);
-  else await showParagraphs(overview.name, summaryOf(overview, { cwd: context.shellDir, verbose: context.verbose }));
+  else
+    await showParagraphs(
+      overview.name,
+      summaryOf(overview, { cwd, verbose, command: continueCommand(job.dir, cwd, state) }),
+    );
   return undefined;
 };
 

@@ -4,12 +4,11 @@ import type { WrittenSettings } from '../job/setting-table.js';
 import { JobState } from '../job/state.js';
 import { templatesFor } from '../job/templates.js';
 import { runJob } from '../modes/run-job.js';
-import { shellCommand } from '../system/shell.js';
 import { showParagraphs } from '../views/paragraphs.js';
 import { jsonView, plainView, type View } from '../views/plain.js';
 import { reportOf } from '../views/report.js';
 import { isTerminal, print } from '../views/style.js';
-import { runCommand, summaryOf } from '../views/summary.js';
+import { continueCommand, runCommand, summaryOf } from '../views/summary.js';
 import type { Context } from './context.js';
 import { abortOnSignals } from './signals.js';
 
@@ -19,9 +18,8 @@ export interface WatchOptions {
   fromRound?: string;
   fresh?: boolean;
   onlyMessages?: boolean;
+  asBefore?: boolean;
   flags?: WrittenSettings;
-  /** They are in job.toml too. */
-  flagsAreSaved?: boolean;
 }
 
 async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { verbose }: Context): Promise<View> {
@@ -39,7 +37,7 @@ async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { ver
 /** Runs a job in this terminal, and resolves to the exit code. */
 export async function watchRun(
   job: JobPlace,
-  { json, acceptEdits, fromRound, fresh, onlyMessages, flags = {}, flagsAreSaved }: WatchOptions,
+  { json, acceptEdits, fromRound, fresh, onlyMessages, asBefore, flags = {} }: WatchOptions,
   context: Context,
 ): Promise<number> {
   const view = await viewFor(job, json, context);
@@ -49,6 +47,7 @@ export async function watchRun(
     acceptEdits,
     fresh,
     onlyMessages,
+    asBefore,
     fromRound: fromRound === undefined ? undefined : Number(fromRound),
     signal: abortOnSignals(),
     reportOf: (overview) => reportOf(overview, templatesFor(job.root), runCommand(job.dir, job.root)),
@@ -56,22 +55,13 @@ export async function watchRun(
     onEvent: (event) => (json || event.type !== 'run-end' ? view.show(event) : undefined),
   }).finally(() => view.close());
 
-  const { overview, alreadyDone, exitCode, reason } = outcome;
+  const { overview, alreadyDone, exitCode, state } = outcome;
   if (json) {
-    const lastEnd = alreadyDone && JobState.read(job.dir).run?.end;
+    const lastEnd = alreadyDone && state.run?.end;
     if (lastEnd) view.show(lastEnd);
     return exitCode;
   }
-  // Flags are not remembered, so the command that continues repeats them; but not a budget that is used up.
-  const kept = Object.entries(flagsAreSaved ? {} : flags).filter(
-    ([key]) => reason !== 'budget' || !outcome.fix?.includes(`--${key}`),
-  );
-  const words = kept.flatMap(([key, value]) =>
-    [value]
-      .flat()
-      .flatMap((one) => (typeof one === 'boolean' ? `--${one ? '' : 'no-'}${key}` : [`--${key}`, String(one)])),
-  );
-  const command = `${runCommand(job.dir, context.shellDir)} ${shellCommand(words)}`.trim();
+  const command = continueCommand(job.dir, context.shellDir, state);
   if (!alreadyDone) print(['']);
   await showParagraphs(
     alreadyDone ? `${job.name} is already finished` : job.name,

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { GateEnd } from '../job/events.js';
 import { parseGateScript } from '../job/gate-script.js';
+import { holdJobFiles } from '../job/job-files.js';
 import { gateLog } from '../job/layout.js';
 import { readTextIfPresent } from '../system/files.js';
 import { displayPath } from '../system/paths.js';
@@ -51,6 +52,28 @@ export async function runScript(
   return { passed, exitCode, timedOut, tail: lines.map((line) => clip(line, 400)).join('\n') };
 }
 
+/** Runs a script in the run's workspace, confined and under the gate's time limit unless `options` say otherwise. */
+export async function runInWorkspace(
+  run: Run,
+  script: Script,
+  options: Pick<ProcessOptions, 'env' | 'launcher' | 'timeoutMs' | 'onOutput'> = {},
+): Promise<ScriptResult> {
+  const restoreJob = holdJobFiles(run.job);
+  const result = await runScript(script, {
+    cwd: run.workspace.dir,
+    launcher: launcherFor(run),
+    env: run.environment({}),
+    signal: run.signal,
+    timeoutMs: run.settings.gateTimeout,
+    onSpawn: (child) => run.lock.recordChild(child),
+    ...options,
+  });
+  run.recorder.restoreJournal();
+  if (restoreJob())
+    run.recorder.report('A check or a hook deleted the job. It is restored, without its earlier raw logs.');
+  return result;
+}
+
 export function describeFailure({ timedOut, exitCode }: ScriptResult, timeoutMs: number): string {
   return timedOut ? `timed out after ${formatDuration(timeoutMs)}` : `failed with exit code ${exitCode ?? 'none'}`;
 }
@@ -77,13 +100,8 @@ export async function runGate(run: Run, gate: Gate, purpose: GateEnd['purpose'])
   const log = gateLog(run.state.gateCount, gate.name);
   const output = new OutputLog(join(job.dir, log));
   const began = clock.now();
-  const result = await runScript(gate.script, {
-    cwd: run.workspace.dir,
-    launcher: launcherFor(run),
+  const result = await runInWorkspace(run, gate.script, {
     env: run.environment({ PHASE: gate.name, CHECKLIST: gate.checklist }),
-    signal: run.signal,
-    timeoutMs: settings.gateTimeout,
-    onSpawn: (child) => run.lock.recordChild(child),
     onOutput: (chunk) => output.write(chunk),
   });
   output.close();

@@ -9,6 +9,7 @@ import type { Goal, Red } from './goal.js';
 import { guidanceFor } from './guidance.js';
 import { haltEnding } from './halt.js';
 import { answerMessages } from './messages.js';
+import { keepToOwnBranch } from './own-branch.js';
 import { ownersOf } from './ownership.js';
 import type { Run } from './run.js';
 import { sameOutput } from './same-output.js';
@@ -55,7 +56,7 @@ class Attempt {
   async loop(): Promise<Ending | undefined> {
     const { run, goal } = this;
     while (!run.interruption) {
-      const halted = await this.heedUser();
+      const halted = (await keepToOwnBranch(run)) ?? (await this.heedUser());
       if (halted) return halted;
       run.refresh();
       const { proof, last, tally } = this;

@@ -1,14 +1,7 @@
-import { join } from 'node:path';
-import fs from 'fs-extra';
-import { unlessMissing } from '../system/files.js';
 import type { Commit, CommitRequest, Refusal } from '../system/git.js';
-import { displayPath } from '../system/paths.js';
-import { clip, listSome, oneLine } from '../system/text.js';
+import { clip, oneLine } from '../system/text.js';
 import type { Snapshot } from '../system/workspace.js';
-import type { Run, TurnSeal } from './run.js';
-
-const MOST_KEPT_FILES = 200;
-const LARGEST_KEPT_BYTES = 2 ** 21;
+import type { Run } from './run.js';
 
 /** Whose each uncommitted file is: the agent's if it stands as a turn left it, else the user's. */
 export function ownersOf(run: Run, { loose }: Snapshot): { agentFiles: string[]; userFiles: string[] } {
@@ -21,38 +14,6 @@ export function ownersOf(run: Run, { loose }: Snapshot): { agentFiles: string[];
   const isAgents = (path: string): boolean =>
     beside ? !beside.includes(path) : state.agentFiles[run.keyOf(path)] === loose[path];
   return { agentFiles: paths.filter(isAgents), userFiles: paths.filter((path) => !isAgents(path)) };
-}
-
-/** The user's uncommitted files that are worth a copy, in case the agent throws them away. */
-export function worthKeeping({ workspace }: Run, userFiles: readonly string[]): string[] {
-  const paths = userFiles.slice(0, MOST_KEPT_FILES).map((path) => join(workspace.top, path));
-  return paths.filter((path) => {
-    const size = unlessMissing(() => fs.statSync(path))?.size ?? 0;
-    return size > 0 && size <= LARGEST_KEPT_BYTES;
-  });
-}
-
-/** Tells the user when a turn committed or discarded their uncommitted work, and saves what it discarded. */
-export function accountForUserFiles(run: Run, seal: TurnSeal, after: Snapshot, committed: string[]): void {
-  const { before, userFiles } = seal.manifest.facts;
-  const inCommits = new Set(committed);
-  const swept = userFiles.filter((path) => inCommits.has(path));
-  if (swept.length > 0) run.recorder.report(`The agent committed files with changes of yours: ${listSome(swept)}.`);
-  const mixed = userFiles.filter(
-    (path) => !inCommits.has(path) && (after.loose[path] ?? before.loose[path]) !== before.loose[path],
-  );
-  if (mixed.length > 0)
-    run.recorder.report(
-      `Files with uncommitted changes of yours changed during a turn too, and stay uncommitted: ${listSome(mixed)}.`,
-    );
-  for (const path of userFiles) {
-    if (inCommits.has(path) || path in after.loose || run.workspace.printOf(path) === before.loose[path]) continue;
-    const copy = seal.rescue(join(run.workspace.top, path), path);
-    if (copy)
-      run.recorder.report(
-        `The agent discarded your uncommitted ${path}. A copy is in ${displayPath(run.job.root, copy)}.`,
-      );
-  }
 }
 
 export interface CommitOutcome {

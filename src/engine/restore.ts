@@ -1,7 +1,9 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { compareChecklists, countTasks, parseChecklist, withTasksRestored } from '../job/checklist.js';
 import type { TurnEnd } from '../job/events.js';
 import type { SealStore } from '../job/seal-store.js';
+import { appliesTo } from '../job/setting-table.js';
+import { withStoriesRestored } from '../plan/lost-stories.js';
 import { readTextIfPresent, writeAtomic } from '../system/files.js';
 import { displayPath } from '../system/paths.js';
 import { listSome, plural } from '../system/text.js';
@@ -57,7 +59,22 @@ export function reviewChecklists(run: Run, seal: TurnSeal): Pick<TurnEnd, 'ticke
     restoredTasks.push(...change.vanished.map((task) => task.text));
     run.emit({ type: 'tasks', phase: name, ...countTasks(after) });
   }
-  return { ticked, restoredTasks };
+  return { ticked, restoredTasks: [...restoredTasks, ...restoreStories(run, seal)] };
+}
+
+/** The PRD, where it is the job's checklist. */
+export function prdFiles({ settings, job, workspace }: Run): string[] {
+  return settings.prd && appliesTo(job.kind, 'prd') ? [resolve(workspace.dir, settings.prd)] : [];
+}
+
+function restoreStories(run: Run, seal: TurnSeal): string[] {
+  return prdFiles(run).flatMap((path) => {
+    const mended = seal.hasChanged(path) && withStoriesRestored(seal.original(path) ?? '', readTextIfPresent(path));
+    if (!mended) return [];
+    writeAtomic(path, mended.text);
+    run.recorder.report(`Open stories vanished from ${run.settings.prd} and are back: ${listSome(mended.titles, 3)}.`);
+    return mended.titles;
+  });
 }
 
 /** The paths of a turn's commits that it was not allowed to touch. */

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { type Ending, endingOf } from '../job/ending.js';
 import type { EventBody } from '../job/events.js';
 import { type Job, loadJob } from '../job/job.js';
-import { JOB_FILE } from '../job/layout.js';
+import { JOB_FILE, projectSettingsFiles } from '../job/layout.js';
 import type { Lock } from '../job/lock.js';
 import type { Seal } from '../job/seal.js';
 import type { SealStore } from '../job/seal-store.js';
@@ -133,11 +133,13 @@ export class Run {
     this.recorder.emit(event);
   }
 
-  /** Takes up the user's edits to `job.toml`. */
+  /** Takes up the user's edits to `job.toml` and `ralphss.toml`. */
   refresh(): void {
-    // While any turn runs, the file is sealed and an edit to it is not the user's.
+    // While any turn runs, they are sealed and an edit is not the user's.
     if (this.state.openTurns.size > 0) return;
-    const jobText = readTextIfPresent(join(this.job.dir, JOB_FILE));
+    const jobText = [join(this.job.dir, JOB_FILE), ...projectSettingsFiles(this.job.root)]
+      .map(readTextIfPresent)
+      .join('\0');
     if (jobText === this.shared.jobText) return;
     const job = loadJob(this.job);
     Object.assign(this.shared, { jobText, job, settings: settingsOf(job, this.flags) });

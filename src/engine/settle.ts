@@ -4,9 +4,11 @@ import type { History } from '../system/git.js';
 import { displayPath } from '../system/paths.js';
 import { listSome } from '../system/text.js';
 import type { Snapshot } from '../system/workspace.js';
-import { accountForUserFiles, commitFiles, commitLimits, commitMessage } from './ownership.js';
+import { reportSwitch } from './own-branch.js';
+import { commitFiles, commitLimits, commitMessage } from './ownership.js';
 import { committedDespiteSeal, reviewChecklists } from './restore.js';
 import type { Run, TurnSeal } from './run.js';
+import { accountForUserFiles } from './user-files.js';
 
 export type Evidence = Pick<
   TurnEnd,
@@ -47,7 +49,7 @@ export async function settle(run: Run, seal: TurnSeal, putBack: readonly string[
     after = await run.look();
     history = await historySince(run, before, after);
   }
-  accountForUserFiles(
+  await accountForUserFiles(
     run,
     seal,
     after,
@@ -55,6 +57,7 @@ export async function settle(run: Run, seal: TurnSeal, putBack: readonly string[
   );
 
   reportDropped(run, history);
+  reportSwitch(run, before, after);
 
   const changed = new Set([...workspace.changedBetween(before, after), ...history.paths]);
   for (const path of forbidden) changed.delete(path);

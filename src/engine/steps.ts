@@ -8,9 +8,8 @@ import { parseLayer } from '../job/settings.js';
 import { hookSteps, inRunningOrder, type LifecycleEvent, type Step } from '../job/steps.js';
 import { readParts, toPart } from '../prompts/parts.js';
 import { OutputLog } from '../system/streams.js';
-import { launcherFor } from './confine.js';
 import { backOff } from './decide.js';
-import { describeFailure, runScript, type ScriptResult } from './gate.js';
+import { describeFailure, runInWorkspace, type ScriptResult } from './gate.js';
 import type { Goal, Lifecycle } from './goal.js';
 import { iterate } from './iterate.js';
 import { ownersOf } from './ownership.js';
@@ -76,14 +75,7 @@ export async function runSteps(run: Run, steps: readonly Step[], site: Site): Pr
 
 /** Runs a command that only answers a question. */
 export async function holds(run: Run, command: string): Promise<boolean> {
-  const options = {
-    cwd: run.workspace.dir,
-    launcher: launcherFor(run),
-    env: run.environment({}),
-    signal: run.signal,
-    timeoutMs: run.settings.gateTimeout,
-  };
-  const { passed } = await runScript({ text: command }, options);
+  const { passed } = await runInWorkspace(run, { text: command });
   await run.look();
   return passed;
 }
@@ -146,13 +138,11 @@ async function runCommand(
   const log = stepLog(run.state.stepCount);
   const output = new OutputLog(join(run.job.dir, log));
   const began = clock.now();
-  const result = await runScript(
+  const result = await runInWorkspace(
+    run,
     { text: command },
     {
-      cwd: workspace.dir,
-      launcher: leavesNoWork ? undefined : launcherFor(run),
-      env: run.environment({}),
-      signal: run.signal,
+      ...(leavesNoWork && { launcher: undefined }),
       timeoutMs,
       onOutput: (chunk) => output.write(chunk),
     },

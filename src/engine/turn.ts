@@ -7,12 +7,12 @@ import { watchFile } from '../system/files.js';
 import { clip, clipStart } from '../system/text.js';
 import { type CallRequest, callAgent } from './call.js';
 import { parseClaim } from './claim.js';
-import { worthKeeping } from './ownership.js';
-import { restoreSealed } from './restore.js';
+import { prdFiles, restoreSealed } from './restore.js';
 import type { Run, TurnFacts } from './run.js';
 import { sessionFor, sessionKeyOf } from './sessions.js';
 import { NO_EVIDENCE, settle } from './settle.js';
 import { withoutStatusBlock } from './status-block.js';
+import { worthKeeping } from './user-files.js';
 
 export interface TurnRequest extends Pick<CallRequest, 'agent' | 'prompt' | 'access' | 'settings' | 'isVerbatim'> {
   start: Omit<TurnStart, 'turn' | 'agent'>;
@@ -43,7 +43,7 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
   };
   logPrompt(prompt);
   const sealed = facts && { turn, facts, workDir: run.workspace.dir, protect: run.settings.protect };
-  const seal = sealed && run.seals.seal(run.job, sealed, worthKeeping(run, facts.userFiles));
+  const seal = sealed && run.seals.seal(run.job, sealed, [...worthKeeping(run, facts.userFiles), ...prdFiles(run)]);
   run.emit({ type: 'turn-start', ...start });
 
   const own = { PROVIDER: agent.name, MODEL: agent.model };

@@ -5,6 +5,7 @@ import type { FilePrints } from '../system/workspace.js';
 import type { TaskCounts } from './checklist.js';
 import type { Ending } from './ending.js';
 import type { Message, Order } from './inbox.js';
+import type { WrittenSettings } from './setting-table.js';
 import type { Usage } from './usage.js';
 
 /** What an agent does during a turn, the same for every agent. */
@@ -148,7 +149,16 @@ export const MESSAGE_STEP = 'message';
 export const PLAN_CHECKS = 'plan';
 
 export type EventBody =
-  | { type: 'run-start'; owner: ProcessId; version: string; title: string; kind: string; phases: PhaseSummary[] }
+  | {
+      type: 'run-start';
+      owner: ProcessId;
+      version: string;
+      title: string;
+      kind: string;
+      phases: PhaseSummary[];
+      /** The settings that were given for this run alone. */
+      flags?: WrittenSettings;
+    }
   | ({ type: 'run-end'; exitCode: number; checksHash?: string } & Ending)
   | { type: 'phase-start'; phase: string; title: string; head?: string; testDefinition: string }
   | ({ type: 'phase-end' } & PhaseEnd)
@@ -171,6 +181,8 @@ export type EventBody =
       tip: string;
       onto: string;
       stage: 'begun' | 'conflict' | 'over' | 'undone';
+      /** Ids of the commits that it left out. */
+      dropped?: string[];
     }
   /** `replaced` are the ids that the commits had before the rebase. */
   | { type: 'landed'; phase: string; commits: Commit[]; replaced: string[] }

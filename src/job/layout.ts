@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
-import { isInside, stateDir } from '../system/paths.js';
+import { ancestors, isInside, stateDir } from '../system/paths.js';
 import { hashOf } from '../system/text.js';
 
 export const HOME_DIR = '.ralphss';
@@ -39,7 +40,6 @@ export function worktreeDir(root: string, job: string, name: string): string {
 export const supersededDir = (turn: number): string => `${LOGS_DIR}/superseded-after-turn-${numbered(turn)}`;
 export const shelfDir = (root: string, shelf: Shelf): string => join(root, HOME_DIR, shelf);
 export const templateOverrideDir = (root: string): string => join(root, HOME_DIR, 'templates');
-export const projectSettingsFile = (root: string): string => join(root, 'ralphss.toml');
 export const ignoreFile = (root: string): string => join(root, HOME_DIR, '.gitignore');
 export const postedTasksDir = (jobDir: string): string => join(jobDir, LOGS_DIR, 'tasks');
 export const tokenFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'token');
@@ -55,11 +55,21 @@ export const stepLog = (count: number): string => `${LOGS_DIR}/step-${numbered(c
 export const rescueDir = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.rescued`;
 export const setAsideDir = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.edits`;
 
+/** Where `ralphss.toml` may be, nearest first: a repository's holds in its subfolders too. */
+export function projectSettingsFiles(root: string): string[] {
+  const dirs = ancestors(root);
+  const top = dirs.findIndex((dir) => existsSync(join(dir, '.git')));
+  return dirs.slice(0, Math.max(top, 0) + 1).map((dir) => join(dir, 'ralphss.toml'));
+}
+
 /** The project that a job directory under `.ralphss/` belongs to. */
 export function rootOfJobDir(dir: string): string | undefined {
   const at = `${dir}${sep}`.lastIndexOf(`${sep}${HOME_DIR}${sep}`);
   return at === -1 ? undefined : dir.slice(0, at) || sep;
 }
+
+/** What we write in `logs/`, for where the project has a folder of that name too. */
+export const OWN_LOGS = ['.gitignore', 'events.jsonl', 'inbox', 'sessions', 'turn-*', 'gate-*', 'step-*'];
 
 /** Whether a path is one of a job's own files, which are never the agent's work. */
 export function isBookkeeping(job: { dir: string; root: string }, path: string): boolean {
@@ -67,7 +77,9 @@ export function isBookkeeping(job: { dir: string; root: string }, path: string):
   if (job.dir !== job.root) return isInside(job.dir, path);
   // A lone PROMPT.md and fix_plan.md may sit in the project's root, among its own files.
   const isPhaseFile = dirname(path) === job.dir && Object.values<string>(PHASE_FILES).includes(basename(path));
-  return isPhaseFile || [LOGS_DIR, PHASES_DIR].some((name) => isInside(join(job.dir, name), path));
+  const [folder, name = ''] = relative(job.dir, path).split(sep);
+  const isLog = folder === LOGS_DIR && OWN_LOGS.some((own) => name.startsWith(own.replace('*', '')));
+  return isPhaseFile || isLog || folder === PHASES_DIR;
 }
 
 /** The conversation that the api agent keeps for `--keep-context`. */

@@ -4,7 +4,7 @@ import fs from 'fs-extra';
 import { UserError } from '../system/errors.js';
 import { isFile, listDir, readTextIfPresent } from '../system/files.js';
 import type { Job, JobPlace, Phase } from './job.js';
-import { JOB_FILE, LOGS_DIR, PHASE_FILES, PHASES_DIR, phaseFiles } from './layout.js';
+import { JOB_FILE, LOGS_DIR, OWN_LOGS, PHASE_FILES, PHASES_DIR, phaseFiles } from './layout.js';
 
 const LAST_PASSED_FILE = '.current_phase';
 
@@ -57,10 +57,11 @@ export function loadLegacyJob(place: JobPlace): Job {
 }
 
 /** Its prompts call the current checklist by a link at the job's root, and nothing keeps our logs out of git. */
-export function prepareLegacyPhase({ dir }: Job, phase: Phase): void {
+export function prepareLegacyPhase({ dir, root }: Job, phase: Phase): void {
   if (!isLegacyJob(dir)) return;
   const ignore = join(dir, LOGS_DIR, '.gitignore');
-  if (!isFile(ignore)) fs.outputFileSync(ignore, '*\n');
+  if (!isFile(ignore))
+    fs.outputFileSync(ignore, (dir === root ? OWN_LOGS : ['*']).map((name) => `/${name}\n`).join(''));
   const link = join(dir, PHASE_FILES.checklist);
   if (fs.lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() === false || process.platform === 'win32') return;
   fs.rmSync(link, { force: true });

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fs from 'fs-extra';
 import { UserError } from '../system/errors.js';
 import { listDir, writeAtomic } from '../system/files.js';
-import { stateDir } from '../system/paths.js';
+import { isInside, stateDir } from '../system/paths.js';
 import { OWN_MARK } from '../system/process.js';
 import { ProcessFamily } from '../system/process-family.js';
 import { identify, isAlive, type ProcessId } from '../system/process-table.js';
@@ -94,12 +94,23 @@ export class Lock {
   }
 
   private rivals(): { file: string; holder: Holder }[] {
-    return listDir(locksDir()).flatMap((name) => {
-      const file = join(locksDir(), name);
-      const holder: Holder | null = name.endsWith('.json') ? fs.readJsonSync(file, { throws: false }) : null;
-      return holder && file !== this.file && conflict(this.scope, holder) ? { file, holder } : [];
-    });
+    return allLocks().filter(({ file, holder }) => file !== this.file && conflict(this.scope, holder));
   }
+}
+
+function allLocks(): { file: string; holder: Holder }[] {
+  return listDir(locksDir()).flatMap((name) => {
+    const file = join(locksDir(), name);
+    const holder: Holder | null = name.endsWith('.json') ? fs.readJsonSync(file, { throws: false }) : null;
+    return holder ? { file, holder } : [];
+  });
+}
+
+/** The directories of the jobs that are writing to the work tree which holds `dir`. */
+export function jobsWritingAround(dir: string): string[] {
+  return allLocks().flatMap(({ holder: { job, tree, owner } }) =>
+    tree && isInside(tree, dir) && isAlive(owner) ? job : [],
+  );
 }
 
 function remove(lockFile: string): void {

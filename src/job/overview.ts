@@ -124,9 +124,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     otherCommits: [...state.phases].flatMap(([name, { commits }]) =>
       phases.some((phase) => phase.name === name) ? [] : commits,
     ),
-    setAside: [...state.queued].flatMap(([task, { fault }]) =>
-      fault ? { task: displayPath(job.root, task), fault } : [],
-    ),
+    setAside: [...state.queued].flatMap(([task, { fault }]) => (fault ? { task, fault } : [])),
     spend: shownSpend(state.spend),
     elapsedMs: state.elapsedMs,
     branch: state.branch?.name,
@@ -137,7 +135,9 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     ),
     manualChecks: job.manualChecks,
     warnings: [...state.warnings],
-    weakenedTests: [...state.phases].flatMap(([name, { weakened }]) => weakened.map((what) => `${name}: ${what}`)),
+    weakenedTests: [...state.phases].flatMap(([name, { weakened }]) =>
+      weakened.map((what) => (name === MAIN ? what : `${name}: ${what}`)),
+    ),
     editsPutBack: [...state.setAside.values()].map(({ path, turn, savedAs }) => ({
       path: displayPath(job.root, path),
       turn,

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { listDir } from '../system/files.js';
+import { isDirectory, listDir } from '../system/files.js';
 import { LOGS_DIR } from './layout.js';
 import { Lock } from './lock.js';
 import type { Overview } from './overview.js';
@@ -23,5 +23,15 @@ export async function removeJob(dir: string): Promise<void> {
     discardSeals(dir);
   } finally {
     lock.release();
+  }
+}
+
+/** Starts a job that has just been written, and leaves no trace of it if it is refused. */
+export async function startOrRemove<Result>(dir: string, start: () => Promise<Result>): Promise<Result> {
+  try {
+    return await start();
+  } catch (refusal) {
+    if (!isDirectory(join(dir, LOGS_DIR))) await removeJob(dir);
+    throw refusal;
   }
 }

@@ -1,14 +1,15 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { globSync } from 'tinyglobby';
-import { isFile, listDir, writeAtomic } from '../system/files.js';
+import { isFile, writeAtomic } from '../system/files.js';
 import { Fingerprints } from '../system/fingerprint.js';
 import { stateDir } from '../system/paths.js';
 import { hashOf } from '../system/text.js';
 import { NEVER_WALKED } from '../system/workspace.js';
 import type { SetAsideEdit } from './events.js';
 import type { Job, JobPlace } from './job.js';
-import { ignoreFile, isBookkeeping, JOB_FILE, LOGS_DIR, projectSettingsFile } from './layout.js';
+import { jobFiles } from './job-files.js';
+import { JOB_FILE, projectSettingsFiles } from './layout.js';
 import { type Copy, type Manifest, Seal } from './seal.js';
 
 const sealDir = (jobDir: string): string => join(stateDir(), 'seals', hashOf(jobDir));
@@ -46,7 +47,7 @@ export class SealStore<Facts> {
     const gates = job.phases.map(({ gate }) => gate);
     const wanted = [
       join(job.dir, JOB_FILE),
-      projectSettingsFile(turn.workDir),
+      ...projectSettingsFiles(turn.workDir),
       ...gates,
       ...matchProtected(turn.workDir, turn.protect),
     ];
@@ -55,7 +56,7 @@ export class SealStore<Facts> {
     const inherited = siblings.filter(({ workDir }) => workDir === turn.workDir).flatMap(({ guarded }) => guarded);
     const guarded = inherited.length > 0 ? [...new Set(inherited)] : wanted;
     const copies: Record<string, Copy> = {};
-    for (const path of [...guarded, ...this.jobFiles(), ...keep]) {
+    for (const path of [...guarded, ...jobFiles(this.job), ...keep]) {
       const sibling = siblings.find((other) => other.guarded.includes(path));
       const copy = sibling ? sibling.copies[path] : isFile(path) && this.store(path);
       if (copy) copies[path] = copy;
@@ -122,14 +123,5 @@ export class SealStore<Facts> {
       fs.rmSync(join(this.dir, print), { force: true });
       this.stored.delete(print);
     }
-  }
-
-  private jobFiles(): string[] {
-    const walk = (path: string): string[] =>
-      fs.lstatSync(path, { throwIfNoEntry: false })?.isDirectory()
-        ? listDir(path).flatMap((name) => walk(join(path, name)))
-        : [path];
-    const own = listDir(this.job.dir).flatMap((name) => (name === LOGS_DIR ? [] : join(this.job.dir, name)));
-    return [...own.filter((path) => isBookkeeping(this.job, path)).flatMap(walk), ignoreFile(this.job.root)];
   }
 }

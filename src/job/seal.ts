@@ -38,9 +38,14 @@ export class Seal<Facts> {
     if (content?.length) this.glimpses.set(path, content);
   }
 
-  original(path: string): string | undefined {
+  bytesOf(path: string): Buffer | undefined {
     const copy = this.manifest.copies[path];
-    return copy && decodeText(this.store.contentOf(copy), path);
+    return copy && this.store.contentOf(copy);
+  }
+
+  original(path: string): string | undefined {
+    const bytes = this.bytesOf(path);
+    return bytes && decodeText(bytes, path);
   }
 
   hasChanged(path: string): boolean {

@@ -250,14 +250,14 @@ export const SETTING_KEYS: string[] = SETTING_ENTRIES.map(([name]) => keyOf(name
 export const JOB_KINDS = ['loop', 'disc', 'prompt', 'queue', 'pipeline'] as const;
 export type JobKind = (typeof JOB_KINDS)[number];
 
-const PLANS_ONLY = ['strict', 'review', 'reviewRounds', 'parallel'] as const;
+const PLANS_ONLY = ['review', 'reviewRounds', 'parallel'] as const;
 
 /** The settings, by name or by group, that mean nothing to a kind of job. */
 const IDLE: Record<JobKind, readonly (SettingName | SettingSpec['group'])[]> = {
   loop: ['Loop', 'Queue'],
   prompt: [...PLANS_ONLY, 'Queue'],
   pipeline: [...PLANS_ONLY, 'Queue'],
-  queue: [...PLANS_ONLY, 'completion', 'stopWhen', 'prd', 'keepTasks'],
+  queue: [...PLANS_ONLY, 'strict', 'completion', 'stopWhen', 'prd', 'keepTasks'],
   disc: [
     'agent',
     'model',

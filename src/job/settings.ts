@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { UserError } from '../system/errors.js';
 import { userConfigFile } from '../system/paths.js';
 import { didYouMean } from '../system/text.js';
-import { projectSettingsFile } from './layout.js';
+import { projectSettingsFiles } from './layout.js';
 import {
   type JobKind,
   keyOf,
@@ -114,7 +114,7 @@ export interface SettingSources {
 
 /** Strongest first. */
 export function settingLayers({ root, flags = {}, job }: SettingSources): Layer[] {
-  const files = [projectSettingsFile(root), userConfigFile()];
+  const files = [...projectSettingsFiles(root), userConfigFile()];
   return [
     { source: FLAGS, values: flags },
     ...environmentLayers(),

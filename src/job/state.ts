@@ -6,6 +6,7 @@ import type { EventOf, GateEnd, JobEvent, PhaseEnd, SetAsideEdit, TurnEnd, TurnS
 import { MAIN } from './events.js';
 import type { Message } from './inbox.js';
 import { JournalReader } from './journal.js';
+import type { WrittenSettings } from './setting-table.js';
 import { addTurn, addUsage, NO_SPEND, NO_USAGE, type Spend, type Usage } from './usage.js';
 
 const KEPT_SUMMARIES = 5;
@@ -50,6 +51,7 @@ export class JobState {
     owner: ProcessId;
     started: string;
     kind: string;
+    flags?: WrittenSettings;
     isPaused?: boolean;
     turns: number;
     end?: EventOf<'run-end'>;
@@ -124,7 +126,14 @@ export class JobState {
     switch (event.type) {
       case 'run-start':
         this.firstRunId ??= event.run;
-        this.run = { id: event.run, owner: event.owner, started: event.time, kind: event.kind, turns: 0 };
+        this.run = {
+          id: event.run,
+          owner: event.owner,
+          started: event.time,
+          kind: event.kind,
+          flags: event.flags,
+          turns: 0,
+        };
         this.wait = undefined;
         for (const { name, open, done } of event.phases) this.phase(name).tasks = { open, done };
         break;
@@ -177,6 +186,7 @@ export class JobState {
       case 'rebase':
         if (event.stage === 'begun' || event.stage === 'conflict') this.rebases.set(event.dir, event);
         else this.rebases.delete(event.dir);
+        this.dropCommits(event);
         if (event.stage === 'over') Object.assign(this.phase(event.phase).base ?? {}, { head: event.onto });
         break;
       case 'landed':
@@ -259,13 +269,16 @@ export class JobState {
     for (const { sha } of commits) this.seenCommits.add(sha);
   }
 
+  private dropCommits({ dropped = [] }: Pick<TurnEnd, 'dropped'>): void {
+    if (dropped.length === 0) return;
+    for (const phase of this.phases.values()) phase.commits = phase.commits.filter(({ sha }) => !dropped.includes(sha));
+  }
+
   private endTurn(turn: TurnEnd): void {
     const phase = this.phase(turn.phase);
     if (turn.changed > 0) phase.isApproved = false;
     phase.changed ||= turn.changed > 0;
-    for (const other of turn.dropped?.length ? this.phases.values() : []) {
-      other.commits = other.commits.filter(({ sha }) => !turn.dropped?.includes(sha));
-    }
+    this.dropCommits(turn);
     this.addCommits(turn);
     phase.spend = addTurn(phase.spend, turn.usage);
     phase.durationMs += turn.durationMs;

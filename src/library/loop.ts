@@ -1,7 +1,7 @@
 import { agentChain } from '../agents/registry.js';
 import { parseClaim } from '../engine/claim.js';
 import { placeOf } from '../job/job.js';
-import { removeJob } from '../job/remove.js';
+import { startOrRemove } from '../job/remove.js';
 import type { Settings } from '../job/setting-table.js';
 import type { Mode } from '../modes/modes.js';
 import { loopPrompt } from '../modes/prompt-loop.js';
@@ -69,10 +69,7 @@ export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
     await generate(draft);
     return placeOf(draft.dir, cwd);
   });
-  const outcome = await outcomeOf({ job, mode, flags: settings, onEvent, signal }).catch(async (refusal: unknown) => {
-    await removeJob(job.dir);
-    throw refusal;
-  });
+  const outcome = await startOrRemove(job.dir, () => outcomeOf({ job, mode, flags: settings, onEvent, signal }));
   loop.rethrow();
   const verified = outcome.reason === 'done' && verifyCompletion !== undefined;
   return { ...outcome, verified, iterations: loop.results.length, text: loop.results.at(-1)?.text ?? '' };

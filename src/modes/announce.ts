@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { labelOf } from '../agents/agent.js';
 import type { Run } from '../engine/run.js';
 import { isFinished, overviewOf } from '../job/overview.js';
@@ -15,7 +16,10 @@ export function announce(run: Run, { access, agents }: Mode, warnings: readonly 
     finished: isFinished(phase),
     ...phase.tasks,
   }));
-  run.emit({ type: 'run-start', owner: identify(process.pid), version: packageVersion(), title, kind, phases });
+  const isOwn = ([key, value]: [string, unknown]): boolean =>
+    key !== 'token' && !isDeepStrictEqual(value, job.settings.values[key]);
+  const flags = Object.fromEntries(Object.entries(run.flags).filter(isOwn));
+  run.emit({ type: 'run-start', owner: identify(process.pid), version: packageVersion(), title, kind, phases, flags });
   for (const [index, agent] of agents(job, run.settings).entries()) {
     const isReviewer = index > 0 && labelOf(agent) === run.settings.review;
     recorder.notice('info', `${labelOf(agent)} ${agent.permissions(isReviewer ? 'read-only' : access, run.settings)}.`);

@@ -1,6 +1,7 @@
 import { join, relative } from 'node:path';
 import fs from 'fs-extra';
 import { agentChain } from '../agents/registry.js';
+import { overBudget } from '../engine/budget.js';
 import type { Prompt } from '../engine/goal.js';
 import type { Run } from '../engine/run.js';
 import type { Ending } from '../job/ending.js';
@@ -142,13 +143,16 @@ async function conclude(run: Run, isNew: boolean): Promise<Ending> {
 }
 
 /** `--from-round`: moves the answers from that round on, and the conclusions, into `logs/`. */
-export function setRoundsAside({ job, state }: Run, from: number): void {
+export function setRoundsAside(run: Run, from: number): void {
+  const { job, state } = run;
   if (!Number.isInteger(from) || from < 1 || from > job.rounds.length) {
     throw new UserError(
       `${job.name} has no such round.`,
       job.rounds.length > 0 ? `--from-round takes 1 to ${job.rounds.length}.` : '--from-round is for discussions.',
     );
   }
+  const spent = overBudget(run);
+  if (spent) throw new UserError(spent.message, spent.fix);
   const conclusions = [DISCUSSION_FILES.synthesis, DISCUSSION_FILES.plan].map((name) => join(job.dir, name));
   for (const path of [...job.rounds.slice(from - 1).map(({ output }) => output), ...conclusions].filter(isFile)) {
     fs.moveSync(path, join(job.dir, supersededDir(state.turnCount), relative(job.dir, path)), { overwrite: true });

@@ -7,7 +7,7 @@ import type { Job } from '../job/job.js';
 import type { Settings } from '../job/setting-table.js';
 import { runDiscussion } from './discussion.js';
 import { runPhases } from './phases.js';
-import { runPromptLoop, verifyAfterClosing } from './prompt-loop.js';
+import { runPromptLoop, verifyAgain } from './prompt-loop.js';
 import { runQueue } from './queue/queue.js';
 
 /** What differs from one kind of job to the next. Limits, budget, resume and views come with the engine. */
@@ -24,7 +24,7 @@ const promptMode: Mode = {
   access: 'work',
   agents: (job, settings) => (job.kind === 'pipeline' ? [] : agentChain(settings)),
   run: runPromptLoop,
-  proveAgain: verifyAfterClosing,
+  proveAgain: (run) => verifyAgain(run, 'the closing steps'),
 };
 
 const MODES: Record<Job['kind'], Mode> = {

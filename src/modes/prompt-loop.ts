@@ -19,6 +19,7 @@ import { readTextIfPresent } from '../system/files.js';
 import { plural } from '../system/text.js';
 import { planGate } from './final-check.js';
 import { composePrompt } from './loop-prompt.js';
+import { beginPhase, recordWeakening, refuseWeakening } from './proof.js';
 import { readTaskList } from './task-list.js';
 
 const USUAL_PHRASE = '<promise>COMPLETE</promise>';
@@ -78,9 +79,9 @@ export function verifyClaim(run: Run): Promise<Red | undefined> | undefined {
   return verify.length > 0 ? runGate(run, { ...planGate(verify), label: '--verify' }, 'phase') : undefined;
 }
 
-export async function verifyAfterClosing(run: Run): Promise<Ending | undefined> {
+export async function verifyAgain(run: Run, after: string): Promise<Ending | undefined> {
   const red = await verifyClaim(run);
-  return run.interruption ?? (red && { reason: 'gate', message: `After the closing steps: ${red.summary}` });
+  return run.interruption ?? (red && { reason: 'gate', message: `After ${after}: ${red.summary}` });
 }
 
 /** Unlike other steps, the loop's own turn follows the job's failure policy unless it has one. */
@@ -142,11 +143,13 @@ export async function runPromptLoop(run: Run): Promise<Ending> {
       turns.taken++;
       if (turn.failure) turns.failed++;
     },
-    prove: async () => verifyClaim(run),
+    prove: async () => (await verifyClaim(run)) ?? refuseWeakening(run, MAIN),
     prompt: (facts) =>
       loopPrompt(run.job, run.settings, { ...facts, summaries: run.state.summaries, workDir: run.workspace.dir }),
   };
+  await beginPhase(run, MAIN, job.title);
   const { ending, iterations } = await iterate(run, goal);
+  if (ending && !run.interruption) await recordWeakening(run, MAIN);
   const { completion, stopWhen, verify, prd } = run.settings;
   const hasGoal = completion !== undefined || stopWhen !== undefined || verify.length > 0 || prd !== undefined;
   const count = plural(iterations, 'iteration');

@@ -12,9 +12,9 @@ export function gateOf({ name, gate, checklist }: Phase): Gate {
   return { name, label: `The gate of ${name}`, script: { file: gate }, checklist };
 }
 
-function gateCommands({ job }: Run, phase: string): string[] {
+function gateCommands({ job, settings }: Run, phase: string): string[] {
   const phases = job.phases.filter(({ name }) => phase === FINAL || name === phase);
-  return [...phases.flatMap(({ gate }) => readGateScript(gate).commands), ...job.checks];
+  return [...phases.flatMap(({ gate }) => readGateScript(gate).commands), ...job.checks, ...settings.verify];
 }
 
 /** Notes how the tree stands as a phase begins. */
@@ -36,8 +36,14 @@ export async function proveWork(run: Run, phase: string, gate: Gate | undefined)
   const refusal = await commitLeftovers(run, phase, subject);
   if (refusal) return refusedCommit(refusal);
   const red = gate && (await runGate(run, gate, phase === FINAL ? 'final' : 'phase'));
+  const weakened = await refuseWeakening(run, phase);
+  return red ?? weakened;
+}
+
+/** Records weakened tests, which under `--strict` are a red gate. */
+export async function refuseWeakening(run: Run, phase: string): Promise<Red | undefined> {
   const findings = await recordWeakening(run, phase);
-  if (red || findings.length === 0 || !run.settings.strict) return red;
+  if (findings.length === 0 || !run.settings.strict) return undefined;
   const output = findings.join('; ');
   return {
     summary: `--strict refuses weakened tests: ${output}.`,

@@ -14,6 +14,7 @@ import { Lock } from '../job/lock.js';
 import { type Overview, overviewOf } from '../job/overview.js';
 import { discardSeals, SealStore } from '../job/seal-store.js';
 import type { WrittenSettings } from '../job/setting-table.js';
+import type { JobState } from '../job/state.js';
 import { type Clock, systemClock } from '../system/clock.js';
 import { Workspace } from '../system/workspace.js';
 import { announce } from './announce.js';
@@ -24,6 +25,7 @@ import { checksHashOf } from './final-check.js';
 import { type Mode, modeOf } from './modes.js';
 import { Notifier } from './notify.js';
 import { preflight } from './preflight.js';
+import { verifyAgain } from './prompt-loop.js';
 import { turnLog } from './turn-log.js';
 
 export interface RunOptions {
@@ -36,6 +38,8 @@ export interface RunOptions {
   fromRound?: number;
   /** Answer the queued messages, and do nothing else. */
   onlyMessages?: boolean;
+  /** The last run's flags hold too, as they do for `onlyMessages`. */
+  asBefore?: boolean;
   /** Forget the kept sessions. */
   fresh?: boolean;
   onEvent?: EventSink;
@@ -48,13 +52,14 @@ export interface RunOptions {
 export interface Outcome extends Ending {
   exitCode: number;
   overview: Overview;
+  state: JobState;
   /** The job had been finished before, and nothing was run. */
   alreadyDone: boolean;
 }
 
 /** Runs or resumes a job. Throws a `UserError` if it cannot start; after that, every ending is an outcome. */
 export async function runJob(options: RunOptions): Promise<Outcome> {
-  const { job: place, flags = {}, clock = systemClock } = options;
+  const { job: place, clock = systemClock } = options;
   const controller = new AbortController();
   const { signal } = controller;
   const forwardAbort = (): void => controller.abort(endingOf(options.signal as AbortSignal));
@@ -80,6 +85,8 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const crashed = unsealAfterCrash(seals, recorder, options.acceptEdits ?? false);
     if (options.acceptEdits && crashed.length === 0) acceptEdits(seals, recorder);
 
+    const earlierFlags = options.asBefore || options.onlyMessages ? recorder.state.run?.flags : undefined;
+    const flags = { ...earlierFlags, ...options.flags };
     const run = new Run({ job: loadJob(place), flags, recorder, workspace, lock, seals, clock, signal });
     const mode = options.mode ?? modeOf(run.job);
     const hasErrand = options.mode || options.acceptEdits || options.fromRound !== undefined;
@@ -97,7 +104,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       [...(log ? [log] : []), ...(run.job.kind === 'queue' ? watch : [])].map((path) => resolve(place.root, path)),
     );
     if (options.fresh) askForFreshContext(place.dir);
-    const work = options.onlyMessages ? answerOnly : workOf(run, mode);
+    const work = (!options.mode && afterLoop(run)) || (options.onlyMessages ? answerOnly : mode.run);
     notifier.attach(run);
     announce(run, mode, warnings, orphans);
     const ending = await supervised(run, controller, async () => {
@@ -110,7 +117,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     await notifier.delivered();
     // The seal of an open turn is needed to settle it, and so is one whose end the journal could not take.
     if (run.state.openTurns.size === 0 && ending.reason !== 'error') discardSeals(place.dir);
-    return { ...ending, exitCode, overview: overviewOf(run.job, run.state), alreadyDone: false };
+    return { ...ending, exitCode, overview: overviewOf(run.job, run.state), state: run.state, alreadyDone: false };
   } finally {
     options.signal?.removeEventListener('abort', forwardAbort);
     recorder?.close();
@@ -138,11 +145,18 @@ function finishedBefore({ job, state, settings }: Run): Omit<Outcome, 'alreadyDo
   const fix = isUnreviewed
     ? '--review reads a phase as it ends, so it has not read those that had ended before.'
     : ending.fix;
-  return { ...ending, fix, overview: { ...overview, ending: { ...ending, fix } } };
+  return { ...ending, fix, state, overview: { ...overview, ending: { ...ending, fix } } };
 }
 
-/** A loop whose work was done, and only its pull request failed, is not paid for again. */
-function workOf({ job, state }: Run, mode: Mode): Mode['run'] {
-  const workDone = (job.kind === 'prompt' || job.kind === 'pipeline') && state.run?.end?.workDone;
-  return workDone ? async () => ({ reason: 'done', message: workDone }) : mode.run;
+/** A loop that has done its work is not paid for again because of a message or a pull request. */
+function afterLoop({ job, state, settings }: Run): Mode['run'] | undefined {
+  const end = state.run?.end;
+  const message =
+    end?.reason === 'done' && end.checksHash === checksHashOf(job, settings) ? end.message : end?.workDone;
+  if (!message || (job.kind !== 'prompt' && job.kind !== 'pipeline')) return undefined;
+  return async (run) => {
+    const { ending, answered } = await answerMessages(run, { phase: MESSAGE_STEP });
+    const setback = ending ?? (answered > 0 ? await verifyAgain(run, 'your message') : undefined);
+    return setback ?? { reason: 'done', message };
+  };
 }

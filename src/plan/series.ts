@@ -23,7 +23,14 @@ export interface Choice {
 const LARGE_UNIT = startsWith('largeUnit', 'trailingUnit');
 const SMALL_UNIT = startsWith('smallUnit');
 const WRAP_UP = startsWith('wrapUp');
-const WEIGHTS: Partial<Record<Node['kind'], number>> = { item: 1, paragraph: 1, label: 1, fence: 2, row: 0.5 };
+const WEIGHTS: Partial<Record<Node['kind'], number>> = {
+  heading: 1,
+  item: 1,
+  paragraph: 1,
+  label: 1,
+  fence: 2,
+  row: 0.5,
+};
 const BOX_WEIGHT = 4;
 
 function allSeries(root: Node): Series[] {

@@ -5,6 +5,7 @@ import { JOB_FILE } from '../job/layout.js';
 import type { WrittenSettings } from '../job/setting-table.js';
 import { defaultsFor } from '../job/settings.js';
 import type { PromptPart, Step } from '../job/steps.js';
+import { displayPath } from '../system/paths.js';
 import { clip, hashOf, oneLine } from '../system/text.js';
 import { type Draft, jobDirFor, jobFileData, runScript } from './draft.js';
 import { jobName, slugOf } from './name.js';
@@ -44,7 +45,10 @@ export function draftPromptJob({
   // The same command again finds its job by this. A queue stays the same queue whatever its limits.
   const identity =
     kind === 'queue'
-      ? [[settings.watch ?? []].flat().map((folder) => resolve(root, String(folder))), settings.label]
+      ? [
+          [settings.watch ?? []].flat().map((folder) => displayPath(root, resolve(root, String(folder)))),
+          settings.label,
+        ]
       : settings;
   const source = { path: '', hash: hashOf(JSON.stringify([kind, name, prompt, steps, identity])) };
   const files = [

@@ -41,6 +41,21 @@ export async function switchTo(repository: Repository, branch: string): Promise<
   );
 }
 
+/** Moves a branch up to HEAD and checks it out, which touches no file. False if HEAD lacks some of its commits. */
+export async function catchUp(repository: Repository, branch: string): Promise<boolean> {
+  const isBehind =
+    !(await hasBranch(repository, branch)) ||
+    (await repository.git(['merge-base', '--is-ancestor', `refs/heads/${branch}`, 'HEAD'])).exitCode === 0;
+  return isBehind && exclusively(async () => (await repository.git(['switch', '-C', branch])).exitCode === 0);
+}
+
+/** The worktree that has that branch checked out. */
+export async function holderOf(repository: Repository, branch: string): Promise<string | undefined> {
+  return (
+    (await repository.ask(['for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`])).trim() || undefined
+  );
+}
+
 /** Makes sure that `dir` is a worktree of that branch, which starts at HEAD if it is new. Says whether it was made now. */
 export function ensureWorktree(repository: Repository, dir: string, branch: string): Promise<boolean> {
   return exclusively(async () => {

@@ -12,6 +12,8 @@ export interface Commit {
   subject: string;
 }
 
+export const formatCommit = ({ sha, subject }: Commit): string => `${sha.slice(0, 7)} ${subject}`;
+
 export interface History {
   /** Oldest first. */
   commits: Commit[];
@@ -51,7 +53,7 @@ export class Repository {
     return new Repository(fs.realpathSync(top.replace(/\n$/, '')));
   }
 
-  async status(except: readonly string[] = []): Promise<{ head?: string; paths: string[] }> {
+  async status(except: readonly string[] = []): Promise<{ head?: string; branch?: string; paths: string[] }> {
     const flags = ['--porcelain=v2', '--branch', '--no-ahead-behind', '--no-renames', '--untracked-files=all', '-z'];
     const records = (
       await this.ask(['status', ...flags, '--', ...except.map((path) => `:(exclude,literal)${path}`)])
@@ -60,7 +62,8 @@ export class Repository {
       const skip = STATUS_FIELDS[record.charAt(0)];
       return skip ? record.split(' ').slice(skip).join(' ') : [];
     });
-    return { head: /^# branch\.oid ([0-9a-f]+)$/.exec(records[0] ?? '')?.[1], paths };
+    const head = /^# branch\.oid ([0-9a-f]+)$/.exec(records[0] ?? '')?.[1];
+    return { head, branch: /^# branch\.head (?!\(detached\)$)(.+)/.exec(records[1] ?? '')?.[1], paths };
   }
 
   /** What has become of the branch since `base`. */
@@ -70,9 +73,14 @@ export class Repository {
     return { commits, paths, dropped };
   }
 
-  private async log(range: string): Promise<Omit<History, 'dropped'> & { parents: Set<string> }> {
+  /** Oldest first, without merges. */
+  async commitsIn(range: string): Promise<Commit[]> {
+    return (await this.log(range, '--no-merges')).commits;
+  }
+
+  private async log(range: string, ...more: string[]): Promise<Omit<History, 'dropped'> & { parents: Set<string> }> {
     const flags = ['--reverse', '--no-renames', '--no-show-signature', '--name-only', '-z', '--format=%x01%H %P%x02%s'];
-    const { stdout } = await this.git(['log', ...flags, range, '--']);
+    const { stdout } = await this.git(['log', ...flags, ...more, range, '--']);
     const commits: Commit[] = [];
     const [paths, parents] = [new Set<string>(), new Set<string>()];
     for (const field of stdout.split('\0').map((text) => text.replace(/^\n/, ''))) {

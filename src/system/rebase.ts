@@ -1,7 +1,7 @@
 // Rebases in the runner's own worktrees, whose work is always committed first.
 import { resolve } from 'node:path';
 import fs from 'fs-extra';
-import { type Repository, refusal } from './git.js';
+import { type Commit, type Repository, refusal } from './git.js';
 
 export interface Conflict {
   files: string[];
@@ -53,12 +53,14 @@ export async function markedFiles(repository: Repository, { tip, onto }: RebaseE
   return [...new Set(await grep())].filter((path) => !old.includes(path));
 }
 
-/** What a commit that was skipped took with it, apart from files that both sides had changed. */
+/** The commits that a finished rebase left out. */
+export async function skippedCommits(repository: Repository, { tip, onto }: RebaseEnds): Promise<Commit[]> {
+  const kept = new Set((await repository.commitsIn(`${onto}..HEAD`)).map(({ subject }) => subject));
+  return (await repository.commitsIn(`${onto}..${tip}`)).filter(({ subject }) => !kept.has(subject));
+}
+
+/** What those took with them, apart from files that both sides had changed. */
 export async function lostFiles(repository: Repository, { tip, onto }: RebaseEnds): Promise<string[]> {
-  const subjects = async (head: string): Promise<string[]> =>
-    (await repository.ask(['log', '--no-merges', '--format=%s', `${onto}..${head}`, '--'])).split('\n');
-  const kept = await subjects('HEAD');
-  if ((await subjects(tip)).every((subject) => kept.includes(subject))) return [];
   const fine = new Set([
     ...(await changedPaths(repository, onto, 'HEAD')),
     ...(await changedPaths(repository, `${tip}...${onto}`)),

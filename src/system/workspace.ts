@@ -12,6 +12,8 @@ export type FilePrints = Record<string, string>;
 export interface Snapshot {
   /** Missing without git, and before the first commit. */
   head?: string;
+  /** Missing when HEAD is detached. */
+  branch?: string;
   /** The files that differ from `head`. Without git, that is all of them. */
   loose: FilePrints;
 }
@@ -28,6 +30,8 @@ function isOwnOutput(path: string): boolean {
 
 /** The tree that turns work in. Git is optional, and may appear halfway: a first task often runs `git init`. */
 export class Workspace {
+  /** The branch that its work must end up on, if the job has one. */
+  ownBranch: string | undefined;
   private overlooked: string[] = [];
   private readonly prints = new Fingerprints();
 
@@ -48,13 +52,13 @@ export class Workspace {
 
   async snapshot(): Promise<Snapshot> {
     this.repository ??= await Repository.find(this.dir);
-    const { head, paths } = (await this.repository?.status(this.overlooked)) ?? {
+    const { head, branch, paths } = (await this.repository?.status(this.overlooked)) ?? {
       paths: globSync('**', { cwd: this.dir, dot: true, ignore: NEVER_WALKED, followSymbolicLinks: false }),
     };
     const loose = this.work(paths)
       .filter((path) => !isOwnOutput(join(this.top, path)))
       .map((path) => [path, this.printOf(path)]);
-    return { head, loose: Object.fromEntries(loose) };
+    return { head, branch, loose: Object.fromEntries(loose) };
   }
 
   printOf(path: string): string {

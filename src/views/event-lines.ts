@@ -2,9 +2,10 @@ import { sep } from 'node:path';
 import { withoutStatusBlock } from '../engine/status-block.js';
 import { type EventOf, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS } from '../job/events.js';
 import { shownUsage } from '../job/usage.js';
+import { formatCommit } from '../system/git.js';
 import { displayPath } from '../system/paths.js';
 import { clip, formatDuration, formatTime, lastLines, oneLine, plural } from '../system/text.js';
-import { formatCommit, formatUse } from './figures.js';
+import { formatUse } from './figures.js';
 import { indented, type Line } from './style.js';
 
 export interface LineOptions {
@@ -49,7 +50,7 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
         event.level === 'warning' ? { text: `! ${event.message}`, tone: 'warn' } : { text: event.message, tone: 'dim' },
       ];
     case 'phase-start':
-      return [{ text: `\n━━ ${event.phase}: ${event.title}`, tone: 'bold' }];
+      return event.phase === MAIN ? [] : [{ text: `\n━━ ${event.phase}: ${event.title}`, tone: 'bold' }];
     case 'turn-start':
       return [
         { text: `\n▶ ${event.header} · ${event.agent}`, tone: 'bold' },
@@ -127,9 +128,7 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
     case 'step-end':
       return resultLines(event.step, event, verbose, ['done', 'failed']);
     case 'task-end':
-      return event.fault
-        ? [{ text: `! Set aside ${displayPath(root, event.task)}: ${event.fault}`, tone: 'warn' }]
-        : [];
+      return event.fault ? [{ text: `! Set aside ${event.task}: ${event.fault}`, tone: 'warn' }] : [];
     case 'wait':
       if (event.cause === 'delay') return [{ text: `Next iteration at ${formatTime(event.until)}.`, tone: 'dim' }];
       return [{ text: `Waiting until ${formatTime(event.until)}, then trying again.`, tone: 'warn' }];

@@ -1,6 +1,5 @@
 import type { TaskCounts } from '../job/checklist.js';
 import type { ShownSpend } from '../job/usage.js';
-import type { Commit } from '../system/git.js';
 import { formatDollars, formatDuration, plural } from '../system/text.js';
 
 function formatTokens(count: number): string {
@@ -23,4 +22,3 @@ export function formatSpend(spend: ShownSpend, ms: number): string {
 }
 
 export const formatTasks = ({ open, done }: TaskCounts): string => `${done}/${open + done}`;
-export const formatCommit = ({ sha, subject }: Commit): string => `${sha.slice(0, 7)} ${subject}`;

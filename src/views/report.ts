@@ -2,9 +2,10 @@ import type { GateEnd } from '../job/events.js';
 import type { Overview } from '../job/overview.js';
 import type { Render } from '../job/templates.js';
 import { readTextIfPresent } from '../system/files.js';
+import { formatCommit } from '../system/git.js';
 import { formatDuration, formatTime, lastLines, printable } from '../system/text.js';
 import { attentionFor, whatIsLeft } from './attention.js';
-import { formatCommit, formatCost, formatSpend, formatTasks } from './figures.js';
+import { formatCost, formatSpend, formatTasks } from './figures.js';
 import { headline } from './summary.js';
 
 function gateData(gate: GateEnd | undefined): object | undefined {

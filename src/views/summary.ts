@@ -3,11 +3,13 @@ import { MAIN } from '../job/events.js';
 import { RUN_SCRIPT } from '../job/layout.js';
 import { isLegacyJob } from '../job/legacy.js';
 import type { Overview, PhaseOverview } from '../job/overview.js';
+import type { JobState } from '../job/state.js';
+import { formatCommit } from '../system/git.js';
 import { displayPath } from '../system/paths.js';
 import { ownCommand, shellCommand, shellQuote, withOwnCommand } from '../system/shell.js';
 import { clip, formatTime, lastLines, plural } from '../system/text.js';
 import { attentionFor, whatIsLeft } from './attention.js';
-import { formatCommit, formatSpend, formatTasks } from './figures.js';
+import { formatSpend, formatTasks } from './figures.js';
 import { indented, type Line } from './style.js';
 
 const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]> = {
@@ -22,6 +24,18 @@ const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]>
 export function runCommand(dir: string, cwd: string): string {
   if (isLegacyJob(dir)) return `${ownCommand(cwd)} run ${shellQuote(displayPath(cwd, dir))}`;
   return shellCommand(['bash', displayPath(cwd, join(dir, RUN_SCRIPT))]);
+}
+
+/** Flags hold for one run, so the command that continues repeats the last one's; but not a budget that is used up. */
+export function continueCommand(dir: string, cwd: string, { run }: JobState): string {
+  const isUsedUp = (key: string): boolean =>
+    run?.end?.reason === 'budget' && Boolean(run.end.fix?.includes(`--${key}`));
+  const asWords = (key: string, value: unknown): string[] =>
+    typeof value === 'boolean' ? [`--${value ? '' : 'no-'}${key}`] : [`--${key}`, String(value)];
+  const words = Object.entries(run?.flags ?? {})
+    .filter(([key]) => key !== 'prices' && !isUsedUp(key))
+    .flatMap(([key, value]) => [value].flat().flatMap((one) => asWords(key, one)));
+  return `${runCommand(dir, cwd)} ${shellCommand(words)}`.trim();
 }
 
 export function headline({ status, phases, ending, pid, waitingUntil, updatedAt }: Overview): Line {
@@ -46,8 +60,8 @@ export interface SummaryOptions {
   cwd: string;
   /** Also list the commits, and every item of the lists. */
   verbose: boolean;
-  /** What continues the job, where `run.sh` alone would not. */
-  command?: string;
+  /** What starts or continues the job. */
+  command: string;
 }
 
 /** Where a job stands, in paragraphs: `status`, and the end of every run. */
@@ -63,7 +77,7 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
   const fix = (isOver || status === 'done') && ending?.fix;
   const next =
     isOver || status === 'new'
-      ? `${isOver ? 'Continue' : 'Start'} with: ${command ?? runCommand(overview.dir, cwd)}`
+      ? `${isOver ? 'Continue' : 'Start'} with: ${command}`
       : withOwnCommand(
           `\`ralphss ${status === 'done' ? 'report' : 'logs -f'} ${shellQuote(overview.name)}\` shows more.`,
           cwd,

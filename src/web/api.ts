@@ -68,7 +68,7 @@ export function api(projects: Projects): Hono {
     });
   });
   app.get('/artifact', async (c) => c.json(await artifactOf(feedOf(c), c.req.query('kind'), c.req.query('id'))));
-  app.post('/run', async (c) => done(c, await startRun(feedOf(c).place.dir, projectOf(c).path, [])));
+  app.post('/run', async (c) => done(c, await startRun(feedOf(c).place.dir, projectOf(c).path, ['--as-before'])));
   app.post('/fresh', (c) => done(c, askForFreshContext(feedOf(c).place.dir)));
   app.post('/order', async (c) =>
     done(

@@ -6,8 +6,7 @@ import fs from 'fs-extra';
 import { z } from 'zod';
 import { agentChain } from '../agents/registry.js';
 import { JournalReader } from '../job/journal.js';
-import { LOGS_DIR } from '../job/layout.js';
-import { removeJob } from '../job/remove.js';
+import { startOrRemove } from '../job/remove.js';
 import { resolveSettings } from '../job/settings.js';
 import { draftDiscussion } from '../scaffold/discussion-draft.js';
 import type { Draft } from '../scaffold/draft.js';
@@ -16,7 +15,6 @@ import { draftPlanJob } from '../scaffold/plan-draft.js';
 import { draftPromptJob } from '../scaffold/prompt-draft.js';
 import { readSource } from '../scaffold/source.js';
 import { UserError } from '../system/errors.js';
-import { isDirectory } from '../system/files.js';
 import { OWN_BIN, stateDir } from '../system/paths.js';
 
 export const formSchema = z.object({
@@ -57,12 +55,7 @@ export async function startJob(cwd: string, form: JobForm, file: string): Promis
   if (fs.existsSync(draft.dir))
     throw new UserError(`That file already has a job, ${basename(draft.dir)}.`, 'Pick it in the list to resume it.');
   await generate(draft);
-  try {
-    await startRun(draft.dir, cwd, []);
-  } catch (refusal) {
-    if (!isDirectory(join(draft.dir, LOGS_DIR))) await removeJob(draft.dir);
-    throw refusal;
-  }
+  await startOrRemove(draft.dir, () => startRun(draft.dir, cwd, []));
   return basename(draft.dir);
 }
 

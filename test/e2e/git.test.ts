@@ -77,3 +77,28 @@ test('a rejecting hook is shown to the agent and the user, and the work is commi
   expectExit(await project.run(), 0);
   expect(project.git('ls-tree', '--name-only', 'HEAD')).toContain('a.txt');
 });
+
+test.for([
+  ['overwrites', 'A project.\nthe agent\n', ['A project.\nmine\n']],
+  ['only adds to', 'A project.\nmine\nthe agent\n', []],
+])("an agent that %s the user's uncommitted lines, and commits, loses none", async ([, text, copies]) => {
+  const project = await ready(
+    (agent, written) => {
+      agent.write('README.md', written);
+      agent.commit('Edit', 'README.md');
+      agent.work();
+    },
+    { plan: planOf(['a.txt']), data: text },
+  );
+  project.write('README.md', 'A project.\nmine\n');
+  const { stdout } = await project.run();
+  const paths = new Set(stdout.match(/(?<=A copy is in )\S+README\.md/g));
+  expect([...paths].map((path) => project.read(path))).toEqual(copies);
+});
+
+test('a gate or a hook that runs `git clean -fdx` does not take the job with it', async () => {
+  const project = await ready(undefined, { plan: planOf(['a.txt', 'b.txt'], 'git clean -fdxq && test -f b.txt') });
+  expect((await project.cli(['check', '--gates'])).stdout).toContain('deletes the job');
+  expectExit(await project.run('--cmd-before', 'git clean -fdxq'), 0);
+  expect(await project.json('status')).toMatchObject({ verified: true, spend: { turns: 2 } });
+});

@@ -22,7 +22,7 @@ test('a ralph-super-simple job goes on after its .current_phase, and all its gat
     agent.work();
   });
   const stopped = await project.cli(['run', DIR, '--max-cost', '0.25']);
-  expect(stopped.stdout).toContain(`ralphss.js run ${DIR}`);
+  expect(stopped.stdout).toContain(`ralphss.cjs run ${DIR}`);
   expectExit(await project.cli(['run', DIR]), 0);
   expect(project.subjects()).toEqual(['Create b.txt', 'Create c.txt']);
   expect(project.mark('linked-2')).toContain('c.txt');
@@ -36,4 +36,14 @@ test('so does a lone PROMPT.md and fix_plan.md, unverified', async () => {
   expectExit(result, 0);
   expect(result.stdout).toContain('unverified');
   expect(project.git('show', '--name-only', '--format=')).toBe('a.txt');
+});
+
+test("a job at the project's root leaves a logs folder of the project's own alone", async () => {
+  const files = { 'PROMPT.md': 'Work.', 'fix_plan.md': '- [ ] Create logs/new.js\n', 'logs/index.js': '' };
+  const project = new Project({ files }).agent((agent) => agent.work({ commit: false }));
+  expectExit(await project.cli(['run', '.']), 0);
+  expect(project.git('ls-files', '--cached', '--others', '--exclude-standard', 'logs')).toBe(
+    'logs/index.js\nlogs/new.js',
+  );
+  expect(project.subjects()).toEqual(['Create logs/new.js']);
 });

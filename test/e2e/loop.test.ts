@@ -195,6 +195,10 @@ test('a worktree needs its PRD in git, and --branch does not take a file for its
   const project = new Project().agent(busy);
   project.write('prd.json', JSON.stringify({ userStories: [{ id: 'A', title: 'One', passes: false }] }));
   expectExit(await loop(project, 'x', '--prd', 'prd.json', '--worktree'), 2);
+  project.git('add', '.');
+  project.git('commit', '-qm', 'Add the PRD');
+  project.edit('prd.json', 'One', 'Edited');
+  expectExit(await loop(project, 'x', '--prd', 'prd.json', '--worktree'), 2);
   expectExit(await loop(project, 'x', '--branch', 'prd.json'), 2);
   expect(project.calls).toEqual([]);
 });
@@ -204,4 +208,33 @@ test('a flag that a loop has no use for gets a warning, and the same key in a fi
   const { stdout } = await loop(project, 'x', '-n', '1', '--review', 'claude');
   expect(stdout.match(/--\S+(?= has no effect)/g)).toEqual(['--review']);
   expect((await project.cli(['loop', '--help'])).stdout).not.toContain('--review');
+});
+
+test('an open story that vanishes from the PRD comes back', async () => {
+  const stories = ['A', 'B'].map((id) => ({ id, title: `Story ${id}`, passes: false }));
+  const project = new Project({ files: { 'prd.json': JSON.stringify({ stories }) } }).agent((agent) => {
+    const all = JSON.parse(agent.fs.readFileSync('prd.json')).stories.map((story) => ({ ...story, passes: true }));
+    agent.write('prd.json', JSON.stringify({ stories: all.slice(0, agent.call) }));
+  });
+  const result = await loop(project, '--prd', 'prd.json');
+  expect(result.stdout).toMatch(/are back: Story B.*all 2 stories/s);
+  expect(project.calls[1].prompt).toContain('Open tasks were restored');
+});
+
+test.for([
+  [[], 0],
+  [['--strict'], 1],
+])('a loop %j tells of a deleted test', async ([flags, code]) => {
+  const project = new Project({ files: { 'test/a.test.js': "test('x')\n" } }).agent((agent) => {
+    agent.fs.rmSync('test/a.test.js', { force: true });
+    agent.status(true);
+  });
+  expectExit(await loop(project, 'Mend the tests', '-n', '2', '--verify', 'test -d .git', ...flags), code);
+  expect((await project.json('report')).weakenedTests).toEqual(['test/a.test.js was deleted']);
+});
+
+test('--dry-run --json gives the command and the prompt, and writes nothing', async () => {
+  const project = new Project();
+  const { command, prompt } = await project.json('loop', 'Tidy', '--dry-run');
+  expect([command[0], prompt.includes('Tidy'), project.has('.ralphss')]).toEqual(['claude', true, false]);
 });

@@ -88,6 +88,24 @@ test.for([
   expect(run.stdout).not.toMatch(/of yours|your uncommitted/);
 });
 
+test('a commit that a conflict leaves out is reported, and no longer listed', async () => {
+  const project = await ready(
+    async (agent) => {
+      const phase = agent.env.RALPHSS_PHASE;
+      if (agent.prompt.includes('A conflict with')) return agent.git('rebase', '--skip');
+      agent.mark(phase);
+      await agent.awaitMarks('phase-1', 'phase-2');
+      agent.write('README.md', phase);
+      agent.tick();
+    },
+    { plan: clash },
+  );
+  await project.run('--parallel', '2');
+  const { warnings, phases } = await project.json('report');
+  expect(warnings).toEqual([expect.stringContaining('settled by leaving out')]);
+  expect(phases.flatMap(({ commits }) => commits.map(({ sha }) => sha))).toEqual([project.git('rev-parse', 'HEAD')]);
+});
+
 test('two phases that pass alone and fail together are repaired before the second lands', async () => {
   const gate = 'test ! -f a || test ! -f b || test -f glue';
   const project = await ready(

@@ -122,3 +122,10 @@ test('another prompt makes another queue, and says so', async () => {
   for (const prompt of ['Work', 'Work', 'Work well']) warned.push((await once(prompt)).stderr.includes('a new queue'));
   expect(warned).toEqual([false, false, true]);
 });
+
+test('a blocked task needs a person, and the next run tries it again', async () => {
+  const project = new Project().agent((agent) => agent.call === 1 && agent.status(false, 'No key', 'BLOCKED'));
+  tickets(project, { 'a.md': 'one' });
+  for (const code of [3, 0]) expectExit(await project.cli([...WATCH, '--once']), code);
+  expect(project.calls).toHaveLength(2);
+});

@@ -12,7 +12,7 @@ test('scaffold writes the job directory and prints it as JSON', async () => {
   const project = new Project({
     files: { 'plan.md': plan, 'package.json': '{"scripts":{"test":"true","lint":"true"}}' },
   });
-  const result = await project.exec('node', [BIN.replace('ralphss.js', 'scaffold.js'), 'plan.md', '--json']);
+  const result = await project.exec('node', [BIN.replace('ralphss.cjs', 'scaffold.cjs'), 'plan.md', '--json']);
   const dir = `.ralphss/loop/${today}_files`;
   expect(JSON.parse(result.stdout)).toEqual({
     dir,

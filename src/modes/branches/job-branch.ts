@@ -4,7 +4,7 @@ import type { Run } from '../../engine/run.js';
 import type { Ending } from '../../job/ending.js';
 import { MAIN } from '../../job/events.js';
 import { readPrd } from '../../plan/prd.js';
-import { currentBranch, hasBranch, headOf, requireBranchName, switchTo } from '../../system/branches.js';
+import { currentBranch, hasBranch, headOf, holderOf, requireBranchName, switchTo } from '../../system/branches.js';
 import { UserError } from '../../system/errors.js';
 import { isFile, readTextIfPresent } from '../../system/files.js';
 import type { Repository } from '../../system/git.js';
@@ -27,13 +27,21 @@ export const usesWorktree = (run: Run): boolean => wishOf(run).inWorktree;
 /** The tree that the run will write to. */
 export const treeOf = (run: Run): string => (usesWorktree(run) ? annexDir(run, WHOLE_JOB) : run.workspace.top);
 
-export function branchNameOf(run: Run): string {
+export async function branchNameOf(run: Run): Promise<string> {
   const { settings, job, state } = run;
   if (state.branch) return state.branch.name;
   if (typeof settings.branch === 'string') return settings.branch;
   const prd = settings.prd && readTextIfPresent(resolve(job.root, settings.prd));
-  // A loop's name comes round again with the same prompt on the same day.
-  return (prd && readPrd(prd).branchName) || job.branchName || (job.kind === 'loop' ? job.name : instanceOf(run));
+  const given = (prd && readPrd(prd).branchName) || job.branchName;
+  if (given) return given;
+  // A name comes round again: a loop's with the same prompt on the same day, and a plan's when its job was removed.
+  const repository = run.workspace.repository as Repository;
+  const isTaken =
+    job.kind !== 'loop' ||
+    ((await hasBranch(repository, job.name)) &&
+      !state.annexes.has(WHOLE_JOB) &&
+      (await currentBranch(repository)) !== job.name);
+  return isTaken ? instanceOf(run) : job.name;
 }
 
 export async function requireBranchable(run: Run): Promise<void> {
@@ -46,16 +54,28 @@ export async function requireBranchable(run: Run): Promise<void> {
       'Run `git init`, and commit once.',
     );
   }
-  const name = branchNameOf(run);
+  const name = await branchNameOf(run);
   await requireBranchName(repository, name);
   if (run.state.branch) return;
   const { prd, branch } = run.settings;
   if (branch === name && isFile(resolve(run.job.root, name)))
     throw new UserError(`--branch took the file ${name} for its name.`, 'Put the file first, and --branch after it.');
-  const inGit = async (path: string): Promise<boolean> =>
-    (await repository.git(['ls-files', '--error-unmatch', '--', resolve(run.job.root, path)])).exitCode === 0;
-  if (prd && usesWorktree(run) && !isAbsolute(prd) && !(await inGit(prd)))
-    throw new UserError(`A worktree would not have ${prd}, which is not in git.`, 'Commit it first.');
+  const holder = wishOf(run).isWanted && (await holderOf(repository, name));
+  if (holder && holder !== treeOf(run))
+    throw new UserError(
+      `The branch ${name} is checked out in ${holder}.`,
+      'Give --branch another name, or free that one (`git worktree remove`, `git switch`).',
+    );
+  if (prd && usesWorktree(run) && !isAbsolute(prd) && !(await isCommitted(repository, resolve(run.job.root, prd))))
+    throw new UserError(
+      `A worktree would not have ${prd} as it is now, since that is not committed.`,
+      'Commit it first.',
+    );
+}
+
+async function isCommitted(repository: Repository, path: string): Promise<boolean> {
+  const { exitCode, stdout } = await repository.git(['status', '--porcelain', '--ignored', '--', path]);
+  return exitCode === 0 && stdout === '';
 }
 
 async function warnOfStart({ workspace, recorder }: Run, name: string, base = ''): Promise<void> {
@@ -71,13 +91,14 @@ export async function onJobBranch(run: Run, work: (lane: Run) => Promise<Ending>
   const { isWanted, inWorktree } = wishOf(run);
   if (!isWanted) return work(run);
   const repository = run.workspace.repository as Repository;
-  const name = branchNameOf(run);
+  const name = await branchNameOf(run);
   const base = run.state.branch?.base ?? (await currentBranch(repository));
   if (!run.state.branch) await warnOfStart(run, name, base);
   const annex = inWorktree ? await openAnnex(run, WHOLE_JOB, name) : void (await switchTo(repository, name));
   run.emit({ type: 'branch', name, base, inWorktree });
   if (annex && 'reason' in annex) return annex;
   const lane = annex?.lane ?? run;
+  lane.workspace.ownBranch = name;
   await lane.look();
   const ending = await work(lane);
   // A branch is how this work is handed over, and a prompt need not have asked for commits.

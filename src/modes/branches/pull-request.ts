@@ -41,9 +41,10 @@ export async function requirePullRequestTools(run: Run): Promise<void> {
       'Add it with `git remote add origin URL`.',
       3,
     );
-  if (!run.state.branch && (await currentBranch(repository)) === branchNameOf(run)) {
+  const branch = await branchNameOf(run);
+  if (!run.state.branch && (await currentBranch(repository)) === branch) {
     throw new UserError(
-      `--pr needs a branch other than the one that it starts from (${branchNameOf(run)}).`,
+      `--pr needs a branch other than the one that it starts from (${branch}).`,
       'Give --branch another name.',
     );
   }

@@ -1,7 +1,7 @@
 import type { Red } from '../../engine/goal.js';
 import type { EventOf } from '../../job/events.js';
 import { headOf } from '../../system/branches.js';
-import type { Repository } from '../../system/git.js';
+import { formatCommit, type Repository } from '../../system/git.js';
 import {
   type Conflict,
   forgetRebase,
@@ -10,14 +10,15 @@ import {
   lostFiles,
   markedFiles,
   rebase,
+  skippedCommits,
 } from '../../system/rebase.js';
 import { listSome } from '../../system/text.js';
 import type { Annex } from './worktrees.js';
 
-type Rebase = Pick<EventOf<'rebase'>, 'phase' | 'tip' | 'onto'>;
+type Rebase = Pick<EventOf<'rebase'>, 'phase' | 'tip' | 'onto' | 'dropped'>;
 
-function record({ lane }: Annex, { phase, tip, onto }: Rebase, stage: EventOf<'rebase'>['stage']): void {
-  lane.emit({ type: 'rebase', phase, dir: lane.workspace.top, tip, onto, stage });
+function record({ lane }: Annex, { phase, tip, onto, dropped }: Rebase, stage: EventOf<'rebase'>['stage']): void {
+  lane.emit({ type: 'rebase', phase, dir: lane.workspace.top, tip, onto, stage, dropped });
 }
 
 function handOver(annex: Annex, open: Rebase, { files, output }: Conflict): Red {
@@ -46,13 +47,20 @@ export async function finishRebase(annex: Annex): Promise<Red | undefined> {
   const marked = await markedFiles(repository, open);
   if (marked.length > 0) return handOver(annex, open, { files: marked, output: 'Conflict markers remain.' });
   const conflict = (await isRebasing(repository)) ? await rebase(repository) : undefined;
-  const lost = conflict ? [] : await lostFiles(repository, open);
+  const skipped = conflict ? [] : await skippedCommits(repository, open);
+  const lost = skipped.length > 0 ? await lostFiles(repository, open) : [];
   if (lost.length > 0) {
     lane.recorder.notice('warning', `The rebase lost the work in ${listSome(lost)}, so it starts again.`);
     await repository.ask(['reset', '--keep', open.tip]);
   }
   await lane.look();
   if (conflict) return handOver(annex, open, conflict);
-  record(annex, open, (await isOnTopOf(repository, open.onto)) ? 'over' : 'undone');
+  const isOver = await isOnTopOf(repository, open.onto);
+  const dropped = isOver && lost.length === 0 ? skipped : [];
+  if (dropped.length > 0)
+    lane.recorder.report(
+      `A conflict was settled by leaving out ${listSome(dropped.map(formatCommit))}. Git still has that work under those ids.`,
+    );
+  record(annex, { ...open, dropped: dropped.map(({ sha }) => sha) }, isOver ? 'over' : 'undone');
   return undefined;
 }

@@ -35,6 +35,7 @@ export async function openAnnex(
   const workDir = join(dir, relative(workspace.top, workspace.dir));
   fs.ensureDirSync(workDir);
   const lane = await run.forkAt(workDir);
+  lane.workspace.ownBranch = branch;
   if (isReady) return { lane, dir, branch };
   run.emit({ type: 'worktree', name, dir, branch, stage: 'made' });
   const setUp = settings.setup.map((command) => ({

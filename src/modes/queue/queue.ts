@@ -12,6 +12,7 @@ import { postedTasksDir } from '../../job/layout.js';
 import { readParts } from '../../prompts/parts.js';
 import { explainError } from '../../system/errors.js';
 import { listDir } from '../../system/files.js';
+import { displayPath } from '../../system/paths.js';
 import { hashOf, plural } from '../../system/text.js';
 import { usesWorktree } from '../branches/job-branch.js';
 import { Landing } from '../branches/landing.js';
@@ -39,7 +40,7 @@ class Queue {
   private landing: Landing | undefined;
   private started = 0;
   private finished = 0;
-  private readonly setAside = new Set<string>();
+  private readonly setAside = new Map<string, Ending['reason'] | undefined>();
   private readonly rewritten = new Set<string>();
   private setAsideInARow = 0;
   private stalls = 0;
@@ -72,9 +73,9 @@ class Queue {
     const usual: Ending =
       this.setAside.size > 0
         ? {
-            reason: 'failures',
+            reason: [...this.setAside.values()].includes('blocked') ? 'blocked' : 'failures',
             message: tally,
-            fix: 'A task is tried again when its file changes, or on the next run if the agent failed.',
+            fix: 'A task is tried again when its file changes, or on the next run if the agent failed or was blocked.',
           }
         : { reason: 'done', message: `Done: ${tally}` };
     return run.interruption ?? this.ending ?? usual;
@@ -119,9 +120,12 @@ class Queue {
   }
 
   /** Resolves to an ending if the whole queue must end. */
-  private async attempt(worker: number, { id, path }: QueuedTask): Promise<Ending | undefined> {
+  private async attempt(worker: number, task: QueuedTask): Promise<Ending | undefined> {
     const { run } = this;
-    if (id === MESSAGE_STEP) return (await answerMessages(run.fork(), { phase: MAIN, worker })).ending;
+    const { path } = task;
+    // From the project's root, so that the record holds when that is moved.
+    const id = path ? displayPath(run.job.root, path) : task.id;
+    if (task.id === MESSAGE_STEP) return (await answerMessages(run.fork(), { phase: MAIN, worker })).ending;
     const version = (): string | undefined => (path ? versionOf(path) : '');
     const before = version();
     if (before === undefined || (path && this.isSettled(id, before))) return undefined;
@@ -142,7 +146,7 @@ class Queue {
     const done = isNewTask ? before : (version() ?? before);
     run.emit({ type: 'task-end', task: id, version: done, fault: ending?.message, reason: ending?.reason });
 
-    if (ending) this.setAside.add(path ? id : own);
+    if (ending) this.setAside.set(path ? id : own, ending.reason);
     else {
       this.setAside.delete(id);
       this.finished++;
@@ -159,11 +163,12 @@ class Queue {
       : undefined;
   }
 
-  /** An agent's failures may have been mended since the last run; a task's own fault has not. */
+  /** What made an agent fail, or blocked it, may have been mended since the last run; a task's own fault has not. */
   private isSettled(id: string, version: string): boolean {
     const known = this.run.state.queued.get(id);
-    if (known?.version !== version || (known.reason === 'failures' && !this.setAside.has(id))) return false;
-    if (known.fault) this.setAside.add(id);
+    const mayBeMended = (known?.reason === 'failures' || known?.reason === 'blocked') && !this.setAside.has(id);
+    if (known?.version !== version || mayBeMended) return false;
+    if (known.fault) this.setAside.set(id, known.reason);
     return true;
   }
 

@@ -1,0 +1,33 @@
+import { z } from 'zod';
+
+const stories = z.array(z.record(z.string(), z.unknown())).optional();
+const rawPrd = z.looseObject({ userStories: stories, stories });
+type RawPrd = z.infer<typeof rawPrd>;
+type RawStory = NonNullable<RawPrd['stories']>[number];
+
+const titleOf = (story: RawStory): string => String(story.title ?? story.name ?? story.description);
+
+/** As it was written, with its keys in their order. */
+function readRaw(text: string): RawPrd | undefined {
+  try {
+    const data: unknown = JSON.parse(text);
+    return rawPrd.safeParse(data).success ? (data as RawPrd) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A PRD's text with the open stories that it has lost. Nothing if it has lost none, or cannot be read. */
+export function withStoriesRestored(before: string, after = '{}'): { text: string; titles: string[] } | undefined {
+  const [old, now] = [readRaw(before), readRaw(after)];
+  if (!old || !now) return undefined;
+  const key = old.userStories ? 'userStories' : 'stories';
+  const kept = now.userStories ?? now.stories ?? [];
+  const isKept = (story: RawStory): boolean =>
+    kept.some((other) => (story.id !== undefined && other.id === story.id) || titleOf(other) === titleOf(story));
+  const lost = (old[key] ?? []).filter((story) => !story.passes && !isKept(story));
+  if (lost.length === 0) return undefined;
+  const indent = /\n([ \t]+)/.exec(before)?.[1];
+  const mended = { ...now, [now.userStories ? 'userStories' : key]: [...kept, ...lost] };
+  return { text: `${JSON.stringify(mended, null, indent)}\n`, titles: lost.map(titleOf) };
+}

@@ -1,0 +1,47 @@
+import fs from 'fs-extra';
+import { expect, test } from 'vitest';
+import { expectExit, planOf, ready } from '../support/project.ts';
+
+function strays(agent, [call, ...words]) {
+  if (agent.call === call) agent.git('switch', '-q', ...words);
+  agent.work();
+}
+const straying = (...data) => ready(strays, { plan: planOf(['a', 'b']), data });
+
+test.for([
+  [['--worktree'], ['--detach']],
+  [[], ['-c', 'feature']],
+])("with %j, commits made after `git switch %j` reach the job's branch", async ([flags, words]) => {
+  const project = await straying(1, ...words);
+  const result = await project.run('--branch', 'work', ...flags);
+  expectExit(result, 0);
+  expect(project.subjects('work')).toEqual(['Create a', 'Create b']);
+  expect((await project.json('report')).warnings.join()).toMatch(/switched from work.*back on work/);
+});
+
+test('a switch that leaves commits behind needs a person', async () => {
+  const project = await straying(2, 'main');
+  const result = await project.run('--branch', 'work');
+  expectExit(result, 3);
+  expect(result.stdout).toContain("is on main, which lacks commits of the job's branch");
+  expect([project.subjects('work'), project.subjects('main')]).toEqual([['Create a'], ['Create b']]);
+});
+
+test('with no branch of its own, a job follows the agent and says so', async () => {
+  const project = await straying(1, '-c', 'feature');
+  expectExit(await project.run(), 0);
+  expect((await project.json('report')).warnings).toEqual(['The agent switched from main to feature.']);
+});
+
+test("a removed job's worktree is not in the way of the next of its name, unless its branch is asked for", async () => {
+  const project = await ready();
+  await project.run('--worktree', '-n', '1');
+  const { branch } = await project.json('status');
+  fs.removeSync(project.job);
+  await project.scaffold();
+  const refused = await project.run('--worktree', '--branch', branch);
+  expectExit(refused, 2);
+  expect(refused.stderr).toContain('is checked out in');
+  expectExit(await project.run('--worktree'), 0);
+  expect([branch, (await project.json('status')).branch].map((name) => project.subjects(name).length)).toEqual([1, 3]);
+});
