@@ -46,6 +46,10 @@ export function findChecks(nodes: readonly Node[], role: Role | undefined): Foun
   return { checks: [...finder.checks.values()], leftOut, warnings: finder.warnings, proven: finder.proven };
 }
 
+/** Commands that were written for Windows count if bash would read them the same. */
+const isShell = ({ language = '', text }: Node): boolean =>
+  SHELL_FENCE.test(language) || (/^(powershell|pwsh|cmd)$/.test(language) && !/[\\$`%]|\b[A-Z]\w+-[A-Z]/.test(text));
+
 const opening = ({ title, numbering }: Node): string => (numbering?.rest ?? title).replace(/^(\[\w+\] ?)+/, '');
 
 const expectationIn = (node?: Node): string => (node && EXPECTED.test(node.title) ? prose(node.text) : '');
@@ -143,12 +147,14 @@ class CheckFinder {
   }
 
   private readFence(node: Node, { role, lead, declared }: Surroundings, expectation: string): void {
-    if (!SHELL_FENCE.test(node.language ?? '') || role === undefined || role === 'context') return;
+    if (!isShell(node) || role === undefined || role === 'context') return;
     const isAsked = role !== 'work' || expectation !== '' || ORDER.test(lead.trim());
     // A script that the agent is to write is not a list of checks.
     if (/^#!|<<-?\s*['"]?\w/m.test(node.text) || (!isAsked && !node.language)) return;
     const lines = node.text.split('\n');
     const prompted = lines.some((text) => text.startsWith('$ '));
+    // Where several lines say `cd api && …`, every line is meant to begin at the root.
+    const beginsAtRoot = lines.filter((text) => /^(\$ )?cd [^.].*&&/.test(text.trim())).length > 1;
     let dir = '';
     let activate = '';
     let objection: string | undefined;
@@ -164,13 +170,12 @@ class CheckFinder {
       const said = `${lead} ${above} ${comment} ${below} ${expectation}`;
       if (/^source \S*activate$/.test(command)) activate = `${command} && `;
       else if (moveTo === undefined || command.includes('&&')) {
-        // People write `cd api && …` on each line, as if every line began at the root.
         const placed = `${activate}${dir && !moveTo ? `cd ${dir} && ` : ''}${command}`;
         const trust = declared ? 'declared' : isAsked ? trustIn(said, role) : 'none';
         this.weigh(node, { command: placed, line }, { role, said, isAsked, trust, objection });
       }
       if (/[^&]&$/.test(command)) objection = 'it may need the server that is started before it';
-      if (moveTo)
+      if (moveTo && !(beginsAtRoot && command.includes('&&')))
         dir =
           moveTo === '-' ? '' : (moveTo.startsWith('..') ? posix.join(dir, moveTo) : moveTo).replace(/^\.\.?\/?$/, '');
     }

@@ -1,7 +1,7 @@
 // Judges shell commands. A wrong gate can never turn green, so only what is known to be a check becomes one.
 
 const WRAPPERS =
-  /^(?:\w+=\S* |time |timeout \d+\w? |env |npx (?:-\S+ )*|bunx |(?:pnpm|yarn|bundle|npm) exec |(?:uv|poetry|pdm|pipenv|hatch) run |\S*python[\d.]* -m |\S*(?:node_modules\/\.bin|venv\/bin|vendor\/bin)\/)+/;
+  /^(?:\w+=\S* |time |timeout \d+\w? |env |npx (?:-\S+ )*|bunx |(?:pnpm|yarn|bundle|npm)(?: (?:--filter|-F|-C) \S+)? exec |(?:pnpm|yarn|bun)(?: (?:--filter|-F|-C) \S+)? (?=(?:vitest|jest|mocha|eslint|playwright|biome|prettier|vue-tsc) )|(?:uv|poetry|pdm|pipenv|hatch) run |\S*python[\d.]* -m |\S*(?:node_modules\/\.bin|venv\/bin|vendor\/bin)\/)+/;
 const SCRIPT_RUNNER = '(?:npm|pnpm|yarn|bun|deno|make|just|task|turbo|nx|composer|rake|mise)';
 /** Options before a script's name, some with a value. */
 const OPTIONS = '(?: (?:(?:--filter|-F|-C|--prefix|--cwd|--dir|-w|--workspace|workspace) \\S+|-\\S+))*';
@@ -10,6 +10,8 @@ const CHECK_WORD =
 const CHECK_NAME = `(?:\\S*[:_./-])?${CHECK_WORD}(?:[:_./-]\\S*)?`;
 
 const rule = (...patterns: string[]): RegExp => new RegExp(patterns.map((pattern) => `(?:${pattern})`).join('|'));
+
+const PUBLISHES = 'it publishes or deploys';
 
 /** First match wins. Each is tried on a simple command, less its wrappers. */
 const NEVER: [reason: string, pattern: RegExp][] = [
@@ -39,7 +41,7 @@ const NEVER: [reason: string, pattern: RegExp][] = [
     rule('^git (?!(?:-C \\S+ )?(?:diff|status|log|show|grep|ls-files|rev-parse|check-ignore|describe|cat-file)\\b)'),
   ],
   [
-    'it publishes or deploys',
+    PUBLISHES,
     rule(
       '^(?!test |\\[|grep |rg )(?:\\S+ ){0,3}(?:\\S*[:/_-])?(?:publish|deploy|release|deprecate|push|upload)(?<!--release)(?:[:.]\\S*)?(?: |$)',
       '^(?:gh|kubectl|terraform|helm|aws|gcloud|vercel|fly) (?!validate|lint)',
@@ -132,6 +134,11 @@ export function objectionTo(command: string): string | undefined {
   }
   return undefined;
 }
+
+/** Whether it changes something beyond this machine, which no later commit can take back. */
+export const reachesOutside = (command: string): boolean =>
+  /^git push\b/.test(command) ||
+  (/^[a-z.][\w./-]* .*\b(publish|deploy|push)\b/.test(command) && objectionTo(command) === PUBLISHES);
 
 export interface Verdict {
   command: string;

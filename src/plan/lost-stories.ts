@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { STORY_LISTS } from './prd.js';
 
 const stories = z.array(z.record(z.string(), z.unknown())).optional();
-const rawPrd = z.looseObject({ userStories: stories, stories });
+const rawPrd = z.looseObject({ userStories: stories, stories, tasks: stories.catch(undefined) });
 type RawPrd = z.infer<typeof rawPrd>;
 type RawStory = NonNullable<RawPrd['stories']>[number];
 
@@ -21,13 +22,16 @@ function readRaw(text: string): RawPrd | undefined {
 export function withStoriesRestored(before: string, after = '{}'): { text: string; titles: string[] } | undefined {
   const [old, now] = [readRaw(before), readRaw(after)];
   if (!old || !now) return undefined;
-  const key = old.userStories ? 'userStories' : 'stories';
-  const kept = now.userStories ?? now.stories ?? [];
+  const listIn = (prd: RawPrd): (typeof STORY_LISTS)[number] | undefined =>
+    STORY_LISTS.find((name) => Array.isArray(prd[name]));
+  const oldKey = listIn(old) ?? 'stories';
+  const key = listIn(now) ?? oldKey;
+  const kept = now[key] ?? [];
   const isKept = (story: RawStory): boolean =>
     kept.some((other) => (story.id !== undefined && other.id === story.id) || titleOf(other) === titleOf(story));
-  const lost = (old[key] ?? []).filter((story) => !story.passes && !isKept(story));
+  const lost = (old[oldKey] ?? []).filter((story) => !story.passes && !isKept(story));
   if (lost.length === 0) return undefined;
   const indent = /\n([ \t]+)/.exec(before)?.[1];
-  const mended = { ...now, [now.userStories ? 'userStories' : key]: [...kept, ...lost] };
+  const mended = { ...now, [key]: [...kept, ...lost] };
   return { text: `${JSON.stringify(mended, null, indent)}\n`, titles: lost.map(titleOf) };
 }

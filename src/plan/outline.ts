@@ -1,7 +1,9 @@
 import { PLAIN_LABEL } from './markdown.js';
 import { Node, type Span } from './node.js';
 import { numberingOf, plainTitle, roleOf } from './titles.js';
+import { startsWith } from './vocabulary.js';
 
+const FLOW = startsWith('flow');
 const BOLD_LABEL =
   /^(?:\p{Extended_Pictographic}\ufe0f? ?)?(\*\*|__)(.{1,200}?)\1( ?\([^()]{0,60}\))?( ?[:：])?(.*)$/su;
 
@@ -72,6 +74,8 @@ export function buildOutline(blocks: readonly Node[], lineCount: number): Node {
       // Comments and HTML are no blocks of ours, but still belong to their section.
       node.end = nodes[index + 1]?.start ?? end;
       stretch(node.children, node.end);
+      if (FLOW.test(node.title) && node.children.some(({ kind, numbering }) => kind === 'heading' && numbering))
+        node.role = 'work';
     });
   };
   stretch(children, lineCount);

@@ -30,6 +30,8 @@ const storySchema = z
   })
   .refine((story) => (story.title ?? story.name ?? story.description)?.trim(), 'a story needs a title');
 
+export const STORY_LISTS = ['userStories', 'stories', 'tasks'] as const;
+
 const stories = z.array(storySchema).optional();
 const prdSchema = z.object({
   name: words,
@@ -39,6 +41,7 @@ const prdSchema = z.object({
   branchName: words,
   stories,
   userStories: stories,
+  tasks: stories.catch(undefined),
 });
 
 export interface Story {
@@ -68,7 +71,7 @@ export function readPrd(text: string): Prd {
     );
   }
   const prd = parsed.data;
-  const listed = prd.userStories ?? prd.stories ?? [];
+  const listed = STORY_LISTS.map((name) => prd[name]).find(Boolean) ?? [];
   if (listed.length === 0)
     throw new UserError('The PRD has no stories.', 'List them under "userStories" or "stories".');
   const rank = (priority?: string | null): number => {

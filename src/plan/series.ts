@@ -86,7 +86,9 @@ function canBePhases(members: readonly Node[]): boolean {
   const [first] = members as [Node];
   if (first.kind === 'heading') return members.length > 1 || Boolean(first.numbering?.unit);
   const filled = members.filter(({ children }) => children.length > 0).length;
-  const isTaskId = first.kind === 'item' && (first.numbering?.unit === 't' || first.numbering?.id.includes('.'));
+  const isTaskId =
+    first.kind === 'item' &&
+    (first.numbering?.unit === 't' || first.numbering?.isTicket || first.numbering?.id.includes('.'));
   return members.length > 1 && filled * 2 >= members.length && !isTaskId;
 }
 
@@ -97,7 +99,10 @@ function isEpilogue(members: readonly Node[]): boolean {
   return members.length > 1 && Number(members[0]?.numbering?.id) > 1 && members.every(wrapsUp);
 }
 
-const isChapter = (member: Node): boolean => isAside(member) && !descendants(member).some(({ box }) => box);
+/** A section with boxes, or with acceptance criteria of its own, is work whatever its title. */
+const isChapter = (member: Node): boolean =>
+  isAside(member) &&
+  !descendants(member).some(({ box, kind, title }) => box || (kind === 'label' && /^accept/i.test(title)));
 
 function workUnder(member: Node): number {
   const under = descendants(member, (node) => !isAside(node) || node.kind !== 'heading');

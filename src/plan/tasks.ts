@@ -26,6 +26,8 @@ const FILE_LABEL = startsWith('file');
 const TASK_COLUMN = startsWith('taskColumn');
 const MAKING = startsWith('making');
 const NEVER_WORK = new RegExp(`${startsWith('excluded').source}|criteria|accept|done`, 'i');
+/** Work in a paragraph: "**Create** `a.go`", or a line such as "5. Add…" that CommonMark does not take for an item. */
+const HIDDEN_STEP = /^\*\*[^*:：]{1,20}\*\* ?`|^\d+[a-z']?\. /m;
 const SMALL_UNIT = startsWith('smallUnit');
 
 /** The outermost nodes that match, leaving out asides. */
@@ -138,7 +140,10 @@ const listItems: Finder = (phase) => {
   const taken = new Set(chosen.map(({ node }) => node));
   const others = outermost(
     phase,
-    (node) => node.kind === 'item' || node.kind === 'fence',
+    (node) =>
+      node.kind === 'item' ||
+      node.kind === 'fence' ||
+      ((node.kind === 'paragraph' || node.kind === 'label') && HIDDEN_STEP.test(node.text)),
     (node) => isWork(node) && node.role !== 'fact',
   );
   const leavesWork = others.some(
@@ -149,6 +154,15 @@ const listItems: Finder = (phase) => {
 
 const FINDERS: Finder[] = [sectionsOfSteps, boxes, subheadings, leadParagraphs, tableRows, listItems];
 
+/** In Kiro, "5. Build it" can have steps of its own and only its tests as boxes. Then it is the first task. */
+function ownWork(phase: Node, found: readonly Candidate[]): Candidate[] {
+  const end = found[0]?.start ?? 0;
+  const steps = phase.children.filter(({ start, text }) => start < end && !text.startsWith('_'));
+  const isExtra = ({ node }: Candidate): boolean => Boolean(node.box?.optional) || /\btests?\b/i.test(node.title);
+  if (!phase.box || steps.length === 0 || !found.every(isExtra)) return [];
+  return [{ node: phase.with({ children: steps }), text: phase.numbering?.rest, above: [], start: phase.start, end }];
+}
+
 /** At least one task: a phase with no list is a task itself. */
 export function findTasks(phase: Node, title: string, lines: readonly string[]): FoundTask[] {
   // A phase that is itself a list item has only details under it, unless they are boxes.
@@ -156,7 +170,10 @@ export function findTasks(phase: Node, title: string, lines: readonly string[]):
   for (const find of finders) {
     const found = find(phase).filter(({ node, text }) => (text ?? node.text).trim() !== '');
     if (found.length > 0 && areStepsOfOneTask(found.map(({ node }) => node))) break;
-    if (found.length > 0) return found.map((candidate) => toTask(withLooseDetails(candidate, lines), phase, lines));
+    if (found.length > 0)
+      return [...ownWork(phase, found), ...found.map((candidate) => withLooseDetails(candidate, lines))].map(
+        (candidate) => toTask(candidate, phase, lines),
+      );
   }
   return [toTask({ node: phase, text: title, above: [], start: phase.start, end: phase.end }, phase, lines)];
 }
@@ -170,6 +187,9 @@ function withLooseDetails(candidate: Candidate, lines: readonly string[]): Candi
   while (candidate.node.box && isDetail(end)) end++;
   return end === candidate.end ? candidate : { ...candidate, end };
 }
+
+const saysNothingToDo = ({ children: [only, more] }: Node): boolean =>
+  !more && /^[*_]*(none|n\/a)[*_]*([.:;]| [-—–(]|$)/i.test(only?.text ?? '');
 
 function toTask(
   { node, text = node.text, above, start, end }: Candidate,
@@ -191,7 +211,7 @@ function toTask(
     text: oneLine(text),
     details: textOf(lines, { start: node.textEnd, end }),
     done,
-    optional: optional || (node === phase && phase.role === 'manual'),
+    optional: optional || (node === phase && (phase.role === 'manual' || saysNothingToDo(phase))),
     group: above.findLast(
       (holder) => isSection(holder) && holder.role !== 'fact' && (holder.kind === 'heading' || !holder.role),
     )?.title,

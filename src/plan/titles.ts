@@ -9,6 +9,8 @@ export interface Numbering {
   id: string;
   /** The title without its number. */
   rest: string;
+  /** Numbered like BUG-12. */
+  isTicket?: boolean;
 }
 
 /** No title is longer, and long text is slow to match. */
@@ -41,6 +43,8 @@ const MAY_BE_NUMBERED = new RegExp(
   `^(?:\\[?${anyOf('largeUnit', 'smallUnit', 'looseUnit', 'priority')}|.{0,9}[^a-z ,'\`])`,
   'i',
 );
+const TICKET = /^([A-Z]{2,6})-(\d{1,5})(?:: ?| [-—–] )(.+)/;
+const OTHER_ID = startsWith('otherId');
 const PRIORITY = startsWith('priority');
 
 export function numberingOf(title: string): Numbering | undefined {
@@ -54,6 +58,9 @@ export function numberingOf(title: string): Numbering | undefined {
     const inner = unit ? undefined : numberingOf(numbering.rest);
     return inner?.unit ? inner : numbering;
   }
+  const [, prefix, number = '', rest = ''] = TICKET.exec(plain) ?? [];
+  if (prefix && !OTHER_ID.test(prefix))
+    return { unit: prefix.toLowerCase(), id: plainId(number), rest, isTicket: true };
   const bucket = PRIORITY.exec(plain)?.[0];
   return bucket ? { unit: 'priority', id: plain.slice(0, 20).toLowerCase(), rest: plain } : undefined;
 }
@@ -72,7 +79,7 @@ const MANUAL = contains('manualAnywhere');
 const ROLES: [Role, RegExp][] = [
   ['manual', startsWith('manual')],
   ['criteria', startsWith('criteria')],
-  ['context', startsWith('context', 'excluded')],
+  ['context', startsWith('context', 'excluded', 'flow')],
   ['fact', startsWith('fact')],
   ['work', startsWith('work')],
 ];

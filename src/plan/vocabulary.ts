@@ -9,6 +9,8 @@ const WORDS = {
     'step task todo story user.story slice unit commit pr schritt aufgabe 단계 태스크 작업 步骤 步驟 任务 任務 ステップ タスク 手順',
   /** These are also verbs or common nouns, so their id must be followed by a mark: "Fix 2:", "Group A (". */
   looseUnit: 'fix change group feature patch improvement änderung 수정 변경 그룹 修复 修改 改动 修正 変更',
+  /** Ids such as FR-001 that do not name work. */
+  otherId: 'ac fr nfr br sc tc req adr dr dec risk cve rfc utf sha iso',
   /** These follow their number: 1단계, 第一阶段. */
   trailingUnit: '단계 阶段 階段 段階 步 部分 フェーズ',
   priority:
@@ -23,7 +25,9 @@ const WORDS = {
   excluded:
     'risks? guardrails? constraints? must.(not.)?have non.goals? out.of.scope not.in.scope what.we.re.not options? viable alternatives? open.questions? questions? changelog change.log future deferred follow.ups? rollback prerequisites? offene.fragen risiken 리스크 위험 风险 リスク',
   context:
-    'overview summary context background motivation problem root.cause symptoms? diagnosis ursache 원인 증상 (根本)?原因 根因 症状 current.state why notes? references? appendix glossary assumptions? principles? scope decisions? adr pros cons trade.?offs? revision history next.steps dependenc\\w+ parallel\\w* execution.order task.flow timeline schedule estimat\\w+ progress status demo examples? usage format development.approach implementation.(notes|strategy|order) technical.(details|notes) architecture (\\w+\\s)?workflow commit.strategy handoff troubleshooting überblick kontext hintergrund hinweise? notizen abhängigkeiten 개요 배경 참고 주의 의존 병렬 요약 概述 背景 注意 备注 依赖 总结 概要 備考 依存',
+    'overview (executive.)?summary context background motivation problem root.cause symptoms? diagnosis ursache 원인 증상 (根本)?原因 根因 症状 current.state why notes? references? appendix glossary assumptions? principles? scope decisions? adr pros cons trade.?offs? revision history next.steps dependenc\\w+ parallel\\w* timeline schedule estimat\\w+ progress status demo examples? usage format development.approach implementation.notes technical.(details|notes) architecture (\\w+\\s)?workflow commit.strategy handoff troubleshooting überblick kontext hintergrund hinweise? notizen abhängigkeiten 개요 배경 참고 주의 의존 병렬 요약 概述 背景 注意 备注 依赖 总结 概要 備考 依存',
+  /** Context, unless it has numbered sections of its own. */
+  flow: 'task.flow execution.order implementation.(strategy|order)',
   /** With criteria, these are what a planner does after the work. */
   wrapUp: 'clean.?up wrap.?up review',
   /** Labels of facts about a phase, which are not its tasks. */
@@ -41,7 +45,7 @@ const WORDS = {
   making:
     'add write create implement build fix update refactor remove delete rename move extract replace migrate document',
   /** These make the commands of a sentence checks, when they open it. */
-  order: '(re-?|final.)?run execute verify ensure confirm check validate make.sure prüfe\\w* 运行 执行 验证',
+  order: '(re-?|final.)?run execute command$ verify ensure confirm check validate make.sure prüfe\\w* 运行 执行 验证',
 
   // These match anywhere.
   manualAnywhere: 'manual manuell\\w* 수동 手动 手動',

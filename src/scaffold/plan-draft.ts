@@ -4,7 +4,8 @@ import { taskLine, withoutBoxes } from '../job/checklist.js';
 import { GUIDE_FILES, JOB_FILE, PHASE_FILES, PHASES_DIR } from '../job/layout.js';
 import type { WrittenSettings } from '../job/setting-table.js';
 import { resolveSettings } from '../job/settings.js';
-import { objectionTo } from '../plan/commands.js';
+import { objectionTo, reachesOutside } from '../plan/commands.js';
+import { codeIn } from '../plan/mentions.js';
 import { parsePlan } from '../plan/parse.js';
 import type { Plan, PlanPhase } from '../plan/plan.js';
 import { detectToolchains } from '../system/project.js';
@@ -134,5 +135,13 @@ function warningsFor(plan: Plan, phases: readonly DraftPhase[], verify: readonly
   const noCheck =
     `No check for ${listSome(unchecked)}, and the project has no test command: such a phase can only end unverified. ` +
     'Add a Verify: line to the plan, or pass --verify.';
-  return [...plan.warnings, ...doubtful, ...(unchecked.length > 0 ? [noCheck] : [])];
+  const outward = phases.flatMap(({ tasks }) =>
+    tasks.flatMap(({ text, done, optional, line }) => {
+      const command = !done && !optional && codeIn(text).find(reachesOutside);
+      return command
+        ? `${line ? `Line ${line}: a` : 'A'} task has \`${command}\`, which the agent may run unattended.`
+        : [];
+    }),
+  );
+  return [...plan.warnings, ...outward, ...doubtful, ...(unchecked.length > 0 ? [noCheck] : [])];
 }

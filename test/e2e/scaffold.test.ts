@@ -151,3 +151,10 @@ test('run.sh says how to install a ralphss that is gone', async () => {
   expectExit(result, 3);
   expect(result.stderr).toContain('npm install --global');
 });
+
+test('an open task that pushes or publishes is pointed out', async () => {
+  const tasks = '- [ ] Run `git push origin main`\n- [x] Run `npm publish`\n- [ ] Write `deploy.md`\n';
+  const project = new Project({ files: { 'plan.md': tasks } });
+  const { warnings } = await project.json('scaffold', 'plan.md', '--verify', 'true', '--dry-run');
+  expect(warnings).toEqual([expect.stringContaining('Line 1: a task has `git push origin main`')]);
+});

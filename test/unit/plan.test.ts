@@ -127,6 +127,33 @@ describe('formats', () => {
       '### Task 1: A\n**Files:**\n- Verify: `out/summary.json`\n- Verify: `./check.sh`\n\n### Task 2: B\nVerify: `./go`\n',
       ['A | A | ./check.sh', 'B | B | ./go'],
     ],
+    [
+      'Kiro, with only tests as subtasks',
+      '- [ ] 1. Store\n  - Add it\n  - [ ]* 1.1 Write tests\n- [ ] 2. View\n  - In two parts\n  - [ ] 2.1 List\n',
+      ['Store | Store, ?1.1 Write tests', 'View | 2.1 List'],
+    ],
+    [
+      'steps under "Task Flow"',
+      '## Objectives\n- Fast\n## Task Flow\n### 1. Cache\n**What:** Add it\n### 2. Verification\n**Acceptance:** `make test`\n',
+      ['Cache | Cache', 'Verification | Verification | make test'],
+    ],
+    [
+      'tickets',
+      '## FR-1: Fast\n- x\n- y\n## BUG-7: Lock\nMend.\n## BUG-9: Leak\nMend.\n',
+      ['Lock | Lock', 'Leak | Leak'],
+    ],
+    [
+      'a phase with nothing to do',
+      '## 1. Core\n- [ ] 1.1 a\n## 2. Adapters\nNone: no change.\n',
+      ['Core | 1.1 a', 'Adapters | ?Adapters'],
+    ],
+    ['work beside a list', '## Step 1: A\n**Create** `a.go`\n- one field\n\n**Edit** `b.go`\n', ['A | A']],
+    [
+      'commands for Windows',
+      `## Step 1: A\n**Command**: \`go vet ./...\`\n### Verify\n${fence('uv run pytest', 'powershell')}${fence('cd a\\b\nnpm test', 'powershell')}`,
+      ['A | A | go vet ./... | uv run pytest'],
+    ],
+    ['a PRD with "tasks"', '{"tasks":[{"id":"T1","title":"One","passes":true}]}', ['One | ✓T1: One']],
     ['a table', '## Phase 1: A\n| Status | Task |\n|---|---|\n| ✅ | one |\n| | two |\n', ['A | ✓✅ · one, two']],
     [
       'a section of boxes after the phases',
@@ -213,6 +240,9 @@ describe('gates', () => {
     ['CI=1 uv run pytest \\\n  -k "add and update"', ['CI=1 uv run pytest -k "add and update"']],
     ['cd packages/api\ncd ../web\nnpm test', ['cd packages/web && npm test']],
     ['source .venv/bin/activate\npytest\nnpm start &\nnpm run e2e', ['source .venv/bin/activate && pytest']],
+    ['cd a && npm test\ncd b && npm test\nmake check', ['cd a && npm test', 'cd b && npm test', 'make check']],
+    ['cd a && npm ci\nnpm test', ['cd a && npm test']],
+    ['pnpm vitest run a.test.ts\nyarn jest -u', ['pnpm vitest run a.test.ts']],
     ['[ -f dist/index.js ]', ['[ -f dist/index.js ]']],
   ])('%j is a gate', ([code, commands]) =>
     expect(inferred(code).checks.map(({ command }) => command)).toEqual(commands),
