@@ -11,13 +11,17 @@ const REPORT_PEAK = `data:text/javascript,process.on('exit', () => console.log(p
 
 export default function flood() {
   for (const [shape, command] of Object.entries(FLOODS)) {
-    const { dir, run, cli, script } = project();
-    const result = '{"type":"result","is_error":false,"result":"Done."}';
-    script('claude', `${command}; echo; echo '- [x] Flood' > "$RALPHSS_CHECKLIST"; echo '${result}'`);
-    cli(['scaffold', '-'], { input: '- [ ] Flood\n' });
-    const output = run(process.execPath, ['--import', REPORT_PEAK, BIN, 'run'], {
-      env: { ...env, PATH: `${dir}.bin:${env.PATH}` },
+    const peaks = [[], ['--agent-cmd', 'claude']].map((flags) => {
+      const { dir, run, script } = project();
+      const result = '{"type":"result","is_error":false,"result":"Done."}';
+      script('claude', `${command}; echo; echo '- [x] Flood' > "$RALPHSS_CHECKLIST"; echo '${result}'`);
+      const output = run(process.execPath, ['--import', REPORT_PEAK, BIN, 'run', '-', ...flags], {
+        input: '- [ ] Flood\n',
+        stdio: 'pipe',
+        env: { ...env, PATH: `${dir}.bin:${env.PATH}` },
+      });
+      return (Number(output.trim().split('\n').at(-1)) / 1024).toFixed(0);
     });
-    row(`200 MB as ${shape}`, `${(Number(output.trim().split('\n').at(-1)) / 1024).toFixed(0)} MB at the peak`);
+    row(`200 MB as ${shape}`, `${peaks[0]} MB at the peak; with --agent-cmd, ${peaks[1]} MB`);
   }
 }

@@ -50,7 +50,7 @@ type TextStream = AsyncGenerator<string, RalphLoopResult>;
 
 const STEPS_PER_ITERATION = 20;
 /** A model's error is the caller's to see at once, and only their conditions end the loop. */
-const FLAGS = { 'on-failure': 'stop', 'max-wait': 0, 'max-stalls': 0, 'keep-awake': false, notify: [] };
+const FLAGS = { 'on-failure': 'stop', 'max-wait': 0, 'max-stalls': 0, 'keep-awake': false };
 
 /** The turns of one loop. */
 class Conversation {
@@ -176,7 +176,7 @@ export class RalphLoopAgent {
       },
     };
     const { usage, reason, message, fix } = await withScratchJob('Loop', (job) =>
-      outcomeOf({ job, mode, flags: FLAGS, signal: request.abortSignal }),
+      outcomeOf({ job, mode, flags: FLAGS, onlyFlags: true, signal: request.abortSignal }),
     );
     loop.rethrow();
     const isAborted = reason !== 'done' && request.abortSignal?.aborted;

@@ -5,9 +5,9 @@ import { type JobPlace, placeOf } from '../job/job.js';
 import type { WrittenSettings } from '../job/setting-table.js';
 import { resolveSettings } from '../job/settings.js';
 import { sourceRecord } from '../scaffold/draft.js';
-import { generate } from '../scaffold/generate.js';
 import { draftPlanJob } from '../scaffold/plan-draft.js';
 import { readSource } from '../scaffold/source.js';
+import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';
 import { displayPath, isInside } from '../system/paths.js';
 import { shellQuote } from '../system/shell.js';
@@ -62,7 +62,7 @@ export async function jobForFile(
       `${unchecked.name} has no check, so --strict refuses to run it.`,
       'Add a Verify: line to the plan, or pass --verify.',
     );
-  await generate(draft);
+  await writeJob(draft);
   const notes = [`Wrote ${displayPath(cwd, draft.dir)}`, ...draft.plan.warnings.map((warning) => `! ${warning}`)];
   console.error(paint({ text: notes.join('\n'), tone: 'dim' }, process.stderr));
   return { job: placeOf(draft.dir, cwd), isNew: true };

@@ -13,9 +13,13 @@ export interface ListedJob extends JobPlace {
   overview?: Overview;
 }
 
+/** One that was started in another folder of this tree must be within reach of `stop` too. */
+function jobDirsFor(cwd: string): string[] {
+  return [...new Set([...listJobDirs(findRoot(cwd)), ...jobsWritingAround(cwd).filter(isDirectory)])];
+}
+
 export function listJobs(cwd: string): ListedJob[] {
-  // One that was started in another folder of this tree must be within reach of `stop`.
-  return [...new Set([...listJobDirs(findRoot(cwd)), ...jobsWritingAround(cwd).filter(isDirectory)])].map((dir) => {
+  return jobDirsFor(cwd).map((dir) => {
     const place = placeOf(dir, cwd);
     try {
       const job = loadJob(place);
@@ -29,7 +33,7 @@ export function listJobs(cwd: string): ListedJob[] {
 
 /** The job that a command's JOB argument means. */
 export async function pickJob(wanted: string | undefined, { cwd, interactive }: Context): Promise<JobPlace> {
-  if (wanted !== undefined) return placeOf(findJobDir(cwd, wanted), cwd);
+  if (wanted !== undefined) return placeOf(findJobDir(cwd, wanted, jobDirsFor(cwd)), cwd);
   const all = listJobs(cwd);
   const unfinished = all.filter(({ overview }) => overview?.status !== 'done');
   const [first, ...others] = unfinished.length > 0 ? unfinished : all;

@@ -8,8 +8,8 @@ import { resolveSettings } from '../job/settings.js';
 import { templatesFor } from '../job/templates.js';
 import { checkJob } from '../modes/check.js';
 import { modeOf } from '../modes/modes.js';
-import { generate } from '../scaffold/generate.js';
 import { draftPromptJob, type PromptDraft, type PromptJobOptions } from '../scaffold/prompt-draft.js';
+import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';
 import { writeAtomic } from '../system/files.js';
 import type { Context } from './context.js';
@@ -48,7 +48,7 @@ export async function runPlanless(
     watchRun(place, { json: options.json, fresh: options.fresh, flags }, context);
   const earlier = earlierJob(draft, context);
   if (earlier) return start(earlier);
-  await generate(draft);
+  await writeJob(draft);
   for (const warning of draft.warnings) console.error(warning);
   return startOrRemove(draft.dir, () => start(placeOf(draft.dir, context.cwd)));
 }

@@ -12,8 +12,10 @@ const report: Handler<{ json?: boolean }> = async ([wanted], { json }, context) 
   const job = loadJob(await pickJob(wanted, context));
   const state = JobState.read(job.dir);
   const overview = overviewOf(job, state);
+  // A report gets passed around, and a webhook's address is a secret.
+  const command = continueCommand(job.dir, job.root, state, ['notify']);
   if (json) printJson(overview);
-  else process.stdout.write(reportOf(overview, templatesFor(job.root), continueCommand(job.dir, job.root, state)));
+  else process.stdout.write(reportOf(overview, templatesFor(job.root), command));
   return undefined;
 };
 

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { queueMessage, sendOrder } from '../job/inbox.js';
 import type { JobPlace } from '../job/job.js';
 import type { WrittenSettings } from '../job/setting-table.js';
@@ -40,6 +41,8 @@ export async function watchRun(
   { json, acceptEdits, fromRound, fresh, onlyMessages, asBefore, flags = {} }: WatchOptions,
   context: Context,
 ): Promise<number> {
+  // A larger young heap is collected less often, and a flood's spent buffers then pile up: 25 MB more at the peak.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const view = await viewFor(job, json, context);
   const outcome = await runJob({
     job,

@@ -1,7 +1,6 @@
 // What to do after a turn, as pure functions.
-import type { TurnEnd } from '../job/events.js';
+import { madeProgress, type TurnEnd, wasTurnedAway } from '../job/events.js';
 import type { Settings } from '../job/setting-table.js';
-import { madeProgress, wasTurnedAway } from '../job/state.js';
 
 /** Repair turns in a row that may leave a gate's output unchanged. */
 const MAX_SAME_OUTPUT = 5;

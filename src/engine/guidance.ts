@@ -1,5 +1,4 @@
-import type { TurnEnd } from '../job/events.js';
-import { madeProgress } from '../job/state.js';
+import { madeProgress, type TurnEnd } from '../job/events.js';
 import { listSome } from '../system/text.js';
 
 /** A correction for the next prompt: the name of a template in `guidance/`, and its data. */

@@ -1,7 +1,7 @@
 import { type Agent, labelOf } from '../agents/agent.js';
 import type { Ending } from '../job/ending.js';
+import { madeProgress, wasTurnedAway } from '../job/events.js';
 import type { Settings } from '../job/setting-table.js';
-import { madeProgress, wasTurnedAway } from '../job/state.js';
 import { clip } from '../system/text.js';
 import { overBudget } from './budget.js';
 import { backOff, decide, FRESH_TALLY, type Halt, type Situation, type Tally, tallied } from './decide.js';
@@ -56,7 +56,7 @@ class Attempt {
   async loop(): Promise<Ending | undefined> {
     const { run, goal } = this;
     while (!run.interruption) {
-      const halted = (await keepToOwnBranch(run)) ?? (await this.heedUser());
+      const halted = await this.heedUser();
       if (halted) return halted;
       run.refresh();
       const { proof, last, tally } = this;
@@ -72,10 +72,12 @@ class Attempt {
     return run.interruption;
   }
 
-  /** Between iterations: holds for a pause, and answers messages. Either can change the tree. */
+  /** Between iterations: holds for a pause, returns to the job's branch, and answers messages. Each can change the tree. */
   private async heedUser(): Promise<Ending | undefined> {
     const { run, goal } = this;
     if (await run.steering.hold()) this.proof = 'none';
+    const strayed = await keepToOwnBranch(run);
+    if (strayed) return strayed;
     if (goal.step || run.interruption || run.steering.stopRequest) return run.interruption;
     const { ending, answered } = await answerMessages(run, { phase: goal.phase, worker: goal.worker }, goal.agents);
     if (answered > 0) this.proof = 'none';

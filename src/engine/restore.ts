@@ -1,9 +1,10 @@
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { compareChecklists, countTasks, parseChecklist, withTasksRestored } from '../job/checklist.js';
 import type { TurnEnd } from '../job/events.js';
+import { setAsideDir } from '../job/layout.js';
 import type { SealStore } from '../job/seal-store.js';
 import { appliesTo } from '../job/setting-table.js';
-import { withStoriesRestored } from '../plan/lost-stories.js';
+import { isReadablePrd, withStoriesRestored } from '../plan/lost-stories.js';
 import { readTextIfPresent, writeAtomic } from '../system/files.js';
 import { displayPath } from '../system/paths.js';
 import { listSome, plural } from '../system/text.js';
@@ -69,7 +70,18 @@ export function prdFiles({ settings, job, workspace }: Run): string[] {
 
 function restoreStories(run: Run, seal: TurnSeal): string[] {
   return prdFiles(run).flatMap((path) => {
-    const mended = seal.hasChanged(path) && withStoriesRestored(seal.original(path) ?? '', readTextIfPresent(path));
+    if (!seal.hasChanged(path)) return [];
+    const [before, after] = [seal.original(path) ?? '', readTextIfPresent(path) ?? ''];
+    if (isReadablePrd(before) && !isReadablePrd(after)) {
+      // Left for the next turn to mend, it could lose stories unnoticed.
+      const savedAs = `${setAsideDir(seal.manifest.turn)}/${basename(path)}`;
+      if (after) writeAtomic(join(run.job.dir, savedAs), after);
+      seal.putBack(path);
+      const what = after ? `left ${run.settings.prd} unreadable (saved as ${savedAs})` : `deleted ${run.settings.prd}`;
+      run.recorder.report(`Turn ${seal.manifest.turn} ${what}. It is back as it was before.`);
+      return [];
+    }
+    const mended = withStoriesRestored(before, after);
     if (!mended) return [];
     writeAtomic(path, mended.text);
     run.recorder.report(`Open stories vanished from ${run.settings.prd} and are back: ${listSome(mended.titles, 3)}.`);

@@ -34,6 +34,7 @@ type Variables = Record<string, string | number | undefined>;
 export interface RunParts {
   job: Job;
   flags: WrittenSettings;
+  onlyFlags?: boolean;
   recorder: Recorder;
   workspace: Workspace;
   lock: Lock;
@@ -76,7 +77,7 @@ export class Run {
 
   constructor(
     private readonly parts: RunParts,
-    private readonly shared: Shared = { job: parts.job, settings: settingsOf(parts.job, parts.flags) },
+    private readonly shared: Shared = { job: parts.job, settings: settingsOf(parts.job, parts) },
   ) {
     this.recorder = parts.recorder;
     this.state = parts.recorder.state;
@@ -142,7 +143,7 @@ export class Run {
       .join('\0');
     if (jobText === this.shared.jobText) return;
     const job = loadJob(this.job);
-    Object.assign(this.shared, { jobText, job, settings: settingsOf(job, this.flags) });
+    Object.assign(this.shared, { jobText, job, settings: settingsOf(job, this.parts) });
   }
 
   /** Looks at the tree. Call it after anything that may have changed a file. */
@@ -169,8 +170,8 @@ export class Run {
   }
 }
 
-function settingsOf({ root, settings }: Job, flags: WrittenSettings): Settings {
-  return resolveSettings({ root, flags, job: settings });
+function settingsOf({ root, settings }: Job, { flags, onlyFlags }: RunParts): Settings {
+  return resolveSettings({ root, flags, onlyFlags, job: settings });
 }
 
 /** Each also goes by Juggle's name, so that prompts written for it work. */

@@ -4,7 +4,7 @@ import type { History } from '../system/git.js';
 import { displayPath } from '../system/paths.js';
 import { listSome } from '../system/text.js';
 import type { Snapshot } from '../system/workspace.js';
-import { reportSwitch } from './own-branch.js';
+import { hasSwitched, reportSwitch } from './own-branch.js';
 import { commitFiles, commitLimits, commitMessage } from './ownership.js';
 import { committedDespiteSeal, reviewChecklists } from './restore.js';
 import type { Run, TurnSeal } from './run.js';
@@ -34,7 +34,7 @@ export async function settle(run: Run, seal: TurnSeal, putBack: readonly string[
   const { before } = facts;
   const { ticked, restoredTasks } = reviewChecklists(run, seal);
   let after = await run.look();
-  let history = await historySince(run, before, after);
+  let history = await historyOf(run, seal, after);
   const agentCommitted = history.paths.length > 0;
 
   const forbidden = committedDespiteSeal(run, seal, history.paths, putBack);
@@ -47,7 +47,7 @@ export async function settle(run: Run, seal: TurnSeal, putBack: readonly string[
     });
     if (refusal) run.recorder.report(`The protected files are restored, but git refused to commit that:\n${refusal}`);
     after = await run.look();
-    history = await historySince(run, before, after);
+    history = await historyOf(run, seal, after);
   }
   await accountForUserFiles(
     run,
@@ -81,10 +81,16 @@ export async function settle(run: Run, seal: TurnSeal, putBack: readonly string[
   };
 }
 
-async function historySince(run: Run, before: Snapshot, after: Snapshot): Promise<History> {
+async function historyOf(run: Run, { manifest }: TurnSeal, after: Snapshot): Promise<History> {
   const { repository } = run.workspace;
-  if (!repository || after.head === before.head) return { commits: [], paths: [], dropped: [] };
-  const history = await repository.since(before.head);
+  const { before } = manifest.facts;
+  const isElsewhere = hasSwitched(run, before, after);
+  if (!repository || (after.head === before.head && !isElsewhere)) return { commits: [], paths: [], dropped: [] };
+  const began = Date.parse(run.state.openTurns.get(manifest.turn)?.time ?? '');
+  const history =
+    isElsewhere && before.head
+      ? await repository.sinceSwitch(before.head, before.branch, began)
+      : await repository.since(before.head);
   return { ...history, paths: run.workspace.work(history.paths) };
 }
 

@@ -1,5 +1,12 @@
 import type { Ending } from '../job/ending.js';
-import { forgetFreshContext, queuedMessages, takeMessages, takeOrders, wantsFreshContext } from '../job/inbox.js';
+import {
+  forgetFreshContext,
+  type Message,
+  queuedOrRestored,
+  takeMessages,
+  takeOrders,
+  wantsFreshContext,
+} from '../job/inbox.js';
 import type { Run } from './run.js';
 
 const POLL_MS = 200;
@@ -9,6 +16,7 @@ const STOPPED: Ending = { reason: 'stopped', message: 'You asked it to stop.' };
 export class Steering {
   private isStopping = false;
   private isPausing = false;
+  private queued: Message[] = [];
   private waking = new AbortController();
   private abort: (ending: Ending) => void = () => {};
   /** Whether a lane is answering the messages. */
@@ -49,6 +57,7 @@ export class Steering {
   /** Moves what is in the inbox to the journal. From then on a message cannot be edited. */
   collect(): void {
     const { run } = this;
+    queuedOrRestored(run.job.dir, this.queued.splice(0));
     takeMessages(
       run.job.dir,
       (message) => run.state.messages.has(message.id) || run.emit({ type: 'message', ...message }),
@@ -72,6 +81,7 @@ export class Steering {
       this.waking = new AbortController();
     }
     if (this.isStopping && run.state.openTurns.size === 0) this.abort(STOPPED);
-    if (this.onMessage && queuedMessages(run.job.dir).length > 0) this.onMessage();
+    this.queued = queuedOrRestored(run.job.dir, this.queued);
+    if (this.queued.length > 0) this.onMessage?.();
   }
 }

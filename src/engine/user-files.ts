@@ -57,9 +57,11 @@ async function lacksUsersLines({ workspace }: Run, seal: TurnSeal, path: string)
   if (!theirs) return false;
   const { head } = seal.manifest.facts.before;
   const inGit = head && (await workspace.repository?.git(['show', `${head}:${path}`]))?.stdout;
-  const safe = new Set(`${inGit ?? ''}\n${unlessMissing(() => fs.readFileSync(file, 'utf8')) ?? ''}`.split(/\r?\n/));
-  return theirs
-    .toString()
-    .split(/\r?\n/)
-    .some((line) => !safe.has(line));
+  const safe = new Set(linesOf(`${inGit ?? ''}\n${unlessMissing(() => fs.readFileSync(file, 'utf8')) ?? ''}`));
+  return linesOf(theirs.toString()).some((line) => !safe.has(line));
+}
+
+/** Ticking a box or a story in the user's list is the agent's job, and loses nothing. */
+function linesOf(text: string): string[] {
+  return text.replace(/\[[ xX]\]|"passes": ?\w+/g, '').split(/\r?\n/);
 }

@@ -42,9 +42,12 @@ export async function findWeakening(
   gateCommands: readonly string[],
 ): Promise<string[]> {
   const now = new Set(testDefinitionOf(workspace.dir, gateCommands).split('\n'));
-  // What is new weakens nothing.
-  const changed = base.testDefinition.split('\n').filter((line) => line && !now.has(line));
-  const findings = changed.map((line) => `the test command changed (${line.split(': ')[0]})`);
+  const nameOf = (line: string): string | undefined => line.split(': ')[0];
+  const named = new Set([...now].map(nameOf));
+  // What is new weakens nothing, and a script that the gate no longer names is the user's change.
+  const isDropped = (line: string): boolean => /^the script |: [0-9a-f]{24}$/.test(line) && !named.has(nameOf(line));
+  const changed = base.testDefinition.split('\n').filter((line) => line && !now.has(line) && !isDropped(line));
+  const findings = changed.map((line) => `the test command changed (${nameOf(line)})`);
   const { repository } = workspace;
   if (!repository || !base.head) return findings;
 

@@ -29,6 +29,8 @@ export interface Ending {
   /** What a person can do about it. */
   fix?: string;
   signal?: NodeJS.Signals;
+  /** The setting that would allow as much again, when a budget is used up. */
+  raisedBudget?: Record<string, string | number>;
   /** The work's own ending, when it was done and only handing it over failed. */
   workDone?: string;
 }

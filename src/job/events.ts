@@ -98,6 +98,15 @@ export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase' | '
   commitRefusal?: string;
 }
 
+export function madeProgress({ ticked, changed }: Pick<TurnEnd, 'ticked' | 'changed'>): boolean {
+  return ticked.length > 0 || changed > 0;
+}
+
+/** The account, the service or the set-up failed, and not the agent's work. */
+export function wasTurnedAway({ failure }: Pick<TurnEnd, 'failure'>): boolean {
+  return ['limit', 'outage', 'auth', 'credit', 'setup'].includes(failure?.kind ?? '');
+}
+
 export interface GateEnd {
   /** The phase whose gate it is, or `PLAN_CHECKS`. */
   gate: string;

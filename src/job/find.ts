@@ -28,12 +28,11 @@ export function listJobDirs(root: string): string[] {
 }
 
 /** `wanted` is a path, a name or a unique part of one. */
-export function findJobDir(cwd: string, wanted: string): string {
+export function findJobDir(cwd: string, wanted: string, dirs: readonly string[] = listJobDirs(findRoot(cwd))): string {
   const path = resolve(cwd, wanted);
   if (isJobDir(path)) return path;
   if ([RUN_SCRIPT, JOB_FILE].includes(basename(path)) && isJobDir(dirname(path))) return dirname(path);
 
-  const dirs = listJobDirs(findRoot(cwd));
   const plain = (text: string): string => text.normalize('NFC').toLowerCase();
   const tests = [
     (name: string): boolean => name === plain(wanted),

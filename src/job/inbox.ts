@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { UserError } from '../system/errors.js';
-import { isFile, listDir, readTextIfPresent, unlessMissing, writeAtomic } from '../system/files.js';
+import { isDirectory, isFile, listDir, readTextIfPresent, unlessMissing, writeAtomic } from '../system/files.js';
 import { LOGS_DIR } from './layout.js';
 
 export interface Message {
@@ -41,6 +41,13 @@ export function queueMessage(jobDir: string, text: string): string {
   const id = newId();
   writeAtomic(inbox(jobDir, id + QUEUED), checked(text));
   return id;
+}
+
+/** The queued messages. If the whole inbox has been cleaned away, those that were `known` go back into it first. */
+export function queuedOrRestored(jobDir: string, known: readonly Message[]): Message[] {
+  if (known.length > 0 && !isDirectory(inbox(jobDir)))
+    for (const { id, text } of known) writeAtomic(inbox(jobDir, id + QUEUED), text);
+  return queuedMessages(jobDir);
 }
 
 /** Changes a message that has not fired yet; with no `text`, removes it. */

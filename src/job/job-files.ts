@@ -18,8 +18,8 @@ export function jobFiles(job: JobPlace): string[] {
  * For the time that a check runs, which may well hold `git clean -fdx`. The returned function brings the job back if it
  * is gone, and says whether it was. Anything less is left, since edits outside a turn are the user's.
  */
-export function holdJobFiles(job: JobPlace): () => boolean {
-  const copies = jobFiles(job)
+export function holdJobFiles(job: JobPlace, more: readonly string[] = []): () => boolean {
+  const copies = [...jobFiles(job), ...more]
     .filter(isFile)
     .map((path) => ({ path, content: fs.readFileSync(path), mode: fs.statSync(path).mode & 0o777 }));
   return () => {

@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
-import { ancestors, isInside, stateDir } from '../system/paths.js';
+import { ancestors, isInside, stateDir, treeTop } from '../system/paths.js';
 import { hashOf } from '../system/text.js';
 
 export const HOME_DIR = '.ralphss';
@@ -57,9 +56,8 @@ export const setAsideDir = (turn: number): string => `${LOGS_DIR}/turn-${numbere
 
 /** Where `ralphss.toml` may be, nearest first: a repository's holds in its subfolders too. */
 export function projectSettingsFiles(root: string): string[] {
-  const dirs = ancestors(root);
-  const top = dirs.findIndex((dir) => existsSync(join(dir, '.git')));
-  return dirs.slice(0, Math.max(top, 0) + 1).map((dir) => join(dir, 'ralphss.toml'));
+  const top = treeTop(root);
+  return ancestors(root).flatMap((dir) => (isInside(top, dir) ? join(dir, 'ralphss.toml') : []));
 }
 
 /** The project that a job directory under `.ralphss/` belongs to. */

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fs from 'fs-extra';
 import { UserError } from '../system/errors.js';
 import { listDir, writeAtomic } from '../system/files.js';
-import { isInside, stateDir } from '../system/paths.js';
+import { stateDir, treeTop } from '../system/paths.js';
 import { OWN_MARK } from '../system/process.js';
 import { ProcessFamily } from '../system/process-family.js';
 import { identify, isAlive, type ProcessId } from '../system/process-table.js';
@@ -108,9 +108,7 @@ function allLocks(): { file: string; holder: Holder }[] {
 
 /** The directories of the jobs that are writing to the work tree which holds `dir`. */
 export function jobsWritingAround(dir: string): string[] {
-  return allLocks().flatMap(({ holder: { job, tree, owner } }) =>
-    tree && isInside(tree, dir) && isAlive(owner) ? job : [],
-  );
+  return allLocks().flatMap(({ holder: { job, tree, owner } }) => (tree === treeTop(dir) && isAlive(owner) ? job : []));
 }
 
 function remove(lockFile: string): void {

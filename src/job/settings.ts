@@ -1,6 +1,7 @@
+import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../system/errors.js';
-import { userConfigFile } from '../system/paths.js';
+import { posixRelative, userConfigFile } from '../system/paths.js';
 import { didYouMean } from '../system/text.js';
 import { projectSettingsFiles } from './layout.js';
 import {
@@ -110,17 +111,44 @@ export interface SettingSources {
   root: string;
   flags?: WrittenSettings;
   job?: Layer;
+  /** The environment and the settings files are left out. */
+  onlyFlags?: boolean;
+}
+
+/** These commands are written for the folder of their file, and would fail in another. */
+const BOUND_TO_FOLDER = ['verify', 'setup', 'cmd-before', 'cmd-after', 'stop-when'];
+
+/** A `ralphss.toml` above the project, as it applies from there. */
+function inheritedLayer(source: string, root: string): Layer {
+  const entries = Object.entries(readToml(source) ?? {}).filter(([key]) => !BOUND_TO_FOLDER.includes(key));
+  const moved = entries.map(([key, value]) => {
+    const kind = SETTING_ENTRIES.find(([name]) => keyOf(name) === key)?.[1].value;
+    const move = (path: unknown): unknown => {
+      if (typeof path !== 'string') return path;
+      if (kind === 'file' || kind === 'dir') return resolve(dirname(source), path);
+      const [, not = '', glob] = (kind === 'glob' && /^(!?)(.*\/.*)$/.exec(path)) || [];
+      return glob ? `${not}./${posixRelative(root, resolve(dirname(source), glob))}` : path;
+    };
+    return [key, Array.isArray(value) ? value.map(move) : move(value)];
+  });
+  return { source, values: Object.fromEntries(moved) };
 }
 
 /** Strongest first. */
-export function settingLayers({ root, flags = {}, job }: SettingSources): Layer[] {
-  const files = [...projectSettingsFiles(root), userConfigFile()];
+export function settingLayers({ root, flags = {}, job, onlyFlags }: SettingSources): Layer[] {
+  const given = { source: FLAGS, values: flags };
+  const usual = { source: 'the default', values: { ...defaults(), ...job?.defaults } };
+  if (onlyFlags) return [given, usual];
+  const fileLayer = (source: string): Layer => ({ source, values: readToml(source) ?? {} });
+  const [own = '', ...above] = projectSettingsFiles(root);
   return [
-    { source: FLAGS, values: flags },
+    given,
     ...environmentLayers(),
     ...(job ? [job] : []),
-    ...files.map((source) => ({ source, values: readToml(source) ?? {} })),
-    { source: 'the default', values: { ...defaults(), ...job?.defaults } },
+    fileLayer(own),
+    ...above.map((source) => inheritedLayer(source, root)),
+    fileLayer(userConfigFile()),
+    usual,
   ];
 }
 

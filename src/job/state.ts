@@ -2,23 +2,24 @@ import type { Commit } from '../system/git.js';
 import type { ProcessId } from '../system/process-table.js';
 import type { FilePrints } from '../system/workspace.js';
 import type { TaskCounts } from './checklist.js';
-import type { EventOf, GateEnd, JobEvent, PhaseEnd, SetAsideEdit, TurnEnd, TurnStart } from './events.js';
-import { MAIN } from './events.js';
+import {
+  type EventOf,
+  type GateEnd,
+  type JobEvent,
+  MAIN,
+  madeProgress,
+  type PhaseEnd,
+  type SetAsideEdit,
+  type TurnEnd,
+  type TurnStart,
+  wasTurnedAway,
+} from './events.js';
 import type { Message } from './inbox.js';
 import { JournalReader } from './journal.js';
 import type { WrittenSettings } from './setting-table.js';
 import { addTurn, addUsage, NO_SPEND, NO_USAGE, type Spend, type Usage } from './usage.js';
 
 const KEPT_SUMMARIES = 5;
-
-export function madeProgress({ ticked, changed }: Pick<TurnEnd, 'ticked' | 'changed'>): boolean {
-  return ticked.length > 0 || changed > 0;
-}
-
-/** The account, the service or the set-up failed, and not the agent's work. */
-export function wasTurnedAway({ failure }: Pick<TurnEnd, 'failure'>): boolean {
-  return ['limit', 'outage', 'auth', 'credit', 'setup'].includes(failure?.kind ?? '');
-}
 
 export interface PhaseState {
   /** The tree when the phase first began. */
@@ -60,6 +61,8 @@ export class JobState {
   readonly messages = new Map<string, Message & { isAnswered: boolean; afterRounds: string[] }>();
   /** By key: the contexts that `--keep-context` can resume, with what each has used so far. */
   readonly sessions = new Map<string, { id: string; since: string; used: Usage }>();
+  /** How the work ended, if it was finished and has been neither taken up again nor found broken. */
+  workDone?: { message: string; checksHash?: string };
   firstRunId?: string;
   branch?: EventOf<'branch'>;
   pullRequest?: string;
@@ -118,6 +121,10 @@ export class JobState {
     return fresh;
   }
 
+  hasMade(sha: string): boolean {
+    return this.seenCommits.has(sha);
+  }
+
   apply(event: JobEvent): void {
     if (event.run === this.run?.id && this.lastEventAt) {
       this.elapsedMs += Math.max(0, Date.parse(event.time) - Date.parse(this.lastEventAt));
@@ -139,6 +146,9 @@ export class JobState {
         break;
       case 'run-end':
         if (this.run) this.run.end = event;
+        if (event.reason === 'gate') this.workDone = undefined;
+        else if (event.reason === 'done' || event.workDone)
+          this.workDone = { message: event.workDone ?? event.message, checksHash: event.checksHash };
         this.wait = undefined;
         break;
       case 'phase-start':
@@ -153,6 +163,7 @@ export class JobState {
         break;
       case 'turn-start':
         this.turnCount = event.turn;
+        if (!event.step) this.workDone = undefined;
         if (this.run) this.run.turns++;
         this.openTurns.set(event.turn, { ...event });
         this.wait = undefined;

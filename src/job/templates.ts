@@ -48,6 +48,8 @@ const HELPERS = {
 
 const handlebars = Handlebars.create();
 handlebars.registerHelper(HELPERS);
+// Its own would print to the console, in place of a value of that name.
+handlebars.unregisterHelper('log');
 const compiled = new Map<string, Handlebars.TemplateDelegate>();
 
 /** A project's own file in `.ralphss/templates/` wins over ours. */
@@ -57,7 +59,9 @@ export function templatesFor(root: string): Render {
     const own = readTextIfPresent(override);
     const source = own ?? readTextIfPresent(packagePath('templates', `${name}.hbs`));
     if (source === undefined) throw new Error(`There is no template named ${name}.`);
-    const template = compiled.get(source) ?? handlebars.compile(source, { noEscape: true, strict: true });
+    const template =
+      compiled.get(source) ??
+      handlebars.compile(source, { noEscape: true, strict: true, knownHelpers: { log: false } });
     compiled.set(source, template);
     try {
       // Unlike a partial, this lets a project override the included template too.

@@ -89,15 +89,26 @@ export function usageOf({ inputTokens, cachedTokens, outputTokens, cost, unprice
 
 export async function outcomeOf(options: RunOptions): Promise<Outcome> {
   const { dir, root } = options.job;
+  // The caller's own error stops the run in good order, and is then theirs to see.
+  const failed = new AbortController();
   const { reason, message, fix, exitCode, overview } = await runPlace({
     ...options,
+    signal: AbortSignal.any([failed.signal, ...(options.signal ? [options.signal] : [])]),
+    onEvent(event) {
+      try {
+        options.onEvent?.(event);
+      } catch (error) {
+        failed.abort(error);
+      }
+    },
     reportOf: (sofar) => reportOf(sofar, templatesFor(root), runCommand(dir, root)),
   });
+  failed.signal.throwIfAborted();
   const { verified, spend } = overview;
   return { reason, message, fix, exitCode, verified, iterations: spend.turns, usage: usageOf(spend), dir };
 }
 
-/** Runs or resumes a job. It rejects only if the job cannot start. */
+/** Runs or resumes a job. It rejects only if the job cannot start, or `onEvent` throws. */
 export async function runJob({ job, cwd = process.cwd(), settings, onEvent, signal }: RunJobOptions): Promise<Outcome> {
   return outcomeOf({ job: placeOf(findJobDir(cwd, job), cwd), flags: settings, onEvent, signal });
 }

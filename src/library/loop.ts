@@ -4,9 +4,9 @@ import { placeOf } from '../job/job.js';
 import { startOrRemove } from '../job/remove.js';
 import type { Settings } from '../job/setting-table.js';
 import type { Mode } from '../modes/modes.js';
-import { loopPrompt } from '../modes/prompt-loop.js';
-import { generate } from '../scaffold/generate.js';
+import { loopPrompt, verifyClaim } from '../modes/prompt-loop.js';
 import { draftPromptJob } from '../scaffold/prompt-draft.js';
+import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';
 import { oneAtATime } from '../system/mutex.js';
 import { type Agent, type AgentResult, adopt } from './agent.js';
@@ -60,13 +60,14 @@ export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
         access: 'work',
         cap: () => run.settings.maxIterations ?? 0,
         agents: () => agentsFor(run.settings),
+        prove: async () => verifyClaim(run),
         prompt: (facts) =>
           loopPrompt(run.job, run.settings, { ...facts, summaries: run.state.summaries, workDir: run.workspace.dir }),
       }),
   };
   const job = await inTurn(async () => {
     const draft = draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: prompt }], settings });
-    await generate(draft);
+    await writeJob(draft);
     return placeOf(draft.dir, cwd);
   });
   const outcome = await startOrRemove(job.dir, () => outcomeOf({ job, mode, flags: settings, onEvent, signal }));

@@ -44,13 +44,16 @@ export class VerifiedLoop<Result> {
 
   constructor(private readonly parts: VerifiedLoopParts<Result>) {}
 
-  async run(run: Run, goal: Pick<Goal, 'access' | 'agents' | 'prompt' | 'cap' | 'overrides'>): Promise<Ending> {
+  async run(
+    run: Run,
+    goal: Pick<Goal, 'access' | 'agents' | 'prompt' | 'cap' | 'overrides'> & Partial<Pick<Goal, 'prove'>>,
+  ): Promise<Ending> {
     const { ending } = await iterate(run, {
+      prove: async () => undefined,
       ...goal,
       phase: MAIN,
       isOpenEnded: true,
       workLeft: () => !this.verdict?.complete,
-      prove: async () => undefined,
       afterTurn: (turn) => {
         if (turn.failure && !turn.usage) this.silentFailures++;
         this.unjudged = turn.failure ? undefined : this.parts.resultOf(turn);

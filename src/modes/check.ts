@@ -9,7 +9,7 @@ import { countTasks, readChecklist } from '../job/checklist.js';
 import { readGateScript, toothlessLines } from '../job/gate-script.js';
 import type { Job, Phase } from '../job/job.js';
 import { holdJobFiles } from '../job/job-files.js';
-import { DISCUSSION_FILES } from '../job/layout.js';
+import { DISCUSSION_FILES, journalFile } from '../job/layout.js';
 import { matchProtected } from '../job/seal-store.js';
 import type { Settings } from '../job/setting-table.js';
 import { readParts } from '../prompts/parts.js';
@@ -143,7 +143,7 @@ export async function tryGates(job: Job, settings: Settings, signal: AbortSignal
   const findings: Finding[] = [];
   for (const gate of checks.length > 0 ? [...gates, planGate(checks)] : gates) {
     const env = variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist });
-    const restoreJob = holdJobFiles(job);
+    const restoreJob = holdJobFiles(job, [journalFile(job.dir)]);
     const result = await runScript(gate.script, {
       cwd: job.root,
       env,
@@ -153,7 +153,8 @@ export async function tryGates(job: Job, settings: Settings, signal: AbortSignal
     });
     const warn = (what: string, fix: string): number =>
       findings.push({ level: 'warning', message: `${gate.label} ${what}`, fix });
-    if (restoreJob()) warn('deletes the job, which is now restored without its logs.', 'Have it leave .ralphss alone.');
+    if (restoreJob())
+      warn('deletes the job, which is now restored without its raw logs.', 'Have it leave .ralphss alone.');
     if (result.timedOut) warn('timed out.', 'A gate must end by itself: no servers, no watch mode.');
     else if (CANNOT_START.has(result.exitCode ?? 0)) {
       warn(`cannot start:\n${lastLines(result.tail, 3)}`, 'Install that command, unless a task creates it.');

@@ -8,7 +8,7 @@ import { faultEnding, supervised } from '../engine/supervise.js';
 import { type Ending, endingOf, exitCodeOf } from '../job/ending.js';
 import { type EventSink, MESSAGE_STEP } from '../job/events.js';
 import { askForFreshContext, queuedMessages } from '../job/inbox.js';
-import { type JobPlace, loadJob } from '../job/job.js';
+import { type Job, type JobPlace, loadJob } from '../job/job.js';
 import { isBookkeeping } from '../job/layout.js';
 import { Lock } from '../job/lock.js';
 import { type Overview, overviewOf } from '../job/overview.js';
@@ -31,6 +31,8 @@ import { turnLog } from './turn-log.js';
 export interface RunOptions {
   job: JobPlace;
   flags?: WrittenSettings;
+  /** Settings files and the environment have no say. */
+  onlyFlags?: boolean;
   /** In place of the one for the job's kind. */
   mode?: Mode;
   acceptEdits?: boolean;
@@ -85,9 +87,13 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const crashed = unsealAfterCrash(seals, recorder, options.acceptEdits ?? false);
     if (options.acceptEdits && crashed.length === 0) acceptEdits(seals, recorder);
 
-    const earlierFlags = options.asBefore || options.onlyMessages ? recorder.state.run?.flags : undefined;
-    const flags = { ...earlierFlags, ...options.flags };
-    const run = new Run({ job: loadJob(place), flags, recorder, workspace, lock, seals, clock, signal });
+    const job = loadJob(place);
+    const flags = {
+      ...((options.asBefore || options.onlyMessages) && earlierFlags(job, recorder.state)),
+      ...options.flags,
+    };
+    if (options.flags?.agent && !options.flags['agent-cmd']) delete flags['agent-cmd'];
+    const run = new Run({ job, flags, onlyFlags: options.onlyFlags, recorder, workspace, lock, seals, clock, signal });
     const mode = options.mode ?? modeOf(run.job);
     const hasErrand = options.mode || options.acceptEdits || options.fromRound !== undefined;
     const finished = hasErrand ? undefined : finishedBefore(run);
@@ -125,6 +131,12 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   }
 }
 
+/** A budget that is used up gives way to one that `job.toml` has. */
+function earlierFlags({ settings }: Job, { run }: JobState): WrittenSettings {
+  const isReplaced = (key: string): boolean => key in (run?.end?.raisedBudget ?? {}) && key in settings.values;
+  return Object.fromEntries(Object.entries(run?.flags ?? {}).filter(([key]) => !isReplaced(key)));
+}
+
 async function answerOnly(run: Run): Promise<Ending> {
   const { ending } = await answerMessages(run, { phase: MESSAGE_STEP });
   return ending ?? { reason: 'answered', message: 'Your message has had its turn.' };
@@ -150,10 +162,9 @@ function finishedBefore({ job, state, settings }: Run): Omit<Outcome, 'alreadyDo
 
 /** A loop that has done its work is not paid for again because of a message or a pull request. */
 function afterLoop({ job, state, settings }: Run): Mode['run'] | undefined {
-  const end = state.run?.end;
-  const message =
-    end?.reason === 'done' && end.checksHash === checksHashOf(job, settings) ? end.message : end?.workDone;
-  if (!message || (job.kind !== 'prompt' && job.kind !== 'pipeline')) return undefined;
+  const { message, checksHash } = state.workDone ?? {};
+  const isLoop = job.kind === 'prompt' || job.kind === 'pipeline';
+  if (!isLoop || !message || checksHash !== checksHashOf(job, settings)) return undefined;
   return async (run) => {
     const { ending, answered } = await answerMessages(run, { phase: MESSAGE_STEP });
     const setback = ending ?? (answered > 0 ? await verifyAgain(run, 'your message') : undefined);

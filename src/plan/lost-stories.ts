@@ -18,8 +18,10 @@ function readRaw(text: string): RawPrd | undefined {
   }
 }
 
+export const isReadablePrd = (text: string): boolean => readRaw(text) !== undefined;
+
 /** A PRD's text with the open stories that it has lost. Nothing if it has lost none, or cannot be read. */
-export function withStoriesRestored(before: string, after = '{}'): { text: string; titles: string[] } | undefined {
+export function withStoriesRestored(before: string, after: string): { text: string; titles: string[] } | undefined {
   const [old, now] = [readRaw(before), readRaw(after)];
   if (!old || !now) return undefined;
   const listIn = (prd: RawPrd): (typeof STORY_LISTS)[number] | undefined =>

@@ -64,8 +64,9 @@ export function draftDiscussion(source: Source, options: DraftOptions & Discussi
     agentsNamed({ agent, agentCmd, baseUrl }).every((member) => !member.missing(root));
 
   const installed = [...USUAL, ...STAND_INS].filter(isInstalled).slice(0, USUAL.length);
-  const speakers = shape.speakers ?? (installed.length > 0 ? installed : USUAL);
-  const absent = (shape.speakers ?? USUAL).filter((agent) => !isInstalled(agent));
+  const chosen = shape.speakers ?? (options.settings?.['agent-cmd'] ? ['cmd'] : undefined);
+  const speakers = chosen ?? (installed.length > 0 ? installed : USUAL);
+  const absent = (chosen ?? USUAL).filter((agent) => !isInstalled(agent));
   const outcome = speakers.every(isInstalled)
     ? `The speakers are: ${speakers.join(', ')}.`
     : 'Install what is missing before the run.';

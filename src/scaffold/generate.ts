@@ -1,7 +1,7 @@
 import type { Draft } from './draft.js';
 import type { Answers } from './plopfile.js';
 
-/** Writes a drafted job through its plop generator. */
+/** Writes a drafted job through its plop generator. What goes on to run the job calls `writeJob`, since plop would stay in memory. */
 export async function generate(draft: Draft, force = false): Promise<void> {
   const [{ default: nodePlop }, { default: plopfile, generatorFor }] = await Promise.all([
     import('node-plop'),

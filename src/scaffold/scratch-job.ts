@@ -2,20 +2,25 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { JobPlace } from '../job/job.js';
-import { generate } from './generate.js';
 import { draftPromptJob } from './prompt-draft.js';
+import { writeJob } from './write.js';
+
+const scratchDirs = new Set<string>();
+
+function removeAll(): void {
+  for (const dir of scratchDirs) fs.removeSync(dir);
+}
 
 /** A job that lasts only for `use`, outside any project: for work that needs the engine and leaves nothing to resume. */
 export async function withScratchJob<T>(title: string, use: (place: JobPlace) => Promise<T>): Promise<T> {
   const cwd = fs.mkdtempSync(join(tmpdir(), 'ralphss-job-'));
-  const remove = (): void => fs.removeSync(cwd);
-  process.on('exit', remove);
+  if (scratchDirs.add(cwd).size === 1) process.on('exit', removeAll);
   try {
     const draft = draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: title }], settings: {} });
-    await generate(draft);
+    await writeJob(draft);
     return await use({ dir: draft.dir, root: draft.root, name: draft.job.name });
   } finally {
-    process.off('exit', remove);
-    remove();
+    fs.removeSync(cwd);
+    if (scratchDirs.delete(cwd) && scratchDirs.size === 0) process.off('exit', removeAll);
   }
 }

@@ -16,7 +16,7 @@ export function refuseToOverwrite({ root, dir }: Draft): void {
 }
 
 /** Writes a job whole or not at all. */
-export async function writeJob(draft: Draft, force: boolean): Promise<void> {
+export async function writeJob(draft: Draft, force = false): Promise<void> {
   const { root, dir } = draft;
   if (!force) refuseToOverwrite(draft);
   const render = templatesFor(root);

@@ -32,19 +32,22 @@ export async function requireBranchName(repository: Repository, name: string): P
     );
 }
 
+async function switchArgs(repository: Repository, branch: string): Promise<string[]> {
+  return ['switch', (await hasBranch(repository, branch)) ? '--no-overwrite-ignore' : '--create', branch];
+}
+
 export async function switchTo(repository: Repository, branch: string): Promise<void> {
-  if ((await currentBranch(repository)) === branch) return;
-  await repository.ask(
-    (await hasBranch(repository, branch))
-      ? ['switch', '--no-overwrite-ignore', branch]
-      : ['switch', '--create', branch],
-  );
+  if ((await currentBranch(repository)) !== branch) await repository.ask(await switchArgs(repository, branch));
+}
+
+/** False if git refuses, as it does when an uncommitted file is in the way. */
+export function trySwitch(repository: Repository, branch: string): Promise<boolean> {
+  return exclusively(async () => (await repository.git(await switchArgs(repository, branch))).exitCode === 0);
 }
 
 /** Moves a branch up to HEAD and checks it out, which touches no file. False if HEAD lacks some of its commits. */
 export async function catchUp(repository: Repository, branch: string): Promise<boolean> {
   const isBehind =
-    !(await hasBranch(repository, branch)) ||
     (await repository.git(['merge-base', '--is-ancestor', `refs/heads/${branch}`, 'HEAD'])).exitCode === 0;
   return isBehind && exclusively(async () => (await repository.git(['switch', '-C', branch])).exitCode === 0);
 }

@@ -73,6 +73,13 @@ export class Repository {
     return { commits, paths, dropped };
   }
 
+  /** What was committed after `time` on HEAD or on the branch that it has left, which loses nothing by that. */
+  async sinceSwitch(base: string, left: string | undefined, time: number): Promise<History> {
+    const more = [`--since=@${Math.floor(time / 1000)}`, '--ignore-missing', ...(left ? [`refs/heads/${left}`] : [])];
+    const { commits, paths } = await this.log(`${base}..HEAD`, ...more);
+    return { commits, paths, dropped: [] };
+  }
+
   /** Oldest first, without merges. */
   async commitsIn(range: string): Promise<Commit[]> {
     return (await this.log(range, '--no-merges')).commits;

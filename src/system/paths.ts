@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -42,4 +42,9 @@ export function displayPath(cwd: string, path: string): string {
 export function ancestors(dir: string): string[] {
   const parent = join(dir, '..');
   return parent === dir ? [dir] : [dir, ...ancestors(parent)];
+}
+
+/** The top of the work tree that holds `dir`; outside any, `dir` itself. */
+export function treeTop(dir: string): string {
+  return ancestors(dir).find((folder) => existsSync(join(folder, '.git'))) ?? dir;
 }

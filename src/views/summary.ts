@@ -26,14 +26,12 @@ export function runCommand(dir: string, cwd: string): string {
   return shellCommand(['bash', displayPath(cwd, join(dir, RUN_SCRIPT))]);
 }
 
-/** Flags hold for one run, so the command that continues repeats the last one's; but not a budget that is used up. */
-export function continueCommand(dir: string, cwd: string, { run }: JobState): string {
-  const isUsedUp = (key: string): boolean =>
-    run?.end?.reason === 'budget' && Boolean(run.end.fix?.includes(`--${key}`));
+/** Flags hold for one run, so the command that continues repeats the last one's. A budget that is used up is given again. */
+export function continueCommand(dir: string, cwd: string, { run }: JobState, leftOut: readonly string[] = []): string {
   const asWords = (key: string, value: unknown): string[] =>
     typeof value === 'boolean' ? [`--${value ? '' : 'no-'}${key}`] : [`--${key}`, String(value)];
-  const words = Object.entries(run?.flags ?? {})
-    .filter(([key]) => key !== 'prices' && !isUsedUp(key))
+  const words = Object.entries({ ...run?.flags, ...run?.end?.raisedBudget })
+    .filter(([key]) => key !== 'prices' && !leftOut.includes(key))
     .flatMap(([key, value]) => [value].flat().flatMap((one) => asWords(key, one)));
   return `${runCommand(dir, cwd)} ${shellCommand(words)}`.trim();
 }

@@ -35,7 +35,7 @@ export async function matchingFiles(root: string, query: string): Promise<string
     listings.set(root, listing);
   }
   return query
-    ? fuzzysort.go(query, listing.paths, { limit: 8 }).map(({ target }) => target)
+    ? fuzzysort.go(query, listing.paths, { limit: 8, threshold: 0 }).map(({ target }) => target)
     : listing.paths.slice(0, 8);
 }
 

@@ -10,10 +10,10 @@ import { startOrRemove } from '../job/remove.js';
 import { resolveSettings } from '../job/settings.js';
 import { draftDiscussion } from '../scaffold/discussion-draft.js';
 import type { Draft } from '../scaffold/draft.js';
-import { generate } from '../scaffold/generate.js';
 import { draftPlanJob } from '../scaffold/plan-draft.js';
 import { draftPromptJob } from '../scaffold/prompt-draft.js';
 import { readSource } from '../scaffold/source.js';
+import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';
 import { OWN_BIN, stateDir } from '../system/paths.js';
 
@@ -54,7 +54,7 @@ export async function startJob(cwd: string, form: JobForm, file: string): Promis
       );
   if (fs.existsSync(draft.dir))
     throw new UserError(`That file already has a job, ${basename(draft.dir)}.`, 'Pick it in the list to resume it.');
-  await generate(draft);
+  await writeJob(draft);
   await startOrRemove(draft.dir, () => startRun(draft.dir, cwd, []));
   return basename(draft.dir);
 }

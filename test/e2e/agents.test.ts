@@ -97,3 +97,15 @@ test('in a prompt loop too, the first agent returns once the next has made progr
   const { stdout } = await project.cli(['loop', 'Tidy', '--agent', 'claude:small,claude:large', '-n', '5']);
   expect(stdout.match(/(?<=▶ .* claude:)\w+/g)).toEqual(['small', 'small', 'small', 'large', 'small']);
 });
+
+test.for([
+  ['Invalid API key · Please run /login', 'auth'],
+  ["You've hit your limit · resets 3am (UTC)", 'limit'],
+  ['I added the rate limit', 'error'],
+  ['I read the code.\nIt says: not logged in', 'error'],
+])('a command that prints %j and fails has failed with: %s', async ([output, kind]) => {
+  const project = await ready();
+  project.write('../output', output);
+  await project.run('--agent-cmd', 'sh -c "cat ../output; exit 1"', '--max-wait', '0', '--on-failure', 'stop');
+  expect(project.eventsOf('turn-end')).toMatchObject([{ failure: { kind } }]);
+});

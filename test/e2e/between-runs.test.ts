@@ -20,6 +20,24 @@ test("status repeats the last run's flags, and a message is answered under them"
   expect([project.calls[1].args.includes('small'), project.read('README.md')]).toEqual([true, 'A project.\n']);
   expectExit(await project.cli(['say', 'over the budget']), 1);
   expect(project.calls).toHaveLength(2);
+  expect((await project.cli(['status'])).stdout).toMatch(/run\.sh .*--max-cost 1\b/);
+  project.edit(`${project.job}/job.toml`, /^/, 'max-cost = 9\n');
+  expectExit(await project.cli(['say', 'within the new one']), 0);
+});
+
+test('a message that is interrupted does not make a finished loop start over', async () => {
+  const project = new Project().agent((agent) =>
+    agent.call === 2 ? process.kill(process.ppid, 'SIGKILL') : agent.status(true),
+  );
+  for (const args of [['loop', 'Tidy'], ['say', 'hello'], ['run']]) await project.cli(args);
+  expect(project.calls.map(({ prompt }) => prompt.split(/\s/, 1)[0])).toEqual(['LOOP', 'MESSAGE', 'MESSAGE']);
+});
+
+test("the repository's globs fit a subfolder, and its checks stay behind", async () => {
+  const files = { 'ralphss.toml': 'protect = ["pkg/t/**"]\nverify = "false"', 'pkg/t/x': 'mine' };
+  const project = new Project({ files }).agent((agent) => agent.write('t/x', 'spoiled'));
+  expectExit(await project.cli(['loop', 'Tidy', '-n', '1', '--cwd', 'pkg']), 0);
+  expect(project.read('pkg/t/x')).toBe('mine');
 });
 
 test('a finished loop stays finished after a message, unless that breaks its check', async () => {
@@ -41,7 +59,9 @@ test("in a subfolder the repository's settings hold, and its job is found from a
   );
   const running = project.cli(['run', 'plan.md', '--cwd', 'docs']);
   await until(() => project.calls.length > 0);
-  expect((await project.json('status')).status).toBe('running');
+  expect((await project.json('status', 'files')).status).toBe('running');
+  project.git('init', '-q', 'inner');
+  expect(await project.json('status', '--all', '--cwd', 'inner')).toEqual([]);
   project.write('../go', '');
   expect((await running).stdout).toContain('The budget is used up');
   expectExit(await project.cli(['run', 'docs/plan.md', '--max-cost', '5']), 0);

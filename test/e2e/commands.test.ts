@@ -111,3 +111,13 @@ test('the demo repairs a red gate and ends verified, with no agent and no git id
   expectExit(result, 0);
   expect(result.stdout).toMatch(/scripted.*phase-2: red.*phase-2: green.*2 phases, verified.*4 commits.*real agent/s);
 });
+
+test("a red gate's log is named to the agent and in the report, and --json stays one event a line", async () => {
+  const project = await ready((agent) => agent.call === 1 && agent.work(), {
+    plan: planOf(['a.txt'], 'echo no; false'),
+  });
+  const { stdout } = await project.run('--json', '-n', '2');
+  expect(stdout.split('\n').filter((line) => !line.startsWith('{'))).toEqual([]);
+  expect(project.calls[1].prompt).toContain('logs/gate-0001-phase-1.log');
+  expect((await project.cli(['report'])).stdout).toMatch(/^# .*logs\/gate-0002-phase-1\.log/s);
+});

@@ -156,3 +156,12 @@ test('an abort does not wait for a judge that never answers', async () => {
   const outcome = await loop({ agent: scripted(() => ({ text: '' })), verifyCompletion, signal: controller.signal });
   expect(outcome).toMatchObject({ reason: 'stopped', verified: false, iterations: 1 });
 });
+
+test("a verify setting must pass too, and what onEvent throws is the caller's", async () => {
+  const agent = scripted(() => ({ text: 'EXIT_SIGNAL: true' }));
+  expect(await loop({ agent, stopWhen: iterationCountIs(2), settings: { verify: 'false' } })).toMatchObject({
+    exitCode: 1,
+  });
+  const onEvent = () => JSON.parse('{');
+  await expect(loop({ agent, onEvent })).rejects.toThrow(SyntaxError);
+});

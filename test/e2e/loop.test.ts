@@ -238,3 +238,22 @@ test('--dry-run --json gives the command and the prompt, and writes nothing', as
   const { command, prompt } = await project.json('loop', 'Tidy', '--dry-run');
   expect([command[0], prompt.includes('Tidy'), project.has('.ralphss')]).toEqual(['claude', true, false]);
 });
+
+test.for(['rm prd.json', 'echo "{" > prd.json'])('after `%s` the PRD is back whole', async (command) => {
+  const prd = JSON.stringify({ project: 'P', stories: [{ id: 'A', title: 'One', passes: false }] });
+  const project = new Project({ files: { 'prd.json': prd } });
+  expectExit(await loop(project, '--prd', 'prd.json', '-n', '1', '--agent-cmd', `sh -c '${command}'`), 1);
+  expect(project.read('prd.json')).toBe(prd);
+});
+
+test("ticks in the user's own list, and a check that the user swaps, raise no alarm", async () => {
+  const project = new Project({ files: { 'one.sh': 'false', 'two.sh': 'true' } }).agent((agent) => {
+    agent.edit('TODO.md', '[ ]', '[x]');
+    agent.status(true);
+  });
+  project.write('TODO.md', '- [ ] a\n- [ ] b\n');
+  await loop(project, 'Work', '-n', '1', '--verify', 'sh one.sh');
+  const result = await project.cli(['run', '--verify', 'sh two.sh', '--strict']);
+  expectExit(result, 0);
+  expect(result.stdout).not.toContain('overwritten');
+});

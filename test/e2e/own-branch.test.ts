@@ -23,7 +23,8 @@ test('a switch that leaves commits behind needs a person', async () => {
   const project = await straying(2, 'main');
   const result = await project.run('--branch', 'work');
   expectExit(result, 3);
-  expect(result.stdout).toContain("is on main, which lacks commits of the job's branch");
+  expect(result.stdout).toContain(`git cherry-pick ${project.git('rev-parse', 'main').slice(0, 7)}`);
+  expect(result.stdout).not.toContain('took commits off');
   expect([project.subjects('work'), project.subjects('main')]).toEqual([['Create a'], ['Create b']]);
 });
 
@@ -44,4 +45,21 @@ test("a removed job's worktree is not in the way of the next of its name, unless
   expect(refused.stderr).toContain('is checked out in');
   expectExit(await project.run('--worktree'), 0);
   expect([branch, (await project.json('status')).branch].map((name) => project.subjects(name).length)).toEqual([1, 3]);
+});
+
+test("an agent that ends its turn on the user's branch is brought back, without the user's commits", async () => {
+  const project = await ready((agent) => agent.work() ?? agent.git('switch', '-q', 'wip'), {
+    plan: planOf(['a', 'b']),
+  });
+  project.git('switch', '-qc', 'wip');
+  await project.exec('git', ['commit', '--allow-empty', '-m', 'Private'], {
+    env: { GIT_COMMITTER_DATE: '2020-01-01T00:00' },
+  });
+  project.git('switch', '-q', 'main');
+  expectExit(await project.run('--branch', 'work'), 0);
+  expect(project.subjects('work')).toEqual(['Create a', 'Create b']);
+  expect((await project.json('report')).phases[0].commits.map(({ subject }) => subject)).toEqual([
+    'Create a',
+    'Create b',
+  ]);
 });

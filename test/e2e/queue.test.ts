@@ -129,3 +129,14 @@ test('a blocked task needs a person, and the next run tries it again', async () 
   for (const code of [3, 0]) expectExit(await project.cli([...WATCH, '--once']), code);
   expect(project.calls).toHaveLength(2);
 });
+
+test('posted tasks outlast `git clean -fdx`', async () => {
+  const project = new Project().agent((agent) => agent.awaitMarks('go').then(() => agent.git('clean', '-fdxq')));
+  const queue = await started(project, ['queue', '--serve', '0']);
+  const [, url, token] = /curl (\S+) .*Bearer (\w+)/.exec(queue.printed());
+  for (const body of ['one', 'two'])
+    await fetch(url, { method: 'POST', body, headers: { authorization: `Bearer ${token}` } });
+  project.write('../go', '');
+  await until(() => project.calls.length === 2);
+  expect(project.calls[1].prompt).toContain('\ntwo\n');
+});

@@ -116,3 +116,19 @@ test('a message that is refused its turn is not left to fire later', async () =>
   expectExit(await project.cli(['say', 'use tabs']), 3);
   expect((await project.cli(['say', '--list'])).stdout).toBe('No message is queued.');
 });
+
+test('a queued message outlasts `git clean -fdx`', async () => {
+  const project = await ready(async (agent) => {
+    if (agent.call === 1) {
+      await agent.awaitMarks('go');
+      await agent.sleep(600);
+      agent.work();
+      agent.git('clean', '-fdxq');
+    } else if (agent.checklist) agent.work();
+  });
+  const { running, release } = await started(project);
+  await project.cli(['say', 'use tabs']);
+  release();
+  expectExit(await running, 0);
+  expect(project.calls[1].prompt).toMatch(/^MESSAGE.*use tabs/s);
+});

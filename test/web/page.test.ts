@@ -81,7 +81,7 @@ test('start a job, watch it stream, queue and edit a message, pick a file, stop,
   await button('Save').waitFor();
   await box.fill('use tabs');
   await box.press('Shift+Enter');
-  await box.pressSequentially('in @print');
+  await box.pressSequentially('in @prntr');
   await until(async () => (await page.getByRole('option').count()) === 1);
   await box.press('Enter');
   await box.press('Enter');

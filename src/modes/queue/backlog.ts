@@ -2,6 +2,8 @@ export interface QueuedTask {
   /** A file's absolute path, or a name for a tick of the clock. */
   id: string;
   path?: string;
+  /** Of a posted task, whose file is in the job and so within reach of `git clean`. */
+  text?: string;
 }
 
 /** Tasks in the order of their arrival. None is ever with two workers. */

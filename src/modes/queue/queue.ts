@@ -11,7 +11,7 @@ import { MAIN, MESSAGE_STEP } from '../../job/events.js';
 import { postedTasksDir } from '../../job/layout.js';
 import { readParts } from '../../prompts/parts.js';
 import { explainError } from '../../system/errors.js';
-import { listDir } from '../../system/files.js';
+import { isFile, listDir, writeAtomic } from '../../system/files.js';
 import { displayPath } from '../../system/paths.js';
 import { hashOf, plural } from '../../system/text.js';
 import { usesWorktree } from '../branches/job-branch.js';
@@ -85,7 +85,10 @@ class Queue {
     const { run, backlog } = this;
     const { watch, every, serve, once } = run.settings;
     const posted = listDir(postedTasksDir(run.job.dir)).map((name) => join(postedTasksDir(run.job.dir), name));
-    for (const path of posted.filter((file) => file.endsWith('.md')).sort()) backlog.add({ id: path, path });
+    for (const path of posted.filter((file) => file.endsWith('.md')).sort()) {
+      const isOver = this.isSettled(displayPath(run.job.root, path), versionOf(path) ?? '');
+      if (!isOver) backlog.add({ id: path, path, text: textOf(path) });
+    }
     if (watch.length > 0)
       stops.push(
         await watchFolders(
@@ -126,6 +129,7 @@ class Queue {
     // From the project's root, so that the record holds when that is moved.
     const id = path ? displayPath(run.job.root, path) : task.id;
     if (task.id === MESSAGE_STEP) return (await answerMessages(run.fork(), { phase: MAIN, worker })).ending;
+    if (path && task.text && !isFile(path)) writeAtomic(path, task.text);
     const version = (): string | undefined => (path ? versionOf(path) : '');
     const before = version();
     if (before === undefined || (path && this.isSettled(id, before))) return undefined;

@@ -42,7 +42,7 @@ export async function serveTasks(run: Run, port: number, backlog: Backlog): Prom
       const fd = fs.openSync(path, 'r+');
       fs.fsyncSync(fd);
       fs.closeSync(fd);
-      backlog.add({ id: path, path });
+      backlog.add({ id: path, path, text: task });
       return c.json({ id }, 202);
     },
   );
