@@ -13,6 +13,7 @@ export default defineConfig({
       project('main', ['test/{unit,e2e}/**/*.test.ts']),
       project('shell', ['test/shell/**/*.test.ts']),
       project('web', ['test/web/**/*.test.ts']),
+      project('promises', ['test/promises/**/*.test.ts'], { globalSetup: ['test/promises/build-releases.ts'] }),
       project('soak', ['test/soak/**/*.test.ts'], { testTimeout: 3_600_000 }),
       project('install', ['test/install/**/*.test.ts'], { testTimeout: 600_000 }),
       project('agents', ['test/agents/**/*.test.ts'], { testTimeout: 300_000 }),
