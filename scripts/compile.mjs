@@ -1,6 +1,7 @@
 // Compiles src/ into a fresh dist/. It is not named "build": npm gives git packages with such a script a nested install.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -17,12 +18,14 @@ const forNode = { outdir: path('dist/cli'), bundle: true, platform: 'node' };
 
 // Finding and loading hundreds of small modules would be most of a command's time. So all that `--help` needs is one
 // file, and each command is a few more. They stay two folders deep, where packagePath() expects its caller.
-const commands = new Set();
+const commands = new Map();
 const commandsStayApart = (bundler) =>
-  bundler.onResolve({ filter: /./ }, ({ kind, path: name }) => {
+  bundler.onResolve({ filter: /./ }, ({ kind, path: name, resolveDir }) => {
     if (kind !== 'dynamic-import') return null;
-    commands.add(path(`src/cli/${name.replace(/js$/, 'ts')}`));
-    return { external: true };
+    const source = resolve(resolveDir, name.replace(/js$/, 'ts'));
+    const flatName = relative(path('src'), source).replace(/\.ts$/, '').replaceAll(sep, '-');
+    commands.set(flatName, source);
+    return { path: `./${flatName}.js`, external: true };
   });
 await build({
   ...forNode,
@@ -37,7 +40,7 @@ await build({
 });
 await build({
   ...forNode,
-  entryPoints: [...commands],
+  entryPoints: Object.fromEntries(commands),
   format: 'esm',
   // Some of the libraries are CommonJS.
   banner: {
