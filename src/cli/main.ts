@@ -15,7 +15,7 @@ export async function main(args: string[]): Promise<void> {
       return;
     }
     const isBare = args.length === 0 && process.stdin.isTTY && process.stdout.isTTY;
-    const words = isBare ? await (await import('./welcome.js')).welcome(process.cwd()) : withAgentArgs(args);
+    const words = isBare ? await (await import('./dialogs/welcome.js')).welcome(process.cwd()) : withAgentArgs(args);
     if (isBare) program = buildProgram(words);
     await program.parseAsync(words, { from: 'user' });
   } catch (error) {

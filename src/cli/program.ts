@@ -36,7 +36,7 @@ export function buildProgram(words: readonly string[]): Command {
       const options = made.opts();
       const here = { args: made.args, context: contextOf(program.opts()) };
       const { args, context } = options.repo
-        ? await (await import('./repo.js')).inClone(options.repo, here.args, here.context)
+        ? await (await import('./launch/repo.js')).inClone(options.repo, here.args, here.context)
         : here;
       // The clone stays on its default branch, so that the next job starts from there too.
       if (options.repo && options.pr) options.worktree ??= true;
@@ -46,7 +46,7 @@ export function buildProgram(words: readonly string[]): Command {
 
   program.commandsGroup('Run a plan:');
   withSettings(
-    command('plan [idea...]', 'have an agent study the project and write a plan', () => import('./plan.js'))
+    command('plan [idea...]', 'have an agent study the project and write a plan', () => import('./commands/plan.js'))
       .option('--from <file>', "make it from a loose document, or a discussion's synthesis")
       .option('--out <file>', 'where to save it (default: plans/TITLE.md)')
       .option('-y, --yes', 'ask nothing: save the plan and scaffold it'),
@@ -55,7 +55,7 @@ export function buildProgram(words: readonly string[]): Command {
   const scaffold = command(
     'scaffold [file]',
     'turn a plan into a job; - reads standard input',
-    () => import('./scaffold.js'),
+    () => import('./commands/scaffold.js'),
   )
     .option('--name <name>', "the job's name (default: from the file)")
     .option('--phases-at <where>', "which headings are the phases: a line number, a word, '###' or none")
@@ -70,7 +70,7 @@ export function buildProgram(words: readonly string[]): Command {
     .addHelpText('after', '\nEvery setting of `ralphss run` is accepted too, and goes into job.toml.');
   withSettings(scaffold, ['agent', 'verify', 'protect', 'strict']);
   withSettings(
-    command('run [job]', 'run or resume a job, or the job of a plan file', () => import('./run.js'))
+    command('run [job]', 'run or resume a job, or the job of a plan file', () => import('./commands/run.js'))
       .option('--json', "print the journal's events, one a line")
       .option('--repo <url>', 'clone it into this folder first, and work there')
       .option('--fresh', 'forget the session that --keep-context would resume')
@@ -81,7 +81,7 @@ export function buildProgram(words: readonly string[]): Command {
     'loop',
   );
   withSettings(
-    command('check [job]', 'validate a job without calling an agent', () => import('./check.js')).option(
+    command('check [job]', 'validate a job without calling an agent', () => import('./commands/check.js')).option(
       '--gates',
       'also run the gates, to see that they fail before the work',
     ),
@@ -97,21 +97,23 @@ export function buildProgram(words: readonly string[]): Command {
       .option('--dry-run', 'show the prompt, the command line and the steps, and run nothing')
       .option('--json', "print the journal's events, one a line");
   withSettings(
-    planless('loop [prompt...]', 'run a prompt again and again; @name is a file', () => import('./loop.js')).option(
-      '-p, --prompt <text>',
-      'more text for the prompt',
-    ),
+    planless(
+      'loop [prompt...]',
+      'run a prompt again and again; @name is a file',
+      () => import('./commands/loop.js'),
+    ).option('-p, --prompt <text>', 'more text for the prompt'),
     'prompt',
   );
   withSettings(
-    planless('queue [prompt...]', 'one turn for each file, tick or request', () => import('./queue.js')),
+    planless('queue [prompt...]', 'one turn for each file, tick or request', () => import('./commands/queue.js')),
     'queue',
   );
   withSettings(
-    planless('pipeline [file]', 'a loop of your own agent and command steps', () => import('./pipeline.js')).option(
-      '-f, --file <file>',
-      'the nodes (default: pipeline.toml)',
-    ),
+    planless(
+      'pipeline [file]',
+      'a loop of your own agent and command steps',
+      () => import('./commands/pipeline.js'),
+    ).option('-f, --file <file>', 'the nodes (default: pipeline.toml)'),
     'pipeline',
   );
 
@@ -120,7 +122,7 @@ export function buildProgram(words: readonly string[]): Command {
     command(
       'say [message] [job]',
       'give the agent a message, which also stands in later prompts',
-      () => import('./say.js'),
+      () => import('./commands/say.js'),
     )
       .option('--job <job>', 'the job (default: the only running one)')
       .option('--list', 'show the messages that have not fired')
@@ -129,52 +131,58 @@ export function buildProgram(words: readonly string[]): Command {
     [],
   );
   const steering = (order: 'pause' | 'resume' | 'stop', description: string): Command =>
-    command(`${order} [job]`, description, async () => ({ default: (await import('./steer.js')).steerWith(order) }));
+    command(`${order} [job]`, description, async () => ({
+      default: (await import('./commands/steer.js')).steerWith(order),
+    }));
   steering('pause', 'hold after the current turn');
   steering('resume', 'go on after a pause, or cut a wait short');
   steering('stop', 'end after the current turn').option('--now', 'end the turn too');
-  command('ui', 'watch and steer in the browser', () => import('./ui.js'))
+  command('ui', 'watch and steer in the browser', () => import('./commands/ui.js'))
     .option('--port <port>', 'default: any that is free')
     .option('--no-open', 'only print the address');
 
   program.commandsGroup('Look at jobs:');
-  command('status [job]', 'where a job stands', () => import('./status.js'))
+  command('status [job]', 'where a job stands', () => import('./commands/status.js'))
     .option('-a, --all', 'list every job')
     .option('--json', 'print it as JSON');
-  command('logs [job]', 'what happened, turn by turn', () => import('./logs.js'))
+  command('logs [job]', 'what happened, turn by turn', () => import('./commands/logs.js'))
     .option('-f, --follow', 'keep printing until the run ends')
     .option('--json', 'print the events, one a line');
-  command('report [job]', 'the full account, in markdown', () => import('./report.js')).option(
+  command('report [job]', 'the full account, in markdown', () => import('./commands/report.js')).option(
     '--json',
     'print it as JSON',
   );
-  command('clean [job]', 'remove finished jobs', () => import('./clean.js'))
+  command('clean [job]', 'remove finished jobs', () => import('./commands/clean.js'))
     .option('--dry-run', 'only list them')
     .option('--force', 'remove the named job even if it is unfinished')
     .option('-y, --yes', 'do not ask');
 
   program.commandsGroup('Set up:');
-  command('install', 'install the skills', () => import('./install.js'))
+  command('install', 'install the skills', () => import('./commands/install.js'))
     .option('-g, --global', 'for all your projects, not just this one')
     .option('--agent [names]', 'also for these agents, or for all')
     .option('--force', 'replace a skill that you have edited');
-  command('doctor', 'see which agents are ready, without spending a token', () => import('./doctor.js')).option(
-    '--json',
-    'print it as JSON',
-  );
+  command(
+    'doctor',
+    'see which agents are ready, without spending a token',
+    () => import('./commands/doctor.js'),
+  ).option('--json', 'print it as JSON');
   withSettings(
-    command('config [job]', 'show each setting, and where it came from', () => import('./config.js')).option(
+    command('config [job]', 'show each setting, and where it came from', () => import('./commands/config.js')).option(
       '--json',
       'print it as JSON',
     ),
     [],
   );
-  command('completion', 'print the completion script for a shell', () => import('./completion.js')).addArgument(
-    new Argument('<shell>').choices(['bash', 'zsh', 'fish', 'nushell', 'powershell']),
-  );
-  command('demo', 'watch a whole run with a scripted agent; needs no account', () => import('./demo.js')).option(
-    '--disc',
-    'a discussion instead',
-  );
+  command(
+    'completion',
+    'print the completion script for a shell',
+    () => import('./commands/completion.js'),
+  ).addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish', 'nushell', 'powershell']));
+  command(
+    'demo',
+    'watch a whole run with a scripted agent; needs no account',
+    () => import('./commands/demo.js'),
+  ).option('--disc', 'a discussion instead');
   return program;
 }

@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { JobEvent } from '../../job/events.js';
-import type { Update } from '../api.js';
-import type { JobDetail } from '../feed.js';
+import type { Update } from '../server/api.js';
+import type { JobDetail } from '../server/feed.js';
 
 const KEPT_EVENTS = 3000;
 

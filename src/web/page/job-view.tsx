@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import type { JobDetail } from '../feed.js';
+import type { JobDetail } from '../server/feed.js';
 import { Chat } from './chat.js';
 import { call, useAction, useLiveJob, type Where } from './client.js';
 import { Console } from './console.js';

@@ -1,7 +1,7 @@
 import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Workbench } from '../api.js';
-import type { JobRow, Project } from '../projects.js';
+import type { Workbench } from '../server/api.js';
+import type { JobRow, Project } from '../server/projects.js';
 import { call, messageOf, useAction } from './client.js';
 import { JobView } from './job-view.js';
 import { NewJob } from './new-job.js';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import type { Workbench } from '../api.js';
-import type { JobForm } from '../launch.js';
-import type { Project } from '../projects.js';
+import type { Workbench } from '../server/api.js';
+import type { JobForm } from '../server/launch.js';
+import type { Project } from '../server/projects.js';
 import { call, useAction } from './client.js';
 import { MentionBox } from './mention-box.js';
 import { Mentions } from './mentions.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { JobDetail, Point } from '../feed.js';
+import type { JobDetail, Point } from '../server/feed.js';
 import { Badge, clockTime, compact, Empty, Markdown, Tabs } from './parts.js';
 
 function Chart({ points }: { points: Point[] }): VNode | null {

@@ -1,0 +1,44 @@
+import { queuedMessages, reviseMessage } from '../../job/inbox.js';
+import { loadJob } from '../../job/job.js';
+import { answerOf } from '../../job/overview.js';
+import { sayTo } from '../../job/steer.js';
+import { UserError } from '../../system/errors.js';
+import { print } from '../../views/style.js';
+import { pickRunningJob } from '../dialogs/pick-job.js';
+import type { Handler } from '../program.js';
+import { settingsIn } from '../setting-flags.js';
+
+interface Options {
+  job?: string;
+  list?: boolean;
+  edit?: string;
+  remove?: string;
+}
+
+const say: Handler<Options> = async ([text, named], options, context) => {
+  const place = await pickRunningJob(options.job ?? named, context);
+  const number = options.edit ?? options.remove;
+  if (number !== undefined) {
+    const id = queuedMessages(place.dir)[Number(number) - 1]?.id ?? '';
+    reviseMessage(place.dir, id, options.edit === undefined ? undefined : (text ?? ''));
+  }
+  if (options.list || number !== undefined) {
+    const lines = queuedMessages(place.dir).map((message, index) => `${index + 1}. ${message.text}`);
+    return void print(lines.length > 0 ? lines : ['No message is queued.']);
+  }
+  if (text === undefined) throw new UserError('There is no message.', 'Give one: `ralphss say "use tabs"`.');
+  const job = loadJob(place);
+  const { result: exitCode } = await sayTo(job, text, async () =>
+    (await import('../launch/watch-run.js')).watchRun(job, { flags: settingsIn(options), onlyMessages: true }, context),
+  );
+  if (job.kind === 'disc')
+    print([
+      job.rounds.every(answerOf)
+        ? `${job.name} is over. Rounds that you redo, with --from-round, will see that as your remark.`
+        : `The next round of ${job.name} will see that as your remark.`,
+    ]);
+  else if (exitCode === undefined) print([`Queued for ${job.name}; it gets a turn after the current one.`]);
+  return exitCode;
+};
+
+export default say;

@@ -1,0 +1,36 @@
+import { loadJob } from '../../job/job.js';
+import { listedStatus, overviewOf } from '../../job/overview.js';
+import { JobState } from '../../job/state.js';
+import { formatCost, formatTasks } from '../../views/figures.js';
+import { showParagraphs } from '../../views/paragraphs.js';
+import { print, printJson } from '../../views/style.js';
+import { continueCommand, summaryOf } from '../../views/summary.js';
+import { type ListedJob, listJobs, pickJob } from '../dialogs/pick-job.js';
+import type { Handler } from '../program.js';
+
+function row({ name, overview }: ListedJob): string {
+  if (!overview) return `${'broken'.padEnd(11)}${name}`;
+  return `${listedStatus(overview).padEnd(11)}${name} · ${formatTasks(overview.tasks)} tasks · ${formatCost(overview.spend)}`;
+}
+
+const status: Handler<{ all?: boolean; json?: boolean }> = async ([wanted], { all, json }, context) => {
+  if (all) {
+    const jobs = listJobs(context.cwd);
+    if (json) printJson(jobs.map(({ overview, name, dir }) => overview ?? { name, dir, status: 'broken' }));
+    else print(jobs.length > 0 ? jobs.map(row) : ['There is no job here.']);
+    return undefined;
+  }
+  const job = loadJob(await pickJob(wanted, context));
+  const state = JobState.read(job.dir);
+  const overview = overviewOf(job, state);
+  const { shellDir: cwd, verbose } = context;
+  if (json) printJson(overview);
+  else
+    await showParagraphs(
+      overview.name,
+      summaryOf(overview, { cwd, verbose, command: continueCommand(job.dir, cwd, state) }),
+    );
+  return undefined;
+};
+
+export default status;

@@ -1,0 +1,22 @@
+import type { Order } from '../../job/inbox.js';
+import { steer } from '../../job/steer.js';
+import { print } from '../../views/style.js';
+import { pickRunningJob } from '../dialogs/pick-job.js';
+import type { Handler } from '../program.js';
+
+const EFFECTS: Record<Order, string> = {
+  pause: 'will hold after the current turn',
+  resume: 'goes on',
+  stop: 'will stop after the current turn',
+  'stop-now': 'is stopping',
+};
+
+/** `pause`, `resume` and `stop`. */
+export const steerWith =
+  (given: Order): Handler<{ now?: boolean }> =>
+  async ([wanted], { now }, context) => {
+    const job = await pickRunningJob(wanted, context);
+    const order = now ? 'stop-now' : given;
+    steer(job, order);
+    return void print([`${job.name} ${EFFECTS[order]}.`]);
+  };

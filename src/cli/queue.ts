@@ -1,8 +1,0 @@
-import { partsOf } from '../prompts/parts.js';
-import { type PlanlessOptions, runPlanless } from './planless.js';
-import type { Handler } from './program.js';
-
-const queue: Handler<PlanlessOptions> = (words, options, context) =>
-  runPlanless({ kind: 'queue', prompt: partsOf(words, context.cwd), settings: {} }, options, context);
-
-export default queue;

@@ -1,0 +1,69 @@
+import { join } from 'node:path';
+import fuzzysort from 'fuzzysort';
+import { globSync } from 'tinyglobby';
+import type { EventOf } from '../../job/events.js';
+import { turnPromptLog } from '../../job/layout.js';
+import { readTextIfPresent } from '../../system/files.js';
+import { Repository } from '../../system/git.js';
+import { clip, clipStart } from '../../system/text.js';
+import { NEVER_WALKED } from '../../system/workspace.js';
+import type { Feed } from './feed.js';
+
+const LONGEST = 400_000;
+const LISTING_GOOD_FOR_MS = 5000;
+const listings = new Map<string, { at: number; paths: string[] }>();
+
+/** A project's files that fit what was typed after `@`, best first. */
+export async function matchingFiles(root: string, query: string): Promise<string[]> {
+  let listing = listings.get(root);
+  if (!listing || Date.now() - listing.at > LISTING_GOOD_FOR_MS) {
+    const known = await (await Repository.find(root))?.ask([
+      '-C',
+      root,
+      'ls-files',
+      '-z',
+      '--cached',
+      '--others',
+      '--exclude-standard',
+    ]);
+    listing = {
+      at: Date.now(),
+      paths:
+        known?.split('\0').filter(Boolean) ??
+        globSync('**', { cwd: root, deep: 8, ignore: NEVER_WALKED, followSymbolicLinks: false }),
+    };
+    listings.set(root, listing);
+  }
+  return query
+    ? fuzzysort.go(query, listing.paths, { limit: 8, threshold: 0 }).map(({ target }) => target)
+    : listing.paths.slice(0, 8);
+}
+
+/** The prompt or the diff of a turn, or a gate's whole output. Only what the journal names can be asked for. */
+export async function artifactOf(
+  { place, recent }: Feed,
+  kind: string | undefined,
+  id: string | undefined,
+): Promise<string> {
+  const read = (path: string): string =>
+    clipStart(readTextIfPresent(join(place.dir, path)) ?? 'That log is gone.', LONGEST);
+  if (kind === 'prompt') return read(turnPromptLog(Number(id)));
+  if (kind === 'log')
+    return /^logs\/(gate|step)-[^/\\]+\.log$/.test(id ?? '') ? read(id as string) : 'There is no such log.';
+  const turn = recent.find(
+    (event): event is EventOf<'turn-end'> => event.type === 'turn-end' && event.turn === Number(id),
+  );
+  const repository = await Repository.find(place.root);
+  if (!turn || !repository) return 'There is no diff for this turn.';
+  const shas = turn.commits.map(({ sha }) => sha).filter((sha) => /^[0-9a-f]+$/.test(sha));
+  const left = Object.keys(turn.uncommitted).slice(0, 200);
+  const committed =
+    shas.length > 0
+      ? (await repository.git(['show', '--no-color', '--no-ext-diff', '--format=commit %h  %s', ...shas, '--'])).stdout
+      : '';
+  const loose =
+    left.length > 0
+      ? `Left uncommitted, and shown as it is now: ${left.join(', ')}\n${await repository.diff('HEAD', [], left)}`
+      : '';
+  return clip(committed + loose, LONGEST) || 'This turn changed nothing.';
+}

@@ -1,0 +1,113 @@
+import { homedir } from 'node:os';
+import { basename, join, resolve } from 'node:path';
+import fs from 'fs-extra';
+import { listJobDirs } from '../../job/find.js';
+import { placeOf } from '../../job/job.js';
+import { listedStatus } from '../../job/overview.js';
+import { UserError } from '../../system/errors.js';
+import { isDirectory, writeAtomic } from '../../system/files.js';
+import { isInside, stateDir } from '../../system/paths.js';
+import { Feed } from './feed.js';
+import type { JobForm } from './launch.js';
+
+export interface Project {
+  path: string;
+  name: string;
+  /** The prompt that is being written. */
+  draft: string;
+  defaults: Partial<JobForm>;
+}
+
+export interface JobRow {
+  name: string;
+  title: string;
+  status: string;
+  summary: string;
+}
+
+const storeFile = (): string => join(stateDir(), 'ui.json');
+
+/** The folders that the page may look into, and their jobs. Nothing else on the disk can be named through it. */
+export class Projects {
+  readonly all: Project[];
+  private readonly feeds = new Map<string, Feed>();
+
+  constructor(readonly home: string) {
+    const saved: { projects?: Project[] } | null = fs.readJsonSync(storeFile(), { throws: false });
+    this.all = (saved?.projects ?? []).filter(({ path }) => isDirectory(path));
+    this.add(home);
+  }
+
+  add(folder: string): Project {
+    const wanted = resolve(this.home, folder.replace(/^~(?=\/|$)/, homedir()));
+    if (!isDirectory(wanted)) throw new UserError(`${wanted} is not a folder.`, 'Check the path.');
+    const path = fs.realpathSync(wanted);
+    if (!this.all.some((project) => project.path === path))
+      this.all.push({ path, name: basename(path), draft: '', defaults: {} });
+    return this.update(path, {});
+  }
+
+  get(path: string = this.home): Project {
+    const project = this.all.find((known) => known.path === path);
+    if (!project) throw new UserError('That project is not open.', 'Add its folder first.');
+    return project;
+  }
+
+  update(path: string | undefined, changes: Partial<Project>): Project {
+    const project = Object.assign(this.get(path), changes);
+    this.save();
+    return project;
+  }
+
+  remove(path: string | undefined): void {
+    if (path === this.home) throw new UserError('This is the project that the page was started in.');
+    this.all.splice(this.all.indexOf(this.get(path)), 1);
+    this.save();
+  }
+
+  /** Links are followed before the path is judged. */
+  fileIn({ path }: Project, file: string): string {
+    const wanted = resolve(path, file);
+    if (fs.existsSync(wanted) && isInside(path, fs.realpathSync(wanted))) return wanted;
+    throw new UserError(`There is no file named ${file} in this project.`, 'Pick one of its files.');
+  }
+
+  feedOf(project: Project, name: string | undefined): Feed {
+    const dir = listJobDirs(project.path).find((known) => basename(known) === name);
+    if (!dir) throw new UserError('That job is gone.', 'Pick another.');
+    return this.feedAt(this.fileIn(project, dir), project);
+  }
+
+  jobsOf(project: Project): JobRow[] {
+    return listJobDirs(project.path)
+      .reverse()
+      .map((dir) => {
+        const name = basename(dir);
+        try {
+          const overview = this.feedAt(this.fileIn(project, dir), project).overview();
+          const { title, tasks, kind } = overview;
+          const total = tasks.open + tasks.done;
+          return {
+            name,
+            title,
+            status: listedStatus(overview),
+            summary: total > 0 ? `${tasks.done}/${total} ${kind === 'disc' ? 'rounds' : 'tasks'}` : kind,
+          };
+        } catch (error) {
+          if (!(error instanceof UserError)) throw error;
+          return { name, title: name, status: 'broken', summary: '' };
+        }
+      });
+  }
+
+  private feedAt(dir: string, project: Project): Feed {
+    const known = this.feeds.get(dir);
+    const feed = known && !known.isStale ? known : new Feed(placeOf(dir, project.path));
+    this.feeds.set(dir, feed);
+    return feed.update();
+  }
+
+  private save(): void {
+    writeAtomic(storeFile(), JSON.stringify({ format: 1, projects: this.all }), 0o600);
+  }
+}
