@@ -1,6 +1,6 @@
 // All that is exported here, and from ./ai/index.ts, must keep working in every later release.
-export type { JobEvent } from './job/events.js';
-export type { Usage } from './job/usage.js';
+export type { JobEvent } from './job/journal/events.js';
+export type { Usage } from './job/journal/usage.js';
 export type { Agent, AgentCall, AgentResult } from './library/agent.js';
 export {
   type Outcome,

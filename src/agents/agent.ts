@@ -1,9 +1,9 @@
-import type { AgentEvent, Failure } from '../job/events.js';
-import type { Settings } from '../job/setting-table.js';
+import type { AgentEvent, Failure } from '../job/journal/events.js';
+import type { Usage } from '../job/journal/usage.js';
+import type { Settings } from '../job/settings/setting-table.js';
 import type { Render } from '../job/templates.js';
-import type { Usage } from '../job/usage.js';
-import type { Launcher } from '../system/process.js';
-import type { ProcessId } from '../system/process-table.js';
+import type { Launcher } from '../system/process/process.js';
+import type { ProcessId } from '../system/process/process-table.js';
 
 export type Access = 'work' | 'read-only';
 

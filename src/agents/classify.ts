@@ -1,4 +1,4 @@
-import type { Failure, FailureKind } from '../job/events.js';
+import type { Failure, FailureKind } from '../job/journal/events.js';
 import { parseResetTime } from './reset-time.js';
 
 /** First match wins: "quota exceeded, check your billing" comes with a 429, but waiting will not mend it. */

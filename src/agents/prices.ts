@@ -1,5 +1,5 @@
-import type { Settings } from '../job/setting-table.js';
-import { totalTokens, type Usage } from '../job/usage.js';
+import { totalTokens, type Usage } from '../job/journal/usage.js';
+import type { Settings } from '../job/settings/setting-table.js';
 import type { Agent, AgentResult } from './agent.js';
 
 type Prices = Settings['prices'];

@@ -1,16 +1,16 @@
-import type { Settings } from '../job/setting-table.js';
+import type { Settings } from '../job/settings/setting-table.js';
 import { UserError } from '../system/errors.js';
 import { didYouMean } from '../system/text.js';
 import type { Agent } from './agent.js';
 import { API, apiAgent } from './api/api.js';
-import { claude } from './claude.js';
-import { cliAgent } from './cli-agent.js';
-import type { KnownCli } from './cli-spec.js';
-import { codex } from './codex.js';
-import { commandAgent } from './command.js';
-import { copilot } from './copilot.js';
-import { gemini } from './gemini.js';
-import { opencode } from './opencode.js';
+import { claude } from './clis/claude.js';
+import { cliAgent } from './clis/cli-agent.js';
+import type { KnownCli } from './clis/cli-spec.js';
+import { codex } from './clis/codex.js';
+import { commandAgent } from './clis/command.js';
+import { copilot } from './clis/copilot.js';
+import { gemini } from './clis/gemini.js';
+import { opencode } from './clis/opencode.js';
 
 export const CLI_SPECS: readonly KnownCli[] = [claude, codex, gemini, opencode, copilot];
 

@@ -1,13 +1,13 @@
 import { PassThrough } from 'node:stream';
 import { generateText, type LanguageModel, type ModelMessage, type StepResult, stepCountIs, type ToolSet } from 'ai';
 import { streamTurn, usageFrom } from '../agents/api/sdk.js';
+import { addUsage, NO_USAGE, totalTokens } from '../job/journal/usage.js';
 import type { Render } from '../job/templates.js';
-import { addUsage, NO_USAGE, totalTokens } from '../job/usage.js';
 import { type AgentCall, type AgentResult, adopt } from '../library/agent.js';
 import { outcomeOf } from '../library/jobs.js';
 import { iterationCountIs, type StopCondition } from '../library/stop.js';
 import { VerifiedLoop, type VerifyCompletion } from '../library/verified-loop.js';
-import type { Mode } from '../modes/modes.js';
+import type { Mode } from '../run/modes.js';
 import { withScratchJob } from '../scaffold/scratch-job.js';
 import { type ContextManagement, History } from './history.js';
 

@@ -1,7 +1,7 @@
 // Answers the shells' completion scripts. It runs on every Tab, so it loads little.
 import { basename, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { SETTING_ENTRIES } from '../job/setting-table.js';
+import { SETTING_ENTRIES } from '../job/settings/setting-table.js';
 
 const AGENTS = ['claude', 'codex', 'gemini', 'opencode', 'copilot'];
 
@@ -35,7 +35,7 @@ export async function candidatesFor(program: Command, words: readonly string[]):
 
 async function promptNames(cwd: string): Promise<string[]> {
   const [{ libraryDir, listLibrary }, { listDir }] = await Promise.all([
-    import('../prompts/library.js'),
+    import('../engine/turn/prompt-library.js'),
     import('../system/files.js'),
   ]);
   const dir = libraryDir();

@@ -6,7 +6,7 @@ import {
   SETTING_ENTRIES,
   type SettingName,
   type WrittenSettings,
-} from '../job/setting-table.js';
+} from '../job/settings/setting-table.js';
 
 const PLACEHOLDERS: Record<string, string> = { count: 'n', dollars: 'usd', duration: 'time' };
 

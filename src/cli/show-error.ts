@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { errorMessage, explainError } from '../system/errors.js';
-import { withOwnCommand } from '../system/shell.js';
+import { withOwnCommand } from '../system/process/shell.js';
 import { paint } from '../views/style.js';
 import type { GlobalOptions } from './context.js';
 

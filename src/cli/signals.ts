@@ -1,4 +1,4 @@
-import type { Ending } from '../job/ending.js';
+import type { Ending } from '../job/journal/ending.js';
 
 /** Aborts on the signals that would otherwise end the process on the spot, with its children still running. */
 export function abortOnSignals(until?: AbortSignal): AbortSignal {

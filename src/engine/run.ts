@@ -1,22 +1,22 @@
 import { join } from 'node:path';
-import { type Ending, endingOf } from '../job/ending.js';
-import type { EventBody } from '../job/events.js';
+import type { Lock } from '../job/control/lock.js';
 import { type Job, loadJob } from '../job/job.js';
+import { type Ending, endingOf } from '../job/journal/ending.js';
+import type { EventBody } from '../job/journal/events.js';
+import type { Recorder } from '../job/journal/recorder.js';
+import type { JobState } from '../job/journal/state.js';
 import { JOB_FILE, projectSettingsFiles } from '../job/layout.js';
-import type { Lock } from '../job/lock.js';
-import type { Seal } from '../job/seal.js';
-import type { SealStore } from '../job/seal-store.js';
-import type { Settings, WrittenSettings } from '../job/setting-table.js';
-import { resolveSettings } from '../job/settings.js';
-import type { JobState } from '../job/state.js';
+import type { Seal } from '../job/seal/seal.js';
+import type { SealStore } from '../job/seal/seal-store.js';
+import type { Settings, WrittenSettings } from '../job/settings/setting-table.js';
+import { resolveSettings } from '../job/settings/settings.js';
 import { type Render, templatesFor } from '../job/templates.js';
 import type { Clock } from '../system/clock.js';
 import { readTextIfPresent } from '../system/files.js';
 import { type Snapshot, Workspace } from '../system/workspace.js';
-import type { Guidance } from './guidance.js';
-import type { Recorder } from './recorder.js';
-import { Roster } from './roster.js';
-import { Steering } from './steering.js';
+import { Roster } from './loop/roster.js';
+import { Steering } from './loop/steering.js';
+import type { Guidance } from './turn/guidance.js';
 
 /** What is known before a turn, and needed to judge it. */
 export interface TurnFacts {

@@ -14,10 +14,10 @@ import {
   roundFiles,
 } from './layout.js';
 import { isLegacyJob, loadLegacyJob } from './legacy.js';
-import { JOB_KINDS, type JobKind, SETTING_KEYS } from './setting-table.js';
-import { defaultsFor, type Layer } from './settings.js';
+import { JOB_KINDS, type JobKind, SETTING_KEYS } from './settings/setting-table.js';
+import { defaultsFor, type Layer } from './settings/settings.js';
+import { readToml } from './settings/toml.js';
 import { type PromptPart, promptPartSchema, type Step, stepSchema } from './steps.js';
-import { readToml } from './toml.js';
 
 const FORMAT = 1;
 

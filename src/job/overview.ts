@@ -1,17 +1,17 @@
 import { join } from 'node:path';
 import { isFile, readTextIfPresent } from '../system/files.js';
-import type { Commit } from '../system/git.js';
+import type { Commit } from '../system/git/repository.js';
 import { displayPath } from '../system/paths.js';
-import { isAlive } from '../system/process-table.js';
+import { isAlive } from '../system/process/process-table.js';
 import { hashOf } from '../system/text.js';
 import { countTasks, openTasks, readChecklist, type TaskCounts } from './checklist.js';
-import type { Ending } from './ending.js';
-import { type GateEnd, MAIN, PLAN_CHECKS } from './events.js';
 import { readGateScript } from './gate-script.js';
 import type { Job, Phase, Round } from './job.js';
+import type { Ending } from './journal/ending.js';
+import { type GateEnd, MAIN, PLAN_CHECKS } from './journal/events.js';
+import { JobState } from './journal/state.js';
+import { type ShownSpend, shownSpend } from './journal/usage.js';
 import { DISCUSSION_FILES } from './layout.js';
-import { JobState } from './state.js';
-import { type ShownSpend, shownSpend } from './usage.js';
 
 export type JobStatus = 'new' | 'running' | 'waiting' | 'paused' | 'crashed' | 'stopped' | 'done';
 

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { UserError } from '../system/errors.js';
 import { inDependencyOrder } from '../system/order.js';
-import { keyOf, type Settings } from './setting-table.js';
+import { keyOf, type Settings } from './settings/setting-table.js';
 
 const EVENTS = ['run-start', 'loop-start', 'loop-body', 'loop-end', 'run-end', 'failure'] as const;
 export type LifecycleEvent = (typeof EVENTS)[number];

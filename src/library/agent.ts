@@ -1,7 +1,7 @@
 import type { Agent as EngineAgent } from '../agents/agent.js';
 import { failureOf } from '../agents/classify.js';
-import type { AgentEvent } from '../job/events.js';
-import type { Usage } from '../job/usage.js';
+import type { AgentEvent } from '../job/journal/events.js';
+import type { Usage } from '../job/journal/usage.js';
 import { unlessAborted } from '../system/abort.js';
 
 export interface AgentCall {

@@ -1,11 +1,11 @@
-import type { EndReason } from '../job/ending.js';
-import type { JobEvent } from '../job/events.js';
 import { findJobDir } from '../job/find.js';
 import { placeOf } from '../job/job.js';
+import type { EndReason } from '../job/journal/ending.js';
+import type { JobEvent } from '../job/journal/events.js';
+import type { ShownSpend, Spend, Usage } from '../job/journal/usage.js';
 import { templatesFor } from '../job/templates.js';
-import type { ShownSpend, Spend, Usage } from '../job/usage.js';
-import { type RunOptions, runJob as runPlace } from '../modes/run-job.js';
 import { parsePlan as parseAll } from '../plan/parse.js';
+import { type RunOptions, runJob as runPlace } from '../run/run-job.js';
 import { generate } from '../scaffold/generate.js';
 import { draftPlanJob } from '../scaffold/plan-draft.js';
 import { readSource } from '../scaffold/source.js';

@@ -1,10 +1,10 @@
 import { agentChain } from '../agents/registry.js';
-import { parseClaim } from '../engine/claim.js';
+import { parseClaim } from '../engine/turn/claim.js';
+import { startOrRemove } from '../job/control/remove.js';
 import { placeOf } from '../job/job.js';
-import { startOrRemove } from '../job/remove.js';
-import type { Settings } from '../job/setting-table.js';
-import type { Mode } from '../modes/modes.js';
-import { loopPrompt, verifyClaim } from '../modes/prompt-loop.js';
+import type { Settings } from '../job/settings/setting-table.js';
+import { loopPrompt, verifyClaim } from '../modes/prompt/prompt-loop.js';
+import type { Mode } from '../run/modes.js';
 import { draftPromptJob } from '../scaffold/prompt-draft.js';
 import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';

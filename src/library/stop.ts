@@ -1,5 +1,5 @@
-import type { Ending, EndReason } from '../job/ending.js';
-import { totalTokens, type Usage } from '../job/usage.js';
+import type { Ending, EndReason } from '../job/journal/ending.js';
+import { totalTokens, type Usage } from '../job/journal/usage.js';
 import { plural } from '../system/text.js';
 
 /** Asked after each iteration that did not complete the work. `usage.cost` is missing if any turn's is unknown. */

@@ -1,9 +1,9 @@
-import type { Goal } from '../engine/goal.js';
-import { iterate } from '../engine/iterate.js';
+import type { Goal } from '../engine/loop/goal.js';
+import { iterate } from '../engine/loop/iterate.js';
 import type { Run } from '../engine/run.js';
-import type { Turn } from '../engine/turn.js';
-import type { Ending } from '../job/ending.js';
-import { MAIN } from '../job/events.js';
+import type { Turn } from '../engine/turn/turn.js';
+import type { Ending } from '../job/journal/ending.js';
+import { MAIN } from '../job/journal/events.js';
 import { unlessAborted } from '../system/abort.js';
 import { plural } from '../system/text.js';
 import { usageOf } from './jobs.js';

@@ -1,7 +1,7 @@
-import type { Goal, Prompt } from '../engine/goal.js';
-import { iterate } from '../engine/iterate.js';
+import type { Goal, Prompt } from '../engine/loop/goal.js';
+import { iterate } from '../engine/loop/iterate.js';
 import type { Run } from '../engine/run.js';
-import type { Ending } from '../job/ending.js';
+import type { Ending } from '../job/journal/ending.js';
 
 export interface Question extends Pick<Goal, 'phase' | 'worker' | 'step' | 'agents' | 'promptFile'> {
   prompt(): Prompt;

@@ -1,5 +1,5 @@
 // Finds what may be commands in a sentence.
-import { contains } from './vocabulary.js';
+import { contains } from './markdown/vocabulary.js';
 
 export const LONGEST_SENTENCE = 2000;
 

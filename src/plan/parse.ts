@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import { UserError } from '../system/errors.js';
-import { readMarkdownPlan } from './markdown-plan.js';
+import { readPrdPlan } from './formats/prd.js';
+import { readMarkdownPlan } from './markdown/markdown-plan.js';
 import type { Plan } from './plan.js';
-import { readPrdPlan } from './prd.js';
 
 export const LARGEST_PLAN_BYTES: number = 5 * 2 ** 20;
 

@@ -1,4 +1,4 @@
-import type { WrittenSettings } from '../job/setting-table.js';
+import type { WrittenSettings } from '../job/settings/setting-table.js';
 
 /** Lines count from 1, and are 0 where the format has none. */
 export interface PlanTask {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { Job } from '../job/job.js';
 import { type Shelf, shelfDir } from '../job/layout.js';
-import type { WrittenSettings } from '../job/setting-table.js';
+import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { isInside, OWN_BIN, posixRelative } from '../system/paths.js';
 import { hashOf } from '../system/text.js';
 import type { Source } from './source.js';

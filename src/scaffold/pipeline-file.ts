@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import type { WrittenSettings } from '../job/setting-table.js';
-import { parseLayer } from '../job/settings.js';
+import { toPart } from '../engine/turn/prompt-parts.js';
+import type { WrittenSettings } from '../job/settings/setting-table.js';
+import { parseLayer } from '../job/settings/settings.js';
+import { readToml } from '../job/settings/toml.js';
 import { inRunningOrder, type Step, stepSchema } from '../job/steps.js';
-import { readToml } from '../job/toml.js';
-import { toPart } from '../prompts/parts.js';
 import { UserError } from '../system/errors.js';
 import { didYouMean } from '../system/text.js';
 

@@ -1,8 +1,8 @@
 import { basename, dirname, join } from 'node:path';
 import fs from 'fs-extra';
+import { Lock } from '../job/control/lock.js';
 import { ignoreFile } from '../job/layout.js';
-import { Lock } from '../job/lock.js';
-import { discardSeals } from '../job/seal-store.js';
+import { discardSeals } from '../job/seal/seal-store.js';
 import { templatesFor } from '../job/templates.js';
 import { UserError } from '../system/errors.js';
 import { displayPath, isInside } from '../system/paths.js';

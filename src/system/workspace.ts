@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { globSync } from 'tinyglobby';
 import { ABSENT, Fingerprints } from './fingerprint.js';
-import { Repository } from './git.js';
+import { Repository } from './git/repository.js';
 import { isInside, posixRelative } from './paths.js';
 import { hashOf } from './text.js';
 

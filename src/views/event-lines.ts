@@ -1,8 +1,8 @@
 import { sep } from 'node:path';
-import { withoutStatusBlock } from '../engine/status-block.js';
-import { type EventOf, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS } from '../job/events.js';
-import { shownUsage } from '../job/usage.js';
-import { formatCommit } from '../system/git.js';
+import { withoutStatusBlock } from '../engine/turn/status-block.js';
+import { type EventOf, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS } from '../job/journal/events.js';
+import { shownUsage } from '../job/journal/usage.js';
+import { formatCommit } from '../system/git/repository.js';
 import { displayPath } from '../system/paths.js';
 import { clip, formatDuration, formatTime, lastLines, oneLine, plural } from '../system/text.js';
 import { formatUse } from './figures.js';

@@ -1,5 +1,5 @@
 import type { TaskCounts } from '../job/checklist.js';
-import type { ShownSpend } from '../job/usage.js';
+import type { ShownSpend } from '../job/journal/usage.js';
 import { formatDollars, formatDuration, plural } from '../system/text.js';
 
 function formatTokens(count: number): string {

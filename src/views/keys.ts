@@ -1,6 +1,6 @@
 import { emitKeypressEvents, type Key } from 'node:readline';
-import type { Order } from '../job/inbox.js';
-import { processTable } from '../system/process-table.js';
+import type { Order } from '../job/control/inbox.js';
+import { processTable } from '../system/process/process-table.js';
 
 export interface Controls {
   order(order: Order): void;

@@ -1,7 +1,7 @@
 import truncate from 'cli-truncate';
-import type { JobEvent, TurnStart } from '../job/events.js';
-import type { JobState } from '../job/state.js';
-import { shownSpend } from '../job/usage.js';
+import type { JobEvent, TurnStart } from '../job/journal/events.js';
+import type { JobState } from '../job/journal/state.js';
+import { shownSpend } from '../job/journal/usage.js';
 import { formatDuration, formatTime, printable } from '../system/text.js';
 import { type LineOptions, narrator } from './event-lines.js';
 import { formatUse } from './figures.js';

@@ -1,4 +1,4 @@
-import type { JobEvent } from '../job/events.js';
+import type { JobEvent } from '../job/journal/events.js';
 import { clip, formatTime } from '../system/text.js';
 import { type LineOptions, narrator } from './event-lines.js';
 import { type Line, print } from './style.js';

@@ -1,8 +1,8 @@
-import type { GateEnd } from '../job/events.js';
+import type { GateEnd } from '../job/journal/events.js';
 import type { Overview } from '../job/overview.js';
 import type { Render } from '../job/templates.js';
 import { readTextIfPresent } from '../system/files.js';
-import { formatCommit } from '../system/git.js';
+import { formatCommit } from '../system/git/repository.js';
 import { formatDuration, formatTime, lastLines, printable } from '../system/text.js';
 import { attentionFor, whatIsLeft } from './attention.js';
 import { formatCost, formatSpend, formatTasks } from './figures.js';

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
-import { MAIN } from '../job/events.js';
+import { MAIN } from '../job/journal/events.js';
+import type { JobState } from '../job/journal/state.js';
 import { RUN_SCRIPT } from '../job/layout.js';
 import { isLegacyJob } from '../job/legacy.js';
 import type { Overview, PhaseOverview } from '../job/overview.js';
-import type { JobState } from '../job/state.js';
-import { formatCommit } from '../system/git.js';
+import { formatCommit } from '../system/git/repository.js';
 import { displayPath } from '../system/paths.js';
-import { ownCommand, shellCommand, shellQuote, withOwnCommand } from '../system/shell.js';
+import { ownCommand, shellCommand, shellQuote, withOwnCommand } from '../system/process/shell.js';
 import { clip, formatTime, lastLines, plural } from '../system/text.js';
 import { attentionFor, whatIsLeft } from './attention.js';
 import { formatSpend, formatTasks } from './figures.js';

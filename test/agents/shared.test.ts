@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { processTable } from '../../dist/system/process-table.js';
+import { processTable } from '../../dist/system/process/process-table.js';
 import { expectExit, Project, planOf } from '../support/project.ts';
 import { honestWork } from './model-server.ts';
 import { REAL_AGENTS, useReal } from './real.ts';

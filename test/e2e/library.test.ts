@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { RalphLoopAgent } from '../../dist/ai/index.js';
 import { costIs, iterationCountIs, outputTokenCountIs, runLoop, tokenCountIs } from '../../dist/index.js';
-import { queueMessage } from '../../dist/job/inbox.js';
+import { queueMessage } from '../../dist/job/control/inbox.js';
 import { Project } from '../support/project.ts';
 
 function scripted(reply) {

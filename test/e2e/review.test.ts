@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readVerdict } from '../../dist/modes/review.js';
+import { readVerdict } from '../../dist/modes/plan/review.js';
 import { expectExit, planOf, ready } from '../support/project.ts';
 
 function reviewed(agent, answers) {

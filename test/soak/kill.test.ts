@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { processTable } from '../../dist/system/process-table.js';
+import { processTable } from '../../dist/system/process/process-table.js';
 import { expectExit, ready, until } from '../support/project.ts';
 
 const KILLS = Number(process.env.SOAK_KILLS ?? 20);

@@ -6,7 +6,7 @@ import { expect, onTestFinished } from 'vitest';
 import { draftDiscussion } from '../../dist/scaffold/discussion-draft.js';
 import { draftPlanJob } from '../../dist/scaffold/plan-draft.js';
 import { writeJob } from '../../dist/scaffold/write.js';
-import { processTable } from '../../dist/system/process-table.js';
+import { processTable } from '../../dist/system/process/process-table.js';
 
 export const PACKAGE = resolve(import.meta.dirname, '../..');
 export const BIN = join(PACKAGE, 'dist/cli/ralphss.cjs');

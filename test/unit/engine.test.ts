@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseResetTime } from '../../dist/agents/reset-time.js';
-import { parseClaim } from '../../dist/engine/claim.js';
-import { backOff, decide, FRESH_TALLY, tallied } from '../../dist/engine/decide.js';
-import { sameOutput } from '../../dist/engine/same-output.js';
+import { backOff, decide, FRESH_TALLY, tallied } from '../../dist/engine/loop/decide.js';
+import { sameOutput } from '../../dist/engine/loop/same-output.js';
+import { parseClaim } from '../../dist/engine/turn/claim.js';
 import { systemClock } from '../../dist/system/clock.js';
 
 const POLICY = { maxStalls: 3, maxFailures: 5, onFailure: 'retry' };

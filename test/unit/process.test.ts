@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { ProcessFamily } from '../../dist/system/process-family.js';
-import { processTable, psTable } from '../../dist/system/process-table.js';
+import { ProcessFamily } from '../../dist/system/process/process-family.js';
+import { processTable, psTable } from '../../dist/system/process/process-table.js';
 import { isRunning } from '../support/project.ts';
 
 // The table that macOS uses runs here too, on this system's ps.

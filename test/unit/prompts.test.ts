@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { saysPhrase } from '../../dist/engine/claim.js';
-import { partsOf, readParts } from '../../dist/prompts/parts.js';
+import { saysPhrase } from '../../dist/engine/turn/claim.js';
+import { partsOf, readParts } from '../../dist/engine/turn/prompt-parts.js';
 import { scratchDir } from '../support/project.ts';
 
 function read(...words) {

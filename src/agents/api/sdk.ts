@@ -1,7 +1,7 @@
 // One turn on the Vercel AI SDK, which owns the tool loop inside it.
 import { type LanguageModelUsage, streamText, type ToolSet } from 'ai';
-import type { AgentEvent } from '../../job/events.js';
-import { addUsage, NO_USAGE, type Usage } from '../../job/usage.js';
+import type { AgentEvent } from '../../job/journal/events.js';
+import { addUsage, NO_USAGE, type Usage } from '../../job/journal/usage.js';
 
 export function usageFrom({ inputTokens = 0, outputTokens = 0, inputTokenDetails }: LanguageModelUsage): Usage {
   const cachedTokens = inputTokenDetails?.cacheReadTokens ?? 0;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { type ModelMessage, stepCountIs } from 'ai';
+import type { Usage } from '../../job/journal/usage.js';
 import { sessionFile } from '../../job/layout.js';
-import type { Usage } from '../../job/usage.js';
 import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import type { AgentCall, AgentResult } from '../agent.js';
 import { failureOf } from '../classify.js';

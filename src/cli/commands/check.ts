@@ -1,8 +1,8 @@
-import { endingOf, exitCodeOf } from '../../job/ending.js';
 import { loadJob } from '../../job/job.js';
-import { resolveSettings } from '../../job/settings.js';
-import { checkJob, type Finding, tryGates } from '../../modes/check.js';
-import { modeOf } from '../../modes/modes.js';
+import { endingOf, exitCodeOf } from '../../job/journal/ending.js';
+import { resolveSettings } from '../../job/settings/settings.js';
+import { checkJob, type Finding, tryGates } from '../../run/check.js';
+import { modeOf } from '../../run/modes.js';
 import { plural } from '../../system/text.js';
 import { indented, type Line, print } from '../../views/style.js';
 import { runCommand } from '../../views/summary.js';

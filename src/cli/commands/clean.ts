@@ -1,4 +1,4 @@
-import { removeJob, whyKept } from '../../job/remove.js';
+import { removeJob, whyKept } from '../../job/control/remove.js';
 import { UserError } from '../../system/errors.js';
 import { plural } from '../../system/text.js';
 import { print } from '../../views/style.js';

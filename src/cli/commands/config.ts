@@ -1,7 +1,7 @@
 import { findRoot } from '../../job/find.js';
 import { loadJob } from '../../job/job.js';
-import { keyOf, SETTING_ENTRIES } from '../../job/setting-table.js';
-import { resolveSettings, settingLayers } from '../../job/settings.js';
+import { keyOf, SETTING_ENTRIES } from '../../job/settings/setting-table.js';
+import { resolveSettings, settingLayers } from '../../job/settings/settings.js';
 import { displayPath } from '../../system/paths.js';
 import { print, printJson } from '../../views/style.js';
 import { pickJob } from '../dialogs/pick-job.js';

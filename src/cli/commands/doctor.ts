@@ -1,9 +1,9 @@
-import { type Diagnosis, diagnose } from '../../agents/doctor.js';
+import { type Diagnosis, diagnose } from '../../agents/clis/doctor.js';
 import { agentChain, CLI_SPECS } from '../../agents/registry.js';
 import { findRoot } from '../../job/find.js';
-import { resolveSettings } from '../../job/settings.js';
-import { IDENTITY_FIX, Repository } from '../../system/git.js';
-import { findProgram } from '../../system/shell.js';
+import { resolveSettings } from '../../job/settings/settings.js';
+import { IDENTITY_FIX, Repository } from '../../system/git/repository.js';
+import { findProgram } from '../../system/process/shell.js';
 import { type Line, print, printJson } from '../../views/style.js';
 import type { Handler } from '../program.js';
 

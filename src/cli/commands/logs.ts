@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { JournalReader } from '../../job/journal.js';
-import { JobState } from '../../job/state.js';
+import { JournalReader } from '../../job/journal/journal.js';
+import { JobState } from '../../job/journal/state.js';
 import { isDirectory } from '../../system/files.js';
-import { isAlive } from '../../system/process-table.js';
+import { isAlive } from '../../system/process/process-table.js';
 import { jsonView, plainView } from '../../views/plain.js';
 import { print } from '../../views/style.js';
 import { pickJob } from '../dialogs/pick-job.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { partsOf } from '../../engine/turn/prompt-parts.js';
 import { PHASE_FILES } from '../../job/layout.js';
-import { partsOf } from '../../prompts/parts.js';
 import { UserError } from '../../system/errors.js';
 import { isFile } from '../../system/files.js';
 import { type PlanlessOptions, runPlanless } from '../launch/planless.js';

@@ -1,9 +1,9 @@
 import { dirname, join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import type { JobPlace } from '../../job/job.js';
-import type { WrittenSettings } from '../../job/setting-table.js';
-import { type Brief, plannerMode, type Reply } from '../../modes/planner.js';
-import { runJob } from '../../modes/run-job.js';
+import type { WrittenSettings } from '../../job/settings/setting-table.js';
+import { type Brief, plannerMode, type Reply } from '../../modes/talk/planner.js';
+import { runJob } from '../../run/run-job.js';
 import { jobDirFor } from '../../scaffold/draft.js';
 import { jobName, slugOf } from '../../scaffold/name.js';
 import { withScratchJob } from '../../scaffold/scratch-job.js';

@@ -1,4 +1,4 @@
-import { partsOf } from '../../prompts/parts.js';
+import { partsOf } from '../../engine/turn/prompt-parts.js';
 import { type PlanlessOptions, runPlanless } from '../launch/planless.js';
 import type { Handler } from '../program.js';
 

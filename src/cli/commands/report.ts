@@ -1,6 +1,6 @@
 import { loadJob } from '../../job/job.js';
+import { JobState } from '../../job/journal/state.js';
 import { overviewOf } from '../../job/overview.js';
-import { JobState } from '../../job/state.js';
 import { templatesFor } from '../../job/templates.js';
 import { reportOf } from '../../views/report.js';
 import { printJson } from '../../views/style.js';

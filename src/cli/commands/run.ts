@@ -1,6 +1,6 @@
 import { basename, resolve } from 'node:path';
+import { startOrRemove } from '../../job/control/remove.js';
 import { JOB_FILE, RUN_SCRIPT } from '../../job/layout.js';
-import { startOrRemove } from '../../job/remove.js';
 import { isFile } from '../../system/files.js';
 import { pickJob } from '../dialogs/pick-job.js';
 import { type WatchOptions, watchRun } from '../launch/watch-run.js';

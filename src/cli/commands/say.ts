@@ -1,7 +1,7 @@
-import { queuedMessages, reviseMessage } from '../../job/inbox.js';
+import { queuedMessages, reviseMessage } from '../../job/control/inbox.js';
+import { sayTo } from '../../job/control/steer.js';
 import { loadJob } from '../../job/job.js';
 import { answerOf } from '../../job/overview.js';
-import { sayTo } from '../../job/steer.js';
 import { UserError } from '../../system/errors.js';
 import { print } from '../../views/style.js';
 import { pickRunningJob } from '../dialogs/pick-job.js';

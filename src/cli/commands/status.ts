@@ -1,6 +1,6 @@
 import { loadJob } from '../../job/job.js';
+import { JobState } from '../../job/journal/state.js';
 import { listedStatus, overviewOf } from '../../job/overview.js';
-import { JobState } from '../../job/state.js';
 import { formatCost, formatTasks } from '../../views/figures.js';
 import { showParagraphs } from '../../views/paragraphs.js';
 import { print, printJson } from '../../views/style.js';

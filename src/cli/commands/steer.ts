@@ -1,5 +1,5 @@
-import type { Order } from '../../job/inbox.js';
-import { steer } from '../../job/steer.js';
+import type { Order } from '../../job/control/inbox.js';
+import { steer } from '../../job/control/steer.js';
 import { print } from '../../views/style.js';
 import { pickRunningJob } from '../dialogs/pick-job.js';
 import type { Handler } from '../program.js';

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { cancel, confirm, isCancel, log, select, text } from '@clack/prompts';
 import { execaSync } from 'execa';
 import fs from 'fs-extra';
-import type { Brief, Query } from '../../modes/planner.js';
-import { faultsOf } from '../../modes/written-plan.js';
-import { splitWords } from '../../system/shell.js';
+import type { Brief, Query } from '../../modes/talk/planner.js';
+import { faultsOf } from '../../modes/talk/written-plan.js';
+import { splitWords } from '../../system/process/shell.js';
 import { printable } from '../../system/text.js';
 import { answerTo } from './ask.js';
 

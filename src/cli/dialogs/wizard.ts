@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import { confirm, intro, log, select, text } from '@clack/prompts';
 import fs from 'fs-extra';
-import { cliAgent } from '../../agents/cli-agent.js';
+import { cliAgent } from '../../agents/clis/cli-agent.js';
 import { CLI_SPECS } from '../../agents/registry.js';
-import { resolveSettings } from '../../job/settings.js';
+import { resolveSettings } from '../../job/settings/settings.js';
 import { likelyPlans } from '../../scaffold/likely-plans.js';
 import { type DraftOptions, draftPlanJob, type PlanDraft } from '../../scaffold/plan-draft.js';
 import { readSource } from '../../scaffold/source.js';

@@ -1,10 +1,10 @@
-import { stepsOf } from '../../engine/steps.js';
+import { stepsOf } from '../../engine/loop/steps.js';
 import type { Job } from '../../job/job.js';
-import type { Settings } from '../../job/setting-table.js';
+import type { Settings } from '../../job/settings/setting-table.js';
 import { templatesFor } from '../../job/templates.js';
-import { modeOf } from '../../modes/modes.js';
-import { loopPrompt } from '../../modes/prompt-loop.js';
-import { shellCommand } from '../../system/shell.js';
+import { loopPrompt } from '../../modes/prompt/prompt-loop.js';
+import { modeOf } from '../../run/modes.js';
+import { shellCommand } from '../../system/process/shell.js';
 import { print, printJson } from '../../views/style.js';
 
 async function firstCall(job: Job, settings: Settings): Promise<{ command: string[]; prompt: string } | undefined> {

@@ -1,13 +1,13 @@
 // What `loop`, `queue` and `pipeline` share: check the job, then show it or run it.
 import { join } from 'node:path';
 import { requireInstalled } from '../../agents/registry.js';
+import { startOrRemove } from '../../job/control/remove.js';
 import { type JobPlace, placeOf } from '../../job/job.js';
 import { JOB_FILE } from '../../job/layout.js';
-import { startOrRemove } from '../../job/remove.js';
-import { resolveSettings } from '../../job/settings.js';
+import { resolveSettings } from '../../job/settings/settings.js';
 import { templatesFor } from '../../job/templates.js';
-import { checkJob } from '../../modes/check.js';
-import { modeOf } from '../../modes/modes.js';
+import { checkJob } from '../../run/check.js';
+import { modeOf } from '../../run/modes.js';
 import { draftPromptJob, type PromptDraft, type PromptJobOptions } from '../../scaffold/prompt-draft.js';
 import { writeJob } from '../../scaffold/write.js';
 import { UserError } from '../../system/errors.js';

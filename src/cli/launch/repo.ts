@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { cloneInto } from '../../system/branches.js';
 import { isFile } from '../../system/files.js';
+import { cloneInto } from '../../system/git/branches.js';
 import type { Context } from '../context.js';
 
 /** `--repo URL`: the command goes on in a clone. Files that it names are still found where the user is. */

@@ -1,10 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
-import { queueMessage, sendOrder } from '../../job/inbox.js';
+import { queueMessage, sendOrder } from '../../job/control/inbox.js';
 import type { JobPlace } from '../../job/job.js';
-import type { WrittenSettings } from '../../job/setting-table.js';
-import { JobState } from '../../job/state.js';
+import { JobState } from '../../job/journal/state.js';
+import type { WrittenSettings } from '../../job/settings/setting-table.js';
 import { templatesFor } from '../../job/templates.js';
-import { runJob } from '../../modes/run-job.js';
+import { runJob } from '../../run/run-job.js';
 import { showParagraphs } from '../../views/paragraphs.js';
 import { jsonView, plainView, type View } from '../../views/plain.js';
 import { reportOf } from '../../views/report.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
-import type { Message } from '../../job/inbox.js';
+import type { Message } from '../../job/control/inbox.js';
 import { call, useAction, type Where } from './client.js';
 import { MentionBox } from './mention-box.js';
 import { Mentions } from './mentions.js';

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { JobEvent } from '../../job/events.js';
+import type { JobEvent } from '../../job/journal/events.js';
 import type { Update } from '../server/api.js';
 import type { JobDetail } from '../server/feed.js';
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { withoutStatusBlock } from '../../engine/status-block.js';
-import type { EventOf, JobEvent } from '../../job/events.js';
+import { withoutStatusBlock } from '../../engine/turn/status-block.js';
+import type { EventOf, JobEvent } from '../../job/journal/events.js';
 import { call, messageOf, type Where } from './client.js';
 import { clockTime, duration, Empty, Markdown, type Tone } from './parts.js';
 

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import fuzzysort from 'fuzzysort';
 import { globSync } from 'tinyglobby';
-import type { EventOf } from '../../job/events.js';
+import type { EventOf } from '../../job/journal/events.js';
 import { turnPromptLog } from '../../job/layout.js';
 import { readTextIfPresent } from '../../system/files.js';
-import { Repository } from '../../system/git.js';
+import { Repository } from '../../system/git/repository.js';
 import { clip, clipStart } from '../../system/text.js';
 import { NEVER_WALKED } from '../../system/workspace.js';
 import type { Feed } from './feed.js';

@@ -1,0 +1,153 @@
+import { homedir, tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import fs from 'fs-extra';
+import type { Failure } from '../../job/journal/events.js';
+import { keyOf } from '../../job/settings/setting-table.js';
+import { runProcess } from '../../system/process/process.js';
+import { findProgram } from '../../system/process/shell.js';
+import { Tail } from '../../system/process/streams.js';
+import { lastLines, printable } from '../../system/text.js';
+import type { Agent, AgentCall, AgentResult } from '../agent.js';
+import { classify } from '../classify.js';
+import { AGENT_OPTIONS, type AgentOption, type CliCall, type CliSpec, type Exit } from './cli-spec.js';
+
+/** How long a CLI may stay on after its result. With the time that ending it can take, under ten seconds. */
+const LINGER_MS = 5000;
+/** These could hand a read-only turn a way to write. */
+const WIDENING: AgentOption[] = ['allowedTools', 'mcpConfig', 'hooksFile'];
+
+const UNKNOWN_SESSION =
+  /No conversation found|no rollout found|Error resuming session|Session not found|No session, task, or name/i;
+
+export function cliAgent(spec: CliSpec, model?: string): Agent {
+  const locate = (cwd: string): string | undefined =>
+    findProgram(/[\\/]/.test(spec.program) ? resolve(cwd, spec.program) : spec.program);
+  return {
+    name: spec.name,
+    model,
+    reportsCost: spec.reportsCost,
+    pricedAs: spec.priceAs?.(model) ?? model,
+    permissions(access, { allowedTools }) {
+      const isNarrowed = access === 'work' && allowedTools.length > 0 && spec.supports.includes('allowedTools');
+      return isNarrowed ? `may use these tools without asking: ${allowedTools.join(', ')}` : spec.permissions[access];
+    },
+    missing: (cwd) =>
+      locate(cwd)
+        ? undefined
+        : { message: `The agent "${spec.program}" is not installed, or not on PATH.`, fix: spec.installFix },
+    fixFor({ kind }) {
+      if (kind === 'auth') return spec.loginFix;
+      return kind === 'credit' ? 'Add credit to the account.' : 'Check the agent, the model and the flags given to it.';
+    },
+    commandLine: (call) =>
+      withCliCall(spec, { ...call, model, onEvent() {} } as unknown as CliCall, async (full) => [
+        spec.program,
+        ...(await spec.invoke(full)).args,
+      ]),
+    run: (call) =>
+      withCliCall(spec, { ...call, model }, async (full) => {
+        const result = await runCli(spec, full);
+        if (!full.session || !UNKNOWN_SESSION.test(result.failure?.message ?? '')) return result;
+        call.onEvent({
+          type: 'notice',
+          level: 'info',
+          message: `${spec.name} no longer knows the session ${full.session.id}, so this is a new one.`,
+        });
+        return runCli(spec, { ...full, session: undefined });
+      }),
+  };
+}
+
+async function withCliCall<T>(
+  spec: CliSpec,
+  call: AgentCall & { model?: string },
+  use: (call: CliCall) => Promise<T>,
+): Promise<T> {
+  let scratch: string | undefined;
+  const scratchDir = (): string => {
+    scratch ??= fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'ralphss-')));
+    return scratch;
+  };
+  try {
+    return await use({ ...call, options: optionsFor(spec, call), extraArgs: call.settings.agentArg, scratchDir });
+  } finally {
+    if (scratch) fs.removeSync(scratch);
+  }
+}
+
+function optionsFor(spec: CliSpec, { settings, access, root, onEvent }: AgentCall): CliCall['options'] {
+  const entries = AGENT_OPTIONS.flatMap((name) => {
+    const value = settings[name];
+    if (value === undefined || (Array.isArray(value) && value.length === 0)) return [];
+    const isUnsafe = access === 'read-only' && WIDENING.includes(name);
+    if (!isUnsafe && spec.supports.includes(name))
+      return [[name, name === 'mcpConfig' || name === 'hooksFile' ? resolve(root, String(value)) : value]];
+    const why = isUnsafe ? 'in read-only turns' : `for ${spec.name}, which has no such flag`;
+    onEvent({ type: 'notice', level: 'warning', message: `--${keyOf(name)} is skipped ${why}.` });
+    return [];
+  });
+  return Object.fromEntries(entries);
+}
+
+function ownPathsOf(spec: CliSpec, call: CliCall): string[] {
+  const paths = (spec.ownPaths?.() ?? []).flatMap((path) => (path ? resolve(homedir(), path) : []));
+  // It could not make them itself, in a home folder that is read-only.
+  for (const path of paths) if (!path.endsWith('.json')) fs.ensureDirSync(path);
+  return [...paths, call.scratchDir()];
+}
+
+async function runCli(spec: CliSpec, call: CliCall): Promise<AgentResult> {
+  const reader = spec.reader(call.onEvent, call);
+  const invocation = await spec.invoke(call);
+  if (call.isVerbatim && invocation.input !== undefined) invocation.input = call.prompt;
+  if (invocation.input !== undefined && invocation.input !== call.prompt) call.onPromptChanged(invocation.input);
+  const stderr = new Tail(8000);
+  const early = new AbortController();
+  const endNow = (): void => early.abort();
+  let linger: NodeJS.Timeout | undefined;
+  if (call.signal.aborted) endNow();
+  call.signal.addEventListener('abort', endNow);
+  const exit = await runProcess({
+    ...invocation,
+    command: spec.program,
+    launcher: call.launcher,
+    ownPaths: call.settings.sandbox ? ownPathsOf(spec, call) : [],
+    cwd: call.cwd,
+    env: { PWD: call.cwd, ...call.env, ...invocation.env },
+    signal: early.signal,
+    onSpawn(child) {
+      call.onSpawn(child);
+      call.onActivity(reader.busy);
+    },
+    onOutput(chunk, stream) {
+      call.onRawOutput(chunk);
+      if (stream === 'stdout') reader.push(chunk);
+      else stderr.push(chunk);
+      call.onActivity(reader.busy);
+      if (reader.mustStop) endNow();
+      if (reader.finished) linger ??= setTimeout(endNow, LINGER_MS);
+      else {
+        clearTimeout(linger);
+        linger = undefined;
+      }
+    },
+  });
+  clearTimeout(linger);
+  call.signal.removeEventListener('abort', endNow);
+  if (exit.startError?.includes('E2BIG'))
+    exit.startError = 'the prompt is too long for an argument; use {prompt-file} or stdin.';
+  if (exit.startError)
+    return { text: '', failure: { kind: 'setup', message: `${spec.program} could not start: ${exit.startError}` } };
+  // Having to end a CLI that had already answered does not spoil its answer.
+  const exitCode = early.signal.aborted && reader.finished ? 0 : exit.exitCode;
+  return reader.result({ ...exit, exitCode, stderr: printable(stderr.text()).trim() });
+}
+
+/** The failure of a CLI that ended without saying why in its stream. Its stderr may. */
+export function unexplained({ exitCode, signal, stderr }: Exit): Failure {
+  const how =
+    exitCode === 0 ? 'ended with no answer' : signal ? `was ended by ${signal}` : `exited with code ${exitCode}`;
+  const words = lastLines(stderr.replace(/^\s+at .*\n?/gm, ''), 12);
+  const message = `The agent ${how}${words ? `: ${words}` : '.'}`;
+  return exitCode ? { ...classify(words), message } : { kind: 'error', message };
+}

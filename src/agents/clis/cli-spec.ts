@@ -1,0 +1,79 @@
+import type { AgentEvent } from '../../job/journal/events.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import type { Captured, ProcessResult } from '../../system/process/process.js';
+import type { Access, AgentCall, AgentResult } from '../agent.js';
+
+/** The settings that each CLI has its own flag for, or none. */
+export const AGENT_OPTIONS = [
+  'effort',
+  'allowedTools',
+  'disallowedTools',
+  'maxTurns',
+  'mcpConfig',
+  'hooksFile',
+] as const;
+export type AgentOption = (typeof AGENT_OPTIONS)[number];
+
+export interface CliCall extends AgentCall {
+  model?: string;
+  /** Those of `AGENT_OPTIONS` that are set, supported, and safe in this mode. Paths are absolute. */
+  options: Partial<Pick<Settings, AgentOption>>;
+  /** What the user passes through. It goes after our own flags. */
+  extraArgs: string[];
+  /** An empty folder that lasts for this call. */
+  scratchDir(): string;
+}
+
+export interface Invocation {
+  args: string[];
+  env?: Record<string, string | undefined>;
+  input?: string;
+}
+
+export interface Exit extends ProcessResult {
+  stderr: string;
+}
+
+/** Reads one call's output. */
+export interface StreamReader {
+  push(chunk: Buffer): void;
+  /** It is thinking or running a tool, or the stream cannot tell. */
+  readonly busy: boolean;
+  /** The call has given its result and has only to exit. */
+  readonly finished: boolean;
+  /** The call must be ended at once. */
+  readonly mustStop?: boolean;
+  result(exit: Exit): AgentResult;
+}
+
+export type Login = 'yes' | 'no' | 'unknown';
+
+/** All that differs from one agent CLI to the next. */
+export interface CliSpec {
+  name: string;
+  program: string;
+  installFix: string;
+  loginFix: string;
+  permissions: Record<Access, string>;
+  /** What it writes for itself, under the home folder or where a variable says. A sandbox lets it. */
+  ownPaths?(): (string | undefined)[];
+  supports: readonly AgentOption[];
+  reportsCost: boolean;
+  /** The id under which a model, or the default one, is priced. */
+  priceAs?(model: string | undefined): string | undefined;
+  invoke(call: CliCall): Invocation | Promise<Invocation>;
+  reader(emit: (event: AgentEvent) => void, call: CliCall): StreamReader;
+}
+
+/** A CLI that ralphss knows by name. */
+export interface KnownCli extends CliSpec {
+  testedVersion: string;
+  /** Where it looks for skills, in a project and in the home folder. */
+  skillsDir: string;
+  /** Asks without calling a model. */
+  login(ask: (...args: string[]) => Promise<Captured>): Promise<Login>;
+}
+
+/** A flag and its value, or nothing if there is no value. */
+export const flag = (name: string, value: string | number | undefined): string[] =>
+  value === undefined ? [] : [name, String(value)];

@@ -1,0 +1,128 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import type { Failure, FailureKind } from '../../job/journal/events.js';
+import { addUsage, NO_USAGE } from '../../job/journal/usage.js';
+import type { AgentResult } from '../agent.js';
+import { classify } from '../classify.js';
+import { count, type Json, object, text, toolInput } from '../json.js';
+import { unexplained } from './cli-agent.js';
+import { type CliCall, type Exit, flag, type Invocation, type KnownCli } from './cli-spec.js';
+import { JsonReader } from './json-reader.js';
+
+const LOGIN_VARIABLES = ['COPILOT_GITHUB_TOKEN', 'GH_TOKEN', 'GITHUB_TOKEN', 'COPILOT_PROVIDER_BASE_URL'];
+
+export const copilot: KnownCli = {
+  name: 'copilot',
+  program: 'copilot',
+  testedVersion: '1.0.102',
+  ownPaths: () => ['.copilot', '.cache/copilot'],
+  skillsDir: '.agents/skills',
+  installFix: 'Install it with `npm install -g @github/copilot`, then run `copilot login`.',
+  loginFix: 'Log in with `copilot login`, or set a valid COPILOT_GITHUB_TOKEN.',
+  permissions: {
+    work: 'may edit files and run any shell command, without asking',
+    'read-only': 'may only read and search files',
+  },
+  supports: ['effort', 'allowedTools', 'disallowedTools', 'mcpConfig'],
+  reportsCost: false,
+  priceAs: (model) => model ?? process.env.COPILOT_MODEL,
+  login: async () => (LOGIN_VARIABLES.some((name) => process.env[name]) ? 'yes' : 'unknown'),
+  invoke,
+  reader: (emit, call) => new CopilotReader(emit, call),
+};
+
+const usageFile = ({ scratchDir }: CliCall): string => join(scratchDir(), 'usage.json');
+
+function invoke(call: CliCall): Invocation {
+  const { prompt, model, access, jobDir, options, extraArgs, session } = call;
+  // With -p it would ignore stdin.
+  const args = [
+    '--output-format',
+    'json',
+    '--no-ask-user',
+    '--usage-output-file',
+    usageFile(call),
+    '--add-dir',
+    jobDir,
+  ];
+  args.push(...flag('--model', model), ...flag('--reasoning-effort', options.effort));
+  if (session) args.push(`--resume=${session.id}`);
+  if (options.mcpConfig) args.push('--additional-mcp-config', `@${options.mcpConfig}`);
+  if (access === 'read-only') args.push('--available-tools=view,grep,glob');
+  else args.push(...(options.allowedTools?.map((tool) => `--allow-tool=${tool}`) ?? ['--allow-all']));
+  args.push(...(options.disallowedTools ?? []).map((tool) => `--deny-tool=${tool}`));
+  // That variable would also trust the project's hooks and plugins.
+  return {
+    args: [...args, ...extraArgs],
+    env: access === 'read-only' ? { COPILOT_ALLOW_ALL: undefined } : {},
+    input: prompt,
+  };
+}
+
+const ERROR_KINDS: Record<string, FailureKind> = { authentication: 'auth' };
+
+class CopilotReader extends JsonReader {
+  busy = true;
+  private openTools = 0;
+  private error: Json | undefined;
+  private exitCode: unknown;
+  private wasAborted = false;
+  /** What has streamed since the last tool call. At the output limit it goes on, and its message has only the rest. */
+  private streamed = '';
+
+  protected read({ type, data: raw, agentId, sessionId, exitCode }: Json): void {
+    const data = object(raw);
+    if (type === 'assistant.reasoning') this.emit({ type: 'thinking', text: text(data.content) });
+    else if (type === 'assistant.message_delta' && !agentId)
+      this.streamed = (this.streamed + text(data.deltaContent)).slice(-(2 ** 20));
+    else if (type === 'assistant.turn_retry') this.streamed = '';
+    else if (type === 'assistant.message' && !agentId) {
+      this.finalText = this.streamed.endsWith(text(data.content)) ? this.streamed : text(data.content);
+      this.streamed = '';
+      this.emit({ type: 'text', text: this.finalText });
+    } else if (type === 'tool.execution_start') {
+      this.openTools++;
+      this.emit({ type: 'tool-call', tool: text(data.toolName), input: toolInput(data.arguments) });
+    } else if (type === 'tool.execution_complete') {
+      this.openTools--;
+      const ok = data.success === true && !object(data.shellExecution).exitCode;
+      this.emit({
+        type: 'tool-result',
+        ok,
+        output: text(object(data.result).content) || text(object(data.error).message),
+      });
+    } else if (type === 'session.error') this.error = data;
+    else if (type === 'abort' || data.aborted) this.wasAborted = true;
+    else if (type === 'result') [this.sessionId, this.exitCode] = [text(sessionId), exitCode];
+    // Once idle, it would wait for a background command for as long as that runs.
+    if (type === 'assistant.idle' || type === 'result') this.finished = true;
+    else if (type === 'assistant.turn_start') this.finished = false;
+    this.busy = this.openTools > 0 || type !== 'assistant.message_delta';
+  }
+
+  override result(exit: Exit): AgentResult {
+    const metrics = object(object(fs.readJsonSync(usageFile(this.call), { throws: false })).modelMetrics);
+    const entries = Object.entries(metrics).map(([model, own]) => {
+      const { inputTokens, cacheReadTokens, outputTokens } = object(object(own).usage);
+      const cachedTokens = count(cacheReadTokens);
+      return [
+        model,
+        { inputTokens: count(inputTokens) - cachedTokens, cachedTokens, outputTokens: count(outputTokens) },
+      ] as const;
+    });
+    this.byModel = Object.fromEntries(entries);
+    if (entries.length > 0) this.setSessionUsage(entries.map(([, usage]) => usage).reduce(addUsage, NO_USAGE));
+    return super.result(exit);
+  }
+
+  protected failure(exit: Exit): Failure | undefined {
+    if (this.error && this.exitCode !== 0) {
+      return classify(text(this.error.message), {
+        kind: ERROR_KINDS[text(this.error.errorType)],
+        status: count(this.error.statusCode),
+      });
+    }
+    // After a signal it still exits with 0.
+    return this.finished && !this.wasAborted && !this.exitCode && exit.exitCode === 0 ? undefined : unexplained(exit);
+  }
+}

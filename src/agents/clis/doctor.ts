@@ -1,0 +1,40 @@
+import { tmpdir } from 'node:os';
+import { type Captured, capture } from '../../system/process/process.js';
+import { findProgram } from '../../system/process/shell.js';
+import type { KnownCli, Login } from './cli-spec.js';
+
+export interface Diagnosis {
+  name: string;
+  installed: boolean;
+  version?: string;
+  testedVersion: string;
+  login: Login;
+  fix?: string;
+}
+
+/** What can be told of a CLI without spending a token. */
+export async function diagnose(spec: KnownCli): Promise<Diagnosis> {
+  const { name, program, testedVersion } = spec;
+  if (!findProgram(program)) return { name, installed: false, testedVersion, login: 'unknown', fix: spec.installFix };
+  // Away from the project, whose own settings and hooks are not the question.
+  const ask = (...args: string[]): Promise<Captured> =>
+    capture({ command: program, args, cwd: tmpdir(), input: '', timeoutMs: 60_000 });
+  const { stdout, exitCode } = await ask('--version');
+  if (exitCode !== 0)
+    return {
+      name,
+      installed: false,
+      testedVersion,
+      login: 'unknown',
+      fix: `It is on PATH but does not start. ${spec.installFix}`,
+    };
+  const login = await spec.login(ask);
+  return {
+    name,
+    installed: true,
+    version: /\d+\.\d+\.\d+/.exec(stdout)?.[0],
+    testedVersion,
+    login,
+    fix: login === 'no' ? spec.loginFix : undefined,
+  };
+}

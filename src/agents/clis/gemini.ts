@@ -1,0 +1,157 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { globSync } from 'tinyglobby';
+import type { Failure } from '../../job/journal/events.js';
+import type { Usage } from '../../job/journal/usage.js';
+import { LOGS_DIR } from '../../job/layout.js';
+import { classify } from '../classify.js';
+import { count, type Json, object, text, toolInput } from '../json.js';
+import { unexplained } from './cli-agent.js';
+import { type CliCall, type Exit, flag, type Invocation, type KnownCli } from './cli-spec.js';
+import { JsonReader } from './json-reader.js';
+
+const EXIT = { noLogin: 41, badInput: 42 };
+const ALIASES: Record<string, string> = {
+  auto: 'gemini-3.1-pro-preview',
+  pro: 'gemini-3.1-pro-preview',
+  flash: 'gemini-3.8-flash',
+};
+
+export const gemini: KnownCli = {
+  name: 'gemini',
+  program: 'gemini',
+  testedVersion: '0.72.0',
+  ownPaths: () => ['.gemini'],
+  skillsDir: '.agents/skills',
+  installFix: 'Install it with `npm install -g @google/gemini-cli`, then log in by running `gemini`.',
+  loginFix: 'Log in by running `gemini`, or set a valid GEMINI_API_KEY.',
+  permissions: {
+    work: 'may edit files and run any shell command, without asking',
+    'read-only': 'may only read and search files',
+  },
+  supports: [],
+  reportsCost: false,
+  priceAs: (model = 'auto') => ALIASES[model],
+  // It looks for credentials before it finds that there is no prompt.
+  login: async (ask) =>
+    (({ [EXIT.noLogin]: 'no', [EXIT.badInput]: 'yes' }) as const)[(await ask('--skip-trust')).exitCode ?? 0] ??
+    'unknown',
+  invoke,
+  reader: (emit, call) => new GeminiReader(emit, call),
+};
+
+// Its plan mode is not read-only: the model can leave it, and then do anything.
+const READ_ONLY_POLICY = `[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 900
+
+[[rule]]
+toolName = ["read_file", "list_directory", "glob", "grep_search"]
+decision = "allow"
+priority = 950
+`;
+
+function invoke({ prompt, model, access, jobDir, extraArgs, scratchDir, render, session }: CliCall): Invocation {
+  const args = [
+    '-o',
+    'stream-json',
+    '--skip-trust',
+    ...flag('-m', model),
+    '--approval-mode',
+    access === 'work' ? 'yolo' : 'default',
+  ];
+  if (access === 'read-only') {
+    const policy = join(scratchDir(), 'read-only.toml');
+    fs.writeFileSync(policy, READ_ONLY_POLICY);
+    args.push('--policy', policy);
+  }
+  let input = prompt;
+  if (prompt.includes(jobDir)) {
+    // Its read_file refuses whatever git ignores, and only files that are the user's or root's could change that.
+    const copies = join(scratchDir(), 'job');
+    fs.ensureDirSync(copies);
+    for (const file of globSync(['*.md', '{specs,phases}/**'], { cwd: jobDir, ignore: [LOGS_DIR] }))
+      fs.copySync(join(jobDir, file), join(copies, file), { dereference: true });
+    args.push('--include-directories', copies, '--include-directories', jobDir);
+    input += `\n${render('prompt/job-copies', { copies })}`;
+  }
+  // It would run a leading /command, and swap any @word for a file of a like name.
+  input = input.replace(/(?<!\\)@(?=[^\s,;!?()[\]{}'`])/g, '\\@').replace(/^(?=\s*\/)/, '\\');
+  return {
+    args: [...args, ...flag('--resume', session?.id), ...extraArgs],
+    env: { GEMINI_CLI_NO_RELAUNCH: 'true' },
+    input,
+  };
+}
+
+class GeminiReader extends JsonReader {
+  /** It shows no thoughts, and retries in silence. */
+  readonly busy = true;
+  private unshown = '';
+  private hasOutput = false;
+  private warning = '';
+  private ending: Json | undefined;
+
+  protected read(event: Json): void {
+    const { type } = event;
+    if (type === 'init') this.sessionId = text(event.session_id);
+    else if (type === 'message' && event.role === 'assistant') {
+      // The other role is our own prompt, echoed.
+      this.finalText = (this.finalText + text(event.content)).slice(-(2 ** 20));
+      this.unshown += text(event.content);
+      this.hasOutput = true;
+      this.show(this.unshown.length > 4000 ? this.unshown.length : this.unshown.lastIndexOf('\n\n'));
+    } else if (type === 'tool_use') {
+      this.show(this.unshown.length);
+      this.hasOutput = true;
+      this.emit({ type: 'tool-call', tool: text(event.tool_name), input: toolInput(event.parameters) });
+    } else if (type === 'tool_result') {
+      this.finalText = '';
+      this.emit({
+        type: 'tool-result',
+        ok: event.status === 'success',
+        output: text(event.output) || text(object(event.error).message),
+      });
+    } else if (type === 'error') this.warning = text(event.message);
+    else if (type === 'result') {
+      this.show(this.unshown.length);
+      [this.ending, this.finished] = [event, true];
+      const stats = object(event.stats);
+      this.byModel = Object.fromEntries(
+        Object.entries(object(stats.models)).map(([model, own]) => [model, usageOf(object(own))]),
+      );
+      this.setUsage(usageOf(stats));
+    }
+  }
+
+  /** Fragments can split a word, so text is passed on a paragraph at a time. */
+  private show(length: number): void {
+    if (length <= 0) return;
+    this.emit({ type: 'text', text: this.unshown.slice(0, length) });
+    this.unshown = this.unshown.slice(length).trimStart();
+  }
+
+  protected failure(exit: Exit): Failure | undefined {
+    if (!this.ending)
+      return exit.exitCode === EXIT.noLogin ? { ...unexplained(exit), kind: 'auth' } : unexplained(exit);
+    const message = text(object(this.ending.error).message);
+    // It exits with the HTTP status, modulo 256.
+    if (message)
+      return classify(message, { status: (exit.exitCode ?? 0) >= 144 ? (exit.exitCode ?? 0) + 256 : undefined });
+    if (this.ending.status !== 'success' || /loop detected/i.test(this.warning))
+      return { kind: 'error', message: this.warning || 'Gemini failed.' };
+    return this.hasOutput
+      ? undefined
+      : { kind: 'error', message: 'Gemini answered nothing; the prompt may be too long for its model.' };
+  }
+}
+
+function usageOf({ total_tokens, input_tokens, cached }: Json): Usage {
+  // Thoughts show only in the total, and are billed as output.
+  return {
+    inputTokens: count(input_tokens) - count(cached),
+    cachedTokens: count(cached),
+    outputTokens: count(total_tokens) - count(input_tokens),
+  };
+}

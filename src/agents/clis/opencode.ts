@@ -1,0 +1,124 @@
+import type { Failure } from '../../job/journal/events.js';
+import { addUsage, NO_USAGE } from '../../job/journal/usage.js';
+import { classify } from '../classify.js';
+import { count, type Json, object, parseJsonObject, text, toolInput } from '../json.js';
+import { unexplained } from './cli-agent.js';
+import { type CliCall, type Exit, flag, type Invocation, type KnownCli } from './cli-spec.js';
+import { JsonReader } from './json-reader.js';
+
+export const opencode: KnownCli = {
+  name: 'opencode',
+  program: 'opencode',
+  testedVersion: '1.19.5',
+  ownPaths: () => ['.local/share', '.local/state', '.cache', '.config'].map((dir) => `${dir}/opencode`),
+  skillsDir: '.agents/skills',
+  installFix: 'Install it with `npm install -g opencode-ai`, then run `opencode auth login`.',
+  loginFix: "Log in with `opencode auth login`, or set the provider's key.",
+  permissions: {
+    work: 'may edit files and run any shell command, without asking',
+    'read-only': 'may only read and search files',
+  },
+  supports: ['effort'],
+  reportsCost: true,
+  // With none stored it may still have a key in its environment, or a free model.
+  login: async (ask) =>
+    /\b[1-9]\d* (credential|environment variable)/.test((await ask('auth', 'list')).stdout) ? 'yes' : 'unknown',
+  invoke,
+  reader: (emit, call) => new OpenCodeReader(emit, call),
+};
+
+const READER = 'ralphss-read-only';
+
+function invoke({ prompt, model, access, cwd, options, extraArgs, settings, session }: CliCall): Invocation {
+  // A title saves a model call that would carry the whole prompt; only the log names some failures.
+  const args = [
+    'run',
+    '--format',
+    'json',
+    '--auto',
+    '--thinking',
+    '--title',
+    'ralphss',
+    '--dir',
+    cwd,
+    '--print-logs',
+    '--log-level',
+    'ERROR',
+  ];
+  args.push(...flag('-m', model), ...flag('--variant', options.effort), ...flag('--session', session?.id));
+  const { OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS = String(Math.max(settings.gateTimeout, 30 * 60_000)) } =
+    process.env;
+  const env: Invocation['env'] = { OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS };
+  if (access === 'read-only') {
+    // Its own plan agent can write through the shell, and a project's config can override plain permissions.
+    const config = parseJsonObject(process.env.OPENCODE_CONFIG_CONTENT ?? '') ?? {};
+    const permission = { '*': 'deny', read: 'allow', grep: 'allow', glob: 'allow', external_directory: 'allow' };
+    env.OPENCODE_CONFIG_CONTENT = JSON.stringify({
+      ...config,
+      agent: { ...object(config.agent), [READER]: { mode: 'primary', permission } },
+    });
+    args.push('--agent', READER);
+  }
+  return { args: [...args, ...extraArgs], env, input: prompt };
+}
+
+class OpenCodeReader extends JsonReader {
+  /** A tool shows only once it has ended. */
+  readonly busy = true;
+  private error: Json | undefined;
+  private reason = '';
+  private wasCompacted = false;
+
+  protected read(event: Json): void {
+    const part = object(event.part);
+    this.sessionId = text(event.sessionID) || this.sessionId;
+    if (event.type === 'error') this.error = object(object(event.error).data);
+    else if (event.type === 'step_start') [this.finalText, this.error, this.reason] = ['', undefined, ''];
+    else if (event.type === 'reasoning') this.emit({ type: 'thinking', text: text(part.text) });
+    else if (event.type === 'text' && !part.synthetic) {
+      this.finalText += text(part.text);
+      this.emit({ type: 'text', text: text(part.text) });
+    } else if (event.type === 'tool_use') {
+      const { status, input, output, error, metadata } = object(part.state);
+      this.emit({ type: 'tool-call', tool: text(part.tool), input: toolInput(input) });
+      this.emit({
+        type: 'tool-result',
+        ok: status === 'completed' && !object(metadata).exit,
+        output: text(output) || text(error),
+      });
+    } else if (event.type === 'step_finish') this.readStep(part);
+    // After a compaction it stops, and then goes on.
+    this.finished = this.reason === 'stop' && event.type === 'step_finish' && !this.wasCompacted;
+    this.wasCompacted ||= event.type === 'error';
+  }
+
+  private readStep({ reason, tokens, cost }: Json): void {
+    const { input, output, reasoning, cache } = object(tokens);
+    this.reason = text(reason);
+    const step = {
+      inputTokens: count(input) + count(object(cache).write),
+      cachedTokens: count(object(cache).read),
+      outputTokens: count(output) + count(reasoning),
+      // It says 0 for a model whose prices it does not know.
+      cost: count(cost) || undefined,
+    };
+    this.setUsage(addUsage(this.usage ?? NO_USAGE, step));
+  }
+
+  protected failure(exit: Exit): Failure | undefined {
+    if (this.error) {
+      const { message, statusCode, responseHeaders } = this.error;
+      const wait = Number(object(responseHeaders)['retry-after']);
+      const cause = /ProviderModelNotFound|model not found/i.test(exit.stderr)
+        ? 'The model was not found in its config.'
+        : text(message);
+      return classify(cause, { status: count(statusCode), resetAt: wait ? Date.now() + wait * 1000 : undefined });
+    }
+    // It exits with 1 after an error that it recovered from.
+    if (this.reason === 'stop' && exit.exitCode !== undefined) return undefined;
+    if (exit.exitCode === 0 && this.reason) return { kind: 'error', message: `OpenCode ended early (${this.reason}).` };
+    // Told to wait long, it does so in silence until we end it; its log has the reason.
+    const logged = /error\.error="([^"]*)"[^\n]*$/.exec(exit.stderr)?.[1];
+    return logged ? classify(logged) : unexplained(exit);
+  }
+}

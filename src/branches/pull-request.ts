@@ -1,0 +1,112 @@
+import { count, list, object, text } from '../agents/json.js';
+import type { Run } from '../engine/run.js';
+import { type Ending, exitCodeOf } from '../job/journal/ending.js';
+import { JobState } from '../job/journal/state.js';
+import { type Overview, overviewOf } from '../job/overview.js';
+import { UserError } from '../system/errors.js';
+import { currentBranch, originOf, push } from '../system/git/branches.js';
+import type { Repository } from '../system/git/repository.js';
+import { type Captured, capture } from '../system/process/process.js';
+import { findProgram } from '../system/process/shell.js';
+import { clip, lastLines } from '../system/text.js';
+import { branchNameOf } from './job-branch.js';
+
+/** GitHub takes 65,536 characters. */
+const LONGEST_BODY = 60_000;
+
+function gh({ job }: Run, args: string[], input?: string): Promise<Captured> {
+  return capture({
+    command: 'gh',
+    args,
+    cwd: job.root,
+    input,
+    env: { GH_PROMPT_DISABLED: '1', NO_COLOR: '1' },
+    timeoutMs: 120_000,
+  });
+}
+
+export async function requirePullRequestTools(run: Run): Promise<void> {
+  const repository = run.workspace.repository as Repository;
+  if (!findProgram('gh'))
+    throw new UserError(
+      '--pr needs the GitHub CLI, gh, which is not on PATH.',
+      'Install it, and run `gh auth login`.',
+      3,
+    );
+  if ((await gh(run, ['auth', 'status'])).exitCode !== 0)
+    throw new UserError('--pr needs gh to be logged in.', 'Run `gh auth login`.', 3);
+  if (!(await originOf(repository)))
+    throw new UserError(
+      '--pr pushes to the remote "origin", and there is none.',
+      'Add it with `git remote add origin URL`.',
+      3,
+    );
+  const branch = await branchNameOf(run);
+  if (!run.state.branch && (await currentBranch(repository)) === branch) {
+    throw new UserError(
+      `--pr needs a branch other than the one that it starts from (${branch}).`,
+      'Give --branch another name.',
+    );
+  }
+}
+
+/** Opens the pull request of a run that has ended by itself. Its body is the report as it is about to read. */
+export async function withPullRequest(
+  run: Run,
+  ending: Ending,
+  reportOf?: (overview: Overview) => string,
+): Promise<Ending> {
+  if (!run.settings.pr || ending.reason === 'signal' || ending.reason === 'answered') return ending;
+  const state = JobState.read(run.job.dir);
+  state.apply({
+    type: 'run-end',
+    ...ending,
+    exitCode: exitCodeOf(ending),
+    time: new Date(run.clock.now()).toISOString(),
+    run: run.recorder.runId,
+  });
+  const fault = await publish(run, ending, reportOf?.(overviewOf(run.job, state)) ?? ending.message);
+  if (fault && ending.reason === 'done')
+    return {
+      reason: 'setup',
+      message: `${ending.message} ${fault}`,
+      fix: 'Mend that; the next run calls no agent.',
+      workDone: ending.message,
+    };
+  if (fault) run.recorder.report(fault);
+  return ending;
+}
+
+/** Pushes the job's branch, and opens or updates its pull request. Resolves to what went wrong, if anything. */
+async function publish(run: Run, ending: Ending, report: string): Promise<string | undefined> {
+  const { branch, phases } = run.state;
+  if (!branch || ![...phases.values()].some(({ commits }) => commits.length > 0)) {
+    return void run.recorder.notice('info', 'There are no commits, so there is no pull request.');
+  }
+  const refusal = await push(run.workspace.repository as Repository, branch.name);
+  if (refusal) return `The push was refused:\n${refusal}`;
+
+  const isDraft = ending.reason !== 'done';
+  const body = clip(report, LONGEST_BODY);
+  const found = await gh(run, ['pr', 'list', '--head', branch.name, '--state', 'open', '--json', 'number,url,isDraft']);
+  const open = found.exitCode === 0 && found.stdout.startsWith('[') ? object(list(JSON.parse(found.stdout))[0]) : {};
+  const number = String(count(open.number));
+  const target = [
+    '--head',
+    branch.name,
+    ...(branch.base ? ['--base', branch.base] : []),
+    ...(isDraft ? ['--draft'] : []),
+  ];
+  const calls = open.number
+    ? [['pr', 'edit', number, '--body-file', '-'], ...(open.isDraft && !isDraft ? [['pr', 'ready', number]] : [])]
+    : [['pr', 'create', ...target, '--title', run.job.title, '--body-file', '-']];
+  let url = text(open.url);
+  for (const args of calls) {
+    const { exitCode, stdout, stderr } = await gh(run, args, body);
+    if (exitCode !== 0)
+      return `The branch is pushed, but \`gh ${args.slice(0, 2).join(' ')}\` failed:\n${lastLines(stderr, 5)}`;
+    url ||= lastLines(stdout, 1);
+  }
+  run.emit({ type: 'pull-request', url });
+  return undefined;
+}

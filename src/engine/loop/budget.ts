@@ -1,0 +1,48 @@
+import type { Ending } from '../../job/journal/ending.js';
+import { totalTokens } from '../../job/journal/usage.js';
+import { formatDollars, formatDuration } from '../../system/text.js';
+import type { Run } from '../run.js';
+
+function usedUp(spent: string, budget: string, flag: string, raised: string | number): Ending {
+  return {
+    reason: 'budget',
+    message: `The budget is used up: ${spent} of ${budget}.`,
+    fix: `It counts all runs of the job, so go on with a higher --${flag}.`,
+    raisedBudget: { [flag]: raised },
+  };
+}
+
+export function outOfTime(spentMs: number, maxTime: number): Ending {
+  return usedUp(
+    formatDuration(spentMs),
+    formatDuration(maxTime),
+    'max-time',
+    `${Math.ceil((spentMs + maxTime) / 1000)}s`,
+  );
+}
+
+/** The ending, if the job may not pay for another turn. */
+export function overBudget({ settings, state }: Run): Ending | undefined {
+  const { maxCost, maxTokens, maxTime } = settings;
+  const { spend, elapsedMs } = state;
+  const tokens = totalTokens(spend);
+  const { usage, failure } = state.lastTurn ?? {};
+  if (maxCost && usage && usage.cost === undefined && !failure && state.run?.turns) {
+    return {
+      reason: 'budget',
+      message: '--max-cost cannot be kept: the last turn had no known price.',
+      fix: 'Add the model to [prices], or use --max-tokens.',
+    };
+  }
+  // Sums of cents are not exact.
+  if (maxCost && spend.cost >= maxCost - 1e-9)
+    return usedUp(
+      formatDollars(spend.cost),
+      formatDollars(maxCost),
+      'max-cost',
+      Number((spend.cost + maxCost).toPrecision(3)),
+    );
+  if (maxTokens && tokens >= maxTokens)
+    return usedUp(`${tokens} tokens`, String(maxTokens), 'max-tokens', tokens + maxTokens);
+  return maxTime && elapsedMs >= maxTime ? outOfTime(elapsedMs, maxTime) : undefined;
+}

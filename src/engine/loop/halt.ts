@@ -1,0 +1,41 @@
+import type { Ending } from '../../job/journal/ending.js';
+import type { TurnEnd } from '../../job/journal/events.js';
+import { plural } from '../../system/text.js';
+import type { Halt, Tally } from './decide.js';
+import type { Red } from './goal.js';
+
+export interface HaltFacts {
+  tally: Tally;
+  last?: TurnEnd;
+  red?: Red;
+}
+
+/** Words the reason why the loop gave up. */
+export function haltEnding(reason: Halt, { tally, last, red }: HaltFacts): Ending {
+  const stillRed = red ? ` ${red.summary}` : '';
+  const mend = 'Mend the code, or the check if it is wrong.';
+  const endings: Record<Halt, [message: string, fix: string]> = {
+    blocked: [
+      `The agent is blocked: ${last?.claim.summary ?? 'it gave no summary.'}`,
+      'Clear the obstacle, or answer in the PROMPT.md that it works from.',
+    ],
+    failures: [
+      `${plural(tally.failures, 'turn')} failed${tally.failures > 1 ? ' in a row' : ''}. ${last?.failure?.message}`,
+      "The turn's raw output is in the job's logs folder.",
+    ],
+    gate: [
+      `${plural(tally.sameOutput, 'repair turn')} in a row left the output of the check unchanged.${stillRed}`,
+      mend,
+    ],
+    stall: [
+      `The circuit is open: ${plural(tally.stalls, 'turn')} in a row made no progress (no commit, changed file or tick).${stillRed}`,
+      red ? mend : 'Make the next task smaller or clearer.',
+    ],
+    cap: [
+      `Reached the cap of ${plural(tally.iterations, 'iteration')}.${stillRed}`,
+      'A new run gets a new allowance; -n sets it.',
+    ],
+  };
+  const [message, fix] = endings[reason];
+  return { reason, message, fix };
+}

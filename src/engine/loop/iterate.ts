@@ -1,0 +1,217 @@
+import { type Agent, labelOf } from '../../agents/agent.js';
+import type { Ending } from '../../job/journal/ending.js';
+import { madeProgress, wasTurnedAway } from '../../job/journal/events.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import { clip } from '../../system/text.js';
+import { keepToOwnBranch } from '../evidence/own-branch.js';
+import { ownersOf } from '../evidence/ownership.js';
+import type { Run } from '../run.js';
+import { guidanceFor } from '../turn/guidance.js';
+import { type Turn, takeTurn } from '../turn/turn.js';
+import { overBudget } from './budget.js';
+import { backOff, decide, FRESH_TALLY, type Halt, type Situation, type Tally, tallied } from './decide.js';
+import type { Goal, Red } from './goal.js';
+import { haltEnding } from './halt.js';
+import { answerMessages } from './messages.js';
+import { sameOutput } from './same-output.js';
+
+const STANDING_MESSAGES = 20;
+const IDLE_MS = 2000;
+
+export interface Iterated {
+  /** Missing when the goal was reached. */
+  ending?: Ending;
+  iterations: number;
+}
+
+/** The loop: takes turns towards a goal until it is proven, or something ends the attempt. */
+export async function iterate(run: Run, goal: Goal): Promise<Iterated> {
+  const attempt = new Attempt(run, goal);
+  const ending = await attempt.loop();
+  return { ending, iterations: attempt.tally.iterations };
+}
+
+class Attempt {
+  tally: Tally;
+  private proof: Situation['proof'] = 'none';
+  private red: Red | undefined;
+  private last: Turn | undefined;
+  /** The agents before this place in the chain have had their try at the current task. */
+  private tier = 0;
+  private lastPlace = 0;
+  /** The iteration whose opening steps have run. They do not run again when its turn is retried. */
+  private opened = 0;
+
+  constructor(
+    private readonly run: Run,
+    private readonly goal: Goal,
+  ) {
+    this.tally = { ...FRESH_TALLY, iterations: goal.spent ?? 0 };
+  }
+
+  private get settings(): Settings {
+    return { ...this.run.settings, ...this.goal.overrides };
+  }
+
+  async loop(): Promise<Ending | undefined> {
+    const { run, goal } = this;
+    while (!run.interruption) {
+      const halted = await this.heedUser();
+      if (halted) return halted;
+      run.refresh();
+      const { proof, last, tally } = this;
+      const hasChecklist = goal.checklist !== undefined;
+      const step = decide(
+        { workLeft: goal.workLeft(last), hasChecklist, proof, last, tally, cap: goal.cap() },
+        this.settings,
+      );
+      if (step === 'done') return undefined;
+      const ending = step === 'prove' ? await this.prove() : step === 'turn' ? await this.iteration() : this.halt(step);
+      if (ending) return ending;
+    }
+    return run.interruption;
+  }
+
+  /** Between iterations: holds for a pause, returns to the job's branch, and answers messages. Each can change the tree. */
+  private async heedUser(): Promise<Ending | undefined> {
+    const { run, goal } = this;
+    if (await run.steering.hold()) this.proof = 'none';
+    const strayed = await keepToOwnBranch(run);
+    if (strayed) return strayed;
+    if (goal.step || run.interruption || run.steering.stopRequest) return run.interruption;
+    const { ending, answered } = await answerMessages(run, { phase: goal.phase, worker: goal.worker }, goal.agents);
+    if (answered > 0) this.proof = 'none';
+    return ending;
+  }
+
+  private async prove(): Promise<Ending | undefined> {
+    const red = await this.goal.prove(this.last);
+    if (red && 'reason' in red) return red;
+    const repeated = red && this.red && sameOutput(red.output, this.red.output);
+    const wasRepair = this.last && !wasTurnedAway(this.last);
+    this.tally = { ...this.tally, sameOutput: repeated ? this.tally.sameOutput + (wasRepair ? 1 : 0) : 0 };
+    this.proof = red ? 'red' : 'green';
+    this.red = red;
+    return undefined;
+  }
+
+  private async iteration(): Promise<Ending | undefined> {
+    const { run, goal } = this;
+    const { lifecycle } = goal;
+    const number = this.tally.iterations + 1;
+    const workSoFar = (): number => run.state.stepCount + run.state.turnCount;
+    const workBefore = workSoFar();
+    if (run.steering.stopRequest) return run.steering.stopRequest;
+    if (!goal.step)
+      Object.assign(run.variables, {
+        ITERATION: number,
+        MAX_ITERATIONS: goal.cap(),
+        PHASE: goal.phase,
+        WORKER_ID: goal.worker ?? 1,
+      });
+    if (lifecycle && this.opened !== number) {
+      const ending = overBudget(run) ?? (await lifecycle.before(this.opened === 0));
+      if (ending) return ending;
+      this.opened = number;
+      if (await lifecycle.skipsTurn?.()) this.tally = { ...this.tally, iterations: number };
+    }
+    const ending = this.tally.iterations < number ? await this.turn() : undefined;
+    if (ending || run.interruption || this.tally.iterations < number) return ending;
+    this.proof = 'none';
+    const closing = await lifecycle?.after();
+    // With no cap and every step skipped, the loop is only waiting for a condition.
+    if (!closing && goal.cap() === 0 && workSoFar() === workBefore)
+      await run.clock.sleepUntil(run.clock.now() + IDLE_MS, run.signal);
+    return closing;
+  }
+
+  private async turn(): Promise<Ending | undefined> {
+    const { run, goal } = this;
+    const spent = overBudget(run);
+    if (spent) return spent;
+    await this.backOffAfterFailure();
+    const chain = goal.agents();
+    const agent = run.interruption ?? (await run.roster.next(chain.slice(Math.min(this.tier, chain.length - 1))));
+    if ('reason' in agent) return agent;
+    // A pause can come during a wait.
+    if (await run.steering.hold()) return undefined;
+    this.lastPlace = chain.indexOf(agent);
+
+    const turn = await this.ask(agent);
+    goal.afterTurn?.(turn);
+    const progress = madeProgress(turn);
+    if (turn.failure && wasTurnedAway(turn))
+      run.roster.turnedAway(agent, turn.failure, { afterProgress: progress, hasStandIn: chain.length > 1 });
+    else run.roster.served(agent);
+    this.last = turn;
+    this.tally = tallied(this.tally, turn, this.settings);
+    if (progress || !turn.failure) this.proof = 'none';
+    if (turn.ticked.length > 0 || (goal.isOpenEnded && progress)) this.tier = 0;
+    if (!turn.failure && !goal.step) run.notes.clear();
+    return undefined;
+  }
+
+  private async backOffAfterFailure(): Promise<void> {
+    const { run, last, tally } = this;
+    if (!last?.failure || wasTurnedAway(last) || tally.failures === 0 || this.settings.onFailure !== 'retry') return;
+    await run.roster.wait(run.clock.now() + backOff(tally.failures, run.settings.retryDelay), last.failure.kind);
+  }
+
+  private async ask(agent: Agent): Promise<Turn> {
+    const { run, goal, tally } = this;
+    const { phase, access, checklist, promptFile, wantsAnswer, worker = 1 } = goal;
+    const before = access === 'work' ? await run.tree() : undefined;
+    const owners = ownersOf(run, before ?? { loose: {} });
+    // The job's last turn may be another task's.
+    const last =
+      goal.isOpenEnded && !this.last && run.job.kind === 'queue'
+        ? undefined
+        : ((run.job.kind === 'queue' ? this.last : run.state.phase(phase).lastTurn) ?? run.state.lastTurn);
+    const workLeft = checklist !== undefined && goal.workLeft(this.last);
+    const agentFiles = goal.isOpenEnded ? [] : owners.agentFiles;
+    const red = this.proof === 'red' && this.red ? [this.red.guidance] : [];
+    const said = [...run.state.messages.values()].slice(-STANDING_MESSAGES).map(({ text }) => clip(text, 2000));
+    const standing = said.length > 0 ? [{ template: 'standing', data: { messages: said } }] : [];
+    const notes = [
+      ...standing,
+      ...red,
+      ...run.notes.values(),
+      ...guidanceFor({
+        last,
+        phase,
+        workLeft,
+        stalls: this.settings.maxStalls > 0 ? tally.stalls : 0,
+        ...owners,
+        agentFiles,
+      }),
+    ];
+    const guidance = notes.map(({ template, data = {} }) => run.render(`guidance/${template}`, data).trim());
+    const [iteration, cap] = [tally.iterations + 1, goal.cap()];
+    const { header, text: prompt, task, isVerbatim } = goal.prompt({ iteration, cap, guidance });
+    const start = { worker, phase, step: goal.step, iteration, cap, header, task };
+    const facts = before && { phase, before, userFiles: owners.userFiles };
+    const { settings } = this;
+    return takeTurn(run, {
+      agent,
+      prompt,
+      isVerbatim,
+      access,
+      settings,
+      checklist,
+      promptFile,
+      wantsAnswer,
+      start,
+      facts,
+    });
+  }
+
+  private halt(halt: Halt): Ending | undefined {
+    const next = halt === 'blocked' || halt === 'cap' ? undefined : this.goal.agents()[this.lastPlace + 1];
+    const ending = haltEnding(halt, { tally: this.tally, last: this.last, red: this.red });
+    if (!next || (halt === 'failures' && this.settings.onFailure === 'stop')) return ending;
+    this.run.recorder.notice('info', `After turn ${this.last?.turn}, ${labelOf(next)} gets a try. ${ending.message}`);
+    this.tier = ++this.lastPlace;
+    this.tally = { ...FRESH_TALLY, iterations: this.tally.iterations };
+    return undefined;
+  }
+}

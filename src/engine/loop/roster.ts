@@ -1,0 +1,82 @@
+import { type Agent, labelOf } from '../../agents/agent.js';
+import type { Ending } from '../../job/journal/ending.js';
+import type { EventOf, Failure } from '../../job/journal/events.js';
+import { formatDuration, formatTime } from '../../system/text.js';
+import type { Run } from '../run.js';
+import { backOff } from './decide.js';
+
+/** The service's clock and ours may differ a little. */
+const RESET_MARGIN_MS = 1000;
+
+interface Absence {
+  failure: Failure;
+  /** Infinite when only a person can end it. */
+  until: number;
+  setbacks: number;
+}
+
+/** Knows which agents cannot take a turn just now, and waits for the first to come back. */
+export class Roster {
+  private readonly absences = new Map<string, Absence>();
+  private waitingSince: number | undefined;
+
+  constructor(private readonly run: Run) {}
+
+  /** The first agent of the chain that can work, as soon as there is one. */
+  async next(chain: readonly Agent[]): Promise<Agent | Ending> {
+    const { clock, settings } = this.run;
+    const backAt = (agent: Agent): number => this.absences.get(labelOf(agent))?.until ?? 0;
+    const ready = chain.find((agent) => backAt(agent) <= clock.now());
+    if (ready) return ready;
+
+    const soonest = chain.reduce((best, agent) => (backAt(agent) < backAt(best) ? agent : best));
+    const { failure, until } = this.absences.get(labelOf(soonest)) as Absence;
+    const { kind, message } = failure;
+    if (kind === 'auth' || kind === 'credit' || kind === 'setup') {
+      return { reason: kind, message: `${labelOf(soonest)}: ${message}`, fix: soonest.fixFor(failure) };
+    }
+    this.waitingSince ??= clock.now();
+    if (until - this.waitingSince > settings.maxWait) {
+      return {
+        reason: 'limit',
+        message: `${message}\nWaiting until ${formatTime(until)} would pass --max-wait (${formatDuration(settings.maxWait)}).`,
+        fix: 'Run again later, or with a higher --max-wait.',
+      };
+    }
+    await this.wait(until, kind, message);
+    return this.run.interruption ?? this.next(chain);
+  }
+
+  async wait(until: number, cause: EventOf<'wait'>['cause'], message = ''): Promise<void> {
+    this.run.emit({ type: 'wait', until: new Date(until).toISOString(), cause, message });
+    await this.run.clock.sleepUntil(until, this.run.steering.wakeSignal);
+  }
+
+  tryAgainNow(): void {
+    this.absences.clear();
+    this.waitingSince = undefined;
+  }
+
+  served(agent: Agent): void {
+    this.absences.delete(labelOf(agent));
+    this.waitingSince = undefined;
+  }
+
+  turnedAway(
+    agent: Agent,
+    failure: Failure,
+    { afterProgress, hasStandIn }: { afterProgress: boolean; hasStandIn: boolean },
+  ): void {
+    if (afterProgress) this.served(agent);
+    const now = this.run.clock.now();
+    const setbacks = (this.absences.get(labelOf(agent))?.setbacks ?? 0) + 1;
+    const reset = (failure.resetAt ?? 0) + RESET_MARGIN_MS;
+    // A reset that has passed means now; backing off keeps that from becoming a tight loop.
+    const retryAt = reset > now + RESET_MARGIN_MS ? reset : now + backOff(setbacks, this.run.settings.retryDelay);
+    if (failure.kind !== 'limit' && failure.kind !== 'outage' && hasStandIn) {
+      this.run.recorder.report(`${labelOf(agent)} was passed over: ${failure.message} ${agent.fixFor(failure)}`);
+    }
+    const passes = failure.kind === 'limit' || failure.kind === 'outage';
+    this.absences.set(labelOf(agent), { failure, setbacks, until: passes ? retryAt : Number.POSITIVE_INFINITY });
+  }
+}

@@ -1,0 +1,87 @@
+import {
+  forgetFreshContext,
+  type Message,
+  queuedOrRestored,
+  takeMessages,
+  takeOrders,
+  wantsFreshContext,
+} from '../../job/control/inbox.js';
+import type { Ending } from '../../job/journal/ending.js';
+import type { Run } from '../run.js';
+
+const POLL_MS = 200;
+const STOPPED: Ending = { reason: 'stopped', message: 'You asked it to stop.' };
+
+/** Takes the user's orders and messages during a run. */
+export class Steering {
+  private isStopping = false;
+  private isPausing = false;
+  private queued: Message[] = [];
+  private waking = new AbortController();
+  private abort: (ending: Ending) => void = () => {};
+  /** Whether a lane is answering the messages. */
+  isAnswering = false;
+  /** For a mode that may be asleep when a message comes. */
+  onMessage: (() => void) | undefined;
+
+  constructor(private readonly run: Run) {}
+
+  /** Resolves once `until` has aborted. */
+  async listen(abort: (ending: Ending) => void, until: AbortSignal): Promise<void> {
+    this.abort = abort;
+    const timer = setInterval(() => this.poll(), POLL_MS);
+    await new Promise((resolve) => until.addEventListener('abort', resolve));
+    clearInterval(timer);
+  }
+
+  /** Aborts when the user says to go on, or the run ends. */
+  get wakeSignal(): AbortSignal {
+    return AbortSignal.any([this.run.signal, this.waking.signal]);
+  }
+
+  /** The ending, if no further turn may start. */
+  get stopRequest(): Ending | undefined {
+    return this.isStopping ? STOPPED : undefined;
+  }
+
+  /** Holds while the run is paused. Nothing is sealed then, so edits are the user's. */
+  async hold(): Promise<boolean> {
+    this.poll();
+    const { run } = this;
+    if (!this.isPausing) return false;
+    while (this.isPausing && !this.isStopping && !run.signal.aborted)
+      await run.clock.sleepUntil(run.clock.now() + POLL_MS, this.wakeSignal);
+    return true;
+  }
+
+  /** Moves what is in the inbox to the journal. From then on a message cannot be edited. */
+  collect(): void {
+    const { run } = this;
+    queuedOrRestored(run.job.dir, this.queued.splice(0));
+    takeMessages(
+      run.job.dir,
+      (message) => run.state.messages.has(message.id) || run.emit({ type: 'message', ...message }),
+    );
+    if (!wantsFreshContext(run.job.dir)) return;
+    run.emit({ type: 'sessions-cleared' });
+    forgetFreshContext(run.job.dir);
+  }
+
+  private poll(): void {
+    const { run } = this;
+    for (const order of takeOrders(run.job.dir, run.recorder.runId)) {
+      run.emit({ type: 'order', order });
+      if (order === 'stop-now') this.abort(STOPPED);
+      else if (order === 'stop') this.isStopping = true;
+      else this.isPausing = order === 'pause';
+      if (order !== 'resume') continue;
+      this.isStopping = false;
+      run.roster.tryAgainNow();
+      this.waking.abort();
+      this.waking = new AbortController();
+    }
+    if (this.isStopping && run.state.openTurns.size === 0) this.abort(STOPPED);
+    this.queued = queuedOrRestored(run.job.dir, this.queued);
+    if (this.queued.length > 0) this.onMessage?.();
+  }
+}

@@ -1,0 +1,168 @@
+import { join } from 'node:path';
+import { agentChain } from '../../agents/registry.js';
+import type { Job } from '../../job/job.js';
+import type { Ending } from '../../job/journal/ending.js';
+import { stepLog } from '../../job/layout.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import { parseLayer } from '../../job/settings/settings.js';
+import { hookSteps, inRunningOrder, type LifecycleEvent, type Step } from '../../job/steps.js';
+import { describeFailure, runInWorkspace, type ScriptResult } from '../../proof/gate.js';
+import { OutputLog } from '../../system/process/streams.js';
+import { ownersOf } from '../evidence/ownership.js';
+import type { Run } from '../run.js';
+import { readParts, toPart } from '../turn/prompt-parts.js';
+import { backOff } from './decide.js';
+import type { Goal, Lifecycle } from './goal.js';
+import { iterate } from './iterate.js';
+
+const DEFAULT_RETRIES = 2;
+
+/** A job's own steps and those of the hook settings, in the order in which they run. */
+export function stepsOf(job: Job, settings: Settings): Step[] {
+  if (job.kind === 'disc') return [];
+  return inRunningOrder([...job.steps, ...hookSteps(settings, (word) => toPart(word, job.root))]);
+}
+
+/** What a step changes of the settings while it runs. */
+export function limitsOf(step: Step): Partial<Settings> {
+  const { timeout } =
+    step.timeout === undefined
+      ? {}
+      : parseLayer({ source: `the step "${step.name}"`, values: { timeout: step.timeout } });
+  const tries = step['on-failure'] === 'retry' ? (step.retries ?? DEFAULT_RETRIES) + 1 : 1;
+  return { ...(timeout !== undefined && { timeout }), onFailure: 'retry', maxFailures: tries };
+}
+
+/** Where in a job steps run. */
+export type Site = Pick<Goal, 'phase' | 'worker'>;
+
+/** The steps around each iteration of a goal. `main` is the step that the goal's own turn stands for. */
+export function lifecycleAt(run: Run, site: Site, main?: Step): Lifecycle {
+  const split = (): [before: Step[], after: Step[]] => {
+    const steps = stepsOf(run.job, run.settings).filter(({ event }) => event.startsWith('loop-'));
+    const at = steps.findIndex(({ name, event }) => (main ? name === main.name : event === 'loop-end'));
+    return at === -1 ? [steps, []] : [steps.slice(0, at), steps.slice(main ? at + 1 : at)];
+  };
+  return {
+    async before(isFirst) {
+      const { delay = 0, jitter = 0 } = run.settings;
+      if (!isFirst && delay + jitter > 0)
+        await run.roster.wait(run.clock.now() + Math.max(0, delay + jitter * (2 * Math.random() - 1)), 'delay');
+      return runSteps(run, split()[0], site);
+    },
+    after: () => runSteps(run, split()[1], site),
+  };
+}
+
+export function runEvent(run: Run, event: LifecycleEvent): Promise<Ending | undefined> {
+  return runSteps(
+    run,
+    stepsOf(run.job, run.settings).filter((step) => step.event === event),
+    { phase: event },
+  );
+}
+
+export async function runSteps(run: Run, steps: readonly Step[], site: Site): Promise<Ending | undefined> {
+  for (const step of steps) {
+    if (!(await isDue(run, step))) continue;
+    const ending =
+      step.command === undefined ? await runAgentStep(run, step, site) : await runCommandStep(run, step, site);
+    if (run.interruption) return run.interruption;
+    if (ending && (ending.reason !== 'failures' || step['on-failure'] !== 'continue')) return ending;
+  }
+  return run.interruption;
+}
+
+/** Runs a command that only answers a question. */
+export async function holds(run: Run, command: string): Promise<boolean> {
+  const { passed } = await runInWorkspace(run, { text: command });
+  await run.look();
+  return passed;
+}
+
+export async function isDue(run: Run, { when, name }: Step): Promise<boolean> {
+  if (when === undefined || (await holds(run, when))) return true;
+  if (!run.interruption) run.emit({ type: 'step-skipped', step: name });
+  return false;
+}
+
+async function runAgentStep(run: Run, step: Step, site: Site): Promise<Ending | undefined> {
+  const { ending } = await iterate(run, {
+    ...site,
+    step: step.name,
+    access: 'work',
+    overrides: limitsOf(step),
+    cap: () => 0,
+    agents: () => agentChain(run.settings, step.agent),
+    workLeft: (last) => !last || last.failure !== undefined,
+    prove: async () => undefined,
+    prompt: () => ({ header: `STEP ${step.name}`, text: readParts(step.prompt ?? [], run.job.root), isVerbatim: true }),
+  });
+  return ending?.reason === 'failures'
+    ? { ...ending, message: `The step "${step.name}" failed. ${ending.message}` }
+    : ending;
+}
+
+async function runCommandStep(run: Run, step: Step, site: Site): Promise<Ending | undefined> {
+  const { timeout = run.settings.gateTimeout, maxFailures = 1 } = limitsOf(step);
+  for (let tries = 1; ; tries++) {
+    const result = await runCommand(run, step, site, timeout);
+    if (result.passed || run.interruption) return undefined;
+    if (tries < maxFailures) {
+      await run.roster.wait(run.clock.now() + backOff(tries, run.settings.retryDelay), 'error');
+      continue;
+    }
+    const how = describeFailure(result, timeout);
+    run.notes.set(step.name, {
+      template: 'step-failed',
+      data: { name: step.name, command: step.command, how, tail: result.tail },
+    });
+    return {
+      reason: 'failures',
+      message: `The step "${step.name}" ${how}.`,
+      fix: "Its output is in the job's logs folder.",
+    };
+  }
+}
+
+async function runCommand(
+  run: Run,
+  { name, command = '', leavesNoWork }: Step,
+  { phase }: Site,
+  timeoutMs: number,
+): Promise<ScriptResult> {
+  const { workspace, clock } = run;
+  const before = await run.tree();
+  const usersOwn = new Set(ownersOf(run, before).userFiles);
+  run.emit({ type: 'step-start', step: name, command });
+  const log = stepLog(run.state.stepCount);
+  const output = new OutputLog(join(run.job.dir, log));
+  const began = clock.now();
+  const result = await runInWorkspace(
+    run,
+    { text: command },
+    {
+      ...(leavesNoWork && { launcher: undefined }),
+      timeoutMs,
+      onOutput: (chunk) => output.write(chunk),
+    },
+  );
+  output.close();
+  // What a formatter changes is part of the job's work, and not the user's.
+  const after = await run.look();
+  const own = Object.entries(after.loose).filter(
+    ([path, print]) => !leavesNoWork && workspace.repository && !usersOwn.has(path) && before.loose[path] !== print,
+  );
+  const commits = after.head === before.head ? [] : ((await workspace.repository?.since(before.head))?.commits ?? []);
+  run.emit({
+    type: 'step-end',
+    step: name,
+    phase,
+    ...result,
+    durationMs: clock.now() - began,
+    log,
+    commits,
+    uncommitted: Object.fromEntries(own.map(([path, print]) => [run.keyOf(path), print])),
+  });
+  return result;
+}

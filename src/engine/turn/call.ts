@@ -1,0 +1,88 @@
+import { join } from 'node:path';
+import type { Agent, AgentCall, AgentResult } from '../../agents/agent.js';
+import { withCost } from '../../agents/prices.js';
+import type { AgentEvent, Failure, TurnStart } from '../../job/journal/events.js';
+import { turnOutputLog } from '../../job/layout.js';
+import { startTimer } from '../../system/clock.js';
+import { OutputLog } from '../../system/process/streams.js';
+import { clip, formatDuration } from '../../system/text.js';
+import type { Run } from '../run.js';
+import { launcherFor } from './confine.js';
+
+/** A flood stays out of the journal; the raw log has it. */
+const JOURNAL_BYTES_PER_TURN = 2 ** 21;
+const EVENT_OVERHEAD_BYTES = 120;
+const BUSY_FACTOR = 3;
+
+export interface CallRequest
+  extends Pick<AgentCall, 'prompt' | 'access' | 'env' | 'settings' | 'isVerbatim' | 'session' | 'onPromptChanged'> {
+  agent: Agent;
+  start: TurnStart;
+}
+
+/** Calls the agent once, under the turn's time limits, and passes on what it does. */
+export async function callAgent(run: Run, { agent, start, ...call }: CallRequest): Promise<AgentResult> {
+  const { settings } = call;
+  const controller = new AbortController();
+  const cutShort = (kind: Failure['kind'], message: string): void => controller.abort({ kind, message });
+  const interrupt = (): void => cutShort('interrupted', 'The run was stopped during this turn.');
+  run.signal.addEventListener('abort', interrupt);
+  if (run.signal.aborted) interrupt();
+
+  const { timeout = 0 } = settings;
+  const deadline = startTimer(timeout, () =>
+    cutShort('timeout', `The turn passed --timeout (${formatDuration(timeout)}).`),
+  );
+  let idle: NodeJS.Timeout | undefined;
+  const onActivity = (busy: boolean): void => {
+    const patience = settings.idleTimeout * (busy ? BUSY_FACTOR : 1);
+    clearTimeout(idle);
+    idle = startTimer(patience, () => cutShort('timeout', `The agent was silent for ${formatDuration(patience)}.`));
+  };
+
+  const log = new OutputLog(join(run.job.dir, turnOutputLog(start.turn)));
+  try {
+    const result = await agent.run({
+      ...call,
+      cwd: run.workspace.dir,
+      root: run.job.root,
+      render: run.render,
+      launcher: launcherFor(run, call.access),
+      jobDir: run.job.dir,
+      costLeft: settings.maxCost && settings.maxCost - run.state.spend.cost,
+      signal: controller.signal,
+      onEvent: relay(run, start),
+      onActivity,
+      onRawOutput: (chunk) => log.write(chunk),
+      onSpawn: (child) => run.lock.recordChild(child),
+    });
+    // An agent that went quiet because of a limit may have said so before we ended it.
+    const wasCutShort =
+      controller.signal.aborted && result.failure && (run.signal.aborted || result.failure.kind !== 'limit');
+    const usage = await withCost(agent, result, settings.prices);
+    return { ...result, usage, failure: wasCutShort ? controller.signal.reason : result.failure };
+  } finally {
+    clearTimeout(deadline);
+    clearTimeout(idle);
+    run.signal.removeEventListener('abort', interrupt);
+    log.close();
+  }
+}
+
+function relay(run: Run, { turn, worker }: TurnStart): (event: AgentEvent) => void {
+  let room = JOURNAL_BYTES_PER_TURN;
+  return (event) => {
+    const matters = event.type === 'notice' || (event.type === 'usage' && event.usage.cost !== undefined);
+    if ((room < 0 && !matters) || ('text' in event && event.text.trim() === '')) return;
+    const short = clipped(event);
+    run.emit({ ...short, turn, worker });
+    room -= JSON.stringify(short).length + EVENT_OVERHEAD_BYTES;
+    if (room < 0) run.recorder.notice('info', `The rest of this turn is only in ${turnOutputLog(turn)}.`);
+  };
+}
+
+function clipped(event: AgentEvent): AgentEvent {
+  if ('text' in event) return { ...event, text: clip(event.text, event.type === 'text' ? 4000 : 1000) };
+  if (event.type === 'tool-call') return { ...event, input: clip(event.input, 500) };
+  return event.type === 'tool-result' ? { ...event, output: clip(event.output, 500) } : event;
+}

@@ -1,0 +1,69 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import type { Access } from '../../agents/agent.js';
+import type { Job } from '../../job/job.js';
+import { JOB_FILE, LOGS_DIR } from '../../job/layout.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import { UserError } from '../../system/errors.js';
+import { Repository } from '../../system/git/repository.js';
+import { capture, type Launcher } from '../../system/process/process.js';
+import { SANDBOX_PROGRAM, sandboxPrefix } from '../../system/process/sandbox.js';
+import { findProgram, splitWords } from '../../system/process/shell.js';
+
+export interface Confined {
+  job: Job;
+  settings: Settings;
+  workspace: { dir: string };
+}
+
+/** What `--wrap` and `--sandbox` put before an agent, a gate or a hook. */
+export function launcherFor({ job, settings, workspace }: Confined, access: Access = 'work'): Launcher {
+  const places: Record<string, string> = { '{workdir}': workspace.dir, '{jobdir}': job.dir };
+  const wrap = splitWords(settings.wrap ?? '').map((word) =>
+    word.replace(/\{(work|job)dir\}/g, (name) => places[name] ?? name),
+  );
+  return async (ownPaths) => {
+    if (!settings.sandbox) return { prefix: wrap };
+    const repository = await Repository.find(workspace.dir);
+    const gitDirs = (await repository?.gitDirs()) ?? [];
+    const tempDir = fs.mkdtempSync(join(tmpdir(), 'ralphss-sandbox-'));
+    // Git's hooks and config name programs that the runner's own git would then run outside.
+    const gitControls = gitDirs.flatMap((dir) => [join(dir, 'hooks'), join(dir, 'config')]);
+    const readOnly = [
+      ...job.phases.map(({ gate }) => gate),
+      join(job.dir, JOB_FILE),
+      join(job.dir, LOGS_DIR),
+      ...gitControls,
+    ];
+    const project = access === 'work' ? [repository?.top ?? workspace.dir, ...gitDirs, job.dir] : [];
+    const writable = [...project, ...ownPaths];
+    return {
+      prefix: [...wrap, ...sandboxPrefix({ writable, readOnly, tempDir })],
+      cleanUp: () => fs.removeSync(tempDir),
+    };
+  };
+}
+
+/** Tries the confinement once, so that a run never starts without what was asked for. */
+export async function requireConfinement(confined: Confined): Promise<void> {
+  const { sandbox, wrap } = confined.settings;
+  if (!sandbox && !wrap) return;
+  const fix = sandbox
+    ? 'Install bubblewrap, and allow user namespaces. ralphss will not run unconfined instead.'
+    : 'Check --wrap.';
+  if (sandbox && !wrap && !findProgram(SANDBOX_PROGRAM))
+    throw new UserError(`--sandbox needs ${SANDBOX_PROGRAM}, which is not on PATH.`, fix, 3);
+  const { exitCode, stderr, startError } = await capture({
+    command: 'true',
+    args: [],
+    cwd: confined.workspace.dir,
+    launcher: launcherFor(confined),
+  });
+  if (exitCode !== 0)
+    throw new UserError(
+      `${sandbox ? '--sandbox' : '--wrap'} cannot run a command here: ${startError ?? stderr.trim()}`,
+      fix,
+      3,
+    );
+}

@@ -1,0 +1,89 @@
+// How other processes steer a job: small files that its run picks up. Only the run writes the journal.
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { UserError } from '../../system/errors.js';
+import { isDirectory, isFile, listDir, readTextIfPresent, unlessMissing, writeAtomic } from '../../system/files.js';
+import { LOGS_DIR } from '../layout.js';
+
+export interface Message {
+  id: string;
+  text: string;
+}
+
+export const ORDERS = ['pause', 'resume', 'stop', 'stop-now'] as const;
+export type Order = (typeof ORDERS)[number];
+
+const inbox = (jobDir: string, name = ''): string => join(jobDir, LOGS_DIR, 'inbox', name);
+const [QUEUED, TAKEN, ORDER] = ['.txt', '.taken', '.order'];
+let sent = 0;
+
+/** Sorts by time. */
+const newId = (): string =>
+  `${Date.now().toString(36)}${(sent++ % 1296).toString(36).padStart(2, '0')}${(process.pid % 36).toString(36)}`;
+
+function entries(jobDir: string, suffix: string): Message[] {
+  const names = listDir(inbox(jobDir)).filter((name) => name.endsWith(suffix));
+  return names.sort().flatMap((name) => {
+    const text = readTextIfPresent(inbox(jobDir, name));
+    return text === undefined ? [] : { id: name.slice(0, -suffix.length), text };
+  });
+}
+
+function checked(text: string): string {
+  if (text.trim() === '' || text.includes('\0'))
+    throw new UserError('The message has no text.', 'Say what the agent should know.');
+  return text.trim();
+}
+
+export const queuedMessages = (jobDir: string): Message[] => entries(jobDir, QUEUED);
+
+export function queueMessage(jobDir: string, text: string): string {
+  const id = newId();
+  writeAtomic(inbox(jobDir, id + QUEUED), checked(text));
+  return id;
+}
+
+/** The queued messages. If the whole inbox has been cleaned away, those that were `known` go back into it first. */
+export function queuedOrRestored(jobDir: string, known: readonly Message[]): Message[] {
+  if (known.length > 0 && !isDirectory(inbox(jobDir)))
+    for (const { id, text } of known) writeAtomic(inbox(jobDir, id + QUEUED), text);
+  return queuedMessages(jobDir);
+}
+
+/** Changes a message that has not fired yet; with no `text`, removes it. */
+export function reviseMessage(jobDir: string, id: string, text?: string): void {
+  const replacement = text === undefined ? undefined : checked(text);
+  const path = inbox(jobDir, id + QUEUED);
+  // The run takes a message by renaming it, so only one of us can succeed.
+  const wasQueued = /^\w+$/.test(id) && unlessMissing(() => fs.unlinkSync(path) ?? true);
+  if (!wasQueued)
+    throw new UserError('That message is not queued; it may have fired.', '`ralphss say --list` shows those that are.');
+  if (replacement) writeAtomic(path, replacement);
+}
+
+/** Hands each message to `record`. One that a crash catches halfway is handed over again. */
+export function takeMessages(jobDir: string, record: (message: Message) => void): void {
+  for (const { id } of queuedMessages(jobDir))
+    unlessMissing(() => fs.renameSync(inbox(jobDir, id + QUEUED), inbox(jobDir, id + TAKEN)));
+  for (const message of entries(jobDir, TAKEN)) {
+    record(message);
+    fs.rmSync(inbox(jobDir, message.id + TAKEN), { force: true });
+  }
+}
+
+/** An order is for one run, so that a stale one cannot stop the next. */
+export function sendOrder(jobDir: string, runId: string, order: Order): void {
+  writeAtomic(inbox(jobDir, newId() + ORDER), `${runId} ${order}`);
+}
+
+export function takeOrders(jobDir: string, runId: string): Order[] {
+  return entries(jobDir, ORDER).flatMap(({ id, text }) => {
+    fs.rmSync(inbox(jobDir, id + ORDER), { force: true });
+    return ORDERS.filter((order) => text === `${runId} ${order}`);
+  });
+}
+
+const FRESH = 'fresh';
+export const askForFreshContext = (jobDir: string): void => writeAtomic(inbox(jobDir, FRESH), '');
+export const wantsFreshContext = (jobDir: string): boolean => isFile(inbox(jobDir, FRESH));
+export const forgetFreshContext = (jobDir: string): void => fs.rmSync(inbox(jobDir, FRESH), { force: true });

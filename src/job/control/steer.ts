@@ -1,0 +1,35 @@
+import { UserError } from '../../system/errors.js';
+import { isAlive } from '../../system/process/process-table.js';
+import { shellQuote } from '../../system/process/shell.js';
+import type { Job, JobPlace } from '../job.js';
+import { JobState } from '../journal/state.js';
+import { type Order, queuedMessages, queueMessage, reviseMessage, sendOrder } from './inbox.js';
+
+export const isRunning = ({ run }: JobState): boolean => run !== undefined && !run.end && isAlive(run.owner);
+
+/** The one call behind `pause`, `resume` and `stop`, the live view's keys and the page's buttons. */
+export function steer({ dir, name }: JobPlace, order: Order, state: JobState = JobState.read(dir)): void {
+  if (!state.run || !isRunning(state))
+    throw new UserError(`${name} is not running.`, `Start it with \`ralphss run ${shellQuote(name)}\`.`);
+  sendOrder(dir, state.run.id, order);
+}
+
+/**
+ * Queues a message. An idle job has nobody to take it, so `runIt` gives it its turn. If that is refused the message is
+ * taken back, since the user will say it again.
+ */
+export async function sayTo<Result>(
+  job: Job,
+  text: string,
+  runIt: () => Promise<Result>,
+  state?: JobState,
+): Promise<{ id: string; result?: Result }> {
+  const id = queueMessage(job.dir, text);
+  if (job.kind === 'disc' || isRunning(state ?? JobState.read(job.dir))) return { id };
+  try {
+    return { id, result: await runIt() };
+  } catch (refusal) {
+    if (queuedMessages(job.dir).some((message) => message.id === id)) reviseMessage(job.dir, id);
+    throw refusal;
+  }
+}

@@ -1,0 +1,222 @@
+// The journal's format. Fields and types may be added, but none may change its meaning; readers skip what they do not know.
+import type { Commit } from '../../system/git/repository.js';
+import type { ProcessId } from '../../system/process/process-table.js';
+import type { FilePrints } from '../../system/workspace.js';
+import type { TaskCounts } from '../checklist.js';
+import type { Message, Order } from '../control/inbox.js';
+import type { WrittenSettings } from '../settings/setting-table.js';
+import type { Ending } from './ending.js';
+import type { Usage } from './usage.js';
+
+/** What an agent does during a turn, the same for every agent. */
+export type AgentEvent =
+  | { type: 'text' | 'thinking'; text: string }
+  | { type: 'tool-call'; tool: string; input: string }
+  | { type: 'tool-result'; ok: boolean; output: string }
+  /** The turn's total so far. */
+  | { type: 'usage'; usage: Usage }
+  | Notice;
+
+export interface Notice {
+  type: 'notice';
+  level: 'info' | 'warning';
+  /** It belongs in the closing summary and the report too. */
+  lasting?: boolean;
+  message: string;
+}
+
+export type FailureKind =
+  /** A usage or rate limit. */
+  | 'limit'
+  /** The network or the server. */
+  | 'outage'
+  | 'auth'
+  | 'credit'
+  /** Not installed, an unknown model, a rejected flag: trying again cannot help. */
+  | 'setup'
+  | 'timeout'
+  /** The run ended, or crashed, during the turn. */
+  | 'interrupted'
+  | 'error';
+
+export interface Failure {
+  kind: FailureKind;
+  message: string;
+  /** When a limit lifts, in milliseconds since the epoch. */
+  resetAt?: number;
+}
+
+/** What the agent said of its turn. A claim, never proof. */
+export interface Claim {
+  exit?: boolean;
+  blocked?: boolean;
+  summary?: string;
+  /** It ended on a question. */
+  asked?: boolean;
+}
+
+export interface TurnStart {
+  turn: number;
+  worker: number;
+  /** The phase, or `FINAL`. */
+  phase: string;
+  /** The lifecycle step, if it is one's turn. */
+  step?: string;
+  iteration: number;
+  /** 0 for no cap. */
+  cap: number;
+  header: string;
+  agent: string;
+  /** The next open task. */
+  task?: string;
+}
+
+export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase' | 'step'> {
+  durationMs: number;
+  usage?: Usage;
+  sessionId?: string;
+  /** The kept context that the session belongs to. */
+  sessionKey?: string;
+  failure?: Failure;
+  claim: Claim;
+  /** The end of the agent's final message. */
+  lastWords: string;
+  ticked: string[];
+  /** Made during the turn, or by the runner right after it. */
+  commits: Commit[];
+  /** Ids of earlier commits that it took off the branch. */
+  dropped?: string[];
+  /** How many files it changed, committed or not. */
+  changed: number;
+  /** The files that it changed and left uncommitted. */
+  uncommitted: FilePrints;
+  /** Sealed files that it changed, which were put back. */
+  putBack: string[];
+  /** Open tasks that it removed, which were put back. */
+  restoredTasks: string[];
+  /** Git's words when the runner's commit was refused. */
+  commitRefusal?: string;
+}
+
+export function madeProgress({ ticked, changed }: Pick<TurnEnd, 'ticked' | 'changed'>): boolean {
+  return ticked.length > 0 || changed > 0;
+}
+
+/** The account, the service or the set-up failed, and not the agent's work. */
+export function wasTurnedAway({ failure }: Pick<TurnEnd, 'failure'>): boolean {
+  return ['limit', 'outage', 'auth', 'credit', 'setup'].includes(failure?.kind ?? '');
+}
+
+export interface GateEnd {
+  /** The phase whose gate it is, or `PLAN_CHECKS`. */
+  gate: string;
+  /** A baseline runs before any work, and decides nothing. */
+  purpose: 'phase' | 'final' | 'baseline';
+  passed: boolean;
+  exitCode?: number;
+  timedOut: boolean;
+  durationMs: number;
+  log: string;
+  tail: string;
+  /** It was not run, since its commands had just passed on the same tree. */
+  reused?: boolean;
+  /** Uncommitted files of the user's that were in the tree. */
+  userFiles: string[];
+}
+
+export interface SetAsideEdit {
+  /** Absolute. */
+  path: string;
+  /** The rejected version, relative to the job directory. Missing when the edit was a deletion. */
+  savedAs?: string;
+  /** Fingerprint of what was put back. */
+  restored: string;
+}
+
+export interface PhaseSummary extends TaskCounts {
+  finished: boolean;
+  name: string;
+  title: string;
+}
+
+export interface PhaseEnd {
+  phase: string;
+  result: 'verified' | 'unverified' | 'skipped' | 'done';
+  /** Why it is unverified. */
+  why?: string;
+  /** Hash of the gate's code. */
+  gateHash?: string;
+}
+
+/** The phase name of repair turns after the final check. */
+export const FINAL = 'final';
+/** The phase name in jobs that have no phases. */
+export const MAIN = 'main';
+/** The step name of a turn that answers the user. */
+export const MESSAGE_STEP = 'message';
+/** The gate name of the plan's own checks. */
+export const PLAN_CHECKS = 'plan';
+
+export type EventBody =
+  | {
+      type: 'run-start';
+      owner: ProcessId;
+      version: string;
+      title: string;
+      kind: string;
+      phases: PhaseSummary[];
+      /** The settings that were given for this run alone. */
+      flags?: WrittenSettings;
+    }
+  | ({ type: 'run-end'; exitCode: number; checksHash?: string } & Ending)
+  | { type: 'phase-start'; phase: string; title: string; head?: string; testDefinition: string }
+  | ({ type: 'phase-end' } & PhaseEnd)
+  | ({ type: 'tasks'; phase: string } & TaskCounts)
+  | ({ type: 'turn-start' } & TurnStart)
+  | ({ type: 'turn-end' } & TurnEnd)
+  | (AgentEvent & { turn: number; worker: number })
+  | { type: 'gate-start'; gate: string; purpose: GateEnd['purpose'] }
+  | ({ type: 'gate-end' } & GateEnd)
+  /** The runner committed what the agent had left, before a gate. */
+  | { type: 'commit'; phase: string; commits: Commit[] }
+  | { type: 'branch'; name: string; base?: string; inWorktree: boolean }
+  /** `name` is the phase or worker that it is for. It is ready once --setup has passed. */
+  | { type: 'worktree'; name: string; dir: string; branch: string; stage: 'made' | 'ready' | 'removed' }
+  /** Of the worktree at `dir`, from `tip`. It is in `conflict` while it is left to an agent. */
+  | {
+      type: 'rebase';
+      phase: string;
+      dir: string;
+      tip: string;
+      onto: string;
+      stage: 'begun' | 'conflict' | 'over' | 'undone';
+      /** Ids of the commits that it left out. */
+      dropped?: string[];
+    }
+  /** `replaced` are the ids that the commits had before the rebase. */
+  | { type: 'landed'; phase: string; commits: Commit[]; replaced: string[] }
+  /** No findings is an approval. */
+  | { type: 'review'; phase: string; findings: string[] }
+  | { type: 'pull-request'; url: string }
+  | { type: 'order'; order: Order }
+  | ({ type: 'message' } & Message)
+  | { type: 'message-answered'; id: string }
+  | { type: 'sessions-cleared' }
+  | { type: 'step-start'; step: string; command: string }
+  | { type: 'step-skipped'; step: string }
+  | ({ type: 'step-end'; step: string } & Pick<
+      GateEnd,
+      'passed' | 'exitCode' | 'timedOut' | 'durationMs' | 'log' | 'tail'
+    > &
+      Pick<TurnEnd, 'phase' | 'commits' | 'uncommitted'>)
+  /** A queue's task, at that version of its file. With a `fault`, it was set aside. */
+  | { type: 'task-end'; task: string; version: string; fault?: string; reason?: Ending['reason'] }
+  | { type: 'edits-put-back'; turn: number; edits: SetAsideEdit[] }
+  | { type: 'edits-accepted'; paths: string[] }
+  | { type: 'tests-weakened'; phase: string; findings: string[] }
+  | { type: 'wait'; until: string; cause: FailureKind | 'delay'; message: string }
+  | Notice;
+
+export type JobEvent = EventBody & { time: string; run: string };
+export type EventOf<Type extends JobEvent['type']> = Extract<JobEvent, { type: Type }>;
+export type EventSink = (event: JobEvent) => void;

@@ -1,0 +1,86 @@
+import { dirname } from 'node:path';
+import fs from 'fs-extra';
+import { unlessMissing, writeAtomic } from '../../system/files.js';
+import { LineSplitter } from '../../system/process/streams.js';
+import { journalFile } from '../layout.js';
+import type { EventSink, JobEvent } from './events.js';
+
+/** Reads a journal, and on each later call what has been added since. Lines torn by a crash are skipped. */
+export class JournalReader {
+  private offset = 0;
+  private readonly lines: LineSplitter;
+
+  constructor(
+    private readonly jobDir: string,
+    onEvent: EventSink,
+  ) {
+    this.lines = new LineSplitter((line) => {
+      const event = parseEvent(line);
+      if (event) onEvent(event);
+    }, 2 ** 26);
+  }
+
+  read(): void {
+    const fd = unlessMissing(() => fs.openSync(journalFile(this.jobDir), 'r'));
+    if (fd === undefined) return;
+    try {
+      for (;;) {
+        const chunk = Buffer.allocUnsafe(2 ** 16);
+        const size = fs.readSync(fd, chunk, 0, chunk.length, this.offset);
+        if (size === 0) return;
+        this.offset += size;
+        this.lines.push(chunk.subarray(0, size));
+      }
+    } finally {
+      fs.closeSync(fd);
+    }
+  }
+}
+
+function parseEvent(line: string): JobEvent | undefined {
+  try {
+    const event = JSON.parse(line) as JobEvent | null;
+    return typeof event?.type === 'string' && typeof event.time === 'string' ? event : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Appends to a job's journal. Only the run that holds the job's lock may have one. */
+export class Journal {
+  private readonly path: string;
+  private fd: number;
+
+  constructor(jobDir: string) {
+    this.path = journalFile(jobDir);
+    fs.ensureDirSync(dirname(this.path));
+    this.fd = fs.openSync(this.path, 'a+');
+  }
+
+  /** Ends a line that a crash or a full disk tore, so that it does not swallow the next event. */
+  mend(): void {
+    const { size } = fs.fstatSync(this.fd);
+    const last = Buffer.from('\n');
+    if (size > 0) fs.readSync(this.fd, last, 0, 1, size - 1);
+    if (last.toString() !== '\n') fs.appendFileSync(this.fd, '\n');
+  }
+
+  append(event: JobEvent): void {
+    fs.appendFileSync(this.fd, `${JSON.stringify(event)}\n`);
+  }
+
+  /** Writes the journal back if its file was deleted or replaced: the open descriptor still has all of it. */
+  restore(): void {
+    const { ino, size } = fs.fstatSync(this.fd);
+    if (unlessMissing(() => fs.statSync(this.path))?.ino === ino) return;
+    const content = Buffer.alloc(size);
+    fs.readSync(this.fd, content, 0, size, 0);
+    writeAtomic(this.path, content);
+    this.close();
+    this.fd = fs.openSync(this.path, 'a+');
+  }
+
+  close(): void {
+    fs.closeSync(this.fd);
+  }
+}

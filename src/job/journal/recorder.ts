@@ -1,0 +1,64 @@
+import { randomUUID } from 'node:crypto';
+import type { Clock } from '../../system/clock.js';
+import type { EventBody, EventSink, JobEvent, Notice } from './events.js';
+import { Journal } from './journal.js';
+import { JobState } from './state.js';
+
+export interface RecorderOptions {
+  jobDir: string;
+  clock: Clock;
+  sink: EventSink;
+  /** The journal could not be written. The event still reaches the state and the sink. */
+  onFault(error: unknown): void;
+}
+
+/** The one way that a run tells what happened: to the journal, to the state and to whoever listens. */
+export class Recorder {
+  readonly runId: string = randomUUID().slice(0, 13);
+  readonly state: JobState;
+  private journal: Journal | undefined;
+  private mayBeTorn = true;
+  private readonly noticed = new Set<string>();
+
+  constructor(private readonly options: RecorderOptions) {
+    this.state = JobState.read(options.jobDir);
+  }
+
+  emit(body: EventBody): void {
+    if (body.type === 'notice') {
+      // Said once a run, however many turns repeat it.
+      if (this.noticed.has(body.message)) return;
+      this.noticed.add(body.message);
+    }
+    const event: JobEvent = { ...body, time: new Date(this.options.clock.now()).toISOString(), run: this.runId };
+    try {
+      // Opened late, so that a run that is refused leaves no trace.
+      this.journal ??= new Journal(this.options.jobDir);
+      if (this.mayBeTorn) this.journal.mend();
+      this.journal.append(event);
+      this.mayBeTorn = false;
+    } catch (error) {
+      this.mayBeTorn = true;
+      this.options.onFault(error);
+    }
+    this.state.apply(event);
+    this.options.sink(event);
+  }
+
+  notice(level: Notice['level'], message: string): void {
+    this.emit({ type: 'notice', level, message });
+  }
+
+  /** A warning that the user must still see in the morning. */
+  report(message: string): void {
+    this.emit({ type: 'notice', level: 'warning', message, lasting: true });
+  }
+
+  restoreJournal(): void {
+    this.journal?.restore();
+  }
+
+  close(): void {
+    this.journal?.close();
+  }
+}

@@ -1,0 +1,304 @@
+import type { Commit } from '../../system/git/repository.js';
+import type { ProcessId } from '../../system/process/process-table.js';
+import type { FilePrints } from '../../system/workspace.js';
+import type { TaskCounts } from '../checklist.js';
+import type { Message } from '../control/inbox.js';
+import type { WrittenSettings } from '../settings/setting-table.js';
+import {
+  type EventOf,
+  type GateEnd,
+  type JobEvent,
+  MAIN,
+  madeProgress,
+  type PhaseEnd,
+  type SetAsideEdit,
+  type TurnEnd,
+  type TurnStart,
+  wasTurnedAway,
+} from './events.js';
+import { JournalReader } from './journal.js';
+import { addTurn, addUsage, NO_SPEND, NO_USAGE, type Spend, type Usage } from './usage.js';
+
+const KEPT_SUMMARIES = 5;
+
+export interface PhaseState {
+  /** The tree when the phase first began. */
+  base?: { head?: string; testDefinition: string };
+  end?: PhaseEnd;
+  tasks: TaskCounts;
+  /** Whether any of its turns changed a file. */
+  changed: boolean;
+  commits: Commit[];
+  spend: Spend;
+  durationMs: number;
+  weakened: string[];
+  /** The findings of each review. */
+  reviews: string[][];
+  /** By a review, with no change since. */
+  isApproved?: boolean;
+  lastTurn?: TurnEnd;
+  hasHadWorktree?: boolean;
+}
+
+export interface OpenTurn extends TurnStart {
+  time: string;
+  usage?: Usage;
+}
+
+/** All that is known of a job's past, folded from its journal. */
+export class JobState {
+  run?: {
+    id: string;
+    owner: ProcessId;
+    started: string;
+    kind: string;
+    flags?: WrittenSettings;
+    isPaused?: boolean;
+    turns: number;
+    end?: EventOf<'run-end'>;
+  };
+  /** The user's, in order. `afterRounds` names the rounds of a discussion that had been heard by then. */
+  readonly messages = new Map<string, Message & { isAnswered: boolean; afterRounds: string[] }>();
+  /** By key: the contexts that `--keep-context` can resume, with what each has used so far. */
+  readonly sessions = new Map<string, { id: string; since: string; used: Usage }>();
+  /** How the work ended, if it was finished and has been neither taken up again nor found broken. */
+  workDone?: { message: string; checksHash?: string };
+  firstRunId?: string;
+  branch?: EventOf<'branch'>;
+  pullRequest?: string;
+  /** The worktrees that exist. */
+  readonly annexes = new Map<string, { dir: string; branch: string; isReady: boolean }>();
+  lastEventAt?: string;
+  /** Over all runs, up to the last event. */
+  elapsedMs = 0;
+  wait?: EventOf<'wait'>;
+  turnCount = 0;
+  gateCount = 0;
+  stepCount = 0;
+  /** Those that are not over, by worktree. */
+  readonly rebases = new Map<string, EventOf<'rebase'>>();
+  /** A queue's tasks that have ended. */
+  readonly queued = new Map<string, EventOf<'task-end'>>();
+  private readonly seenCommits = new Set<string>();
+  /** Leaves out turns that the agent's service turned away. */
+  lastTurn?: TurnEnd;
+  /** The last thing that an agent said, even if a later turn said nothing. */
+  lastWords = '';
+  summaries: string[] = [];
+  hasBaseline = false;
+  /** The lasting notices of all runs. */
+  readonly warnings = new Set<string>();
+  readonly openTurns = new Map<number, OpenTurn>();
+  readonly phases = new Map<string, PhaseState>();
+  /** The latest run of each gate. */
+  readonly gates = new Map<string, GateEnd>();
+  /** Files as the agent last left them uncommitted. */
+  readonly agentFiles: FilePrints = Object.create(null);
+  /** By path: the latest edit that was put back and not accepted since. */
+  readonly setAside = new Map<string, SetAsideEdit & { turn: number }>();
+  private closedSpend = NO_SPEND;
+
+  static read(jobDir: string): JobState {
+    const state = new JobState();
+    new JournalReader(jobDir, (event) => state.apply(event)).read();
+    return state;
+  }
+
+  /** With what the running turns have reported so far. */
+  get spend(): Spend {
+    return [...this.openTurns.values()].reduce(
+      (sum, { usage }) => (usage ? addTurn(sum, usage) : sum),
+      this.closedSpend,
+    );
+  }
+
+  phase(name: string): PhaseState {
+    const known = this.phases.get(name);
+    if (known) return known;
+    const tasks = { open: 0, done: 0 };
+    const fresh = { tasks, changed: false, commits: [], spend: NO_SPEND, durationMs: 0, weakened: [], reviews: [] };
+    this.phases.set(name, fresh);
+    return fresh;
+  }
+
+  hasMade(sha: string): boolean {
+    return this.seenCommits.has(sha);
+  }
+
+  apply(event: JobEvent): void {
+    if (event.run === this.run?.id && this.lastEventAt) {
+      this.elapsedMs += Math.max(0, Date.parse(event.time) - Date.parse(this.lastEventAt));
+    }
+    this.lastEventAt = event.time;
+    switch (event.type) {
+      case 'run-start':
+        this.firstRunId ??= event.run;
+        this.run = {
+          id: event.run,
+          owner: event.owner,
+          started: event.time,
+          kind: event.kind,
+          flags: event.flags,
+          turns: 0,
+        };
+        this.wait = undefined;
+        for (const { name, open, done } of event.phases) this.phase(name).tasks = { open, done };
+        break;
+      case 'run-end':
+        if (this.run) this.run.end = event;
+        if (event.reason === 'gate') this.workDone = undefined;
+        else if (event.reason === 'done' || event.workDone)
+          this.workDone = { message: event.workDone ?? event.message, checksHash: event.checksHash };
+        this.wait = undefined;
+        break;
+      case 'phase-start':
+        this.phase(event.phase).base ??= { head: event.head, testDefinition: event.testDefinition };
+        this.phase(event.phase).end = undefined;
+        break;
+      case 'phase-end':
+        this.phase(event.phase).end = event;
+        break;
+      case 'tasks':
+        this.phase(event.phase).tasks = { open: event.open, done: event.done };
+        break;
+      case 'turn-start':
+        this.turnCount = event.turn;
+        if (!event.step) this.workDone = undefined;
+        if (this.run) this.run.turns++;
+        this.openTurns.set(event.turn, { ...event });
+        this.wait = undefined;
+        break;
+      case 'usage':
+        Object.assign(this.openTurns.get(event.turn) ?? {}, { usage: event.usage });
+        break;
+      case 'turn-end':
+        this.endTurn(event);
+        this.keepSession(event);
+        break;
+      case 'gate-start':
+        this.gateCount++;
+        break;
+      case 'gate-end':
+        if (event.purpose === 'baseline') this.hasBaseline = true;
+        else this.gates.set(event.gate, event);
+        if (event.purpose === 'phase') this.phase(event.gate).durationMs += event.durationMs;
+        break;
+      case 'commit':
+        this.addCommits(event);
+        break;
+      case 'branch':
+        this.branch = event;
+        break;
+      case 'worktree':
+        if (event.stage === 'removed') this.annexes.delete(event.name);
+        else this.annexes.set(event.name, { dir: event.dir, branch: event.branch, isReady: event.stage === 'ready' });
+        this.phase(event.name).hasHadWorktree = true;
+        break;
+      case 'rebase':
+        if (event.stage === 'begun' || event.stage === 'conflict') this.rebases.set(event.dir, event);
+        else this.rebases.delete(event.dir);
+        this.dropCommits(event);
+        if (event.stage === 'over') Object.assign(this.phase(event.phase).base ?? {}, { head: event.onto });
+        break;
+      case 'landed':
+        this.land(event);
+        break;
+      case 'review':
+        this.phase(event.phase).reviews.push(event.findings);
+        this.phase(event.phase).isApproved = event.findings.length === 0;
+        break;
+      case 'pull-request':
+        this.pullRequest = event.url;
+        break;
+      case 'order':
+        if (this.run && (event.order === 'pause' || event.order === 'resume'))
+          this.run.isPaused = event.order === 'pause';
+        break;
+      case 'message':
+        this.messages.set(event.id, {
+          id: event.id,
+          text: event.text,
+          isAnswered: false,
+          afterRounds: [...this.phases].flatMap(([name, { end }]) => (end ? name : [])),
+        });
+        break;
+      case 'message-answered':
+        Object.assign(this.messages.get(event.id) ?? {}, { isAnswered: true });
+        break;
+      case 'sessions-cleared':
+        this.sessions.clear();
+        break;
+      case 'step-start':
+        this.stepCount++;
+        break;
+      case 'step-end':
+        this.addCommits(event);
+        Object.assign(this.agentFiles, event.uncommitted);
+        break;
+      case 'task-end':
+        this.queued.set(event.task, event);
+        if (!event.fault) this.phase(MAIN).tasks.done++;
+        break;
+      case 'edits-put-back':
+        for (const edit of event.edits) this.setAside.set(edit.path, { ...edit, turn: event.turn });
+        break;
+      case 'edits-accepted':
+        for (const path of event.paths) this.setAside.delete(path);
+        break;
+      case 'tests-weakened':
+        this.phase(event.phase).weakened = event.findings;
+        break;
+      case 'notice':
+        if (event.lasting) this.warnings.add(event.message);
+        break;
+      case 'wait':
+        this.wait = event;
+        break;
+    }
+  }
+
+  private keepSession({ sessionKey, sessionId: id, usage = NO_USAGE, time }: EventOf<'turn-end'>): void {
+    if (!sessionKey || !id) return;
+    const known = this.sessions.get(sessionKey);
+    this.sessions.set(
+      sessionKey,
+      known?.id === id ? { ...known, used: addUsage(known.used, usage) } : { id, since: time, used: usage },
+    );
+  }
+
+  private land({ phase: name, commits, replaced }: EventOf<'landed'>): void {
+    const phase = this.phase(name);
+    // By subject too, for ids that an earlier rebase, with a conflict, had already replaced.
+    const isReplaced = ({ sha, subject }: Commit): boolean =>
+      replaced.includes(sha) || (name !== MAIN && commits.some((own) => own.subject === subject));
+    phase.commits = [...phase.commits.filter((commit) => !isReplaced(commit)), ...commits];
+  }
+
+  /** Turns that share a tree see each other's commits. */
+  private addCommits({ phase, commits }: Pick<TurnEnd, 'phase' | 'commits'>): void {
+    this.phase(phase).commits.push(...commits.filter(({ sha }) => !this.seenCommits.has(sha)));
+    for (const { sha } of commits) this.seenCommits.add(sha);
+  }
+
+  private dropCommits({ dropped = [] }: Pick<TurnEnd, 'dropped'>): void {
+    if (dropped.length === 0) return;
+    for (const phase of this.phases.values()) phase.commits = phase.commits.filter(({ sha }) => !dropped.includes(sha));
+  }
+
+  private endTurn(turn: TurnEnd): void {
+    const phase = this.phase(turn.phase);
+    if (turn.changed > 0) phase.isApproved = false;
+    phase.changed ||= turn.changed > 0;
+    this.dropCommits(turn);
+    this.addCommits(turn);
+    phase.spend = addTurn(phase.spend, turn.usage);
+    phase.durationMs += turn.durationMs;
+    this.closedSpend = addTurn(this.closedSpend, turn.usage);
+    this.openTurns.delete(turn.turn);
+    if (turn.putBack.length > 0 || (!turn.step && (!wasTurnedAway(turn) || madeProgress(turn))))
+      [this.lastTurn, phase.lastTurn] = [turn, turn];
+    this.lastWords = turn.lastWords || this.lastWords;
+    Object.assign(this.agentFiles, turn.uncommitted);
+    if (turn.claim.summary) this.summaries = [...this.summaries, turn.claim.summary].slice(-KEPT_SUMMARIES);
+  }
+}

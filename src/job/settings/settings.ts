@@ -1,0 +1,163 @@
+import { dirname, resolve } from 'node:path';
+import { z } from 'zod';
+import { UserError } from '../../system/errors.js';
+import { posixRelative, userConfigFile } from '../../system/paths.js';
+import { didYouMean } from '../../system/text.js';
+import { projectSettingsFiles } from '../layout.js';
+import {
+  type JobKind,
+  keyOf,
+  SETTING_ENTRIES,
+  SETTING_KEYS,
+  type SettingName,
+  type SettingSpec,
+  type Settings,
+  type ValueTypes,
+  type WrittenSettings,
+} from './setting-table.js';
+import { readToml } from './toml.js';
+
+export interface Layer {
+  /** Where the values were written, for messages. */
+  source: string;
+  values: WrittenSettings;
+  /** Where a kind of job has other defaults than a plan. */
+  defaults?: WrittenSettings;
+}
+
+export function defaultsFor(kind: JobKind): WrittenSettings | undefined {
+  if (kind === 'queue') return { 'max-iterations': 0, 'max-stalls': 0 };
+  return kind === 'prompt' || kind === 'pipeline' ? { 'max-iterations': 20 } : undefined;
+}
+
+export const FLAGS = 'the command line';
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const DURATION_PART = /(\d+(?:\.\d+)?) ?(ms|s|m|h|d) ?/g;
+
+function toMilliseconds(text: string): number {
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text) * 1000;
+  if (text === '' || text.replace(DURATION_PART, '') !== '') return Number.NaN;
+  return [...text.matchAll(DURATION_PART)].reduce(
+    (sum, [, n, unit]) => sum + Number(n) * (UNIT_MS[unit ?? ''] ?? 0),
+    0,
+  );
+}
+
+const written = z.union([z.string(), z.number()]).transform((value) => String(value).trim());
+const words = z.string().regex(/\S/);
+
+const TYPES: { [Type in keyof ValueTypes]: { schema: z.ZodType<ValueTypes[Type]>; expected: string } } = {
+  text: { schema: words, expected: 'some text' },
+  list: { schema: z.union([words.transform((one) => [one]), z.array(words)]), expected: 'text, or a list of texts' },
+  prices: {
+    schema: z.record(
+      z.string(),
+      z.strictObject({ input: z.number().min(0), output: z.number().min(0), cached: z.number().min(0).optional() }),
+    ),
+    expected: 'a table such as [prices] codex = { input = 2.5, cached = 0.25, output = 15 }',
+  },
+  named: { schema: z.union([words, z.boolean()]), expected: 'a name, or true' },
+  switch: { schema: z.boolean(), expected: 'true or false' },
+  count: { schema: written.pipe(z.string().regex(/^\d[\d_]*$/)).transform(toNumber), expected: 'a whole number' },
+  dollars: {
+    schema: written
+      .pipe(z.string().regex(/^\$?\d*\.?\d+$/))
+      .transform(toNumber)
+      .pipe(z.number().positive()),
+    expected: 'an amount above 0, such as 20 or 2.50',
+  },
+  duration: { schema: written.transform(toMilliseconds).pipe(z.number()), expected: 'a duration: 90, 90s, 5m or 2h' },
+};
+
+function toNumber(text: string): number {
+  return Number(text.replace(/[$_]/g, ''));
+}
+
+function parseValue(spec: SettingSpec, value: unknown, label: string): unknown {
+  const { schema, expected } = spec.choices
+    ? { schema: z.enum(spec.choices), expected: `one of ${spec.choices.join(', ')}` }
+    : TYPES[spec.type];
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw new UserError(`${label} cannot be ${JSON.stringify(value)}.`, `Give ${expected}.`);
+}
+
+/** Validates what one place says. */
+export function parseLayer({ source, values }: Layer): Partial<Settings> {
+  const entries = Object.entries(values).map(([key, value]) => {
+    const [name, spec] = SETTING_ENTRIES.find(([name, { alias }]) => keyOf(name) === key || alias === key) ?? [];
+    if (!spec) {
+      const fix = didYouMean(key, SETTING_KEYS) ?? '`ralphss run --help` lists the settings.';
+      throw new UserError(`Unknown setting "${key}" in ${source}.`, fix);
+    }
+    return [name, parseValue(spec, value, source === FLAGS ? `--${key}` : `"${key}" in ${source}`)];
+  });
+  return Object.fromEntries(entries);
+}
+
+function defaults(): WrittenSettings {
+  const entries = SETTING_ENTRIES.map(([name, spec]) => [keyOf(name), spec.type === 'list' ? [] : spec.default]);
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
+
+function environmentLayers(): Layer[] {
+  return SETTING_ENTRIES.flatMap(([name, { env }]) =>
+    env && process.env[env] ? { source: `$${env}`, values: { [keyOf(name)]: process.env[env] } } : [],
+  );
+}
+
+export interface SettingSources {
+  root: string;
+  flags?: WrittenSettings;
+  job?: Layer;
+  /** The environment and the settings files are left out. */
+  onlyFlags?: boolean;
+}
+
+/** These commands are written for the folder of their file, and would fail in another. */
+const BOUND_TO_FOLDER = ['verify', 'setup', 'cmd-before', 'cmd-after', 'stop-when'];
+
+/** A `ralphss.toml` above the project, as it applies from there. */
+function inheritedLayer(source: string, root: string): Layer {
+  const entries = Object.entries(readToml(source) ?? {}).filter(([key]) => !BOUND_TO_FOLDER.includes(key));
+  const moved = entries.map(([key, value]) => {
+    const kind = SETTING_ENTRIES.find(([name]) => keyOf(name) === key)?.[1].value;
+    const move = (path: unknown): unknown => {
+      if (typeof path !== 'string') return path;
+      if (kind === 'file' || kind === 'dir') return resolve(dirname(source), path);
+      const [, not = '', glob] = (kind === 'glob' && /^(!?)(.*\/.*)$/.exec(path)) || [];
+      return glob ? `${not}./${posixRelative(root, resolve(dirname(source), glob))}` : path;
+    };
+    return [key, Array.isArray(value) ? value.map(move) : move(value)];
+  });
+  return { source, values: Object.fromEntries(moved) };
+}
+
+/** Strongest first. */
+export function settingLayers({ root, flags = {}, job, onlyFlags }: SettingSources): Layer[] {
+  const given = { source: FLAGS, values: flags };
+  const usual = { source: 'the default', values: { ...defaults(), ...job?.defaults } };
+  if (onlyFlags) return [given, usual];
+  const fileLayer = (source: string): Layer => ({ source, values: readToml(source) ?? {} });
+  const [own = '', ...above] = projectSettingsFiles(root);
+  return [
+    given,
+    ...environmentLayers(),
+    ...(job ? [job] : []),
+    fileLayer(own),
+    ...above.map((source) => inheritedLayer(source, root)),
+    fileLayer(userConfigFile()),
+    usual,
+  ];
+}
+
+export function resolveSettings(sources: SettingSources): Settings {
+  const settings: Partial<Record<SettingName, unknown>> = {};
+  for (const layer of settingLayers(sources).map(parseLayer).reverse()) {
+    // Both answer "which agent", so the stronger place decides.
+    if (layer.agent && !/\bcmd\b/.test(layer.agent)) settings.agentCmd = undefined;
+    Object.assign(settings, layer, { prices: { ...(settings.prices as object), ...layer.prices } });
+  }
+  return settings as Settings;
+}

@@ -1,0 +1,33 @@
+import type { Prompt, PromptFacts } from '../../engine/loop/goal.js';
+import type { Job } from '../../job/job.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import { templatesFor } from '../../job/templates.js';
+
+export interface LoopPromptData extends PromptFacts {
+  /** The user's own words. */
+  prompt: string;
+  summaries?: string[];
+  phrase?: string;
+  prd?: object | '';
+  taskList?: object;
+  /** A queue's task. */
+  task?: { name: string; path: string; text: string };
+}
+
+/** The user's prompt, with our few words around it unless `--no-auto-instruction` forbids them. */
+export function composePrompt({ root, kind }: Job, { autoInstruction, label }: Settings, data: LoopPromptData): Prompt {
+  const render = templatesFor(root);
+  const header = render('prompt/loop-header', { ...data, label }).trim();
+  if (!autoInstruction)
+    return { header, text: [data.prompt, data.task?.text].filter(Boolean).join('\n\n'), isVerbatim: !data.task };
+  return {
+    header,
+    text: render('prompt/loop', {
+      summaries: [],
+      ...data,
+      header,
+      prompt: data.prompt.trim(),
+      isQueue: kind === 'queue',
+    }),
+  };
+}

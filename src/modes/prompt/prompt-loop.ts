@@ -1,0 +1,168 @@
+import { resolve } from 'node:path';
+import { agentChain } from '../../agents/registry.js';
+import type { Goal, Prompt, PromptFacts, Red } from '../../engine/loop/goal.js';
+import { iterate } from '../../engine/loop/iterate.js';
+import { holds, isDue, lifecycleAt, limitsOf, stepsOf } from '../../engine/loop/steps.js';
+import type { Run } from '../../engine/run.js';
+import { saysPhrase } from '../../engine/turn/claim.js';
+import { readParts } from '../../engine/turn/prompt-parts.js';
+import type { Job } from '../../job/job.js';
+import type { Ending } from '../../job/journal/ending.js';
+import { MAIN, wasTurnedAway } from '../../job/journal/events.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import type { Step } from '../../job/steps.js';
+import { readPrd, type Story } from '../../plan/formats/prd.js';
+import { runGate } from '../../proof/gate.js';
+import { beginPhase, refuseWeakening } from '../../proof/proof.js';
+import { errorMessage, UserError } from '../../system/errors.js';
+import { readTextIfPresent } from '../../system/files.js';
+import { plural } from '../../system/text.js';
+import { planGate } from '../plan/final-check.js';
+import { composePrompt } from './loop-prompt.js';
+import { readTaskList } from './task-list.js';
+
+const USUAL_PHRASE = '<promise>COMPLETE</promise>';
+
+/** In a pipeline, the first agent of the body is the loop's own turn. */
+function mainStepOf(job: Job, settings: Settings): Step | undefined {
+  return stepsOf(job, settings).find(({ event, prompt }) => event === 'loop-body' && prompt);
+}
+
+export function readStories(path: string): Story[] {
+  const text = readTextIfPresent(path);
+  if (text === undefined) throw new UserError(`There is no PRD at ${path}.`, 'Check the path given to --prd.');
+  try {
+    return readPrd(text).stories;
+  } catch (error) {
+    throw error instanceof UserError ? new UserError(`${path}: ${error.message}`, error.fix) : error;
+  }
+}
+
+/** The prompt of one iteration. It needs no run, so that `--dry-run` can show it. */
+export function loopPrompt(
+  job: Job,
+  settings: Settings,
+  facts: PromptFacts & { summaries: string[]; workDir: string },
+): Prompt {
+  const { stories, fault } = storiesOf(settings, facts.workDir);
+  const next = stories?.find(({ passes }) => !passes);
+  const prd = settings.prd && {
+    path: settings.prd,
+    fault,
+    next,
+    done: stories?.filter(({ passes }) => passes).length,
+    total: stories?.length,
+  };
+  const prompt = readParts(mainStepOf(job, settings)?.prompt ?? job.prompt, job.root);
+  const made = composePrompt(job, settings, {
+    ...facts,
+    prompt,
+    prd,
+    taskList: settings.keepTasks ? readTaskList(job.dir) : undefined,
+    phrase: settings.completion,
+  });
+  return { ...made, task: next && `${next.id}: ${next.title}` };
+}
+
+/** The agent edits the PRD, so a broken one is its to mend. */
+function storiesOf({ prd }: Settings, workDir: string): { stories?: Story[]; fault?: string } {
+  try {
+    return prd ? { stories: readStories(resolve(workDir, prd)) } : {};
+  } catch (error) {
+    return { fault: errorMessage(error) };
+  }
+}
+
+export function verifyClaim(run: Run): Promise<Red | undefined> | undefined {
+  const { verify } = run.settings;
+  return verify.length > 0 ? runGate(run, { ...planGate(verify), label: '--verify' }, 'phase') : undefined;
+}
+
+export async function verifyAgain(run: Run, after: string): Promise<Ending | undefined> {
+  const red = await verifyClaim(run);
+  return run.interruption ?? (red && { reason: 'gate', message: `After ${after}: ${red.summary}` });
+}
+
+/** Unlike other steps, the loop's own turn follows the job's failure policy unless it has one. */
+function mainLimits(main: Step): Partial<Settings> {
+  const { onFailure, maxFailures, ...timeout } = limitsOf(main);
+  if (main['on-failure'] === 'continue') return { ...timeout, onFailure: 'continue' };
+  return main['on-failure'] ? { ...timeout, onFailure, maxFailures } : timeout;
+}
+
+/** Runs a prompt, or a pipeline, again and again. */
+export async function runPromptLoop(run: Run): Promise<Ending> {
+  const { job } = run;
+  if (job.kind === 'pipeline' && !stepsOf(job, run.settings).some(({ event }) => event.startsWith('loop-')))
+    return { reason: 'done', message: 'Done.' };
+  const main = mainStepOf(job, run.settings);
+  const steps = lifecycleAt(run, { phase: MAIN }, main);
+  let isStopMet = false;
+  const turns = { taken: 0, failed: 0 };
+  /** Why the loop would end now, if it would. */
+  let why: string | undefined;
+  const goal: Goal = {
+    phase: MAIN,
+    access: 'work',
+    isOpenEnded: true,
+    overrides: main && mainLimits(main),
+    cap: () => run.settings.maxIterations ?? 0,
+    agents: () => agentChain(run.settings, main?.agent),
+    lifecycle: {
+      before: steps.before,
+      skipsTurn: async () => job.kind === 'pipeline' && !(main && (await isDue(run, main))),
+      async after() {
+        const ending = await steps.after();
+        const { stopWhen } = run.settings;
+        isStopMet = !ending && stopWhen !== undefined && (await holds(run, stopWhen));
+        return ending;
+      },
+    },
+    workLeft(last) {
+      const { prd, completion = USUAL_PHRASE } = run.settings;
+      const { stories } = storiesOf(run.settings, run.workspace.dir);
+      const done = stories?.filter(({ passes }) => passes).length ?? 0;
+      const { tasks } = run.state.phase(MAIN);
+      const now = stories
+        ? { done, open: stories.length - done }
+        : run.settings.keepTasks
+          ? readTaskList(job.dir)
+          : tasks;
+      if (now.done !== tasks.done || now.open !== tasks.open)
+        run.emit({ type: 'tasks', phase: MAIN, done: now.done, open: now.open });
+      const saysDone = last && !last.failure && (last.claim.exit === true || saysPhrase(last.text, completion));
+      if (isStopMet) why = '--stop-when passed';
+      else if (prd)
+        why = stories && done === stories.length ? `the PRD marks all ${stories.length} stories as passing` : undefined;
+      else why = saysDone ? 'the agent says that nothing is left' : undefined;
+      return why === undefined;
+    },
+    afterTurn(turn) {
+      if (wasTurnedAway(turn)) return;
+      turns.taken++;
+      if (turn.failure) turns.failed++;
+    },
+    prove: async () => (await verifyClaim(run)) ?? refuseWeakening(run, MAIN),
+    prompt: (facts) =>
+      loopPrompt(run.job, run.settings, { ...facts, summaries: run.state.summaries, workDir: run.workspace.dir }),
+  };
+  await beginPhase(run, MAIN, job.title);
+  const { ending, iterations } = await iterate(run, goal);
+  const weakened = ending && !run.interruption ? await refuseWeakening(run, MAIN) : undefined;
+  if (weakened && ending?.reason === 'cap') return { reason: 'gate', message: weakened.summary };
+  const { completion, stopWhen, verify, prd } = run.settings;
+  const hasGoal = completion !== undefined || stopWhen !== undefined || verify.length > 0 || prd !== undefined;
+  const count = plural(iterations, 'iteration');
+  if (ending?.reason === 'cap' && turns.failed > 0 && turns.failed === turns.taken)
+    return { reason: 'failures', message: `No turn succeeded, in ${count}.` };
+  if (ending?.reason === 'cap')
+    return hasGoal
+      ? { ...ending, message: `${ending.message} The goal is not met.` }
+      : { reason: 'done', message: `Done: ${count}${turns.failed > 0 ? `, of which ${turns.failed} failed` : ''}.` };
+  return (
+    ending ?? {
+      reason: 'done',
+      message: `Done after ${count}: ${why}${verify.length > 0 ? ', and --verify passed' : ''}.`,
+    }
+  );
+}

@@ -1,0 +1,160 @@
+import { join, relative } from 'node:path';
+import fs from 'fs-extra';
+import { agentChain } from '../../agents/registry.js';
+import { overBudget } from '../../engine/loop/budget.js';
+import type { Prompt } from '../../engine/loop/goal.js';
+import type { Run } from '../../engine/run.js';
+import type { Round } from '../../job/job.js';
+import type { Ending } from '../../job/journal/ending.js';
+import { DISCUSSION_FILES, supersededDir } from '../../job/layout.js';
+import { answerOf } from '../../job/overview.js';
+import { UserError } from '../../system/errors.js';
+import { isFile, readTextIfPresent, writeAtomic } from '../../system/files.js';
+import { displayPath } from '../../system/paths.js';
+import { shellQuote } from '../../system/process/shell.js';
+import { hashOf, plural } from '../../system/text.js';
+import { ask } from '../ask.js';
+import { mendPlan, splitOffPlan } from './written-plan.js';
+
+/** The rounds, in groups that speak at the same time. */
+function stagesOf(rounds: readonly Round[]): Round[][] {
+  const stages: Round[][] = [];
+  for (const round of rounds) {
+    if (round.blind && stages.length > 0) stages.at(-1)?.push(round);
+    else stages.push([round]);
+  }
+  return stages;
+}
+
+export async function runDiscussion(run: Run): Promise<Ending> {
+  let hasSpoken = false;
+  for (;;) {
+    await run.steering.hold();
+    run.steering.collect();
+    run.refresh();
+    const stages = stagesOf(run.job.rounds);
+    const at = stages.findIndex((stage) => !stage.every(answerOf));
+    if (at === -1) return conclude(run, hasSpoken);
+    const due = (stages[at] ?? []).filter((round) => !answerOf(round));
+    // One that fails does not cut the others short: their answers are paid for.
+    const endings = await run.together(
+      due.map((round, index) => speak(run.fork(), round, stages.slice(0, at), index + 1)),
+    );
+    const ending = endings.find(Boolean);
+    if (ending) return ending;
+    hasSpoken = true;
+  }
+}
+
+async function speak(run: Run, round: Round, earlier: Round[][], worker: number): Promise<Ending | undefined> {
+  const answer = await ask(run, {
+    phase: round.name,
+    worker,
+    agents: () => agentChain(run.settings, round.agent),
+    promptFile: round.prompt,
+    prompt: () => promptFor(run, round, earlier),
+    onAnswer: (text) => writeAtomic(round.output, `${text}\n`),
+  });
+  if (typeof answer !== 'string') return answer;
+  run.emit({ type: 'phase-end', phase: round.name, result: 'done' });
+  return undefined;
+}
+
+function promptFor(run: Run, round: Round, earlier: Round[][]): Prompt {
+  const { job, render } = run;
+  const place = job.rounds.findIndex(({ name }) => name === round.name);
+  const isLast = place === job.rounds.length - 1;
+  const header = render('disc/header', { number: place + 1, total: job.rounds.length, speaker: round.speaker }).trim();
+  // A remark stands after the last stage that had been heard when it was made.
+  const remarksAfter = (index: number): object[] =>
+    [...run.state.messages.values()]
+      .filter(
+        ({ afterRounds }) =>
+          earlier.findLastIndex((stage) => stage.some(({ name }) => afterRounds.includes(name))) === index,
+      )
+      .map(({ text }) => ({ remark: text }));
+  const statement = (other: Round): object => ({
+    speaker: other.speaker,
+    isOwn: other.speaker === round.speaker,
+    text: answerOf(other),
+  });
+  const record = [
+    ...remarksAfter(-1),
+    ...earlier.flatMap((stage, index) => [
+      ...inOrderFor(stage, place, job.name).map(statement),
+      ...remarksAfter(index),
+    ]),
+  ];
+  const text = render('disc/round', {
+    header,
+    speaker: round.speaker,
+    topic: readTextIfPresent(join(job.dir, DISCUSSION_FILES.topic))?.trim(),
+    record,
+    instruction: readTextIfPresent(round.instruction)?.trim(),
+    isLast,
+    wantsPlan: isLast && job.writePlan,
+  });
+  return { header, text, task: round.title };
+}
+
+/** Readers follow what they read first, so each starts at another place in a shuffle. A retry gets the same order. */
+function inOrderFor(stage: readonly Round[], reader: number, seed: string): Round[] {
+  const shuffled = stage.toSorted((a, b) => hashOf(seed + a.name).localeCompare(hashOf(seed + b.name)));
+  const first = reader % stage.length;
+  return [...shuffled.slice(first), ...shuffled.slice(0, first)];
+}
+
+async function conclude(run: Run, isNew: boolean): Promise<Ending> {
+  const { dir, root, rounds, title, writePlan } = run.job;
+  const last = rounds.at(-1) as Round;
+  const answer = answerOf(last) ?? '';
+  const { plan, rest } = writePlan ? splitOffPlan(answer) : { plan: '', rest: answer };
+  const [synthesisFile, planFile] = [join(dir, DISCUSSION_FILES.synthesis), join(dir, DISCUSSION_FILES.plan)];
+  const speakers = [
+    ...new Map(rounds.map(({ speaker, agent }) => [`${speaker} ${agent}`, { speaker, agent }])).values(),
+  ];
+  if (isNew || !isFile(synthesisFile))
+    writeAtomic(synthesisFile, run.render('disc/synthesis.md', { title, text: rest, speakers }));
+  const message = `Done: ${plural(rounds.length, 'round')}.`;
+  if (!writePlan) return { reason: 'done', message };
+
+  if (isNew || !isFile(planFile)) {
+    const mended = await mendPlan(run, plan, {
+      goal: rest,
+      phase: last.name,
+      agents: () => agentChain(run.settings, last.agent),
+    });
+    if ('reason' in mended) return mended;
+    if (mended.faults.length > 0) {
+      const fix = `Its drafts are in the job's logs. Run again, or write ${DISCUSSION_FILES.plan} yourself.`;
+      return {
+        reason: 'gate',
+        message: `The synthesis is written, but the plan still has faults: ${mended.faults.join(' ')}`,
+        fix,
+      };
+    }
+    writeAtomic(planFile, `${mended.plan}\n`);
+  }
+  return {
+    reason: 'done',
+    message,
+    fix: `To carry out its plan: \`ralphss run ${shellQuote(displayPath(root, planFile))}\``,
+  };
+}
+
+/** `--from-round`: moves the answers from that round on, and the conclusions, into `logs/`. */
+export function setRoundsAside(run: Run, from: number): void {
+  const { job, state } = run;
+  if (!Number.isInteger(from) || from < 1 || from > job.rounds.length) {
+    throw new UserError(
+      `${job.name} has no such round.`,
+      job.rounds.length > 0 ? `--from-round takes 1 to ${job.rounds.length}.` : '--from-round is for discussions.',
+    );
+  }
+  const spent = overBudget(run);
+  if (spent) throw new UserError(spent.message, spent.fix);
+  const conclusions = [DISCUSSION_FILES.synthesis, DISCUSSION_FILES.plan].map((name) => join(job.dir, name));
+  for (const path of [...job.rounds.slice(from - 1).map(({ output }) => output), ...conclusions].filter(isFile)) {
+    fs.moveSync(path, join(job.dir, supersededDir(state.turnCount), relative(job.dir, path)), { overwrite: true });
+  }
+}

@@ -1,0 +1,63 @@
+import { agentChain } from '../../agents/registry.js';
+import type { Ending } from '../../job/journal/ending.js';
+import { MAIN } from '../../job/journal/events.js';
+import type { Mode } from '../../run/modes.js';
+import { ask, headed } from '../ask.js';
+import { mendPlan, splitOffPlan } from './written-plan.js';
+
+const MOST_QUESTIONS = 4;
+
+export interface Brief {
+  goal: string;
+  document?: string;
+  mayAsk?: boolean;
+  notes?: string;
+  answers?: { question: string; answer: string }[];
+  /** A draft, and what the user wants changed in it. */
+  plan?: string;
+  comment?: string;
+}
+
+export interface Query {
+  question: string;
+  options: string[];
+}
+
+export type Reply = { plan: string; faults: string[] } | { queries: Query[]; notes: string };
+
+function queriesIn(answer: string): Query[] {
+  const queries: Query[] = [];
+  for (const [, label, text = ''] of answer
+    .replaceAll('**', '')
+    .matchAll(/^[\W\d]*?(QUESTION|OPTION)(?: \w+)?: *(.+)/gm)) {
+    if (label === 'QUESTION') queries.push({ question: text, options: [] });
+    else queries.at(-1)?.options.push(text);
+  }
+  return queries.slice(0, MOST_QUESTIONS);
+}
+
+/** One exchange with the planner: it replies with questions, or with a plan that has been judged. */
+export function plannerMode(brief: Brief, onReply: (reply: Reply) => void): Mode {
+  return {
+    access: 'read-only',
+    agents: (_job, settings) => agentChain(settings),
+    async run(run) {
+      const replied = (reply: Reply): Ending => {
+        onReply(reply);
+        return { reason: 'done', message: 'The planner has replied.' };
+      };
+      const author = { phase: MAIN, agents: () => agentChain(run.settings) };
+      const text = run.render('planning/draft', brief);
+      const answer = await ask(run, { ...author, prompt: headed(text) });
+      if (typeof answer !== 'string') return answer;
+      const { plan } = splitOffPlan(answer);
+      const queries = brief.mayAsk && !plan ? queriesIn(answer) : [];
+      if (queries.length > 0) return replied({ queries, notes: answer });
+      const mended = await mendPlan(run, plan || answer, { ...author, goal: brief.goal });
+      // A draft that has been paid for is worth more than the reason why it could not be mended.
+      if ('reason' in mended && plan && !run.interruption)
+        return replied({ plan, faults: [`It could not be mended. ${mended.message}`] });
+      return 'reason' in mended ? mended : replied(mended);
+    },
+  };
+}

@@ -1,0 +1,52 @@
+// Plans that a model writes are judged by the same reader as any other, before a person sees them.
+import type { Run } from '../../engine/run.js';
+import type { Ending } from '../../job/journal/ending.js';
+import { templatesFor } from '../../job/templates.js';
+import { parsePlan } from '../../plan/parse.js';
+import { checkSyntax } from '../../run/check.js';
+import { UserError } from '../../system/errors.js';
+import { ask, headed, type Question } from '../ask.js';
+import { planGate } from '../plan/final-check.js';
+
+const MENDING_TURNS = 2;
+
+/** The plan in an answer, and what else it says. Models do not always keep to the tags. */
+export function splitOffPlan(answer: string): { plan: string; rest: string } {
+  const found =
+    /<plan>\s*([\s\S]*?)\s*(?:<\/plan>(?![\s\S]*<\/plan>)|$)/.exec(answer) ??
+    /^((?:# .*\n(?:(?!#).*\n)*)?#+ Phase 1\b[\s\S]*)/m.exec(answer);
+  const plan = found?.[1]?.replace(/^(`{3,})\w*\n([\s\S]*)\n\1$/, '$2') ?? '';
+  return { plan, rest: found ? answer.replace(found[0], '').trim() : answer };
+}
+
+export async function faultsOf(root: string, text: string): Promise<string[]> {
+  try {
+    const { phases, checks, warnings } = parsePlan(text, { name: 'plan.md' });
+    const unchecked = phases
+      .filter((phase) => phase.checks.length === 0)
+      .map(({ title }) => templatesFor(root)('planning/no-check', { title }));
+    const commands = [...checks, ...phases.flatMap((phase) => phase.checks)].map(({ command }) => command);
+    const broken = await checkSyntax({ root }, { ...planGate(commands), label: 'A check' });
+    return [...warnings, ...unchecked, ...broken.map(({ message }) => message)];
+  } catch (error) {
+    if (error instanceof UserError) return [`${error.message} ${error.fix}`];
+    throw error;
+  }
+}
+
+/** Sends a draft's faults back to its author until there are none, or it has had its turns. */
+export async function mendPlan(
+  run: Run,
+  draft: string,
+  { goal, ...author }: Pick<Question, 'phase' | 'agents'> & { goal: string },
+): Promise<{ plan: string; faults: string[] } | Ending> {
+  let plan = draft;
+  for (let turns = 0; ; turns++) {
+    const faults = await faultsOf(run.job.root, plan);
+    if (faults.length === 0 || turns === MENDING_TURNS) return { plan, faults };
+    const text = run.render('planning/mend', { goal, plan, faults });
+    const answer = await ask(run, { ...author, prompt: headed(text) });
+    if (typeof answer !== 'string') return answer;
+    plan = splitOffPlan(answer).plan || answer;
+  }
+}

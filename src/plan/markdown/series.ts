@@ -1,0 +1,199 @@
+// Finds the phases: every run of like headings is a candidate, scored by the work that stands under it.
+
+import { UserError } from '../../system/errors.js';
+import { plural } from '../../system/text.js';
+import type { Node } from './node.js';
+import { descendants, isAside } from './outline.js';
+import { startsWith } from './vocabulary.js';
+
+export interface Series {
+  unit: string;
+  members: Node[];
+  parent: Node;
+  /** Whether it stands under a heading such as "Success criteria". */
+  aside: boolean;
+}
+
+export interface Choice {
+  series?: Series;
+  /** Another reading that is nearly as likely. */
+  rival?: Series;
+}
+
+const LARGE_UNIT = startsWith('largeUnit', 'trailingUnit');
+const SMALL_UNIT = startsWith('smallUnit');
+const WRAP_UP = startsWith('wrapUp');
+const WEIGHTS: Partial<Record<Node['kind'], number>> = {
+  heading: 1,
+  item: 1,
+  paragraph: 1,
+  label: 1,
+  fence: 2,
+  row: 0.5,
+};
+const BOX_WEIGHT = 4;
+
+function allSeries(root: Node): Series[] {
+  const found: Series[] = [];
+  const open = new Map<string, { series: Series; ids: Set<string>; parent: Node }>();
+  const visit = (parent: Node, aside: boolean): void => {
+    for (const node of withSubItems(parent.children)) {
+      const { numbering, kind } = node;
+      if (numbering && (kind === 'heading' || kind === 'label' || (kind === 'item' && (node.box || numbering.unit)))) {
+        const { unit, id } = numbering;
+        const key = `${kind} ${node.level} ${unit || id.split('.').length}`;
+        let run = open.get(key);
+        // Numbers that start again under another heading are another series.
+        const movedOn = run?.parent !== parent && (!unit || run?.ids.has(id) || run?.series.aside !== aside);
+        if (!run || movedOn) {
+          run = { series: { unit, members: [], parent, aside }, ids: new Set(), parent };
+          open.set(key, run);
+          found.push(run.series);
+        }
+        run.series.members.push(node);
+        run.ids.add(id);
+        run.parent = parent;
+      }
+      if (kind !== 'item') visit(node, aside || (isAside(node) && !numbering?.unit && !isTitle(node, root)));
+    }
+  };
+  visit(root, false);
+  return found.filter(({ members }) => !isTitle(members[0] as Node, root) && canBePhases(members));
+}
+
+/** The one top heading is the document's name, whatever it says. */
+export function isTitle(node: Node, root: Node): boolean {
+  if (node.level !== 1) return false;
+  const top = root.children.filter(({ level }) => level === 1);
+  return top[0] === node && (top.length === 1 || !node.numbering);
+}
+
+/** "1.1" belongs to the box "1." before it, indented or not. */
+function withSubItems(nodes: readonly Node[]): Node[] {
+  const result: Node[] = [];
+  for (const node of nodes) {
+    const last = result.at(-1);
+    if (last?.box && node.box && last.numbering && node.numbering?.id.startsWith(`${last.numbering.id}.`)) {
+      last.children.push(node);
+      last.end = node.end;
+    } else result.push(node.box && node.numbering ? node.with({ children: [...node.children] }) : node);
+  }
+  return result;
+}
+
+/** A list of bare items is a checklist or an index, not a series of phases. */
+function canBePhases(members: readonly Node[]): boolean {
+  const [first] = members as [Node];
+  if (first.kind === 'heading') return members.length > 1 || Boolean(first.numbering?.unit);
+  const filled = members.filter(({ children }) => children.length > 0).length;
+  const isTaskId =
+    first.kind === 'item' &&
+    (first.numbering?.unit === 't' || first.numbering?.isTicket || first.numbering?.id.includes('.'));
+  return members.length > 1 && filled * 2 >= members.length && !isTaskId;
+}
+
+/** "Phase 3: QA" to "Phase 5: Cleanup", with none before them, are stages of the planner's own routine. */
+function isEpilogue(members: readonly Node[]): boolean {
+  const wrapsUp = ({ role, numbering }: Node): boolean =>
+    role === 'criteria' || WRAP_UP.test(numbering?.rest.replace(/^\(/, '') ?? '');
+  return members.length > 1 && Number(members[0]?.numbering?.id) > 1 && members.every(wrapsUp);
+}
+
+/** A section with boxes, or with acceptance criteria of its own, is work whatever its title. */
+const isChapter = (member: Node): boolean =>
+  isAside(member) &&
+  !descendants(member).some(({ box, kind, title }) => box || (kind === 'label' && /^accept/i.test(title)));
+
+function workUnder(member: Node): number {
+  const under = descendants(member, (node) => !isAside(node) || node.kind !== 'heading');
+  return under.reduce((sum, node) => sum + (node.box ? BOX_WEIGHT : (WEIGHTS[node.kind] ?? 0)), 1);
+}
+
+function score({ unit, members, parent, aside }: Series): number {
+  const kind = members[0]?.kind;
+  const bare = parent.role === 'work' && parent.level !== 1 ? 0.8 : 0.4;
+  const wording = LARGE_UNIT.test(unit) ? 1 : SMALL_UNIT.test(unit) ? 0.9 : unit ? 0.8 : bare;
+  // Numbered chapters such as "1. Overview" and "5. Risks" are a document's outline.
+  const working = unit ? members : members.filter((member) => !isChapter(member));
+  const share = (working.length / members.length) ** 2;
+  const work = working.reduce((sum, member) => sum + workUnder(member), 0);
+  return work * wording * share * (kind === 'heading' ? 1 : 0.7) * (aside ? 0.2 : 1) * (members.length > 1 ? 1 : 0.5);
+}
+
+export function chooseSeries(root: Node, phasesAt?: string): Choice {
+  const candidates = allSeries(root);
+  if (phasesAt) return { series: pickedSeries(root, candidates, phasesAt) };
+  const epilogues = candidates.filter(({ members }) => isEpilogue(members));
+  // From here on they are plain sections, of checks or of context.
+  for (const node of epilogues.flatMap(({ members }) => members))
+    Object.assign(node, { numbering: undefined, role: node.role ?? 'context' });
+  const ranked = candidates
+    .filter((series) => !epilogues.includes(series))
+    .map((series) => ({ series, score: score(series) }))
+    .sort((a, b) => b.score - a.score);
+  const [best] = ranked;
+  if (!best || !holdsTheWork(best.series, root)) return {};
+  const rival = ranked.find(
+    ({ series, score }) =>
+      series !== best.series && series.members.length > 1 && score > best.score / 2 && !isInside(series, best.series),
+  );
+  return { series: withoutIdleMembers(best.series), rival: rival?.series };
+}
+
+/** "1. Overview" is numbered like the work, and is none; nor is a "Low Priority" with nothing under it. */
+function withoutIdleMembers(series: Series): Series {
+  const filled = series.members.filter(({ children }) => children.some(({ kind }) => kind !== 'rule'));
+  if (series.unit === 'priority' && filled.length > 0) return { ...series, members: filled };
+  const isWork = (member: Node): boolean =>
+    !isChapter(member) || (member.role === 'criteria' && member !== series.members.at(-1));
+  return series.unit ? series : { ...series, members: series.members.filter(isWork) };
+}
+
+/** A weak series beside a checklist that it does not contain is only numbered prose. */
+function holdsTheWork({ unit, members, aside }: Series, root: Node): boolean {
+  const boxesUnder = (node: Node): number =>
+    descendants(node, (child) => !isAside(child) || isTitle(child, root)).filter(({ box }) => box).length;
+  if (aside) return unit !== '' && boxesUnder(root) === 0;
+  if (unit || members[0]?.box) return true;
+  const inside = members.reduce((sum, member) => sum + boxesUnder(member), 0);
+  const chapters = members.filter(isChapter).length;
+  return chapters * 2 <= members.length && (inside > 0 || boxesUnder(root) === 0);
+}
+
+/** Tasks that are spread over the phases are no rival to them. */
+function isInside(inner: Series, outer: Series): boolean {
+  const within = (node: Node | undefined): boolean =>
+    outer.members.some(({ start, end }) => node && node.start > start && node.start < end);
+  return within(inner.members[0]) && within(inner.members.at(-1));
+}
+
+export function describeSeries({ members }: Series): string {
+  const [first] = members as [Node];
+  return `${plural(members.length, first.kind === 'item' ? 'item' : 'heading')} like "${first.title}" (line ${first.start + 1})`;
+}
+
+/** `--phases-at`: a line number, a word such as "Task", a level such as "###", or "none". */
+function pickedSeries(root: Node, candidates: readonly Series[], wanted: string): Series | undefined {
+  if (wanted === 'none') return undefined;
+  const nodes = descendants(root);
+  const line = /^\d+$/.test(wanted) ? Number(wanted) - 1 : undefined;
+  const word = wanted.replace(/^#+\s+/, '').toLowerCase();
+  const named = candidates.filter(({ unit, members }) =>
+    line === undefined
+      ? unit === word || members[0]?.title.toLowerCase().startsWith(word)
+      : members.some(({ start }) => start === line),
+  );
+  const [best] = named.sort((a, b) => score(b) - score(a));
+  if (best) return best;
+  const atLine = nodes.find(({ start, kind }) => start === line && kind === 'heading');
+  const level = atLine?.level ?? (/^#+$/.test(wanted) ? wanted.length : Number(/^h?([1-6])$/i.exec(wanted)?.[1]));
+  const members = nodes.filter(
+    (node) => node.kind === 'heading' && node.level === level && (node.numbering?.unit || !isAside(node)),
+  );
+  if (members.length > 0) return { unit: members[0]?.numbering?.unit ?? '', members, parent: root, aside: false };
+  const known = candidates.slice(0, 8).map((series) => `\n  ${describeSeries(series)}`);
+  throw new UserError(
+    `--phases-at ${wanted} matches no headings.`,
+    `Give the line of a heading, its first word, a level such as '###', or none.${known.join('')}`,
+  );
+}

@@ -1,0 +1,221 @@
+// Finds the tasks of a phase. Each way of writing them is tried in turn, the most deliberate first.
+
+import { oneLine } from '../../system/text.js';
+import type { PlanTask } from '../plan.js';
+import { isVerifyLine } from './checks.js';
+import type { Node, Span } from './node.js';
+import { descendants, isAside, textOf } from './outline.js';
+import { plainTitle, saysDone, saysManual, saysOptional } from './titles.js';
+import { startsWith } from './vocabulary.js';
+
+/** A task, and the lines that it was made from. */
+export interface FoundTask extends Span {
+  task: PlanTask;
+}
+
+interface Candidate extends Span {
+  node: Node;
+  text?: string;
+  /** The headings and labels above it, within the phase. */
+  above: Node[];
+}
+
+type Finder = (phase: Node) => Candidate[];
+
+const FILE_LABEL = startsWith('file');
+const TASK_COLUMN = startsWith('taskColumn');
+const MAKING = startsWith('making');
+const NEVER_WORK = new RegExp(`${startsWith('excluded').source}|criteria|accept|done`, 'i');
+/** Work in a paragraph: "**Create** `a.go`", or a line such as "5. Add…" that CommonMark does not take for an item. */
+const HIDDEN_STEP = /^\*\*[^*:：]{1,20}\*\* ?`|^\d+[a-z']?\. /m;
+const SMALL_UNIT = startsWith('smallUnit');
+
+/** The outermost nodes that match, leaving out asides. */
+function outermost(phase: Node, matches: (node: Node, above: Node[]) => boolean, enter = isWork): Candidate[] {
+  const found: Candidate[] = [];
+  const visit = ({ children }: Node, above: Node[]): void => {
+    for (const node of children) {
+      if (matches(node, above)) found.push({ node, above, start: node.start, end: node.end });
+      else if (node.children.length > 0 && enter(node)) visit(node, [...above, node]);
+    }
+  };
+  visit(phase, []);
+  return found;
+}
+
+/** "Task 3: Verify the output" is work, whatever its words. */
+const isWork = (node: Node): boolean => !isAside(node) || (node.numbering !== undefined && node.role !== 'manual');
+const isSection = ({ kind }: Node): boolean => kind === 'heading' || kind === 'label';
+const boxesIn = (node: Node): Node[] => descendants(node, isWork).filter(({ box }) => box);
+
+export function isManualTask({ title, numbering }: Node): boolean {
+  return saysManual((numbering?.rest ?? title).replace(/^(\[\w+\] ?)+(?<!manual\] ?)/i, ''));
+}
+
+/** "Write the test, run it, implement, commit" are the steps of one commit, not four. */
+function areStepsOfOneTask(nodes: readonly Node[]): boolean {
+  const steps = nodes.filter(({ numbering }) => numbering?.unit === 'step');
+  return steps.length === nodes.length && steps.some(({ title }) => /commit|커밋|提交|コミット|\bfail/i.test(title));
+}
+
+const boxes: Finder = (phase) => {
+  // "Status page" and "Dependencies" can head work too. Under "Validation", a box with an id such as T012 is still a
+  // task, and so is "Write the tests".
+  const admits = (holder: Node, node: Node): boolean =>
+    isWork(holder) ||
+    node.numbering?.unit === 't' ||
+    (!NEVER_WORK.test(holder.title) && (holder.role === 'context' || MAKING.test(node.title)));
+  const isTask = (node: Node, above: Node[]): boolean =>
+    Boolean(node.box) &&
+    !isManualTask(node) &&
+    !isVerifyLine(node.text) &&
+    above.every((holder) => admits(holder, node));
+  return outermost(phase, isTask, (node) => node.role !== 'manual' && !node.box);
+};
+
+/** Whether a section that is not numbered like the phases still holds work to do. */
+export function holdsOpenWork(section: Node): boolean {
+  const isEligible = !section.role || section.role === 'criteria';
+  return isEligible && boxes(section.with({ children: [section] })).some(({ node }) => !node.box?.done);
+}
+
+const sectionsOfSteps: Finder = (phase) => {
+  const sections = outermost(phase, (node) => node.kind === 'heading' && SMALL_UNIT.test(node.numbering?.unit ?? ''));
+  const stepped = sections.some(
+    ({ node }) => boxesIn(node).length > 0 && boxesIn(node).every(({ numbering }) => numbering?.unit === 'step'),
+  );
+  return stepped ? sections : [];
+};
+
+const subheadings: Finder = (phase) => {
+  const numbered = outermost(phase, (node) => node.kind === 'heading' && node.numbering !== undefined && isWork(node));
+  const named = outermost(phase, (node) => node.kind === 'heading' && !node.role);
+  // A whole document's chapters are not its tasks, unless they stand under "Changes" or the like.
+  const parts = named.filter(({ above }) => phase.level !== 0 || above.some(({ role }) => role === 'work'));
+  return numbered.length > 0 ? numbered : parts.length > 1 ? parts : [];
+};
+
+/** Paragraphs that open with "1.2", "**Step 2:**" or "**File:**", each with all up to the next. */
+const leadParagraphs: Finder = (phase) => {
+  const leads = (node: Node): boolean =>
+    node.kind === 'label'
+      ? node.numbering !== undefined || (FILE_LABEL.test(node.title) && /^`[^`]+`[^,]*$/.test(node.value ?? ''))
+      : node.kind === 'paragraph' && node.numbering !== undefined;
+  const found = outermost(phase, leads);
+  const stops = [...found, ...outermost(phase, (node) => node.kind === 'heading' || !isWork(node))].map(
+    ({ start }) => start,
+  );
+  stops.sort((a, b) => a - b);
+  let at = 0;
+  return (found.length > 1 ? found : []).map((candidate) => {
+    while ((stops[at] ?? Number.POSITIVE_INFINITY) < candidate.end) at++;
+    return { ...candidate, end: stops[at] ?? phase.end };
+  });
+};
+
+const tableRows: Finder = (phase) => {
+  const column = ({ columns = [] }: Node): number =>
+    columns.findLastIndex((name) => TASK_COLUMN.test(plainTitle(name)));
+  const rows = outermost(phase, (node) => node.kind === 'row' && node.cells !== node.columns && column(node) !== -1);
+  return rows.map((row) => ({ ...row, text: row.node.cells?.filter(Boolean).join(' · ') }));
+};
+
+/** A list under "Changes" or "Tasks", or else one that stands under nothing. */
+const listItems: Finder = (phase) => {
+  const all = outermost(phase, ({ kind }) => kind === 'item').filter(
+    ({ node }) => !isVerifyLine(node.text) && !isManualTask(node),
+  );
+  const isFact = ({ node }: Candidate): boolean => node.value !== undefined && node.role !== undefined;
+  const items = all.filter((item) => !isFact(item));
+  const announced = items.filter(({ above }) => above.findLast(({ role }) => role)?.role === 'work');
+  const [first] = items;
+  // "Extend the parser:" is the task, and the bullets after it are its details.
+  const hasLeadIn = phase.children.some(
+    ({ kind, text, start }) => kind === 'paragraph' && start < (first?.start ?? 0) && /[:：]$/.test(text),
+  );
+  const isMostlyFacts = items.length * 2 <= all.length;
+  const chosen =
+    announced.length > 0 ? announced : items.filter(({ above }) => above.length === 0 && !hasLeadIn && !isMostlyFacts);
+  // If other lists or code describe work as well, ticking these would not finish the phase.
+  const taken = new Set(chosen.map(({ node }) => node));
+  const others = outermost(
+    phase,
+    (node) =>
+      node.kind === 'item' ||
+      node.kind === 'fence' ||
+      ((node.kind === 'paragraph' || node.kind === 'label') && HIDDEN_STEP.test(node.text)),
+    (node) => isWork(node) && node.role !== 'fact',
+  );
+  const leavesWork = others.some(
+    (other) => !taken.has(other.node) && !isFact(other) && !isVerifyLine(other.node.text) && !isManualTask(other.node),
+  );
+  return leavesWork && phase.level !== 0 ? [] : chosen;
+};
+
+const FINDERS: Finder[] = [sectionsOfSteps, boxes, subheadings, leadParagraphs, tableRows, listItems];
+
+/** In Kiro, "5. Build it" can have steps of its own and only its tests as boxes. Then it is the first task. */
+function ownWork(phase: Node, found: readonly Candidate[]): Candidate[] {
+  const end = found[0]?.start ?? 0;
+  const steps = phase.children.filter(({ start, text }) => start < end && !text.startsWith('_'));
+  const isExtra = ({ node }: Candidate): boolean => Boolean(node.box?.optional) || /\btests?\b/i.test(node.title);
+  if (!phase.box || steps.length === 0 || !found.every(isExtra)) return [];
+  return [{ node: phase.with({ children: steps }), text: phase.numbering?.rest, above: [], start: phase.start, end }];
+}
+
+/** At least one task: a phase with no list is a task itself. */
+export function findTasks(phase: Node, title: string, lines: readonly string[]): FoundTask[] {
+  // A phase that is itself a list item has only details under it, unless they are boxes.
+  const finders = phase.kind === 'item' && phase.box ? [boxes] : FINDERS;
+  for (const find of finders) {
+    const found = find(phase).filter(({ node, text }) => (text ?? node.text).trim() !== '');
+    if (found.length > 0 && areStepsOfOneTask(found.map(({ node }) => node))) break;
+    if (found.length > 0)
+      return [...ownWork(phase, found), ...found.map((candidate) => withLooseDetails(candidate, lines))].map(
+        (candidate) => toTask(candidate, phase, lines),
+      );
+  }
+  return [toTask({ node: phase, text: title, above: [], start: phase.start, end: phase.end }, phase, lines)];
+}
+
+/** Bullets that are indented under "1. " by only two spaces are a new list to CommonMark, and details to people. */
+function withLooseDetails(candidate: Candidate, lines: readonly string[]): Candidate {
+  const indentAt = (line: number): number => lines[line]?.search(/\S/) ?? -1;
+  const isDetail = (line: number): boolean =>
+    indentAt(line) > indentAt(candidate.start) && /^\s*[-*+]\s+[^[]/.test(lines[line] ?? '');
+  let { end } = candidate;
+  while (candidate.node.box && isDetail(end)) end++;
+  return end === candidate.end ? candidate : { ...candidate, end };
+}
+
+const saysNothingToDo = ({ children: [only, more] }: Node): boolean =>
+  !more && /^[*_]*(none|n\/a)[*_]*([.:;]| [-—–(]|$)/i.test(only?.text ?? '');
+
+function toTask(
+  { node, text = node.text, above, start, end }: Candidate,
+  phase: Node,
+  lines: readonly string[],
+): FoundTask {
+  const holders = [node, ...above, phase];
+  const inner = boxesIn(node).filter(({ box, text }) => !box?.optional && !isVerifyLine(text));
+  const innerDone = inner.every(({ box }) => box?.done);
+  const marked =
+    !node.box && holders.some((holder) => holder.box?.done || (holder.kind !== 'item' && saysDone(holder.text)));
+  const done = node.box
+    ? node.box.done && innerDone
+    : inner.length > 0
+      ? innerDone
+      : marked || /^(✅|~~)/.test(node.text);
+  const optional = holders.some((holder) => holder.box?.optional || saysOptional(holder));
+  const task = {
+    text: oneLine(text),
+    details: textOf(lines, { start: node.textEnd, end }),
+    done,
+    optional: optional || (node === phase && (phase.role === 'manual' || saysNothingToDo(phase))),
+    group: above.findLast(
+      (holder) => isSection(holder) && holder.role !== 'fact' && (holder.kind === 'heading' || !holder.role),
+    )?.title,
+    line: start + 1,
+  };
+  return { task, start, end };
+}

@@ -1,0 +1,32 @@
+import { isDeepStrictEqual } from 'node:util';
+import { labelOf } from '../agents/agent.js';
+import type { Run } from '../engine/run.js';
+import { isFinished, overviewOf } from '../job/overview.js';
+import { packageVersion } from '../system/paths.js';
+import { identify } from '../system/process/process-table.js';
+import type { Mode } from './modes.js';
+
+/** Opens a run's record, and says what its agents are allowed to do. */
+export function announce(run: Run, { access, agents }: Mode, warnings: readonly string[], orphans: number): void {
+  const { job, recorder } = run;
+  const { title, kind } = job;
+  const phases = overviewOf(job, run.state).phases.map((phase) => ({
+    name: phase.name,
+    title: phase.title,
+    finished: isFinished(phase),
+    ...phase.tasks,
+  }));
+  const isOwn = ([key, value]: [string, unknown]): boolean =>
+    key !== 'token' && !isDeepStrictEqual(value, job.settings.values[key]);
+  const flags = Object.fromEntries(Object.entries(run.flags).filter(isOwn));
+  run.emit({ type: 'run-start', owner: identify(process.pid), version: packageVersion(), title, kind, phases, flags });
+  for (const [index, agent] of agents(job, run.settings).entries()) {
+    const isReviewer = index > 0 && labelOf(agent) === run.settings.review;
+    recorder.notice('info', `${labelOf(agent)} ${agent.permissions(isReviewer ? 'read-only' : access, run.settings)}.`);
+  }
+  const project = access === 'work' ? 'the project, ' : '';
+  if (run.settings.sandbox)
+    recorder.notice('info', `In the sandbox, it can write only to ${project}a temp folder and its own state.`);
+  if (orphans > 0) recorder.notice('info', `Ended what a killed run had left running (processes: ${orphans}).`);
+  for (const message of warnings) recorder.notice('warning', message);
+}

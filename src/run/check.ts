@@ -1,0 +1,166 @@
+import { join, resolve } from 'node:path';
+import { labelOf } from '../agents/agent.js';
+import { hasPrice } from '../agents/prices.js';
+import { limitsOf, stepsOf } from '../engine/loop/steps.js';
+import { variables } from '../engine/run.js';
+import { launcherFor } from '../engine/turn/confine.js';
+import { readParts } from '../engine/turn/prompt-parts.js';
+import { countTasks, readChecklist } from '../job/checklist.js';
+import { readGateScript, toothlessLines } from '../job/gate-script.js';
+import type { Job, Phase } from '../job/job.js';
+import { DISCUSSION_FILES, journalFile } from '../job/layout.js';
+import { holdJobFiles } from '../job/seal/job-files.js';
+import { matchProtected } from '../job/seal/seal-store.js';
+import type { Settings } from '../job/settings/setting-table.js';
+import { planChecksOf, planGate } from '../modes/plan/final-check.js';
+import { readStories } from '../modes/prompt/prompt-loop.js';
+import { type Gate, runScript } from '../proof/gate.js';
+import { gateOf } from '../proof/proof.js';
+import { isDirectory, isFile, readTextIfPresent } from '../system/files.js';
+import { inDependencyOrder } from '../system/order.js';
+import { displayPath } from '../system/paths.js';
+import { capture } from '../system/process/process.js';
+import { lastLines } from '../system/text.js';
+import { modeOf } from './modes.js';
+
+export interface Finding {
+  /** An error keeps the job from running. */
+  level: 'error' | 'warning';
+  message: string;
+  fix?: string;
+}
+
+/** What is wrong with a job, found without calling an agent or running a gate. */
+export async function checkJob(job: Job, settings: Settings): Promise<Finding[]> {
+  inDependencyOrder(job.phases);
+  const findings: Finding[] = [];
+  for (const phase of job.phases) findings.push(...(await checkPhase(job, phase, settings)));
+  const checks = planChecksOf(job, settings);
+  if (checks.length > 0) findings.push(...(await checkSyntax(job, planGate(checks))));
+  for (const glob of settings.protect) {
+    if (glob.startsWith('!') || matchProtected(job.root, [glob]).length > 0) continue;
+    findings.push({ level: 'warning', message: `--protect ${glob} matches no file.` });
+  }
+  findings.push(...checkPlanless(job, settings));
+  const needed = [
+    ...job.rounds.map(({ instruction }) => instruction),
+    ...(job.kind === 'disc' ? [join(job.dir, DISCUSSION_FILES.topic)] : []),
+  ];
+  findings.push(...missingFiles(job, needed));
+  for (const [name, path] of Object.entries({ 'mcp-config': settings.mcpConfig, 'hooks-file': settings.hooksFile })) {
+    if (path && !isFile(resolve(job.root, path)))
+      findings.push({
+        level: 'error',
+        message: `--${name} ${path} is not a file.`,
+        fix: "The path is read from the project's root.",
+      });
+  }
+  for (const agent of modeOf(job).agents(job, settings)) {
+    if (!settings.maxCost || (await hasPrice(agent, settings.prices))) continue;
+    const fix =
+      agent.reportsTokens === false
+        ? 'It reports no tokens for --max-tokens either; use --max-time or -n.'
+        : 'Use --max-tokens, or give its price under [prices] in ralphss.toml.';
+    findings.push({
+      level: 'error',
+      message: `--max-cost cannot be kept: no price is known for ${labelOf(agent)}.`,
+      fix,
+    });
+  }
+  return findings;
+}
+
+function checkPlanless(job: Job, settings: Settings): Finding[] {
+  const error = (message: string, fix: string): Finding[] => [{ level: 'error', message, fix }];
+  for (const step of stepsOf(job, settings)) limitsOf(step);
+  const isEmpty = readParts(job.prompt, job.root).trim() === '';
+  const { prd, watch, every, serve } = settings;
+  if (prd && (job.kind === 'prompt' || job.kind === 'pipeline')) readStories(resolve(job.root, prd));
+  if (job.kind === 'prompt' && isEmpty && !prd) return error('The prompt is empty.', 'Say what the agent is to do.');
+  if (job.kind !== 'queue') return [];
+  if (watch.length === 0 && !every && serve === undefined)
+    return error('The queue has no trigger.', 'Give --watch DIR, --every 10m or --serve PORT.');
+  if (every && isEmpty) return error('--every has no prompt to run.', 'Say what the agent is to do.');
+  if (serve !== undefined && serve > 65_535)
+    return error(`--serve ${serve} is not a port.`, 'Give 1 to 65535, or 0 for any.');
+  return watch.flatMap((dir) =>
+    isDirectory(resolve(job.root, dir)) ? [] : error(`--watch ${dir} is not a folder.`, 'Make it, or check the path.'),
+  );
+}
+
+function missingFiles({ root }: Job, paths: readonly string[]): Finding[] {
+  const fix = 'Put it back, or scaffold the job again.';
+  return paths.flatMap((path) =>
+    isFile(path) ? [] : { level: 'error', message: `${displayPath(root, path)} is missing.`, fix },
+  );
+}
+
+async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise<Finding[]> {
+  const shown = (path: string): string => displayPath(job.root, path);
+  const findings = missingFiles(job, [phase.prompt, phase.checklist]);
+  if (findings.length === 0 && readChecklist(phase.checklist).length === 0) {
+    findings.push({
+      level: 'warning',
+      message: `${shown(phase.checklist)} has no tasks.`,
+      fix: 'A task is a line such as `- [ ] Add the table`.',
+    });
+  }
+  const script = readGateScript(phase.gate);
+  for (const line of toothlessLines(script)) {
+    findings.push({
+      level: 'warning',
+      message: `In ${shown(phase.gate)}, part of this line cannot fail the gate: ${line}`,
+      fix: '`set -e` ignores `a && b` and `! a`; put the line in parentheses.',
+    });
+  }
+  if (script.commands.length > 0) return [...findings, ...(await checkSyntax(job, gateOf(phase)))];
+  const message = `${phase.name} has no check, so ${strict ? '--strict refuses to run it' : 'it can only end unverified'}.`;
+  return [...findings, { level: strict ? 'error' : 'warning', message, fix: `Add a command to ${shown(phase.gate)}.` }];
+}
+
+export async function checkSyntax({ root }: Pick<Job, 'root'>, { label, script }: Gate): Promise<Finding[]> {
+  const input = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
+  // Bash cannot know that a script will switch extglob on before it uses it.
+  const { exitCode, stderr, startError } = await capture({
+    command: 'bash',
+    args: ['-O', 'extglob', '-n'],
+    cwd: root,
+    input,
+  });
+  if (startError) return [{ level: 'error', message: 'Gates need bash, which is not on PATH.', fix: 'Install bash.' }];
+  if (exitCode === 0) return [];
+  const fix = `Mend ${'file' in script ? displayPath(root, script.file) : '`checks` in job.toml, or --verify'}.`;
+  return [{ level: 'error', message: `${label} is not valid bash: ${stderr.trim().replace(/^bash: /gm, '')}`, fix }];
+}
+
+const CANNOT_START = new Set([126, 127]);
+
+/** Runs each gate whose work is still to do. It should fail, and for the right reason. */
+export async function tryGates(job: Job, settings: Settings, signal: AbortSignal): Promise<Finding[]> {
+  const pending = job.phases.filter(({ checklist }) => countTasks(readChecklist(checklist)).open > 0);
+  const gates = pending.filter(({ gate }) => readGateScript(gate).commands.length > 0).map(gateOf);
+  const checks = planChecksOf(job, settings);
+  const findings: Finding[] = [];
+  for (const gate of checks.length > 0 ? [...gates, planGate(checks)] : gates) {
+    const env = variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist });
+    const restoreJob = holdJobFiles(job, [journalFile(job.dir)]);
+    const result = await runScript(gate.script, {
+      cwd: job.root,
+      env,
+      signal,
+      launcher: launcherFor({ job, settings, workspace: { dir: job.root } }),
+      timeoutMs: settings.gateTimeout,
+    });
+    const warn = (what: string, fix: string): number =>
+      findings.push({ level: 'warning', message: `${gate.label} ${what}`, fix });
+    if (restoreJob())
+      warn('deletes the job, which is now restored without its raw logs.', 'Have it leave .ralphss alone.');
+    if (result.timedOut) warn('timed out.', 'A gate must end by itself: no servers, no watch mode.');
+    else if (CANNOT_START.has(result.exitCode ?? 0)) {
+      warn(`cannot start:\n${lastLines(result.tail, 3)}`, 'Install that command, unless a task creates it.');
+    } else if (result.passed && gate.checklist) {
+      warn('already passes, before any work.', 'Add a check that only the finished work passes.');
+    }
+  }
+  return findings;
+}

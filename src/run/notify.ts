@@ -1,0 +1,60 @@
+import type { Run } from '../engine/run.js';
+import type { JobEvent } from '../job/journal/events.js';
+import { overviewOf } from '../job/overview.js';
+import { errorMessage } from '../system/errors.js';
+import { capture } from '../system/process/process.js';
+import { formatTime, lastLines } from '../system/text.js';
+
+const TIMEOUT_MS = 10_000;
+
+/** `--notify`: tells commands and URLs when a run finishes, stops or starts to wait. */
+export class Notifier {
+  private run: Run | undefined;
+  private hasToldOfWait = false;
+  private pending: Promise<unknown> = Promise.resolve();
+
+  attach(run: Run): void {
+    this.run = run;
+  }
+
+  hear(event: JobEvent): void {
+    if (event.type === 'run-end') this.send(event.reason === 'done' ? 'finished' : 'stopped', event.message);
+    else if (event.type === 'turn-end' && !event.failure) this.hasToldOfWait = false;
+    else if (event.type === 'wait' && ['limit', 'outage'].includes(event.cause) && !this.hasToldOfWait) {
+      // One outage is many waits, and should be one buzz in the night.
+      this.hasToldOfWait = true;
+      this.send('waiting', `Waiting until ${formatTime(event.until)}: ${event.message}`);
+    }
+  }
+
+  async delivered(): Promise<void> {
+    await this.pending;
+  }
+
+  private send(event: 'finished' | 'stopped' | 'waiting', message: string): void {
+    const { run } = this;
+    if (!run || run.settings.notify.length === 0) return;
+    const overview = overviewOf(run.job, run.state);
+    const { reason, exitCode } = overview.ending ?? {};
+    // Chat webhooks show `text` as it is.
+    const body = JSON.stringify({ event, text: `${run.job.name}: ${message}`, reason, exitCode, ...overview });
+    const attempt = (target: string): Promise<void> =>
+      deliver(run, target, body).catch((error) =>
+        run.recorder.notice('warning', `A notification failed: ${errorMessage(error)}`),
+      );
+    this.pending = this.pending.then(() => Promise.all(run.settings.notify.map(attempt)));
+  }
+}
+
+async function deliver(run: Run, target: string, body: string): Promise<void> {
+  if (/^https?:\/\//.test(target)) {
+    const headers = { 'content-type': 'application/json' };
+    const response = await fetch(target, { method: 'POST', headers, body, signal: AbortSignal.timeout(TIMEOUT_MS) });
+    await response.body?.cancel();
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return;
+  }
+  const options = { cwd: run.job.root, env: run.environment({}), input: `${body}\n`, timeoutMs: TIMEOUT_MS };
+  const { exitCode, stderr } = await capture({ command: 'bash', args: ['-c', target], ...options });
+  if (exitCode !== 0) throw new Error(lastLines(stderr, 2) || `exit code ${exitCode ?? 'none'}`);
+}

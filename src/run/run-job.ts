@@ -1,0 +1,173 @@
+import { resolve } from 'node:path';
+import { onJobBranch, treeOf } from '../branches/job-branch.js';
+import { withPullRequest } from '../branches/pull-request.js';
+import { acceptEdits } from '../engine/evidence/restore.js';
+import { answerMessages } from '../engine/loop/messages.js';
+import { Run, type TurnFacts } from '../engine/run.js';
+import { askForFreshContext, queuedMessages } from '../job/control/inbox.js';
+import { Lock } from '../job/control/lock.js';
+import { type Job, type JobPlace, loadJob } from '../job/job.js';
+import { type Ending, endingOf, exitCodeOf } from '../job/journal/ending.js';
+import { type EventSink, MESSAGE_STEP } from '../job/journal/events.js';
+import { Recorder } from '../job/journal/recorder.js';
+import type { JobState } from '../job/journal/state.js';
+import { isBookkeeping } from '../job/layout.js';
+import { type Overview, overviewOf } from '../job/overview.js';
+import { discardSeals, SealStore } from '../job/seal/seal-store.js';
+import type { WrittenSettings } from '../job/settings/setting-table.js';
+import { checksHashOf } from '../modes/plan/final-check.js';
+import { verifyAgain } from '../modes/prompt/prompt-loop.js';
+import { setRoundsAside } from '../modes/talk/discussion.js';
+import { type Clock, systemClock } from '../system/clock.js';
+import { Workspace } from '../system/workspace.js';
+import { announce } from './announce.js';
+import { type Mode, modeOf } from './modes.js';
+import { Notifier } from './notify.js';
+import { preflight } from './preflight.js';
+import { recover, unsealAfterCrash } from './recover.js';
+import { faultEnding, supervised } from './supervise.js';
+import { turnLog } from './turn-log.js';
+
+export interface RunOptions {
+  job: JobPlace;
+  flags?: WrittenSettings;
+  /** Settings files and the environment have no say. */
+  onlyFlags?: boolean;
+  /** In place of the one for the job's kind. */
+  mode?: Mode;
+  acceptEdits?: boolean;
+  /** Redo a discussion from that round on. */
+  fromRound?: number;
+  /** Answer the queued messages, and do nothing else. */
+  onlyMessages?: boolean;
+  /** The last run's flags hold too, as they do for `onlyMessages`. */
+  asBefore?: boolean;
+  /** Forget the kept sessions. */
+  fresh?: boolean;
+  onEvent?: EventSink;
+  signal?: AbortSignal;
+  clock?: Clock;
+  /** The body of a pull request. */
+  reportOf?(overview: Overview): string;
+}
+
+export interface Outcome extends Ending {
+  exitCode: number;
+  overview: Overview;
+  state: JobState;
+  /** The job had been finished before, and nothing was run. */
+  alreadyDone: boolean;
+}
+
+/** Runs or resumes a job. Throws a `UserError` if it cannot start; after that, every ending is an outcome. */
+export async function runJob(options: RunOptions): Promise<Outcome> {
+  const { job: place, clock = systemClock } = options;
+  const controller = new AbortController();
+  const { signal } = controller;
+  const forwardAbort = (): void => controller.abort(endingOf(options.signal as AbortSignal));
+  if (options.signal?.aborted) forwardAbort();
+
+  const workspace = await Workspace.open(place.root, (path) => isBookkeeping(place, path));
+  const lock = await Lock.take({ job: place.dir });
+  const notifier = new Notifier();
+  const listeners: EventSink[] = [(event) => options.onEvent?.(event), (event) => notifier.hear(event)];
+  let recorder: Recorder | undefined;
+  options.signal?.addEventListener('abort', forwardAbort);
+  try {
+    let orphans = await lock.endOrphans();
+    recorder = new Recorder({
+      jobDir: place.dir,
+      clock,
+      sink(event) {
+        for (const listener of listeners) listener(event);
+      },
+      onFault: (error) => controller.abort(faultEnding(error)),
+    });
+    const seals = new SealStore<TurnFacts>(place);
+    const crashed = unsealAfterCrash(seals, recorder, options.acceptEdits ?? false);
+    if (options.acceptEdits && crashed.length === 0) acceptEdits(seals, recorder);
+
+    const job = loadJob(place);
+    const flags = {
+      ...((options.asBefore || options.onlyMessages) && earlierFlags(job, recorder.state)),
+      ...options.flags,
+    };
+    if (options.flags?.agent && !options.flags['agent-cmd']) delete flags['agent-cmd'];
+    const run = new Run({ job, flags, onlyFlags: options.onlyFlags, recorder, workspace, lock, seals, clock, signal });
+    const mode = options.mode ?? modeOf(run.job);
+    const hasErrand = options.mode || options.acceptEdits || options.fromRound !== undefined;
+    const finished = hasErrand ? undefined : finishedBefore(run);
+    if (finished) return { ...finished, alreadyDone: true };
+    if (mode.access === 'work') await lock.addTree(treeOf(run));
+    orphans += await lock.endOrphans();
+    const warnings = await preflight(run, mode);
+
+    if (options.fromRound !== undefined) setRoundsAside(run, options.fromRound);
+
+    const { log, label, watch } = run.settings;
+    if (log) listeners.push(turnLog(resolve(place.root, log), label));
+    workspace.overlook(
+      [...(log ? [log] : []), ...(run.job.kind === 'queue' ? watch : [])].map((path) => resolve(place.root, path)),
+    );
+    if (options.fresh) askForFreshContext(place.dir);
+    const work = (!options.mode && afterLoop(run)) || (options.onlyMessages ? answerOnly : mode.run);
+    notifier.attach(run);
+    announce(run, mode, warnings, orphans);
+    const ending = await supervised(run, controller, async () => {
+      await recover(run, crashed, orphans > 0);
+      if (mode.access === 'read-only') return work(run);
+      return withPullRequest(run, await onJobBranch(run, work), options.reportOf);
+    });
+    const exitCode = exitCodeOf(ending);
+    run.emit({ type: 'run-end', ...ending, exitCode, checksHash: checksHashOf(run.job, run.settings) });
+    await notifier.delivered();
+    // The seal of an open turn is needed to settle it, and so is one whose end the journal could not take.
+    if (run.state.openTurns.size === 0 && ending.reason !== 'error') discardSeals(place.dir);
+    return { ...ending, exitCode, overview: overviewOf(run.job, run.state), state: run.state, alreadyDone: false };
+  } finally {
+    options.signal?.removeEventListener('abort', forwardAbort);
+    recorder?.close();
+    lock.release();
+  }
+}
+
+/** A budget that is used up gives way to one that `job.toml` has. */
+function earlierFlags({ settings }: Job, { run }: JobState): WrittenSettings {
+  const isReplaced = (key: string): boolean => key in (run?.end?.raisedBudget ?? {}) && key in settings.values;
+  return Object.fromEntries(Object.entries(run?.flags ?? {}).filter(([key]) => !isReplaced(key)));
+}
+
+async function answerOnly(run: Run): Promise<Ending> {
+  const { ending } = await answerMessages(run, { phase: MESSAGE_STEP });
+  return ending ?? { reason: 'answered', message: 'Your message has had its turn.' };
+}
+
+/** The last outcome, if nothing has changed since that would give a run something to do. */
+function finishedBefore({ job, state, settings }: Run): Omit<Outcome, 'alreadyDone'> | undefined {
+  const overview = overviewOf(job, state);
+  const { status, ending, phases } = overview;
+  const hasMoreToDo =
+    job.kind === 'queue' ||
+    state.run?.end?.checksHash !== checksHashOf(job, settings) ||
+    (settings.pr && state.pullRequest === undefined) ||
+    (job.kind !== 'disc' && queuedMessages(job.dir).length > 0) ||
+    (settings.strict && phases.some((phase) => phase.status === 'unverified'));
+  if (status !== 'done' || !ending || hasMoreToDo) return undefined;
+  const isUnreviewed = settings.review && job.phases.some(({ name }) => state.phase(name).reviews.length === 0);
+  const fix = isUnreviewed
+    ? '--review reads a phase as it ends, so it has not read those that had ended before.'
+    : ending.fix;
+  return { ...ending, fix, state, overview: { ...overview, ending: { ...ending, fix } } };
+}
+
+/** A loop that has done its work is not paid for again because of a message or a pull request. */
+function afterLoop({ job, state, settings }: Run): Mode['run'] | undefined {
+  const { message, checksHash } = state.workDone ?? {};
+  const isLoop = job.kind === 'prompt' || job.kind === 'pipeline';
+  if (!isLoop || !message || checksHash !== checksHashOf(job, settings)) return undefined;
+  return async (run) => {
+    const { ending, answered } = await answerMessages(run, { phase: MESSAGE_STEP });
+    const setback = ending ?? (answered > 0 ? await verifyAgain(run, 'your message') : undefined);
+    return setback ?? { reason: 'done', message };
+  };
+}

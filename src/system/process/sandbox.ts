@@ -1,0 +1,68 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { isDirectory } from '../files.js';
+
+/** Under the home folder. */
+const SECRETS = [
+  '.ssh',
+  '.gnupg',
+  '.aws',
+  '.azure',
+  '.kube',
+  '.docker',
+  '.config/gcloud',
+  '.config/gh',
+  '.config/doctl',
+  '.oci',
+  '.terraform.d',
+  '.netrc',
+  '.git-credentials',
+];
+const SECRET_VARIABLES =
+  /^(SSH_AUTH_SOCK|AWS_(ACCESS|SECRET|SESSION)\w+|AZURE_CLIENT_\w+|GOOGLE_APPLICATION_CREDENTIALS|KUBECONFIG|DBUS_SESSION_BUS_ADDRESS)$/;
+
+export interface Fence {
+  writable: string[];
+  /** Exceptions inside what is writable. */
+  readOnly: string[];
+  tempDir: string;
+}
+
+export const SANDBOX_PROGRAM: string = process.platform === 'darwin' ? 'sandbox-exec' : 'bwrap';
+
+/** The words to put before a command. The network stays open, since an agent needs its model. */
+export function sandboxPrefix({ writable, readOnly, tempDir }: Fence): string[] {
+  const real = (paths: readonly string[]): string[] =>
+    paths.filter((path) => fs.existsSync(path)).map((path) => fs.realpathSync(path));
+  const [open, shut, hidden] = [
+    real([...writable, tempDir]),
+    real(readOnly),
+    real(SECRETS.map((name) => join(homedir(), name))),
+  ];
+  const secrets = Object.keys(process.env).filter((name) => SECRET_VARIABLES.test(name));
+  const environment = [
+    'env',
+    ...secrets.flatMap((name) => ['-u', name]),
+    `TMPDIR=${tempDir}`,
+    `CLAUDE_CODE_TMPDIR=${tempDir}`,
+  ];
+  if (process.platform === 'darwin') {
+    const rule = (verdict: string, paths: string[]): string =>
+      paths.map((path) => `(${verdict} (subpath ${JSON.stringify(path)}))`).join('');
+    const profile = `(version 1)(allow default)(deny file-write*)${rule('allow file-write*', [...open, '/dev'])}${rule('deny file-write*', shut)}${rule('deny file-read*', hidden)}`;
+    return [SANDBOX_PROGRAM, '-p', profile, ...environment];
+  }
+  return [
+    SANDBOX_PROGRAM,
+    ...['--ro-bind', '/', '/', '--dev', '/dev'],
+    ...['--unshare-pid', '--proc', '/proc', '--die-with-parent'],
+    // Root would keep the capability to mount everything writable again.
+    ...['--cap-drop', 'ALL'],
+    ...open.flatMap((path) => ['--bind', path, path]),
+    ...shut.flatMap((path) => ['--ro-bind', path, path]),
+    ...hidden.flatMap((path) => (isDirectory(path) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path])),
+    '--',
+    ...environment,
+  ];
+}

@@ -1,0 +1,50 @@
+import { delimiter, join, sep } from 'node:path';
+import fs from 'fs-extra';
+import { quote, split } from 'shlex';
+import which from 'which';
+import { errorMessage, UserError } from '../errors.js';
+import { ancestors, OWN_BIN } from '../paths.js';
+
+/** One shell word that means exactly `text`. */
+export function shellQuote(text: string): string {
+  return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(text) ? text : quote(text);
+}
+
+export function shellCommand(words: readonly string[]): string {
+  return words.map(shellQuote).join(' ');
+}
+
+/** Splits a command into words as a shell would, but expands and runs nothing. */
+export function splitWords(command: string): string[] {
+  try {
+    return split(command);
+  } catch (error) {
+    throw new UserError(
+      `Cannot split this command into words: ${command} (${errorMessage(error)})`,
+      'Close its quotes.',
+    );
+  }
+}
+
+export function findProgram(name: string, path?: string): string | undefined {
+  return which.sync(name, { nothrow: true, path }) ?? undefined;
+}
+
+/** How to call ralphss from `cwd` in a new terminal. */
+export function ownCommand(cwd: string): string {
+  // npx and npm scripts put these folders on PATH for their own child only.
+  const lastingPath = (process.env.PATH ?? '')
+    .split(delimiter)
+    .filter((dir) => !dir.includes(`node_modules${sep}.bin`))
+    .join(delimiter);
+  if (lastingPath && findProgram('ralphss', lastingPath)) return 'ralphss';
+  const inProject = ancestors(cwd).some((dir) => fs.existsSync(join(dir, 'node_modules', '.bin', 'ralphss')));
+  return inProject ? 'npx --no-install ralphss' : shellCommand(['node', OWN_BIN]);
+}
+
+/** Rewrites each `ralphss …` in a message of ours so that it works as printed. */
+export function withOwnCommand(message: string, cwd: string): string {
+  if (!message.includes('`ralphss ')) return message;
+  const command = ownCommand(cwd);
+  return message.replaceAll('`ralphss ', () => `\`${command} `);
+}
