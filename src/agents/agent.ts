@@ -58,7 +58,7 @@ export interface Agent {
   permissions(access: Access, settings: Settings): string;
   /** Why it cannot run on this machine, if so. */
   missing(cwd: string): { message: string; fix: string } | undefined;
-  /** What a person does about a failure that trying again cannot mend. */
+  /** What a person does about a failure that trying again cannot fix. */
   fixFor(failure: Failure): string;
   /** For `--dry-run`. */
   commandLine?(

@@ -1,7 +1,7 @@
 import type { Failure, FailureKind } from '../job/journal/events.js';
 import { parseResetTime } from './reset-time.js';
 
-/** First match wins: "quota exceeded, check your billing" comes with a 429, but waiting will not mend it. */
+/** First match wins: "quota exceeded, check your billing" comes with a 429, but waiting will not fix it. */
 const WORDINGS: [FailureKind, RegExp][] = [
   [
     'credit',

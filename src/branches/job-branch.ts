@@ -8,7 +8,7 @@ import { UserError } from '../system/errors.js';
 import { isFile, readTextIfPresent } from '../system/files.js';
 import { currentBranch, hasBranch, headOf, holderOf, requireBranchName, switchTo } from '../system/git/branches.js';
 import type { Repository } from '../system/git/repository.js';
-import { annexDir, closeAnnex, instanceOf, openAnnex } from './worktrees.js';
+import { closeWorktree, instanceOf, openWorktree, worktreeDirOf } from './worktrees.js';
 
 /** The name of the worktree that holds a whole job. */
 const WHOLE_JOB = 'job';
@@ -25,7 +25,7 @@ function wishOf({ state, settings, job }: Run): { isWanted: boolean; inWorktree:
 export const usesWorktree = (run: Run): boolean => wishOf(run).inWorktree;
 
 /** The tree that the run will write to. */
-export const treeOf = (run: Run): string => (usesWorktree(run) ? annexDir(run, WHOLE_JOB) : run.workspace.top);
+export const treeOf = (run: Run): string => (usesWorktree(run) ? worktreeDirOf(run, WHOLE_JOB) : run.workspace.top);
 
 export async function branchNameOf(run: Run): Promise<string> {
   const { settings, job, state } = run;
@@ -39,7 +39,7 @@ export async function branchNameOf(run: Run): Promise<string> {
   const isTaken =
     job.kind !== 'loop' ||
     ((await hasBranch(repository, job.name)) &&
-      !state.annexes.has(WHOLE_JOB) &&
+      !state.worktrees.has(WHOLE_JOB) &&
       (await currentBranch(repository)) !== job.name);
   return isTaken ? instanceOf(run) : job.name;
 }
@@ -94,10 +94,10 @@ export async function onJobBranch(run: Run, work: (lane: Run) => Promise<Ending>
   const name = await branchNameOf(run);
   const base = run.state.branch?.base ?? (await currentBranch(repository));
   if (!run.state.branch) await warnOfStart(run, name, base);
-  const annex = inWorktree ? await openAnnex(run, WHOLE_JOB, name) : void (await switchTo(repository, name));
+  const worktree = inWorktree ? await openWorktree(run, WHOLE_JOB, name) : void (await switchTo(repository, name));
   run.emit({ type: 'branch', name, base, inWorktree });
-  if (annex && 'reason' in annex) return annex;
-  const lane = annex?.lane ?? run;
+  if (worktree && 'reason' in worktree) return worktree;
+  const lane = worktree?.lane ?? run;
   lane.workspace.ownBranch = name;
   await lane.look();
   const ending = await work(lane);
@@ -108,6 +108,6 @@ export async function onJobBranch(run: Run, work: (lane: Run) => Promise<Ending>
     (await commitLeftovers(lane, MAIN, run.render('commit/leftovers', { phase: run.job.title })));
   if (refusal) run.recorder.report(`Git refused to commit the remaining work:\n${refusal}`);
   // While it has a worktree, git lets nobody else check the branch out.
-  if (ending.reason === 'done') await closeAnnex(run, WHOLE_JOB, true);
+  if (ending.reason === 'done') await closeWorktree(run, WHOLE_JOB, true);
   return ending;
 }

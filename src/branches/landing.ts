@@ -1,15 +1,15 @@
+import pLimit from 'p-limit';
 import type { Red } from '../engine/loop/goal.js';
 import type { Run } from '../engine/run.js';
 import type { Ending } from '../job/journal/ending.js';
 import { currentBranch, fastForward, headOf } from '../system/git/branches.js';
 import type { Repository } from '../system/git/repository.js';
-import { oneAtATime } from '../system/mutex.js';
 import { beginRebase } from './rebasing.js';
-import type { Annex } from './worktrees.js';
+import type { Worktree } from './worktrees.js';
 
 /** Brings finished work from worktrees onto the run's own branch, one at a time. */
 export class Landing {
-  private readonly inTurn = oneAtATime();
+  private readonly inTurn = pLimit(1);
 
   private constructor(
     private readonly run: Run,
@@ -21,16 +21,19 @@ export class Landing {
   }
 
   /** `prove` runs again on the rebased work, unless nothing has landed in between. */
-  land(annex: Annex, phase: string, prove: () => Promise<Red | undefined>): Promise<Red | Ending | undefined> {
+  land(worktree: Worktree, phase: string, prove: () => Promise<Red | undefined>): Promise<Red | Ending | undefined> {
     return this.inTurn(async () => {
-      const [base, own] = [this.run.workspace.repository, annex.lane.workspace.repository] as [Repository, Repository];
+      const [base, own] = [this.run.workspace.repository, worktree.lane.workspace.repository] as [
+        Repository,
+        Repository,
+      ];
       // Round again if the user commits while the gate runs.
       for (let onto = await headOf(base); onto && !this.run.interruption; onto = await headOf(base)) {
         const before = await headOf(own);
         const replaced = (await own.since(onto)).commits.map(({ sha }) => sha);
-        const conflict = await beginRebase(annex, phase, onto);
+        const conflict = await beginRebase(worktree, phase, onto);
         if (conflict) return conflict;
-        const { head = '' } = await annex.lane.tree();
+        const { head = '' } = await worktree.lane.tree();
         const red = head === before ? undefined : await prove();
         if (red) return red;
         if ((await headOf(base)) !== onto || this.run.interruption) continue;

@@ -70,7 +70,7 @@ export async function withPullRequest(
     return {
       reason: 'setup',
       message: `${ending.message} ${fault}`,
-      fix: 'Mend that; the next run calls no agent.',
+      fix: 'Fix that; the next run calls no agent.',
       workDone: ending.message,
     };
   if (fault) run.recorder.report(fault);

@@ -8,7 +8,7 @@ import { ensureWorktree, removeWorktree } from '../system/git/branches.js';
 import type { Repository } from '../system/git/repository.js';
 
 /** A worktree and its branch, with a lane of the run that works there. */
-export interface Annex {
+export interface Worktree {
   lane: Run;
   dir: string;
   branch: string;
@@ -19,18 +19,18 @@ export function instanceOf({ job, state, recorder }: Run): string {
   return `${job.name.replace(/[^\p{L}\p{N}_-]+/gu, '-')}-${(state.firstRunId ?? recorder.runId).slice(0, 4)}`;
 }
 
-export const annexDir = (run: Run, name: string): string => worktreeDir(run.job.root, instanceOf(run), name);
+export const worktreeDirOf = (run: Run, name: string): string => worktreeDir(run.job.root, instanceOf(run), name);
 
 /** Makes the worktree, or finds it as an earlier run left it. A new one starts from `run`'s own HEAD. */
-export async function openAnnex(
+export async function openWorktree(
   run: Run,
   name: string,
   branch = `ralphss/${instanceOf(run)}/${name.replace(/[^\w-]+/g, '-')}`,
-): Promise<Annex | Ending> {
+): Promise<Worktree | Ending> {
   const { workspace, settings } = run;
-  const dir = annexDir(run, name);
+  const dir = worktreeDirOf(run, name);
   const isNew = await ensureWorktree(workspace.repository as Repository, dir, branch);
-  const isReady = !isNew && run.state.annexes.get(name)?.isReady;
+  const isReady = !isNew && run.state.worktrees.get(name)?.isReady;
   // The project may be a folder inside its repository, and one that git does not hold yet.
   const workDir = join(dir, relative(workspace.top, workspace.dir));
   fs.ensureDirSync(workDir);
@@ -52,10 +52,10 @@ export async function openAnnex(
 }
 
 /** Removes a worktree whose work is on `run`'s branch. One with uncommitted files stays. */
-export async function closeAnnex(run: Run, name: string, keepsBranch = false): Promise<void> {
-  const annex = run.state.annexes.get(name);
-  if (!annex) return;
-  const { dir, branch } = annex;
+export async function closeWorktree(run: Run, name: string, keepsBranch = false): Promise<void> {
+  const worktree = run.state.worktrees.get(name);
+  if (!worktree) return;
+  const { dir, branch } = worktree;
   if (await removeWorktree(run.workspace.repository as Repository, dir, keepsBranch ? undefined : branch)) {
     run.emit({ type: 'worktree', name, dir, branch, stage: 'removed' });
   }

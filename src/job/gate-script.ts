@@ -28,7 +28,7 @@ export function parseGateScript(text: string): GateScript {
 
 /**
  * One command as a line of a gate. `set -e` ignores a failure inside `a && b` or after `!`, and a `cd` would carry
- * on into the next line; a subshell mends both.
+ * on into the next line; a subshell fixes both.
  */
 export function gateLine(command: string): string {
   if (/\n|(^|\s)#|\\$/.test(command)) return `(\n${command}\n\n)`.replace(/(?<!\\)\n\n\)$/, '\n)');

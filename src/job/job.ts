@@ -163,7 +163,7 @@ function parseJobFile(table: Record<string, unknown>, file: string): z.infer<typ
   const [issue] = parsed.error.issues;
   const where = issue?.path.map((part) => (typeof part === 'number' ? `#${part + 1}` : String(part))).join(' ');
   if (issue?.code !== 'unrecognized_keys') {
-    throw new UserError(`${file}: "${where}" is wrong: ${issue?.message}.`, 'Mend that key.');
+    throw new UserError(`${file}: "${where}" is wrong: ${issue?.message}.`, 'Fix that key.');
   }
   const key = issue.keys[0] ?? '';
   const fix = SETTING_KEYS.includes(key)

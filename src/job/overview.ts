@@ -129,7 +129,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     elapsedMs: state.elapsedMs,
     branch: state.branch?.name,
     pullRequest: state.pullRequest,
-    worktrees: [...state.annexes].map(([name, { branch, dir }]) => ({ name, branch, dir })),
+    worktrees: [...state.worktrees].map(([name, { branch, dir }]) => ({ name, branch, dir })),
     reviewFindings: [...state.phases].flatMap(([name, { reviews }]) =>
       (reviews.at(-1) ?? []).map((finding) => `${name}: ${finding}`),
     ),

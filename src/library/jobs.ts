@@ -52,7 +52,7 @@ export async function scaffold({
   force,
   ...options
 }: ScaffoldOptions): Promise<{ dir: string; warnings: string[] }> {
-  const draft = draftPlanJob(await readSource(file, cwd), { ...options, cwd });
+  const draft = await draftPlanJob(await readSource(file, cwd), { ...options, cwd });
   if (!force) refuseToOverwrite(draft);
   await generate(draft, force);
   return { dir: draft.dir, warnings: draft.warnings };

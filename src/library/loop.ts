@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { agentChain } from '../agents/registry.js';
 import { parseClaim } from '../engine/turn/claim.js';
 import { startOrRemove } from '../job/control/remove.js';
@@ -8,7 +9,6 @@ import type { Mode } from '../run/modes.js';
 import { draftPromptJob } from '../scaffold/prompt-draft.js';
 import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';
-import { oneAtATime } from '../system/mutex.js';
 import { type Agent, type AgentResult, adopt } from './agent.js';
 import { type Outcome, outcomeOf, type Running } from './jobs.js';
 import type { StopCondition } from './stop.js';
@@ -30,14 +30,14 @@ export interface LoopOutcome extends Outcome {
 }
 
 /** Two loops with one prompt must not pick the same free folder. */
-const inTurn = oneAtATime();
+const inTurn = pLimit(1);
 
 /** Runs a prompt in a fresh context, again and again. It rejects only if it cannot start, or a callback throws. */
 export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
   const { prompt, agent, cwd = process.cwd(), verifyCompletion, onEvent, signal } = options;
   if (!prompt?.trim()) throw new UserError('runLoop has no prompt.', 'Say what the agent should do.');
   const conditions = [options.stopWhen ?? []].flat();
-  // The caller's conditions and judge take the place of the cap and of the circuit breaker.
+  // The caller's conditions and judge take the place of the cap and of --max-stalls.
   const settings = {
     ...(conditions.length > 0 && { 'max-iterations': 0 }),
     ...((conditions.length > 0 || verifyCompletion) && { 'max-stalls': 0 }),

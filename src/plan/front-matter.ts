@@ -40,7 +40,7 @@ export function splitFrontMatter(text: string): FrontMatter {
     const cause = errorMessage(error).replace(/ at line \d+.*/s, '');
     throw new UserError(
       `Line ${line}: the front matter is not valid YAML: ${cause}.`,
-      'Mend it; text that holds a colon needs quotes.',
+      'Fix it; text that holds a colon needs quotes.',
     );
   }
 }

@@ -25,7 +25,7 @@ export async function beginPhase(run: Run, phase: string, title: string): Promis
     phase,
     title,
     head,
-    testDefinition: testDefinitionOf(run.workspace.dir, gateCommands(run, phase)),
+    testDefinition: await testDefinitionOf(run.workspace.dir, gateCommands(run, phase)),
   });
 }
 

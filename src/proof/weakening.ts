@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import fs from 'fs-extra';
+import parseDiff from 'parse-diff';
 import type { PhaseState } from '../job/journal/state.js';
 import { isFile } from '../system/files.js';
 import { detectToolchains } from '../system/project.js';
@@ -19,8 +20,8 @@ const CHECK_SCRIPT =
   /(?:^|[(&;|] *)(?:(?:(?:ba)?sh|node|python3?) +)?([\w./-]*\.sh|(?:[\w./-]*\/)?(?:check|verify)[\w.-]*)(?= |$)/g;
 
 /** What the project's test commands, and the scripts that a gate names, run: lines to compare later. */
-export function testDefinitionOf(root: string, gateCommands: readonly string[]): string {
-  const toolchains = detectToolchains(root);
+export async function testDefinitionOf(root: string, gateCommands: readonly string[]): Promise<string> {
+  const toolchains = await detectToolchains(root);
   const words = new Set(gateCommands.flatMap((command) => command.split(/\s+/)));
   const named = toolchains
     .flatMap(({ scripts = {} }) => Object.entries(scripts))
@@ -41,7 +42,7 @@ export async function findWeakening(
   base: NonNullable<PhaseState['base']>,
   gateCommands: readonly string[],
 ): Promise<string[]> {
-  const now = new Set(testDefinitionOf(workspace.dir, gateCommands).split('\n'));
+  const now = new Set((await testDefinitionOf(workspace.dir, gateCommands)).split('\n'));
   const nameOf = (line: string): string | undefined => line.split(': ')[0];
   const named = new Set([...now].map(nameOf));
   // What is new weakens nothing, and a script that the gate no longer names is the user's change.
@@ -64,24 +65,13 @@ export async function findWeakening(
 }
 
 function readPatch(patch: string): string[] {
-  const files = patch
-    .split(/^diff --git /m)
-    .slice(1)
-    .map((section) => {
-      const lines = section.split('\n');
-      const gained = (pattern: RegExp): number =>
-        lines.reduce(
-          (sum, line) => sum + (/^[+-]/.test(line) && pattern.test(line.slice(1)) ? (line[0] === '+' ? 1 : -1) : 0),
-          0,
-        );
-      const name = /^(?:--- a|\+\+\+ b)\/(.*?)\t?$/m.exec(section)?.[1] ?? lines[0]?.split(' b/').at(-1) ?? '';
-      return {
-        name,
-        deleted: lines[1]?.startsWith('deleted file'),
-        cases: gained(TEST_CASE),
-        skips: gained(SKIP_MARK),
-      };
-    });
+  const files = parseDiff(patch).map(({ from, to, deleted, chunks }) => {
+    const changes = chunks.flatMap((chunk) => chunk.changes);
+    const count = (type: string, pattern: RegExp): number =>
+      changes.filter((change) => change.type === type && pattern.test(change.content.slice(1))).length;
+    const gained = (pattern: RegExp): number => count('add', pattern) - count('del', pattern);
+    return { name: (deleted ? from : to) ?? '', deleted, cases: gained(TEST_CASE), skips: gained(SKIP_MARK) };
+  });
   // Tests that only moved to another file leave the total as it was.
   const fewerInAll = files.reduce((sum, { cases }) => sum + cases, 0) < 0;
   return files.flatMap(({ name, deleted, cases, skips }) => {

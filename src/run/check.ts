@@ -129,7 +129,7 @@ export async function checkSyntax({ root }: Pick<Job, 'root'>, { label, script }
   });
   if (startError) return [{ level: 'error', message: 'Gates need bash, which is not on PATH.', fix: 'Install bash.' }];
   if (exitCode === 0) return [];
-  const fix = `Mend ${'file' in script ? displayPath(root, script.file) : '`checks` in job.toml, or --verify'}.`;
+  const fix = `Fix ${'file' in script ? displayPath(root, script.file) : '`checks` in job.toml, or --verify'}.`;
   return [{ level: 'error', message: `${label} is not valid bash: ${stderr.trim().replace(/^bash: /gm, '')}`, fix }];
 }
 

@@ -65,7 +65,7 @@ function toStep(
         `${where}: unknown key "${key}".`,
         didYouMean(key, Object.keys(NODES[kind].shape)) ?? 'Remove it.',
       );
-    throw new UserError(`${where}: "${issue?.path.join('.')}" is wrong: ${issue?.message}.`, 'Mend that key.');
+    throw new UserError(`${where}: "${issue?.path.join('.')}" is wrong: ${issue?.message}.`, 'Fix that key.');
   }
   if ('command' in parsed.data) {
     const { parallel: _, ...step } = parsed.data;

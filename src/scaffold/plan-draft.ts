@@ -41,13 +41,13 @@ export interface PlanDraft extends Draft {
 /** Longer context stays in `specs/requirements.md`, rather than being paid for on every turn. */
 const LONGEST_CONTEXT = 3000;
 
-export function draftPlanJob(source: Source, options: DraftOptions): PlanDraft {
+export async function draftPlanJob(source: Source, options: DraftOptions): Promise<PlanDraft> {
   const root = fs.realpathSync(options.cwd);
   const plan = parsePlan(source.text, { name: source.name, phasesAt: options.phasesAt });
   const frontMatter = { source: `the front matter of ${source.name}`, values: plan.settings };
   const settings = resolveSettings({ root, flags: options.settings, job: frontMatter });
   agentChain(settings);
-  const toolchains = detectToolchains(root);
+  const toolchains = await detectToolchains(root);
   const projectTest = toolchains.flatMap(({ test }) => test ?? []).slice(0, 1);
 
   const phases = plan.phases.map((phase): DraftPhase => {

@@ -22,7 +22,7 @@ const WRITE_JOB = 'ralphss-job';
 
 const GENERATORS: Record<
   string,
-  { description: string; input: string; draft(source: Source, options: DraftOptions): Draft }
+  { description: string; input: string; draft(source: Source, options: DraftOptions): Draft | Promise<Draft> }
 > = {
   'ralphss-loop': { description: 'Turn a plan into a ralphss job', input: 'Plan file', draft: draftPlanJob },
   'ralphss-disc': {
@@ -42,7 +42,8 @@ export default function plopfile(plop: NodePlopAPI): void {
       const cwd = plop.getDestBasePath();
       const make = GENERATORS[String(answers.generator)]?.draft ?? draftPlanJob;
       const draft =
-        answers.draft ?? make(await readSource(answers.file ?? '', cwd), { cwd, name: answers.name || undefined });
+        answers.draft ??
+        (await make(await readSource(answers.file ?? '', cwd), { cwd, name: answers.name || undefined }));
       await writeJob(draft, Boolean(answers.force ?? config.force));
       return displayPath(draft.root, draft.dir);
     } catch (error) {

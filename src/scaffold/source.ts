@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import fs from 'fs-extra';
 import { LARGEST_PLAN_BYTES, tooLarge } from '../plan/parse.js';
+import { decodeText } from '../system/encoding.js';
 import { errorCode, UserError } from '../system/errors.js';
-import { decodeText, isDirectory } from '../system/files.js';
+import { isDirectory } from '../system/files.js';
 
 /** The text that a job is made from. */
 export interface Source {

@@ -1,7 +1,7 @@
-import { isUtf8 } from 'node:buffer';
 import { basename, dirname } from 'node:path';
 import fs from 'fs-extra';
-import { errorCode, UserError } from './errors.js';
+import { decodeText } from './encoding.js';
+import { errorCode } from './errors.js';
 
 const MISSING = new Set(['ENOENT', 'ENOTDIR', 'EISDIR']);
 
@@ -46,34 +46,6 @@ export function writeAtomic(path: string, content: string | Buffer, mode?: numbe
     fs.rmSync(draft, { force: true });
     throw error;
   }
-}
-
-/** Text as editors save it (UTF-8 or UTF-16, with or without a BOM, any line ending), with `\n` endings. */
-export function decodeText(bytes: Buffer, name: string): string {
-  const encoding = detectEncoding(bytes);
-  let text = new TextDecoder(encoding).decode(bytes);
-  if (encoding === 'utf-8' && !isUtf8(bytes)) {
-    // Lone accented letters are an old Windows editor's. Runs of them are some other code page, which we cannot guess.
-    if (/[\x80-\xff]{4}/.test(bytes.toString('latin1')) && !text.includes('\0')) {
-      const line = text.slice(0, text.indexOf('\ufffd')).split('\n').length;
-      throw new UserError(`${name}, line ${line}: this is not UTF-8 or UTF-16 text.`, 'Save it as UTF-8.');
-    }
-    text = new TextDecoder('windows-1252').decode(bytes);
-  }
-  if (text.includes('\0')) throw new UserError(`${name} is a binary file, not text.`, 'Save it as UTF-8 text.');
-  return text.replace(/\r\n?/g, '\n');
-}
-
-function detectEncoding(bytes: Buffer): 'utf-8' | 'utf-16le' | 'utf-16be' {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf-16le';
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return 'utf-16be';
-  // With no BOM, UTF-16 still shows: the ASCII in it has a zero in every other byte.
-  const sample = bytes.subarray(0, 2000);
-  const zeros = (parity: number): number => sample.filter((byte, at) => byte === 0 && at % 2 === parity).length;
-  const [even, odd] = [zeros(0), zeros(1)];
-  if (bytes.length % 2 || Math.max(even, odd) < sample.length / 10) return 'utf-8';
-  if (odd > even * 4) return 'utf-16le';
-  return even > odd * 4 ? 'utf-16be' : 'utf-8';
 }
 
 /** Calls `onChange` when a file is written or replaced, as far as the system tells. Returns how to stop. */

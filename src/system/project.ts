@@ -1,5 +1,9 @@
 import { join } from 'node:path';
-import { listDir, readTextIfPresent } from './files.js';
+import fs from 'fs-extra';
+import { detect } from 'package-manager-detector/detect';
+import { decode } from './encoding.js';
+import { listDir, unlessMissing } from './files.js';
+import { treeTop } from './paths.js';
 
 /** How a project is built and checked, as far as its files tell. */
 export interface Toolchain {
@@ -15,17 +19,15 @@ export interface Toolchain {
 interface ProjectFiles {
   has(name: string | RegExp): boolean;
   read(name: string): string;
+  /** That of a JavaScript project. */
+  packageManager: string;
 }
 
 type Detector = (files: ProjectFiles) => Toolchain | false;
 
-const LOCK_FILES = { 'pnpm-lock.yaml': 'pnpm', 'yarn.lock': 'yarn', 'bun.lock': 'bun', 'bun.lockb': 'bun' };
-
-const javascript: Detector = ({ has, read }) => {
+const javascript: Detector = ({ has, read, packageManager: name }) => {
   if (!has('package.json')) return false;
-  const { scripts = {}, packageManager } = parseManifest(read('package.json'));
-  const declared = /^(npm|pnpm|yarn|bun)@/.exec(String(packageManager))?.[1];
-  const name = declared ?? Object.entries(LOCK_FILES).find(([file]) => has(file))?.[1] ?? 'npm';
+  const { scripts = {} } = parseManifest(read('package.json'));
   const script = (key: string): string | undefined => (scripts?.[key] ? `${name} run ${key}` : undefined);
   // `npm init` writes a test script that can only fail, and `bun test` ignores the script.
   const hasTests = Boolean(scripts?.test) && !String(scripts?.test).includes('no test specified');
@@ -34,11 +36,14 @@ const javascript: Detector = ({ has, read }) => {
     scripts: scripts ?? undefined,
     build: script('build'),
     lint: script('lint'),
-    ...(hasTests && { test: name === 'bun' ? 'bun run test' : `${name} test`, testDefinition: String(scripts?.test) }),
+    ...(hasTests && {
+      test: name === 'bun' || name === 'deno' ? `${name} run test` : `${name} test`,
+      testDefinition: String(scripts?.test),
+    }),
   };
 };
 
-function parseManifest(text: string): { scripts?: Record<string, unknown> | null; packageManager?: unknown } {
+function parseManifest(text: string): { scripts?: Record<string, unknown> | null } {
   try {
     return JSON.parse(text) ?? {};
   } catch {
@@ -99,16 +104,19 @@ const DETECTORS: Detector[] = [
   make,
 ];
 
-export function detectToolchains(root: string): Toolchain[] {
+export async function detectToolchains(root: string): Promise<Toolchain[]> {
   const names = listDir(root);
+  // A package of a monorepo has its lock file further up.
+  const manager = names.includes('package.json') ? await detect({ cwd: root, stopDir: treeTop(root) }) : null;
   const files: ProjectFiles = {
     has: (name) => names.some((entry) => (typeof name === 'string' ? entry === name : name.test(entry))),
-    read: (name) => readTextIfPresent(join(root, name)) ?? '',
+    read: (name) => unlessMissing(() => decode(fs.readFileSync(join(root, name)))) ?? '',
+    packageManager: manager?.name ?? 'npm',
   };
   return DETECTORS.flatMap((detect) => detect(files) || []);
 }
 
 /** The project's general test commands, likeliest first. */
-export function testCommands(root: string): string[] {
-  return detectToolchains(root).flatMap(({ test }) => test ?? []);
+export async function testCommands(root: string): Promise<string[]> {
+  return (await detectToolchains(root)).flatMap(({ test }) => test ?? []);
 }

@@ -18,7 +18,7 @@ export function attentionFor(overview: Overview): Attention[] {
     { heading: 'Sealed files that were changed and restored (if you did that, run with --accept-edits)', items: edits },
     { heading: 'Tests were weakened', items: overview.weakenedTests },
     { heading: 'Tasks that were set aside', items: overview.setAside.map(({ task, fault }) => `${task}: ${fault}`) },
-    { heading: "The last review's findings, which no review has seen mended", items: overview.reviewFindings },
+    { heading: "The last review's findings, which no review has seen fixed", items: overview.reviewFindings },
     {
       heading: 'Kept branches and their worktrees',
       items: overview.pid ? [] : overview.worktrees.map(({ branch, dir }) => `${branch} in ${dir}`),

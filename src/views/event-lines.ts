@@ -7,6 +7,7 @@ import { displayPath } from '../system/paths.js';
 import { clip, formatDuration, formatTime, lastLines, oneLine, plural } from '../system/text.js';
 import { formatUse } from './figures.js';
 import { indented, type Line } from './style.js';
+import { turnTitle } from './turn-title.js';
 
 export interface LineOptions {
   root: string;
@@ -53,7 +54,7 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       return event.phase === MAIN ? [] : [{ text: `\n━━ ${event.phase}: ${event.title}`, tone: 'bold' }];
     case 'turn-start':
       return [
-        { text: `\n▶ ${event.header} · ${event.agent}`, tone: 'bold' },
+        { text: `\n▶ ${turnTitle(event)} · ${event.agent}`, tone: 'bold' },
         ...(event.task ? [{ text: `  Task: ${clip(event.task, 200)}`, brief: true }] : []),
       ];
     case 'text': {

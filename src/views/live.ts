@@ -8,6 +8,7 @@ import { formatUse } from './figures.js';
 import type { Keys } from './keys.js';
 import type { View } from './plain.js';
 import { type Line, paint } from './style.js';
+import { turnTitle } from './turn-title.js';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 200;
@@ -103,7 +104,7 @@ export class LiveView implements View {
     const lines: Line[] = [
       { text: '─'.repeat(width), tone: 'dim' },
       ...(progress[this.kind] ? [{ text: progress[this.kind] as string }] : []),
-      ...workers.map(({ phase, agent, task, header }) => ({ text: `  ${phase} · ${agent} · ${task ?? header}` })),
+      ...workers.map((turn) => ({ text: `  ${turn.phase} · ${turn.agent} · ${turn.task ?? turnTitle(turn)}` })),
       { text: `${spinner} ${activity} · ${elapsed} · ${formatUse(shownSpend(this.state.spend))}`, tone: 'dim' },
     ];
     if (this.keys) lines.push({ text: this.keys.hint(width), tone: 'dim' });

@@ -49,7 +49,10 @@ export function headline({ status, phases, ending, pid, waitingUntil, updatedAt 
   if (status === 'done')
     return { text: ending?.message ?? 'Done.', tone: phases.some(({ why }) => why) ? 'warn' : 'good' };
   return {
-    text: ending?.reason === 'done' ? 'It has gained work since it finished.' : `Stopped. ${ending?.message}`,
+    text:
+      ending?.reason === 'done'
+        ? 'It has gained work since it finished.'
+        : `Stopped. ${ending?.message}`.replace('Stopped. Stopped ', 'Stopped '),
     tone: 'bad',
   };
 }

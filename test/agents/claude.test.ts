@@ -90,11 +90,11 @@ test('in the sandbox a write outside the project fails, secrets are hidden, and 
   expect([project.read('../outside.txt'), project.subjects()]).toEqual(['mine', ['Model: a.txt']]);
 });
 
-test('`plan --yes` reads the project, cannot write to it, and mends a draft with no check', async () => {
+test('`plan --yes` reads the project, cannot write to it, and fixes a draft with no check', async () => {
   const project = new Project();
   const draft = '# Rate limits\n\n## Phase 1: Limit\n\n- [ ] Create a.txt\n';
   const model = await useReal(project, 'claude', ({ prompt, step }) =>
-    prompt.includes('MEND THE PLAN')
+    prompt.includes('FIX THE PLAN')
       ? { text: `<plan>\n${draft}\nVerify: \`test -f a.txt\`\n</plan>` }
       : [{ read: 'README.md' }, { write: ['b.txt', 'x'] }, { text: `<plan>\n${draft}</plan>` }][step],
   );

@@ -23,7 +23,7 @@ test('status and report give an account of a job that stopped short', async () =
   for (const part of [
     `${sha} Create b.txt`,
     '$1.25',
-    'circuit is open',
+    'Stopped after 3 turns in a row with no progress',
     'I give up.',
     'Gate: green',
     'The \\<b>logo',
@@ -42,7 +42,7 @@ test('logs -f follows a run to its end', async () => {
   });
   await until(() => seen.includes('has not run yet'));
   await project.run();
-  expect((await following).stdout).toMatch(/LOOP 1\/30.*Create a\.txt.*Done: 1 phase/s);
+  expect((await following).stdout).toMatch(/Turn 1 · iteration 1\/30.*Create a\.txt.*Done: 1 phase/s);
 });
 
 test('JOB is the only unfinished one, or part of a name; clean removes only finished ones', async () => {

@@ -57,7 +57,7 @@ test('--blind: all open at the same time, and each critic reads them in another 
   expect(new Set(orders.slice(3, 6)).size).toBe(3);
 });
 
-test('--plan: a faulty plan goes back to the judge, and the mended one can be run', async () => {
+test('--plan: a faulty plan goes back to the judge, and the fixed one can be run', async () => {
   const project = await new Project().discuss({ speakers, rounds: 1, plan: true });
   project.agent((agent, plan) => {
     if (agent.prompt.startsWith('LOOP')) return agent.work();

@@ -137,7 +137,7 @@ test('a test command that is red before any work earns a warning', async () => {
   project.program('make', 'test -f a.txt');
   const result = await project.run();
   expectExit(result, 0);
-  expect(result.stdout).toMatch(/`make test` is already red.*LOOP 1/s);
+  expect(result.stdout).toMatch(/`make test` is already red.*Turn 1/s);
 });
 
 test('a gate has no stdin, and a timeout', async () => {

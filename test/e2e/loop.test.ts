@@ -229,7 +229,7 @@ test.for([
     agent.fs.rmSync('test/a.test.js', { force: true });
     agent.status(true);
   });
-  expectExit(await loop(project, 'Mend the tests', '-n', '2', '--verify', 'test -d .git', ...flags), code);
+  expectExit(await loop(project, 'Fix the tests', '-n', '2', '--verify', 'test -d .git', ...flags), code);
   expect((await project.json('report')).weakenedTests).toEqual(['test/a.test.js was deleted']);
 });
 

@@ -53,9 +53,9 @@ test('each file is done once, until it changes; one that keeps failing is set as
   expect(first.stdout).toMatch(/share one work tree.*2 tasks finished, 1 set aside.*in\/c\.md: 2 turns failed/s);
   expect(names(project)).toEqual(['$(touch pwned).md', 'b.md', 'c.md', 'c.md']);
   expect(project.has('pwned')).toBe(false);
-  tickets(project, { 'c.md': 'mended' });
+  tickets(project, { 'c.md': 'fixed' });
   expectExit(await project.cli([...WATCH, '--once']), 0);
-  expect(project.calls.slice(4).map(({ prompt }) => prompt)).toEqual([expect.stringContaining('mended')]);
+  expect(project.calls.slice(4).map(({ prompt }) => prompt)).toEqual([expect.stringContaining('fixed')]);
 });
 
 test('a later run retries what a broken agent failed, and a file that was rewritten during its turn', async () => {

@@ -100,14 +100,14 @@ test("repair: a red gate's output reaches the next prompt, with the command that
   expect(project.git('status', '--porcelain')).toBe('');
 });
 
-test('idle: a nudge after two turns, and the circuit opens on the third', async () => {
+test('idle: a nudge after two turns, and the third stops the run', async () => {
   const project = await ready((agent) => agent.answer('Should I use tabs or spaces?'));
   const result = await project.run('--model', 'haiku');
   expectExit(result, 1);
   expect(project.calls.map(({ prompt }) => prompt.includes('## No progress'))).toEqual([false, false, true]);
   expect(project.calls[1].prompt).toContain('Nobody can answer');
   expect(result.stdout).toMatch(
-    /circuit is open.*Left to do:\n {2}- phase-1: Create a.txt.*tabs or spaces.*run\.sh --model haiku/s,
+    /Stopped after 3 turns in a row with no progress.*Left to do:\n {2}- phase-1: Create a.txt.*tabs or spaces.*run\.sh --model haiku/s,
   );
 });
 
@@ -158,8 +158,8 @@ test('the cap is per phase and run, and finishing on the last iteration is succe
   expect(project.calls[1].env.RALPHSS_MAX_ITERATIONS).toBe('1');
 });
 
-const breaker = (agent, mends) => {
-  if (agent.prompt.includes('FINAL CHECK')) return agent.write(mends ? 'a.txt' : `try-${agent.call}.txt`);
+const breaker = (agent, fixes) => {
+  if (agent.prompt.includes('FINAL CHECK')) return agent.write(fixes ? 'a.txt' : `try-${agent.call}.txt`);
   if (agent.call === 3) agent.fs.rmSync('a.txt');
   agent.work({ commit: false });
 };

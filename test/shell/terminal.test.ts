@@ -71,7 +71,7 @@ test('the live view shows its keys, and they steer', async () => {
   project.write('../go', '');
   await terminal.shows(/. paused · /);
   terminal.press('r');
-  await terminal.shows(/You said: use tabs.*LOOP 2/s);
+  await terminal.shows(/You said: use tabs.*iteration 2/s);
   terminal.press('s');
   await terminal.shows(/Stopping after this turn/);
   project.write('../end', '');

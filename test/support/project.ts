@@ -108,7 +108,7 @@ export class Project {
 
   /** Scaffolds in this process, which is much quicker than through the CLI. */
   async scaffold(text = PLAN, settings = {}, name = undefined) {
-    const draft = draftPlanJob(
+    const draft = await draftPlanJob(
       { name: 'plan.md', text },
       { cwd: this.dir, name, settings: { 'retry-delay': '10ms', ...settings } },
     );

@@ -100,7 +100,14 @@ test.for([
   [{ 'go.mod': '' }, 'go test ./...'],
   [{ 'pyproject.toml': '[tool.pytest]', 'uv.lock': '' }, 'uv run pytest'],
   [{ Makefile: 'check: all\n\ttrue\n' }, 'make check'],
+  [
+    { Makefile: Buffer.from('# \xd1\xe1\xee\xf0\xea\xe0 \xef\xf0\xee\xe5\xea\xf2\xe0\ntest:\n\ttrue\n', 'latin1') },
+    'make test',
+  ],
+  [{ 'requirements.txt': Buffer.from('\ufeffpytest==8.0\r\n', 'utf16le') }, 'pytest'],
   [{ 'pom.xml': '', mvnw: '' }, './mvnw test'],
   [{ 'build.gradle.kts': '', gradlew: '' }, './gradlew test'],
   [{ 'App.sln': '' }, 'dotnet test'],
-])('the test command of %j', ([files, command]) => expect(detectToolchains(folder(files))[0].test).toBe(command));
+])('the test command of %j', async ([files, command]) =>
+  expect((await detectToolchains(folder(files)))[0].test).toBe(command),
+);

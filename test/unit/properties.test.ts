@@ -90,11 +90,12 @@ test('no line of a plan is lost', () => {
   fc.assert(property, { numRuns: 1000 });
 });
 
-test('the runner finds in the generated files just the tasks, gates and title that were read', () => {
+test('the runner finds in the generated files just the tasks, gates and title that were read', async () => {
   const cwd = scratchDir();
   const render = templatesFor(cwd);
-  const property = fc.property(document, (text) => {
-    const draft = unlessRefused(() => draftPlanJob({ name: 'plan.md', text }, { cwd }));
+  const property = fc.asyncProperty(document, async (text) => {
+    unlessRefused(() => parsePlan(text));
+    const draft = await draftPlanJob({ name: 'plan.md', text }, { cwd });
     const file = (name) =>
       draft.files.filter(({ path }) => path.endsWith(name)).map(({ template, data }) => render(template, data));
     const marks = (tasks) => tasks.map(({ done, optional }) => [done, optional]);
@@ -106,7 +107,7 @@ test('the runner finds in the generated files just the tasks, gates and title th
     );
     expect(parseToml(file('job.toml')[0]).title).toBe(draft.plan.title);
   });
-  fc.assert(property, { numRuns: 400 });
+  await fc.assert(property, { numRuns: 400 });
 });
 
 test('whatever is done to a checklist, its open tasks can be brought back', () => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parsePlan } from '../../dist/plan/parse.js';
 import { jobName } from '../../dist/scaffold/name.js';
-import { decodeText } from '../../dist/system/files.js';
+import { decodeText } from '../../dist/system/encoding.js';
 
 const CLEAN =
   '# Café\n\n## Phase 1: Schema\n\n- [x] Add the täble\n  - with an index\n- [ ] Fill it\n\nVerify: `make test`\n\n## Phase 2: API\n\n- [ ] Route\n';

@@ -52,17 +52,17 @@ test('start a job, watch it stream, queue and edit a message, pick a file, stop,
     await agent.hang();
   }, HOSTILE);
   const { page, button } = await open(project);
-  await page.getByLabel('Prompt', { exact: true }).pressSequentially('Mend @sdpars');
+  await page.getByLabel('Prompt', { exact: true }).pressSequentially('Fix @sdpars');
   await page.getByRole('option', { name: 'src/deep/parser.ts' }).waitFor();
   await page.keyboard.press('Tab');
-  expect(await page.getByLabel('Prompt', { exact: true }).inputValue()).toBe('Mend @parser.ts ');
+  expect(await page.getByLabel('Prompt', { exact: true }).inputValue()).toBe('Fix @parser.ts ');
   await page.keyboard.press('Control+Enter');
 
   await page.getByText('<script>window.pwned = 1</script>').waitFor();
   expect(
     await page.evaluate('[window.pwned, document.querySelectorAll("main img, main a, main script").length]'),
   ).toEqual([undefined, 0]);
-  expect(project.calls[0].prompt).toContain('Mend src/deep/parser.ts');
+  expect(project.calls[0].prompt).toContain('Fix src/deep/parser.ts');
   expect(await page.getByText('tool output').isVisible()).toBe(false);
   await page.locator('summary', { hasText: 'npm test' }).click();
   await page.getByText('tool output').waitFor();

@@ -44,7 +44,7 @@ const demo: Handler<{ disc?: boolean }> = async (_args, { disc }, context) => {
   const agent = shellCommand([process.execPath, packagePath('dist/cli/scripted-agent.js'), isTerminal() ? '350' : '0']);
   const options = { cwd, settings: { 'agent-cmd': agent }, speakers: 'cmd' };
   const file = disc ? 'topic.md' : 'plan.md';
-  const draft = (disc ? draftDiscussion : draftPlanJob)(await readSource(file, cwd), options);
+  const draft = await (disc ? draftDiscussion : draftPlanJob)(await readSource(file, cwd), options);
   await generate(draft);
   await showParagraphs('ralphss demo', [
     [

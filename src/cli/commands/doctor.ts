@@ -31,7 +31,7 @@ const doctor: Handler<{ json?: boolean }> = async (_args, { json }, { cwd }) => 
     const [listed, missing] = [agents.find(({ name }) => name === agent.name), agent.missing(cwd)];
     if (missing && !listed) faults.push(`${missing.message} ${missing.fix}`);
     else if (listed?.fix)
-      faults.push(`${agent.name}, which your settings choose, is not ready. Mend it, or choose another with --agent.`);
+      faults.push(`${agent.name}, which your settings choose, is not ready. Fix it, or choose another with --agent.`);
   }
   if (json) printJson({ agents, faults });
   else

@@ -36,7 +36,7 @@ const scaffold: Handler<Options> = async ([file], options, context) => {
     file === undefined
       ? await (await import('../dialogs/wizard.js')).wizard(wanted, options)
       : {
-          draft: (disc ? draftDiscussion : draftPlanJob)(await readSource(file, context.cwd), wanted),
+          draft: await (disc ? draftDiscussion : draftPlanJob)(await readSource(file, context.cwd), wanted),
           force: options.force,
         };
   if (!dryRun) {

@@ -54,7 +54,7 @@ export async function review(
     log.message(printable(plan));
     for (const fault of faults) log.warn(printable(fault));
     const options = [
-      { value: 'approve', label: faults.length > 0 ? 'Save it, to mend later' : 'Approve' },
+      { value: 'approve', label: faults.length > 0 ? 'Save it, to fix later' : 'Approve' },
       { value: 'refine', label: 'Refine, with a comment' },
       { value: 'edit', label: 'Edit it myself' },
       { value: 'cancel', label: 'Cancel' },

@@ -24,13 +24,13 @@ export async function wizard(
 ): Promise<{ draft: PlanDraft; force: boolean }> {
   intro('ralphss: make a job from a plan');
   const source = await readSource(await askForPlan(wanted.cwd), wanted.cwd);
-  const first = draftPlanJob(source, wanted);
+  const first = await draftPlanJob(source, wanted);
   for (const lines of previewOf({ ...first, warnings: first.plan.warnings }, false))
     log.message(lines.map((line) => paint(line)).join('\n'));
 
   const settings = { ...wanted.settings };
   if (!settings.agent && !settings['agent-cmd']) Object.assign(settings, await askForAgent(first));
-  const draft = draftPlanJob(source, { ...wanted, settings, gates: await askForGates(first) });
+  const draft = await draftPlanJob(source, { ...wanted, settings, gates: await askForGates(first) });
   const clashes = !flags.force && !flags.dryRun && fs.existsSync(draft.dir);
   const message = `${displayPath(draft.root, draft.dir)} exists. Replace it, and lose its progress?`;
   return { draft, force: clashes ? await answerTo(confirm({ message, initialValue: false })) : Boolean(flags.force) };

@@ -39,7 +39,7 @@ export async function jobForFile(
   if (same) return { job: same, isNew: false };
 
   const kept = Object.fromEntries(Object.entries(flags).filter(([key]) => KEPT_IN_THE_JOB.includes(key)));
-  let draft = draftPlanJob(source, { cwd, settings: kept });
+  let draft = await draftPlanJob(source, { cwd, settings: kept });
   const older = madeFromIt.at(-1);
   if (older) {
     const force = fs.existsSync(draft.dir) ? ' --force' : '';
@@ -52,7 +52,7 @@ export async function jobForFile(
   // Another file can have the same name.
   const slug = draft.dir.replace(/^.*\d{4}-\d\d-\d\d_/, '');
   for (let n = 2; fs.existsSync(draft.dir); n++)
-    draft = draftPlanJob(source, { cwd, settings: kept, name: `${[...slug].slice(0, 40).join('')}-${n}` });
+    draft = await draftPlanJob(source, { cwd, settings: kept, name: `${[...slug].slice(0, 40).join('')}-${n}` });
 
   const settings = resolveSettings({ root: draft.root, flags, job: { source: file, values: draft.plan.settings } });
   requireInstalled(agentChain(settings), draft.root, settings);

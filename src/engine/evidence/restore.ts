@@ -73,7 +73,7 @@ function restoreStories(run: Run, seal: TurnSeal): string[] {
     if (!seal.hasChanged(path)) return [];
     const [before, after] = [seal.original(path) ?? '', readTextIfPresent(path) ?? ''];
     if (isReadablePrd(before) && !isReadablePrd(after)) {
-      // Left for the next turn to mend, it could lose stories unnoticed.
+      // Left for the next turn to fix, it could lose stories unnoticed.
       const savedAs = `${setAsideDir(seal.manifest.turn)}/${basename(path)}`;
       if (after) writeAtomic(join(run.job.dir, savedAs), after);
       seal.putBack(path);
@@ -81,11 +81,11 @@ function restoreStories(run: Run, seal: TurnSeal): string[] {
       run.recorder.report(`Turn ${seal.manifest.turn} ${what}. It is back as it was before.`);
       return [];
     }
-    const mended = withStoriesRestored(before, after);
-    if (!mended) return [];
-    writeAtomic(path, mended.text);
-    run.recorder.report(`Open stories vanished from ${run.settings.prd} and are back: ${listSome(mended.titles, 3)}.`);
-    return mended.titles;
+    const fixed = withStoriesRestored(before, after);
+    if (!fixed) return [];
+    writeAtomic(path, fixed.text);
+    run.recorder.report(`Open stories vanished from ${run.settings.prd} and are back: ${listSome(fixed.titles, 3)}.`);
+    return fixed.titles;
   });
 }
 

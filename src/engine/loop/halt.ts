@@ -13,23 +13,23 @@ export interface HaltFacts {
 /** Words the reason why the loop gave up. */
 export function haltEnding(reason: Halt, { tally, last, red }: HaltFacts): Ending {
   const stillRed = red ? ` ${red.summary}` : '';
-  const mend = 'Mend the code, or the check if it is wrong.';
+  const fixTheCode = 'Fix the code, or the check if it is wrong.';
   const endings: Record<Halt, [message: string, fix: string]> = {
     blocked: [
       `The agent is blocked: ${last?.claim.summary ?? 'it gave no summary.'}`,
       'Clear the obstacle, or answer in the PROMPT.md that it works from.',
     ],
     failures: [
-      `${plural(tally.failures, 'turn')} failed${tally.failures > 1 ? ' in a row' : ''}. ${last?.failure?.message}`,
+      `Stopped after ${plural(tally.failures, 'failure')}${tally.failures > 1 ? ' in a row' : ''}. ${last?.failure?.message}`,
       "The turn's raw output is in the job's logs folder.",
     ],
     gate: [
       `${plural(tally.sameOutput, 'repair turn')} in a row left the output of the check unchanged.${stillRed}`,
-      mend,
+      fixTheCode,
     ],
     stall: [
-      `The circuit is open: ${plural(tally.stalls, 'turn')} in a row made no progress (no commit, changed file or tick).${stillRed}`,
-      red ? mend : 'Make the next task smaller or clearer.',
+      `Stopped after ${plural(tally.stalls, 'turn')} in a row with no progress (no commit, changed file or tick).${stillRed}`,
+      red ? fixTheCode : 'Make the next task smaller or clearer.',
     ],
     cap: [
       `Reached the cap of ${plural(tally.iterations, 'iteration')}.${stillRed}`,

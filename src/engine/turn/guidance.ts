@@ -12,7 +12,7 @@ export interface GuidanceFacts {
   last?: TurnEnd;
   phase: string;
   workLeft: boolean;
-  /** Those that count towards the circuit breaker. */
+  /** Those that count towards --max-stalls. */
   stalls: number;
   agentFiles: string[];
   userFiles: string[];

@@ -58,7 +58,7 @@ export class Journal {
   }
 
   /** Ends a line that a crash or a full disk tore, so that it does not swallow the next event. */
-  mend(): void {
+  endTornLine(): void {
     const { size } = fs.fstatSync(this.fd);
     const last = Buffer.from('\n');
     if (size > 0) fs.readSync(this.fd, last, 0, 1, size - 1);

@@ -34,7 +34,7 @@ export class Recorder {
     try {
       // Opened late, so that a run that is refused leaves no trace.
       this.journal ??= new Journal(this.options.jobDir);
-      if (this.mayBeTorn) this.journal.mend();
+      if (this.mayBeTorn) this.journal.endTornLine();
       this.journal.append(event);
       this.mayBeTorn = false;
     } catch (error) {

@@ -67,7 +67,7 @@ export class JobState {
   branch?: EventOf<'branch'>;
   pullRequest?: string;
   /** The worktrees that exist. */
-  readonly annexes = new Map<string, { dir: string; branch: string; isReady: boolean }>();
+  readonly worktrees = new Map<string, { dir: string; branch: string; isReady: boolean }>();
   lastEventAt?: string;
   /** Over all runs, up to the last event. */
   elapsedMs = 0;
@@ -190,8 +190,8 @@ export class JobState {
         this.branch = event;
         break;
       case 'worktree':
-        if (event.stage === 'removed') this.annexes.delete(event.name);
-        else this.annexes.set(event.name, { dir: event.dir, branch: event.branch, isReady: event.stage === 'ready' });
+        if (event.stage === 'removed') this.worktrees.delete(event.name);
+        else this.worktrees.set(event.name, { dir: event.dir, branch: event.branch, isReady: event.stage === 'ready' });
         this.phase(event.name).hasHadWorktree = true;
         break;
       case 'rebase':

@@ -1,6 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import fs from 'fs-extra';
-import { decodeText, isFile, unlessMissing, writeAtomic } from '../../system/files.js';
+import { decodeText } from '../../system/encoding.js';
+import { isFile, unlessMissing, writeAtomic } from '../../system/files.js';
 import { ABSENT } from '../../system/fingerprint.js';
 import { isInside, posixRelative } from '../../system/paths.js';
 import type { SetAsideEdit } from '../journal/events.js';

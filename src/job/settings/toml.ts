@@ -10,9 +10,6 @@ export function readToml(path: string): Record<string, unknown> | undefined {
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const cause = error.message.split('\n')[0]?.replace('Invalid TOML document: ', '');
-    throw new UserError(
-      `${path}, line ${error.line}: ${cause}.`,
-      'Mend that line. Text needs quotes: max-time = "2h".',
-    );
+    throw new UserError(`${path}, line ${error.line}: ${cause}.`, 'Fix that line. Text needs quotes: max-time = "2h".');
   }
 }

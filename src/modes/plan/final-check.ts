@@ -92,7 +92,7 @@ function explained(ending: Ending, { name }: Gate): Ending {
     message: `The final check is red. ${ending.message}`,
     fix:
       name === PLAN_CHECKS
-        ? 'Mend the code, or `checks` in job.toml if the check is wrong.'
-        : `If a later phase made this gate obsolete, set \`recheck = false\` for ${name} in job.toml. If not, mend the code.`,
+        ? 'Fix the code, or `checks` in job.toml if the check is wrong.'
+        : `If a later phase made this gate obsolete, set \`recheck = false\` for ${name} in job.toml. If not, fix the code.`,
   };
 }

@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import { Landing } from '../../branches/landing.js';
 import { finishRebase } from '../../branches/rebasing.js';
-import { closeAnnex, openAnnex } from '../../branches/worktrees.js';
+import { closeWorktree, openWorktree } from '../../branches/worktrees.js';
 import type { Red } from '../../engine/loop/goal.js';
 import { iterate } from '../../engine/loop/iterate.js';
 import { answerMessages } from '../../engine/loop/messages.js';
@@ -30,7 +30,7 @@ export async function runPhases(run: Run): Promise<Ending> {
   const landing = await Landing.on(run);
   // A crash can fall between a phase's landing and the removal of its worktree.
   for (const phase of run.job.phases)
-    if (run.state.annexes.has(phase.name) && isPhaseDone(phase, run.state)) await closeAnnex(run, phase.name);
+    if (run.state.worktrees.has(phase.name) && isPhaseDone(phase, run.state)) await closeWorktree(run, phase.name);
   const work = async (phase: Phase, worker: number): Promise<Ending | undefined> =>
     refusedAsUnverified(run) ?? runPhase(run, phase, { worker, landing, allowances });
   for (;;) {
@@ -49,7 +49,7 @@ export async function runPhases(run: Run): Promise<Ending> {
 /** A suite that is red before any work would have the agent repair what it did not break. */
 async function checkBaseline(run: Run): Promise<void> {
   if (run.state.hasBaseline || run.state.turnCount > 0) return;
-  const general = testCommands(run.job.root);
+  const general = await testCommands(run.job.root);
   const leaning = run.job.phases.find(
     ({ gate, checklist }) =>
       isGeneralGate(readGateScript(gate), general) && openTasks(readChecklist(checklist)).length > 0,
@@ -81,9 +81,10 @@ async function runPhase(
   const { name } = phase;
   if (isAllOptional(phase)) return void base.emit({ type: 'phase-end', phase: name, result: 'skipped' });
   // A phase that began in a worktree ends there, even in a run without --parallel.
-  const annex = base.settings.parallel > 1 || base.state.annexes.has(name) ? await openAnnex(base, name) : undefined;
-  if (annex && 'reason' in annex) return annex;
-  const run = annex?.lane ?? base;
+  const worktree =
+    base.settings.parallel > 1 || base.state.worktrees.has(name) ? await openWorktree(base, name) : undefined;
+  if (worktree && 'reason' in worktree) return worktree;
+  const run = worktree?.lane ?? base;
   prepareLegacyPhase(run.job, phase);
   await beginPhase(run, name, phase.title);
 
@@ -91,10 +92,10 @@ async function runPhase(
   const proveGate = (): Promise<Red | undefined> =>
     proveWork(run, name, readGateScript(phase.gate).commands.length > 0 ? gateOf(phase) : undefined);
   const prove = async (): Promise<Red | Ending | undefined> =>
-    (annex && (await finishRebase(annex))) ??
+    (worktree && (await finishRebase(worktree))) ??
     (await proveGate()) ??
     (await reviewPhase(run, phase, worker)) ??
-    (annex && !isOpen() ? landing.land(annex, name, proveGate) : undefined);
+    (worktree && !isOpen() ? landing.land(worktree, name, proveGate) : undefined);
   const { cap, spent } = allowances.get(name) ?? {
     cap: Math.max(30, 2 * openTasks(readChecklist(phase.checklist)).length + 10),
     spent: 0,
@@ -111,7 +112,7 @@ async function runPhase(
     return ending;
   }
   await endPhase(run, phase);
-  await closeAnnex(base, name);
+  await closeWorktree(base, name);
   return undefined;
 }
 
@@ -139,7 +140,7 @@ async function hasChangedTree({ state, workspace, job }: Run, phase: Phase): Pro
 async function whyUnverified(run: Run, phase: Phase): Promise<string | undefined> {
   const script = readGateScript(phase.gate);
   if (script.commands.length === 0) return 'it has no check';
-  const provesNothing = isGeneralGate(script, testCommands(run.job.root)) && !(await hasChangedTree(run, phase));
+  const provesNothing = isGeneralGate(script, await testCommands(run.job.root)) && !(await hasChangedTree(run, phase));
   return provesNothing ? "its only check is the project's test command, and nothing changed" : undefined;
 }
 

@@ -64,7 +64,7 @@ export function loopPrompt(
   return { ...made, task: next && `${next.id}: ${next.title}` };
 }
 
-/** The agent edits the PRD, so a broken one is its to mend. */
+/** The agent edits the PRD, so a broken one is its to fix. */
 function storiesOf({ prd }: Settings, workDir: string): { stories?: Story[]; fault?: string } {
   try {
     return prd ? { stories: readStories(resolve(workDir, prd)) } : {};

@@ -3,7 +3,7 @@ import { agentChain } from '../../agents/registry.js';
 import { usesWorktree } from '../../branches/job-branch.js';
 import { Landing } from '../../branches/landing.js';
 import { finishRebase } from '../../branches/rebasing.js';
-import { type Annex, closeAnnex, openAnnex } from '../../branches/worktrees.js';
+import { closeWorktree, openWorktree, type Worktree } from '../../branches/worktrees.js';
 import { commitLeftovers } from '../../engine/evidence/ownership.js';
 import type { Red } from '../../engine/loop/goal.js';
 import { iterate } from '../../engine/loop/iterate.js';
@@ -139,10 +139,10 @@ class Queue {
     if (maxIterations > 0 && number >= maxIterations) this.backlog.close();
     // Each task has a worktree of its own, so it starts from all that has landed, and one that fails keeps its work.
     const own = `task-${hashOf(path ? id + before : `${run.recorder.runId}${number}`).slice(0, 8)}`;
-    const annex = this.landing && (await openAnnex(run, own));
-    if (annex && 'reason' in annex) return annex;
-    const { ending, progressed } = await this.runTask(annex?.lane ?? run.fork(), { worker, number, path, annex });
-    if (!ending) await closeAnnex(run, own);
+    const worktree = this.landing && (await openWorktree(run, own));
+    if (worktree && 'reason' in worktree) return worktree;
+    const { ending, progressed } = await this.runTask(worktree?.lane ?? run.fork(), { worker, number, path, worktree });
+    if (!ending) await closeWorktree(run, own);
     if (ending && !isOwnFault(ending)) return ending;
     // An agent often notes its work in the task's own file. A file that was rewritten is a new task, but only once.
     const isNewTask = path && asked && !this.rewritten.has(id) && isRewritten(asked, textOf(path));
@@ -167,31 +167,31 @@ class Queue {
       : undefined;
   }
 
-  /** What made an agent fail, or blocked it, may have been mended since the last run; a task's own fault has not. */
+  /** What made an agent fail, or blocked it, may have been fixed since the last run; a task's own fault has not. */
   private isSettled(id: string, version: string): boolean {
     const known = this.run.state.queued.get(id);
-    const mayBeMended = (known?.reason === 'failures' || known?.reason === 'blocked') && !this.setAside.has(id);
-    if (known?.version !== version || mayBeMended) return false;
+    const mayBeFixed = (known?.reason === 'failures' || known?.reason === 'blocked') && !this.setAside.has(id);
+    if (known?.version !== version || mayBeFixed) return false;
     if (known.fault) this.setAside.set(id, known.reason);
     return true;
   }
 
-  private async land(annex: Annex, title: string): Promise<Red | Ending | undefined> {
-    const { lane } = annex;
-    const conflict = await finishRebase(annex);
+  private async land(worktree: Worktree, title: string): Promise<Red | Ending | undefined> {
+    const { lane } = worktree;
+    const conflict = await finishRebase(worktree);
     const refusal = !conflict && (await commitLeftovers(lane, MAIN, lane.render('commit/leftovers', { phase: title })));
     const verify = async (): Promise<Red | undefined> => verifyClaim(lane);
     return (
       conflict ??
       (refusal ? refusedCommit(refusal) : undefined) ??
       (await verify()) ??
-      this.landing?.land(annex, MAIN, verify)
+      this.landing?.land(worktree, MAIN, verify)
     );
   }
 
   private async runTask(
     lane: Run,
-    { worker, number, path, annex }: { worker: number; number: number; path?: string; annex?: Annex },
+    { worker, number, path, worktree }: { worker: number; number: number; path?: string; worktree?: Worktree },
   ): Promise<{ ending?: Ending; progressed?: boolean }> {
     let task: { name: string; path: string; text: string } | undefined;
     try {
@@ -214,7 +214,7 @@ class Queue {
       cap: () => TURNS_PER_TASK,
       agents: () => agentChain(lane.settings),
       workLeft: (last) => !last || last.failure !== undefined,
-      prove: async () => (annex ? this.land(annex, task?.name ?? lane.job.title) : verifyClaim(lane)),
+      prove: async () => (worktree ? this.land(worktree, task?.name ?? lane.job.title) : verifyClaim(lane)),
       afterTurn({ changed }) {
         progressed ||= changed > 0;
       },

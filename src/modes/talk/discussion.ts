@@ -14,7 +14,7 @@ import { displayPath } from '../../system/paths.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { hashOf, plural } from '../../system/text.js';
 import { ask } from '../ask.js';
-import { mendPlan, splitOffPlan } from './written-plan.js';
+import { fixPlan, splitOffPlan } from './written-plan.js';
 
 /** The rounds, in groups that speak at the same time. */
 function stagesOf(rounds: readonly Round[]): Round[][] {
@@ -119,21 +119,21 @@ async function conclude(run: Run, isNew: boolean): Promise<Ending> {
   if (!writePlan) return { reason: 'done', message };
 
   if (isNew || !isFile(planFile)) {
-    const mended = await mendPlan(run, plan, {
+    const fixed = await fixPlan(run, plan, {
       goal: rest,
       phase: last.name,
       agents: () => agentChain(run.settings, last.agent),
     });
-    if ('reason' in mended) return mended;
-    if (mended.faults.length > 0) {
+    if ('reason' in fixed) return fixed;
+    if (fixed.faults.length > 0) {
       const fix = `Its drafts are in the job's logs. Run again, or write ${DISCUSSION_FILES.plan} yourself.`;
       return {
         reason: 'gate',
-        message: `The synthesis is written, but the plan still has faults: ${mended.faults.join(' ')}`,
+        message: `The synthesis is written, but the plan still has faults: ${fixed.faults.join(' ')}`,
         fix,
       };
     }
-    writeAtomic(planFile, `${mended.plan}\n`);
+    writeAtomic(planFile, `${fixed.plan}\n`);
   }
   return {
     reason: 'done',

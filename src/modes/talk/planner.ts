@@ -3,7 +3,7 @@ import type { Ending } from '../../job/journal/ending.js';
 import { MAIN } from '../../job/journal/events.js';
 import type { Mode } from '../../run/modes.js';
 import { ask, headed } from '../ask.js';
-import { mendPlan, splitOffPlan } from './written-plan.js';
+import { fixPlan, splitOffPlan } from './written-plan.js';
 
 const MOST_QUESTIONS = 4;
 
@@ -53,11 +53,11 @@ export function plannerMode(brief: Brief, onReply: (reply: Reply) => void): Mode
       const { plan } = splitOffPlan(answer);
       const queries = brief.mayAsk && !plan ? queriesIn(answer) : [];
       if (queries.length > 0) return replied({ queries, notes: answer });
-      const mended = await mendPlan(run, plan || answer, { ...author, goal: brief.goal });
-      // A draft that has been paid for is worth more than the reason why it could not be mended.
-      if ('reason' in mended && plan && !run.interruption)
-        return replied({ plan, faults: [`It could not be mended. ${mended.message}`] });
-      return 'reason' in mended ? mended : replied(mended);
+      const fixed = await fixPlan(run, plan || answer, { ...author, goal: brief.goal });
+      // A draft that has been paid for is worth more than the reason why it could not be fixed.
+      if ('reason' in fixed && plan && !run.interruption)
+        return replied({ plan, faults: [`It could not be fixed. ${fixed.message}`] });
+      return 'reason' in fixed ? fixed : replied(fixed);
     },
   };
 }

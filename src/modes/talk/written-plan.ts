@@ -8,7 +8,7 @@ import { UserError } from '../../system/errors.js';
 import { ask, headed, type Question } from '../ask.js';
 import { planGate } from '../plan/final-check.js';
 
-const MENDING_TURNS = 2;
+const FIXING_TURNS = 2;
 
 /** The plan in an answer, and what else it says. Models do not always keep to the tags. */
 export function splitOffPlan(answer: string): { plan: string; rest: string } {
@@ -35,7 +35,7 @@ export async function faultsOf(root: string, text: string): Promise<string[]> {
 }
 
 /** Sends a draft's faults back to its author until there are none, or it has had its turns. */
-export async function mendPlan(
+export async function fixPlan(
   run: Run,
   draft: string,
   { goal, ...author }: Pick<Question, 'phase' | 'agents'> & { goal: string },
@@ -43,8 +43,8 @@ export async function mendPlan(
   let plan = draft;
   for (let turns = 0; ; turns++) {
     const faults = await faultsOf(run.job.root, plan);
-    if (faults.length === 0 || turns === MENDING_TURNS) return { plan, faults };
-    const text = run.render('planning/mend', { goal, plan, faults });
+    if (faults.length === 0 || turns === FIXING_TURNS) return { plan, faults };
+    const text = run.render('planning/fix', { goal, plan, faults });
     const answer = await ask(run, { ...author, prompt: headed(text) });
     if (typeof answer !== 'string') return answer;
     plan = splitOffPlan(answer).plan || answer;

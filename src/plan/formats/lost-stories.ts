@@ -34,6 +34,6 @@ export function withStoriesRestored(before: string, after: string): { text: stri
   const lost = (old[oldKey] ?? []).filter((story) => !story.passes && !isKept(story));
   if (lost.length === 0) return undefined;
   const indent = /\n([ \t]+)/.exec(before)?.[1];
-  const mended = { ...now, [key]: [...kept, ...lost] };
-  return { text: `${JSON.stringify(mended, null, indent)}\n`, titles: lost.map(titleOf) };
+  const fixed = { ...now, [key]: [...kept, ...lost] };
+  return { text: `${JSON.stringify(fixed, null, indent)}\n`, titles: lost.map(titleOf) };
 }

@@ -67,7 +67,7 @@ export function readPrd(text: string): Prd {
     const [issue] = parsed.error.issues;
     throw new UserError(
       `The PRD is wrong at ${z.core.toDotPath(issue?.path ?? []) || 'its top'}: ${issue?.message}.`,
-      'Mend that field.',
+      'Fix that field.',
     );
   }
   const prd = parsed.data;

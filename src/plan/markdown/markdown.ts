@@ -88,7 +88,7 @@ export function readBlocks(lines: readonly string[]): Node[] {
   return root;
 }
 
-/** Mends slips that would hide a heading or a box from CommonMark: pasted no-break spaces, and a missing space. */
+/** Fixes slips that would hide a heading or a box from CommonMark: pasted no-break spaces, and a missing space. */
 function tidied(line: string): string {
   if (!/^(#{2,6}[^#\s]|\s*[-*+]\[)|\u00a0/.test(line)) return line;
   return line.replaceAll('\u00a0', ' ').replace(/^(#{2,6})(?=[^#\s])|^(\s*[-*+])(?=\[[ xX]\])/, '$1$2 ');

@@ -1,14 +1,15 @@
 // Branches, worktrees and remotes. Nothing here forces, and nothing removes work that is not on another branch.
+
 import { basename, join, resolve } from 'node:path';
 import fs from 'fs-extra';
+import pLimit from 'p-limit';
 import { UserError } from '../errors.js';
 import { readTextIfPresent } from '../files.js';
-import { oneAtATime } from '../mutex.js';
 import { capture } from '../process/process.js';
 import { type Refusal, Repository, refusal } from './repository.js';
 
 /** Git locks its config and its refs, and fails rather than waits. */
-const exclusively = oneAtATime();
+const exclusively = pLimit(1);
 
 export async function currentBranch(repository: Repository): Promise<string | undefined> {
   return (await repository.git(['symbolic-ref', '--quiet', '--short', 'HEAD'])).stdout.trim() || undefined;

@@ -168,7 +168,7 @@ export class Repository {
   async ask(args: readonly string[], options?: GitOptions): Promise<string> {
     const result = await this.git(args, options);
     if (result.exitCode === 0) return result.stdout;
-    throw new UserError(`git ${args[0]} failed in ${this.top}:\n${refusal(result)}`, 'Mend that, then run again.', 3);
+    throw new UserError(`git ${args[0]} failed in ${this.top}:\n${refusal(result)}`, 'Fix that, then run again.', 3);
   }
 }
 

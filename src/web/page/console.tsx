@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { withoutStatusBlock } from '../../engine/turn/status-block.js';
 import type { EventOf, JobEvent } from '../../job/journal/events.js';
+import { turnTitle } from '../../views/turn-title.js';
 import { call, messageOf, type Where } from './client.js';
 import { clockTime, duration, Empty, Markdown, type Tone } from './parts.js';
 
@@ -76,7 +77,9 @@ function TurnCard({ turn: { start, end, number, items }, where }: { turn: Turn; 
       <header>
         <strong>{start?.task ? <Markdown inline text={start.task} /> : `Turn ${number}`}</strong>
         <span class="quiet">
-          {[start?.header, start?.agent, end ? duration(end.durationMs) : 'working…'].filter(Boolean).join(' · ')}
+          {[start && turnTitle(start), start?.agent, end ? duration(end.durationMs) : 'working…']
+            .filter(Boolean)
+            .join(' · ')}
         </span>
       </header>
       {items.map(({ event, result }, index) => {

@@ -22,7 +22,7 @@ function StatusBar({ detail }: { detail: JobDetail }): VNode {
         </span>
       )}
       {pid && detail.stalls > 1 && <Badge text="stalled" tone="warn" />}
-      {status === 'stopped' && ending?.reason === 'stall' && <Badge text="circuit open" tone="bad" />}
+      {status === 'stopped' && ending?.reason === 'stall' && <Badge text="no progress" tone="bad" />}
       {detail.waitingUntil && <Badge text={`waiting until ${clockTime(detail.waitingUntil)}`} tone="warn" />}
       {detail.hasExitSignal && <Badge text="exit signal received" />}
       {status === 'done' && detail.kind === 'loop' && <Badge text={detail.verified ? 'verified' : 'unverified'} />}

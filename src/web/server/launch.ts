@@ -48,7 +48,7 @@ export async function startJob(cwd: string, form: JobForm, file: string): Promis
   agentChain(resolveSettings({ root: cwd, flags: settings }));
   const draft: Draft = isPrompt
     ? draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: form.prompt }], settings })
-    : (form.source === 'plan' ? draftPlanJob : draftDiscussion)(
+    : await (form.source === 'plan' ? draftPlanJob : draftDiscussion)(
         { ...(await readSource(file, cwd)), name: form.file },
         { cwd, settings },
       );
