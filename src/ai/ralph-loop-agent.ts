@@ -7,7 +7,7 @@ import { type AgentCall, type AgentResult, adopt } from '../library/agent.js';
 import { outcomeOf } from '../library/jobs.js';
 import { iterationCountIs, type StopCondition } from '../library/stop.js';
 import { VerifiedLoop, type VerifyCompletion } from '../library/verified-loop.js';
-import type { Mode } from '../run/modes.js';
+import type { Mode } from '../modes/mode.js';
 import { withScratchJob } from '../scaffold/scratch-job.js';
 import { type ContextManagement, History } from './history.js';
 

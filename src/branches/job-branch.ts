@@ -3,6 +3,7 @@ import { commitLeftovers } from '../engine/evidence/ownership.js';
 import type { Run } from '../engine/run.js';
 import type { Ending } from '../job/journal/ending.js';
 import { MAIN } from '../job/journal/events.js';
+import { appliesTo, traitsOf } from '../job/kinds.js';
 import { readPrd } from '../plan/formats/prd.js';
 import { UserError } from '../system/errors.js';
 import { isFile, readTextIfPresent } from '../system/files.js';
@@ -15,10 +16,10 @@ const WHOLE_JOB = 'job';
 
 /** A job stays where it began, since its ticks describe that branch. */
 function wishOf({ state, settings, job }: Run): { isWanted: boolean; inWorktree: boolean } {
-  const inWorktree = job.kind !== 'disc' && (state.branch?.inWorktree ?? settings.worktree);
+  const inWorktree = traitsOf(job).writes && (state.branch?.inWorktree ?? settings.worktree);
   return {
     inWorktree,
-    isWanted: job.kind !== 'disc' && Boolean(state.branch || settings.branch || settings.pr || inWorktree),
+    isWanted: traitsOf(job).writes && Boolean(state.branch || settings.branch || settings.pr || inWorktree),
   };
 }
 
@@ -37,7 +38,7 @@ export async function branchNameOf(run: Run): Promise<string> {
   // A name comes round again: a loop's with the same prompt on the same day, and a plan's when its job was removed.
   const repository = run.workspace.repository as Repository;
   const isTaken =
-    job.kind !== 'loop' ||
+    !traitsOf(job).hasGates ||
     ((await hasBranch(repository, job.name)) &&
       !state.worktrees.has(WHOLE_JOB) &&
       (await currentBranch(repository)) !== job.name);
@@ -46,7 +47,7 @@ export async function branchNameOf(run: Run): Promise<string> {
 
 export async function requireBranchable(run: Run): Promise<void> {
   const { repository } = run.workspace;
-  const isParallel = run.job.kind === 'loop' && run.settings.parallel > 1;
+  const isParallel = appliesTo(run.job.kind, 'parallel') && run.settings.parallel > 1;
   if (!wishOf(run).isWanted && !isParallel) return;
   if (!repository || !(await headOf(repository))) {
     throw new UserError(
@@ -103,7 +104,7 @@ export async function onJobBranch(run: Run, work: (lane: Run) => Promise<Ending>
   const ending = await work(lane);
   // A branch is how this work is handed over, and a prompt need not have asked for commits.
   const refusal =
-    run.job.kind !== 'loop' &&
+    !traitsOf(run.job).hasGates &&
     !run.interruption &&
     (await commitLeftovers(lane, MAIN, run.render('commit/leftovers', { phase: run.job.title })));
   if (refusal) run.recorder.report(`Git refused to commit the remaining work:\n${refusal}`);

@@ -1,12 +1,7 @@
 import { type Command, Option } from 'commander';
-import {
-  appliesTo,
-  type JobKind,
-  keyOf,
-  SETTING_ENTRIES,
-  type SettingName,
-  type WrittenSettings,
-} from '../job/settings/setting-table.js';
+import type { JobKind } from '../job/kinds.js';
+import { appliesTo } from '../job/kinds.js';
+import { keyOf, SETTING_ENTRIES, type SettingName, type WrittenSettings } from '../job/settings/setting-table.js';
 
 const PLACEHOLDERS: Record<string, string> = { count: 'n', dollars: 'usd', duration: 'time' };
 

@@ -3,6 +3,8 @@ import fs from 'fs-extra';
 import { z } from 'zod';
 import { UserError } from '../system/errors.js';
 import { didYouMean } from '../system/text.js';
+import type { JobKind } from './kinds.js';
+import { JOB_KINDS, traitsOf } from './kinds.js';
 import {
   JOB_FILE,
   PHASES_DIR,
@@ -14,8 +16,8 @@ import {
   roundFiles,
 } from './layout.js';
 import { isLegacyJob, loadLegacyJob } from './legacy.js';
-import { JOB_KINDS, type JobKind, SETTING_KEYS } from './settings/setting-table.js';
-import { defaultsFor, type Layer } from './settings/settings.js';
+import { SETTING_KEYS } from './settings/setting-table.js';
+import type { Layer } from './settings/settings.js';
 import { readToml } from './settings/toml.js';
 import { type PromptPart, promptPartSchema, type Step, stepSchema } from './steps.js';
 
@@ -119,9 +121,7 @@ export function loadJob({ dir, name, root }: JobPlace): Job {
   const table = readToml(file);
   if (!table) throw new UserError(`${dir} is not a job: it has no ${JOB_FILE}.`, 'Make one with `ralphss scaffold`.');
   const data = parseJobFile(table, file);
-  const parts = ({ loop: 'phases', disc: 'rounds', pipeline: 'steps', prompt: undefined, queue: undefined } as const)[
-    data.kind
-  ];
+  const { madeOf: parts, defaults } = traitsOf(data);
   if (parts && data[parts].length === 0)
     throw new UserError(`${file} lists no ${parts}.`, `Add a [[${parts}]] table, or scaffold the job again.`);
   const settings = Object.entries(table).filter(([key]) => !(key in jobSchema.shape));
@@ -130,7 +130,7 @@ export function loadJob({ dir, name, root }: JobPlace): Job {
     kind: data.kind,
     title: data.title || place.name,
     source: data.source,
-    settings: { source: file, values: Object.fromEntries(settings), defaults: defaultsFor(data.kind) },
+    settings: { source: file, values: Object.fromEntries(settings), defaults: defaults },
     branchName: data['branch-name'],
     prompt: data.prompt,
     steps: data.steps,

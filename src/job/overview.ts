@@ -96,7 +96,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
   ];
   if (phases.length === 0) phases.push(mainOverview(job, state));
   const outputs =
-    job.kind === 'disc'
+    job.rounds.length > 0
       ? [DISCUSSION_FILES.synthesis, ...(job.writePlan ? [DISCUSSION_FILES.plan] : [])].map((name) =>
           join(job.dir, name),
         )

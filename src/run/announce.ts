@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { labelOf } from '../agents/agent.js';
 import type { Run } from '../engine/run.js';
 import { isFinished, overviewOf } from '../job/overview.js';
+import type { Mode } from '../modes/mode.js';
 import { packageVersion } from '../system/paths.js';
 import { identify } from '../system/process/process-table.js';
-import type { Mode } from './modes.js';
 
 /** Opens a run's record, and says what its agents are allowed to do. */
 export function announce(run: Run, { access, agents }: Mode, warnings: readonly string[], orphans: number): void {

@@ -8,6 +8,7 @@ import { readParts } from '../engine/turn/prompt-parts.js';
 import { countTasks, readChecklist } from '../job/checklist.js';
 import { readGateScript, toothlessLines } from '../job/gate-script.js';
 import type { Job, Phase } from '../job/job.js';
+import { appliesTo, traitsOf } from '../job/kinds.js';
 import { DISCUSSION_FILES, journalFile } from '../job/layout.js';
 import { holdJobFiles } from '../job/seal/job-files.js';
 import { matchProtected } from '../job/seal/seal-store.js';
@@ -44,7 +45,7 @@ export async function checkJob(job: Job, settings: Settings): Promise<Finding[]>
   findings.push(...checkPlanless(job, settings));
   const needed = [
     ...job.rounds.map(({ instruction }) => instruction),
-    ...(job.kind === 'disc' ? [join(job.dir, DISCUSSION_FILES.topic)] : []),
+    ...(job.rounds.length > 0 ? [join(job.dir, DISCUSSION_FILES.topic)] : []),
   ];
   findings.push(...missingFiles(job, needed));
   for (const [name, path] of Object.entries({ 'mcp-config': settings.mcpConfig, 'hooks-file': settings.hooksFile })) {
@@ -75,9 +76,11 @@ function checkPlanless(job: Job, settings: Settings): Finding[] {
   for (const step of stepsOf(job, settings)) limitsOf(step);
   const isEmpty = readParts(job.prompt, job.root).trim() === '';
   const { prd, watch, every, serve } = settings;
-  if (prd && (job.kind === 'prompt' || job.kind === 'pipeline')) readStories(resolve(job.root, prd));
-  if (job.kind === 'prompt' && isEmpty && !prd) return error('The prompt is empty.', 'Say what the agent is to do.');
-  if (job.kind !== 'queue') return [];
+  const { loopsToGoal, hasOwnTurn, takesTasks } = traitsOf(job);
+  if (prd && appliesTo(job.kind, 'prd')) readStories(resolve(job.root, prd));
+  if (loopsToGoal && hasOwnTurn && isEmpty && !prd)
+    return error('The prompt is empty.', 'Say what the agent is to do.');
+  if (!takesTasks) return [];
   if (watch.length === 0 && !every && serve === undefined)
     return error('The queue has no trigger.', 'Give --watch DIR, --every 10m or --serve PORT.');
   if (every && isEmpty) return error('--every has no prompt to run.', 'Say what the agent is to do.');

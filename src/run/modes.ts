@@ -1,34 +1,23 @@
-import type { Access, Agent } from '../agents/agent.js';
 import { agentChain } from '../agents/registry.js';
 import { runEvent, stepsOf } from '../engine/loop/steps.js';
-import type { Run } from '../engine/run.js';
 import type { Job } from '../job/job.js';
-import type { Ending } from '../job/journal/ending.js';
-import type { Settings } from '../job/settings/setting-table.js';
+import type { KindTraits } from '../job/kinds.js';
+import { traitsOf } from '../job/kinds.js';
+import type { Mode } from '../modes/mode.js';
 import { runPhases } from '../modes/plan/phases.js';
 import { runPromptLoop, verifyAgain } from '../modes/prompt/prompt-loop.js';
 import { runQueue } from '../modes/queue/queue.js';
 import { runDiscussion } from '../modes/talk/discussion.js';
 
-/** What differs from one kind of job to the next. Limits, budget, resume and views come with the engine. */
-export interface Mode {
-  access: Access;
-  /** All that it may call, so that a missing one is reported before the first turn. */
-  agents(job: Job, settings: Settings): Agent[];
-  run(run: Run): Promise<Ending>;
-  /** After closing steps. Nothing means that the ending stands. */
-  proveAgain?(run: Run): Promise<Ending | undefined>;
-}
-
 const promptMode: Mode = {
   access: 'work',
-  agents: (job, settings) => (job.kind === 'pipeline' ? [] : agentChain(settings)),
+  agents: (job, settings) => (traitsOf(job).hasOwnTurn ? agentChain(settings) : []),
   run: runPromptLoop,
   proveAgain: (run) => verifyAgain(run, 'the closing steps'),
 };
 
-const MODES: Record<Job['kind'], Mode> = {
-  loop: {
+const MODES: Record<KindTraits['mode'], Mode> = {
+  plan: {
     access: 'work',
     agents: ({ phases }, settings) =>
       [...new Set([...phases.map(({ agent }) => agent), ...(settings.review ? [settings.review] : [])])].flatMap(
@@ -38,9 +27,8 @@ const MODES: Record<Job['kind'], Mode> = {
     proveAgain: runPhases,
   },
   prompt: promptMode,
-  pipeline: promptMode,
   queue: { ...promptMode, run: runQueue },
-  disc: {
+  talk: {
     access: 'read-only',
     agents: ({ rounds }, settings) =>
       [...new Set(rounds.map(({ agent }) => agent))].flatMap((own) => agentChain(settings, own)),
@@ -49,8 +37,8 @@ const MODES: Record<Job['kind'], Mode> = {
 };
 
 /** A kind's mode, with the job's lifecycle steps around it. */
-export function modeOf({ kind }: Job): Mode {
-  const mode = MODES[kind];
+export function modeOf(job: Pick<Job, 'kind'>): Mode {
+  const mode = MODES[traitsOf(job).mode];
   return {
     access: mode.access,
     agents: (job, settings) => [

@@ -3,11 +3,12 @@ import { requireBranchable, usesWorktree } from '../branches/job-branch.js';
 import { requirePullRequestTools } from '../branches/pull-request.js';
 import type { Run } from '../engine/run.js';
 import { requireConfinement } from '../engine/turn/confine.js';
-import { appliesTo, keyOf, SETTING_ENTRIES } from '../job/settings/setting-table.js';
+import { appliesTo, traitsOf } from '../job/kinds.js';
+import { keyOf, SETTING_ENTRIES } from '../job/settings/setting-table.js';
+import type { Mode } from '../modes/mode.js';
 import { UserError } from '../system/errors.js';
 import { IDENTITY_FIX } from '../system/git/repository.js';
 import { checkJob } from './check.js';
-import type { Mode } from './modes.js';
 
 /** Refuses a run that could only waste calls. Resolves to the warnings. */
 export async function preflight(run: Run, mode: Mode): Promise<string[]> {
@@ -22,10 +23,10 @@ export async function preflight(run: Run, mode: Mode): Promise<string[]> {
 
   await requireBranchable(run);
   if (settings.pr) await requirePullRequestTools(run);
-  const inWorktrees = usesWorktree(run) || (job.kind === 'loop' && settings.parallel > 1);
+  const inWorktrees = usesWorktree(run) || (appliesTo(job.kind, 'parallel') && settings.parallel > 1);
   if (inWorktrees && Object.keys((await run.tree()).loose).length > 0)
     warnings.push('Worktrees start from the last commit, without your uncommitted files.');
-  if (job.kind !== 'loop' && !inWorktrees && !settings.pr && !settings.branch) return warnings;
+  if (!traitsOf(job).hasGates && !inWorktrees && !settings.pr && !settings.branch) return warnings;
   if (!workspace.repository) return [...warnings, 'This is not a git repository, so the work will not be committed.'];
   if (await workspace.repository.hasIdentity()) return warnings;
   throw new UserError('Git has no identity here, so nothing could be committed.', IDENTITY_FIX, 3);

@@ -11,17 +11,19 @@ import { type Ending, endingOf, exitCodeOf } from '../job/journal/ending.js';
 import { type EventSink, MESSAGE_STEP } from '../job/journal/events.js';
 import { Recorder } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
+import { traitsOf } from '../job/kinds.js';
 import { isBookkeeping } from '../job/layout.js';
 import { type Overview, overviewOf } from '../job/overview.js';
 import { discardSeals, SealStore } from '../job/seal/seal-store.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
+import type { Mode } from '../modes/mode.js';
 import { checksHashOf } from '../modes/plan/final-check.js';
 import { verifyAgain } from '../modes/prompt/prompt-loop.js';
 import { setRoundsAside } from '../modes/talk/discussion.js';
 import { type Clock, systemClock } from '../system/clock.js';
 import { Workspace } from '../system/workspace.js';
 import { announce } from './announce.js';
-import { type Mode, modeOf } from './modes.js';
+import { modeOf } from './modes.js';
 import { Notifier } from './notify.js';
 import { preflight } from './preflight.js';
 import { recover, unsealAfterCrash } from './recover.js';
@@ -107,7 +109,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const { log, label, watch } = run.settings;
     if (log) listeners.push(turnLog(resolve(place.root, log), label));
     workspace.overlook(
-      [...(log ? [log] : []), ...(run.job.kind === 'queue' ? watch : [])].map((path) => resolve(place.root, path)),
+      [...(log ? [log] : []), ...(traitsOf(job).takesTasks ? watch : [])].map((path) => resolve(place.root, path)),
     );
     if (options.fresh) askForFreshContext(place.dir);
     const work = (!options.mode && afterLoop(run)) || (options.onlyMessages ? answerOnly : mode.run);
@@ -147,10 +149,10 @@ function finishedBefore({ job, state, settings }: Run): Omit<Outcome, 'alreadyDo
   const overview = overviewOf(job, state);
   const { status, ending, phases } = overview;
   const hasMoreToDo =
-    job.kind === 'queue' ||
+    traitsOf(job).takesTasks ||
     state.run?.end?.checksHash !== checksHashOf(job, settings) ||
     (settings.pr && state.pullRequest === undefined) ||
-    (job.kind !== 'disc' && queuedMessages(job.dir).length > 0) ||
+    (traitsOf(job).writes && queuedMessages(job.dir).length > 0) ||
     (settings.strict && phases.some((phase) => phase.status === 'unverified'));
   if (status !== 'done' || !ending || hasMoreToDo) return undefined;
   const isUnreviewed = settings.review && job.phases.some(({ name }) => state.phase(name).reviews.length === 0);
@@ -163,8 +165,7 @@ function finishedBefore({ job, state, settings }: Run): Omit<Outcome, 'alreadyDo
 /** A loop that has done its work is not paid for again because of a message or a pull request. */
 function afterLoop({ job, state, settings }: Run): Mode['run'] | undefined {
   const { message, checksHash } = state.workDone ?? {};
-  const isLoop = job.kind === 'prompt' || job.kind === 'pipeline';
-  if (!isLoop || !message || checksHash !== checksHashOf(job, settings)) return undefined;
+  if (!traitsOf(job).loopsToGoal || !message || checksHash !== checksHashOf(job, settings)) return undefined;
   return async (run) => {
     const { ending, answered } = await answerMessages(run, { phase: MESSAGE_STEP });
     const setback = ending ?? (answered > 0 ? await verifyAgain(run, 'your message') : undefined);

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { Job } from '../job/job.js';
+import { traitsOf } from '../job/kinds.js';
 import { type Shelf, shelfDir } from '../job/layout.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { isInside, OWN_BIN, posixRelative } from '../system/paths.js';
@@ -40,7 +41,7 @@ export function runScript(title: string, kind: Job['kind']): DraftFile {
   return {
     path: 'run.sh',
     template: 'job/run.sh',
-    data: { title, ownBin: OWN_BIN, isDiscussion: kind === 'disc' },
+    data: { title, ownBin: OWN_BIN, isDiscussion: !traitsOf({ kind }).writes },
     executable: true,
   };
 }

@@ -1,4 +1,5 @@
 import type { NodePlopAPI } from 'plop';
+import { traitsOf } from '../job/kinds.js';
 import { errorMessage, explainError } from '../system/errors.js';
 import { displayPath } from '../system/paths.js';
 import { draftDiscussion } from './discussion-draft.js';
@@ -32,7 +33,7 @@ const GENERATORS: Record<
   },
 };
 
-export const generatorFor = ({ kind }: Draft): string => (kind === 'disc' ? 'ralphss-disc' : 'ralphss-loop');
+export const generatorFor = (draft: Draft): string => `ralphss-${traitsOf(draft).shelf}`;
 
 export default function plopfile(plop: NodePlopAPI): void {
   plop.setDefaultInclude({ generators: true });

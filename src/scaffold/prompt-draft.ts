@@ -1,9 +1,9 @@
 import { basename, resolve } from 'node:path';
 import fs from 'fs-extra';
 import type { Job } from '../job/job.js';
+import { traitsOf } from '../job/kinds.js';
 import { JOB_FILE } from '../job/layout.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
-import { defaultsFor } from '../job/settings/settings.js';
 import type { PromptPart, Step } from '../job/steps.js';
 import { displayPath } from '../system/paths.js';
 import { clip, hashOf, oneLine } from '../system/text.js';
@@ -36,20 +36,17 @@ export function draftPromptJob({
   settings,
   ...options
 }: PromptJobOptions): PromptDraft {
+  const { shelf, takesTasks, defaults } = traitsOf({ kind });
   const root = fs.realpathSync(cwd);
   const words = prompt.map((part) => ('text' in part ? part.text : basename(part.file, '.md'))).join(' ');
   const title = clip(oneLine(String(settings.label ?? options.title ?? words)), 80) || kind;
-  const first = jobDirFor(root, 'loop', jobName({}, title, name ?? (slugOf(title) || kind)));
+  const first = jobDirFor(root, shelf, jobName({}, title, name ?? (slugOf(title) || kind)));
   let dir = first;
   for (let count = 2; fs.existsSync(dir); count++) dir = `${first}-${count}`;
   // The same command again finds its job by this. A queue stays the same queue whatever its limits.
-  const identity =
-    kind === 'queue'
-      ? [
-          [settings.watch ?? []].flat().map((folder) => displayPath(root, resolve(root, String(folder)))),
-          settings.label,
-        ]
-      : settings;
+  const identity = takesTasks
+    ? [[settings.watch ?? []].flat().map((folder) => displayPath(root, resolve(root, String(folder)))), settings.label]
+    : settings;
   const source = { path: '', hash: hashOf(JSON.stringify([kind, name, prompt, steps, identity])) };
   const files = [
     runScript(title, kind),
@@ -59,7 +56,7 @@ export function draftPromptJob({
       data: { ...jobFileData(kind, title, source, settings), prompt, steps },
     },
   ];
-  const layer = { source: options.title ?? 'the command line', values: settings, defaults: defaultsFor(kind) };
+  const layer = { source: options.title ?? 'the command line', values: settings, defaults: defaults };
   const job: Job = {
     dir,
     root,
@@ -76,7 +73,7 @@ export function draftPromptJob({
     rounds: [],
     writePlan: false,
   };
-  const isTwin = kind === 'queue' && dir !== first;
+  const isTwin = takesTasks && dir !== first;
   const twin = `This is a new queue, which does not know what ${basename(first)} has finished. To keep that one, edit its job.toml.`;
   return { root, dir, kind, title, files, warnings: isTwin ? [twin] : [], job };
 }

@@ -1,3 +1,4 @@
+import { MAIN } from '../job/journal/events.js';
 import { isFinished, type Overview } from '../job/overview.js';
 import { listSome, plural } from '../system/text.js';
 
@@ -33,8 +34,8 @@ export function attentionFor(overview: Overview): Attention[] {
   return sections.filter(({ items }) => items.length > 0);
 }
 
-export function whatIsLeft({ phases, status, kind, tasks }: Overview): string[] {
-  if (kind !== 'loop' && kind !== 'disc') return tasks.open > 0 ? [plural(tasks.open, 'task')] : [];
+export function whatIsLeft({ phases, status, tasks }: Overview): string[] {
+  if (phases.every(({ name }) => name === MAIN)) return tasks.open > 0 ? [plural(tasks.open, 'task')] : [];
   const left = phases
     .filter((phase) => !isFinished(phase))
     .flatMap(({ name, openTasks }) => {

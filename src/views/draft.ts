@@ -7,7 +7,7 @@ import type { Line } from './style.js';
 /** What `scaffold --json` prints. Scripts rely on it. */
 export function draftJson(draft: PlanDraft | DiscussionDraft): object {
   const { root, dir, kind, warnings } = draft;
-  if (draft.kind === 'disc')
+  if ('rounds' in draft)
     return { dir: displayPath(root, dir), kind, verify: [], warnings, phases: [], rounds: draft.rounds };
   const { checks, phases } = draft;
   return {
@@ -39,7 +39,7 @@ function gateLines({ gate, gateFrom, checks }: DraftPhase, detailed: boolean): L
 /** How a file was read. `detailed` adds every task, what was left out, and line numbers. */
 export function previewOf(draft: PlanDraft | DiscussionDraft, detailed: boolean): Line[][] {
   const body =
-    draft.kind === 'disc'
+    'rounds' in draft
       ? [draft.rounds.map(({ name, title }) => ({ text: `${name}: ${title}` }))]
       : planPreview(draft, detailed);
   const warnings = draft.warnings.map((warning): Line => ({ text: `! ${warning}`, tone: 'warn' }));

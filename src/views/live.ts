@@ -2,6 +2,8 @@ import truncate from 'cli-truncate';
 import type { JobEvent, TurnStart } from '../job/journal/events.js';
 import type { JobState } from '../job/journal/state.js';
 import { shownSpend } from '../job/journal/usage.js';
+import type { KindTraits } from '../job/kinds.js';
+import { traitsOf } from '../job/kinds.js';
 import { formatDuration, formatTime, printable } from '../system/text.js';
 import { type LineOptions, narrator } from './event-lines.js';
 import { formatUse } from './figures.js';
@@ -20,7 +22,7 @@ const FRAME_MS = 200;
 export class LiveView implements View {
   private readonly narrate: (event: JobEvent) => Line[];
   private footerHeight = 0;
-  private kind = '';
+  private traits: KindTraits | undefined;
   private turn: TurnStart | undefined;
   private readonly finished = new Set<string>();
   private phases: string[] = [];
@@ -39,7 +41,7 @@ export class LiveView implements View {
   show(event: JobEvent): void {
     this.state.apply(event);
     if (event.type === 'run-start') {
-      this.kind = event.kind;
+      this.traits = traitsOf(event);
       for (const { name, finished } of event.phases) if (finished) this.finished.add(name);
     } else if (event.type === 'phase-end') this.finished.add(event.phase);
     if (event.type === 'run-start') [this.phases, this.began] = [event.phases.map(({ name }) => name), Date.now()];
@@ -49,7 +51,7 @@ export class LiveView implements View {
     else if (event.type === 'turn-end' || event.type === 'gate-end') this.activity = 'checking';
     if (event.type === 'turn-start' && !event.step) this.turn = event;
     if (event.type === 'step-start') this.activity = `running ${event.step}`;
-    if (this.kind === 'queue' && (event.type === 'run-start' || event.type === 'task-end'))
+    if (this.traits?.takesTasks && (event.type === 'run-start' || event.type === 'task-end'))
       this.activity = 'waiting for tasks';
     const lines = this.narrate(event);
     if (lines.length > 0) this.draw(lines);
@@ -84,14 +86,13 @@ export class LiveView implements View {
     };
     const spinner = SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length];
     const elapsed = formatDuration(Math.floor((Date.now() - this.began) / 1000) * 1000);
-    const parts = bar(this.kind === 'disc' ? 'Rounds' : 'Phases', this.finished.size, phases.length);
+    const parts = bar(this.traits?.unit === 'rounds' ? 'Rounds' : 'Phases', this.finished.size, phases.length);
     const { iteration = 0, cap = 0 } = this.turn ?? {};
     const loop = `${cap > 0 ? bar('Iterations', iteration, cap) : `Iteration ${iteration}`}${open + done > 0 ? `  ${bar('Tasks', done, done + open)}` : ''}`;
-    const progress: Record<string, string> = {
-      loop: `${parts}  ${bar('Tasks', done, done + open)}`,
-      disc: parts,
+    const progress: Record<KindTraits['mode'], string> = {
+      plan: `${parts}  ${bar('Tasks', done, done + open)}`,
+      talk: parts,
       prompt: loop,
-      pipeline: loop,
       queue: `Tasks done: ${done}`,
     };
     const workers = this.state.openTurns.size > 1 ? [...this.state.openTurns.values()] : [];
@@ -103,7 +104,7 @@ export class LiveView implements View {
           : this.activity;
     const lines: Line[] = [
       { text: '─'.repeat(width), tone: 'dim' },
-      ...(progress[this.kind] ? [{ text: progress[this.kind] as string }] : []),
+      ...(this.traits ? [{ text: progress[this.traits.mode] }] : []),
       ...workers.map((turn) => ({ text: `  ${turn.phase} · ${turn.agent} · ${turn.task ?? turnTitle(turn)}` })),
       { text: `${spinner} ${activity} · ${elapsed} · ${formatUse(shownSpend(this.state.spend))}`, tone: 'dim' },
     ];

@@ -1,4 +1,5 @@
 import type { GateEnd } from '../job/journal/events.js';
+import { traitsOf } from '../job/kinds.js';
 import type { Overview } from '../job/overview.js';
 import type { Render } from '../job/templates.js';
 import { readTextIfPresent } from '../system/files.js';
@@ -23,8 +24,8 @@ export function reportOf(overview: Overview, render: Render, command: string): s
   const isDone = overview.status === 'done';
   const report = render('report/report.md', {
     ...overview,
-    hasGates: overview.kind === 'loop',
-    hasWork: overview.kind !== 'disc',
+    hasGates: traitsOf(overview).hasGates,
+    hasWork: traitsOf(overview).writes,
     outputs: overview.outputs.map((path) => readTextIfPresent(path)?.trim()),
     headline: headline(overview).text,
     fix: overview.ending?.fix,

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { MAIN } from '../job/journal/events.js';
 import type { JobState } from '../job/journal/state.js';
+import { traitsOf } from '../job/kinds.js';
 import { RUN_SCRIPT } from '../job/layout.js';
 import { isLegacyJob } from '../job/legacy.js';
 import type { Overview, PhaseOverview } from '../job/overview.js';
@@ -85,7 +86,9 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
         );
   const paragraphs: Line[][] = [
     [headline(overview), ...(fix ? [{ text: withOwnCommand(fix, cwd) }] : [])],
-    phases.map((phase) => phaseLine(phase, overview.kind !== 'disc' && phase.tasks.open + phase.tasks.done > 0)),
+    phases.map((phase) =>
+      phaseLine(phase, traitsOf(overview).unit === 'tasks' && phase.tasks.open + phase.tasks.done > 0),
+    ),
     [overview.branch && `On the branch ${overview.branch}`, overview.pullRequest].flatMap((text) =>
       text ? { text } : [],
     ),

@@ -1,6 +1,7 @@
 import { queuedMessages, reviseMessage } from '../../job/control/inbox.js';
 import { sayTo } from '../../job/control/steer.js';
 import { loadJob } from '../../job/job.js';
+import { traitsOf } from '../../job/kinds.js';
 import { answerOf } from '../../job/overview.js';
 import { UserError } from '../../system/errors.js';
 import { print } from '../../views/style.js';
@@ -31,7 +32,7 @@ const say: Handler<Options> = async ([text, named], options, context) => {
   const { result: exitCode } = await sayTo(job, text, async () =>
     (await import('../launch/watch-run.js')).watchRun(job, { flags: settingsIn(options), onlyMessages: true }, context),
   );
-  if (job.kind === 'disc')
+  if (!traitsOf(job).writes)
     print([
       job.rounds.every(answerOf)
         ? `${job.name} is over. Rounds that you redo, with --from-round, will see that as your remark.`

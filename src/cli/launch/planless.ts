@@ -1,8 +1,10 @@
 // What `loop`, `queue` and `pipeline` share: check the job, then show it or run it.
+
 import { join } from 'node:path';
 import { requireInstalled } from '../../agents/registry.js';
 import { startOrRemove } from '../../job/control/remove.js';
 import { type JobPlace, placeOf } from '../../job/job.js';
+import { traitsOf } from '../../job/kinds.js';
 import { JOB_FILE } from '../../job/layout.js';
 import { resolveSettings } from '../../job/settings/settings.js';
 import { templatesFor } from '../../job/templates.js';
@@ -58,7 +60,7 @@ function earlierJob({ job: wanted, files }: PromptDraft, { cwd }: Context): JobP
   const same = listJobs(cwd).findLast(
     ({ job }) => job?.root === wanted.root && job.source?.hash === wanted.source?.hash,
   );
-  if (wanted.kind !== 'queue')
+  if (!traitsOf(wanted).takesTasks)
     return ['crashed', 'running', 'waiting', 'paused'].includes(same?.overview?.status ?? '') ? same : undefined;
   const jobFile = files.find(({ path }) => path === JOB_FILE);
   const hasOtherFlags = JSON.stringify(same?.job?.settings.values) !== JSON.stringify(wanted.settings.values);

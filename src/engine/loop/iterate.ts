@@ -1,6 +1,7 @@
 import { type Agent, labelOf } from '../../agents/agent.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { madeProgress, wasTurnedAway } from '../../job/journal/events.js';
+import { traitsOf } from '../../job/kinds.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { clip } from '../../system/text.js';
 import { keepToOwnBranch } from '../evidence/own-branch.js';
@@ -163,10 +164,9 @@ class Attempt {
     const before = access === 'work' ? await run.tree() : undefined;
     const owners = ownersOf(run, before ?? { loose: {} });
     // The job's last turn may be another task's.
-    const last =
-      goal.isOpenEnded && !this.last && run.job.kind === 'queue'
-        ? undefined
-        : ((run.job.kind === 'queue' ? this.last : run.state.phase(phase).lastTurn) ?? run.state.lastTurn);
+    const last = traitsOf(run.job).takesTasks
+      ? (this.last ?? (goal.isOpenEnded ? undefined : run.state.lastTurn))
+      : (run.state.phase(phase).lastTurn ?? run.state.lastTurn);
     const workLeft = checklist !== undefined && goal.workLeft(this.last);
     const agentFiles = goal.isOpenEnded ? [] : owners.agentFiles;
     const red = this.proof === 'red' && this.red ? [this.red.guidance] : [];

@@ -1,6 +1,7 @@
 import { agentChain } from '../../agents/registry.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { MESSAGE_STEP } from '../../job/journal/events.js';
+import { traitsOf } from '../../job/kinds.js';
 import type { Run } from '../run.js';
 import type { Goal } from './goal.js';
 import { iterate } from './iterate.js';
@@ -14,7 +15,7 @@ export async function answerMessages(
 ): Promise<{ ending?: Ending; answered: number }> {
   const { steering, state } = run;
   let answered = 0;
-  if (steering.isAnswering || run.job.kind === 'disc') return { answered };
+  if (steering.isAnswering || !traitsOf(run.job).writes) return { answered };
   steering.isAnswering = true;
   try {
     for (; ; answered++) {
@@ -27,7 +28,7 @@ export async function answerMessages(
         summaries: state.summaries,
         text: message.text,
         job: run.job,
-        isPlan: run.job.kind === 'loop',
+        isPlan: traitsOf(run.job).hasGates,
       });
       const { ending } = await iterate(run, {
         ...site,

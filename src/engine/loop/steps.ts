@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { agentChain } from '../../agents/registry.js';
 import type { Job } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
+import { traitsOf } from '../../job/kinds.js';
 import { stepLog } from '../../job/layout.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { parseLayer } from '../../job/settings/settings.js';
@@ -19,7 +20,7 @@ const DEFAULT_RETRIES = 2;
 
 /** A job's own steps and those of the hook settings, in the order in which they run. */
 export function stepsOf(job: Job, settings: Settings): Step[] {
-  if (job.kind === 'disc') return [];
+  if (!traitsOf(job).writes) return [];
   return inRunningOrder([...job.steps, ...hookSteps(settings, (word) => toPart(word, job.root))]);
 }
 

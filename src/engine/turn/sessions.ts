@@ -1,12 +1,13 @@
 import type { Agent, AgentCall } from '../../agents/agent.js';
 import { MESSAGE_STEP, type TurnStart } from '../../job/journal/events.js';
+import { traitsOf } from '../../job/kinds.js';
 import type { Run } from '../run.js';
 
 export const SESSION_LIFE_MS: number = 24 * 3_600_000;
 
 /** Which kept context a turn belongs to, if any. Most CLIs tie a session to its folder; hooks and reviews start fresh. */
 export function sessionKeyOf(run: Run, agent: Agent, { step, worker }: TurnStart): string | undefined {
-  const keeps = run.settings.keepContext && run.job.kind !== 'disc' && (!step || step === MESSAGE_STEP);
+  const keeps = run.settings.keepContext && traitsOf(run.job).writes && (!step || step === MESSAGE_STEP);
   return keeps ? `${agent.name} ${worker} ${run.workspace.dir}` : undefined;
 }
 

@@ -3,6 +3,7 @@ import { isAlive } from '../../system/process/process-table.js';
 import { shellQuote } from '../../system/process/shell.js';
 import type { Job, JobPlace } from '../job.js';
 import { JobState } from '../journal/state.js';
+import { traitsOf } from '../kinds.js';
 import { type Order, queuedMessages, queueMessage, reviseMessage, sendOrder } from './inbox.js';
 
 export const isRunning = ({ run }: JobState): boolean => run !== undefined && !run.end && isAlive(run.owner);
@@ -25,7 +26,7 @@ export async function sayTo<Result>(
   state?: JobState,
 ): Promise<{ id: string; result?: Result }> {
   const id = queueMessage(job.dir, text);
-  if (job.kind === 'disc' || isRunning(state ?? JobState.read(job.dir))) return { id };
+  if (!traitsOf(job).writes || isRunning(state ?? JobState.read(job.dir))) return { id };
   try {
     return { id, result: await runIt() };
   } catch (refusal) {

@@ -1,9 +1,11 @@
 // The journal's format. Fields and types may be added, but none may change its meaning; readers skip what they do not know.
+
 import type { Commit } from '../../system/git/repository.js';
 import type { ProcessId } from '../../system/process/process-table.js';
 import type { FilePrints } from '../../system/workspace.js';
 import type { TaskCounts } from '../checklist.js';
 import type { Message, Order } from '../control/inbox.js';
+import type { JobKind } from '../kinds.js';
 import type { WrittenSettings } from '../settings/setting-table.js';
 import type { Ending } from './ending.js';
 import type { Usage } from './usage.js';
@@ -163,7 +165,7 @@ export type EventBody =
       owner: ProcessId;
       version: string;
       title: string;
-      kind: string;
+      kind: JobKind;
       phases: PhaseSummary[];
       /** The settings that were given for this run alone. */
       flags?: WrittenSettings;

@@ -3,6 +3,7 @@ import type { ProcessId } from '../../system/process/process-table.js';
 import type { FilePrints } from '../../system/workspace.js';
 import type { TaskCounts } from '../checklist.js';
 import type { Message } from '../control/inbox.js';
+import type { JobKind } from '../kinds.js';
 import type { WrittenSettings } from '../settings/setting-table.js';
 import {
   type EventOf,
@@ -51,7 +52,7 @@ export class JobState {
     id: string;
     owner: ProcessId;
     started: string;
-    kind: string;
+    kind: JobKind;
     flags?: WrittenSettings;
     isPaused?: boolean;
     turns: number;

@@ -245,35 +245,5 @@ export function keyOf(name: string): string {
 }
 
 export const SETTING_ENTRIES = Object.entries(SETTINGS) as [SettingName, SettingSpec][];
+export const groupOf = (name: SettingName): SettingSpec['group'] => SETTINGS[name].group;
 export const SETTING_KEYS: string[] = SETTING_ENTRIES.map(([name]) => keyOf(name));
-
-export const JOB_KINDS = ['loop', 'disc', 'prompt', 'queue', 'pipeline'] as const;
-export type JobKind = (typeof JOB_KINDS)[number];
-
-const PLANS_ONLY = ['review', 'reviewRounds', 'parallel'] as const;
-
-/** The settings, by name or by group, that mean nothing to a kind of job. */
-const IDLE: Record<JobKind, readonly (SettingName | SettingSpec['group'])[]> = {
-  loop: ['Loop', 'Queue'],
-  prompt: [...PLANS_ONLY, 'Queue'],
-  pipeline: [...PLANS_ONLY, 'Queue'],
-  queue: [...PLANS_ONLY, 'strict', 'completion', 'stopWhen', 'prd', 'keepTasks'],
-  disc: [
-    'agent',
-    'model',
-    'keepContext',
-    'Proof',
-    'Hooks',
-    'Loop',
-    'Queue',
-    'parallel',
-    'setup',
-    'branch',
-    'worktree',
-    'pr',
-  ],
-};
-
-export function appliesTo(kind: JobKind, name: SettingName): boolean {
-  return !IDLE[kind].includes(name) && !IDLE[kind].includes(SETTINGS[name].group);
-}

@@ -5,7 +5,6 @@ import { posixRelative, userConfigFile } from '../../system/paths.js';
 import { didYouMean } from '../../system/text.js';
 import { projectSettingsFiles } from '../layout.js';
 import {
-  type JobKind,
   keyOf,
   SETTING_ENTRIES,
   SETTING_KEYS,
@@ -23,11 +22,6 @@ export interface Layer {
   values: WrittenSettings;
   /** Where a kind of job has other defaults than a plan. */
   defaults?: WrittenSettings;
-}
-
-export function defaultsFor(kind: JobKind): WrittenSettings | undefined {
-  if (kind === 'queue') return { 'max-iterations': 0, 'max-stalls': 0 };
-  return kind === 'prompt' || kind === 'pipeline' ? { 'max-iterations': 20 } : undefined;
 }
 
 export const FLAGS = 'the command line';

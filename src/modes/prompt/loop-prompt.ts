@@ -1,5 +1,6 @@
 import type { Prompt, PromptFacts } from '../../engine/loop/goal.js';
 import type { Job } from '../../job/job.js';
+import { traitsOf } from '../../job/kinds.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { templatesFor } from '../../job/templates.js';
 
@@ -27,7 +28,7 @@ export function composePrompt({ root, kind }: Job, { autoInstruction, label }: S
       ...data,
       header,
       prompt: data.prompt.trim(),
-      isQueue: kind === 'queue',
+      isQueue: traitsOf({ kind }).takesTasks,
     }),
   };
 }

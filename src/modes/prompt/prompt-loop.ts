@@ -9,6 +9,7 @@ import { readParts } from '../../engine/turn/prompt-parts.js';
 import type { Job } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { MAIN, wasTurnedAway } from '../../job/journal/events.js';
+import { traitsOf } from '../../job/kinds.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import type { Step } from '../../job/steps.js';
 import { readPrd, type Story } from '../../plan/formats/prd.js';
@@ -93,7 +94,7 @@ function mainLimits(main: Step): Partial<Settings> {
 /** Runs a prompt, or a pipeline, again and again. */
 export async function runPromptLoop(run: Run): Promise<Ending> {
   const { job } = run;
-  if (job.kind === 'pipeline' && !stepsOf(job, run.settings).some(({ event }) => event.startsWith('loop-')))
+  if (!traitsOf(job).hasOwnTurn && !stepsOf(job, run.settings).some(({ event }) => event.startsWith('loop-')))
     return { reason: 'done', message: 'Done.' };
   const main = mainStepOf(job, run.settings);
   const steps = lifecycleAt(run, { phase: MAIN }, main);
@@ -110,7 +111,7 @@ export async function runPromptLoop(run: Run): Promise<Ending> {
     agents: () => agentChain(run.settings, main?.agent),
     lifecycle: {
       before: steps.before,
-      skipsTurn: async () => job.kind === 'pipeline' && !(main && (await isDue(run, main))),
+      skipsTurn: async () => !traitsOf(job).hasOwnTurn && !(main && (await isDue(run, main))),
       async after() {
         const ending = await steps.after();
         const { stopWhen } = run.settings;

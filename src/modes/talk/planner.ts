@@ -1,8 +1,8 @@
 import { agentChain } from '../../agents/registry.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { MAIN } from '../../job/journal/events.js';
-import type { Mode } from '../../run/modes.js';
 import { ask, headed } from '../ask.js';
+import type { Mode } from '../mode.js';
 import { fixPlan, splitOffPlan } from './written-plan.js';
 
 const MOST_QUESTIONS = 4;

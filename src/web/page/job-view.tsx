@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
+import { traitsOf } from '../../job/kinds.js';
 import type { JobDetail } from '../server/feed.js';
 import { Chat } from './chat.js';
 import { call, useAction, useLiveJob, type Where } from './client.js';
@@ -25,7 +26,7 @@ function StatusBar({ detail }: { detail: JobDetail }): VNode {
       {status === 'stopped' && ending?.reason === 'stall' && <Badge text="no progress" tone="bad" />}
       {detail.waitingUntil && <Badge text={`waiting until ${clockTime(detail.waitingUntil)}`} tone="warn" />}
       {detail.hasExitSignal && <Badge text="exit signal received" />}
-      {status === 'done' && detail.kind === 'loop' && <Badge text={detail.verified ? 'verified' : 'unverified'} />}
+      {status === 'done' && traitsOf(detail).hasGates && <Badge text={detail.verified ? 'verified' : 'unverified'} />}
       <span class="grow" />
       {detail.sessionId && <span title={detail.sessionId}>session {detail.sessionId.slice(0, 13)}</span>}
       <span>{duration(detail.elapsedMs + (pid ? Math.max(0, now - Date.parse(updatedAt)) : 0))}</span>
@@ -46,7 +47,7 @@ export function JobView({ project, job }: { project: string; job: string }): VNo
   const [picked, setPicked] = useState<string>();
   const order = (name: string): Promise<void> => act(() => call('POST', 'order', where, { order: name }));
   const startOrStop = (): Promise<void> => (detail?.pid ? order('stop-now') : act(() => call('POST', 'run', where)));
-  const canRun = detail !== undefined && (detail.status !== 'done' || detail.kind === 'queue');
+  const canRun = detail !== undefined && (detail.status !== 'done' || traitsOf(detail).takesTasks);
   useEffect(() => {
     const onKey = ({ key, ctrlKey, metaKey }: KeyboardEvent): unknown =>
       key === 'Enter' && (ctrlKey || metaKey) && canRun && !isBusy && startOrStop();
@@ -61,7 +62,8 @@ export function JobView({ project, job }: { project: string; job: string }): VNo
     );
 
   const { pid, status, kind } = detail;
-  const views = kind === 'disc' ? ['Thread', 'Console'] : ['Console', 'Tasks'];
+  const { writes } = traitsOf(detail);
+  const views = writes ? ['Console', 'Tasks'] : ['Thread', 'Console'];
   const view = picked ?? (views[0] as string);
   const isHeld = status === 'paused' || status === 'waiting';
   return (
@@ -108,12 +110,12 @@ export function JobView({ project, job }: { project: string; job: string }): VNo
       <Tabs label="View" names={views} current={view} onPick={setPicked} />
       <div class="panes">
         {view === 'Thread' ? <Thread detail={detail} /> : <Console events={events} where={where} />}
-        {kind !== 'disc' && <Progress detail={detail} />}
+        {writes && <Progress detail={detail} />}
       </div>
       <Chat
         where={where}
         messages={detail.messages}
-        placeholder={kind === 'disc' ? 'Add a remark for the next round' : 'Tell the agent something; @ picks a file'}
+        placeholder={writes ? 'Tell the agent something; @ picks a file' : 'Add a remark for the next round'}
       />
       <StatusBar detail={detail} />
     </main>

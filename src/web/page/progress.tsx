@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { traitsOf } from '../../job/kinds.js';
 import type { JobDetail, Point } from '../server/feed.js';
 import { Badge, clockTime, compact, Empty, Markdown, Tabs } from './parts.js';
 
@@ -51,7 +52,7 @@ export function Progress({ detail }: { detail: JobDetail }): VNode {
           onPick={(name) => setForm(name)}
         />
       )}
-      {checklists.length === 0 && kind !== 'disc' && (
+      {checklists.length === 0 && traitsOf({ kind }).writes && (
         <Empty title="No checklist">A prompt job has one if you ask it to keep a task list.</Empty>
       )}
       {checklists.map(({ name, text, tasks, gate }) => {

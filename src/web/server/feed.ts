@@ -9,6 +9,7 @@ import { type JobEvent, madeProgress, wasTurnedAway } from '../../job/journal/ev
 import { JournalReader } from '../../job/journal/journal.js';
 import { JobState } from '../../job/journal/state.js';
 import { totalTokens } from '../../job/journal/usage.js';
+import { traitsOf } from '../../job/kinds.js';
 import { journalFile, TASKS_FILE } from '../../job/layout.js';
 import { answerOf, type Overview, overviewOf } from '../../job/overview.js';
 import { readTextIfPresent } from '../../system/files.js';
@@ -141,7 +142,7 @@ export class Feed {
     else if (event.type === 'turn-end') {
       this.unreported = 0;
       this.lastSessionId = event.sessionId ?? this.lastSessionId;
-      const isWork = !event.step && !wasTurnedAway(event) && this.state.run?.kind !== 'disc';
+      const isWork = !event.step && !wasTurnedAway(event) && this.state.run && traitsOf(this.state.run).writes;
       if (isWork) this.stalls = madeProgress(event) ? 0 : this.stalls + 1;
     }
     if (event.type !== 'turn-end' && event.type !== 'run-start') return;

@@ -3,6 +3,7 @@ import { basename, join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import { listJobDirs } from '../../job/find.js';
 import { placeOf } from '../../job/job.js';
+import { traitsOf } from '../../job/kinds.js';
 import { listedStatus } from '../../job/overview.js';
 import { UserError } from '../../system/errors.js';
 import { isDirectory, writeAtomic } from '../../system/files.js';
@@ -91,7 +92,7 @@ export class Projects {
             name,
             title,
             status: listedStatus(overview),
-            summary: total > 0 ? `${tasks.done}/${total} ${kind === 'disc' ? 'rounds' : 'tasks'}` : kind,
+            summary: total > 0 ? `${tasks.done}/${total} ${traitsOf(overview).unit}` : kind,
           };
         } catch (error) {
           if (!(error instanceof UserError)) throw error;

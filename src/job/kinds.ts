@@ -1,0 +1,89 @@
+// All that differs between kinds of job. `--help` and the page load it too, so it imports little.
+import { groupOf, type SettingName, type SettingSpec, type WrittenSettings } from './settings/setting-table.js';
+
+export const JOB_KINDS = ['loop', 'disc', 'prompt', 'queue', 'pipeline'] as const;
+export type JobKind = (typeof JOB_KINDS)[number];
+
+export interface KindTraits {
+  /** The folder of `src/modes/` that runs it. */
+  mode: 'plan' | 'talk' | 'prompt' | 'queue';
+  /** The folder of `.ralphss/` that holds it. */
+  shelf: 'loop' | 'disc';
+  /** What its `job.toml` must list. */
+  madeOf?: 'phases' | 'rounds' | 'steps';
+  /** Its turns change the project. Only then has it hooks, a branch, kept sessions and turns for messages. */
+  writes: boolean;
+  /** Each of its parts has a gate, and the runner commits what the agent leaves. */
+  hasGates: boolean;
+  /** It has a turn of its own in each iteration, apart from those of its steps. */
+  hasOwnTurn: boolean;
+  /** Its work comes from outside, a task at a time, so it is never finished. */
+  takesTasks: boolean;
+  /** Once it has reached its goal, only a changed check makes it loop again. */
+  loopsToGoal: boolean;
+  /** What its progress is counted in. */
+  unit: 'tasks' | 'rounds';
+  /** The settings, by name or by group, that mean nothing to it. */
+  unused: readonly (SettingName | SettingSpec['group'])[];
+  /** Where they are not those of the settings table. */
+  defaults?: WrittenSettings;
+}
+
+const PLANS_ONLY = ['review', 'reviewRounds', 'parallel'] as const;
+const USUAL = {
+  shelf: 'loop',
+  writes: true,
+  hasGates: false,
+  hasOwnTurn: true,
+  takesTasks: false,
+  loopsToGoal: false,
+  unit: 'tasks',
+} as const;
+const PROMPT: KindTraits = {
+  ...USUAL,
+  mode: 'prompt',
+  loopsToGoal: true,
+  unused: [...PLANS_ONLY, 'Queue'],
+  defaults: { 'max-iterations': 20 },
+};
+
+const KINDS: Record<JobKind, KindTraits> = {
+  loop: { ...USUAL, mode: 'plan', madeOf: 'phases', hasGates: true, unused: ['Loop', 'Queue'] },
+  prompt: PROMPT,
+  pipeline: { ...PROMPT, madeOf: 'steps', hasOwnTurn: false },
+  queue: {
+    ...USUAL,
+    mode: 'queue',
+    takesTasks: true,
+    unused: [...PLANS_ONLY, 'strict', 'completion', 'stopWhen', 'prd', 'keepTasks'],
+    defaults: { 'max-iterations': 0, 'max-stalls': 0 },
+  },
+  disc: {
+    ...USUAL,
+    mode: 'talk',
+    shelf: 'disc',
+    madeOf: 'rounds',
+    writes: false,
+    unit: 'rounds',
+    unused: [
+      'agent',
+      'model',
+      'keepContext',
+      'Proof',
+      'Hooks',
+      'Loop',
+      'Queue',
+      'parallel',
+      'setup',
+      'branch',
+      'worktree',
+      'pr',
+    ],
+  },
+};
+
+export const traitsOf = ({ kind }: { kind: JobKind }): KindTraits => KINDS[kind];
+
+export function appliesTo(kind: JobKind, name: SettingName): boolean {
+  return !KINDS[kind].unused.includes(name) && !KINDS[kind].unused.includes(groupOf(name));
+}
