@@ -1,21 +1,32 @@
 import { isAbsolute, resolve } from 'node:path';
-import { commitLeftovers } from '../engine/evidence/ownership.js';
-import type { Run } from '../engine/run.js';
+import { commitLeftovers, leftoversOf } from '../engine/evidence/commits/commit-work.js';
+import type { Workspace } from '../engine/evidence/workspace.js';
+import type { Job } from '../job/job.js';
 import type { Ending } from '../job/journal/ending.js';
 import { MAIN } from '../job/journal/events.js';
+import type { JobState } from '../job/journal/state.js';
 import { appliesTo, traitsOf } from '../job/kinds.js';
+import type { Settings } from '../job/settings/setting-table.js';
 import { readPrd } from '../plan/formats/prd.js';
 import { UserError } from '../system/errors.js';
 import { isFile, readTextIfPresent } from '../system/files.js';
 import { currentBranch, hasBranch, headOf, holderOf, requireBranchName, switchTo } from '../system/git/branches.js';
 import type { Repository } from '../system/git/repository.js';
+import type { WorktreeContext, WorktreeNaming } from './worktrees.js';
 import { closeWorktree, instanceOf, openWorktree, worktreeDirOf } from './worktrees.js';
 
 /** The name of the worktree that holds a whole job. */
 const WHOLE_JOB = 'job';
 
+export interface BranchWish extends WorktreeNaming {
+  job: Job;
+  settings: Pick<Settings, 'worktree' | 'branch' | 'pr' | 'prd' | 'parallel'>;
+  state: Pick<JobState, 'firstRunId' | 'worktrees' | 'branch'>;
+  workspace: Pick<Workspace, 'top' | 'repository'>;
+}
+
 /** A job stays where it began, since its ticks describe that branch. */
-function wishOf({ state, settings, job }: Run): { isWanted: boolean; inWorktree: boolean } {
+function wishOf({ state, settings, job }: BranchWish): { isWanted: boolean; inWorktree: boolean } {
   const inWorktree = traitsOf(job).writes && (state.branch?.inWorktree ?? settings.worktree);
   return {
     inWorktree,
@@ -23,12 +34,14 @@ function wishOf({ state, settings, job }: Run): { isWanted: boolean; inWorktree:
   };
 }
 
-export const usesWorktree = (run: Run): boolean => wishOf(run).inWorktree;
+export const wantsBranch = (run: BranchWish): boolean => wishOf(run).isWanted;
+export const usesWorktree = (run: BranchWish): boolean => wishOf(run).inWorktree;
 
 /** The tree that the run will write to. */
-export const treeOf = (run: Run): string => (usesWorktree(run) ? worktreeDirOf(run, WHOLE_JOB) : run.workspace.top);
+export const treeOf = (run: BranchWish): string =>
+  usesWorktree(run) ? worktreeDirOf(run, WHOLE_JOB) : run.workspace.top;
 
-export async function branchNameOf(run: Run): Promise<string> {
+export async function branchNameOf(run: BranchWish): Promise<string> {
   const { settings, job, state } = run;
   if (state.branch) return state.branch.name;
   if (typeof settings.branch === 'string') return settings.branch;
@@ -45,7 +58,7 @@ export async function branchNameOf(run: Run): Promise<string> {
   return isTaken ? instanceOf(run) : job.name;
 }
 
-export async function requireBranchable(run: Run): Promise<void> {
+export async function requireBranchable(run: BranchWish): Promise<void> {
   const { repository } = run.workspace;
   const isParallel = appliesTo(run.job.kind, 'parallel') && run.settings.parallel > 1;
   if (!wishOf(run).isWanted && !isParallel) return;
@@ -75,11 +88,14 @@ export async function requireBranchable(run: Run): Promise<void> {
 }
 
 async function isCommitted(repository: Repository, path: string): Promise<boolean> {
-  const { exitCode, stdout } = await repository.git(['status', '--porcelain', '--ignored', '--', path]);
-  return exitCode === 0 && stdout === '';
+  return (await repository.ask(['status', '--porcelain', '--ignored', '--', path])) === '';
 }
 
-async function warnOfStart({ workspace, recorder }: Run, name: string, base = ''): Promise<void> {
+async function warnOfStart(
+  { workspace, recorder }: Pick<WorktreeContext, 'workspace' | 'recorder'>,
+  name: string,
+  base = '',
+): Promise<void> {
   if (name === base) return;
   if (await hasBranch(workspace.repository as Repository, name))
     recorder.report(`The branch ${name} was there already, so the work starts from it, not from ${base || 'HEAD'}.`);
@@ -88,7 +104,10 @@ async function warnOfStart({ workspace, recorder }: Run, name: string, base = ''
 }
 
 /** Does the work on the job's own branch or worktree, if it is to have one. */
-export async function onJobBranch(run: Run, work: (lane: Run) => Promise<Ending>): Promise<Ending> {
+export async function onJobBranch<Context extends WorktreeContext>(
+  run: Context,
+  work: (run: Context) => Promise<Ending>,
+): Promise<Ending> {
   const { isWanted, inWorktree } = wishOf(run);
   if (!isWanted) return work(run);
   const repository = run.workspace.repository as Repository;
@@ -96,17 +115,18 @@ export async function onJobBranch(run: Run, work: (lane: Run) => Promise<Ending>
   const base = run.state.branch?.base ?? (await currentBranch(repository));
   if (!run.state.branch) await warnOfStart(run, name, base);
   const worktree = inWorktree ? await openWorktree(run, WHOLE_JOB, name) : void (await switchTo(repository, name));
-  run.emit({ type: 'branch', name, base, inWorktree });
+  run.recorder.emit({ type: 'branch', name, base, inWorktree });
   if (worktree && 'reason' in worktree) return worktree;
-  const lane = worktree?.lane ?? run;
-  lane.workspace.ownBranch = name;
-  await lane.look();
-  const ending = await work(lane);
+  const there = worktree?.run ?? run;
+  there.workspace.ownBranch = name;
+  await there.workspace.checkpoint();
+  const ending = await work(there);
   // A branch is how this work is handed over, and a prompt need not have asked for commits.
   const refusal =
     !traitsOf(run.job).hasGates &&
     !run.interruption &&
-    (await commitLeftovers(lane, MAIN, run.render('commit/leftovers', { phase: run.job.title })));
+    (await there.workspace.current()).branch === name &&
+    (await commitLeftovers(there, leftoversOf(run.render, run.job.title, MAIN)));
   if (refusal) run.recorder.report(`Git refused to commit the remaining work:\n${refusal}`);
   // While it has a worktree, git lets nobody else check the branch out.
   if (ending.reason === 'done') await closeWorktree(run, WHOLE_JOB, true);

@@ -1,43 +1,56 @@
 import pLimit from 'p-limit';
+import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Red } from '../engine/loop/goal.js';
-import type { Run } from '../engine/run.js';
 import type { Ending } from '../job/journal/ending.js';
+import type { Reporter } from '../job/journal/recorder.js';
 import { currentBranch, fastForward, headOf } from '../system/git/branches.js';
+import { brief, log } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
+import type { RebaseContext } from './rebasing.js';
 import { beginRebase } from './rebasing.js';
 import type { Worktree } from './worktrees.js';
+
+export interface LandingContext {
+  workspace: Workspace;
+  recorder: Pick<Reporter, 'emit'>;
+  interruption: Ending | undefined;
+}
 
 /** Brings finished work from worktrees onto the run's own branch, one at a time. */
 export class Landing {
   private readonly inTurn = pLimit(1);
 
   private constructor(
-    private readonly run: Run,
+    private readonly run: LandingContext,
     private readonly branch: string | undefined,
   ) {}
 
-  static async on(run: Run): Promise<Landing> {
+  static async on(run: LandingContext): Promise<Landing> {
     return new Landing(run, run.workspace.repository && (await currentBranch(run.workspace.repository)));
   }
 
   /** `prove` runs again on the rebased work, unless nothing has landed in between. */
-  land(worktree: Worktree, phase: string, prove: () => Promise<Red | undefined>): Promise<Red | Ending | undefined> {
+  land(
+    worktree: Worktree<RebaseContext>,
+    phase: string,
+    prove: () => Promise<Red | undefined>,
+  ): Promise<Red | Ending | undefined> {
     return this.inTurn(async () => {
-      const [base, own] = [this.run.workspace.repository, worktree.lane.workspace.repository] as [
+      const [base, own] = [this.run.workspace.repository, worktree.run.workspace.repository] as [
         Repository,
         Repository,
       ];
       // Round again if the user commits while the gate runs.
       for (let onto = await headOf(base); onto && !this.run.interruption; onto = await headOf(base)) {
         const before = await headOf(own);
-        const replaced = (await own.since(onto)).commits.map(({ sha }) => sha);
+        const replaced = (await log(own, `${onto}..HEAD`)).map(({ sha }) => sha);
         const conflict = await beginRebase(worktree, phase, onto);
         if (conflict) return conflict;
-        const { head = '' } = await worktree.lane.tree();
+        const { head = '' } = await worktree.run.workspace.current();
         const red = head === before ? undefined : await prove();
         if (red) return red;
         if ((await headOf(base)) !== onto || this.run.interruption) continue;
-        const { commits } = await own.since(onto);
+        const commits = brief(await log(own, `${onto}..HEAD`));
         const refusal =
           (await currentBranch(base)) === this.branch
             ? await fastForward(base, head)
@@ -48,8 +61,8 @@ export class Landing {
             message: `${phase} is finished, but cannot land:\n${refusal}`,
             fix: 'Commit or move what is in its way.',
           };
-        this.run.emit({ type: 'landed', phase, commits, replaced });
-        await this.run.look();
+        this.run.recorder.emit({ type: 'landed', phase, commits, replaced });
+        await this.run.workspace.checkpoint();
         return undefined;
       }
       return this.run.interruption;

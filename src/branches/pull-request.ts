@@ -1,20 +1,29 @@
 import { count, list, object, text } from '../agents/json.js';
-import type { Run } from '../engine/run.js';
+import { exposedIn } from '../engine/evidence/commits/exposure.js';
 import { type Ending, exitCodeOf } from '../job/journal/ending.js';
+import type { Recorder } from '../job/journal/recorder.js';
 import { JobState } from '../job/journal/state.js';
 import { type Overview, overviewOf } from '../job/overview.js';
+import type { Clock } from '../system/clock.js';
 import { UserError } from '../system/errors.js';
 import { currentBranch, originOf, push } from '../system/git/branches.js';
 import type { Repository } from '../system/git/repository.js';
 import { type Captured, capture } from '../system/process/process.js';
 import { findProgram } from '../system/process/shell.js';
-import { clip, lastLines } from '../system/text.js';
+import { clip, lastLines, listSome, plural } from '../system/text.js';
+import type { BranchWish } from './job-branch.js';
 import { branchNameOf } from './job-branch.js';
 
 /** GitHub takes 65,536 characters. */
 const LONGEST_BODY = 60_000;
 
-function gh({ job }: Run, args: string[], input?: string): Promise<Captured> {
+export interface PullRequestContext extends BranchWish {
+  state: JobState;
+  recorder: Recorder;
+  clock: Pick<Clock, 'now'>;
+}
+
+function gh({ job }: Pick<PullRequestContext, 'job'>, args: string[], input?: string): Promise<Captured> {
   return capture({
     command: 'gh',
     args,
@@ -25,7 +34,7 @@ function gh({ job }: Run, args: string[], input?: string): Promise<Captured> {
   });
 }
 
-export async function requirePullRequestTools(run: Run): Promise<void> {
+export async function requirePullRequestTools(run: PullRequestContext): Promise<void> {
   const repository = run.workspace.repository as Repository;
   if (!findProgram('gh'))
     throw new UserError(
@@ -52,11 +61,12 @@ export async function requirePullRequestTools(run: Run): Promise<void> {
 
 /** Opens the pull request of a run that has ended by itself. Its body is the report as it is about to read. */
 export async function withPullRequest(
-  run: Run,
+  run: PullRequestContext,
   ending: Ending,
   reportOf?: (overview: Overview) => string,
 ): Promise<Ending> {
   if (!run.settings.pr || ending.reason === 'signal' || ending.reason === 'answered') return ending;
+  const unsafe = await whyNotPushed(run);
   const state = JobState.read(run.job.dir);
   state.apply({
     type: 'run-end',
@@ -65,7 +75,7 @@ export async function withPullRequest(
     time: new Date(run.clock.now()).toISOString(),
     run: run.recorder.runId,
   });
-  const fault = await publish(run, ending, reportOf?.(overviewOf(run.job, state)) ?? ending.message);
+  const fault = unsafe ?? (await publish(run, ending, reportOf?.(overviewOf(run.job, state)) ?? ending.message));
   if (fault && ending.reason === 'done')
     return {
       reason: 'setup',
@@ -77,8 +87,32 @@ export async function withPullRequest(
   return ending;
 }
 
+/** Looks through all that a push would send. */
+async function whyNotPushed({ state, workspace, recorder }: PullRequestContext): Promise<string | undefined> {
+  const { repository } = workspace;
+  if (!state.branch || !repository) return undefined;
+  const [branch, base] = [state.branch.name, state.branch.base].map((name) => `refs/heads/${name}`) as [string, string];
+  const known = [...state.exposed.values()].flatMap(({ files }) => files);
+  const unpushed = ['--ignore-missing', branch, '--not', '--remotes=origin'];
+  const files = await exposedIn(repository, [...unpushed, base], known);
+  for (const [name, earlier] of state.exposed)
+    if (files.length === 0 && earlier.files.length > 0) recorder.emit({ type: 'exposed', workspace: name, files });
+  if (files.length > 0) {
+    const names = listSome([...new Set(files.map(({ path }) => path))]);
+    return `Nothing was pushed, because commits on ${state.branch.name} hold a likely secret or an ignored file of yours: ${names}. Take that out of those commits, or push the branch yourself if it is harmless.`;
+  }
+  const count = async (...range: string[]): Promise<number> =>
+    Number(await repository.ask(['rev-list', '--count', ...range, '--']));
+  const yours = (await count(...unpushed)) - (await count(...unpushed, base));
+  if (yours > 0 && (await repository.ask(['for-each-ref', '--count=1', 'refs/remotes/origin'])))
+    recorder.report(
+      `The branch starts from ${plural(yours, 'commit')} of yours that origin did not have, which a push sends too.`,
+    );
+  return undefined;
+}
+
 /** Pushes the job's branch, and opens or updates its pull request. Resolves to what went wrong, if anything. */
-async function publish(run: Run, ending: Ending, report: string): Promise<string | undefined> {
+async function publish(run: PullRequestContext, ending: Ending, report: string): Promise<string | undefined> {
   const { branch, phases } = run.state;
   if (!branch || ![...phases.values()].some(({ commits }) => commits.length > 0)) {
     return void run.recorder.notice('info', 'There are no commits, so there is no pull request.');
@@ -107,6 +141,6 @@ async function publish(run: Run, ending: Ending, report: string): Promise<string
       return `The branch is pushed, but \`gh ${args.slice(0, 2).join(' ')}\` failed:\n${lastLines(stderr, 5)}`;
     url ||= lastLines(stdout, 1);
   }
-  run.emit({ type: 'pull-request', url });
+  run.recorder.emit({ type: 'pull-request', url });
   return undefined;
 }

@@ -23,3 +23,6 @@ export function contextOf({ cwd = '.', verbose = false }: GlobalOptions): Contex
   const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY);
   return { cwd: fs.realpathSync(cwd), shellDir: process.cwd(), verbose, interactive };
 }
+
+/** A command's code. It resolves to its exit code, if that is not 0. */
+export type Handler<Options> = (args: string[], options: Options, context: Context) => Promise<number | undefined>;

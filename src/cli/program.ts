@@ -1,11 +1,9 @@
 // Only definitions live here. Each command's code is loaded when it runs, which keeps `--help` quick.
+
 import { createRequire } from 'node:module';
 import { Argument, Command, Option } from 'commander';
-import type { Context } from './context.js';
+import type { Handler } from './context.js';
 import { addSettingFlags } from './setting-flags.js';
-
-/** A command's code. It resolves to its exit code, if that is not 0. */
-export type Handler<Options> = (args: string[], options: Options, context: Context) => Promise<number | undefined>;
 
 type Loader = () => Promise<{ default: Handler<never> }>;
 
@@ -152,7 +150,11 @@ export function buildProgram(words: readonly string[]): Command {
     '--json',
     'print it as JSON',
   );
-  command('clean [job]', 'remove finished jobs', () => import('./commands/clean.js'))
+  command('diff [job]', 'what the turns changed, committed or not', () => import('./commands/diff.js'))
+    .option('--turn <n>', 'only that turn')
+    .option('--phase <name>', 'only that phase')
+    .option('--stat', 'only the files, with their counts of lines');
+  command('clean [job]', 'remove finished jobs, with their checkpoints', () => import('./commands/clean.js'))
     .option('--dry-run', 'only list them')
     .option('--force', 'remove the named job even if it is unfinished')
     .option('-y, --yes', 'do not ask');

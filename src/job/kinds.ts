@@ -78,6 +78,7 @@ const KINDS: Record<JobKind, KindTraits> = {
       'branch',
       'worktree',
       'pr',
+      'commit',
     ],
   },
 };

@@ -44,14 +44,13 @@ export const postedTasksDir = (jobDir: string): string => join(jobDir, LOGS_DIR,
 export const tokenFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'token');
 export const journalFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'events.jsonl');
 
-const numbered = (count: number): string => String(count).padStart(4, '0');
+export const numbered = (count: number): string => String(count).padStart(4, '0');
 
 /** These are relative to the job directory, as the journal records them. */
 export const turnPromptLog = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.prompt.md`;
 export const turnOutputLog = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.output.log`;
 export const gateLog = (count: number, name: string): string => `${LOGS_DIR}/gate-${numbered(count)}-${name}.log`;
 export const stepLog = (count: number): string => `${LOGS_DIR}/step-${numbered(count)}.log`;
-export const rescueDir = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.rescued`;
 export const setAsideDir = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.edits`;
 
 /** Where `ralphss.toml` may be, nearest first: a repository's holds in its subfolders too. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { isFile, readTextIfPresent } from '../system/files.js';
-import type { Commit } from '../system/git/repository.js';
+import type { Commit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { isAlive } from '../system/process/process-table.js';
 import { hashOf } from '../system/text.js';
@@ -8,6 +8,7 @@ import { countTasks, openTasks, readChecklist, type TaskCounts } from './checkli
 import { readGateScript } from './gate-script.js';
 import type { Job, Phase, Round } from './job.js';
 import type { Ending } from './journal/ending.js';
+import type { Exposed, HeldBack } from './journal/events.js';
 import { type GateEnd, MAIN, PLAN_CHECKS } from './journal/events.js';
 import { JobState } from './journal/state.js';
 import { type ShownSpend, shownSpend } from './journal/usage.js';
@@ -66,6 +67,12 @@ export interface Overview {
   editsPutBack: { path: string; turn: number; savedAs?: string }[];
   /** Uncommitted files of the user's that a gate saw. */
   userFiles: string[];
+  /** What the runner itself has committed. */
+  runnerCommits: (Commit & { files: string[]; count: number })[];
+  /** What it has left uncommitted. A long list is cut short, and `count` is that of all. */
+  heldBack: { files: HeldBack[]; count: number };
+  /** In the job's commits, and not to be pushed. */
+  exposed: Exposed[];
   /** Only when the job stopped short. */
   lastWords?: string;
 }
@@ -105,6 +112,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
   const { run } = state;
   const end = run?.end;
   const sum = (key: keyof TaskCounts): number => phases.reduce((total, { tasks }) => total + tasks[key], 0);
+  const held = [...state.heldBack.values()];
   const stoppedShort = status === 'stopped' || status === 'crashed';
   return {
     name: job.name,
@@ -144,6 +152,9 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
       savedAs,
     })),
     userFiles: [...new Set([...state.gates.values()].flatMap(({ userFiles }) => userFiles))],
+    runnerCommits: state.runnerCommits.map(({ commit, files, count }) => ({ ...commit, files, count })),
+    heldBack: { files: held.flatMap(({ files }) => files), count: held.reduce((sum, { count }) => sum + count, 0) },
+    exposed: [...state.exposed.values()].flatMap(({ files }) => files),
     lastWords: (stoppedShort && state.lastWords) || undefined,
   };
 }

@@ -28,8 +28,8 @@ export const stepSchema = z.strictObject({
   timeout: z.union([z.string(), z.number()]).optional(),
 });
 export interface Step extends z.infer<typeof stepSchema> {
-  /** It prepares a workspace: it runs unconfined, and what it writes is never committed. */
-  leavesNoWork?: boolean;
+  /** With neither, it is a node of a pipeline, and what it writes is the job's work. A set-up runs unconfined. */
+  role?: 'hook' | 'setup';
 }
 
 /** By event, then as written, but never before what they come `after`. */
@@ -65,6 +65,7 @@ export function hookSteps(settings: Settings, toPart: (word: string) => PromptPa
       name: `${keyOf(setting)}${index > 0 ? `-${index + 1}` : ''}`,
       event,
       after: [],
+      role: 'hook' as const,
       'on-failure': policy,
       ...(setting.startsWith('cmd') ? { command: value } : { prompt: [toPart(value)] }),
     })),

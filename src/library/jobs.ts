@@ -1,8 +1,8 @@
 import { findJobDir } from '../job/find.js';
-import { placeOf } from '../job/job.js';
 import type { EndReason } from '../job/journal/ending.js';
 import type { JobEvent } from '../job/journal/events.js';
 import type { ShownSpend, Spend, Usage } from '../job/journal/usage.js';
+import { placeOf } from '../job/load.js';
 import { templatesFor } from '../job/templates.js';
 import { parsePlan as parseAll } from '../plan/parse.js';
 import { type RunOptions, runJob as runPlace } from '../run/run-job.js';

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { agentChain } from '../agents/registry.js';
 import { parseClaim } from '../engine/turn/claim.js';
 import { startOrRemove } from '../job/control/remove.js';
-import { placeOf } from '../job/job.js';
+import { placeOf } from '../job/load.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import type { Mode } from '../modes/mode.js';
 import { loopPrompt, verifyClaim } from '../modes/prompt/prompt-loop.js';
@@ -70,7 +70,7 @@ export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
     await writeJob(draft);
     return placeOf(draft.dir, cwd);
   });
-  const outcome = await startOrRemove(job.dir, () => outcomeOf({ job, mode, flags: settings, onEvent, signal }));
+  const outcome = await startOrRemove(job, () => outcomeOf({ job, mode, flags: settings, onEvent, signal }));
   loop.rethrow();
   const verified = outcome.reason === 'done' && verifyCompletion !== undefined;
   return { ...outcome, verified, iterations: loop.results.length, text: loop.results.at(-1)?.text ?? '' };

@@ -1,6 +1,6 @@
 import type { Goal } from '../engine/loop/goal.js';
+import type { LoopContext } from '../engine/loop/iterate.js';
 import { iterate } from '../engine/loop/iterate.js';
-import type { Run } from '../engine/run.js';
 import type { Turn } from '../engine/turn/turn.js';
 import type { Ending } from '../job/journal/ending.js';
 import { MAIN } from '../job/journal/events.js';
@@ -45,7 +45,7 @@ export class VerifiedLoop<Result> {
   constructor(private readonly parts: VerifiedLoopParts<Result>) {}
 
   async run(
-    run: Run,
+    run: LoopContext,
     goal: Pick<Goal, 'access' | 'agents' | 'prompt' | 'cap' | 'overrides'> & Partial<Pick<Goal, 'prove'>>,
   ): Promise<Ending> {
     const { ending } = await iterate(run, {
@@ -72,7 +72,7 @@ export class VerifiedLoop<Result> {
     if (this.thrown) throw this.thrown.error;
   }
 
-  private async guard(run: Run, work: () => Promise<Ending | undefined>): Promise<Ending | undefined> {
+  private async guard(run: LoopContext, work: () => Promise<Ending | undefined>): Promise<Ending | undefined> {
     try {
       return await unlessAborted(work(), run.signal);
     } catch (error) {
@@ -82,7 +82,7 @@ export class VerifiedLoop<Result> {
     }
   }
 
-  private async judge(run: Run): Promise<Ending | undefined> {
+  private async judge(run: LoopContext): Promise<Ending | undefined> {
     const { originalPrompt, verifyCompletion, stopWhen, onEnd } = this.parts;
     const [result, iteration] = [this.unjudged, this.results.length];
     if (result) {

@@ -1,6 +1,6 @@
 import type { Goal, Prompt } from '../engine/loop/goal.js';
+import type { LoopContext } from '../engine/loop/iterate.js';
 import { iterate } from '../engine/loop/iterate.js';
-import type { Run } from '../engine/run.js';
 import type { Ending } from '../job/journal/ending.js';
 
 export interface Question extends Pick<Goal, 'phase' | 'worker' | 'step' | 'agents' | 'promptFile'> {
@@ -15,7 +15,7 @@ export const headed =
   () => ({ header: text.split('\n', 1)[0] ?? '', text });
 
 /** Gets one answer from a read-only agent. A failed or empty turn is retried, and is never the answer. */
-export async function ask(run: Run, { onAnswer, ...question }: Question): Promise<string | Ending> {
+export async function ask(run: LoopContext, { onAnswer, ...question }: Question): Promise<string | Ending> {
   let answer: string | undefined;
   const { ending } = await iterate(run, {
     ...question,

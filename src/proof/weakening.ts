@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 import fs from 'fs-extra';
 import parseDiff from 'parse-diff';
+import type { Workspace } from '../engine/evidence/workspace.js';
 import type { PhaseState } from '../job/journal/state.js';
 import { isFile } from '../system/files.js';
+import { hasObject } from '../system/git/history.js';
 import { detectToolchains } from '../system/project.js';
 import { hashOf, oneLine, plural } from '../system/text.js';
-import type { Workspace } from '../system/workspace.js';
 
 const TEST_FILE =
   /(^|\/)(tests?|specs?|__tests__|e2e)\/|[._-](test|spec)s?\.\w+$|(^|\/)test[_.-][^/]*$|(Test|Tests|Spec|IT)\.\w+$/;
@@ -38,7 +39,7 @@ export async function testDefinitionOf(root: string, gateCommands: readonly stri
 
 /** The ways in which the tests have become easier to pass since a phase began. */
 export async function findWeakening(
-  workspace: Workspace,
+  workspace: Pick<Workspace, 'dir' | 'repository'>,
   base: NonNullable<PhaseState['base']>,
   gateCommands: readonly string[],
 ): Promise<string[]> {
@@ -50,7 +51,7 @@ export async function findWeakening(
   const changed = base.testDefinition.split('\n').filter((line) => line && !now.has(line) && !isDropped(line));
   const findings = changed.map((line) => `the test command changed (${nameOf(line)})`);
   const { repository } = workspace;
-  if (!repository || !base.head) return findings;
+  if (!repository || !base.head || !(await hasObject(repository, base.head))) return findings;
 
   const fields = (await repository.diff(base.head, ['--name-only', '--no-renames', '-z'])).split('\0');
   // Rust keeps tests beside the code.

@@ -1,13 +1,29 @@
 import { isDeepStrictEqual } from 'node:util';
 import { labelOf } from '../agents/agent.js';
-import type { Run } from '../engine/run.js';
+import type { Job } from '../job/job.js';
+import type { Reporter } from '../job/journal/recorder.js';
+import type { JobState } from '../job/journal/state.js';
 import { isFinished, overviewOf } from '../job/overview.js';
+import type { Settings, WrittenSettings } from '../job/settings/setting-table.js';
 import type { Mode } from '../modes/mode.js';
 import { packageVersion } from '../system/paths.js';
 import { identify } from '../system/process/process-table.js';
 
+export interface AnnounceContext {
+  job: Job;
+  settings: Settings;
+  flags: WrittenSettings;
+  state: JobState;
+  recorder: Reporter;
+}
+
 /** Opens a run's record, and says what its agents are allowed to do. */
-export function announce(run: Run, { access, agents }: Mode, warnings: readonly string[], orphans: number): void {
+export function announce(
+  run: AnnounceContext,
+  { access, agents }: Mode,
+  warnings: readonly string[],
+  orphans: number,
+): void {
   const { job, recorder } = run;
   const { title, kind } = job;
   const phases = overviewOf(job, run.state).phases.map((phase) => ({
@@ -19,7 +35,15 @@ export function announce(run: Run, { access, agents }: Mode, warnings: readonly 
   const isOwn = ([key, value]: [string, unknown]): boolean =>
     key !== 'token' && !isDeepStrictEqual(value, job.settings.values[key]);
   const flags = Object.fromEntries(Object.entries(run.flags).filter(isOwn));
-  run.emit({ type: 'run-start', owner: identify(process.pid), version: packageVersion(), title, kind, phases, flags });
+  run.recorder.emit({
+    type: 'run-start',
+    owner: identify(process.pid),
+    version: packageVersion(),
+    title,
+    kind,
+    phases,
+    flags,
+  });
   for (const [index, agent] of agents(job, run.settings).entries()) {
     const isReviewer = index > 0 && labelOf(agent) === run.settings.review;
     recorder.notice('info', `${labelOf(agent)} ${agent.permissions(isReviewer ? 'read-only' : access, run.settings)}.`);

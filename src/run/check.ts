@@ -1,35 +1,31 @@
 import { join, resolve } from 'node:path';
+import fs from 'fs-extra';
+import { globSync } from 'tinyglobby';
 import { labelOf } from '../agents/agent.js';
 import { hasPrice } from '../agents/prices.js';
 import { limitsOf, stepsOf } from '../engine/loop/steps.js';
-import { variables } from '../engine/run.js';
 import { launcherFor } from '../engine/turn/confine.js';
+import { variables } from '../engine/turn/environment.js';
 import { readParts } from '../engine/turn/prompt-parts.js';
+import { runScript } from '../engine/turn/script.js';
 import { countTasks, readChecklist } from '../job/checklist.js';
 import { readGateScript, toothlessLines } from '../job/gate-script.js';
 import type { Job, Phase } from '../job/job.js';
 import { appliesTo, traitsOf } from '../job/kinds.js';
 import { DISCUSSION_FILES, journalFile } from '../job/layout.js';
 import { holdJobFiles } from '../job/seal/job-files.js';
-import { matchProtected } from '../job/seal/seal-store.js';
+import { protectedBy } from '../job/seal/protect.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import { planChecksOf, planGate } from '../modes/plan/final-check.js';
 import { readStories } from '../modes/prompt/prompt-loop.js';
-import { type Gate, runScript } from '../proof/gate.js';
+import type { Finding } from '../proof/gate-syntax.js';
+import { checkSyntax } from '../proof/gate-syntax.js';
 import { gateOf } from '../proof/proof.js';
-import { isDirectory, isFile, readTextIfPresent } from '../system/files.js';
+import { isDirectory, isFile, NEVER_WALKED } from '../system/files.js';
 import { inDependencyOrder } from '../system/order.js';
-import { displayPath } from '../system/paths.js';
-import { capture } from '../system/process/process.js';
+import { ancestors, displayPath, treeTop } from '../system/paths.js';
 import { lastLines } from '../system/text.js';
 import { modeOf } from './modes.js';
-
-export interface Finding {
-  /** An error keeps the job from running. */
-  level: 'error' | 'warning';
-  message: string;
-  fix?: string;
-}
 
 /** What is wrong with a job, found without calling an agent or running a gate. */
 export async function checkJob(job: Job, settings: Settings): Promise<Finding[]> {
@@ -38,10 +34,7 @@ export async function checkJob(job: Job, settings: Settings): Promise<Finding[]>
   for (const phase of job.phases) findings.push(...(await checkPhase(job, phase, settings)));
   const checks = planChecksOf(job, settings);
   if (checks.length > 0) findings.push(...(await checkSyntax(job, planGate(checks))));
-  for (const glob of settings.protect) {
-    if (glob.startsWith('!') || matchProtected(job.root, [glob]).length > 0) continue;
-    findings.push({ level: 'warning', message: `--protect ${glob} matches no file.` });
-  }
+  findings.push(...checkProtect(job, settings), ...checkLog(job, settings));
   findings.push(...checkPlanless(job, settings));
   const needed = [
     ...job.rounds.map(({ instruction }) => instruction),
@@ -69,6 +62,34 @@ export async function checkJob(job: Job, settings: Settings): Promise<Finding[]>
     });
   }
   return findings;
+}
+
+function checkProtect({ root }: Job, { protect }: Settings): Finding[] {
+  const top = treeTop(root);
+  const paths =
+    protect.length > 0 ? globSync('**', { cwd: top, dot: true, ignore: NEVER_WALKED, followSymbolicLinks: false }) : [];
+  return protect.flatMap((glob) =>
+    glob.startsWith('!') || paths.some(protectedBy([glob], top, root))
+      ? []
+      : { level: 'warning', message: `--protect ${glob} matches no file.` },
+  );
+}
+
+function checkLog({ root }: Job, { log }: Settings): Finding[] {
+  if (!log) return [];
+  const path = resolve(root, log);
+  const fault = (cause: string): Finding[] => [
+    { level: 'error', message: `--log ${log} ${cause}.`, fix: 'Name a file, such as turns.jsonl.' },
+  ];
+  if (isDirectory(path) || log.endsWith('/')) return fault('is a folder');
+  const nearest = ancestors(path).find((place) => fs.existsSync(place)) ?? path;
+  if (nearest !== path && !isDirectory(nearest)) return fault(`cannot be made, since ${nearest} is a file`);
+  try {
+    fs.accessSync(nearest, fs.constants.W_OK);
+    return [];
+  } catch {
+    return fault('cannot be written to');
+  }
 }
 
 function checkPlanless(job: Job, settings: Settings): Finding[] {
@@ -119,21 +140,6 @@ async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise
   if (script.commands.length > 0) return [...findings, ...(await checkSyntax(job, gateOf(phase)))];
   const message = `${phase.name} has no check, so ${strict ? '--strict refuses to run it' : 'it can only end unverified'}.`;
   return [...findings, { level: strict ? 'error' : 'warning', message, fix: `Add a command to ${shown(phase.gate)}.` }];
-}
-
-export async function checkSyntax({ root }: Pick<Job, 'root'>, { label, script }: Gate): Promise<Finding[]> {
-  const input = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
-  // Bash cannot know that a script will switch extglob on before it uses it.
-  const { exitCode, stderr, startError } = await capture({
-    command: 'bash',
-    args: ['-O', 'extglob', '-n'],
-    cwd: root,
-    input,
-  });
-  if (startError) return [{ level: 'error', message: 'Gates need bash, which is not on PATH.', fix: 'Install bash.' }];
-  if (exitCode === 0) return [];
-  const fix = `Fix ${'file' in script ? displayPath(root, script.file) : '`checks` in job.toml, or --verify'}.`;
-  return [{ level: 'error', message: `${label} is not valid bash: ${stderr.trim().replace(/^bash: /gm, '')}`, fix }];
 }
 
 const CANNOT_START = new Set([126, 127]);

@@ -1,19 +1,30 @@
-import type { Run } from '../engine/run.js';
+import type { Environment } from '../engine/turn/environment.js';
+import type { Job } from '../job/job.js';
 import type { JobEvent } from '../job/journal/events.js';
+import type { Reporter } from '../job/journal/recorder.js';
+import type { JobState } from '../job/journal/state.js';
 import { overviewOf } from '../job/overview.js';
+import type { Settings } from '../job/settings/setting-table.js';
 import { errorMessage } from '../system/errors.js';
 import { capture } from '../system/process/process.js';
 import { formatTime, lastLines } from '../system/text.js';
 
 const TIMEOUT_MS = 10_000;
 
+export interface NotifyContext extends Pick<Environment, 'environment'> {
+  job: Job;
+  state: JobState;
+  settings: Pick<Settings, 'notify'>;
+  recorder: Pick<Reporter, 'notice'>;
+}
+
 /** `--notify`: tells commands and URLs when a run finishes, stops or starts to wait. */
 export class Notifier {
-  private run: Run | undefined;
+  private run: NotifyContext | undefined;
   private hasToldOfWait = false;
   private pending: Promise<unknown> = Promise.resolve();
 
-  attach(run: Run): void {
+  attach(run: NotifyContext): void {
     this.run = run;
   }
 
@@ -46,7 +57,7 @@ export class Notifier {
   }
 }
 
-async function deliver(run: Run, target: string, body: string): Promise<void> {
+async function deliver(run: NotifyContext, target: string, body: string): Promise<void> {
   if (/^https?:\/\//.test(target)) {
     const headers = { 'content-type': 'application/json' };
     const response = await fetch(target, { method: 'POST', headers, body, signal: AbortSignal.timeout(TIMEOUT_MS) });

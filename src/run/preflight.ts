@@ -1,39 +1,96 @@
 import { requireInstalled } from '../agents/registry.js';
-import { requireBranchable, usesWorktree } from '../branches/job-branch.js';
+import { requireBranchable, usesWorktree, wantsBranch } from '../branches/job-branch.js';
+import type { PullRequestContext } from '../branches/pull-request.js';
 import { requirePullRequestTools } from '../branches/pull-request.js';
-import type { Run } from '../engine/run.js';
+import { filesOf, NAMED_ONLY } from '../engine/evidence/checkpoints/checkpoint.js';
+import { gitObstacle, wrongBranchObstacle } from '../engine/evidence/git-obstacles.js';
+import { SIZE_LIMIT_WORDS } from '../engine/evidence/rescue/wording.js';
+import type { Workspace } from '../engine/evidence/workspace.js';
 import { requireConfinement } from '../engine/turn/confine.js';
 import { appliesTo, traitsOf } from '../job/kinds.js';
+import type { Settings, WrittenSettings } from '../job/settings/setting-table.js';
 import { keyOf, SETTING_ENTRIES } from '../job/settings/setting-table.js';
 import type { Mode } from '../modes/mode.js';
 import { UserError } from '../system/errors.js';
-import { IDENTITY_FIX } from '../system/git/repository.js';
+import type { Obstacle } from '../system/git/health.js';
+import { commitObstacle } from '../system/git/health.js';
+import { Repository } from '../system/git/repository.js';
+import { repairWorktree } from '../system/git/worktrees.js';
+import { listSome } from '../system/text.js';
 import { checkJob } from './check.js';
+import { adoptFormat1Files } from './format-1.js';
+
+export interface PreflightContext extends PullRequestContext {
+  settings: Settings;
+  flags: WrittenSettings;
+  workspace: Workspace;
+}
 
 /** Refuses a run that could only waste calls. Resolves to the warnings. */
-export async function preflight(run: Run, mode: Mode): Promise<string[]> {
-  const { job, settings, workspace } = run;
+export async function preflight(run: PreflightContext, mode: Mode): Promise<string[]> {
+  const { job, settings } = run;
   const findings = await checkJob(job, settings);
   const error = findings.find(({ level }) => level === 'error');
   if (error) throw new UserError(error.message, error.fix);
   const warnings = [...findings.map(({ message }) => message), ...idleFlags(run)];
   requireInstalled(mode.agents(job, settings), job.root, settings);
   await requireConfinement(run);
-  if (mode.access === 'read-only') return warnings;
+  return mode.access === 'read-only' ? warnings : [...warnings, ...(await gitPreflight(run))];
+}
 
+export function refuse(obstacle: Obstacle | undefined): void {
+  if (obstacle) throw new UserError(obstacle.message, obstacle.fix, 3);
+}
+
+async function gitPreflight(run: PreflightContext): Promise<string[]> {
+  const { job, settings, workspace, state } = run;
+  const { repository } = workspace;
+  const inWorktrees = usesWorktree(run) || (appliesTo(job.kind, 'parallel') && settings.parallel > 1);
+  if (!settings.commit && (inWorktrees || settings.pr))
+    throw new UserError(
+      '--no-commit cannot go with worktrees or --pr, which hand work over as commits.',
+      'Leave one of them out.',
+    );
   await requireBranchable(run);
   if (settings.pr) await requirePullRequestTools(run);
-  const inWorktrees = usesWorktree(run) || (appliesTo(job.kind, 'parallel') && settings.parallel > 1);
-  if (inWorktrees && Object.keys((await run.tree()).loose).length > 0)
-    warnings.push('Worktrees start from the last commit, without your uncommitted files.');
-  if (!traitsOf(job).hasGates && !inWorktrees && !settings.pr && !settings.branch) return warnings;
-  if (!workspace.repository) return [...warnings, 'This is not a git repository, so the work will not be committed.'];
-  if (await workspace.repository.hasIdentity()) return warnings;
-  throw new UserError('Git has no identity here, so nothing could be committed.', IDENTITY_FIX, 3);
+  for (const { dir } of repository ? state.worktrees.values() : []) await repairWorktree(repository as Repository, dir);
+  await adoptFormat1Files(run);
+
+  // After a crash, whose a half-done rebase is shows only once the open turns are settled.
+  const isInCheckout = !state.branch?.inWorktree;
+  if (isInCheckout && state.openTurns.size === 0) refuse(await gitObstacle(run));
+  if (!wantsBranch(run)) refuse(await wrongBranchObstacle(workspace, state.lastCommit));
+  const warnings = await checkpointWarnings(workspace, inWorktrees);
+  if (!traitsOf(job).hasGates && !wantsBranch(run)) return warnings;
+  if (!repository) return [...warnings, notCommitted(job.root)];
+  if (settings.commit) refuse(await commitObstacle(repository));
+  return warnings;
+}
+
+function notCommitted(root: string): string {
+  const outer = Repository.around(root);
+  return outer
+    ? `The repository in ${outer.top} ignores this folder, so the work will not be committed. Run \`git init\` here, or stop ignoring it.`
+    : 'This is not a git repository, so the work will not be committed.';
+}
+
+async function checkpointWarnings(workspace: Workspace, inWorktrees: boolean): Promise<string[]> {
+  const checkpoint = await workspace.current();
+  if (inWorktrees)
+    return filesOf(checkpoint, 'user').length > 0
+      ? ['Worktrees start from the last commit, without your uncommitted files.']
+      : [];
+  const unkept = [...checkpoint.files].flatMap(([path, { now, owner }]) =>
+    owner === 'user' && now?.mode === NAMED_ONLY.unkept ? path : [],
+  );
+  if (unkept.length === 0) return [];
+  return [
+    `These files of yours cannot be read or are past the size limit (${SIZE_LIMIT_WORDS}), so they cannot be brought back if the agent destroys them: ${listSome(unkept, 20)}.`,
+  ];
 }
 
 /** Only flags: a settings file speaks for jobs of every kind. */
-function idleFlags({ job, flags }: Run): string[] {
+function idleFlags({ job, flags }: Pick<PreflightContext, 'job' | 'flags'>): string[] {
   return SETTING_ENTRIES.flatMap(([name]) =>
     keyOf(name) in flags && !appliesTo(job.kind, name) ? `--${keyOf(name)} has no effect on this kind of job.` : [],
   );

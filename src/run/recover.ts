@@ -1,43 +1,75 @@
-import { join } from 'node:path';
-import fs from 'fs-extra';
-import { commitLeftovers, commitMessage } from '../engine/evidence/ownership.js';
-import { restoreSealed } from '../engine/evidence/restore.js';
-import type { Run, TurnFacts, TurnSeal } from '../engine/run.js';
-import { NO_EVIDENCE, settle } from '../engine/turn/settle.js';
+import { basename } from 'node:path';
+import { commitLeftovers } from '../engine/evidence/commits/commit-work.js';
+import type { Unsealed } from '../engine/turn/put-back.js';
+import { restoreSealed } from '../engine/turn/put-back.js';
+import type { Evidence, SettleContext } from '../engine/turn/settle.js';
+import { examine, NO_EVIDENCE, settle } from '../engine/turn/settle.js';
+import type { JobPlace } from '../job/job.js';
 import type { Recorder } from '../job/journal/recorder.js';
 import type { OpenTurn } from '../job/journal/state.js';
-import type { SealStore } from '../job/seal/seal-store.js';
-import { isDirectory, unlessMissing } from '../system/files.js';
-import { listSome } from '../system/text.js';
+import { PHASE_FILES } from '../job/layout.js';
+import type { Seal } from '../job/seal/seal.js';
+import { HEARTBEAT_MS, type Seals } from '../job/seal/seals.js';
+import { isDirectory, statOf } from '../system/files.js';
+import { isInside } from '../system/paths.js';
+import { format1Checkpoint, format1Seal } from './format-1.js';
 
-/** An agent that has lost its runner dies on its next write; one that is gone cannot have worked longer than this. */
+/** For a seal of format 1, which had no heartbeat: an agent that has lost its runner cannot have worked longer. */
 const ORPHAN_LIFE_MS = 10 * 60_000;
 
 /** A turn that a crashed run never closed. */
-export interface CrashedTurn {
+export interface CrashedTurn extends Unsealed {
   turn: OpenTurn;
-  seal?: TurnSeal;
-  putBack: string[];
+  seal?: Seal;
   lastSeen: number;
+  agentGoneBy: number;
+}
+
+export interface Unsealing {
+  job: JobPlace;
+  seals: Seals;
+  recorder: Recorder;
+  /** `--accept-edits`. */
+  accept: boolean;
+  /** The dead run's agent was running until a moment ago. */
+  wasAtWork: boolean;
 }
 
 /** Restores the sealed files. This comes before the job is read, since `job.toml` may be one of them. */
-export function unsealAfterCrash(seals: SealStore<TurnFacts>, recorder: Recorder, accept: boolean): CrashedTurn[] {
+export function unsealAfterCrash({ job, seals, recorder, accept, wasAtWork }: Unsealing): CrashedTurn[] {
   const lastSeen = Date.parse(recorder.state.lastEventAt ?? '');
   return [...recorder.state.openTurns.values()].map((turn) => {
-    const seal = seals.recover(turn.turn);
-    return { turn, seal, lastSeen, putBack: seal ? restoreSealed(seal, recorder, accept) : [] };
+    const seal = seals.recover(turn.turn) ?? format1Seal(job, turn.turn);
+    // On disk, in case this run is killed too.
+    if (wasAtWork) seals.beat(turn.turn);
+    const beat = seals.lastBeat(turn.turn);
+    // A tick is a sign of life too.
+    const ticks = [...(seal?.originals.keys() ?? [])].flatMap((path) =>
+      basename(path) === PHASE_FILES.checklist && seal?.hasChanged(path) ? (statOf(path)?.mtimeMs ?? 0) : [],
+    );
+    const agentGoneBy = wasAtWork
+      ? Date.now()
+      : beat === undefined
+        ? lastSeen + ORPHAN_LIFE_MS
+        : Math.max(beat + HEARTBEAT_MS, lastSeen, ...ticks);
+    const unsealed = seal ? restoreSealed(job, recorder, seal, accept) : { putBack: [], hasDeletedJob: false };
+    return { turn, seal, lastSeen, agentGoneBy, ...unsealed };
   });
 }
 
+export interface RecoveryContext extends SettleContext {
+  seals: Pick<Seals, 'lift'>;
+  workerAt(dir: string): Promise<this>;
+}
+
 /** Closes the books of the last run: its open turns, and a commit that it still owed. */
-export async function recover(run: Run, crashed: readonly CrashedTurn[], agentWasAlive: boolean): Promise<void> {
+export async function recover(run: RecoveryContext, crashed: readonly CrashedTurn[], accept: boolean): Promise<void> {
   const owed = run.state.lastTurn;
-  for (const { turn, seal, putBack, lastSeen } of crashed) {
-    const lane = seal && isDirectory(seal.manifest.workDir) && (await run.forkAt(seal.manifest.workDir));
-    if (lane) await divideFiles(lane, seal, agentWasAlive ? Number.POSITIVE_INFINITY : lastSeen + ORPHAN_LIFE_MS);
-    const evidence = lane ? await settle(lane, seal, putBack) : NO_EVIDENCE;
-    run.emit({
+  const rewound = new Set<string>();
+  for (const one of crashed) {
+    const { turn, lastSeen } = one;
+    const evidence = await evidenceOf(run, one, { accept, rewound });
+    run.recorder.emit({
       type: 'turn-end',
       turn: turn.turn,
       worker: turn.worker,
@@ -52,18 +84,31 @@ export async function recover(run: Run, crashed: readonly CrashedTurn[], agentWa
     });
     run.seals.lift(turn.turn);
   }
-  if (crashed.length === 0 && owed?.commitRefusal) await commitLeftovers(run, owed.phase, commitMessage(owed.ticked));
+  const wasInCheckout = !run.state.branch?.inWorktree && !run.state.worktrees.has(owed?.phase ?? '');
+  const isOnItsBranch = async (): Promise<boolean> =>
+    !run.state.branch || run.state.branch.name === (await run.workspace.current()).branch;
+  if (crashed.length === 0 && owed?.commitRefusal && wasInCheckout && (await isOnItsBranch()))
+    await commitLeftovers(run, { tasks: owed.ticked, phase: owed.phase });
 }
 
-/** What changed after the agent must have gone is the user's. The rest is a guess, so it is named. */
-async function divideFiles(run: Run, { manifest: { facts, turn } }: TurnSeal, agentGoneBy: number): Promise<void> {
-  const modified = (path: string): number =>
-    unlessMissing(() => fs.lstatSync(join(run.workspace.top, path)))?.mtimeMs ?? 0;
-  const paths = run.workspace.repository ? Object.keys((await run.look()).loose) : [];
-  facts.userFiles.push(...paths.filter((path) => modified(path) > agentGoneBy));
-  const adopted = paths.filter((path) => !(path in facts.before.loose) && !facts.userFiles.includes(path));
-  if (adopted.length > 0)
-    run.recorder.report(
-      `After the crash in turn ${turn}, these uncommitted files were taken for the agent's: ${listSome(adopted)}.`,
-    );
+async function evidenceOf(
+  run: RecoveryContext,
+  crashed: CrashedTurn,
+  { accept, rewound }: { accept: boolean; rewound: Set<string> },
+): Promise<Evidence> {
+  const { seal, turn } = crashed;
+  if (!seal || !isDirectory(seal.sealed.workDir)) return NO_EVIDENCE;
+  const there = await run.workerAt(seal.sealed.workDir);
+  const { workspace } = there;
+  const own = [...run.state.worktrees.values()].find(({ dir }) => isInside(dir, workspace.dir))?.branch;
+  workspace.ownBranch ??= own ?? (run.state.branch?.inWorktree ? undefined : run.state.branch?.name);
+  const before =
+    (await workspace.load(seal.sealed.checkpoint)) ??
+    (await format1Checkpoint(run.job, workspace, seal, Date.parse(turn.time))) ??
+    (await workspace.checkpoint());
+  // Workers that shared a workspace are settled together, from the first one's checkpoint.
+  if (!rewound.has(workspace.name)) workspace.goBackTo(before);
+  rewound.add(workspace.name);
+  const ended = { ...crashed, seal, before, protectedAt: accept ? undefined : before, task: turn.task };
+  return settle(there, ended, await workspace.during('agent', () => examine(there, ended)));
 }

@@ -1,32 +1,39 @@
 import { resolve } from 'node:path';
+import fs from 'fs-extra';
 import { onJobBranch, treeOf } from '../branches/job-branch.js';
 import { withPullRequest } from '../branches/pull-request.js';
-import { acceptEdits } from '../engine/evidence/restore.js';
-import { answerMessages } from '../engine/loop/messages.js';
-import { Run, type TurnFacts } from '../engine/run.js';
+import { reviewWork } from '../engine/evidence/commits/commit-work.js';
+import { Workspaces } from '../engine/evidence/workspaces.js';
+import type { LoopContext } from '../engine/loop/iterate.js';
+import { answerMessages } from '../engine/loop/iterate.js';
+import { unfinishedOperation } from '../engine/loop/untidy-git.js';
+import { acceptEdits } from '../engine/turn/put-back.js';
 import { askForFreshContext, queuedMessages } from '../job/control/inbox.js';
 import { Lock } from '../job/control/lock.js';
-import { type Job, type JobPlace, loadJob } from '../job/job.js';
+import type { Job, JobPlace } from '../job/job.js';
 import { type Ending, endingOf, exitCodeOf } from '../job/journal/ending.js';
 import { type EventSink, MESSAGE_STEP } from '../job/journal/events.js';
 import { Recorder } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
 import { traitsOf } from '../job/kinds.js';
-import { isBookkeeping } from '../job/layout.js';
+import { loadJob } from '../job/load.js';
 import { type Overview, overviewOf } from '../job/overview.js';
-import { discardSeals, SealStore } from '../job/seal/seal-store.js';
+import { format1SealDir, privateDirsOf } from '../job/private-dir.js';
+import { Seals } from '../job/seal/seals.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
-import type { Mode } from '../modes/mode.js';
+import type { Mode, ModeContext } from '../modes/mode.js';
 import { checksHashOf } from '../modes/plan/final-check.js';
 import { verifyAgain } from '../modes/prompt/prompt-loop.js';
 import { setRoundsAside } from '../modes/talk/discussion.js';
 import { type Clock, systemClock } from '../system/clock.js';
-import { Workspace } from '../system/workspace.js';
+import { versionObstacle } from '../system/git/health.js';
+import { Repository } from '../system/git/repository.js';
 import { announce } from './announce.js';
 import { modeOf } from './modes.js';
 import { Notifier } from './notify.js';
-import { preflight } from './preflight.js';
+import { preflight, refuse } from './preflight.js';
 import { recover, unsealAfterCrash } from './recover.js';
+import { Run } from './run.js';
 import { faultEnding, supervised } from './supervise.js';
 import { turnLog } from './turn-log.js';
 
@@ -69,14 +76,16 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   const forwardAbort = (): void => controller.abort(endingOf(options.signal as AbortSignal));
   if (options.signal?.aborted) forwardAbort();
 
-  const workspace = await Workspace.open(place.root, (path) => isBookkeeping(place, path));
-  const lock = await Lock.take({ job: place.dir });
+  const repository = Repository.around(place.root);
+  const dirs = privateDirsOf(place, repository);
+  const lock = await Lock.take({ job: place.dir }, place.root, repository);
   const notifier = new Notifier();
   const listeners: EventSink[] = [(event) => options.onEvent?.(event), (event) => notifier.hear(event)];
   let recorder: Recorder | undefined;
+  let workspaces: Workspaces | undefined;
   options.signal?.addEventListener('abort', forwardAbort);
   try {
-    let orphans = await lock.endOrphans();
+    const { count: orphans, wasAtWork } = await lock.endOrphans();
     recorder = new Recorder({
       jobDir: place.dir,
       clock,
@@ -85,9 +94,9 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       },
       onFault: (error) => controller.abort(faultEnding(error)),
     });
-    const seals = new SealStore<TurnFacts>(place);
-    const crashed = unsealAfterCrash(seals, recorder, options.acceptEdits ?? false);
-    if (options.acceptEdits && crashed.length === 0) acceptEdits(seals, recorder);
+    const [seals, accept] = [new Seals(place, dirs.seals), options.acceptEdits ?? false];
+    const crashed = unsealAfterCrash({ job: place, seals, recorder, accept, wasAtWork });
+    if (accept && crashed.length === 0) acceptEdits(place, recorder);
 
     const job = loadJob(place);
     const flags = {
@@ -95,42 +104,82 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       ...options.flags,
     };
     if (options.flags?.agent && !options.flags['agent-cmd']) delete flags['agent-cmd'];
-    const run = new Run({ job, flags, onlyFlags: options.onlyFlags, recorder, workspace, lock, seals, clock, signal });
+    const report = recorder.report.bind(recorder);
+    workspaces = new Workspaces(place, dirs, await unlessIgnored(repository, place.root), report);
+    const { onlyFlags } = options;
+    const run = new Run({
+      job,
+      flags,
+      onlyFlags,
+      recorder,
+      workspaces,
+      lock,
+      seals,
+      copiesDir: dirs.copies,
+      clock,
+      signal,
+    });
     const mode = options.mode ?? modeOf(run.job);
     const hasErrand = options.mode || options.acceptEdits || options.fromRound !== undefined;
     const finished = hasErrand ? undefined : finishedBefore(run);
     if (finished) return { ...finished, alreadyDone: true };
-    if (mode.access === 'work') await lock.addTree(treeOf(run));
-    orphans += await lock.endOrphans();
+    if (mode.access === 'work') {
+      refuse(await versionObstacle());
+      await lock.addTree(treeOf(run));
+    }
+    const moreOrphans = (await lock.endOrphans()).count;
+    const { log, label, watch } = run.settings;
+    const notWork = [...(log ? [log] : []), ...(traitsOf(job).takesTasks ? watch : [])];
+    run.workspace.scope.overlook(notWork.map((path) => resolve(place.root, path)));
     const warnings = await preflight(run, mode);
 
     if (options.fromRound !== undefined) setRoundsAside(run, options.fromRound);
-
-    const { log, label, watch } = run.settings;
     if (log) listeners.push(turnLog(resolve(place.root, log), label));
-    workspace.overlook(
-      [...(log ? [log] : []), ...(traitsOf(job).takesTasks ? watch : [])].map((path) => resolve(place.root, path)),
-    );
     if (options.fresh) askForFreshContext(place.dir);
     const work = (!options.mode && afterLoop(run)) || (options.onlyMessages ? answerOnly : mode.run);
     notifier.attach(run);
-    announce(run, mode, warnings, orphans);
+    announce(run, mode, warnings, orphans + moreOrphans);
     const ending = await supervised(run, controller, async () => {
-      await recover(run, crashed, orphans > 0);
+      await recover(run, crashed, accept);
       if (mode.access === 'read-only') return work(run);
-      return withPullRequest(run, await onJobBranch(run, work), options.reportOf);
+      return withPullRequest(run, await onJobBranch(run, (there) => watchingGit(there, work)), options.reportOf);
     });
     const exitCode = exitCodeOf(ending);
-    run.emit({ type: 'run-end', ...ending, exitCode, checksHash: checksHashOf(run.job, run.settings) });
+    run.recorder.emit({ type: 'run-end', ...ending, exitCode, checksHash: checksHashOf(run.job, run.settings) });
     await notifier.delivered();
     // The seal of an open turn is needed to settle it, and so is one whose end the journal could not take.
-    if (run.state.openTurns.size === 0 && ending.reason !== 'error') discardSeals(place.dir);
+    if (run.state.openTurns.size === 0 && ending.reason !== 'error')
+      for (const dir of [dirs.seals, format1SealDir(place.dir)]) fs.removeSync(dir);
     return { ...ending, exitCode, overview: overviewOf(run.job, run.state), state: run.state, alreadyDone: false };
   } finally {
     options.signal?.removeEventListener('abort', forwardAbort);
+    await workspaces?.close();
     recorder?.close();
     lock.release();
   }
+}
+
+/** A project that its repository ignores is worked on as one without git. */
+async function unlessIgnored(repository: Repository | undefined, root: string): Promise<Repository | undefined> {
+  return repository && root !== repository.top && (await repository.holds(['check-ignore', '--quiet', '--', root]))
+    ? undefined
+    : repository;
+}
+
+/** Around the work: says what is odd about git as it begins and ends. */
+async function watchingGit(run: ModeContext, work: Mode['run']): Promise<Ending> {
+  const { workspace, recorder, job } = run;
+  const { head, branch, operation } = await workspace.current();
+  if (head && !branch && !operation && !workspace.ownBranch)
+    recorder.report('HEAD is detached, so commits are on no branch. `git switch -c NAME` puts them on one.');
+  const ending = await work(run);
+  if (run.interruption) return ending;
+  if (traitsOf(job).hasGates) await reviewWork(run);
+  const unfinished = await unfinishedOperation(run);
+  if (unfinished && ending.reason === 'done') return { reason: 'blocked', message: unfinished.summary };
+  if (unfinished && !ending.message.includes(unfinished.summary))
+    return { ...ending, message: `${ending.message} ${unfinished.summary}` };
+  return ending;
 }
 
 /** A budget that is used up gives way to one that `job.toml` has. */
@@ -139,7 +188,7 @@ function earlierFlags({ settings }: Job, { run }: JobState): WrittenSettings {
   return Object.fromEntries(Object.entries(run?.flags ?? {}).filter(([key]) => !isReplaced(key)));
 }
 
-async function answerOnly(run: Run): Promise<Ending> {
+async function answerOnly(run: LoopContext): Promise<Ending> {
   const { ending } = await answerMessages(run, { phase: MESSAGE_STEP });
   return ending ?? { reason: 'answered', message: 'Your message has had its turn.' };
 }

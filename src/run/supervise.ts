@@ -1,11 +1,26 @@
 import { outOfTime } from '../engine/loop/budget.js';
-import type { Run } from '../engine/run.js';
+import type { Steering } from '../engine/loop/steering.js';
 import type { Ending } from '../job/journal/ending.js';
+import type { JobState } from '../job/journal/state.js';
+import type { Settings } from '../job/settings/setting-table.js';
+import type { Clock } from '../system/clock.js';
 import { errorMessage, explainError } from '../system/errors.js';
 import { keepAwake } from '../system/process/awake.js';
 
+export interface SupervisionContext {
+  settings: Pick<Settings, 'maxTime' | 'keepAwake'>;
+  state: Pick<JobState, 'elapsedMs'>;
+  steering: Pick<Steering, 'listen'>;
+  clock: Clock;
+  interruption: Ending | undefined;
+}
+
 /** Does the work awake, open to orders and within the time budget, and turns a fault into an ending. */
-export async function supervised(run: Run, controller: AbortController, work: () => Promise<Ending>): Promise<Ending> {
+export async function supervised(
+  run: SupervisionContext,
+  controller: AbortController,
+  work: () => Promise<Ending>,
+): Promise<Ending> {
   const { maxTime, keepAwake: stayAwake } = run.settings;
   const over = new AbortController();
   const deadline = async (budget: number): Promise<void> => {

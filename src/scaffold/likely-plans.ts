@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { globSync } from 'tinyglobby';
-import { NEVER_WALKED } from '../system/workspace.js';
+import { NEVER_WALKED } from '../system/files.js';
 
 const PLANNER_FOLDERS = /(^|\/)(plans?|specs|changes)\//i;
 const PLAN_NAME = /(plan|tasks?|todo|roadmap|prd)[^/]*$/i;

@@ -2,7 +2,7 @@ import { basename, dirname, join } from 'node:path';
 import fs from 'fs-extra';
 import { Lock } from '../job/control/lock.js';
 import { ignoreFile } from '../job/layout.js';
-import { discardSeals } from '../job/seal/seal-store.js';
+import { discardPrivateFiles } from '../job/private-dir.js';
 import { templatesFor } from '../job/templates.js';
 import { UserError } from '../system/errors.js';
 import { displayPath, isInside } from '../system/paths.js';
@@ -23,7 +23,7 @@ export async function writeJob(draft: Draft, force = false): Promise<void> {
   // Rendered first, so that a broken template leaves nothing behind.
   const files = draft.files.map((file) => ({ ...file, content: render(file.template, file.data) }));
   const ignore = render('job/gitignore', {});
-  const lock = fs.existsSync(dir) ? await Lock.take({ job: fs.realpathSync(dir) }) : undefined;
+  const lock = fs.existsSync(dir) ? await Lock.take({ job: fs.realpathSync(dir) }, root) : undefined;
   const staging = join(dirname(dir), `.${process.pid}-${basename(dir).slice(0, 20)}`);
   const old = `${staging}.old`;
   let made: string | undefined;
@@ -45,5 +45,5 @@ export async function writeJob(draft: Draft, force = false): Promise<void> {
   } finally {
     lock?.release();
   }
-  discardSeals(fs.realpathSync(dir));
+  discardPrivateFiles({ dir: fs.realpathSync(dir), root });
 }

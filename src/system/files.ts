@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import fs from 'fs-extra';
 import { decodeText } from './encoding.js';
 import { errorCode } from './errors.js';
@@ -59,3 +59,22 @@ export function watchFile(path: string, onChange: (path: string) => void): () =>
     return () => {};
   }
 }
+
+/** Changes whenever the file does, as far as its metadata can tell. */
+export function stampOf(stat: fs.Stats | undefined): string {
+  return stat ? `${stat.ino}:${stat.size}:${stat.mtimeMs}:${stat.ctimeMs}` : '';
+}
+
+export const statOf = (path: string): fs.Stats | undefined =>
+  unlessMissing(() => fs.lstatSync(path, { throwIfNoEntry: false }));
+
+/** Of all the files in a folder. */
+export function sizeOf(path: string): number {
+  const stat = statOf(path);
+  return stat?.isDirectory()
+    ? listDir(path).reduce((sum, name) => sum + sizeOf(join(path, name)), 0)
+    : (stat?.size ?? 0);
+}
+
+/** For globs that look through a project. */
+export const NEVER_WALKED: string[] = ['**/.git/**', '**/node_modules/**', '**/.ralphss/**'];

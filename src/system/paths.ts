@@ -14,7 +14,7 @@ export function packageVersion(): string {
   return (JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string }).version;
 }
 
-/** Holds locks and seals, where no clean-up of a work tree reaches them. */
+/** Holds worktrees, and the private files of projects that have no git. */
 export function stateDir(): string {
   return join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'ralphss');
 }

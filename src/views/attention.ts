@@ -1,6 +1,7 @@
 import { MAIN } from '../job/journal/events.js';
 import { isFinished, type Overview } from '../job/overview.js';
 import { listSome, plural } from '../system/text.js';
+import { exposedLines, filesLine, heldBackLines } from './held-back.js';
 
 export interface Attention {
   heading: string;
@@ -15,6 +16,10 @@ export function attentionFor(overview: Overview): Attention[] {
       `${path} (turn ${turn}; ${savedAs ? `the edit is saved as ${savedAs}` : 'it had been deleted'})`,
   );
   const sections: Attention[] = [
+    {
+      heading: 'Committed by the agent; take them out of the history before you push',
+      items: exposedLines(overview.exposed),
+    },
     { heading: 'Unverified', items: phases.flatMap(({ name, why }) => (why ? `${name}: ${why}` : [])) },
     { heading: 'Sealed files that were changed and restored (if you did that, run with --accept-edits)', items: edits },
     { heading: 'Tests were weakened', items: overview.weakenedTests },
@@ -25,6 +30,11 @@ export function attentionFor(overview: Overview): Attention[] {
       items: overview.pid ? [] : overview.worktrees.map(({ branch, dir }) => `${branch} in ${dir}`),
     },
     { heading: 'Warnings', items: overview.warnings },
+    { heading: 'Held back from the commits', items: heldBackLines(overview.heldBack) },
+    {
+      heading: 'What ralphss committed for the agent',
+      items: overview.runnerCommits.map((commit) => `${commit.sha.slice(0, 7)}: ${filesLine(commit)}`),
+    },
     {
       heading: 'Your uncommitted files, which the gates saw too',
       items: userFiles.length > 0 ? [listSome(userFiles, 20)] : [],

@@ -2,10 +2,11 @@ import { sep } from 'node:path';
 import { withoutStatusBlock } from '../engine/turn/status-block.js';
 import { type EventOf, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS } from '../job/journal/events.js';
 import { shownUsage } from '../job/journal/usage.js';
-import { formatCommit } from '../system/git/repository.js';
+import { formatCommit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { clip, formatDuration, formatTime, lastLines, oneLine, plural } from '../system/text.js';
 import { formatUse } from './figures.js';
+import { exposedLines, filesLine, heldBackLines } from './held-back.js';
 import { indented, type Line } from './style.js';
 import { turnTitle } from './turn-title.js';
 
@@ -74,6 +75,15 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       return turnEndLines(event);
     case 'commit':
       return event.commits.map((commit) => ({ text: `  + ${formatCommit(commit)}`, tone: 'good', brief: true }));
+    case 'files-committed':
+      return [{ text: `  Committed for the agent: ${filesLine(event)}`, tone: 'dim', brief: true }];
+    case 'held-back':
+      return heldBackLines(event).map((line) => ({ text: `  Held back. ${line}`, tone: 'dim', brief: true }));
+    case 'exposed':
+      return exposedLines(event.files).map((line) => ({
+        text: `! The agent committed ${line}, and is told to take it out.`,
+        tone: 'warn',
+      }));
     case 'gate-start':
       return [{ text: `${gateName(event)}: running…`, tone: 'dim' }];
     case 'gate-end':

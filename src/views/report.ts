@@ -3,7 +3,7 @@ import { traitsOf } from '../job/kinds.js';
 import type { Overview } from '../job/overview.js';
 import type { Render } from '../job/templates.js';
 import { readTextIfPresent } from '../system/files.js';
-import { formatCommit } from '../system/git/repository.js';
+import { formatCommit } from '../system/git/history.js';
 import { formatDuration, formatTime, lastLines, printable } from '../system/text.js';
 import { attentionFor, whatIsLeft } from './attention.js';
 import { formatCost, formatSpend, formatTasks } from './figures.js';

@@ -5,7 +5,7 @@ import { traitsOf } from '../job/kinds.js';
 import { RUN_SCRIPT } from '../job/layout.js';
 import { isLegacyJob } from '../job/legacy.js';
 import type { Overview, PhaseOverview } from '../job/overview.js';
-import { formatCommit } from '../system/git/repository.js';
+import { formatCommit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { ownCommand, shellCommand, shellQuote, withOwnCommand } from '../system/process/shell.js';
 import { clip, formatTime, lastLines, plural } from '../system/text.js';
@@ -72,7 +72,7 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
   const isOver = status === 'stopped' || status === 'crashed';
   const list = (heading: string, items: readonly string[], most: number, tone: Line['tone'] = 'warn'): Line[] => [
     { text: `${heading}:`, tone },
-    ...items.slice(0, verbose ? undefined : most).map((item) => ({ text: `  - ${clip(item, 300)}` })),
+    ...items.slice(0, verbose ? undefined : most).map((item) => ({ text: `  - ${verbose ? item : clip(item, 500)}` })),
     ...(!verbose && items.length > most ? [{ text: `  and ${items.length - most} more`, tone: 'dim' } as const] : []),
   ];
   const commits = [...phases.flatMap((phase) => phase.commits), ...overview.otherCommits];

@@ -83,10 +83,10 @@ test.for(['false && true', '! true', 'false | cat', 'false # why', 'test -z x &&
 
 test('of many runs that start at once, never two get the lock; a read-only job is free', async () => {
   const attempts = await Promise.allSettled(
-    Array.from({ length: 8 }, (_, n) => Lock.take({ job: `/job-${n}`, tree: '/tree' })),
+    Array.from({ length: 8 }, (_, n) => Lock.take({ job: `/job-${n}`, tree: '/tree' }, process.env.TEST_SCRATCH)),
   );
   expect(attempts.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
-  await expect(Lock.take({ job: '/reader' })).resolves.toBeInstanceOf(Lock);
+  await expect(Lock.take({ job: '/reader' }, process.env.TEST_SCRATCH)).resolves.toBeInstanceOf(Lock);
 });
 
 test.for([

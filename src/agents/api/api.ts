@@ -1,15 +1,9 @@
 import { createRequire } from 'node:module';
 import type { Agent } from '../agent.js';
+import { OWN_KEY, VENDOR_KEYS } from './keys.js';
 
 export const API = 'api';
 const PACKAGES = { ai: 6, '@ai-sdk/openai-compatible': 2 };
-const OWN_KEY = 'RALPHSS_API_KEY';
-/** A vendor's key goes to that vendor alone. */
-const VENDOR_KEYS: Record<string, string> = {
-  'https://api.openai.com': 'OPENAI_API_KEY',
-  'https://openrouter.ai': 'OPENROUTER_API_KEY',
-};
-export const KEY_VARIABLES: readonly string[] = [OWN_KEY, ...Object.values(VENDOR_KEYS)];
 
 function isInstalled(name: string): boolean {
   try {

@@ -7,7 +7,7 @@ import { runProcess } from '../../system/process/process.js';
 import { Tail } from '../../system/process/streams.js';
 import { clip } from '../../system/text.js';
 import type { AgentCall } from '../agent.js';
-import { KEY_VARIABLES } from './api.js';
+import { KEY_VARIABLES } from './keys.js';
 
 const LONGEST_OUTPUT = 30_000;
 const LINES_PER_READ = 1000;

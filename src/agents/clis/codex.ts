@@ -47,7 +47,7 @@ async function invoke({
   else if (access === 'read-only') args.push('-s', 'read-only', '--ignore-rules');
   else if (!isUsersChoice) {
     // The sandbox keeps .git read-only unless it is named, and a linked worktree has two.
-    const gitDirs = (await (await Repository.find(cwd))?.gitDirs()) ?? [];
+    const gitDirs = Repository.around(cwd)?.gitDirs ?? [];
     args.push('-s', 'workspace-write', '-c', 'sandbox_workspace_write.network_access=true');
     args.push(...[...gitDirs, jobDir].flatMap((dir) => flag('--add-dir', dir)));
   }

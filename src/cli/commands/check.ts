@@ -1,13 +1,14 @@
-import { loadJob } from '../../job/job.js';
 import { endingOf, exitCodeOf } from '../../job/journal/ending.js';
+import { loadJob } from '../../job/load.js';
 import { resolveSettings } from '../../job/settings/settings.js';
-import { checkJob, type Finding, tryGates } from '../../run/check.js';
+import type { Finding } from '../../proof/gate-syntax.js';
+import { checkJob, tryGates } from '../../run/check.js';
 import { modeOf } from '../../run/modes.js';
 import { plural } from '../../system/text.js';
 import { indented, type Line, print } from '../../views/style.js';
 import { runCommand } from '../../views/summary.js';
+import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
-import type { Handler } from '../program.js';
 import { settingsIn } from '../setting-flags.js';
 import { abortOnSignals } from '../signals.js';
 

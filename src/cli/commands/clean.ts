@@ -1,9 +1,11 @@
 import { removeJob, whyKept } from '../../job/control/remove.js';
+import { privateDirsOf } from '../../job/private-dir.js';
 import { UserError } from '../../system/errors.js';
+import { isDirectory } from '../../system/files.js';
 import { plural } from '../../system/text.js';
 import { print } from '../../views/style.js';
+import type { Handler } from '../context.js';
 import { listJobs, pickJob } from '../dialogs/pick-job.js';
-import type { Handler } from '../program.js';
 
 const clean: Handler<{ dryRun?: boolean; force?: boolean; yes?: boolean }> = async (
   [wanted],
@@ -28,12 +30,18 @@ const clean: Handler<{ dryRun?: boolean; force?: boolean; yes?: boolean }> = asy
     if (!(await answerTo(confirm({ message: `Remove ${plural(doomed.length, 'finished job')}, logs included?` }))))
       return undefined;
   }
-  for (const { name, dir, overview } of doomed) {
-    await removeJob(dir);
+  for (const job of doomed) {
+    const { name, overview } = job;
+    const { copies } = privateDirsOf(job);
+    await removeJob(job);
     const kept = (overview?.worktrees ?? []).map(
       (worktree) => `  Its branch ${worktree.branch} stays, in ${worktree.dir}`,
     );
-    print([`Removed ${name}`, ...kept]);
+    print([
+      `Removed ${name}`,
+      ...kept,
+      ...(isDirectory(copies) ? [`  The copies of your files stay, in ${copies}`] : []),
+    ]);
   }
   return undefined;
 };

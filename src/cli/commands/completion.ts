@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { packagePath } from '../../system/paths.js';
-import type { Handler } from '../program.js';
+import type { Handler } from '../context.js';
 
 const completion: Handler<object> = async ([shell]) =>
   void process.stdout.write(readFileSync(packagePath('templates/completion', `ralphss.${shell}`)));

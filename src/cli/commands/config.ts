@@ -1,11 +1,11 @@
 import { findRoot } from '../../job/find.js';
-import { loadJob } from '../../job/job.js';
+import { loadJob } from '../../job/load.js';
 import { keyOf, SETTING_ENTRIES } from '../../job/settings/setting-table.js';
 import { resolveSettings, settingLayers } from '../../job/settings/settings.js';
 import { displayPath } from '../../system/paths.js';
 import { print, printJson } from '../../views/style.js';
+import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
-import type { Handler } from '../program.js';
 import { settingsIn } from '../setting-flags.js';
 
 const config: Handler<{ json?: boolean }> = async ([wanted], options, context) => {

@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { placeOf } from '../../job/job.js';
+import { placeOf } from '../../job/load.js';
 import { draftDiscussion } from '../../scaffold/discussion-draft.js';
 import { generate } from '../../scaffold/generate.js';
 import { draftPlanJob } from '../../scaffold/plan-draft.js';
@@ -13,8 +13,8 @@ import { ownCommand, shellCommand } from '../../system/process/shell.js';
 import { previewOf } from '../../views/draft.js';
 import { showParagraphs } from '../../views/paragraphs.js';
 import { isTerminal, print } from '../../views/style.js';
+import type { Handler } from '../context.js';
 import { watchRun } from '../launch/watch-run.js';
-import type { Handler } from '../program.js';
 
 const GIT_SET_UP = [
   ['init', '--quiet'],

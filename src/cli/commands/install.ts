@@ -4,7 +4,7 @@ import { CLI_SPECS, specNamed } from '../../agents/registry.js';
 import { installSkills } from '../../scaffold/skills.js';
 import { displayPath } from '../../system/paths.js';
 import { print } from '../../views/style.js';
-import type { Handler } from '../program.js';
+import type { Handler } from '../context.js';
 
 interface Options {
   global?: boolean;

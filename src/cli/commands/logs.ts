@@ -5,8 +5,8 @@ import { isDirectory } from '../../system/files.js';
 import { isAlive } from '../../system/process/process-table.js';
 import { jsonView, plainView } from '../../views/plain.js';
 import { print } from '../../views/style.js';
+import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
-import type { Handler } from '../program.js';
 
 const POLL_MS = 150;
 

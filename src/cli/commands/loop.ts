@@ -3,8 +3,8 @@ import { partsOf } from '../../engine/turn/prompt-parts.js';
 import { PHASE_FILES } from '../../job/layout.js';
 import { UserError } from '../../system/errors.js';
 import { isFile } from '../../system/files.js';
+import type { Handler } from '../context.js';
 import { type PlanlessOptions, runPlanless } from '../launch/planless.js';
-import type { Handler } from '../program.js';
 
 const loop: Handler<PlanlessOptions & { prompt?: string; prd?: string; state?: string }> = async (
   words,

@@ -1,8 +1,8 @@
 import { basename, resolve } from 'node:path';
 import { readPipeline } from '../../scaffold/pipeline-file.js';
 import { readSource } from '../../scaffold/source.js';
+import type { Handler } from '../context.js';
 import { type PlanlessOptions, runPlanless } from '../launch/planless.js';
-import type { Handler } from '../program.js';
 
 const pipeline: Handler<PlanlessOptions & { file?: string }> = async ([given = 'pipeline.toml'], options, context) => {
   const { cwd } = context;

@@ -1,6 +1,6 @@
 import { partsOf } from '../../engine/turn/prompt-parts.js';
+import type { Handler } from '../context.js';
 import { type PlanlessOptions, runPlanless } from '../launch/planless.js';
-import type { Handler } from '../program.js';
 
 const queue: Handler<PlanlessOptions> = (words, options, context) =>
   runPlanless({ kind: 'queue', prompt: partsOf(words, context.cwd), settings: {} }, options, context);

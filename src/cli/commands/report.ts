@@ -1,12 +1,12 @@
-import { loadJob } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
+import { loadJob } from '../../job/load.js';
 import { overviewOf } from '../../job/overview.js';
 import { templatesFor } from '../../job/templates.js';
 import { reportOf } from '../../views/report.js';
 import { printJson } from '../../views/style.js';
 import { continueCommand } from '../../views/summary.js';
+import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
-import type { Handler } from '../program.js';
 
 const report: Handler<{ json?: boolean }> = async ([wanted], { json }, context) => {
   const job = loadJob(await pickJob(wanted, context));

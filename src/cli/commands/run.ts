@@ -2,9 +2,9 @@ import { basename, resolve } from 'node:path';
 import { startOrRemove } from '../../job/control/remove.js';
 import { JOB_FILE, RUN_SCRIPT } from '../../job/layout.js';
 import { isFile } from '../../system/files.js';
+import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
 import { type WatchOptions, watchRun } from '../launch/watch-run.js';
-import type { Handler } from '../program.js';
 import { settingsIn } from '../setting-flags.js';
 
 const run: Handler<WatchOptions> = async ([target], options, context) => {
@@ -18,7 +18,7 @@ const run: Handler<WatchOptions> = async ([target], options, context) => {
     ? await (await import('../launch/job-for-file.js')).jobForFile(target, flags, context)
     : { job: await pickJob(target, context), isNew: false };
   const start = (): Promise<number> => watchRun(job, { ...options, flags }, context);
-  return isNew ? startOrRemove(job.dir, start) : start();
+  return isNew ? startOrRemove(job, start) : start();
 };
 
 export default run;

@@ -1,12 +1,12 @@
 import { queuedMessages, reviseMessage } from '../../job/control/inbox.js';
 import { sayTo } from '../../job/control/steer.js';
-import { loadJob } from '../../job/job.js';
 import { traitsOf } from '../../job/kinds.js';
+import { loadJob } from '../../job/load.js';
 import { answerOf } from '../../job/overview.js';
 import { UserError } from '../../system/errors.js';
 import { print } from '../../views/style.js';
+import type { Handler } from '../context.js';
 import { pickRunningJob } from '../dialogs/pick-job.js';
-import type { Handler } from '../program.js';
 import { settingsIn } from '../setting-flags.js';
 
 interface Options {

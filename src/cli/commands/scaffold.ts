@@ -9,7 +9,7 @@ import { draftJson, previewOf } from '../../views/draft.js';
 import { showParagraphs } from '../../views/paragraphs.js';
 import { printJson } from '../../views/style.js';
 import { runCommand } from '../../views/summary.js';
-import type { Handler } from '../program.js';
+import type { Handler } from '../context.js';
 import { settingsIn } from '../setting-flags.js';
 
 interface Options extends Pick<DraftOptions, 'name' | 'phasesAt'>, DiscussionShape {

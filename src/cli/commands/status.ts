@@ -1,12 +1,12 @@
-import { loadJob } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
+import { loadJob } from '../../job/load.js';
 import { listedStatus, overviewOf } from '../../job/overview.js';
 import { formatCost, formatTasks } from '../../views/figures.js';
 import { showParagraphs } from '../../views/paragraphs.js';
 import { print, printJson } from '../../views/style.js';
 import { continueCommand, summaryOf } from '../../views/summary.js';
+import type { Handler } from '../context.js';
 import { type ListedJob, listJobs, pickJob } from '../dialogs/pick-job.js';
-import type { Handler } from '../program.js';
 
 function row({ name, overview }: ListedJob): string {
   if (!overview) return `${'broken'.padEnd(11)}${name}`;

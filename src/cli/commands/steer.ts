@@ -1,8 +1,8 @@
 import type { Order } from '../../job/control/inbox.js';
 import { steer } from '../../job/control/steer.js';
 import { print } from '../../views/style.js';
+import type { Handler } from '../context.js';
 import { pickRunningJob } from '../dialogs/pick-job.js';
-import type { Handler } from '../program.js';
 
 const EFFECTS: Record<Order, string> = {
   pause: 'will hold after the current turn',

@@ -3,7 +3,7 @@ import { execa } from 'execa';
 import { findRoot } from '../../job/find.js';
 import { print } from '../../views/style.js';
 import { serveUi } from '../../web/server/server.js';
-import type { Handler } from '../program.js';
+import type { Handler } from '../context.js';
 import { abortOnSignals } from '../signals.js';
 
 const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: 'open', win32: 'explorer' };

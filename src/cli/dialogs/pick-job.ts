@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
 import { jobsWritingAround } from '../../job/control/lock.js';
 import { bullets, findJobDir, findRoot, listJobDirs } from '../../job/find.js';
-import { type Job, type JobPlace, loadJob, placeOf } from '../../job/job.js';
+import type { Job, JobPlace } from '../../job/job.js';
+import { loadJob, placeOf } from '../../job/load.js';
 import { type Overview, overviewOf } from '../../job/overview.js';
 import { UserError } from '../../system/errors.js';
 import { isDirectory } from '../../system/files.js';

@@ -1,7 +1,8 @@
 import { dirname } from 'node:path';
 import fs from 'fs-extra';
 import { agentChain, requireInstalled } from '../../agents/registry.js';
-import { type JobPlace, placeOf } from '../../job/job.js';
+import type { JobPlace } from '../../job/job.js';
+import { placeOf } from '../../job/load.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
 import { resolveSettings } from '../../job/settings/settings.js';
 import { sourceRecord } from '../../scaffold/draft.js';

@@ -3,9 +3,10 @@
 import { join } from 'node:path';
 import { requireInstalled } from '../../agents/registry.js';
 import { startOrRemove } from '../../job/control/remove.js';
-import { type JobPlace, placeOf } from '../../job/job.js';
+import type { JobPlace } from '../../job/job.js';
 import { traitsOf } from '../../job/kinds.js';
 import { JOB_FILE } from '../../job/layout.js';
+import { placeOf } from '../../job/load.js';
 import { resolveSettings } from '../../job/settings/settings.js';
 import { templatesFor } from '../../job/templates.js';
 import { checkJob } from '../../run/check.js';
@@ -52,7 +53,7 @@ export async function runPlanless(
   if (earlier) return start(earlier);
   await writeJob(draft);
   for (const warning of draft.warnings) console.error(warning);
-  return startOrRemove(draft.dir, () => start(placeOf(draft.dir, context.cwd)));
+  return startOrRemove(draft, () => start(placeOf(draft.dir, context.cwd)));
 }
 
 /** A queue always goes on where it was. A loop starts afresh, unless the last one was cut off. */

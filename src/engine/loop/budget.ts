@@ -1,7 +1,8 @@
 import type { Ending } from '../../job/journal/ending.js';
+import type { JobState } from '../../job/journal/state.js';
 import { totalTokens } from '../../job/journal/usage.js';
+import type { Settings } from '../../job/settings/setting-table.js';
 import { formatDollars, formatDuration } from '../../system/text.js';
-import type { Run } from '../run.js';
 
 function usedUp(spent: string, budget: string, flag: string, raised: string | number): Ending {
   return {
@@ -21,8 +22,13 @@ export function outOfTime(spentMs: number, maxTime: number): Ending {
   );
 }
 
+export interface BudgetContext {
+  settings: Pick<Settings, 'maxCost' | 'maxTokens' | 'maxTime'>;
+  state: Pick<JobState, 'spend' | 'elapsedMs' | 'lastTurn' | 'run'>;
+}
+
 /** The ending, if the job may not pay for another turn. */
-export function overBudget({ settings, state }: Run): Ending | undefined {
+export function overBudget({ settings, state }: BudgetContext): Ending | undefined {
   const { maxCost, maxTokens, maxTime } = settings;
   const { spend, elapsedMs } = state;
   const tokens = totalTokens(spend);

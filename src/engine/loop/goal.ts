@@ -59,3 +59,6 @@ export interface Goal extends Pick<TurnRequest, 'checklist' | 'promptFile' | 'wa
   afterTurn?(turn: Turn): void;
   prompt(facts: PromptFacts): Prompt;
 }
+
+/** Where in a job a turn or a step runs. */
+export type Site = Pick<Goal, 'phase' | 'worker'>;

@@ -1,23 +1,37 @@
 import { type Agent, labelOf } from '../../agents/agent.js';
+import { agentChain } from '../../agents/registry.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { madeProgress, wasTurnedAway } from '../../job/journal/events.js';
 import { traitsOf } from '../../job/kinds.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { clip } from '../../system/text.js';
+import { gitObstacle } from '../evidence/git-obstacles.js';
 import { keepToOwnBranch } from '../evidence/own-branch.js';
-import { ownersOf } from '../evidence/ownership.js';
-import type { Run } from '../run.js';
+import type { Guidance } from '../turn/guidance.js';
 import { guidanceFor } from '../turn/guidance.js';
+import type { TurnContext } from '../turn/turn.js';
 import { type Turn, takeTurn } from '../turn/turn.js';
 import { overBudget } from './budget.js';
 import { backOff, decide, FRESH_TALLY, type Halt, type Situation, type Tally, tallied } from './decide.js';
-import type { Goal, Red } from './goal.js';
+import type { Goal, Red, Site } from './goal.js';
 import { haltEnding } from './halt.js';
-import { answerMessages } from './messages.js';
+import { nextMessageGoal } from './messages.js';
+import type { Roster } from './roster.js';
 import { sameOutput } from './same-output.js';
+import type { Steering } from './steering.js';
+import { exposure, unfinishedOperation } from './untidy-git.js';
 
 const STANDING_MESSAGES = 20;
 const IDLE_MS = 2000;
+
+export interface LoopContext extends TurnContext {
+  roster: Roster;
+  steering: Steering;
+  /** For the next prompt, by sender. */
+  notes: Map<string, Guidance>;
+  /** Takes up the user's edits to the job's settings. */
+  refresh(): void;
+}
 
 export interface Iterated {
   /** Missing when the goal was reached. */
@@ -26,10 +40,32 @@ export interface Iterated {
 }
 
 /** The loop: takes turns towards a goal until it is proven, or something ends the attempt. */
-export async function iterate(run: Run, goal: Goal): Promise<Iterated> {
+export async function iterate(run: LoopContext, goal: Goal): Promise<Iterated> {
   const attempt = new Attempt(run, goal);
   const ending = await attempt.loop();
   return { ending, iterations: attempt.tally.iterations };
+}
+
+/** Gives each of the user's waiting messages a turn of its own. */
+export async function answerMessages(
+  run: LoopContext,
+  site: Site,
+  agents: Goal['agents'] = () => agentChain(run.settings),
+): Promise<{ ending?: Ending; answered: number }> {
+  const { steering } = run;
+  let answered = 0;
+  if (steering.isAnswering || !traitsOf(run.job).writes) return { answered };
+  steering.isAnswering = true;
+  try {
+    for (; ; answered++) {
+      steering.collect();
+      const goal = nextMessageGoal(run, site, agents);
+      const ending = goal && (await iterate(run, goal)).ending;
+      if (!goal || ending) return { ending, answered };
+    }
+  } finally {
+    steering.isAnswering = false;
+  }
 }
 
 class Attempt {
@@ -44,7 +80,7 @@ class Attempt {
   private opened = 0;
 
   constructor(
-    private readonly run: Run,
+    private readonly run: LoopContext,
     private readonly goal: Goal,
   ) {
     this.tally = { ...FRESH_TALLY, iterations: goal.spent ?? 0 };
@@ -77,16 +113,25 @@ class Attempt {
   private async heedUser(): Promise<Ending | undefined> {
     const { run, goal } = this;
     if (await run.steering.hold()) this.proof = 'none';
-    const strayed = await keepToOwnBranch(run);
-    if (strayed) return strayed;
+    const obstructed = await this.checkGit();
+    if (obstructed) return obstructed;
     if (goal.step || run.interruption || run.steering.stopRequest) return run.interruption;
     const { ending, answered } = await answerMessages(run, { phase: goal.phase, worker: goal.worker }, goal.agents);
     if (answered > 0) this.proof = 'none';
     return ending;
   }
 
+  private async checkGit(): Promise<Ending | undefined> {
+    if (this.goal.access !== 'work') return undefined;
+    const obstacle = await gitObstacle(this.run);
+    return obstacle ? { reason: 'setup', ...obstacle } : keepToOwnBranch(this.run);
+  }
+
   private async prove(): Promise<Ending | undefined> {
-    const red = await this.goal.prove(this.last);
+    const { run, goal, last } = this;
+    const isOwnWork = goal.access === 'work' && !goal.step;
+    const untidy = isOwnWork ? ((await unfinishedOperation(run)) ?? (last && exposure(run, last.turn))) : undefined;
+    const red = untidy ?? (await goal.prove(last));
     if (red && 'reason' in red) return red;
     const repeated = red && this.red && sameOutput(red.output, this.red.output);
     const wasRepair = this.last && !wasTurnedAway(this.last);
@@ -136,6 +181,8 @@ class Attempt {
     if ('reason' in agent) return agent;
     // A pause can come during a wait.
     if (await run.steering.hold()) return undefined;
+    const obstructed = await this.checkGit();
+    if (obstructed) return obstructed;
     this.lastPlace = chain.indexOf(agent);
 
     const turn = await this.ask(agent);
@@ -161,15 +208,15 @@ class Attempt {
   private async ask(agent: Agent): Promise<Turn> {
     const { run, goal, tally } = this;
     const { phase, access, checklist, promptFile, wantsAnswer, worker = 1 } = goal;
-    const before = access === 'work' ? await run.tree() : undefined;
-    const owners = ownersOf(run, before ?? { loose: {} });
     // The job's last turn may be another task's.
     const last = traitsOf(run.job).takesTasks
       ? (this.last ?? (goal.isOpenEnded ? undefined : run.state.lastTurn))
       : (run.state.phase(phase).lastTurn ?? run.state.lastTurn);
     const workLeft = checklist !== undefined && goal.workLeft(this.last);
-    const agentFiles = goal.isOpenEnded ? [] : owners.agentFiles;
-    const red = this.proof === 'red' && this.red ? [this.red.guidance] : [];
+    const checkpoint = access === 'work' && run.workspace.repository ? await run.workspace.current() : undefined;
+    const untidy = checkpoint ? [await unfinishedOperation(run), exposure(run)] : [];
+    const reds = [...untidy, this.proof === 'red' ? this.red : undefined].flatMap((red) => red?.guidance ?? []);
+    const red = reds.filter(({ template }, index) => reds.findIndex((other) => other.template === template) === index);
     const said = [...run.state.messages.values()].slice(-STANDING_MESSAGES).map(({ text }) => clip(text, 2000));
     const standing = said.length > 0 ? [{ template: 'standing', data: { messages: said } }] : [];
     const notes = [
@@ -181,15 +228,16 @@ class Attempt {
         phase,
         workLeft,
         stalls: this.settings.maxStalls > 0 ? tally.stalls : 0,
-        ...owners,
-        agentFiles,
+        // What is uncommitted in the middle of a rebase belongs to that.
+        checkpoint: checkpoint?.operation ? undefined : checkpoint,
+        isOpenEnded: goal.isOpenEnded,
+        heldBack: run.state.heldBack.get(run.workspace.name)?.files ?? [],
       }),
     ];
     const guidance = notes.map(({ template, data = {} }) => run.render(`guidance/${template}`, data).trim());
     const [iteration, cap] = [tally.iterations + 1, goal.cap()];
     const { header, text: prompt, task, isVerbatim } = goal.prompt({ iteration, cap, guidance });
     const start = { worker, phase, step: goal.step, iteration, cap, header, task };
-    const facts = before && { phase, before, userFiles: owners.userFiles };
     const { settings } = this;
     return takeTurn(run, {
       agent,
@@ -201,7 +249,6 @@ class Attempt {
       promptFile,
       wantsAnswer,
       start,
-      facts,
     });
   }
 

@@ -1,49 +1,44 @@
-import { agentChain } from '../../agents/registry.js';
-import type { Ending } from '../../job/journal/ending.js';
+import type { Job } from '../../job/job.js';
 import { MESSAGE_STEP } from '../../job/journal/events.js';
+import type { Reporter } from '../../job/journal/recorder.js';
+import type { JobState } from '../../job/journal/state.js';
 import { traitsOf } from '../../job/kinds.js';
-import type { Run } from '../run.js';
-import type { Goal } from './goal.js';
-import { iterate } from './iterate.js';
-import type { Site } from './steps.js';
+import type { Render } from '../../job/templates.js';
+import type { Goal, Site } from './goal.js';
 
-/** Gives each of the user's waiting messages a turn of its own: outside the cap, inside the budget. */
-export async function answerMessages(
-  run: Run,
+export interface MessageContext {
+  job: Job;
+  state: Pick<JobState, 'messages' | 'summaries'>;
+  recorder: Pick<Reporter, 'emit'>;
+  render: Render;
+}
+
+/** A turn for the first of the user's messages that has had none: outside the cap, inside the budget. */
+export function nextMessageGoal(
+  { job, state, recorder, render }: MessageContext,
   site: Site,
-  agents: Goal['agents'] = () => agentChain(run.settings),
-): Promise<{ ending?: Ending; answered: number }> {
-  const { steering, state } = run;
-  let answered = 0;
-  if (steering.isAnswering || !traitsOf(run.job).writes) return { answered };
-  steering.isAnswering = true;
-  try {
-    for (; ; answered++) {
-      steering.collect();
-      const message = [...state.messages.values()].find(({ isAnswered }) => !isAnswered);
-      if (!message) return { answered };
-      const text = run.render('prompt/message', {
-        header: 'MESSAGE',
-        guidance: [],
-        summaries: state.summaries,
-        text: message.text,
-        job: run.job,
-        isPlan: traitsOf(run.job).hasGates,
-      });
-      const { ending } = await iterate(run, {
-        ...site,
-        step: MESSAGE_STEP,
-        access: 'work',
-        cap: () => 0,
-        agents,
-        workLeft: () => !message.isAnswered,
-        prove: async () => undefined,
-        afterTurn: ({ failure }) => failure ?? run.emit({ type: 'message-answered', id: message.id }),
-        prompt: () => ({ header: 'MESSAGE', text, task: message.text }),
-      });
-      if (ending) return { ending, answered };
-    }
-  } finally {
-    steering.isAnswering = false;
-  }
+  agents: Goal['agents'],
+): Goal | undefined {
+  const message = [...state.messages.values()].find(({ isAnswered }) => !isAnswered);
+  if (!message) return undefined;
+  const data = {
+    header: 'MESSAGE',
+    guidance: [],
+    summaries: state.summaries,
+    text: message.text,
+    job,
+    isPlan: traitsOf(job).hasGates,
+  };
+  const text = render('prompt/message', data);
+  return {
+    ...site,
+    step: MESSAGE_STEP,
+    access: 'work',
+    cap: () => 0,
+    agents,
+    workLeft: () => !message.isAnswered,
+    prove: async () => undefined,
+    afterTurn: ({ failure }) => failure ?? recorder.emit({ type: 'message-answered', id: message.id }),
+    prompt: () => ({ header: 'MESSAGE', text, task: message.text }),
+  };
 }

@@ -1,8 +1,10 @@
 import { type Agent, labelOf } from '../../agents/agent.js';
 import type { Ending } from '../../job/journal/ending.js';
 import type { EventOf, Failure } from '../../job/journal/events.js';
+import type { Reporter } from '../../job/journal/recorder.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import type { Clock } from '../../system/clock.js';
 import { formatDuration, formatTime } from '../../system/text.js';
-import type { Run } from '../run.js';
 import { backOff } from './decide.js';
 
 /** The service's clock and ours may differ a little. */
@@ -15,12 +17,20 @@ interface Absence {
   setbacks: number;
 }
 
+export interface RosterContext {
+  settings: Pick<Settings, 'maxWait' | 'retryDelay'>;
+  recorder: Reporter;
+  clock: Clock;
+  steering: { wakeSignal: AbortSignal };
+  interruption: Ending | undefined;
+}
+
 /** Knows which agents cannot take a turn just now, and waits for the first to come back. */
 export class Roster {
   private readonly absences = new Map<string, Absence>();
   private waitingSince: number | undefined;
 
-  constructor(private readonly run: Run) {}
+  constructor(private readonly run: RosterContext) {}
 
   /** The first agent of the chain that can work, as soon as there is one. */
   async next(chain: readonly Agent[]): Promise<Agent | Ending> {
@@ -48,7 +58,7 @@ export class Roster {
   }
 
   async wait(until: number, cause: EventOf<'wait'>['cause'], message = ''): Promise<void> {
-    this.run.emit({ type: 'wait', until: new Date(until).toISOString(), cause, message });
+    this.run.recorder.emit({ type: 'wait', until: new Date(until).toISOString(), cause, message });
     await this.run.clock.sleepUntil(until, this.run.steering.wakeSignal);
   }
 

@@ -7,10 +7,21 @@ import {
   wantsFreshContext,
 } from '../../job/control/inbox.js';
 import type { Ending } from '../../job/journal/ending.js';
-import type { Run } from '../run.js';
+import type { Recorder } from '../../job/journal/recorder.js';
+import type { JobState } from '../../job/journal/state.js';
+import type { Clock } from '../../system/clock.js';
 
 const POLL_MS = 200;
 const STOPPED: Ending = { reason: 'stopped', message: 'You asked it to stop.' };
+
+export interface SteeringContext {
+  job: { dir: string };
+  state: Pick<JobState, 'messages' | 'openTurns'>;
+  recorder: Pick<Recorder, 'emit' | 'runId'>;
+  roster: { tryAgainNow(): void };
+  clock: Clock;
+  signal: AbortSignal;
+}
 
 /** Takes the user's orders and messages during a run. */
 export class Steering {
@@ -24,7 +35,7 @@ export class Steering {
   /** For a mode that may be asleep when a message comes. */
   onMessage: (() => void) | undefined;
 
-  constructor(private readonly run: Run) {}
+  constructor(private readonly run: SteeringContext) {}
 
   /** Resolves once `until` has aborted. */
   async listen(abort: (ending: Ending) => void, until: AbortSignal): Promise<void> {
@@ -60,17 +71,17 @@ export class Steering {
     queuedOrRestored(run.job.dir, this.queued.splice(0));
     takeMessages(
       run.job.dir,
-      (message) => run.state.messages.has(message.id) || run.emit({ type: 'message', ...message }),
+      (message) => run.state.messages.has(message.id) || run.recorder.emit({ type: 'message', ...message }),
     );
     if (!wantsFreshContext(run.job.dir)) return;
-    run.emit({ type: 'sessions-cleared' });
+    run.recorder.emit({ type: 'sessions-cleared' });
     forgetFreshContext(run.job.dir);
   }
 
   private poll(): void {
     const { run } = this;
     for (const order of takeOrders(run.job.dir, run.recorder.runId)) {
-      run.emit({ type: 'order', order });
+      run.recorder.emit({ type: 'order', order });
       if (order === 'stop-now') this.abort(STOPPED);
       else if (order === 'stop') this.isStopping = true;
       else this.isPausing = order === 'pause';

@@ -7,13 +7,16 @@ import { stepLog } from '../../job/layout.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { parseLayer } from '../../job/settings/settings.js';
 import { hookSteps, inRunningOrder, type LifecycleEvent, type Step } from '../../job/steps.js';
-import { describeFailure, runInWorkspace, type ScriptResult } from '../../proof/gate.js';
+import { brief } from '../../system/git/history.js';
 import { OutputLog } from '../../system/process/streams.js';
-import { ownersOf } from '../evidence/ownership.js';
-import type { Run } from '../run.js';
+import { changedPaths } from '../evidence/checkpoints/checkpoint.js';
 import { readParts, toPart } from '../turn/prompt-parts.js';
+import type { ScriptContext, ScriptResult } from '../turn/script.js';
+import { describeFailure, runInWorkspace } from '../turn/script.js';
+import { uncommittedRecord } from '../turn/settle.js';
 import { backOff } from './decide.js';
-import type { Goal, Lifecycle } from './goal.js';
+import type { Lifecycle, Site } from './goal.js';
+import type { LoopContext } from './iterate.js';
 import { iterate } from './iterate.js';
 
 const DEFAULT_RETRIES = 2;
@@ -34,11 +37,8 @@ export function limitsOf(step: Step): Partial<Settings> {
   return { ...(timeout !== undefined && { timeout }), onFailure: 'retry', maxFailures: tries };
 }
 
-/** Where in a job steps run. */
-export type Site = Pick<Goal, 'phase' | 'worker'>;
-
 /** The steps around each iteration of a goal. `main` is the step that the goal's own turn stands for. */
-export function lifecycleAt(run: Run, site: Site, main?: Step): Lifecycle {
+export function lifecycleAt(run: LoopContext, site: Site, main?: Step): Lifecycle {
   const split = (): [before: Step[], after: Step[]] => {
     const steps = stepsOf(run.job, run.settings).filter(({ event }) => event.startsWith('loop-'));
     const at = steps.findIndex(({ name, event }) => (main ? name === main.name : event === 'loop-end'));
@@ -55,7 +55,7 @@ export function lifecycleAt(run: Run, site: Site, main?: Step): Lifecycle {
   };
 }
 
-export function runEvent(run: Run, event: LifecycleEvent): Promise<Ending | undefined> {
+export function runEvent(run: LoopContext, event: LifecycleEvent): Promise<Ending | undefined> {
   return runSteps(
     run,
     stepsOf(run.job, run.settings).filter((step) => step.event === event),
@@ -63,7 +63,7 @@ export function runEvent(run: Run, event: LifecycleEvent): Promise<Ending | unde
   );
 }
 
-export async function runSteps(run: Run, steps: readonly Step[], site: Site): Promise<Ending | undefined> {
+export async function runSteps(run: LoopContext, steps: readonly Step[], site: Site): Promise<Ending | undefined> {
   for (const step of steps) {
     if (!(await isDue(run, step))) continue;
     const ending =
@@ -75,19 +75,18 @@ export async function runSteps(run: Run, steps: readonly Step[], site: Site): Pr
 }
 
 /** Runs a command that only answers a question. */
-export async function holds(run: Run, command: string): Promise<boolean> {
-  const { passed } = await runInWorkspace(run, { text: command });
-  await run.look();
-  return passed;
+export async function holds(run: ScriptContext, command: string): Promise<boolean> {
+  return (await runInWorkspace(run, { script: { text: command }, label: 'A condition', owner: 'by-product' })).result
+    .passed;
 }
 
-export async function isDue(run: Run, { when, name }: Step): Promise<boolean> {
+export async function isDue(run: LoopContext, { when, name }: Step): Promise<boolean> {
   if (when === undefined || (await holds(run, when))) return true;
-  if (!run.interruption) run.emit({ type: 'step-skipped', step: name });
+  if (!run.interruption) run.recorder.emit({ type: 'step-skipped', step: name });
   return false;
 }
 
-async function runAgentStep(run: Run, step: Step, site: Site): Promise<Ending | undefined> {
+async function runAgentStep(run: LoopContext, step: Step, site: Site): Promise<Ending | undefined> {
   const { ending } = await iterate(run, {
     ...site,
     step: step.name,
@@ -104,7 +103,7 @@ async function runAgentStep(run: Run, step: Step, site: Site): Promise<Ending | 
     : ending;
 }
 
-async function runCommandStep(run: Run, step: Step, site: Site): Promise<Ending | undefined> {
+async function runCommandStep(run: LoopContext, step: Step, site: Site): Promise<Ending | undefined> {
   const { timeout = run.settings.gateTimeout, maxFailures = 1 } = limitsOf(step);
   for (let tries = 1; ; tries++) {
     const result = await runCommand(run, step, site, timeout);
@@ -127,43 +126,45 @@ async function runCommandStep(run: Run, step: Step, site: Site): Promise<Ending 
 }
 
 async function runCommand(
-  run: Run,
-  { name, command = '', leavesNoWork }: Step,
+  run: LoopContext,
+  { name, command = '', role }: Step,
   { phase }: Site,
   timeoutMs: number,
 ): Promise<ScriptResult> {
   const { workspace, clock } = run;
-  const before = await run.tree();
-  const usersOwn = new Set(ownersOf(run, before).userFiles);
-  run.emit({ type: 'step-start', step: name, command });
+  run.recorder.emit({ type: 'step-start', step: name, command });
   const log = stepLog(run.state.stepCount);
   const output = new OutputLog(join(run.job.dir, log));
   const began = clock.now();
-  const result = await runInWorkspace(
-    run,
-    { text: command },
-    {
-      ...(leavesNoWork && { launcher: undefined }),
-      timeoutMs,
-      onOutput: (chunk) => output.write(chunk),
-    },
-  );
+  const { result, before, after, history } = await runInWorkspace(run, {
+    script: { text: command },
+    label: `The step "${name}"`,
+    owner: role ? 'by-product' : 'agent',
+    ...(role === 'setup' && { launcher: undefined }),
+    timeoutMs,
+    onOutput: (chunk) => output.write(chunk),
+  });
   output.close();
-  // What a formatter changes is part of the job's work, and not the user's.
-  const after = await run.look();
-  const own = Object.entries(after.loose).filter(
-    ([path, print]) => !leavesNoWork && workspace.repository && !usersOwn.has(path) && before.loose[path] !== print,
+  // What a formatter does to the agent's own files is part of the agent's work.
+  const changed = changedPaths(before, after);
+  const formatted = changed.filter(
+    (path) =>
+      role === 'hook' &&
+      workspace.touched.has(path) &&
+      after.files.get(path)?.owner === 'by-product' &&
+      after.files.get(path)?.base,
   );
-  const commits = after.head === before.head ? [] : ((await workspace.repository?.since(before.head))?.commits ?? []);
-  run.emit({
+  const { files } = await workspace.revise(new Map(formatted.map((path) => [path, { owner: 'agent' }])));
+  const own = changed.filter((path) => workspace.repository && files.get(path)?.owner === 'agent');
+  run.recorder.emit({
     type: 'step-end',
     step: name,
     phase,
     ...result,
     durationMs: clock.now() - began,
     log,
-    commits,
-    uncommitted: Object.fromEntries(own.map(([path, print]) => [run.keyOf(path), print])),
+    commits: brief(history.commits),
+    uncommitted: uncommittedRecord(run, own, files),
   });
   return result;
 }

@@ -1,18 +1,30 @@
 import { join } from 'node:path';
 import type { Agent, AgentCall, AgentResult } from '../../agents/agent.js';
 import { withCost } from '../../agents/prices.js';
+import type { Lock } from '../../job/control/lock.js';
 import type { AgentEvent, Failure, TurnStart } from '../../job/journal/events.js';
+import type { Reporter } from '../../job/journal/recorder.js';
+import type { JobState } from '../../job/journal/state.js';
 import { turnOutputLog } from '../../job/layout.js';
+import type { Render } from '../../job/templates.js';
 import { startTimer } from '../../system/clock.js';
 import { OutputLog } from '../../system/process/streams.js';
 import { clip, formatDuration } from '../../system/text.js';
-import type { Run } from '../run.js';
+import type { Confined } from './confine.js';
 import { launcherFor } from './confine.js';
 
 /** A flood stays out of the journal; the raw log has it. */
 const JOURNAL_BYTES_PER_TURN = 2 ** 21;
 const EVENT_OVERHEAD_BYTES = 120;
 const BUSY_FACTOR = 3;
+
+export interface CallContext extends Confined {
+  recorder: Reporter;
+  state: Pick<JobState, 'spend'>;
+  lock: Pick<Lock, 'recordChild'>;
+  render: Render;
+  signal: AbortSignal;
+}
 
 export interface CallRequest
   extends Pick<AgentCall, 'prompt' | 'access' | 'env' | 'settings' | 'isVerbatim' | 'session' | 'onPromptChanged'> {
@@ -21,7 +33,7 @@ export interface CallRequest
 }
 
 /** Calls the agent once, under the turn's time limits, and passes on what it does. */
-export async function callAgent(run: Run, { agent, start, ...call }: CallRequest): Promise<AgentResult> {
+export async function callAgent(run: CallContext, { agent, start, ...call }: CallRequest): Promise<AgentResult> {
   const { settings } = call;
   const controller = new AbortController();
   const cutShort = (kind: Failure['kind'], message: string): void => controller.abort({ kind, message });
@@ -51,7 +63,7 @@ export async function callAgent(run: Run, { agent, start, ...call }: CallRequest
       jobDir: run.job.dir,
       costLeft: settings.maxCost && settings.maxCost - run.state.spend.cost,
       signal: controller.signal,
-      onEvent: relay(run, start),
+      onEvent: relay(run.recorder, start),
       onActivity,
       onRawOutput: (chunk) => log.write(chunk),
       onSpawn: (child) => run.lock.recordChild(child),
@@ -69,15 +81,15 @@ export async function callAgent(run: Run, { agent, start, ...call }: CallRequest
   }
 }
 
-function relay(run: Run, { turn, worker }: TurnStart): (event: AgentEvent) => void {
+function relay(recorder: Reporter, { turn, worker }: TurnStart): (event: AgentEvent) => void {
   let room = JOURNAL_BYTES_PER_TURN;
   return (event) => {
     const matters = event.type === 'notice' || (event.type === 'usage' && event.usage.cost !== undefined);
     if ((room < 0 && !matters) || ('text' in event && event.text.trim() === '')) return;
     const short = clipped(event);
-    run.emit({ ...short, turn, worker });
+    recorder.emit({ ...short, turn, worker });
     room -= JSON.stringify(short).length + EVENT_OVERHEAD_BYTES;
-    if (room < 0) run.recorder.notice('info', `The rest of this turn is only in ${turnOutputLog(turn)}.`);
+    if (room < 0) recorder.notice('info', `The rest of this turn is only in ${turnOutputLog(turn)}.`);
   };
 }
 

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { Access } from '../../agents/agent.js';
 import type { Job } from '../../job/job.js';
-import { JOB_FILE, LOGS_DIR } from '../../job/layout.js';
+import { HOME_DIR, JOB_FILE, LOGS_DIR } from '../../job/layout.js';
+import { privateDirOf } from '../../job/private-dir.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { UserError } from '../../system/errors.js';
 import { Repository } from '../../system/git/repository.js';
@@ -12,8 +13,8 @@ import { SANDBOX_PROGRAM, sandboxPrefix } from '../../system/process/sandbox.js'
 import { findProgram, splitWords } from '../../system/process/shell.js';
 
 export interface Confined {
-  job: Job;
-  settings: Settings;
+  job: Pick<Job, 'dir' | 'root' | 'phases'>;
+  settings: Pick<Settings, 'wrap' | 'sandbox'>;
   workspace: { dir: string };
 }
 
@@ -25,8 +26,8 @@ export function launcherFor({ job, settings, workspace }: Confined, access: Acce
   );
   return async (ownPaths) => {
     if (!settings.sandbox) return { prefix: wrap };
-    const repository = await Repository.find(workspace.dir);
-    const gitDirs = (await repository?.gitDirs()) ?? [];
+    const repository = Repository.around(workspace.dir);
+    const gitDirs = repository?.gitDirs ?? [];
     const tempDir = fs.mkdtempSync(join(tmpdir(), 'ralphss-sandbox-'));
     // Git's hooks and config name programs that the runner's own git would then run outside.
     const gitControls = gitDirs.flatMap((dir) => [join(dir, 'hooks'), join(dir, 'config')]);
@@ -35,6 +36,8 @@ export function launcherFor({ job, settings, workspace }: Confined, access: Acce
       join(job.dir, JOB_FILE),
       join(job.dir, LOGS_DIR),
       ...gitControls,
+      privateDirOf(repository),
+      join(job.root, HOME_DIR, 'locks'),
     ];
     const project = access === 'work' ? [repository?.top ?? workspace.dir, ...gitDirs, job.dir] : [];
     const writable = [...project, ...ownPaths];

@@ -1,5 +1,9 @@
+import type { HeldBack } from '../../job/journal/events.js';
 import { madeProgress, type TurnEnd } from '../../job/journal/events.js';
 import { listSome } from '../../system/text.js';
+import type { Checkpoint, Owner } from '../evidence/checkpoints/checkpoint.js';
+import { filesOf } from '../evidence/checkpoints/checkpoint.js';
+import { hasSecretName, isByProduct } from '../evidence/file-kinds.js';
 
 /** A correction for the next prompt: the name of a template in `guidance/`, and its data. */
 export interface Guidance {
@@ -14,18 +18,38 @@ export interface GuidanceFacts {
   workLeft: boolean;
   /** Those that count towards --max-stalls. */
   stalls: number;
-  agentFiles: string[];
-  userFiles: string[];
+  /** Missing for a read-only turn. */
+  checkpoint?: Checkpoint;
+  /** Its work is whatever the prompt says, so it is not reminded of commits. */
+  isOpenEnded?: boolean;
+  heldBack: readonly HeldBack[];
 }
 
 const STALLS_BEFORE_NUDGE = 2;
 
-export function guidanceFor({ last, phase, workLeft, stalls, agentFiles, userFiles }: GuidanceFacts): Guidance[] {
+const isNeverCommitted = (path: string): boolean => path.endsWith('/') || hasSecretName(path) || isByProduct(path);
+
+export function guidanceFor({
+  last,
+  phase,
+  workLeft,
+  stalls,
+  checkpoint,
+  isOpenEnded,
+  heldBack,
+}: GuidanceFacts): Guidance[] {
+  const owned = (owner: Owner): string[] => (checkpoint ? filesOf(checkpoint, owner) : []);
+  const isDoubtful = (path: string): boolean => checkpoint?.files.get(path)?.wasFound === 'crash';
+  const held = new Set(heldBack.flatMap(({ path, why }) => (why === 'no-commit' ? [] : path)));
+  const agentFiles = isOpenEnded ? [] : owned('agent').filter((path) => !held.has(path) && !isNeverCommitted(path));
+  const usersOwn = owned('user');
+  const [userFiles, doubtful] = [usersOwn.filter((path) => !isDoubtful(path)), usersOwn.filter(isDoubtful)];
   const here = last?.phase === phase ? last : undefined;
   const failure = here?.failure;
   const unticked = here?.ticked.length === 0 ? here.commits.slice(-5) : [];
   const notes: Record<string, object | false | undefined> = {
     'put-back': last && last.putBack.length > 0 && { files: listSome(last.putBack) },
+    rescued: last?.rescued && { files: listSome(last.rescued, 20) },
     'tasks-restored': last && last.restoredTasks.length > 0 && { tasks: last.restoredTasks.slice(0, 10) },
     'cut-short': failure && { message: failure.message, commits: unticked },
     'commit-refused': here?.commitRefusal !== undefined && workLeft && { output: here.commitRefusal },
@@ -33,6 +57,7 @@ export function guidanceFor({ last, phase, workLeft, stalls, agentFiles, userFil
     'exit-refused': here?.claim.exit === true && workLeft && {},
     question: here?.claim.asked && !madeProgress(here) && { question: here.lastWords.slice(-600) },
     stall: stalls >= STALLS_BEFORE_NUDGE && { turns: stalls },
+    doubtful: doubtful.length > 0 && { files: listSome(doubtful, 20) },
     'user-files': userFiles.length > 0 && { files: listSome(userFiles, 20) },
   };
   return Object.entries(notes).flatMap(([template, data]) => (data ? { template, data } : []));

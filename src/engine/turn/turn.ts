@@ -1,18 +1,36 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
+import type { AgentResult } from '../../agents/agent.js';
 import { labelOf } from '../../agents/agent.js';
+import type { Ending } from '../../job/journal/ending.js';
 import type { Failure, TurnEnd, TurnStart } from '../../job/journal/events.js';
+import type { Recorder } from '../../job/journal/recorder.js';
 import { turnPromptLog } from '../../job/layout.js';
+import { HEARTBEAT_MS, type Seals } from '../../job/seal/seals.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import type { Clock } from '../../system/clock.js';
 import { watchFile } from '../../system/files.js';
 import { clip, clipStart } from '../../system/text.js';
-import { prdFiles, restoreSealed } from '../evidence/restore.js';
-import { worthKeeping } from '../evidence/user-files.js';
-import type { Run, TurnFacts } from '../run.js';
+import { traceCommits } from '../evidence/own-branch.js';
+import type { CallContext } from './call.js';
 import { type CallRequest, callAgent } from './call.js';
+import { prdFiles } from './checklists.js';
 import { parseClaim } from './claim.js';
+import type { Environment } from './environment.js';
+import { restoreSealed } from './put-back.js';
 import { sessionFor, sessionKeyOf } from './sessions.js';
-import { NO_EVIDENCE, settle } from './settle.js';
+import type { SettleContext } from './settle.js';
+import { examine, NO_EVIDENCE, settle } from './settle.js';
 import { withoutStatusBlock } from './status-block.js';
+
+export interface TurnContext extends SettleContext, Environment, Omit<CallContext, keyof SettleContext> {
+  settings: Settings;
+  recorder: Recorder;
+  seals: Seals;
+  clock: Clock;
+  /** The ending, once the run has been told to stop. */
+  interruption: Ending | undefined;
+}
 
 export interface TurnRequest extends Pick<CallRequest, 'agent' | 'prompt' | 'access' | 'settings' | 'isVerbatim'> {
   start: Omit<TurnStart, 'turn' | 'agent'>;
@@ -21,8 +39,6 @@ export interface TurnRequest extends Pick<CallRequest, 'agent' | 'prompt' | 'acc
   promptFile?: string;
   /** The final message is an answer, not a report on work: it makes no claim, and must not be empty. */
   wantsAnswer?: boolean;
-  /** Missing for a read-only turn, which has nothing to seal or to settle. */
-  facts?: TurnFacts;
 }
 
 export interface Turn extends TurnEnd {
@@ -32,43 +48,47 @@ export interface Turn extends TurnEnd {
 
 const EMPTY_ANSWER: Failure = { kind: 'error', message: 'The answer was empty.' };
 
-/** One call of an agent: seal, call, restore, gather the evidence. */
-export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
-  const { agent, prompt, access, settings, isVerbatim, facts } = request;
-  const start: TurnStart = { ...request.start, turn: run.state.turnCount + 1, agent: labelOf(agent) };
-  const { turn, worker, phase } = start;
-  const logPrompt = (sent: string): void => {
-    for (const path of [join(run.job.dir, turnPromptLog(turn)), request.promptFile])
-      if (path) fs.outputFileSync(path, sent);
+/** One call of an agent: checkpoint, seal, call, restore, gather the evidence. */
+export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<Turn> {
+  const { agent, access } = request;
+  const { workspace, job, recorder, seals } = run;
+  const before = access === 'work' ? await workspace.current() : undefined;
+  const start: TurnStart = {
+    ...request.start,
+    turn: run.state.turnCount + 1,
+    agent: labelOf(agent),
+    checkpoint: before?.id,
   };
-  logPrompt(prompt);
-  const sealed = facts && { turn, facts, workDir: run.workspace.dir, protect: run.settings.protect };
-  const seal = sealed && run.seals.seal(run.job, sealed, [...worthKeeping(run, facts.userFiles), ...prdFiles(run)]);
-  run.emit({ type: 'turn-start', ...start });
-
-  const own = { PROVIDER: agent.name, MODEL: agent.model };
-  if (!start.step) Object.assign(run.variables, own);
-  const env = run.environment({ ...own, PHASE: phase, CHECKLIST: request.checklist, WORKER_ID: worker });
+  const { turn, worker, phase } = start;
+  const sealed = before && {
+    turn,
+    phase,
+    checkpoint: before.id,
+    workDir: workspace.dir,
+    protect: run.settings.protect,
+  };
+  const seal = sealed && seals.seal(job, sealed, prdFiles(run));
   const sessionKey = sessionKeyOf(run, agent, start);
-  const session = sessionFor(run, sessionKey);
-  const began = run.clock.now();
-  const stopWatching = request.checklist && watchFile(request.checklist, (path) => seal?.glance(path));
-  const called = callAgent(run, {
-    agent,
-    prompt,
-    access,
-    settings,
-    isVerbatim,
-    env,
-    start,
-    session,
-    onPromptChanged: logPrompt,
-  });
-  const { text, usage, sessionId, ...result } = await called.finally(stopWatching || undefined);
-  const failure = result.failure ?? (request.wantsAnswer && text.trim() === '' ? EMPTY_ANSWER : undefined);
-  const durationMs = run.clock.now() - began;
+  logPrompt(job.dir, request, turn, request.prompt);
+  recorder.emit({ type: 'turn-start', ...start });
 
-  const evidence = seal ? await settle(run, seal, restoreSealed(seal, run.recorder)) : NO_EVIDENCE;
+  let [called, evidence] = [undefined as Called | undefined, NO_EVIDENCE];
+  if (seal && before) {
+    // What a turn beside this one has done to a protected file must not become the original.
+    const protectedAt = workspace.lastQuiet;
+    const env = traceCommits(workspace, !workspace.isBusy);
+    const [ended, findings] = await workspace.during('agent', async () => {
+      const heart = setInterval(() => seals.beat(turn), HEARTBEAT_MS);
+      const stopWatching = request.checklist
+        ? watchFile(request.checklist, (path) => seal.noteLatest(path))
+        : undefined;
+      called = await call(run, request, start, env).finally(() => [clearInterval(heart), stopWatching?.()]);
+      const ended = { seal, before, protectedAt, task: start.task, ...restoreSealed(job, recorder, seal) };
+      return [ended, await examine(run, ended)] as const;
+    });
+    evidence = await settle(run, ended, findings);
+  }
+  const { text, usage, sessionId, failure, durationMs } = called ?? (await call(run, request, start, {}));
   const claim = failure || request.wantsAnswer || start.step ? {} : parseClaim(text.slice(-20_000));
   const end: TurnEnd = {
     turn,
@@ -84,7 +104,7 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
     lastWords: clipStart(withoutStatusBlock(text.slice(-20_000)).trim() || (claim.summary ?? ''), 2000),
     ...evidence,
   };
-  run.emit({ type: 'turn-end', ...end });
+  run.recorder.emit({ type: 'turn-end', ...end });
   // A turn whose end the journal could not take is settled again by the next run.
   if (seal && run.interruption?.reason !== 'error') run.seals.lift(turn);
   if (!start.step)
@@ -94,4 +114,36 @@ export async function takeTurn(run: Run, request: TurnRequest): Promise<Turn> {
       OUTPUT_TOKENS: usage?.outputTokens,
     });
   return { ...end, text };
+}
+
+type Called = AgentResult & { durationMs: number };
+
+function logPrompt(jobDir: string, { promptFile }: TurnRequest, turn: number, sent: string): void {
+  for (const path of [join(jobDir, turnPromptLog(turn)), promptFile]) if (path) fs.outputFileSync(path, sent);
+}
+
+async function call(
+  run: TurnContext,
+  request: TurnRequest,
+  start: TurnStart,
+  moreEnv: Record<string, string>,
+): Promise<Called> {
+  const { agent, prompt, access, settings, isVerbatim } = request;
+  const own = { PROVIDER: agent.name, MODEL: agent.model };
+  if (!start.step) Object.assign(run.variables, own);
+  const env = run.environment({ ...own, PHASE: start.phase, CHECKLIST: request.checklist, WORKER_ID: start.worker });
+  const began = run.clock.now();
+  const result = await callAgent(run, {
+    agent,
+    prompt,
+    access,
+    settings,
+    isVerbatim,
+    start,
+    env: { ...env, ...moreEnv },
+    session: sessionFor(run, sessionKeyOf(run, agent, start)),
+    onPromptChanged: (sent) => logPrompt(run.job.dir, request, start.turn, sent),
+  });
+  const failure = result.failure ?? (request.wantsAnswer && result.text.trim() === '' ? EMPTY_ANSWER : undefined);
+  return { ...result, failure, durationMs: run.clock.now() - began };
 }

@@ -1,14 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { basename, join } from 'node:path';
+import { basename, join, relative, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fs from 'fs-extra';
 import { UserError } from '../../system/errors.js';
-import { listDir, writeAtomic } from '../../system/files.js';
-import { stateDir, treeTop } from '../../system/paths.js';
+import { isDirectory, listDir, unlessMissing, writeAtomic } from '../../system/files.js';
+import { Repository } from '../../system/git/repository.js';
+import { isInside, stateDir, treeTop } from '../../system/paths.js';
 import { OWN_MARK } from '../../system/process/process.js';
 import { ProcessFamily } from '../../system/process/process-family.js';
 import { identify, isAlive, type ProcessId } from '../../system/process/process-table.js';
 import { formatTime } from '../../system/text.js';
+import { HOME_DIR } from '../layout.js';
+import { privateDirIn } from '../private-dir.js';
 
 export interface LockScope {
   job: string;
@@ -21,9 +24,22 @@ interface Holder extends LockScope {
   since: number;
   /** What the owner's descendants carry in their environment. */
   mark: string;
+  /** The top of its project, and the project's folder of locks. They show a rename. */
+  origin?: { top: string; dir: string };
 }
 
-const locksDir = (): string => join(stateDir(), 'locks');
+export interface Orphans {
+  count: number;
+  /** An agent or a check itself was still running, and not only what it had started. */
+  wasAtWork: boolean;
+}
+
+/** The project's own folder is the same in every environment. The state folder is where format 1 looks. */
+function lockDirs(root: string, repository = Repository.around(root)): string[] {
+  const own = repository ? privateDirIn(repository) : join(root, HOME_DIR);
+  return [...(repository || isDirectory(own) ? [own] : []), stateDir()].map((dir) => join(dir, 'locks'));
+}
+
 const childrenFile = (lockFile: string): string => lockFile.replace(/\.json$/, '.children');
 
 /**
@@ -31,13 +47,17 @@ const childrenFile = (lockFile: string): string => lockFile.replace(/\.json$/, '
  * rivals, so a stale lock is never "taken over" and two runs cannot both win.
  */
 export class Lock {
-  private readonly file = join(locksDir(), `${randomUUID()}.json`);
+  private readonly name = `${randomUUID()}.json`;
   private readonly since = Date.now();
 
-  private constructor(private scope: LockScope) {}
+  private constructor(
+    private scope: LockScope,
+    private readonly top: string,
+    private readonly dirs: readonly string[],
+  ) {}
 
-  static async take(scope: LockScope): Promise<Lock> {
-    const lock = new Lock(scope);
+  static async take(scope: LockScope, root: string, repository = Repository.around(root)): Promise<Lock> {
+    const lock = new Lock(scope, treeTop(root), lockDirs(root, repository));
     await lock.announce(scope, () => lock.release());
     return lock;
   }
@@ -48,10 +68,15 @@ export class Lock {
     await this.announce({ ...held, tree }, () => this.write(held));
   }
 
+  private get files(): string[] {
+    return this.dirs.map((dir) => join(dir, this.name));
+  }
+
   private write(scope: LockScope): void {
     this.scope = scope;
-    const holder: Holder = { ...scope, owner: identify(process.pid), since: this.since, mark: OWN_MARK };
-    writeAtomic(this.file, JSON.stringify(holder));
+    const origin = { top: this.top, dir: this.dirs[0] ?? '' };
+    const holder: Holder = { ...scope, owner: identify(process.pid), since: this.since, mark: OWN_MARK, origin };
+    for (const file of this.files) writeAtomic(file, JSON.stringify(holder));
   }
 
   private async announce(scope: LockScope, stepBack: () => void): Promise<void> {
@@ -69,46 +94,65 @@ export class Lock {
   /** Remembers a child, so that a later run can end it if this one is killed. */
   recordChild({ pid, started }: ProcessId): void {
     try {
-      fs.appendFileSync(childrenFile(this.file), `${pid} ${started}\n`);
+      fs.appendFileSync(childrenFile(this.files[0] ?? ''), `${pid} ${started}\n`);
     } catch {
       // The mark in its environment still identifies it.
     }
   }
 
-  /** Ends what killed runs left working on this job or tree. Resolves to the number of processes. */
-  async endOrphans(): Promise<number> {
-    let ended = 0;
+  /** Ends what killed runs left working on this job or tree. */
+  async endOrphans(): Promise<Orphans> {
+    const orphans = { count: 0, wasAtWork: false };
     for (const { file, holder } of this.rivals().filter(({ holder }) => !isAlive(holder.owner))) {
       const family = new ProcessFamily({ mark: holder.mark });
-      const children = fs.existsSync(childrenFile(file)) ? fs.readFileSync(childrenFile(file), 'utf8') : '';
-      for (const [, pid, started = ''] of children.matchAll(/^(\d+) (.+)$/gm))
+      const children = unlessMissing(() => fs.readFileSync(childrenFile(file), 'utf8')) ?? '';
+      for (const [, pid, started = ''] of children.matchAll(/^(\d+) (.+)$/gm)) {
         family.add({ pid: Number(pid), started });
-      ended += await family.end();
-      remove(file);
+        orphans.wasAtWork ||= isAlive({ pid: Number(pid), started });
+      }
+      orphans.count += await family.end();
+      for (const dir of this.dirs) remove(join(dir, basename(file)));
     }
-    return ended;
+    return orphans;
   }
 
   release(): void {
-    remove(this.file);
+    for (const file of this.files) remove(file);
   }
 
   private rivals(): { file: string; holder: Holder }[] {
-    return allLocks().filter(({ file, holder }) => file !== this.file && conflict(this.scope, holder));
+    return allLocks(this.dirs).filter(
+      ({ file, holder }) => basename(file) !== this.name && conflict(this.scope, this.afterRename(file, holder)),
+    );
+  }
+
+  /** A lock that came along with a renamed project names the old paths. One in a copy of a project does not count. */
+  private afterRename(file: string, { job, tree, origin }: Holder): LockScope {
+    const [own = ''] = this.dirs;
+    if (!origin || this.dirs.length === 1 || !isInside(own, file) || origin.dir === own || isDirectory(origin.dir))
+      return { job, tree };
+    const moved = (path: string): string =>
+      isInside(origin.top, path) ? resolve(this.top, relative(origin.top, path)) : path;
+    return { job: moved(job), tree: tree && moved(tree) };
   }
 }
 
-function allLocks(): { file: string; holder: Holder }[] {
-  return listDir(locksDir()).flatMap((name) => {
-    const file = join(locksDir(), name);
-    const holder: Holder | null = name.endsWith('.json') ? fs.readJsonSync(file, { throws: false }) : null;
+function allLocks(dirs: readonly string[]): { file: string; holder: Holder }[] {
+  const files = dirs.flatMap((dir) => listDir(dir).flatMap((name) => (name.endsWith('.json') ? join(dir, name) : [])));
+  return files.flatMap((file) => {
+    const holder: Holder | null = fs.readJsonSync(file, { throws: false });
     return holder ? { file, holder } : [];
   });
 }
 
+/** What the live runs of a project hold. */
+export function liveLocks(root: string): LockScope[] {
+  return allLocks(lockDirs(root)).flatMap(({ holder }) => (isAlive(holder.owner) ? holder : []));
+}
+
 /** The directories of the jobs that are writing to the work tree which holds `dir`. */
 export function jobsWritingAround(dir: string): string[] {
-  return allLocks().flatMap(({ holder: { job, tree, owner } }) => (tree === treeTop(dir) && isAlive(owner) ? job : []));
+  return liveLocks(dir).flatMap(({ job, tree }) => (tree === treeTop(dir) ? job : []));
 }
 
 function remove(lockFile: string): void {

@@ -1,37 +1,42 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { isDirectory, listDir } from '../../system/files.js';
+import type { JobPlace } from '../job.js';
 import { LOGS_DIR } from '../layout.js';
 import type { Overview } from '../overview.js';
-import { discardSeals } from '../seal/seal-store.js';
+import { discardPrivateFiles } from '../private-dir.js';
 import { Lock } from './lock.js';
 
 /** Why a job should not be removed unasked, if so. */
 export function whyKept(dir: string, overview: Overview | undefined): string | undefined {
   if (overview?.status !== 'done') return overview?.pid ? 'is running' : 'is not finished';
   if (overview.worktrees.length > 0) return 'still has a worktree with files in it';
+  // Format 1 kept such copies inside the job.
   const holdsRescued = listDir(join(dir, LOGS_DIR)).some((name) => name.endsWith('.rescued'));
   return holdsRescued ? 'holds copies of files of yours that the agent discarded' : undefined;
 }
 
 /** Refuses a running job. */
-export async function removeJob(dir: string): Promise<void> {
-  const lock = await Lock.take({ job: dir });
+export async function removeJob(job: Pick<JobPlace, 'dir' | 'root'>): Promise<void> {
+  const lock = await Lock.take({ job: job.dir }, job.root);
   try {
     await lock.endOrphans();
-    fs.removeSync(dir);
-    discardSeals(dir);
+    discardPrivateFiles(job);
+    fs.removeSync(job.dir);
   } finally {
     lock.release();
   }
 }
 
 /** Starts a job that has just been written, and leaves no trace of it if it is refused. */
-export async function startOrRemove<Result>(dir: string, start: () => Promise<Result>): Promise<Result> {
+export async function startOrRemove<Result>(
+  job: Pick<JobPlace, 'dir' | 'root'>,
+  start: () => Promise<Result>,
+): Promise<Result> {
   try {
     return await start();
   } catch (refusal) {
-    if (!isDirectory(join(dir, LOGS_DIR))) await removeJob(dir);
+    if (!isDirectory(join(job.dir, LOGS_DIR))) await removeJob(job);
     throw refusal;
   }
 }

@@ -1,8 +1,7 @@
 // The journal's format. Fields and types may be added, but none may change its meaning; readers skip what they do not know.
+import type { Commit } from '../../system/git/history.js';
 
-import type { Commit } from '../../system/git/repository.js';
 import type { ProcessId } from '../../system/process/process-table.js';
-import type { FilePrints } from '../../system/workspace.js';
 import type { TaskCounts } from '../checklist.js';
 import type { Message, Order } from '../control/inbox.js';
 import type { JobKind } from '../kinds.js';
@@ -71,6 +70,8 @@ export interface TurnStart {
   agent: string;
   /** The next open task. */
   task?: string;
+  /** Of the workspace before the turn. A read-only turn has none. */
+  checkpoint?: string;
 }
 
 export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase' | 'step'> {
@@ -90,8 +91,12 @@ export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase' | '
   dropped?: string[];
   /** How many files it changed, committed or not. */
   changed: number;
-  /** The files that it changed and left uncommitted. */
-  uncommitted: FilePrints;
+  /** The files that it changed and left uncommitted, each with an id of its content. */
+  uncommitted: Record<string, string>;
+  /** Of the workspace after the turn. */
+  checkpoint?: string;
+  /** The first of the user's files that it had destroyed, and that are back. */
+  rescued?: string[];
   /** Sealed files that it changed, which were put back. */
   putBack: string[];
   /** Open tasks that it removed, which were put back. */
@@ -133,6 +138,20 @@ export interface SetAsideEdit {
   savedAs?: string;
   /** Fingerprint of what was put back. */
   restored: string;
+}
+
+/** A file that the runner leaves out of its commits. */
+export interface HeldBack {
+  path: string;
+  why: 'secret' | 'packages' | 'large' | 'conflict' | 'by-product' | 'yours' | 'mixed' | 'inner' | 'no-commit';
+}
+
+/** A file in one of the job's commits that must not be pushed. */
+export interface Exposed {
+  path: string;
+  /** Git's id of its content, which outlasts a rebase. */
+  id: string;
+  why: 'secret' | 'ignored';
 }
 
 export interface PhaseSummary extends TaskCounts {
@@ -181,6 +200,11 @@ export type EventBody =
   | ({ type: 'gate-end' } & GateEnd)
   /** The runner committed what the agent had left, before a gate. */
   | { type: 'commit'; phase: string; commits: Commit[] }
+  /** What is in a commit that the runner made. */
+  | { type: 'files-committed'; commit: Commit; files: string[]; count: number }
+  /** These two replace the last list of that workspace. */
+  | { type: 'held-back'; workspace: string; files: HeldBack[]; count: number }
+  | { type: 'exposed'; workspace: string; files: Exposed[]; since?: string }
   | { type: 'branch'; name: string; base?: string; inWorktree: boolean }
   /** `name` is the phase or worker that it is for. It is ready once --setup has passed. */
   | { type: 'worktree'; name: string; dir: string; branch: string; stage: 'made' | 'ready' | 'removed' }

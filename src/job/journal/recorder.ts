@@ -12,6 +12,9 @@ export interface RecorderOptions {
   onFault(error: unknown): void;
 }
 
+/** All that most of the engine needs of the journal. */
+export type Reporter = Pick<Recorder, 'emit' | 'notice' | 'report'>;
+
 /** The one way that a run tells what happened: to the journal, to the state and to whoever listens. */
 export class Recorder {
   readonly runId: string = randomUUID().slice(0, 13);

@@ -1,6 +1,6 @@
-import type { Commit } from '../../system/git/repository.js';
+import type { Commit } from '../../system/git/history.js';
+import { isInside } from '../../system/paths.js';
 import type { ProcessId } from '../../system/process/process-table.js';
-import type { FilePrints } from '../../system/workspace.js';
 import type { TaskCounts } from '../checklist.js';
 import type { Message } from '../control/inbox.js';
 import type { JobKind } from '../kinds.js';
@@ -93,8 +93,12 @@ export class JobState {
   readonly phases = new Map<string, PhaseState>();
   /** The latest run of each gate. */
   readonly gates = new Map<string, GateEnd>();
-  /** Files as the agent last left them uncommitted. */
-  readonly agentFiles: FilePrints = Object.create(null);
+  readonly runnerCommits: EventOf<'files-committed'>[] = [];
+  /** By workspace. */
+  readonly heldBack = new Map<string, EventOf<'held-back'>>();
+  /** By workspace. `turnsBefore` tells whether an agent has had a turn to take them out. */
+  readonly exposed = new Map<string, EventOf<'exposed'> & { turnsBefore: number }>();
+  firstStarted?: string;
   /** By path: the latest edit that was put back and not accepted since. */
   readonly setAside = new Map<string, SetAsideEdit & { turn: number }>();
   private closedSpend = NO_SPEND;
@@ -122,6 +126,11 @@ export class JobState {
     return fresh;
   }
 
+  /** Of those that have landed, where phases have worktrees. */
+  get lastCommit(): Commit | undefined {
+    return [...this.phases].flatMap(([name, { commits }]) => (this.worktrees.has(name) ? [] : commits)).at(-1);
+  }
+
   hasMade(sha: string): boolean {
     return this.seenCommits.has(sha);
   }
@@ -134,6 +143,7 @@ export class JobState {
     switch (event.type) {
       case 'run-start':
         this.firstRunId ??= event.run;
+        this.firstStarted ??= event.time;
         this.run = {
           id: event.run,
           owner: event.owner,
@@ -187,6 +197,15 @@ export class JobState {
       case 'commit':
         this.addCommits(event);
         break;
+      case 'files-committed':
+        this.runnerCommits.push(event);
+        break;
+      case 'held-back':
+        this.heldBack.set(event.workspace, event);
+        break;
+      case 'exposed':
+        this.exposed.set(event.workspace, { ...event, turnsBefore: this.turnCount });
+        break;
       case 'branch':
         this.branch = event;
         break;
@@ -194,6 +213,8 @@ export class JobState {
         if (event.stage === 'removed') this.worktrees.delete(event.name);
         else this.worktrees.set(event.name, { dir: event.dir, branch: event.branch, isReady: event.stage === 'ready' });
         this.phase(event.name).hasHadWorktree = true;
+        for (const dir of event.stage === 'removed' ? this.heldBack.keys() : [])
+          if (isInside(event.dir, dir)) this.heldBack.delete(dir);
         break;
       case 'rebase':
         if (event.stage === 'begun' || event.stage === 'conflict') this.rebases.set(event.dir, event);
@@ -234,7 +255,6 @@ export class JobState {
         break;
       case 'step-end':
         this.addCommits(event);
-        Object.assign(this.agentFiles, event.uncommitted);
         break;
       case 'task-end':
         this.queued.set(event.task, event);
@@ -273,6 +293,7 @@ export class JobState {
     const isReplaced = ({ sha, subject }: Commit): boolean =>
       replaced.includes(sha) || (name !== MAIN && commits.some((own) => own.subject === subject));
     phase.commits = [...phase.commits.filter((commit) => !isReplaced(commit)), ...commits];
+    for (const { sha } of commits) this.seenCommits.add(sha);
   }
 
   /** Turns that share a tree see each other's commits. */
@@ -299,7 +320,6 @@ export class JobState {
     if (turn.putBack.length > 0 || (!turn.step && (!wasTurnedAway(turn) || madeProgress(turn))))
       [this.lastTurn, phase.lastTurn] = [turn, turn];
     this.lastWords = turn.lastWords || this.lastWords;
-    Object.assign(this.agentFiles, turn.uncommitted);
     if (turn.claim.summary) this.summaries = [...this.summaries, turn.claim.summary].slice(-KEPT_SUMMARIES);
   }
 }

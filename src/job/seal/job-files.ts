@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { isFile, listDir, writeAtomic } from '../../system/files.js';
+import { isFile, listDir } from '../../system/files.js';
 import type { JobPlace } from '../job.js';
 import { ignoreFile, isBookkeeping, LOGS_DIR } from '../layout.js';
+import { readOriginal, writeOriginal } from './originals.js';
 
 /** All that makes up a job, but for its logs. */
 export function jobFiles(job: JobPlace): string[] {
@@ -19,12 +20,14 @@ export function jobFiles(job: JobPlace): string[] {
  * is gone, and says whether it was. Anything less is left, since edits outside a turn are the user's.
  */
 export function holdJobFiles(job: JobPlace, more: readonly string[] = []): () => boolean {
-  const copies = [...jobFiles(job), ...more]
-    .filter(isFile)
-    .map((path) => ({ path, content: fs.readFileSync(path), mode: fs.statSync(path).mode & 0o777 }));
+  const originals = [...jobFiles(job), ...more].flatMap((path) => {
+    const original = readOriginal(path);
+    return original ? { path, original } : [];
+  });
   return () => {
-    if (copies.length === 0 || copies.some(({ path }) => path !== ignoreFile(job.root) && isFile(path))) return false;
-    for (const { path, content, mode } of copies) writeAtomic(path, content, mode);
+    if (originals.length === 0 || originals.some(({ path }) => path !== ignoreFile(job.root) && isFile(path)))
+      return false;
+    for (const { path, original } of originals) writeOriginal(path, original);
     return true;
   };
 }

@@ -152,6 +152,12 @@ const SETTINGS = {
     default: false,
     help: 'push the branch and open a pull request with gh',
   },
+  commit: {
+    type: 'switch',
+    group: 'Branches and isolation',
+    default: true,
+    help: 'commit what the agent leaves uncommitted',
+  },
   sandbox: {
     type: 'switch',
     group: 'Branches and isolation',

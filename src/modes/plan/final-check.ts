@@ -1,7 +1,7 @@
 import { agentChain } from '../../agents/registry.js';
 import type { Goal, Red } from '../../engine/loop/goal.js';
+import type { LoopContext } from '../../engine/loop/iterate.js';
 import { iterate } from '../../engine/loop/iterate.js';
-import type { Run } from '../../engine/run.js';
 import { gateLine, readGateScript } from '../../job/gate-script.js';
 import type { Job } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
@@ -9,17 +9,18 @@ import { FINAL, PLAN_CHECKS } from '../../job/journal/events.js';
 import { gateHashOf, isAllOptional } from '../../job/overview.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { type Gate, hasJustPassed, runGate } from '../../proof/gate.js';
+import type { ProofContext } from '../../proof/proof.js';
 import { beginPhase, gateOf, proveWork } from '../../proof/proof.js';
 import { hashOf } from '../../system/text.js';
 
 const REPAIR_TURNS = 3;
 
-export function planChecksOf(job: Job, settings: Settings): string[] {
+export function planChecksOf(job: Job, settings: Pick<Settings, 'verify'>): string[] {
   return [...new Set([...job.checks, ...settings.verify])];
 }
 
 /** Changes when any check of the job does, which makes a finished job worth checking again. */
-export function checksHashOf(job: Job, settings: Settings): string {
+export function checksHashOf(job: Job, settings: Pick<Settings, 'verify'>): string {
   return hashOf(JSON.stringify([planChecksOf(job, settings), job.phases.map(gateHashOf)]));
 }
 
@@ -29,7 +30,7 @@ export function planGate(commands: readonly string[]): Gate {
 }
 
 /** Proves the final tree: a later phase may have broken an earlier one. Resolves to nothing when all is green. */
-export async function finalCheck(run: Run): Promise<Ending | undefined> {
+export async function finalCheck(run: LoopContext): Promise<Ending | undefined> {
   const repairsSpent = new Map<string, number>();
   for (;;) {
     const failed = await firstRed(run);
@@ -44,30 +45,30 @@ export async function finalCheck(run: Run): Promise<Ending | undefined> {
   }
 }
 
-async function firstRed(run: Run): Promise<{ gate: Gate; red: Red } | undefined> {
+async function firstRed(run: ProofContext): Promise<{ gate: Gate; red: Red } | undefined> {
   for (const phase of run.job.phases) {
     const gate = gateOf(phase);
     if (!phase.recheck || isAllOptional(phase) || readGateScript(phase.gate).commands.length === 0) continue;
-    const red = (await hasJustPassed(run, gate)) ? creditPass(run, gate) : await runGate(run, gate, 'final');
+    const red = (await hasJustPassed(run.workspace, gate)) ? creditPass(run, gate) : await runGate(run, gate, 'final');
     if (red) return { gate, red };
   }
   const checks = planChecksOf(run.job, run.settings);
   if (checks.length === 0) return undefined;
   const due: string[] = [];
-  for (const check of checks) if (!(await hasJustPassed(run, planGate([check])))) due.push(check);
+  for (const check of checks) if (!(await hasJustPassed(run.workspace, planGate([check])))) due.push(check);
   const gate = planGate(checks);
   const red = due.length === 0 ? creditPass(run, gate) : await runGate(run, planGate(due), 'final');
   return red && { gate, red };
 }
 
 /** Keeps the record true for a gate that is not run again, where it says nothing or says red. */
-function creditPass(run: Run, { name }: Gate): undefined {
+function creditPass(run: Pick<ProofContext, 'state' | 'recorder'>, { name }: Gate): undefined {
   if (run.state.gates.get(name)?.passed) return;
   const shown = { passed: true, reused: true, timedOut: false, durationMs: 0, log: '', tail: '', userFiles: [] };
-  run.emit({ type: 'gate-end', gate: name, purpose: 'final', ...shown });
+  run.recorder.emit({ type: 'gate-end', gate: name, purpose: 'final', ...shown });
 }
 
-function repairGoal(run: Run, gate: Gate, known: Red, spent: number): Goal {
+function repairGoal(run: LoopContext, gate: Gate, known: Red, spent: number): Goal {
   return {
     phase: FINAL,
     access: 'work',

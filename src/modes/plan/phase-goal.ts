@@ -1,7 +1,7 @@
 import { agentChain } from '../../agents/registry.js';
 import type { Goal } from '../../engine/loop/goal.js';
+import type { LoopContext } from '../../engine/loop/iterate.js';
 import { lifecycleAt } from '../../engine/loop/steps.js';
-import type { Run } from '../../engine/run.js';
 import { type ChecklistTask, countTasks, openTasks, parseChecklist } from '../../job/checklist.js';
 import type { Phase } from '../../job/job.js';
 import { readTextIfPresent } from '../../system/files.js';
@@ -10,7 +10,7 @@ import { clip } from '../../system/text.js';
 const TASKS_IN_PROMPT = 40;
 
 /** What to ask of the agent in a phase. */
-export function phaseGoal(run: Run, phase: Phase, worker: number): Omit<Goal, 'prove' | 'cap'> {
+export function phaseGoal(run: LoopContext, phase: Phase, worker: number): Omit<Goal, 'prove' | 'cap'> {
   let parsed: { text?: string; tasks: ChecklistTask[] } = { tasks: [] };
   const tasks = (): ChecklistTask[] => {
     const text = readTextIfPresent(phase.checklist);

@@ -1,29 +1,28 @@
-import { join, resolve } from 'node:path';
 import { Landing } from '../../branches/landing.js';
 import { finishRebase } from '../../branches/rebasing.js';
+import type { WorktreeContext } from '../../branches/worktrees.js';
 import { closeWorktree, openWorktree } from '../../branches/worktrees.js';
 import type { Red } from '../../engine/loop/goal.js';
-import { iterate } from '../../engine/loop/iterate.js';
-import { answerMessages } from '../../engine/loop/messages.js';
-import type { Run } from '../../engine/run.js';
+import { answerMessages, iterate } from '../../engine/loop/iterate.js';
 import { openTasks, readChecklist } from '../../job/checklist.js';
 import { isGeneralGate, readGateScript } from '../../job/gate-script.js';
 import type { Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { FINAL } from '../../job/journal/events.js';
 import { prepareLegacyPhase } from '../../job/legacy.js';
-import { gateHashOf, isAllOptional, isPhaseDone } from '../../job/overview.js';
+import { isAllOptional, isPhaseDone } from '../../job/overview.js';
 import { runGate } from '../../proof/gate.js';
+import type { ProofContext } from '../../proof/proof.js';
 import { beginPhase, gateOf, proveWork, recordWeakening } from '../../proof/proof.js';
 import { testCommands } from '../../system/project.js';
-import { plural } from '../../system/text.js';
 import { finalCheck } from './final-check.js';
 import { phaseGoal } from './phase-goal.js';
 import { reviewPhase } from './review.js';
 import { runInOrder } from './schedule.js';
+import { doneEnding, endPhase, refusedAsUnverified } from './verdict.js';
 
 /** Runs a plan: each phase to its gate, then the final check. */
-export async function runPhases(run: Run): Promise<Ending> {
+export async function runPhases(run: WorktreeContext): Promise<Ending> {
   await checkBaseline(run);
   // A phase can open again, when a later turn unticks or adds a task; it does not get a new allowance for that.
   const allowances = new Map<string, Allowance>();
@@ -47,14 +46,14 @@ export async function runPhases(run: Run): Promise<Ending> {
 }
 
 /** A suite that is red before any work would have the agent repair what it did not break. */
-async function checkBaseline(run: Run): Promise<void> {
+async function checkBaseline(run: ProofContext): Promise<void> {
   if (run.state.hasBaseline || run.state.turnCount > 0) return;
   const general = await testCommands(run.job.root);
   const leaning = run.job.phases.find(
     ({ gate, checklist }) =>
       isGeneralGate(readGateScript(gate), general) && openTasks(readChecklist(checklist)).length > 0,
   );
-  if (!leaning || !(await runGate(run, gateOf(leaning), 'baseline')) || run.interruption) return;
+  if (!leaning || !(await runGate(run, gateOf(leaning), 'baseline')) || run.signal.aborted) return;
   const [command] = readGateScript(leaning.gate).commands;
   run.recorder.notice(
     'warning',
@@ -74,17 +73,17 @@ interface PhaseContext {
 }
 
 async function runPhase(
-  base: Run,
+  base: WorktreeContext,
   phase: Phase,
   { worker, landing, allowances }: PhaseContext,
 ): Promise<Ending | undefined> {
   const { name } = phase;
-  if (isAllOptional(phase)) return void base.emit({ type: 'phase-end', phase: name, result: 'skipped' });
+  if (isAllOptional(phase)) return void base.recorder.emit({ type: 'phase-end', phase: name, result: 'skipped' });
   // A phase that began in a worktree ends there, even in a run without --parallel.
   const worktree =
     base.settings.parallel > 1 || base.state.worktrees.has(name) ? await openWorktree(base, name) : undefined;
   if (worktree && 'reason' in worktree) return worktree;
-  const run = worktree?.lane ?? base;
+  const run = worktree?.run ?? base;
   prepareLegacyPhase(run.job, phase);
   await beginPhase(run, name, phase.title);
 
@@ -114,63 +113,4 @@ async function runPhase(
   await endPhase(run, phase);
   await closeWorktree(base, name);
   return undefined;
-}
-
-async function endPhase(run: Run, phase: Phase): Promise<void> {
-  const why = await whyUnverified(run, phase);
-  run.emit({
-    type: 'phase-end',
-    phase: phase.name,
-    result: why ? 'unverified' : 'verified',
-    why,
-    gateHash: gateHashOf(phase),
-  });
-}
-
-/** What counts is the net change: not a file that came and went, and not ticks in the plan itself. */
-async function hasChangedTree({ state, workspace, job }: Run, phase: Phase): Promise<boolean> {
-  const { changed, base } = state.phase(phase.name);
-  if (!changed || !base?.head || !workspace.repository) return changed;
-  const paths = (await workspace.repository.diff(`${base.head}..HEAD`, ['--name-only', '-z']))
-    .split('\0')
-    .filter(Boolean);
-  return workspace.work(paths).some((path) => join(workspace.top, path) !== resolve(job.root, job.source?.path ?? ''));
-}
-
-async function whyUnverified(run: Run, phase: Phase): Promise<string | undefined> {
-  const script = readGateScript(phase.gate);
-  if (script.commands.length === 0) return 'it has no check';
-  const provesNothing = isGeneralGate(script, await testCommands(run.job.root)) && !(await hasChangedTree(run, phase));
-  return provesNothing ? "its only check is the project's test command, and nothing changed" : undefined;
-}
-
-function unverifiedPhases({ job, state }: Run): Phase[] {
-  return job.phases.filter(
-    (phase) => state.phase(phase.name).end?.result === 'unverified' && isPhaseDone(phase, state),
-  );
-}
-
-function refusedAsUnverified(run: Run): Ending | undefined {
-  const [phase] = run.settings.strict ? unverifiedPhases(run) : [];
-  const why = phase && run.state.phase(phase.name).end?.why;
-  return (
-    phase && {
-      reason: 'unverified',
-      message: `--strict refuses ${phase.name}: ${why}.`,
-      fix: 'Give its verify.sh a check of its own.',
-    }
-  );
-}
-
-function doneEnding(run: Run): Ending {
-  const [unproven, total] = [
-    unverifiedPhases(run).length,
-    run.job.phases.filter((phase) => !isAllOptional(phase)).length,
-  ];
-  if (unproven === 0) return { reason: 'done', message: `Done: ${plural(total, 'phase')}, verified.` };
-  return {
-    reason: 'done',
-    message: `Done, with ${unproven} of ${plural(total, 'phase')} unverified.`,
-    fix: 'Look at that work yourself, or add a check to its verify.sh and run again.',
-  };
 }

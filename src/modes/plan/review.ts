@@ -1,16 +1,19 @@
 import { agentChain } from '../../agents/registry.js';
-import type { Run } from '../../engine/run.js';
+import type { LoopContext } from '../../engine/loop/iterate.js';
 import { countTasks, readChecklist } from '../../job/checklist.js';
 import type { Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { readTextIfPresent, writeAtomic } from '../../system/files.js';
+import { headOf } from '../../system/git/branches.js';
+import { emptyTree } from '../../system/git/entries.js';
+import { hasObject } from '../../system/git/history.js';
+import type { Repository } from '../../system/git/repository.js';
 import { clip, oneLine } from '../../system/text.js';
 import { ask, headed } from '../ask.js';
 
 const LONGEST_DIFF = 150_000;
 const MOST_FINDINGS = 20;
 const TRIES_FOR_A_VERDICT = 2;
-const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 
 /** The findings of a review: none for an approval, and nothing at all if it gave no verdict. */
 export function readVerdict(answer: string): string[] | undefined {
@@ -27,11 +30,11 @@ export function readVerdict(answer: string): string[] | undefined {
 }
 
 /** Has another model read a green phase. Its findings become open tasks. An ending means that there was no review. */
-export async function reviewPhase(run: Run, phase: Phase, worker: number): Promise<Ending | undefined> {
+export async function reviewPhase(run: LoopContext, phase: Phase, worker: number): Promise<Ending | undefined> {
   const { review, reviewRounds } = run.settings;
   const { base, reviews, isApproved, weakened } = run.state.phase(phase.name);
   if (!review || reviews.length >= reviewRounds || isApproved) return undefined;
-  const diff = await run.workspace.repository?.diff(`${base?.head ?? EMPTY_TREE}..HEAD`, ['--patch-with-stat']);
+  const diff = await diffSince(run.workspace.repository, base?.head);
   if (diff === '' && !run.state.phase(phase.name).changed) return undefined;
   const checklist = readTextIfPresent(phase.checklist) ?? '';
   const data = {
@@ -57,13 +60,19 @@ export async function reviewPhase(run: Run, phase: Phase, worker: number): Promi
         phase.checklist,
         `${readTextIfPresent(phase.checklist)?.trimEnd()}\n\n${run.render('job/findings.md', { ...data, findings })}`,
       );
-      run.emit({ type: 'tasks', phase: phase.name, ...countTasks(readChecklist(phase.checklist)) });
+      run.recorder.emit({ type: 'tasks', phase: phase.name, ...countTasks(readChecklist(phase.checklist)) });
     }
-    return void run.emit({ type: 'review', phase: phase.name, findings });
+    return void run.recorder.emit({ type: 'review', phase: phase.name, findings });
   }
   return {
     reason: 'failures',
     message: `${phase.name} is green but not reviewed: the reviewer gave no verdict.`,
     fix: 'Choose another with --review.',
   };
+}
+
+async function diffSince(repository: Repository | undefined, base: string | undefined): Promise<string | undefined> {
+  if (!repository || !(await headOf(repository))) return undefined;
+  const from = base && (await hasObject(repository, base)) ? base : await emptyTree(repository);
+  return repository.diff(`${from}..HEAD`, ['--patch-with-stat']);
 }

@@ -1,12 +1,20 @@
-import type { Run } from '../../engine/run.js';
-import type { Phase } from '../../job/job.js';
+import type { Job, Phase } from '../../job/job.js';
 import { type Ending, isOwnFault } from '../../job/journal/ending.js';
+import type { JobState } from '../../job/journal/state.js';
 import { isPhaseDone } from '../../job/overview.js';
+import type { Settings } from '../../job/settings/setting-table.js';
 import { inDependencyOrder } from '../../system/order.js';
+
+export interface ScheduleContext {
+  job: Pick<Job, 'phases'>;
+  state: JobState;
+  settings: Pick<Settings, 'parallel'>;
+  interruption: Ending | undefined;
+}
 
 /** Runs each open phase once those that it depends on are done, up to `--parallel` at a time. */
 export async function runInOrder(
-  run: Run,
+  run: ScheduleContext,
   work: (phase: Phase, worker: number) => Promise<Ending | undefined>,
 ): Promise<Ending | undefined> {
   const running = new Map<string, { worker: number; finished: Promise<void> }>();

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import { agentChain } from '../../agents/registry.js';
 import type { Goal, Prompt, PromptFacts, Red } from '../../engine/loop/goal.js';
+import type { LoopContext } from '../../engine/loop/iterate.js';
 import { iterate } from '../../engine/loop/iterate.js';
 import { holds, isDue, lifecycleAt, limitsOf, stepsOf } from '../../engine/loop/steps.js';
-import type { Run } from '../../engine/run.js';
 import { saysPhrase } from '../../engine/turn/claim.js';
 import { readParts } from '../../engine/turn/prompt-parts.js';
 import type { Job } from '../../job/job.js';
@@ -14,6 +14,7 @@ import type { Settings } from '../../job/settings/setting-table.js';
 import type { Step } from '../../job/steps.js';
 import { readPrd, type Story } from '../../plan/formats/prd.js';
 import { runGate } from '../../proof/gate.js';
+import type { ProofContext } from '../../proof/proof.js';
 import { beginPhase, refuseWeakening } from '../../proof/proof.js';
 import { errorMessage, UserError } from '../../system/errors.js';
 import { readTextIfPresent } from '../../system/files.js';
@@ -74,12 +75,12 @@ function storiesOf({ prd }: Settings, workDir: string): { stories?: Story[]; fau
   }
 }
 
-export function verifyClaim(run: Run): Promise<Red | undefined> | undefined {
+export function verifyClaim(run: ProofContext): Promise<Red | undefined> | undefined {
   const { verify } = run.settings;
   return verify.length > 0 ? runGate(run, { ...planGate(verify), label: '--verify' }, 'phase') : undefined;
 }
 
-export async function verifyAgain(run: Run, after: string): Promise<Ending | undefined> {
+export async function verifyAgain(run: LoopContext, after: string): Promise<Ending | undefined> {
   const red = await verifyClaim(run);
   return run.interruption ?? (red && { reason: 'gate', message: `After ${after}: ${red.summary}` });
 }
@@ -92,7 +93,7 @@ function mainLimits(main: Step): Partial<Settings> {
 }
 
 /** Runs a prompt, or a pipeline, again and again. */
-export async function runPromptLoop(run: Run): Promise<Ending> {
+export async function runPromptLoop(run: LoopContext): Promise<Ending> {
   const { job } = run;
   if (!traitsOf(job).hasOwnTurn && !stepsOf(job, run.settings).some(({ event }) => event.startsWith('loop-')))
     return { reason: 'done', message: 'Done.' };
@@ -130,7 +131,7 @@ export async function runPromptLoop(run: Run): Promise<Ending> {
           ? readTaskList(job.dir)
           : tasks;
       if (now.done !== tasks.done || now.open !== tasks.open)
-        run.emit({ type: 'tasks', phase: MAIN, done: now.done, open: now.open });
+        run.recorder.emit({ type: 'tasks', phase: MAIN, done: now.done, open: now.open });
       const saysDone = last && !last.failure && (last.claim.exit === true || saysPhrase(last.text, completion));
       if (isStopMet) why = '--stop-when passed';
       else if (prd)

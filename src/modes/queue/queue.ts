@@ -4,21 +4,22 @@ import { usesWorktree } from '../../branches/job-branch.js';
 import { Landing } from '../../branches/landing.js';
 import { finishRebase } from '../../branches/rebasing.js';
 import { closeWorktree, openWorktree, type Worktree } from '../../branches/worktrees.js';
-import { commitLeftovers } from '../../engine/evidence/ownership.js';
+import { leftoversOf } from '../../engine/evidence/commits/commit-work.js';
 import type { Red } from '../../engine/loop/goal.js';
-import { iterate } from '../../engine/loop/iterate.js';
-import { answerMessages } from '../../engine/loop/messages.js';
+import type { LoopContext } from '../../engine/loop/iterate.js';
+import { answerMessages, iterate } from '../../engine/loop/iterate.js';
 import { lifecycleAt } from '../../engine/loop/steps.js';
-import type { Run } from '../../engine/run.js';
 import { readParts } from '../../engine/turn/prompt-parts.js';
 import { type Ending, isOwnFault } from '../../job/journal/ending.js';
 import { MAIN, MESSAGE_STEP } from '../../job/journal/events.js';
 import { postedTasksDir } from '../../job/layout.js';
-import { refusedCommit } from '../../proof/proof.js';
+import { commitForProof } from '../../proof/proof.js';
 import { explainError } from '../../system/errors.js';
 import { isFile, listDir, writeAtomic } from '../../system/files.js';
 import { displayPath } from '../../system/paths.js';
 import { hashOf, plural } from '../../system/text.js';
+import { together } from '../../system/together.js';
+import type { ModeContext } from '../mode.js';
 import { composePrompt } from '../prompt/loop-prompt.js';
 import { verifyClaim } from '../prompt/prompt-loop.js';
 import { Backlog, type QueuedTask } from './backlog.js';
@@ -30,7 +31,7 @@ const TURNS_PER_TASK = 4;
 /** So many tasks in a row cannot all be at fault. */
 const MOST_SET_ASIDE_IN_A_ROW = 5;
 
-export function runQueue(run: Run): Promise<Ending> {
+export function runQueue(run: ModeContext): Promise<Ending> {
   return new Queue(run).drain();
 }
 
@@ -45,7 +46,7 @@ class Queue {
   private setAsideInARow = 0;
   private stalls = 0;
 
-  constructor(private readonly run: Run) {
+  constructor(private readonly run: ModeContext) {
     this.backlog = new Backlog(run.settings.once);
   }
 
@@ -65,7 +66,7 @@ class Queue {
       run.steering.onMessage = () => backlog.add({ id: MESSAGE_STEP });
       await this.startTriggers(stops);
       if (run.interruption) close();
-      await run.together(Array.from({ length: workers }, (_, index) => this.work(index + 1)));
+      await together(Array.from({ length: workers }, (_, index) => this.work(index + 1)));
     } finally {
       await Promise.all(stops.map((stop) => stop()));
     }
@@ -128,7 +129,7 @@ class Queue {
     const { path } = task;
     // From the project's root, so that the record holds when that is moved.
     const id = path ? displayPath(run.job.root, path) : task.id;
-    if (task.id === MESSAGE_STEP) return (await answerMessages(run.fork(), { phase: MAIN, worker })).ending;
+    if (task.id === MESSAGE_STEP) return (await answerMessages(run.anotherWorker(), { phase: MAIN, worker })).ending;
     if (path && task.text && !isFile(path)) writeAtomic(path, task.text);
     const version = (): string | undefined => (path ? versionOf(path) : '');
     const before = version();
@@ -141,14 +142,19 @@ class Queue {
     const own = `task-${hashOf(path ? id + before : `${run.recorder.runId}${number}`).slice(0, 8)}`;
     const worktree = this.landing && (await openWorktree(run, own));
     if (worktree && 'reason' in worktree) return worktree;
-    const { ending, progressed } = await this.runTask(worktree?.lane ?? run.fork(), { worker, number, path, worktree });
+    const { ending, progressed } = await this.runTask(worktree?.run ?? run.anotherWorker(), {
+      worker,
+      number,
+      path,
+      worktree,
+    });
     if (!ending) await closeWorktree(run, own);
     if (ending && !isOwnFault(ending)) return ending;
     // An agent often notes its work in the task's own file. A file that was rewritten is a new task, but only once.
     const isNewTask = path && asked && !this.rewritten.has(id) && isRewritten(asked, textOf(path));
     if (isNewTask) this.rewritten.add(id);
     const done = isNewTask ? before : (version() ?? before);
-    run.emit({ type: 'task-end', task: id, version: done, fault: ending?.message, reason: ending?.reason });
+    run.recorder.emit({ type: 'task-end', task: id, version: done, fault: ending?.message, reason: ending?.reason });
 
     if (ending) this.setAside.set(path ? id : own, ending.reason);
     else {
@@ -176,22 +182,25 @@ class Queue {
     return true;
   }
 
-  private async land(worktree: Worktree, title: string): Promise<Red | Ending | undefined> {
-    const { lane } = worktree;
-    const conflict = await finishRebase(worktree);
-    const refusal = !conflict && (await commitLeftovers(lane, MAIN, lane.render('commit/leftovers', { phase: title })));
-    const verify = async (): Promise<Red | undefined> => verifyClaim(lane);
+  private async land(worktree: Worktree<LoopContext>, title: string): Promise<Red | Ending | undefined> {
+    const { run } = worktree;
+    const verify = async (): Promise<Red | undefined> => verifyClaim(run);
     return (
-      conflict ??
-      (refusal ? refusedCommit(refusal) : undefined) ??
+      (await finishRebase(worktree)) ??
+      (await commitForProof(run, leftoversOf(run.render, title, MAIN))) ??
       (await verify()) ??
       this.landing?.land(worktree, MAIN, verify)
     );
   }
 
   private async runTask(
-    lane: Run,
-    { worker, number, path, worktree }: { worker: number; number: number; path?: string; worktree?: Worktree },
+    run: LoopContext,
+    {
+      worker,
+      number,
+      path,
+      worktree,
+    }: { worker: number; number: number; path?: string; worktree?: Worktree<LoopContext> },
   ): Promise<{ ending?: Ending; progressed?: boolean }> {
     let task: { name: string; path: string; text: string } | undefined;
     try {
@@ -201,32 +210,32 @@ class Queue {
       return { ending: { reason: 'failures', message: explainError(error)?.message ?? '' } };
     }
     const site = { phase: MAIN, worker };
-    const steps = lifecycleAt(lane, site);
+    const steps = lifecycleAt(run, site);
     let progressed = false;
-    lane.variables = { TASK_FILE: path };
-    lane.notes.clear();
-    const { ending } = await iterate(lane, {
+    run.variables = { TASK_FILE: path };
+    run.notes.clear();
+    const { ending } = await iterate(run, {
       ...site,
       access: 'work',
       isOpenEnded: true,
       overrides: { maxStalls: 0 },
       lifecycle: { ...steps, before: (isFirst) => steps.before(isFirst && number === 1) },
       cap: () => TURNS_PER_TASK,
-      agents: () => agentChain(lane.settings),
+      agents: () => agentChain(run.settings),
       workLeft: (last) => !last || last.failure !== undefined,
-      prove: async () => (worktree ? this.land(worktree, task?.name ?? lane.job.title) : verifyClaim(lane)),
+      prove: async () => (worktree ? this.land(worktree, task?.name ?? run.job.title) : verifyClaim(run)),
       afterTurn({ changed }) {
         progressed ||= changed > 0;
       },
       prompt({ guidance }) {
         const data = {
           iteration: number,
-          cap: lane.settings.maxIterations ?? 0,
+          cap: run.settings.maxIterations ?? 0,
           guidance,
-          prompt: readParts(lane.job.prompt, lane.job.root),
+          prompt: readParts(run.job.prompt, run.job.root),
           task,
         };
-        return { ...composePrompt(lane.job, lane.settings, data), task: task?.name };
+        return { ...composePrompt(run.job, run.settings, data), task: task?.name };
       },
     });
     return { ending, progressed };

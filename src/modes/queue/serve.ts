@@ -3,8 +3,9 @@ import fs from 'fs-extra';
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { object, parseJsonObject, text } from '../../agents/json.js';
-import type { Run } from '../../engine/run.js';
+import type { Reporter } from '../../job/journal/recorder.js';
 import { postedTasksDir, tokenFile } from '../../job/layout.js';
+import type { Settings } from '../../job/settings/setting-table.js';
 import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { hasToken, listenOnLoopback, newToken } from '../../system/loopback.js';
 import type { Backlog } from './backlog.js';
@@ -13,8 +14,14 @@ import type { Stop } from './watch.js';
 const LARGEST_BODY_BYTES = 2 ** 20;
 const MOST_WAITING = 100;
 
+export interface ServeContext {
+  job: { dir: string };
+  settings: Pick<Settings, 'token'>;
+  recorder: Pick<Reporter, 'notice'>;
+}
+
 /** Takes tasks over HTTP. Each is on disk before it is accepted. */
-export async function serveTasks(run: Run, port: number, backlog: Backlog): Promise<Stop> {
+export async function serveTasks(run: ServeContext, port: number, backlog: Backlog): Promise<Stop> {
   const { dir } = run.job;
   const token = run.settings.token ?? readTextIfPresent(tokenFile(dir)) ?? newToken();
   if (!run.settings.token) writeAtomic(tokenFile(dir), token, 0o600);

@@ -3,7 +3,7 @@ import fs from 'fs-extra';
 import { agentChain } from '../../agents/registry.js';
 import { overBudget } from '../../engine/loop/budget.js';
 import type { Prompt } from '../../engine/loop/goal.js';
-import type { Run } from '../../engine/run.js';
+import type { LoopContext } from '../../engine/loop/iterate.js';
 import type { Round } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { DISCUSSION_FILES, supersededDir } from '../../job/layout.js';
@@ -13,7 +13,9 @@ import { isFile, readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { displayPath } from '../../system/paths.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { hashOf, plural } from '../../system/text.js';
+import { together } from '../../system/together.js';
 import { ask } from '../ask.js';
+import type { ModeContext } from '../mode.js';
 import { fixPlan, splitOffPlan } from './written-plan.js';
 
 /** The rounds, in groups that speak at the same time. */
@@ -26,7 +28,7 @@ function stagesOf(rounds: readonly Round[]): Round[][] {
   return stages;
 }
 
-export async function runDiscussion(run: Run): Promise<Ending> {
+export async function runDiscussion(run: ModeContext): Promise<Ending> {
   let hasSpoken = false;
   for (;;) {
     await run.steering.hold();
@@ -37,8 +39,8 @@ export async function runDiscussion(run: Run): Promise<Ending> {
     if (at === -1) return conclude(run, hasSpoken);
     const due = (stages[at] ?? []).filter((round) => !answerOf(round));
     // One that fails does not cut the others short: their answers are paid for.
-    const endings = await run.together(
-      due.map((round, index) => speak(run.fork(), round, stages.slice(0, at), index + 1)),
+    const endings = await together(
+      due.map((round, index) => speak(run.anotherWorker(), round, stages.slice(0, at), index + 1)),
     );
     const ending = endings.find(Boolean);
     if (ending) return ending;
@@ -46,7 +48,7 @@ export async function runDiscussion(run: Run): Promise<Ending> {
   }
 }
 
-async function speak(run: Run, round: Round, earlier: Round[][], worker: number): Promise<Ending | undefined> {
+async function speak(run: LoopContext, round: Round, earlier: Round[][], worker: number): Promise<Ending | undefined> {
   const answer = await ask(run, {
     phase: round.name,
     worker,
@@ -56,11 +58,11 @@ async function speak(run: Run, round: Round, earlier: Round[][], worker: number)
     onAnswer: (text) => writeAtomic(round.output, `${text}\n`),
   });
   if (typeof answer !== 'string') return answer;
-  run.emit({ type: 'phase-end', phase: round.name, result: 'done' });
+  run.recorder.emit({ type: 'phase-end', phase: round.name, result: 'done' });
   return undefined;
 }
 
-function promptFor(run: Run, round: Round, earlier: Round[][]): Prompt {
+function promptFor(run: Pick<LoopContext, 'job' | 'render' | 'state'>, round: Round, earlier: Round[][]): Prompt {
   const { job, render } = run;
   const place = job.rounds.findIndex(({ name }) => name === round.name);
   const isLast = place === job.rounds.length - 1;
@@ -104,7 +106,7 @@ function inOrderFor(stage: readonly Round[], reader: number, seed: string): Roun
   return [...shuffled.slice(first), ...shuffled.slice(0, first)];
 }
 
-async function conclude(run: Run, isNew: boolean): Promise<Ending> {
+async function conclude(run: LoopContext, isNew: boolean): Promise<Ending> {
   const { dir, root, rounds, title, writePlan } = run.job;
   const last = rounds.at(-1) as Round;
   const answer = answerOf(last) ?? '';
@@ -143,7 +145,7 @@ async function conclude(run: Run, isNew: boolean): Promise<Ending> {
 }
 
 /** `--from-round`: moves the answers from that round on, and the conclusions, into `logs/`. */
-export function setRoundsAside(run: Run, from: number): void {
+export function setRoundsAside(run: Pick<LoopContext, 'job' | 'state' | 'settings'>, from: number): void {
   const { job, state } = run;
   if (!Number.isInteger(from) || from < 1 || from > job.rounds.length) {
     throw new UserError(

@@ -1,9 +1,10 @@
 // Plans that a model writes are judged by the same reader as any other, before a person sees them.
-import type { Run } from '../../engine/run.js';
+
+import type { LoopContext } from '../../engine/loop/iterate.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { templatesFor } from '../../job/templates.js';
 import { parsePlan } from '../../plan/parse.js';
-import { checkSyntax } from '../../run/check.js';
+import { checkSyntax } from '../../proof/gate-syntax.js';
 import { UserError } from '../../system/errors.js';
 import { ask, headed, type Question } from '../ask.js';
 import { planGate } from '../plan/final-check.js';
@@ -36,7 +37,7 @@ export async function faultsOf(root: string, text: string): Promise<string[]> {
 
 /** Sends a draft's faults back to its author until there are none, or it has had its turns. */
 export async function fixPlan(
-  run: Run,
+  run: LoopContext,
   draft: string,
   { goal, ...author }: Pick<Question, 'phase' | 'agents'> & { goal: string },
 ): Promise<{ plan: string; faults: string[] } | Ending> {

@@ -1,12 +1,11 @@
 import { join } from 'node:path';
 import fuzzysort from 'fuzzysort';
 import { globSync } from 'tinyglobby';
-import type { EventOf } from '../../job/journal/events.js';
+import { diffOfTurns, pastTurns } from '../../engine/evidence/turn-diff.js';
 import { turnPromptLog } from '../../job/layout.js';
-import { readTextIfPresent } from '../../system/files.js';
+import { NEVER_WALKED, readTextIfPresent } from '../../system/files.js';
 import { Repository } from '../../system/git/repository.js';
 import { clip, clipStart } from '../../system/text.js';
-import { NEVER_WALKED } from '../../system/workspace.js';
 import type { Feed } from './feed.js';
 
 const LONGEST = 400_000;
@@ -17,7 +16,7 @@ const listings = new Map<string, { at: number; paths: string[] }>();
 export async function matchingFiles(root: string, query: string): Promise<string[]> {
   let listing = listings.get(root);
   if (!listing || Date.now() - listing.at > LISTING_GOOD_FOR_MS) {
-    const known = await (await Repository.find(root))?.ask([
+    const known = await Repository.around(root)?.ask([
       '-C',
       root,
       'ls-files',
@@ -40,30 +39,13 @@ export async function matchingFiles(root: string, query: string): Promise<string
 }
 
 /** The prompt or the diff of a turn, or a gate's whole output. Only what the journal names can be asked for. */
-export async function artifactOf(
-  { place, recent }: Feed,
-  kind: string | undefined,
-  id: string | undefined,
-): Promise<string> {
+export async function artifactOf({ place }: Feed, kind: string | undefined, id: string | undefined): Promise<string> {
   const read = (path: string): string =>
     clipStart(readTextIfPresent(join(place.dir, path)) ?? 'That log is gone.', LONGEST);
   if (kind === 'prompt') return read(turnPromptLog(Number(id)));
   if (kind === 'log')
     return /^logs\/(gate|step)-[^/\\]+\.log$/.test(id ?? '') ? read(id as string) : 'There is no such log.';
-  const turn = recent.find(
-    (event): event is EventOf<'turn-end'> => event.type === 'turn-end' && event.turn === Number(id),
-  );
-  const repository = await Repository.find(place.root);
-  if (!turn || !repository) return 'There is no diff for this turn.';
-  const shas = turn.commits.map(({ sha }) => sha).filter((sha) => /^[0-9a-f]+$/.test(sha));
-  const left = Object.keys(turn.uncommitted).slice(0, 200);
-  const committed =
-    shas.length > 0
-      ? (await repository.git(['show', '--no-color', '--no-ext-diff', '--format=commit %h  %s', ...shas, '--'])).stdout
-      : '';
-  const loose =
-    left.length > 0
-      ? `Left uncommitted, and shown as it is now: ${left.join(', ')}\n${await repository.diff('HEAD', [], left)}`
-      : '';
-  return clip(committed + loose, LONGEST) || 'This turn changed nothing.';
+  const turns = pastTurns(place.dir).filter(({ turn }) => turn === Number(id));
+  if (turns.length === 0) return 'There is no diff for this turn.';
+  return clip((await diffOfTurns(place, turns, ['--patch'])).patch, LONGEST) || 'This turn changed nothing.';
 }

@@ -55,7 +55,7 @@ export async function startJob(cwd: string, form: JobForm, file: string): Promis
   if (fs.existsSync(draft.dir))
     throw new UserError(`That file already has a job, ${basename(draft.dir)}.`, 'Pick it in the list to resume it.');
   await writeJob(draft);
-  await startOrRemove(draft.dir, () => startRun(draft.dir, cwd, []));
+  await startOrRemove(draft, () => startRun(draft.dir, cwd, []));
   return basename(draft.dir);
 }
 

@@ -1,0 +1,7 @@
+export const OWN_KEY = 'RALPHSS_API_KEY';
+/** A vendor's key goes to that vendor alone. */
+export const VENDOR_KEYS: Record<string, string> = {
+  'https://api.openai.com': 'OPENAI_API_KEY',
+  'https://openrouter.ai': 'OPENROUTER_API_KEY',
+};
+export const KEY_VARIABLES: readonly string[] = [OWN_KEY, ...Object.values(VENDOR_KEYS)];

@@ -1,0 +1,109 @@
+// What differs between two checkpoints, committed or not.
+import { join, resolve } from 'node:path';
+import fs from 'fs-extra';
+import {
+  type Change,
+  changesBetween,
+  type Entry,
+  inScratchDir,
+  isBlob,
+  isSame,
+  MODES,
+  withIndex,
+} from '../../system/git/entries.js';
+import { Git, splitZ } from '../../system/git/git.js';
+import { hasObject } from '../../system/git/history.js';
+import type { Checkpoint } from './checkpoints/checkpoint.js';
+
+/** Where the versions of a workspace's files are. */
+export interface Sources {
+  top: string;
+  store: Git;
+  /** Missing without git. */
+  repository?: Git;
+}
+
+export interface FileChange extends Change {
+  /** The submodule or inner repository that it is in. */
+  inside?: string;
+}
+
+/** What differs between the two HEADs, and between those of each repository inside. */
+export async function committedChanges(
+  { top, repository }: Omit<Sources, 'store'>,
+  before: Checkpoint,
+  after: Checkpoint,
+): Promise<Map<string, FileChange>> {
+  const changes = new Map<string, FileChange>();
+  const add = async (git: Git, from: string | undefined, to: string | undefined, inside?: string): Promise<void> => {
+    if (from === to) return;
+    // History may have been started afresh.
+    const known = from && (await hasObject(git, from)) ? from : undefined;
+    for (const change of await changesBetween(git, known, to)) {
+      const path = inside ? `${inside}/${change.path}` : change.path;
+      changes.set(path, { ...change, path, inside });
+    }
+  };
+  if (repository) await add(repository, before.head, after.head);
+  for (const [inside, head] of Object.entries(after.inner)) {
+    // A submodule that was only checked out has not changed.
+    const wasEmpty = !(inside in before.inner) && !after.files.has(inside) && !changes.has(inside);
+    if (!wasEmpty && fs.existsSync(join(top, inside, '.git')))
+      await add(new Git(join(top, inside)), before.inner[inside] || undefined, head || undefined, inside);
+  }
+  return changes;
+}
+
+/** Ignored files are among them. */
+export function allChanges(
+  before: Checkpoint,
+  after: Checkpoint,
+  committed: ReadonlyMap<string, FileChange>,
+): FileChange[] {
+  return [...new Set([...before.files.keys(), ...after.files.keys(), ...committed.keys()])].flatMap((path) => {
+    const [old, file, inHead] = [before.files.get(path), after.files.get(path), committed.get(path)];
+    const from = old ? old.now : inHead ? inHead.from : file?.base;
+    const to = file ? file.now : inHead ? inHead.to : old?.base;
+    return isSame(from, to) ? [] : { path, from, to, inside: (file ?? old ?? inHead)?.inside };
+  });
+}
+
+/** Has git compare just those files, with the store's objects and the project's side by side. */
+export function diffOf(
+  { top, store, repository }: Sources,
+  changes: readonly FileChange[],
+  flags: readonly string[],
+): Promise<string> {
+  return inScratchDir(async (objects) => {
+    const folders = new Set(
+      changes.flatMap(({ inside }) => (inside && fs.existsSync(join(top, inside, '.git')) ? inside : [])),
+    );
+    const lenders = [
+      store,
+      ...(repository ? [repository] : []),
+      ...[...folders].map((inside) => new Git(join(top, inside))),
+    ];
+    const dirs = await Promise.all(
+      lenders.map(async (git) => resolve(git.top, (await git.ask(['rev-parse', '--git-path', 'objects'])).trimEnd())),
+    );
+    fs.outputFileSync(join(objects, 'info', 'alternates'), `${dirs.join('\n')}\n`);
+    const git = store.with({ GIT_OBJECT_DIRECTORY: objects, GIT_WORK_TREE: objects });
+    const treeOf = (side: 'from' | 'to'): Promise<string> => {
+      const entries = new Map<string, Entry>();
+      for (const { path, [side]: entry } of changes)
+        if ((entry?.mode === MODES.repository && entry.id && !folders.has(path)) || isBlob(entry))
+          entries.set(path, entry);
+      return withIndex(git, entries, async (own) => (await own.ask(['write-tree'])).trim());
+    };
+    const trees = await Promise.all([treeOf('from'), treeOf('to')]);
+    return git.ask(['-c', 'core.quotePath=false', 'diff-tree', '-r', '--find-renames', ...flags, ...trees]);
+  });
+}
+
+/** By its new path, where each file that was moved came from. */
+export async function findMoves(sources: Sources, changes: readonly FileChange[]): Promise<Map<string, string>> {
+  const ends = changes.filter(({ from, to }) => (isBlob(from) && !to) || (isBlob(to) && !from));
+  if (ends.every(({ from }) => from) || ends.every(({ to }) => to)) return new Map();
+  const fields = splitZ(await diffOf(sources, ends, ['--name-status', '--diff-filter=R', '-z']));
+  return new Map(fields.flatMap((_, at) => (at % 3 ? [] : [[fields[at + 2] ?? '', fields[at + 1] ?? ''] as const])));
+}

@@ -1,0 +1,94 @@
+// What a checkpoint notes beside its files. Git is asked again only when its own files hint at a change.
+
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import fs from 'fs-extra';
+import { isFile, listDir, unlessMissing } from '../../../system/files.js';
+import { splitZ } from '../../../system/git/git.js';
+import type { Repository } from '../../../system/git/repository.js';
+import { hashOf } from '../../../system/text.js';
+import type { Checkpoint, Stash } from './checkpoint.js';
+import { Remembered, stampsOf } from './listing.js';
+
+const WATCHED_KEY = /^(core\.hookspath|remote\..+\.(push)?url|url\..+insteadof|commit\.gpgsign|user\.(name|email))$/;
+
+export interface Facts extends Pick<Checkpoint, 'setUp' | 'refs'> {
+  stashes: Omit<Stash, 'owner'>[];
+}
+
+export class GitFacts {
+  private readonly config = new Remembered<{ keys: Record<string, string>; hooksDir: string }>();
+  private readonly hooks = new Remembered<Record<string, string>>();
+  private readonly stashes = new Remembered<Facts['stashes']>();
+  private readonly refs = new Remembered<Map<string, string>>();
+
+  constructor(private readonly repository: Repository) {}
+
+  async read(): Promise<Facts> {
+    const { commonDir } = this.repository;
+    const at = (...names: string[]): string[] => names.map((name) => join(commonDir, name));
+    const table = stampsOf(at('reftable/tables.list', 'packed-refs'));
+    const refNames = at('refs/heads', 'refs/tags').map((dir) =>
+      unlessMissing(() => fs.readdirSync(dir, { recursive: true })),
+    );
+    const [setUp, stashes, refs] = await Promise.all([
+      this.readSetUp(),
+      this.stashes.get(table + stampsOf(at('refs/stash', 'logs/refs/stash')), () => listStashes(this.repository)),
+      this.refs.get(table + refNames.join(), () => this.listRefs()),
+    ]);
+    return { setUp, stashes, refs };
+  }
+
+  private async readSetUp(): Promise<Record<string, string>> {
+    const { commonDir, gitDir } = this.repository;
+    const { GIT_CONFIG_GLOBAL = join(homedir(), '.gitconfig'), XDG_CONFIG_HOME = join(homedir(), '.config') } =
+      process.env;
+    const files = [
+      join(commonDir, 'config'),
+      join(gitDir, 'config.worktree'),
+      GIT_CONFIG_GLOBAL,
+      join(XDG_CONFIG_HOME, 'git/config'),
+    ];
+    const { keys, hooksDir } = await this.config.get(stampsOf(files), () => this.readConfig());
+    const names = listDir(hooksDir).filter((name) => !name.includes('.'));
+    const hooks = await this.hooks.get(hooksDir + stampsOf(names.map((name) => join(hooksDir, name))), async () =>
+      Object.fromEntries(
+        names.flatMap((name) =>
+          isProgram(join(hooksDir, name)) ? [[`the ${name} hook`, hashOf(fs.readFileSync(join(hooksDir, name)))]] : [],
+        ),
+      ),
+    );
+    return { ...keys, ...hooks };
+  }
+
+  private async readConfig(): Promise<{ keys: Record<string, string>; hooksDir: string }> {
+    const { repository } = this;
+    const [listing, hooks] = await Promise.all([
+      repository.ask(['config', '--list', '-z']),
+      repository.ask(['rev-parse', '--git-path', 'hooks']),
+    ]);
+    const pairs = splitZ(listing).map((record) => record.split('\n'));
+    // A remote's address can hold a token, and a report gets passed around.
+    const plain = (text = ''): string => text.replace(/\/\/[^/@]*@/, '//');
+    const keys = pairs.flatMap(([key = '', value]) => (WATCHED_KEY.test(key) ? [[plain(key), plain(value)]] : []));
+    return { keys: Object.fromEntries(keys), hooksDir: resolve(repository.top, hooks.trimEnd()) };
+  }
+
+  private async listRefs(): Promise<Map<string, string>> {
+    const listing = await this.repository.ask([
+      'for-each-ref',
+      '--format=%(refname) %(objectname)',
+      'refs/heads',
+      'refs/tags',
+    ]);
+    return new Map([...listing.matchAll(/^(\S+) (\w+)$/gm)].map(([, name = '', sha = '']) => [name, sha]));
+  }
+}
+
+const isProgram = (path: string): boolean => isFile(path) && (fs.statSync(path).mode & 0o100) !== 0;
+
+/** Newest first. */
+export async function listStashes(repository: Repository): Promise<Facts['stashes']> {
+  const listing = await repository.ask(['stash', 'list', '--no-show-signature', '--format=%H %gs']);
+  return [...listing.matchAll(/^(\w+) (.*)$/gm)].map(([, sha = '', subject = '']) => ({ sha, subject }));
+}

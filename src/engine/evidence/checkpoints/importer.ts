@@ -1,0 +1,52 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { Git } from '../../../system/git/git.js';
+import { LineSplitter } from '../../../system/process/streams.js';
+
+/** A checkpoint must outlast the runner, not the power. Each would otherwise wait for the disk or start another git. */
+const SETTINGS = ['core.fsync=none', 'fastimport.unpackLimit=0', 'pack.compression=1', 'core.ignoreCase=false'];
+
+/** A `git fast-import` that stays open, since starting git costs more than all that it does for a checkpoint. */
+export class Importer {
+  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly waiting: { resolve(id: string): void; reject(error: Error): void }[] = [];
+  private readonly closed: Promise<void>;
+  private fault: Error | undefined;
+
+  constructor(git: Git) {
+    const args = [...SETTINGS.flatMap((setting) => ['-c', setting]), 'fast-import', '--quiet', '--force', '--depth=0'];
+    this.child = git.start(args);
+    const lines = new LineSplitter((id) => this.waiting.shift()?.resolve(id));
+    let words = '';
+    this.child.stdout.on('data', (chunk: Buffer) => lines.push(chunk));
+    this.child.stderr.on('data', (chunk: Buffer) => {
+      words += chunk;
+    });
+    this.closed = new Promise((resolve) => {
+      const end = (): void => {
+        this.fault = git.failure(args, words.trim() || 'It was killed.');
+        for (const { reject } of this.waiting.splice(0)) reject(this.fault);
+        resolve();
+      };
+      this.child.on('close', end).on('error', end);
+    });
+  }
+
+  get isOpen(): boolean {
+    return this.fault === undefined;
+  }
+
+  /** Sends commands, of which exactly one must answer with a line. */
+  ask(...parts: (string | Buffer)[]): Promise<string> {
+    if (this.fault) return Promise.reject(this.fault);
+    const { stdin } = this.child;
+    stdin.cork();
+    for (const part of parts) stdin.write(part);
+    stdin.uncork();
+    return new Promise((resolve, reject) => this.waiting.push({ resolve, reject }));
+  }
+
+  close(): Promise<void> {
+    this.child.stdin.end();
+    return this.closed;
+  }
+}

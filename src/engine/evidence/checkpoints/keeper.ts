@@ -1,0 +1,107 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { stampOf, statOf } from '../../../system/files.js';
+import { type Entry, isBlob, MODES, readBlobs } from '../../../system/git/entries.js';
+import type { Git } from '../../../system/git/git.js';
+import { type LooseFile, NAMED_ONLY } from './checkpoint.js';
+import type { ListedFile } from './listing.js';
+import type { Store } from './store.js';
+
+/** In bytes. A file past one of these is only named. */
+export const KEEP_LIMITS = { file: 100e6, ignoredFile: 10e6, inAll: 1e9 } as const;
+
+/** File times are coarse: a file this fresh can change again and keep its times. */
+const SETTLED_AFTER_MS = 2000;
+const BATCH = { files: 256, bytes: 4e6 };
+
+export type OnDisk = Pick<LooseFile, 'now' | 'permissions' | 'modifiedAt'>;
+
+const OWN_OUTPUTS = [1, 2].map((fd) => fs.fstatSync(fd)).filter((stat) => stat.isFile());
+
+/** `ralphss run > night.log` makes a file that grows during every turn, and is no progress. */
+const isOwnOutput = ({ ino, dev }: fs.Stats): boolean => OWN_OUTPUTS.some((own) => own.ino === ino && own.dev === dev);
+
+/** Puts a workspace's files into the store, and reads one again only when its metadata has changed. */
+export class Keeper {
+  private known = new Map<string, OnDisk & { stamp?: string }>();
+  private staged = new Set<string>();
+
+  constructor(
+    private readonly top: string,
+    private readonly store: Pick<Store, 'add'>,
+  ) {}
+
+  /** What is on disk at those paths. One that is not to be in a checkpoint at all is left out. */
+  async keep(paths: ReadonlyMap<string, ListedFile>): Promise<ReadonlyMap<string, OnDisk>> {
+    const found: typeof this.known = new Map();
+    let room: number = KEEP_LIMITS.inAll;
+    let batch = { sent: [] as Promise<unknown>[], bytes: 0 };
+    for (const [path, { isIgnored }] of paths) {
+      const stat = statOf(join(this.top, path));
+      if (stat && isOwnOutput(stat)) continue;
+      if (!stat || !(stat.isFile() || stat.isSymbolicLink())) {
+        found.set(path, withoutContent(path, stat));
+        continue;
+      }
+      const fits = stat.size <= Math.min(room, isIgnored ? KEEP_LIMITS.ignoredFile : KEEP_LIMITS.file);
+      if (fits) room -= stat.size;
+      const [known, stamp] = [this.known.get(path), stampOf(stat)];
+      if (known?.stamp === stamp) {
+        found.set(path, known);
+        continue;
+      }
+      const bytes = fits ? readBytes(join(this.top, path), stat) : undefined;
+      const file = describe(stat, bytes !== undefined);
+      found.set(path, Date.now() - stat.ctimeMs > SETTLED_AFTER_MS && bytes ? Object.assign(file, { stamp }) : file);
+      if (!bytes) continue;
+      batch.sent.push(this.store.add(bytes).then((id) => Object.assign(file.now, { id })));
+      batch.bytes += bytes.length;
+      if (batch.sent.length < BATCH.files && batch.bytes < BATCH.bytes) continue;
+      await Promise.all(batch.sent);
+      batch = { sent: [], bytes: 0 };
+    }
+    await Promise.all(batch.sent);
+    this.known = found;
+    return found;
+  }
+
+  /** Copies staged versions, which the project forgets once a reset has taken them out of its index. */
+  async keepStaged(files: ReadonlyMap<string, LooseFile>, gitOf: (file: LooseFile) => Git): Promise<Set<string>> {
+    const held = new Set<string>();
+    const wanted = new Map<string | undefined, { git: Git; ids: string[] }>();
+    for (const file of files.values()) {
+      const { staged, now, inside, owner } = file;
+      if (owner !== 'user' || !staged || !isBlob(staged) || now?.mode === NAMED_ONLY.unkept) continue;
+      if (staged.id === now?.id || this.staged.has(staged.id)) held.add(staged.id);
+      else if (wanted.has(inside)) wanted.get(inside)?.ids.push(staged.id);
+      else wanted.set(inside, { git: gitOf(file), ids: [staged.id] });
+    }
+    for (const { git, ids } of wanted.values())
+      for (const bytes of (await readBlobs(git, ids)).values()) held.add(await this.store.add(bytes));
+    this.staged = held;
+    return held;
+  }
+}
+
+function withoutContent(path: string, stat: fs.Stats | undefined): OnDisk {
+  if (stat && path.endsWith('/')) return { now: { mode: NAMED_ONLY.folder, id: '' } };
+  // A name that is not UTF-8 cannot be opened from here.
+  return path.includes('\ufffd') ? { now: { mode: NAMED_ONLY.unkept, id: '' } } : {};
+}
+
+function describe(stat: fs.Stats, isKept: boolean): OnDisk & { now: Entry } {
+  if (!isKept) return { now: { mode: NAMED_ONLY.unkept, id: `${stat.size}:${stat.mtimeMs}` } };
+  if (stat.isSymbolicLink()) return { now: { mode: MODES.link, id: '' } };
+  const [mode, permissions] = [stat.mode & 0o100 ? MODES.program : MODES.file, stat.mode & 0o777];
+  const isPrivate = process.platform !== 'win32' && (permissions & 0o044) !== 0o044;
+  return { now: { mode, id: '' }, permissions: isPrivate ? permissions : undefined, modifiedAt: stat.mtimeMs };
+}
+
+function readBytes(path: string, stat: fs.Stats): Buffer | undefined {
+  try {
+    return stat.isSymbolicLink() ? fs.readlinkSync(path, 'buffer') : fs.readFileSync(path);
+  } catch {
+    // Unreadable, or removed while we looked. It is named as not kept.
+    return undefined;
+  }
+}

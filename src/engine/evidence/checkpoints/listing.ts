@@ -1,0 +1,93 @@
+import { dirname, join } from 'node:path';
+import fs from 'fs-extra';
+import { stampOf, statOf } from '../../../system/files.js';
+import { type Entry, MODES } from '../../../system/git/entries.js';
+import { Git } from '../../../system/git/git.js';
+import { readHidden, readStatus, readSubmodules, type Status } from '../../../system/git/status.js';
+import { isByProduct, packageFolders } from '../file-kinds.js';
+import type { LooseFile } from './checkpoint.js';
+
+export type ListedFile = Pick<LooseFile, 'base' | 'staged' | 'isIgnored' | 'inside'> & {
+  /** Git did not look at it, so it may be as HEAD has it. */
+  isUnchecked?: boolean;
+};
+
+export interface Listing extends Status {
+  paths: Map<string, ListedFile>;
+  inner: Record<string, string>;
+}
+
+/** An answer that is asked for again only when the files that it depends on have changed. */
+export class Remembered<T> {
+  private last: { stamp: string; value: T } | undefined;
+
+  async get(stamp: string, ask: () => Promise<T>): Promise<T> {
+    if (this.last?.stamp !== stamp) this.last = { stamp, value: await ask() };
+    return this.last.value;
+  }
+}
+
+export const stampsOf = (paths: readonly string[]): string => paths.map((path) => stampOf(statOf(path))).join();
+
+/** Asks git which paths of a work tree, and of the repositories inside it, are not as HEAD has them. */
+export class Lister {
+  private readonly submodules = new Remembered<string[]>();
+  private readonly inner = new Map<string, Lister>();
+  private hidden: ReadonlyMap<string, Entry> = new Map();
+
+  constructor(private readonly git: Git) {}
+
+  /** Only the user's own assume-unchanged bits matter, so they are read only when the user `mayHaveHidden` a file. */
+  async list(except: readonly string[], mayHaveHidden: boolean): Promise<Listing> {
+    const { git } = this;
+    const modules = join(git.top, '.gitmodules');
+    const [status, hidden, submodules] = await Promise.all([
+      readStatus(git, except),
+      mayHaveHidden ? readHidden(git) : this.hidden,
+      this.submodules.get(stampsOf([modules]), async () =>
+        fs.existsSync(modules) ? (await readSubmodules(git)).map(({ path }) => path) : [],
+      ),
+    ]);
+    this.hidden = hidden;
+    const listing: Listing = { ...status, paths: withPackagesFolded(status.paths), inner: {} };
+    const { paths } = listing;
+    for (const [path, base] of hidden)
+      if (!paths.has(path) && statOf(join(git.top, path))?.isDirectory() === false)
+        paths.set(path, { base, isUnchecked: true });
+
+    const folders = new Set(submodules);
+    for (const [path, { isIgnored, base, staged }] of paths)
+      if (!isIgnored && (path.endsWith('/') || (staged ?? base)?.mode === MODES.repository))
+        folders.add(path.replace(/\/$/, ''));
+    for (const folder of folders)
+      if (fs.existsSync(join(git.top, folder, '.git'))) await this.addInner(listing, folder, mayHaveHidden);
+    return listing;
+  }
+
+  private async addInner({ paths, inner }: Listing, folder: string, mayHaveHidden: boolean): Promise<void> {
+    const dir = join(this.git.top, folder);
+    // The ceiling keeps git from taking the outer repository for one that is broken.
+    const git = new Git(dir, { GIT_CEILING_DIRECTORIES: dirname(dir) });
+    const lister = this.inner.get(folder) ?? new Lister(git);
+    if (!this.inner.has(folder) && (await git.attempt(['rev-parse', '--git-dir']))) return;
+    const found = await lister.list([], mayHaveHidden || !this.inner.has(folder));
+    this.inner.set(folder, lister);
+    inner[folder] = found.head ?? '';
+    if (paths.delete(`${folder}/`)) paths.set(folder, {});
+    for (const [path, head] of Object.entries(found.inner)) inner[`${folder}/${path}`] = head;
+    for (const [path, file] of found.paths)
+      paths.set(`${folder}/${path}`, { ...file, inside: file.inside ? `${folder}/${file.inside}` : folder });
+  }
+}
+
+/** Installed packages are named by their folder, as if git ignored them. Ignored by-products are left out. */
+function withPackagesFolded(paths: Map<string, ListedFile>): Map<string, ListedFile> {
+  const folderOf = packageFolders(paths.keys());
+  for (const [path, { base, isIgnored }] of paths) {
+    const folder = base ? undefined : folderOf(path);
+    if ((folder && folder !== path) || (isIgnored && !base && !path.endsWith('/') && isByProduct(path)))
+      paths.delete(path);
+    if (folder && !paths.has(folder)) paths.set(folder, { isIgnored });
+  }
+  return paths;
+}

@@ -1,0 +1,125 @@
+// The runner's own commits.
+
+import type { HeldBack } from '../../../job/journal/events.js';
+import type { Reporter } from '../../../job/journal/recorder.js';
+import type { JobState } from '../../../job/journal/state.js';
+import type { Settings } from '../../../job/settings/setting-table.js';
+import type { Render } from '../../../job/templates.js';
+import { commitOnly } from '../../../system/git/commit.js';
+import type { Refusal } from '../../../system/git/git.js';
+import { brief, type Commit, changesIn, historyBetween } from '../../../system/git/history.js';
+import { listSome } from '../../../system/text.js';
+import type { AccountContext } from '../account.js';
+import { accountFor } from '../account.js';
+import { type Selection, selectWork } from './hold-back.js';
+import { commitMessage, habitOf, type MessageFacts } from './message.js';
+
+export interface CommitContext extends AccountContext {
+  recorder: Reporter;
+  state: Pick<JobState, 'heldBack' | 'hasMade'>;
+  settings: Pick<Settings, 'commit' | 'gateTimeout'>;
+  render: Render;
+  signal: AbortSignal;
+}
+
+export interface CommitOutcome {
+  commits: Commit[];
+  refusal?: Refusal;
+}
+
+export type Wording = Omit<MessageFacts, 'files'>;
+
+const NO_COMMIT: CommitOutcome = { commits: [] };
+const MOST_LISTED = 200;
+
+/** A template's first line is the task, and the rest goes into the body. */
+export function wordingFrom(text: string, phase: string): Wording {
+  const [task = '', ...rest] = text.trim().split('\n');
+  return { tasks: [task], details: rest.join('\n'), phase };
+}
+
+/** Finds what is the runner's to commit, and records what it is holding back. */
+export async function reviewWork({
+  workspace,
+  recorder,
+  state,
+  settings,
+}: Omit<CommitContext, 'render' | 'signal'>): Promise<Selection | undefined> {
+  const checkpoint = await workspace.current();
+  const { repository, name } = workspace;
+  // What is uncommitted in the middle of a rebase or a merge belongs to that.
+  if (!repository || checkpoint.operation) return undefined;
+  const selection = await selectWork({ ...(await workspace.sources()), repository }, checkpoint);
+  const left = settings.commit ? [] : [...selection.paths, ...selection.entries.keys()];
+  const all = [...selection.heldBack, ...left.map((path): HeldBack => ({ path, why: 'no-commit' }))];
+  const files = all
+    .toSorted((a, b) => Number(a.why === 'by-product') - Number(b.why === 'by-product'))
+    .slice(0, MOST_LISTED);
+  if (JSON.stringify(files) !== JSON.stringify(state.heldBack.get(name)?.files ?? []))
+    recorder.emit({ type: 'held-back', workspace: name, files, count: all.length });
+  return selection;
+}
+
+/** Commits what the agent has left uncommitted, and nothing else. */
+export async function commitWork(context: CommitContext, wording: Wording): Promise<CommitOutcome> {
+  const selection = await reviewWork(context);
+  return selection ? commitSelection(context, selection, wording) : NO_COMMIT;
+}
+
+export async function commitSelection(
+  context: CommitContext,
+  { paths, entries }: Omit<Selection, 'heldBack'>,
+  wording: Wording,
+): Promise<CommitOutcome> {
+  const { workspace, recorder, settings, render, signal } = context;
+  const { repository } = workspace;
+  const files = [...paths, ...entries.keys()];
+  if (!repository || !settings.commit || files.length === 0) return NO_COMMIT;
+  const before = await workspace.current();
+  const habit = await habitOf(repository, before);
+  // A hook can want the convention even where the history does not show it.
+  const habits =
+    'the commit-msg hook' in before.setUp && !habit.isConventional
+      ? [habit, { ...habit, isConventional: true }]
+      : [habit];
+  const messages = [...new Set(habits.map((style) => commitMessage(render, { ...wording, files }, style)))];
+  const refusal = await commitOnly(repository, { paths, entries, messages, signal, timeoutMs: settings.gateTimeout });
+  workspace.hasRefusedCommit = refusal !== undefined;
+
+  const after = await workspace.checkpoint('by-product');
+  const history = await historyBetween(repository, before.head, after.head);
+  // The user's hooks have run, and are as able to write as a gate is.
+  await accountFor(
+    context,
+    { label: 'A commit hook', owner: 'by-product', before, history, spared: new Set(files) },
+    after,
+  );
+  for (const commit of history.commits) {
+    const held = changesIn([commit]).map(({ path }) => path);
+    recorder.emit({
+      type: 'files-committed',
+      commit: brief([commit])[0] as Commit,
+      files: held.slice(0, MOST_LISTED),
+      count: held.length,
+    });
+    const wanted = new Set(files);
+    const added = held.filter((path) => !wanted.has(path));
+    if (added.length > 0)
+      recorder.report(`A commit hook added files to the commit ${commit.sha.slice(0, 7)}: ${listSome(added)}.`);
+  }
+  return {
+    commits: brief(history.commits),
+    refusal: refusal && signal.aborted ? 'The run was stopped before the commit.' : refusal,
+  };
+}
+
+/** Commits all that turns have left uncommitted, so that what a gate proves is what git holds. */
+export async function commitLeftovers(context: CommitContext, wording: Wording): Promise<Refusal> {
+  const { commits, refusal } = await commitWork(context, wording);
+  if (commits.length > 0) context.recorder.emit({ type: 'commit', phase: wording.phase, commits });
+  return refusal;
+}
+
+/** For work that no ticked task describes. */
+export const leftoversOf = (render: Render, what: string, phase: string = what): Wording =>
+  wordingFrom(render('commit/leftovers', { phase: what }), phase);

@@ -1,0 +1,80 @@
+// States of git in which a turn would be wasted.
+
+import type { JobState } from '../../job/journal/state.js';
+import { commitObstacle, lockObstacle, type Obstacle, type Operation } from '../../system/git/health.js';
+import { type Commit, hasObject, isAncestor } from '../../system/git/history.js';
+import { shellQuote } from '../../system/process/shell.js';
+import { branchOf } from './own-branch.js';
+import type { Workspace } from './workspace.js';
+
+export interface ObstacleContext {
+  workspace: Workspace;
+  state: Pick<JobState, 'rebases' | 'lastCommit'>;
+}
+
+export function describeOperation({ name }: Operation): { what: string; undo: string } {
+  if (name === 'conflict')
+    return { what: 'Some files have conflicts that are not resolved', undo: 'git reset --merge' };
+  return { what: `A git ${name} is in progress`, undo: name === 'bisect' ? 'git bisect reset' : `git ${name} --abort` };
+}
+
+/** What an agent has left half done, and must finish. A landing's own rebase is not that. */
+export async function agentsOperation({ workspace, state }: ObstacleContext): Promise<Operation | undefined> {
+  const { operation } = await workspace.current();
+  return operation && operation.owner !== 'user' && !state.rebases.has(workspace.top) ? operation : undefined;
+}
+
+/** Cheap enough to ask before every turn. */
+export async function gitObstacle({ workspace, state }: ObstacleContext): Promise<Obstacle | undefined> {
+  const { operation, branch } = await workspace.current();
+  const { repository, top, hadRepository } = workspace;
+  if (!repository)
+    return hadRepository
+      ? {
+          message: `The git repository in ${top} is gone.`,
+          fix: 'Put its .git folder back from a clone or a backup, or run `git init`.',
+        }
+      : undefined;
+  if (operation?.owner === 'user' && !state.rebases.has(top)) {
+    const { what, undo } = describeOperation(operation);
+    return {
+      message: `${what} in ${top}, so commits made now could be lost.`,
+      fix: `Finish that, or give it up with \`${undo}\`.`,
+    };
+  }
+  const hasUserSwitched = !workspace.ownBranch && workspace.afterLastTurn && workspace.afterLastTurn.branch !== branch;
+  return (
+    (hasUserSwitched ? await wrongBranchObstacle(workspace, state.lastCommit) : undefined) ??
+    (await lockObstacle(repository, branch)) ??
+    (workspace.hasRefusedCommit ? await commitObstacle(repository) : undefined)
+  );
+}
+
+/** A job's ticks describe the branch that has its commits. */
+export async function wrongBranchObstacle(
+  workspace: Workspace,
+  last: Commit | undefined,
+): Promise<Obstacle | undefined> {
+  const { repository } = workspace;
+  const now = await workspace.current();
+  if (!repository || !last || !now.head || now.operation) return undefined;
+  if (!(await hasObject(repository, last.sha)) || (await isAncestor(repository, last.sha, now.head))) return undefined;
+  const [holder] = (
+    await repository.ask(['for-each-ref', '--format=%(refname:short)', '--contains', last.sha, 'refs/heads'])
+  ).split('\n');
+  // A rebase or a squash gives commits new ids, and keeps their subjects.
+  const isRewritten = await repository.ask([
+    'log',
+    '--max-count=1',
+    '--format=%h',
+    '--fixed-strings',
+    `--grep=${last.subject}`,
+    `${last.sha}..${now.head}`,
+  ]);
+  if (!holder || holder.startsWith('ralphss/') || isRewritten) return undefined;
+  const stay = now.branch ? ` To go on here without them, add \`--branch ${shellQuote(now.branch)}\`.` : '';
+  return {
+    message: `This job's commits are on the branch ${holder}, and you are on ${branchOf(now)}.`,
+    fix: `Run \`git switch ${shellQuote(holder)}\`.${stay}`,
+  };
+}

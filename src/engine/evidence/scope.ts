@@ -1,0 +1,84 @@
+import { join, resolve } from 'node:path';
+import { globSync } from 'tinyglobby';
+import type { JobPlace } from '../../job/job.js';
+import { HOME_DIR, ignoreFile, isBookkeeping } from '../../job/layout.js';
+import { protectedBy } from '../../job/seal/protect.js';
+import { NEVER_WALKED } from '../../system/files.js';
+import { isInside, posixRelative } from '../../system/paths.js';
+import type { Checkpoint } from './checkpoints/checkpoint.js';
+import type { ListedFile } from './checkpoints/listing.js';
+import { packageFolders } from './file-kinds.js';
+
+const RAW_LOGS = ['**/logs/{turn,gate,step}-*.{log,md}', '**/logs/inbox/**', 'locks/**'];
+
+/** Which paths of a workspace belong in its checkpoints, where that is not what git lists. */
+export class Scope {
+  /** Files and folders that change without being work: a log of ours, a queue's tasks. */
+  overlooked: string[] = [];
+  /** `--protect` holds inside ignored folders too. */
+  protect: () => readonly string[] = () => [];
+  private neighbours: string[] | undefined;
+
+  /** A worktree has no `job` in it. */
+  constructor(
+    private readonly top: string,
+    private readonly dir: string,
+    private readonly job?: JobPlace,
+  ) {}
+
+  overlook(paths: readonly string[]): void {
+    this.overlooked = paths
+      .filter((path) => isInside(this.top, path) && !isInside(path, this.dir))
+      .map((path) => posixRelative(this.top, path));
+  }
+
+  /** Whether a path is a job's own, or overlooked, and so never work. */
+  excludes(path: string): boolean {
+    if (this.overlooked.some((other) => path === other || path.startsWith(`${other}/`))) return true;
+    if (!this.job) return false;
+    // Asking of 50,000 paths would be slow, and a job's files are either under that folder or in the job's own.
+    const mayBeOurs = path.includes(HOME_DIR) || !this.job.dir.includes(HOME_DIR);
+    return mayBeOurs && isBookkeeping(this.job, join(this.top, path));
+  }
+
+  adjust(paths: Map<string, ListedFile>, previous: Checkpoint | undefined): void {
+    const folders: string[] = [];
+    for (const [path, { isIgnored }] of paths) {
+      if (this.excludes(path)) paths.delete(path);
+      else if (isIgnored && path.endsWith('/')) folders.push(path);
+    }
+    const add = (path: string): unknown => paths.has(path) || paths.set(path, { isIgnored: true });
+    // A file of the user's stays safe when a turn ignores its folder.
+    for (const [path, { owner }] of folders.length > 0 ? (previous?.files ?? []) : [])
+      if (owner === 'user' && !paths.has(path) && folders.some((folder) => path.startsWith(folder))) add(path);
+    for (const path of this.protectedIn(folders)) add(path);
+    for (const path of this.otherJobsFiles()) add(path);
+  }
+
+  private protectedIn(folders: readonly string[]): string[] {
+    if (this.protect().length === 0) return [];
+    const isProtected = protectedBy(this.protect(), this.top, this.dir);
+    const walk = (folder: string): string[] =>
+      globSync('**', { cwd: join(this.top, folder), dot: true, ignore: NEVER_WALKED, followSymbolicLinks: false });
+    return folders
+      .filter((folder) => !packageFolders([])(folder))
+      .flatMap((folder) => walk(folder).map((path) => folder + path))
+      .filter(isProtected);
+  }
+
+  /** The project's other jobs and its templates, which `git clean -fdx` takes along with this job. */
+  private otherJobsFiles(): string[] {
+    const { job, top } = this;
+    if (!job) return [];
+    this.neighbours ??= globSync('**', {
+      cwd: join(job.root, HOME_DIR),
+      dot: true,
+      absolute: true,
+      ignore: RAW_LOGS,
+      followSymbolicLinks: false,
+    })
+      .filter((path) => !isInside(job.dir, path) && resolve(path) !== ignoreFile(job.root))
+      .map((path) => posixRelative(top, path));
+    return this.neighbours;
+  }
+}

@@ -1,0 +1,88 @@
+// What turns changed, committed or not, for a person to read.
+
+import type { JobPlace } from '../../job/job.js';
+import type { TurnEnd } from '../../job/journal/events.js';
+import { JournalReader } from '../../job/journal/journal.js';
+import { privateDirsOf } from '../../job/private-dir.js';
+import { isDirectory } from '../../system/files.js';
+import { isSame } from '../../system/git/entries.js';
+import { hasObject } from '../../system/git/history.js';
+import { Repository } from '../../system/git/repository.js';
+import { allChanges, committedChanges, diffOf, type FileChange, type Sources } from './changes.js';
+import { type Checkpoint, isWork } from './checkpoints/checkpoint.js';
+import { loadCheckpoint } from './checkpoints/saved-form.js';
+import { storeGit } from './checkpoints/store.js';
+
+export interface PastTurn extends Pick<TurnEnd, 'turn' | 'phase' | 'commits'> {
+  before?: string;
+  after?: string;
+}
+
+/** Those that have ended, in order. */
+export function pastTurns(jobDir: string): PastTurn[] {
+  const starts = new Map<number, string | undefined>();
+  const turns: PastTurn[] = [];
+  new JournalReader(jobDir, (event) => {
+    if (event.type === 'turn-start') starts.set(event.turn, event.checkpoint);
+    else if (event.type === 'turn-end') {
+      const { turn, phase, commits, checkpoint } = event;
+      turns.push({ turn, phase, commits, before: starts.get(turn), after: checkpoint });
+    }
+  }).read();
+  return turns;
+}
+
+export interface TurnsDiff {
+  patch: string;
+  /** The checkpoints are gone, or the turns are older than checkpoints, so only commits are shown. */
+  isFromCommits: boolean;
+}
+
+/** The turns' changes taken together. What changed between them is left out. */
+export async function diffOfTurns(
+  job: JobPlace,
+  turns: readonly PastTurn[],
+  flags: readonly string[],
+): Promise<TurnsDiff> {
+  const repository = Repository.around(job.root);
+  const { store } = privateDirsOf(job, repository);
+  const sources: Sources = { top: repository?.top ?? job.root, store: storeGit(store), repository };
+  const changes = isDirectory(store) ? await combinedChanges(sources, turns) : undefined;
+  if (changes) return { patch: await diffOf(sources, changes, flags), isFromCommits: false };
+  const shas = turns.flatMap(({ commits }) => commits.map(({ sha }) => sha)).filter((sha) => /^[0-9a-f]+$/.test(sha));
+  const plain = [
+    '--no-walk=unsorted',
+    '--ignore-missing',
+    '--no-ext-diff',
+    '--no-show-signature',
+    '--format=commit %h  %s',
+  ];
+  const patch =
+    repository && shas.length > 0
+      ? await repository.ask(['log', '--no-color', ...plain, ...flags, '--stdin'], `${shas.join('\n')}\n`)
+      : '';
+  return { patch, isFromCommits: true };
+}
+
+async function combinedChanges(sources: Sources, turns: readonly PastTurn[]): Promise<FileChange[] | undefined> {
+  const combined = new Map<string, FileChange>();
+  let after: Checkpoint | undefined;
+  for (const turn of turns) {
+    // A turn that could only read has no checkpoints.
+    if (!turn.before && !turn.after && turn.commits.length === 0 && turns.some(({ before }) => before)) continue;
+    const before = after?.id === turn.before ? after : await loadCheckpoint(sources.store, turn.before ?? '');
+    after = await loadCheckpoint(sources.store, turn.after ?? '');
+    if (!before || !after) return undefined;
+    const { repository } = sources;
+    for (const head of new Set([before.head, after.head]))
+      if (head && !(repository && (await hasObject(repository, head)))) return undefined;
+    const committed = await committedChanges(sources, before, after);
+    for (const change of allChanges(before, after, committed)) {
+      const [old, file] = [before.files.get(change.path), after.files.get(change.path)];
+      // An ignored file may be a secret, and one that was only un-ignored has not changed.
+      if (!isWork(old) || !isWork(file) || (file?.wasFound && !old)) continue;
+      combined.set(change.path, { ...change, from: (combined.get(change.path) ?? change).from });
+    }
+  }
+  return [...combined.values()].filter(({ from, to }) => !isSame(from, to));
+}

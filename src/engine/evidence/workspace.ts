@@ -1,0 +1,277 @@
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import fs from 'fs-extra';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { isSame, MODES } from '../../system/git/entries.js';
+import { Git } from '../../system/git/git.js';
+import { operationIn } from '../../system/git/health.js';
+import { Repository } from '../../system/git/repository.js';
+import { hashOf } from '../../system/text.js';
+import type { Sources } from './changes.js';
+import {
+  type Checkpoint,
+  changedPaths,
+  type LooseFile,
+  type Owner,
+  ownerAfter,
+  type SweptFile,
+} from './checkpoints/checkpoint.js';
+import { type Facts, GitFacts } from './checkpoints/git-facts.js';
+import { Keeper } from './checkpoints/keeper.js';
+import { Lister, type Listing } from './checkpoints/listing.js';
+import { loadCheckpoint, savedForm } from './checkpoints/saved-form.js';
+import { isStashKept, keepStash } from './checkpoints/stash-copies.js';
+import type { Store } from './checkpoints/store.js';
+import type { Scope } from './scope.js';
+
+/** Too short for a person to save a file in. */
+const CHECKPOINT_GOOD_FOR_MS = 100;
+
+const NO_FACTS: Facts = { stashes: [], setUp: {} };
+
+export interface WorkspaceOptions {
+  dir: string;
+  /** The same in every run, and after a rename. */
+  name: string;
+  repository: Repository | undefined;
+  store: Store;
+  /** The steps that are running, in any workspace of the run. */
+  steps: Set<{ workspace: Workspace; owner: Owner }>;
+  scope: Scope;
+}
+
+/** The tree that turns work in, and its checkpoints. Git is optional: a first task often runs `git init`. */
+export class Workspace {
+  readonly dir: string;
+  readonly top: string;
+  readonly name: string;
+  readonly store: Store;
+  readonly scope: Scope;
+  /** For what must see the workspace hold still, where workers share it. */
+  readonly alone: LimitFunction = pLimit(1);
+  readonly hadRepository: boolean;
+  repository: Repository | undefined;
+  /** The branch that its work must end up on, if the job has one. */
+  ownBranch: string | undefined;
+  /** Goes up whenever the files that a gate would see have changed. */
+  version = 0;
+  /** The last checkpoint from a moment when no step was running here. */
+  lastQuiet: Checkpoint | undefined;
+  /** The paths that this run's turns have changed. */
+  readonly touched = new Set<string>();
+  /** Whether git refused the runner's last commit. */
+  hasRefusedCommit = false;
+  /** As the last turn left it. */
+  afterLastTurn: Pick<Checkpoint, 'branch'> | undefined;
+  private latest: Checkpoint | undefined;
+  private takenAt = 0;
+  private readonly inTurn = pLimit(1);
+  private tools: { lister: Lister; keeper: Keeper; facts?: GitFacts; generation: number } | undefined;
+
+  constructor(private readonly options: WorkspaceOptions) {
+    ({ dir: this.dir, name: this.name, store: this.store, repository: this.repository, scope: this.scope } = options);
+    this.top = this.repository?.top ?? this.dir;
+    this.hadRepository = this.repository !== undefined;
+  }
+
+  /** The repository that a file is in. */
+  gitOf({ inside }: Pick<LooseFile, 'inside'>): Git {
+    return inside ? new Git(join(this.top, inside)) : (this.repository ?? new Git(this.top));
+  }
+
+  /** Runs something that can write. Until it ends, every change here is that owner's. */
+  async during<T>(owner: Owner, work: () => Promise<T>): Promise<T> {
+    const step = { workspace: this, owner };
+    this.options.steps.add(step);
+    try {
+      return await work();
+    } finally {
+      this.options.steps.delete(step);
+    }
+  }
+
+  /** The workspace as it is, without asking git again if that was done a moment ago. */
+  async current(): Promise<Checkpoint> {
+    const isFresh = this.inTurn.activeCount === 0 && performance.now() - this.takenAt < CHECKPOINT_GOOD_FOR_MS;
+    const checkpoint = this.latest && isFresh ? this.latest : await this.checkpoint();
+    if (!this.isBusy) this.lastQuiet = checkpoint;
+    return checkpoint;
+  }
+
+  /** Takes a checkpoint. What has changed since the last is the running step's, or with none `by`'s. */
+  checkpoint(by: Owner = 'user'): Promise<Checkpoint> {
+    const running = this.owners;
+    return this.inTurn(() => this.take(running.includes('agent') ? 'agent' : (running[0] ?? by)));
+  }
+
+  /** Corrects the last checkpoint, where more is known of a file than who had the workspace when it changed. */
+  revise(files: ReadonlyMap<string, Partial<LooseFile>>, swept?: ReadonlyMap<string, SweptFile>): Promise<Checkpoint> {
+    return this.inTurn(async () => {
+      const latest = this.latest as Checkpoint;
+      if (files.size === 0 && !swept) return latest;
+      const revised = new Map(latest.files);
+      for (const [path, facts] of files)
+        if (revised.has(path)) revised.set(path, { ...(revised.get(path) as LooseFile), ...facts });
+      return this.store.writing(() => this.save({ ...latest, files: revised, swept: swept ?? latest.swept }));
+    });
+  }
+
+  async load(id: string): Promise<Checkpoint | undefined> {
+    return this.store.writing(async () => loadCheckpoint(await this.store.reader(), id));
+  }
+
+  /** Has the next checkpoint judge its changes against that one, as after a crash. */
+  goBackTo(checkpoint: Checkpoint): void {
+    [this.latest, this.lastQuiet, this.takenAt] = [checkpoint, checkpoint, 0];
+  }
+
+  /** For a checkpoint that was not taken, but worked out from what format 1 kept. */
+  adopt(make: (store: Pick<Store, 'add'>) => Promise<Omit<Checkpoint, 'id'>>): Promise<Checkpoint> {
+    return this.inTurn(() => this.store.writing(async () => this.save(await make(this.store))));
+  }
+
+  async sources(): Promise<Sources> {
+    return { top: this.top, repository: this.repository, store: await this.store.reader() };
+  }
+
+  get isBusy(): boolean {
+    return this.owners.length > 0;
+  }
+
+  /** Whether any run has taken a checkpoint here. */
+  hasCheckpoints(): Promise<boolean> {
+    return this.store.writing(async () => this.store.tipOf(this.ref) !== undefined);
+  }
+
+  private get ref(): string {
+    return `refs/workspaces/${hashOf(this.name)}`;
+  }
+
+  private get owners(): Owner[] {
+    return [...this.options.steps].flatMap(({ workspace, owner }) => (workspace === this ? owner : []));
+  }
+
+  private async take(by: Owner): Promise<Checkpoint> {
+    const time = Date.now();
+    const isNew = await this.prepare();
+    const { lister, keeper, facts } = this.tools as NonNullable<Workspace['tools']>;
+    const [listing, { stashes, ...others }] = await Promise.all([
+      lister.list(this.scope.overlooked, isNew || by === 'user'),
+      facts?.read() ?? NO_FACTS,
+    ]);
+    const old = this.latest;
+    this.scope.adjust(listing.paths, old);
+    const { head, branch, inner, hasConflicts } = listing;
+    const operation = this.repository && operationIn(this.repository, hasConflicts);
+    const isOldOperation = old?.operation && (by !== 'user' || old.operation.began === operation?.began);
+    // All worktrees share one list of stashes.
+    const stasher = this.options.steps.size > 0 ? 'agent' : by;
+    const owned = stashes.map((stash) => ({
+      ...stash,
+      owner:
+        old?.stashes.find(({ sha }) => sha === stash.sha)?.owner ??
+        (isStashKept(this.store.dir, stash) ? 'user' : stasher),
+    }));
+
+    return this.store.writing(async () => {
+      const files = await this.readFiles(listing, keeper, by);
+      for (const stash of owned) if (stash.owner === 'user') await keepStash(this.gitOf({}), this.store.dir, stash);
+      const swept = [...(old?.swept ?? [])].filter(([path]) => by !== 'user' || files.get(path)?.owner !== 'user');
+      return this.save({
+        ...(this.repository && { head, branch }),
+        ...others,
+        time,
+        files,
+        swept: new Map(swept),
+        inner,
+        operation: operation && { owner: by, from: old?.head, ...(isOldOperation && old.operation), ...operation },
+        stashes: owned,
+      });
+    });
+  }
+
+  /** Follows a repository that has appeared or gone, and a store that has. Says whether it has begun afresh. */
+  private async prepare(): Promise<boolean> {
+    const { store, top } = this;
+    await store.writing(async () => {});
+    const isLost = this.tools !== undefined && this.tools.generation !== store.generation;
+    const had = this.repository;
+    if (isLost || fs.existsSync(join(top, '.git', had ? '' : 'HEAD')) !== Boolean(had)) {
+      const found = Repository.around(top);
+      this.repository = found?.top === top ? found : undefined;
+    }
+    if (this.tools && !isLost && Boolean(had) === Boolean(this.repository)) return false;
+
+    const { repository } = this;
+    // With no repository, the store's empty index makes git list every file.
+    const git = repository ?? (await store.reader()).with({ GIT_WORK_TREE: top }, top);
+    this.tools = {
+      lister: new Lister(git),
+      keeper: new Keeper(top, store),
+      facts: repository && new GitFacts(repository),
+      generation: store.generation,
+    };
+    const tip = store.tipOf(this.ref);
+    if (isLost && this.latest) this.latest = withoutKeptVersions(this.latest);
+    else if (!this.latest && tip) this.latest = await this.load(tip);
+    return true;
+  }
+
+  private async readFiles({ paths, inner }: Listing, keeper: Keeper, by: Owner): Promise<Map<string, LooseFile>> {
+    const files = new Map<string, LooseFile>();
+    for (const [path, { now: found, permissions, modifiedAt }] of await keeper.keep(paths)) {
+      const { base, staged, isIgnored, inside, isUnchecked } = paths.get(path) ?? {};
+      const now = Object.hasOwn(inner, path) ? { mode: MODES.repository, id: inner[path] ?? '' } : found;
+      if (staged === undefined && isSame(now, base) && (isUnchecked || !now)) continue;
+      const old = this.latest?.files.get(path);
+      const file = {
+        now,
+        base,
+        staged,
+        isIgnored,
+        inside,
+        permissions,
+        modifiedAt,
+        ...ownerAfter(old, { now, base }, by),
+      };
+      files.set(path, old && isAlike(old, file) ? old : file);
+    }
+    const held = await keeper.keepStaged(files, (file) => this.gitOf(file));
+    for (const [path, file] of files)
+      if (file.staged && held.has(file.staged.id) && !file.isStagedKept)
+        files.set(path, { ...file, isStagedKept: true });
+    return files;
+  }
+
+  private async save(checkpoint: Omit<Checkpoint, 'id'>): Promise<Checkpoint> {
+    const old = this.latest;
+    const factsOf = ({ files, time, refs, id, ...facts }: Partial<Checkpoint>): object => facts;
+    const isUnchanged =
+      old?.id === this.store.tipOf(this.ref) &&
+      old?.files.size === checkpoint.files.size &&
+      [...checkpoint.files].every(([path, file]) => old.files.get(path) === file) &&
+      isDeepStrictEqual(factsOf(old), factsOf(checkpoint));
+    const { entries, note } = isUnchanged ? { entries: undefined, note: '' } : savedForm(checkpoint);
+    const saved = { ...checkpoint, id: entries ? await this.store.commit(this.ref, entries, note) : (old?.id ?? '') };
+    if (!old || old.head !== saved.head || (!isUnchanged && changedPaths(old, saved).length > 0)) this.version++;
+    [this.latest, this.takenAt] = [saved, performance.now()];
+    return saved;
+  }
+}
+
+function isAlike(a: LooseFile, b: LooseFile): boolean {
+  const sameEntries = isSame(a.now, b.now) && isSame(a.base, b.base) && isSame(a.yours, b.yours);
+  const sameIndex =
+    a.staged === b.staged || (Boolean(a.staged) && isSame(a.staged ?? undefined, b.staged ?? undefined));
+  return (
+    sameEntries && sameIndex && a.owner === b.owner && a.isIgnored === b.isIgnored && a.permissions === b.permissions
+  );
+}
+
+/** For when the store has been deleted: who owns what is still known, but not what only the store had. */
+function withoutKeptVersions(checkpoint: Checkpoint): Checkpoint {
+  const files = new Map(
+    [...checkpoint.files].map(([path, file]) => [path, { ...file, yours: undefined, base: { mode: '', id: '' } }]),
+  );
+  return { ...checkpoint, files, swept: new Map() };
+}

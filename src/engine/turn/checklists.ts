@@ -1,0 +1,81 @@
+import { basename, join, resolve } from 'node:path';
+import { compareChecklists, countTasks, parseChecklist, withTasksRestored } from '../../job/checklist.js';
+import type { Job } from '../../job/job.js';
+import type { TurnEnd } from '../../job/journal/events.js';
+import type { Reporter } from '../../job/journal/recorder.js';
+import type { JobState } from '../../job/journal/state.js';
+import { appliesTo } from '../../job/kinds.js';
+import { setAsideDir } from '../../job/layout.js';
+import type { Seal } from '../../job/seal/seal.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import { isReadablePrd, withStoriesRestored } from '../../plan/formats/lost-stories.js';
+import { readTextIfPresent, writeAtomic } from '../../system/files.js';
+import { displayPath } from '../../system/paths.js';
+import { listSome } from '../../system/text.js';
+
+export interface ChecklistContext {
+  job: Job;
+  settings: Pick<Settings, 'prd'>;
+  workspace: { dir: string };
+  state: Pick<JobState, 'phase'>;
+  recorder: Reporter;
+}
+
+/** Finds the tasks that a turn ticked, and brings back the open ones that it removed. */
+export function reviewChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEnd, 'ticked' | 'restoredTasks'> {
+  const ticked: string[] = [];
+  const restoredTasks: string[] = [];
+  for (const { name, checklist } of run.job.phases) {
+    // Other phases in worktrees tick their own lists meanwhile.
+    const isOthers = name !== seal.sealed.phase && run.state.phase(name).hasHadWorktree;
+    if (isOthers || !seal.hasChanged(checklist)) continue;
+    const before = parseChecklist(seal.textOf(checklist) ?? '');
+    let text = readTextIfPresent(checklist) ?? '';
+    let after = parseChecklist(text);
+    const change = compareChecklists(before, after);
+    if (change.vanished.length > 0) {
+      text = withTasksRestored(text, before, change.vanished);
+      after = parseChecklist(text);
+      writeAtomic(checklist, text);
+      const names = listSome(
+        change.vanished.map((task) => `"${task.text}"`),
+        3,
+      );
+      run.recorder.report(`Open tasks vanished from ${displayPath(run.job.dir, checklist)} and are back: ${names}.`);
+    }
+    ticked.push(...change.ticked.map((task) => task.text));
+    restoredTasks.push(...change.vanished.map((task) => task.text));
+    run.recorder.emit({ type: 'tasks', phase: name, ...countTasks(after) });
+  }
+  return { ticked, restoredTasks: [...restoredTasks, ...restoreStories(run, seal)] };
+}
+
+/** The PRD, where it is the job's checklist. */
+export function prdFiles({
+  settings,
+  job,
+  workspace,
+}: Pick<ChecklistContext, 'settings' | 'job' | 'workspace'>): string[] {
+  return settings.prd && appliesTo(job.kind, 'prd') ? [resolve(workspace.dir, settings.prd)] : [];
+}
+
+function restoreStories(run: ChecklistContext, seal: Seal): string[] {
+  return prdFiles(run).flatMap((path) => {
+    if (!seal.hasChanged(path)) return [];
+    const [before, after] = [seal.textOf(path) ?? '', readTextIfPresent(path) ?? ''];
+    if (isReadablePrd(before) && !isReadablePrd(after)) {
+      // Left for the next turn to fix, it could lose stories unnoticed.
+      const savedAs = `${setAsideDir(seal.sealed.turn)}/${basename(path)}`;
+      if (after) writeAtomic(join(run.job.dir, savedAs), after);
+      seal.putBack(path);
+      const what = after ? `left ${run.settings.prd} unreadable (saved as ${savedAs})` : `deleted ${run.settings.prd}`;
+      run.recorder.report(`Turn ${seal.sealed.turn} ${what}. It is back as it was before.`);
+      return [];
+    }
+    const fixed = withStoriesRestored(before, after);
+    if (!fixed) return [];
+    writeAtomic(path, fixed.text);
+    run.recorder.report(`Open stories vanished from ${run.settings.prd} and are back: ${listSome(fixed.titles, 3)}.`);
+    return fixed.titles;
+  });
+}

@@ -1,0 +1,111 @@
+import type { Lock } from '../../job/control/lock.js';
+import type { Job } from '../../job/job.js';
+import type { GateEnd } from '../../job/journal/events.js';
+import type { Recorder, Reporter } from '../../job/journal/recorder.js';
+import type { JobState } from '../../job/journal/state.js';
+import { holdJobFiles } from '../../job/seal/job-files.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import type { History } from '../../system/git/history.js';
+import type { ProcessOptions } from '../../system/process/process.js';
+import { runProcess } from '../../system/process/process.js';
+import { Tail } from '../../system/process/streams.js';
+import { clip, formatDuration, lastLines, printable } from '../../system/text.js';
+import { accountFor } from '../evidence/account.js';
+import type { Checkpoint } from '../evidence/checkpoints/checkpoint.js';
+import { noteExposed } from '../evidence/commits/exposure.js';
+import { historyOf } from '../evidence/own-branch.js';
+import type { FinishedStep } from '../evidence/rescue/step.js';
+import type { Workspace } from '../evidence/workspace.js';
+import type { Confined } from './confine.js';
+import { launcherFor } from './confine.js';
+import type { Environment } from './environment.js';
+
+/** A script on disk, or one made for the occasion. */
+export type Script = { file: string } | { text: string };
+
+// `test -f x` and `grep -q` fail in silence, which would leave the agent guessing.
+const NAME_THE_FAILURE = `trap 'ralphss_code=$?; case $- in *e*) [ "$BASH_COMMAND" = ". \\"\\$0\\"" ] || echo "failed with exit code $ralphss_code: $BASH_COMMAND" >&2;; esac' ERR`;
+
+export type ScriptResult = Pick<GateEnd, 'passed' | 'exitCode' | 'timedOut' | 'tail'>;
+
+/** Runs a check with no stdin, and keeps the end of its output. */
+export async function runScript(
+  script: Script,
+  options: Omit<ProcessOptions, 'command' | 'args'>,
+): Promise<ScriptResult> {
+  const tail = new Tail(2 ** 15);
+  const args =
+    'file' in script ? [`${NAME_THE_FAILURE}\n. "$0"`, script.file] : [`${NAME_THE_FAILURE}\n${script.text}`];
+  const { exitCode, timedOut, startError } = await runProcess({
+    ...options,
+    command: 'bash',
+    args: ['-c', ...args],
+    onOutput(chunk, stream) {
+      tail.push(chunk);
+      options.onOutput?.(chunk, stream);
+    },
+  });
+  const lines = lastLines(printable(startError ?? tail.text()), 80).split('\n');
+  const passed = exitCode === 0 && !timedOut && !options.signal?.aborted;
+  return { passed, exitCode, timedOut, tail: lines.map((line) => clip(line, 400)).join('\n') };
+}
+
+export interface ScriptContext extends Pick<Environment, 'environment'> {
+  job: Job;
+  settings: Confined['settings'] & Pick<Settings, 'gateTimeout'>;
+  workspace: Workspace;
+  state: Pick<JobState, 'hasMade' | 'exposed' | 'firstStarted'>;
+  recorder: Reporter & Pick<Recorder, 'restoreJournal'>;
+  lock: Pick<Lock, 'recordChild'>;
+  copiesDir: string;
+  signal: AbortSignal;
+}
+
+export interface ScriptRequest
+  extends Pick<FinishedStep, 'label' | 'owner'>,
+    Pick<ProcessOptions, 'env' | 'launcher' | 'timeoutMs' | 'onOutput'> {
+  script: Script;
+}
+
+export interface ScriptRun {
+  result: ScriptResult;
+  before: Checkpoint;
+  after: Checkpoint;
+  history: History;
+}
+
+/** Runs a script between two checkpoints, confined and under the gate's time limit unless the request says otherwise. */
+export async function runInWorkspace(
+  run: ScriptContext,
+  { script, label, owner, ...options }: ScriptRequest,
+): Promise<ScriptRun> {
+  const { workspace, recorder } = run;
+  const before = await workspace.current();
+  const restoreJob = holdJobFiles(run.job);
+  return workspace.during(owner, async () => {
+    const result = await runScript(script, {
+      cwd: workspace.dir,
+      launcher: launcherFor(run),
+      signal: run.signal,
+      timeoutMs: run.settings.gateTimeout,
+      onSpawn: (child) => run.lock.recordChild(child),
+      ...options,
+      env: options.env ?? run.environment({}),
+    });
+    recorder.restoreJournal();
+    const hasDeletedJob = restoreJob();
+    if (hasDeletedJob)
+      recorder.report('A check or a hook deleted the job. It is restored, without its earlier raw logs.');
+    return workspace.alone(async () => {
+      const found = await workspace.checkpoint(owner);
+      const step = { label, owner, before, hasDeletedJob, history: await historyOf(workspace, before, found) };
+      const { after } = await accountFor(run, step, found);
+      await noteExposed(run, step, after);
+      return { result, before, after, history: step.history };
+    });
+  });
+}
+
+export function describeFailure({ timedOut, exitCode }: ScriptResult, timeoutMs: number): string {
+  return timedOut ? `timed out after ${formatDuration(timeoutMs)}` : `failed with exit code ${exitCode ?? 'none'}`;
+}

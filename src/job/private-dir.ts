@@ -1,0 +1,54 @@
+// What ralphss keeps out of the work tree, where no push, clone or `git clean` reaches it.
+import { basename, join, relative } from 'node:path';
+import fs from 'fs-extra';
+import { Repository } from '../system/git/repository.js';
+import { stateDir } from '../system/paths.js';
+import { hashOf } from '../system/text.js';
+
+export interface PrivateDirs {
+  /** A job's checkpoints and seals, which go when the job does. */
+  job: string;
+  store: string;
+  seals: string;
+  /** Plain copies of the user's files. ralphss never removes them. */
+  copies: string;
+}
+
+/** Inside git's own folder it follows a renamed project, and is the same whatever the environment says. */
+export const privateDirIn = ({ commonDir }: Repository): string => join(commonDir, 'ralphss');
+
+export const privateDirOf = (repository: Repository | undefined): string =>
+  repository ? privateDirIn(repository) : stateDir();
+
+export const JOBS_DIR = 'jobs';
+
+export function privateDirsAt(job: string): PrivateDirs {
+  return {
+    job,
+    store: join(job, 'store'),
+    seals: join(job, 'seals'),
+    copies: join(job, '../../copies', basename(job)),
+  };
+}
+
+export function privateDirsOf(
+  job: { dir: string; root: string },
+  repository = Repository.around(job.root),
+): PrivateDirs {
+  const at = (home: string, ...identity: unknown[]): string =>
+    join(home, JOBS_DIR, `${[...basename(job.dir)].slice(0, 50).join('')}-${hashOf(identity.join('\0')).slice(0, 8)}`);
+  // A folder keeps its inode when it is renamed.
+  const withoutGit = at(stateDir(), fs.statSync(job.root).ino, relative(job.root, job.dir));
+  // A job whose first task was `git init` stays where it began.
+  if (!repository || fs.existsSync(withoutGit)) return privateDirsAt(withoutGit);
+  const { top, gitDir, commonDir } = repository;
+  return privateDirsAt(at(privateDirIn(repository), relative(commonDir, gitDir), relative(top, job.dir)));
+}
+
+/** Where format 1 kept a job's seals. */
+export const format1SealDir = (jobDir: string): string => join(stateDir(), 'seals', hashOf(jobDir));
+
+/** Forgets a job's checkpoints and seals, so that a new job of the same name starts fresh. */
+export function discardPrivateFiles(job: { dir: string; root: string }): void {
+  for (const dir of [privateDirsOf(job).job, format1SealDir(job.dir)]) fs.removeSync(dir);
+}

@@ -1,0 +1,102 @@
+import { join, resolve } from 'node:path';
+import fs from 'fs-extra';
+import { statOf, writeAtomic } from '../../system/files.js';
+import { displayPath, treeTop } from '../../system/paths.js';
+import type { Job, JobPlace } from '../job.js';
+import { JOB_FILE, projectSettingsFiles } from '../layout.js';
+import { jobFiles } from './job-files.js';
+import { type Original, readOriginal } from './originals.js';
+import { Seal, type SealedTurn } from './seal.js';
+
+/** How often a seal's file is touched, which tells the next run when this one died. */
+export const HEARTBEAT_MS = 250;
+
+/** Paths inside the project are relative, so that a seal follows a rename. */
+interface SealFile extends SealedTurn {
+  guarded: string[];
+  originals: Record<string, { base64: string; mode: Original['mode'] }>;
+}
+
+/** The seals of the turns that are running, on disk for the run that follows a crash. */
+export class Seals {
+  private readonly open = new Map<number, Seal>();
+  private readonly top: string;
+
+  constructor(
+    private readonly job: JobPlace,
+    private readonly dir: string,
+  ) {
+    this.top = treeTop(job.root);
+  }
+
+  /** `keep` are more files to hold a copy of, which may change freely. */
+  seal(job: Job, turn: SealedTurn, keep: readonly string[]): Seal {
+    const guarded = [
+      join(job.dir, JOB_FILE),
+      ...projectSettingsFiles(turn.workDir),
+      ...job.phases.map(({ gate }) => gate),
+    ];
+    const others = [...this.open.values()];
+    const originals = new Map<string, Original>();
+    // What has appeared in the job since a running turn began is that turn's, and may be a temporary file.
+    const own = jobFiles(job).filter((path) => others.every((other) => other.originals.has(path)));
+    for (const path of new Set([...guarded, ...own, ...keep])) {
+      // Nor may what that turn has done to a guarded file become the original.
+      const guard = others.find((other) => other.guarded.includes(path));
+      const original = guard ? guard.originals.get(path) : readOriginal(path);
+      if (original) originals.set(path, original);
+    }
+    const seal = new Seal(this.job, turn, originals, guarded);
+    this.save(seal);
+    return seal;
+  }
+
+  save(seal: Seal): void {
+    const { sealed, guarded, originals } = seal;
+    const short = (path: string): string => displayPath(this.top, path);
+    const stored = [...originals].map(([path, { bytes, mode }]) => [
+      short(path),
+      { base64: bytes.toString('base64'), mode },
+    ]);
+    const file: SealFile = {
+      ...sealed,
+      workDir: short(sealed.workDir),
+      guarded: guarded.map(short),
+      originals: Object.fromEntries(stored),
+    };
+    writeAtomic(this.fileOf(sealed.turn), JSON.stringify(file), 0o600);
+    this.open.set(sealed.turn, seal);
+  }
+
+  /** The seal that a crashed run left on that turn. */
+  recover(turn: number): Seal | undefined {
+    const file: SealFile | null = fs.readJsonSync(this.fileOf(turn), { throws: false });
+    if (!file) return undefined;
+    const { guarded, originals, ...sealed } = file;
+    const whole = (path: string): string => resolve(this.top, path);
+    const read = Object.entries(originals).map(
+      ([path, { base64, mode }]) => [whole(path), { bytes: Buffer.from(base64, 'base64'), mode }] as const,
+    );
+    return new Seal(this.job, { ...sealed, workDir: whole(sealed.workDir) }, new Map(read), guarded.map(whole));
+  }
+
+  /** Notes that the turn is still going on. */
+  beat(turn: number): void {
+    const now = new Date();
+    // The seal itself is in memory, should the agent have deleted the file.
+    fs.utimes(this.fileOf(turn), now, now, () => {});
+  }
+
+  lastBeat(turn: number): number | undefined {
+    return statOf(this.fileOf(turn))?.mtimeMs;
+  }
+
+  lift(turn: number): void {
+    this.open.delete(turn);
+    fs.rmSync(this.fileOf(turn), { force: true });
+  }
+
+  private fileOf(turn: number): string {
+    return join(this.dir, `turn-${turn}.json`);
+  }
+}

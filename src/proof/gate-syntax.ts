@@ -1,0 +1,27 @@
+import type { Job } from '../job/job.js';
+import { readTextIfPresent } from '../system/files.js';
+import { displayPath } from '../system/paths.js';
+import { capture } from '../system/process/process.js';
+import type { Gate } from './gate.js';
+
+export interface Finding {
+  /** An error keeps the job from running. */
+  level: 'error' | 'warning';
+  message: string;
+  fix?: string;
+}
+
+export async function checkSyntax({ root }: Pick<Job, 'root'>, { label, script }: Gate): Promise<Finding[]> {
+  const input = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
+  // Bash cannot know that a script will switch extglob on before it uses it.
+  const { exitCode, stderr, startError } = await capture({
+    command: 'bash',
+    args: ['-O', 'extglob', '-n'],
+    cwd: root,
+    input,
+  });
+  if (startError) return [{ level: 'error', message: 'Gates need bash, which is not on PATH.', fix: 'Install bash.' }];
+  if (exitCode === 0) return [];
+  const fix = `Fix ${'file' in script ? displayPath(root, script.file) : '`checks` in job.toml, or --verify'}.`;
+  return [{ level: 'error', message: `${label} is not valid bash: ${stderr.trim().replace(/^bash: /gm, '')}`, fix }];
+}

@@ -1,0 +1,128 @@
+import { join } from 'node:path';
+import type { Workspace } from '../engine/evidence/workspace.js';
+import type { Workspaces } from '../engine/evidence/workspaces.js';
+import { Roster } from '../engine/loop/roster.js';
+import { Steering } from '../engine/loop/steering.js';
+import type { Variables } from '../engine/turn/environment.js';
+import { variables } from '../engine/turn/environment.js';
+import type { Guidance } from '../engine/turn/guidance.js';
+import type { Lock } from '../job/control/lock.js';
+import type { Job } from '../job/job.js';
+import type { Ending } from '../job/journal/ending.js';
+import { endingOf } from '../job/journal/ending.js';
+import type { Recorder } from '../job/journal/recorder.js';
+import type { JobState } from '../job/journal/state.js';
+import { JOB_FILE, projectSettingsFiles } from '../job/layout.js';
+import { loadJob } from '../job/load.js';
+import type { Seals } from '../job/seal/seals.js';
+import type { Settings, WrittenSettings } from '../job/settings/setting-table.js';
+import { resolveSettings } from '../job/settings/settings.js';
+import type { Render } from '../job/templates.js';
+import { templatesFor } from '../job/templates.js';
+import type { ModeContext } from '../modes/mode.js';
+import type { Clock } from '../system/clock.js';
+import { readTextIfPresent } from '../system/files.js';
+import { adoptFormat1Files } from './format-1.js';
+
+export interface RunParts {
+  job: Job;
+  flags: WrittenSettings;
+  onlyFlags?: boolean;
+  recorder: Recorder;
+  workspaces: Workspaces;
+  lock: Lock;
+  seals: Seals;
+  copiesDir: string;
+  clock: Clock;
+  signal: AbortSignal;
+}
+
+/** What all the workers of a run have in common, and that can change. */
+interface Shared {
+  job: Job;
+  settings: Settings;
+  jobText?: string;
+  roster?: Roster;
+  steering?: Steering;
+}
+
+/** One process working on a job, as one of its workers sees it. The layers below each ask for their own part of it. */
+export class Run implements ModeContext {
+  readonly recorder: Recorder;
+  readonly state: JobState;
+  readonly workspaces: Workspaces;
+  readonly lock: Lock;
+  readonly seals: Seals;
+  readonly copiesDir: string;
+  readonly clock: Clock;
+  readonly signal: AbortSignal;
+  readonly flags: WrittenSettings;
+  readonly render: Render;
+  readonly roster: Roster;
+  readonly steering: Steering;
+  variables: Variables = {};
+  readonly notes = new Map<string, Guidance>();
+
+  constructor(
+    private readonly parts: RunParts,
+    readonly workspace: Workspace = parts.workspaces.checkout,
+    private readonly shared: Shared = { job: parts.job, settings: settingsOf(parts.job, parts) },
+  ) {
+    ({ recorder: this.recorder, workspaces: this.workspaces, lock: this.lock, seals: this.seals } = parts);
+    ({ copiesDir: this.copiesDir, clock: this.clock, signal: this.signal, flags: this.flags } = parts);
+    this.state = parts.recorder.state;
+    this.render = templatesFor(parts.job.root);
+    shared.roster ??= new Roster(this);
+    this.roster = shared.roster;
+    shared.steering ??= new Steering(this);
+    this.steering = shared.steering;
+    workspace.scope.protect = () => shared.settings.protect;
+  }
+
+  get job(): Job {
+    return this.shared.job;
+  }
+
+  get settings(): Settings {
+    return this.shared.settings;
+  }
+
+  get interruption(): Ending | undefined {
+    return this.signal.aborted ? endingOf(this.signal) : undefined;
+  }
+
+  anotherWorker(workspace: Workspace = this.workspace): this {
+    return new Run(this.parts, workspace, this.shared) as this;
+  }
+
+  async workerAt(dir: string): Promise<this> {
+    const there = dir === this.workspace.dir ? this : this.anotherWorker(this.workspaces.at(dir));
+    await adoptFormat1Files(there);
+    return there;
+  }
+
+  refresh(): void {
+    // While any turn runs, they are sealed and an edit is not the user's.
+    if (this.state.openTurns.size > 0) return;
+    const jobText = [join(this.job.dir, JOB_FILE), ...projectSettingsFiles(this.job.root)]
+      .map(readTextIfPresent)
+      .join('\0');
+    if (jobText === this.shared.jobText) return;
+    const job = loadJob(this.job);
+    Object.assign(this.shared, { jobText, job, settings: settingsOf(job, this.parts) });
+  }
+
+  environment(more: Variables): Record<string, string> {
+    const fixed = {
+      WORKDIR: this.workspace.dir,
+      RUN_ID: this.recorder.runId,
+      JOB_DIR: this.job.dir,
+      LABEL: this.settings.label,
+    };
+    return variables({ ...fixed, ...this.variables, ...more });
+  }
+}
+
+function settingsOf({ root, settings }: Job, { flags, onlyFlags }: RunParts): Settings {
+  return resolveSettings({ root, flags, onlyFlags, job: settings });
+}

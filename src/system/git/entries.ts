@@ -1,0 +1,104 @@
+// Files as git's trees and index name them, and what git can do with a handful of those.
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { type Git, joinZ, splitZ } from './git.js';
+
+export interface Entry {
+  mode: string;
+  id: string;
+}
+
+/** A missing side means that there is no file. */
+export interface Change {
+  path: string;
+  from?: Entry;
+  to?: Entry;
+}
+
+export const MODES = { file: '100644', program: '100755', link: '120000', repository: '160000' } as const;
+
+export const entryOf = (mode = '', id = ''): Entry | undefined => (/^0*$/.test(mode) ? undefined : { mode, id });
+
+export const isSame = (a: Entry | undefined, b: Entry | undefined): boolean => a?.id === b?.id && a?.mode === b?.mode;
+
+export const isPlainFile = (entry: Entry | undefined): entry is Entry => entry?.mode.startsWith('10') ?? false;
+
+export const isBlob = (entry: Entry | undefined): entry is Entry => /^1[02]/.test(entry?.mode ?? '');
+
+/** One record of git's raw diff format. */
+export function readChange(record: string, path: string): Change {
+  const [fromMode, toMode, fromId, toId] = record.slice(1).split(' ');
+  return { path, from: entryOf(fromMode, fromId), to: entryOf(toMode, toId) };
+}
+
+export const emptyTree = async (git: Git): Promise<string> =>
+  (await git.ask(['hash-object', '-t', 'tree', '--stdin'], '')).trim();
+
+/** A missing commit stands for an empty tree. */
+export async function changesBetween(git: Git, from: string | undefined, to: string | undefined): Promise<Change[]> {
+  if (from === to) return [];
+  const ends = [from ?? (await emptyTree(git)), to ?? (await emptyTree(git))];
+  const fields = splitZ(await git.ask(['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', ...ends]));
+  return fields.flatMap((record, at) => (at % 2 ? [] : readChange(record, fields[at + 1] ?? '')));
+}
+
+export async function inScratchDir<T>(use: (dir: string) => Promise<T>): Promise<T> {
+  const dir = fs.mkdtempSync(join(tmpdir(), 'ralphss-'));
+  try {
+    return await use(dir);
+  } finally {
+    fs.removeSync(dir);
+  }
+}
+
+/** Sets paths in the index; one with no entry is taken out. */
+export async function stage(git: Git, entries: ReadonlyMap<string, Entry | undefined>): Promise<void> {
+  const [gone, there] = [[...entries].filter(([, entry]) => !entry), [...entries].filter(([, entry]) => entry)];
+  if (gone.length > 0)
+    await git.ask(['update-index', '--force-remove', '-z', '--stdin'], joinZ(gone.map(([path]) => path)));
+  const lines = there.map(([path, entry]) => `${entry?.mode} ${entry?.id}\t${path}`);
+  if (lines.length > 0) await git.ask(['update-index', '-z', '--index-info'], joinZ(lines));
+}
+
+/** Lends `use` an index that holds just those entries. */
+export function withIndex<T>(git: Git, entries: ReadonlyMap<string, Entry>, use: (git: Git) => Promise<T>): Promise<T> {
+  return inScratchDir(async (dir) => {
+    const own = git.with({ GIT_INDEX_FILE: join(dir, 'index') });
+    await stage(own, entries);
+    return use(own);
+  });
+}
+
+/** A file of a commit as a checkout would write it, with its line endings and filters. */
+export async function checkedOutBytes(git: Git, path: string, { id, mode }: Entry): Promise<Buffer> {
+  const how = mode === MODES.link ? ['blob'] : ['--filters', `--path=${path}`];
+  return (await git.query(['cat-file', ...how, id])).stdout;
+}
+
+/** The blobs as they are stored, by id. */
+export async function readBlobs(git: Git, ids: readonly string[]): Promise<Map<string, Buffer>> {
+  const blobs = new Map<string, Buffer>();
+  const output =
+    ids.length > 0 ? (await git.query(['cat-file', '--batch'], `${ids.join('\n')}\n`)).stdout : Buffer.of();
+  for (let at = 0; at < output.length; ) {
+    const start = output.indexOf('\n', at) + 1;
+    const [id = '', , size] = output.toString('latin1', at, start - 1).split(' ');
+    if (size) blobs.set(id, output.subarray(start, start + Number(size)));
+    at = size ? start + Number(size) + 1 : start;
+  }
+  return blobs;
+}
+
+/** `onto`, with the edit that made `edited` out of `base`. Nothing if the two collide. */
+export function applyEdit(git: Git, versions: Record<'onto' | 'base' | 'edited', Buffer>): Promise<Buffer | undefined> {
+  return inScratchDir(async (dir) => {
+    const names = ['onto', 'base', 'edited'] as const;
+    if (names.some((name) => versions[name].includes(0))) return undefined;
+    for (const name of names) fs.writeFileSync(join(dir, name), versions[name]);
+    // Its exit code counts the conflicts.
+    const args = ['merge-file', '--stdout', ...names.map((name) => join(dir, name))];
+    const { exitCode, stdout } = await git.query(args, undefined, (code) => code < 128);
+    return exitCode === 0 ? stdout : undefined;
+  });
+}

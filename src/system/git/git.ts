@@ -1,0 +1,90 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { errorMessage, UserError } from '../errors.js';
+import { type Captured, capture, type ProcessOptions } from '../process/process.js';
+import { lastLines } from '../text.js';
+
+/** Git's own words when it refused. */
+export type Refusal = string | undefined;
+
+export type GitEnv = Record<string, string | undefined>;
+export type GitLimits = Pick<ProcessOptions, 'signal' | 'timeoutMs'>;
+
+export const splitZ = (output: string): string[] => output.split('\0').filter(Boolean);
+export const joinZ = (items: Iterable<string>): string => [...items].map((item) => `${item}\0`).join('');
+
+/** Runs git in one folder. A failure is an error with git's words, unless the caller asks for the refusal. */
+export class Git {
+  constructor(
+    readonly top: string,
+    private readonly env: GitEnv = {},
+  ) {}
+
+  with(env: GitEnv, top: string = this.top): Git {
+    return new Git(top, { ...this.env, ...env });
+  }
+
+  /** For commands that run no hook and wait for nobody. They need no supervision, which would double their cost. */
+  start(args: readonly string[]): ChildProcessWithoutNullStreams {
+    // Detached, so that Ctrl-C reaches only us. Without optional locks, it is never in the way of the user's git.
+    const env = { ...process.env, GIT_OPTIONAL_LOCKS: '0', ...this.env };
+    const child = spawn('git', args, { cwd: this.top, env, detached: process.platform !== 'win32' });
+    child.stdin.on('error', () => {});
+    return child;
+  }
+
+  /** `answers` are the exit codes that are not failures. */
+  async query(
+    args: readonly string[],
+    input?: string | Buffer,
+    answers: (exitCode: number) => boolean = (exitCode) => exitCode === 0,
+  ): Promise<{ exitCode: number; stdout: Buffer }> {
+    const child = this.start(args);
+    const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+    child.stdout.on('data', (chunk: Buffer) => stdout.push(chunk));
+    child.stderr.on('data', (chunk: Buffer) => stderr.push(chunk));
+    child.stdin.end(input);
+    const [exitCode] = await once(child, 'close').catch((error) => {
+      throw this.failure(args, `It could not start: ${errorMessage(error)}`);
+    });
+    if (exitCode !== null && answers(exitCode)) return { exitCode, stdout: Buffer.concat(stdout) };
+    throw this.failure(args, lastLines(Buffer.concat(stderr).toString().slice(-4000), 40) || 'It gave no reason.');
+  }
+
+  async ask(args: readonly string[], input?: string | Buffer): Promise<string> {
+    return (await this.query(args, input)).stdout.toString();
+  }
+
+  /** For commands that say "no" or "none" with exit code 1, which gives nothing. */
+  async find(args: readonly string[], input?: string): Promise<string | undefined> {
+    const { exitCode, stdout } = await this.query(args, input, (code) => code <= 1);
+    return exitCode === 0 ? stdout.toString().replace(/\n$/, '') : undefined;
+  }
+
+  async holds(args: readonly string[]): Promise<boolean> {
+    return (await this.find(args)) !== undefined;
+  }
+
+  /** For commands that may run hooks or reach a server. Nothing that they start outlives them. */
+  async attempt(args: readonly string[], options: GitLimits & { input?: string } = {}): Promise<Refusal> {
+    return refusal(await capture({ ...options, command: 'git', args, cwd: this.top, env: this.env }));
+  }
+
+  async perform(args: readonly string[], options: { input?: string } = {}): Promise<void> {
+    const words = await this.attempt(args, options);
+    if (words !== undefined) throw this.failure(args, words);
+  }
+
+  failure(args: readonly string[], words: string): UserError {
+    const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
+    return new UserError(`git ${command} failed in ${this.top}:\n${words}`, 'Fix that, then run again.', 3);
+  }
+}
+
+export function refusal({ exitCode, stdout, stderr, startError, timedOut }: Captured): Refusal {
+  if (exitCode === 0) return undefined;
+  const words = lastLines(`${stdout}${stderr}`.slice(-4000), 40);
+  return (
+    startError ?? (timedOut ? `${words}\n(timed out)` : words || 'git gave no reason; a commit hook may have failed.')
+  );
+}

@@ -1,0 +1,62 @@
+import { type Change, readChange } from './entries.js';
+import { type Git, splitZ } from './git.js';
+
+export interface Commit {
+  sha: string;
+  subject: string;
+}
+
+export const formatCommit = ({ sha, subject }: Commit): string => `${sha.slice(0, 7)} ${subject}`;
+
+export interface LoggedCommit extends Commit {
+  parents: string[];
+  changes: Change[];
+}
+
+export interface History {
+  /** Oldest first. */
+  commits: LoggedCommit[];
+  /** Commits that a reset, an amend or a rebase took off the branch. */
+  dropped: Commit[];
+  /** Git no longer has the commit that this history was to start from, or the two have nothing in common. */
+  isUnrelated?: boolean;
+}
+
+export const NO_HISTORY: History = { commits: [], dropped: [] };
+
+/** As the journal records them. */
+export const brief = (commits: readonly Commit[]): Commit[] => commits.map(({ sha, subject }) => ({ sha, subject }));
+
+export const changesIn = (commits: readonly LoggedCommit[]): Change[] => commits.flatMap(({ changes }) => changes);
+
+/** Oldest first. */
+export async function log(git: Git, ...what: string[]): Promise<LoggedCommit[]> {
+  const flags = ['--reverse', '--root', '--raw', '--no-abbrev', '--no-renames', '--no-show-signature', '-z'];
+  const fields = splitZ(await git.ask(['log', ...flags, '--format=%H %P%x09%s', ...what, '--']));
+  const commits: LoggedCommit[] = [];
+  for (let at = 0; at < fields.length; at++) {
+    const field = (fields[at] ?? '').trimStart();
+    if (field.startsWith(':')) commits.at(-1)?.changes.push(readChange(field, fields[++at] ?? ''));
+    else if (field) {
+      const [sha = '', ...parents] = field.slice(0, field.indexOf('\t')).trim().split(' ');
+      commits.push({ sha, subject: field.slice(field.indexOf('\t') + 1), parents, changes: [] });
+    }
+  }
+  return commits;
+}
+
+export const hasObject = (git: Git, id: string): Promise<boolean> => git.holds(['cat-file', '-e', id]);
+
+export const isAncestor = (git: Git, older: string, newer: string): Promise<boolean> =>
+  git.holds(['merge-base', '--is-ancestor', older, newer]);
+
+/** What has become of a branch that was at `base` and is at `head`. */
+export async function historyBetween(git: Git, base: string | undefined, head: string | undefined): Promise<History> {
+  if (base === head) return NO_HISTORY;
+  if (!head) return { ...NO_HISTORY, isUnrelated: true };
+  const commits = await log(git, '--ignore-missing', head, ...(base ? [`^${base}`] : []));
+  if (!base || commits.some(({ parents }) => parents.includes(base))) return { commits, dropped: [] };
+  if (!(await hasObject(git, base))) return { commits, dropped: [], isUnrelated: true };
+  const dropped = brief(await log(git, `${head}..${base}`, '--max-count=1000'));
+  return { commits, dropped, isUnrelated: dropped.length > 1 && !(await git.holds(['merge-base', base, head])) };
+}

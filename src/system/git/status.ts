@@ -1,0 +1,68 @@
+import { type Entry, entryOf, isSame } from './entries.js';
+import { type Git, splitZ } from './git.js';
+
+/** A path that git does not find as HEAD has it. A folder that is listed as a whole ends in a slash. */
+export interface Listed {
+  /** In HEAD. */
+  base?: Entry;
+  /** In the index, where that differs from HEAD; null for a staged deletion. */
+  staged?: Entry | null;
+  isIgnored?: boolean;
+}
+
+export interface Status {
+  head?: string;
+  branch?: string;
+  paths: Map<string, Listed>;
+  hasConflicts: boolean;
+}
+
+const PLAIN: Listed = {};
+
+export async function readStatus(git: Git, except: readonly string[] = []): Promise<Status> {
+  const flags = ['--porcelain=v2', '--branch', '--no-ahead-behind', '--no-renames', '-z'];
+  const scope = ['--untracked-files=all', '--ignored=matching', '--ignore-submodules=dirty'];
+  const records = splitZ(
+    await git.ask(['status', ...flags, ...scope, '--', ...except.map((path) => `:(exclude,literal)${path}`)]),
+  );
+  const status: Status = { paths: new Map(), hasConflicts: false };
+  const { paths } = status;
+  for (const record of records) {
+    const [kind, rest] = [record.charAt(0), record.slice(2)];
+    if (kind === '?') paths.set(rest, paths.get(rest) ?? PLAIN);
+    else if (kind === '!') paths.set(rest, { ...paths.get(rest), isIgnored: true });
+    else if (kind === '1') {
+      const [states, , headMode, indexMode, , headId, indexId, ...name] = rest.split(' ');
+      const [base, index] = [entryOf(headMode, headId), entryOf(indexMode, indexId)];
+      paths.set(name.join(' '), {
+        base,
+        staged: states?.[0] === '.' || isSame(base, index) ? undefined : (index ?? null),
+      });
+    } else if (kind === 'u') {
+      const [, , , ourMode, , , , ourId, , ...name] = rest.split(' ');
+      paths.set(name.join(' '), { base: entryOf(ourMode, ourId) });
+      status.hasConflicts = true;
+    } else {
+      status.head ??= /^branch\.oid ([0-9a-f]+)$/.exec(rest)?.[1];
+      status.branch ??= /^branch\.head (?!\(detached\)$)(.+)/.exec(rest)?.[1];
+    }
+  }
+  return status;
+}
+
+/** The files whose edits `git status` has been told to overlook, by assume-unchanged or skip-worktree. */
+export async function readHidden(git: Git): Promise<Map<string, Entry>> {
+  if (!/(^|\0)[a-zS] /.test(await git.ask(['ls-files', '-v', '-z']))) return new Map();
+  const listing = await git.ask(['ls-files', '-v', '--stage', '-z']);
+  const found = listing.matchAll(/(?:^|\0)[a-zS] (\d+) (\w+) 0\t([^\0]*)/g);
+  return new Map([...found].map(([, mode = '', id = '', path = '']) => [path, { mode, id }]));
+}
+
+/** Those that `.gitmodules` lists, whether or not they are checked out. */
+export async function readSubmodules(git: Git): Promise<{ name: string; path: string }[]> {
+  const found = await git.find(['config', '--file', '.gitmodules', '-z', '--get-regexp', '^submodule\\..*\\.path$']);
+  return [...(found ?? '').matchAll(/submodule\.(.*)\.path\n([^\0]*)/g)].map(([, name = '', path = '']) => ({
+    name,
+    path,
+  }));
+}

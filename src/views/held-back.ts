@@ -1,0 +1,32 @@
+import type { Exposed, HeldBack } from '../job/journal/events.js';
+import { listSome } from '../system/text.js';
+
+const REASONS: Record<HeldBack['why'], string> = {
+  secret: 'Likely secrets',
+  conflict: 'With conflict markers',
+  mixed: "With edits of yours and of the agent's, which could not be told apart",
+  yours: 'Yours, though they changed during a turn',
+  inner: 'In a submodule or an inner repository',
+  large: 'Over 10 MB',
+  packages: 'Installed packages',
+  'no-commit': 'Left to you by --no-commit',
+  'by-product': 'By-products of a gate, a hook or a tool',
+};
+
+/** A line for each reason. */
+export function heldBackLines({ files, count }: { files: readonly HeldBack[]; count: number }): string[] {
+  const lines = Object.entries(REASONS).flatMap(([reason, words]) => {
+    const paths = files.flatMap(({ path, why }) => (why === reason ? path : []));
+    return paths.length > 0 ? `${words}: ${listSome(paths, reason === 'by-product' ? 8 : 50)}` : [];
+  });
+  return count > files.length ? [...lines, `and ${count - files.length} more files; \`git status\` lists them`] : lines;
+}
+
+export const exposedLines = (files: readonly Exposed[]): string[] => [
+  ...new Set(
+    files.map(({ path, why }) => `${path} (${why === 'secret' ? 'a likely secret' : 'an ignored file of yours'})`),
+  ),
+];
+
+export const filesLine = ({ files, count }: { files: readonly string[]; count: number }): string =>
+  `${files.join(', ')}${count > files.length ? ` and ${count - files.length} more` : ''}`;
