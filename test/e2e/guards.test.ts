@@ -87,7 +87,7 @@ test('an open task that vanishes comes back', async () => {
   expect(project.subjects()).toEqual(['Create a.txt', 'Create b.txt', 'Create c.txt']);
 });
 
-test("a job deleted during a turn is restored with its progress, and so is a copy of the user's draft", async () => {
+test("a job deleted during a turn is restored with its progress, and so is the user's draft", async () => {
   const project = await ready(async (agent) => {
     agent.work();
     await agent.sleep(300);
@@ -99,9 +99,9 @@ test("a job deleted during a turn is restored with its progress, and so is a cop
   expect(project.calls).toHaveLength(3);
   expect(project.eventsOf('turn-end')).toHaveLength(3);
   expect(project.eventsOf('edits-put-back')).toEqual([]);
-  expect(project.git('status', '--porcelain')).toBe('');
-  expect(project.read(/A copy is in (\S+)\./.exec(result.stdout)[1])).toBe('my notes');
-  expect((await project.cli(['clean'])).stdout).toContain('Kept');
+  expect(project.git('status', '--porcelain')).toBe('?? draft.md');
+  expect(project.read('draft.md')).toBe('my notes');
+  expect(result.stdout).toContain('which is back: draft.md');
 });
 
 test.for([

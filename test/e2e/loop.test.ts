@@ -106,14 +106,16 @@ test("hooks run in order around a plan's iterations, and a failure reaches the n
     { plan: planOf(['a.txt', 'b.txt']) },
   );
   const hooks = ['pre', 'before', 'after', 'post'].flatMap((name) => [`--agent-${name}`, name]);
-  const after = 'printf "c$RALPHSS_ITERATION " >> ../order; touch formatted; echo OUCH; false';
+  const after = 'printf "c$RALPHSS_ITERATION " >> ../order; echo formatted >> a.txt; touch stamp; echo OUCH; false';
   expectExit(
     await project.run(...hooks, '--cmd-before', 'printf "b " >> ../order', '--cmd-after', after, '-n', '2'),
     0,
   );
   expect(project.mark('order')).toBe('pre befo b LOOP c1 afte befo b LOOP c2 afte post');
   expect(project.calls[5].prompt).toContain('OUCH');
-  expect(project.git('status', '--porcelain')).toBe('');
+  // A hook's edit of the agent's file is part of the work, and a file of its own is a by-product.
+  expect(project.git('show', 'HEAD:a.txt')).toBe('done\nformatted\nformatted');
+  expect(project.git('status', '--porcelain')).toBe('?? stamp');
 });
 
 const node = (kind, name, more) =>

@@ -50,7 +50,9 @@ test('each file is done once, until it changes; one that keeps failing is set as
     'echo "$RALPHSS_TASK_FILE"',
   ]);
   expectExit(first, 1);
-  expect(first.stdout).toMatch(/share one work tree.*2 tasks finished, 1 set aside.*in\/c\.md: 2 turns failed/s);
+  expect(first.stdout).toMatch(
+    /share one work tree.*2 tasks finished, 1 set aside.*in\/c\.md: Stopped after 2 failures/s,
+  );
   expect(names(project)).toEqual(['$(touch pwned).md', 'b.md', 'c.md', 'c.md']);
   expect(project.has('pwned')).toBe(false);
   tickets(project, { 'c.md': 'fixed' });

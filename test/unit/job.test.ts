@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { compareChecklists, parseChecklist } from '../../dist/job/checklist.js';
 import { Lock } from '../../dist/job/control/lock.js';
 import { gateLine } from '../../dist/job/gate-script.js';
-import { loadJob, placeOf } from '../../dist/job/job.js';
+import { loadJob, placeOf } from '../../dist/job/load.js';
 import { resolveSettings } from '../../dist/job/settings/settings.js';
 import { detectToolchains } from '../../dist/system/project.js';
 import { scratchDir } from '../support/project.ts';

@@ -134,6 +134,10 @@ export class Workspace {
     return { top: this.top, repository: this.repository, store: await this.store.reader() };
   }
 
+  close(): void {
+    this.tools?.lister.close();
+  }
+
   get isBusy(): boolean {
     return this.owners.length > 0;
   }
@@ -156,7 +160,7 @@ export class Workspace {
     const isNew = await this.prepare();
     const { lister, keeper, facts } = this.tools as NonNullable<Workspace['tools']>;
     const [listing, { stashes, ...others }] = await Promise.all([
-      lister.list(this.scope.overlooked, isNew || by === 'user'),
+      lister.list(isNew || by === 'user'),
       facts?.read() ?? NO_FACTS,
     ]);
     const old = this.latest;
@@ -205,8 +209,9 @@ export class Workspace {
     const { repository } = this;
     // With no repository, the store's empty index makes git list every file.
     const git = repository ?? (await store.reader()).with({ GIT_WORK_TREE: top }, top);
+    this.close();
     this.tools = {
-      lister: new Lister(git),
+      lister: new Lister(git, this.scope.overlooked),
       keeper: new Keeper(top, store),
       facts: repository && new GitFacts(repository),
       generation: store.generation,

@@ -52,10 +52,12 @@ export class Workspaces {
 
   /** For a worktree that has been removed, whose path a new one may take. */
   forget(dir: string): void {
+    this.worktrees.get(dir)?.close();
     this.worktrees.delete(dir);
   }
 
   close(): Promise<void> {
+    for (const workspace of [this.checkout, ...this.worktrees.values()]) workspace.close();
     return this.store.close();
   }
 }

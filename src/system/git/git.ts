@@ -25,10 +25,10 @@ export class Git {
   }
 
   /** For commands that run no hook and wait for nobody. They need no supervision, which would double their cost. */
-  start(args: readonly string[]): ChildProcessWithoutNullStreams {
+  start(args: readonly string[], program = 'git'): ChildProcessWithoutNullStreams {
     // Detached, so that Ctrl-C reaches only us. Without optional locks, it is never in the way of the user's git.
     const env = { ...process.env, GIT_OPTIONAL_LOCKS: '0', ...this.env };
-    const child = spawn('git', args, { cwd: this.top, env, detached: process.platform !== 'win32' });
+    const child = spawn(program, args, { cwd: this.top, env, detached: process.platform !== 'win32' });
     child.stdin.on('error', () => {});
     return child;
   }

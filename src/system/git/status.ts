@@ -19,15 +19,16 @@ export interface Status {
 
 const PLAIN: Listed = {};
 
-export async function readStatus(git: Git, except: readonly string[] = []): Promise<Status> {
+export function statusArgs(except: readonly string[]): string[] {
   const flags = ['--porcelain=v2', '--branch', '--no-ahead-behind', '--no-renames', '-z'];
   const scope = ['--untracked-files=all', '--ignored=matching', '--ignore-submodules=dirty'];
-  const records = splitZ(
-    await git.ask(['status', ...flags, ...scope, '--', ...except.map((path) => `:(exclude,literal)${path}`)]),
-  );
+  return ['status', ...flags, ...scope, '--', ...except.map((path) => `:(exclude,literal)${path}`)];
+}
+
+export function parseStatus(output: string): Status {
   const status: Status = { paths: new Map(), hasConflicts: false };
   const { paths } = status;
-  for (const record of records) {
+  for (const record of splitZ(output)) {
     const [kind, rest] = [record.charAt(0), record.slice(2)];
     if (kind === '?') paths.set(rest, paths.get(rest) ?? PLAIN);
     else if (kind === '!') paths.set(rest, { ...paths.get(rest), isIgnored: true });

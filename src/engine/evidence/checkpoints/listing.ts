@@ -3,7 +3,8 @@ import fs from 'fs-extra';
 import { stampOf, statOf } from '../../../system/files.js';
 import { type Entry, MODES } from '../../../system/git/entries.js';
 import { Git } from '../../../system/git/git.js';
-import { readHidden, readStatus, readSubmodules, type Status } from '../../../system/git/status.js';
+import { StandingQuery } from '../../../system/git/standing-query.js';
+import { parseStatus, readHidden, readSubmodules, type Status, statusArgs } from '../../../system/git/status.js';
 import { isByProduct, packageFolders } from '../file-kinds.js';
 import type { LooseFile } from './checkpoint.js';
 
@@ -35,14 +36,26 @@ export class Lister {
   private readonly inner = new Map<string, Lister>();
   private hidden: ReadonlyMap<string, Entry> = new Map();
 
-  constructor(private readonly git: Git) {}
+  private readonly status: StandingQuery;
+
+  constructor(
+    private readonly git: Git,
+    except: readonly string[] = [],
+  ) {
+    this.status = new StandingQuery(git, statusArgs(except));
+  }
+
+  close(): void {
+    this.status.close();
+    for (const lister of this.inner.values()) lister.close();
+  }
 
   /** Only the user's own assume-unchanged bits matter, so they are read only when the user `mayHaveHidden` a file. */
-  async list(except: readonly string[], mayHaveHidden: boolean): Promise<Listing> {
+  async list(mayHaveHidden: boolean): Promise<Listing> {
     const { git } = this;
     const modules = join(git.top, '.gitmodules');
     const [status, hidden, submodules] = await Promise.all([
-      readStatus(git, except),
+      this.status.ask().then(parseStatus),
       mayHaveHidden ? readHidden(git) : this.hidden,
       this.submodules.get(stampsOf([modules]), async () =>
         fs.existsSync(modules) ? (await readSubmodules(git)).map(({ path }) => path) : [],
@@ -70,8 +83,9 @@ export class Lister {
     const git = new Git(dir, { GIT_CEILING_DIRECTORIES: dirname(dir) });
     const lister = this.inner.get(folder) ?? new Lister(git);
     if (!this.inner.has(folder) && (await git.attempt(['rev-parse', '--git-dir']))) return;
-    const found = await lister.list([], mayHaveHidden || !this.inner.has(folder));
+    const isNew = !this.inner.has(folder);
     this.inner.set(folder, lister);
+    const found = await lister.list(mayHaveHidden || isNew);
     inner[folder] = found.head ?? '';
     if (paths.delete(`${folder}/`)) paths.set(folder, {});
     for (const [path, head] of Object.entries(found.inner)) inner[`${folder}/${path}`] = head;

@@ -157,7 +157,7 @@ export async function copyLostByProducts(
       !isByProduct(path) &&
       !isBuildFolder(path),
   );
-  if (owner !== 'agent' || gone.length === 0) return;
+  if (owner !== 'agent' || before.operation || gone.length === 0) return;
   const sources = await workspace.sources();
   const committed = await committedChanges(sources, before, after);
   const versions = versionsOf(gone.flatMap(([path, file]) => (committed.has(path) ? [] : { path, file })));
