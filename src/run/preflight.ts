@@ -2,7 +2,7 @@ import { requireInstalled } from '../agents/registry.js';
 import { requireBranchable, usesWorktree, wantsBranch } from '../branches/job-branch.js';
 import type { PullRequestContext } from '../branches/pull-request.js';
 import { requirePullRequestTools } from '../branches/pull-request.js';
-import { filesOf, NAMED_ONLY } from '../engine/evidence/checkpoints/checkpoint.js';
+import { filesOf, filesWhere, NAMED_ONLY } from '../engine/evidence/checkpoints/checkpoint.js';
 import { gitObstacle, wrongBranchObstacle } from '../engine/evidence/git-obstacles.js';
 import { SIZE_LIMIT_WORDS } from '../engine/evidence/rescue/wording.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
@@ -80,8 +80,8 @@ async function checkpointWarnings(workspace: Workspace, inWorktrees: boolean): P
     return filesOf(checkpoint, 'user').length > 0
       ? ['Worktrees start from the last commit, without your uncommitted files.']
       : [];
-  const unkept = [...checkpoint.files].flatMap(([path, { now, owner }]) =>
-    owner === 'user' && now?.mode === NAMED_ONLY.unkept ? path : [],
+  const unkept = filesWhere(checkpoint, ({ now, owner }) => owner === 'user' && now?.mode === NAMED_ONLY.unkept).map(
+    ([path]) => path,
   );
   if (unkept.length === 0) return [];
   return [

@@ -43,6 +43,8 @@ export async function watchRun(
 ): Promise<number> {
   // A larger young heap is collected less often, and a flood's spent buffers then pile up: 25 MB more at the peak.
   setFlagsFromString('--semi-space-growth-factor=1');
+  // Or the old heap would grow to four times what it holds before it is collected.
+  setFlagsFromString('--heap-growing-percent=20');
   const view = await viewFor(job, json, context);
   const outcome = await runJob({
     job,

@@ -11,6 +11,7 @@ import type { Sources } from './changes.js';
 import {
   type Checkpoint,
   changedPaths,
+  filesWhere,
   type LooseFile,
   type Owner,
   ownerAfter,
@@ -117,7 +118,8 @@ export class Workspace {
   }
 
   async load(id: string): Promise<Checkpoint | undefined> {
-    return this.store.writing(async () => loadCheckpoint(await this.store.reader(), id));
+    await this.store.writing(async () => {});
+    return loadCheckpoint(await this.store.reader(), id);
   }
 
   /** Has the next checkpoint judge its changes against that one, as after a crash. */
@@ -223,41 +225,39 @@ export class Workspace {
   }
 
   private async readFiles({ paths, inner }: Listing, keeper: Keeper, by: Owner): Promise<Map<string, LooseFile>> {
-    const files = new Map<string, LooseFile>();
-    for (const [path, { now: found, permissions, modifiedAt }] of await keeper.keep(paths)) {
+    const previous = this.latest?.files;
+    // Filled in place, since it can be large.
+    const files = (await keeper.keep(paths, previous)) as Map<string, LooseFile>;
+    files.forEach(({ now: found, permissions, modifiedAt, stamp }, path) => {
       const { base, staged, isIgnored, inside, isUnchecked } = paths.get(path) ?? {};
       const now = Object.hasOwn(inner, path) ? { mode: MODES.repository, id: inner[path] ?? '' } : found;
-      if (staged === undefined && isSame(now, base) && (isUnchecked || !now)) continue;
-      const old = this.latest?.files.get(path);
-      const file = {
-        now,
-        base,
-        staged,
-        isIgnored,
-        inside,
-        permissions,
-        modifiedAt,
-        ...ownerAfter(old, { now, base }, by),
-      };
-      files.set(path, old && isAlike(old, file) ? old : file);
-    }
+      if (staged === undefined && isSame(now, base) && (isUnchecked || !now)) return void files.delete(path);
+      const old = previous?.get(path);
+      const { owner, yours, wasFound } = ownerAfter(old, { now, base }, by);
+      const file = { now, base, staged, isIgnored, inside, permissions, modifiedAt, stamp, owner, yours, wasFound };
+      files.set(path, old && isAlike(old, file) ? Object.assign(old, { modifiedAt, stamp }) : file);
+    });
     const held = await keeper.keepStaged(files, (file) => this.gitOf(file));
-    for (const [path, file] of files)
-      if (file.staged && held.has(file.staged.id) && !file.isStagedKept)
-        files.set(path, { ...file, isStagedKept: true });
+    for (const [path, file] of filesWhere(
+      { files },
+      ({ staged, isStagedKept }) => staged && held.has(staged.id) && !isStagedKept,
+    ))
+      files.set(path, { ...file, isStagedKept: true });
     return files;
   }
 
   private async save(checkpoint: Omit<Checkpoint, 'id'>): Promise<Checkpoint> {
     const old = this.latest;
     const factsOf = ({ files, time, refs, id, ...facts }: Partial<Checkpoint>): object => facts;
+    const tip = old && old.id === this.store.tipOf(this.ref) ? old : undefined;
     const isUnchanged =
-      old?.id === this.store.tipOf(this.ref) &&
-      old?.files.size === checkpoint.files.size &&
-      [...checkpoint.files].every(([path, file]) => old.files.get(path) === file) &&
-      isDeepStrictEqual(factsOf(old), factsOf(checkpoint));
-    const { entries, note } = isUnchanged ? { entries: undefined, note: '' } : savedForm(checkpoint);
-    const saved = { ...checkpoint, id: entries ? await this.store.commit(this.ref, entries, note) : (old?.id ?? '') };
+      tip?.files.size === checkpoint.files.size &&
+      filesWhere(checkpoint, (file, path) => tip.files.get(path) !== file).length === 0 &&
+      isDeepStrictEqual(factsOf(tip), factsOf(checkpoint));
+    const saved = {
+      ...checkpoint,
+      id: isUnchanged ? tip.id : await this.store.commit(this.ref, savedForm(checkpoint, tip)),
+    };
     if (!old || old.head !== saved.head || (!isUnchanged && changedPaths(old, saved).length > 0)) this.version++;
     [this.latest, this.takenAt] = [saved, performance.now()];
     return saved;
@@ -276,7 +276,10 @@ function isAlike(a: LooseFile, b: LooseFile): boolean {
 /** For when the store has been deleted: who owns what is still known, but not what only the store had. */
 function withoutKeptVersions(checkpoint: Checkpoint): Checkpoint {
   const files = new Map(
-    [...checkpoint.files].map(([path, file]) => [path, { ...file, yours: undefined, base: { mode: '', id: '' } }]),
+    [...checkpoint.files].map(([path, file]) => [
+      path,
+      { ...file, yours: undefined, stamp: undefined, base: { mode: '', id: '' } },
+    ]),
   );
   return { ...checkpoint, files, swept: new Map() };
 }

@@ -25,6 +25,8 @@ export interface LooseFile extends Listed {
   /** Where they are not those that git would give it. */
   permissions?: number;
   modifiedAt?: number;
+  /** While its metadata gives the same, it need not be read again. */
+  stamp?: string;
 }
 
 /** A file of the user's, as it was before the agent committed it. A later reset must not lose it. */
@@ -74,6 +76,16 @@ export function changedPaths(before: Checkpoint, after: Checkpoint): string[] {
   for (const [path, old] of before.files)
     if (isWork(old) && !after.files.has(path) && !isSame(old.now, old.base)) changed.push(path);
   return changed;
+}
+
+/** Spreading a map to filter it would make garbage of a project with 50,000 untracked files. */
+export function filesWhere(
+  { files }: Pick<Checkpoint, 'files'>,
+  test: (file: LooseFile, path: string) => unknown,
+): [string, LooseFile][] {
+  const found: [string, LooseFile][] = [];
+  files.forEach((file, path) => void (test(file, path) && found.push([path, file])));
+  return found;
 }
 
 export function filesOf({ files }: Checkpoint, owner: Owner): string[] {

@@ -10,6 +10,7 @@ export class Importer {
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly waiting: { resolve(id: string): void; reject(error: Error): void }[] = [];
   private readonly closed: Promise<void>;
+  private unsent = '';
   private fault: Error | undefined;
 
   constructor(git: Git) {
@@ -35,12 +36,22 @@ export class Importer {
     return this.fault === undefined;
   }
 
+  /** Sends a part of a command, at the pace at which git takes them. */
+  async send(text: string): Promise<void> {
+    this.unsent += text;
+    if (this.unsent.length < 2 ** 16) return;
+    const sent = new Promise((resolve) => this.child.stdin.write(this.unsent, resolve));
+    this.unsent = '';
+    await sent;
+  }
+
   /** Sends commands, of which exactly one must answer with a line. */
   ask(...parts: (string | Buffer)[]): Promise<string> {
     if (this.fault) return Promise.reject(this.fault);
     const { stdin } = this.child;
     stdin.cork();
-    for (const part of parts) stdin.write(part);
+    for (const part of [this.unsent, ...parts]) stdin.write(part);
+    this.unsent = '';
     stdin.uncork();
     return new Promise((resolve, reject) => this.waiting.push({ resolve, reject }));
   }

@@ -14,7 +14,7 @@ export const KEEP_LIMITS = { file: 100e6, ignoredFile: 10e6, inAll: 1e9 } as con
 const SETTLED_AFTER_MS = 2000;
 const BATCH = { files: 256, bytes: 4e6 };
 
-export type OnDisk = Pick<LooseFile, 'now' | 'permissions' | 'modifiedAt'>;
+export type OnDisk = Pick<LooseFile, 'now' | 'permissions' | 'modifiedAt' | 'stamp'>;
 
 const OWN_OUTPUTS = [1, 2].map((fd) => fs.fstatSync(fd)).filter((stat) => stat.isFile());
 
@@ -23,7 +23,6 @@ const isOwnOutput = ({ ino, dev }: fs.Stats): boolean => OWN_OUTPUTS.some((own) 
 
 /** Puts a workspace's files into the store, and reads one again only when its metadata has changed. */
 export class Keeper {
-  private known = new Map<string, OnDisk & { stamp?: string }>();
   private staged = new Set<string>();
 
   constructor(
@@ -32,8 +31,11 @@ export class Keeper {
   ) {}
 
   /** What is on disk at those paths. One that is not to be in a checkpoint at all is left out. */
-  async keep(paths: ReadonlyMap<string, ListedFile>): Promise<ReadonlyMap<string, OnDisk>> {
-    const found: typeof this.known = new Map();
+  async keep(
+    paths: ReadonlyMap<string, ListedFile>,
+    previous?: ReadonlyMap<string, OnDisk>,
+  ): Promise<Map<string, OnDisk>> {
+    const found = new Map<string, OnDisk>();
     let room: number = KEEP_LIMITS.inAll;
     let batch = { sent: [] as Promise<unknown>[], bytes: 0 };
     for (const [path, { isIgnored }] of paths) {
@@ -45,14 +47,15 @@ export class Keeper {
       }
       const fits = stat.size <= Math.min(room, isIgnored ? KEEP_LIMITS.ignoredFile : KEEP_LIMITS.file);
       if (fits) room -= stat.size;
-      const [known, stamp] = [this.known.get(path), stampOf(stat)];
+      const [known, stamp] = [previous?.get(path), stampOf(stat)];
       if (known?.stamp === stamp) {
         found.set(path, known);
         continue;
       }
       const bytes = fits ? readBytes(join(this.top, path), stat) : undefined;
       const file = describe(stat, bytes !== undefined);
-      found.set(path, Date.now() - stat.ctimeMs > SETTLED_AFTER_MS && bytes ? Object.assign(file, { stamp }) : file);
+      if (bytes && Date.now() - stat.ctimeMs > SETTLED_AFTER_MS) file.stamp = stamp;
+      found.set(path, file);
       if (!bytes) continue;
       batch.sent.push(this.store.add(bytes).then((id) => Object.assign(file.now, { id })));
       batch.bytes += bytes.length;
@@ -61,7 +64,6 @@ export class Keeper {
       batch = { sent: [], bytes: 0 };
     }
     await Promise.all(batch.sent);
-    this.known = found;
     return found;
   }
 
@@ -94,7 +96,12 @@ function describe(stat: fs.Stats, isKept: boolean): OnDisk & { now: Entry } {
   if (stat.isSymbolicLink()) return { now: { mode: MODES.link, id: '' } };
   const [mode, permissions] = [stat.mode & 0o100 ? MODES.program : MODES.file, stat.mode & 0o777];
   const isPrivate = process.platform !== 'win32' && (permissions & 0o044) !== 0o044;
-  return { now: { mode, id: '' }, permissions: isPrivate ? permissions : undefined, modifiedAt: stat.mtimeMs };
+  return {
+    now: { mode, id: '' },
+    permissions: isPrivate ? permissions : undefined,
+    modifiedAt: stat.mtimeMs,
+    stamp: undefined,
+  };
 }
 
 function readBytes(path: string, stat: fs.Stats): Buffer | undefined {

@@ -1,8 +1,10 @@
 // A checkpoint as a commit: `OWNER/PATH` in its tree for each file, and all else as JSON in its message.
+
 import { type Entry, isBlob } from '../../../system/git/entries.js';
 import { type Git, splitZ } from '../../../system/git/git.js';
 import { hasObject } from '../../../system/git/history.js';
-import { type Checkpoint, isKept, type LooseFile, type Owner, type SweptFile } from './checkpoint.js';
+import { type Checkpoint, filesWhere, isKept, type LooseFile, type Owner, type SweptFile } from './checkpoint.js';
+import type { CommitForm } from './store.js';
 
 type Unsaved = Omit<Checkpoint, 'id'>;
 
@@ -18,18 +20,25 @@ const isPlain = (file: LooseFile): boolean =>
   file.staged === undefined &&
   !(file.isIgnored || file.yours || file.wasFound || file.inside || file.permissions);
 
-export function savedForm({ files, swept, refs: _, ...facts }: Unsaved): { entries: Map<string, Entry>; note: string } {
-  const entries = new Map<string, Entry>();
-  const note: Note = { ...facts, files: [], swept: [...swept] };
-  for (const [path, file] of files) {
-    if (isKept(file)) entries.set(`${file.owner}/${path}`, file.now);
-    if (isPlain(file)) continue;
-    note.files.push([path, file]);
-    if (isBlob(file.yours)) entries.set(`yours/${path}`, file.yours);
-    if (file.staged && file.isStagedKept) entries.set(`staged/${path}`, file.staged);
-  }
-  for (const [path, file] of swept) if (isKept(file)) entries.set(`swept/${path}`, file.now);
-  return { entries, note: JSON.stringify(note) };
+function* entriesOf(path: string, file: LooseFile): Generator<[string, Entry]> {
+  if (isKept(file)) yield [`${file.owner}/${path}`, file.now];
+  if (isBlob(file.yours)) yield [`yours/${path}`, file.yours];
+  if (file.staged && file.isStagedKept) yield [`staged/${path}`, file.staged];
+}
+
+/** The entries of `one` whose files `other` does not share. */
+function* entriesOnlyIn(one: Unsaved | undefined, other: Unsaved | undefined): Generator<[string, Entry]> {
+  for (const [path, file] of one?.files ?? []) if (other?.files.get(path) !== file) yield* entriesOf(path, file);
+  for (const [path, file] of one?.swept ?? [])
+    if (other?.swept.get(path) !== file && isKept(file)) yield [`swept/${path}`, file.now];
+}
+
+/** With `last`, as the changes to that one. */
+export function savedForm(checkpoint: Unsaved, last?: Unsaved): CommitForm {
+  const { files, swept, refs: _, ...facts } = checkpoint;
+  const note: Note = { ...facts, files: filesWhere(checkpoint, (file) => !isPlain(file)), swept: [...swept] };
+  const removed = Array.from(entriesOnlyIn(last, checkpoint), ([path]) => path);
+  return { note: JSON.stringify(note), isWhole: !last, removed, added: entriesOnlyIn(checkpoint, last) };
 }
 
 /** Nothing if the store no longer has it. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import pLimit from 'p-limit';
 import { isFile, listDir, sizeOf, writeAtomic } from '../../../system/files.js';
-import { type Entry, isSame } from '../../../system/git/entries.js';
+import type { Entry } from '../../../system/git/entries.js';
 import { Git } from '../../../system/git/git.js';
 import { Importer } from './importer.js';
 
@@ -13,6 +13,14 @@ const MOST_PACKS = 150;
 const KEPT_WHEN_FULL = [20, 1];
 
 const quoted = (path: string): string => `"${path.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+
+export interface CommitForm {
+  note: string;
+  /** `added` is all of it, and not what differs from the ref's last commit. */
+  isWhole: boolean;
+  removed: Iterable<string>;
+  added: Iterable<[string, Entry]>;
+}
 
 export interface StoreOptions {
   dir: string;
@@ -32,8 +40,8 @@ export class Store {
   private readonly git: Git;
   private readonly inTurn = pLimit(1);
   private importer: Importer | undefined;
-  /** By ref: the last checkpoint, with its entries if this importer wrote it. */
-  private tips = new Map<string, { id: string; entries?: ReadonlyMap<string, Entry> }>();
+  /** By ref: the last checkpoint, which `isOpen` if this importer wrote it. */
+  private tips = new Map<string, { id: string; isOpen?: boolean }>();
   private unweighed = { packs: 0, bytes: 0 };
   private room = 0;
   /** Goes up when the store has had to start afresh, which makes all earlier ids useless. */
@@ -60,18 +68,20 @@ export class Store {
     return (this.importer as Importer).ask(`blob\nmark :1\ndata ${bytes.length}\n`, bytes, '\nget-mark :1\n');
   }
 
-  /** Adds a commit with those entries to a ref, and resolves to its id. */
-  async commit(ref: string, entries: ReadonlyMap<string, Entry>, note: string): Promise<string> {
+  /** Adds a commit to a ref, and resolves to its id. */
+  async commit(ref: string, { note, isWhole, removed, added }: CommitForm): Promise<string> {
     const tip = this.tips.get(ref);
     const lines = [`commit ${ref}`, 'mark :2', `committer ralphss <> ${Math.floor(Date.now() / 1000)} +0000`];
     lines.push(`data ${Buffer.byteLength(note)}`, note);
-    if (tip && !tip.entries) lines.push(`from ${tip.id}`, 'deleteall');
-    for (const path of tip?.entries?.keys() ?? []) if (!entries.has(path)) lines.push(`D ${quoted(path)}`);
-    for (const [path, entry] of entries)
-      if (!isSame(tip?.entries?.get(path), entry)) lines.push(`M ${entry.mode} ${entry.id} ${quoted(path)}`);
+    if (tip && !tip.isOpen) lines.push(`from ${tip.id}`);
+    if (isWhole) lines.push('deleteall');
+    const importer = this.importer as Importer;
+    await importer.send(`${lines.join('\n')}\n`);
+    for (const path of removed) await importer.send(`D ${quoted(path)}\n`);
+    for (const [path, { mode, id }] of added) await importer.send(`M ${mode} ${id} ${quoted(path)}\n`);
     // Git writes the pack while we go on, and finishes it even if we are killed.
-    const id = await (this.importer as Importer).ask(`${lines.join('\n')}\n\nget-mark :2\ncheckpoint\n\n`);
-    this.tips.set(ref, { id, entries });
+    const id = await importer.ask('\nget-mark :2\ncheckpoint\n\n');
+    this.tips.set(ref, { id, isOpen: true });
     this.unweighed.packs++;
     return id;
   }
@@ -82,7 +92,7 @@ export class Store {
 
   /** For reading, once all that was sent is on disk. */
   async reader(): Promise<Git> {
-    if (this.importer?.isOpen) await this.importer.ask('progress written\n');
+    await this.inTurn(async () => this.importer?.isOpen && this.importer.ask('progress written\n'));
     return this.git;
   }
 

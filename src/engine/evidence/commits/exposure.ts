@@ -8,7 +8,7 @@ import { statOf } from '../../../system/files.js';
 import { type Change, isBlob, readBlobs } from '../../../system/git/entries.js';
 import type { Git } from '../../../system/git/git.js';
 import { changesIn, log } from '../../../system/git/history.js';
-import { type Checkpoint, isKept } from '../checkpoints/checkpoint.js';
+import { type Checkpoint, filesWhere, isKept } from '../checkpoints/checkpoint.js';
 import { hasSecretName } from '../file-kinds.js';
 import { foldersOf, wasThereBefore } from '../rescue/arrivals.js';
 import type { FinishedStep } from '../rescue/step.js';
@@ -69,7 +69,7 @@ export async function noteExposed(
   if (!repository || (known.length === 0 && history.commits.length === 0)) return;
 
   const changes = changesIn(history.commits).filter(({ to }) => isBlob(to));
-  const ignored = [...before.files, ...before.swept].filter(
+  const ignored = [...filesWhere(before, ({ isIgnored }) => isIgnored), ...before.swept].filter(
     ([, { owner, isIgnored }]) => owner === 'user' && isIgnored,
   );
   const [paths, ids] = [

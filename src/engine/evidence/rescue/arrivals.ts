@@ -1,4 +1,5 @@
 // A file that changed across a turn can still be the user's: moved, copied, un-ignored or taken out of a stash.
+
 import { basename, join } from 'node:path';
 import fs from 'fs-extra';
 import { statOf } from '../../../system/files.js';
@@ -6,7 +7,7 @@ import { type Change, changesBetween, checkedOutBytes, isPlainFile, isSame } fro
 import type { Git } from '../../../system/git/git.js';
 import { hasObject } from '../../../system/git/history.js';
 import { allChanges, committedChanges, findMoves } from '../changes.js';
-import { type Checkpoint, isKept, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
+import { type Checkpoint, filesWhere, isKept, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
 import type { Workspace } from '../workspace.js';
 import { usersFilesBefore } from './files.js';
 import { hasAnyOfYourLines, keepsYourLines } from './lines.js';
@@ -23,8 +24,8 @@ export function wasThereBefore(path: string, time: number): boolean {
 }
 
 /** The ignored folders that belong to `owner`. */
-export const foldersOf = ({ files }: Checkpoint, owner: LooseFile['owner']): string[] =>
-  [...files].flatMap(([path, file]) => (file.now?.mode === NAMED_ONLY.folder && file.owner === owner ? path : []));
+export const foldersOf = (checkpoint: Checkpoint, owner: LooseFile['owner']): string[] =>
+  filesWhere(checkpoint, (file) => file.now?.mode === NAMED_ONLY.folder && file.owner === owner).map(([path]) => path);
 
 export async function findUsersArrivals(
   workspace: Workspace,
@@ -32,14 +33,16 @@ export async function findUsersArrivals(
   after: Checkpoint,
 ): Promise<string[]> {
   const { before } = step;
-  const changed = [...after.files].filter(
-    ([path, file]) => file.owner !== 'user' && file.now && !isSame(before.files.get(path)?.now ?? file.base, file.now),
+  const changed = filesWhere(
+    after,
+    (file, path) => file.owner !== 'user' && file.now && !isSame(before.files.get(path)?.now ?? file.base, file.now),
   );
   if (changed.length === 0) return [];
-  const mine = usersFilesBefore(step);
   const absolute = (path: string): string => join(workspace.top, path);
+  const newIds = new Set(changed.map(([, { now }]) => now?.id));
+  const originals = usersFilesBefore(step, ({ now, staged }) => newIds.has(now?.id) || newIds.has(staged?.id));
   const ids = new Set(
-    [...mine.values(), ...before.swept.values()].flatMap((file) =>
+    [...originals.values(), ...before.swept.values()].flatMap((file) =>
       isKept(file) ? [file.now.id, file.staged?.id] : [],
     ),
   );
@@ -52,24 +55,22 @@ export async function findUsersArrivals(
   const old = arrived.filter(
     (path) => wasThereBefore(absolute(path), before.time) && !own.some((folder) => path.startsWith(folder)),
   );
-  const hasVanished = [...mine.keys()].some((path) => !after.files.get(path)?.now);
-  if (old.length > 0 || (arrived.length > 0 && hasVanished)) {
+  const vanished = usersFilesBefore(step, (_, path) => !after.files.get(path)?.now);
+  if (old.length > 0 || (arrived.length > 0 && vanished.size > 0)) {
     const sources = await workspace.sources();
     const isIntact = await hasObject(sources.store, before.id);
     const committed = await committedChanges(sources, before, after);
     const moves = isIntact ? await findMoves(sources, allChanges(before, after, committed)) : new Map<string, string>();
+    // A tracked file that was moved may have been edited past what git takes for a rename.
+    const renamed = new Set(
+      filesWhere(after, ({ now, base, owner }) => base && !now && owner !== 'user').map(([path]) => basename(path)),
+    );
     // One that HEAD had is old too, when a reset makes it uncommitted.
-    found.push(...old.filter((path) => !moves.has(path) && !committed.has(path) && !isRenamed(path, after)));
-    found.push(...arrived.filter((path) => mine.has(moves.get(path) ?? '')));
+    found.push(...old.filter((path) => !moves.has(path) && !committed.has(path) && !renamed.has(basename(path))));
+    found.push(...arrived.filter((path) => vanished.has(moves.get(path) ?? '')));
   }
   return [...found, ...(await findStashed(workspace, before, new Map(changed)))];
 }
-
-/** A tracked file that was moved, and edited past what git takes for a rename. */
-const isRenamed = (path: string, { files }: Checkpoint): boolean =>
-  [...files].some(
-    ([other, { now, base, owner }]) => base && !now && owner !== 'user' && basename(other) === basename(path),
-  );
 
 const stashChanges = new Map<string, Change[]>();
 

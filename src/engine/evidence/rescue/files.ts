@@ -9,7 +9,7 @@ import { hasObject } from '../../../system/git/history.js';
 import { listSome } from '../../../system/text.js';
 import { allChanges, committedChanges, findMoves } from '../changes.js';
 import type { Checkpoint, LooseFile, SweptFile } from '../checkpoints/checkpoint.js';
-import { isKept } from '../checkpoints/checkpoint.js';
+import { filesWhere, isKept } from '../checkpoints/checkpoint.js';
 import { isBuildFolder, isByProduct } from '../file-kinds.js';
 import { type Fate, fateOf, type Touched } from './fate.js';
 import { freshFolder, type Version, writeVersions } from './put-back.js';
@@ -19,20 +19,25 @@ import { reportFates } from './wording.js';
 export type Judged = Touched & { fate: Fate };
 
 /** The user's files as they were before the step, with those of an earlier commit that is now gone. */
-export function usersFilesBefore({ before, history, spared }: FinishedStep): Map<string, LooseFile> {
-  const files = new Map<string, LooseFile>();
-  for (const [path, file] of before.swept)
-    if (file.isIgnored || history.isUnrelated || history.dropped.some(({ sha }) => sha === file.sweptIn))
-      files.set(path, file);
-  for (const [path, file] of before.files) if (file.owner === 'user' && !spared?.has(path)) files.set(path, file);
-  return files;
+export function usersFilesBefore(
+  { before, history, spared }: FinishedStep,
+  test: (file: LooseFile, path: string) => boolean,
+): Map<string, LooseFile> {
+  const isUncommittedAgain = (file: SweptFile): boolean =>
+    Boolean(file.isIgnored || history.isUnrelated) || history.dropped.some(({ sha }) => sha === file.sweptIn);
+  return new Map([
+    ...[...before.swept].filter(
+      ([path, file]) => before.files.get(path)?.owner !== 'user' && isUncommittedAgain(file) && test(file, path),
+    ),
+    ...filesWhere(before, (file, path) => file.owner === 'user' && !spared?.has(path) && test(file, path)),
+  ]);
 }
 
 /** Resolves to the paths that are back. */
 export async function rescueFiles(context: RescueContext, step: FinishedStep, after: Checkpoint): Promise<string[]> {
   const { workspace, recorder } = context;
   const { before, label } = step;
-  const mine = usersFilesBefore(step);
+  const mine = usersFilesBefore(step, (file, path) => after.files.get(path) !== file);
   const corrections = new Map<string, Partial<LooseFile>>();
   const touched: Touched[] = [];
   for (const [path, file] of mine) {
@@ -148,8 +153,9 @@ export async function copyLostByProducts(
   after: Checkpoint,
 ): Promise<void> {
   const { workspace, recorder, copiesDir } = context;
-  const gone = [...before.files].filter(
-    ([path, file]) =>
+  const gone = filesWhere(
+    before,
+    (file, path) =>
       file.owner === 'by-product' &&
       isKept(file) &&
       !file.isIgnored &&

@@ -8,6 +8,7 @@ import { hasObject } from '../../../system/git/history.js';
 import { listSome } from '../../../system/text.js';
 import { committedChanges } from '../changes.js';
 import type { Checkpoint, LooseFile } from '../checkpoints/checkpoint.js';
+import { filesWhere } from '../checkpoints/checkpoint.js';
 import { listStashes } from '../checkpoints/git-facts.js';
 import { restoreStash } from '../checkpoints/stash-copies.js';
 import { freshFolder, type Version, writeVersions } from './put-back.js';
@@ -23,8 +24,9 @@ export async function rescueIndex(
   after: Checkpoint,
 ): Promise<string[]> {
   const { workspace, recorder, copiesDir } = context;
-  const differing = [...before.files].filter(
-    ([path, file]) =>
+  const differing = filesWhere(
+    before,
+    (file, path) =>
       file.owner === 'user' &&
       !spared?.has(path) &&
       !isSame(inIndex(file, file.base), inIndex(after.files.get(path), file.base)),
