@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import { commitLeftovers } from '../engine/evidence/commits/commit-work.js';
+import { examine } from '../engine/turn/examine.js';
 import type { Unsealed } from '../engine/turn/put-back.js';
 import { restoreSealed } from '../engine/turn/put-back.js';
 import type { Evidence, SettleContext } from '../engine/turn/settle.js';
-import { examine, NO_EVIDENCE, settle } from '../engine/turn/settle.js';
+import { NO_EVIDENCE, settle } from '../engine/turn/settle.js';
 import type { JobPlace } from '../job/job.js';
 import type { Recorder } from '../job/journal/recorder.js';
 import type { OpenTurn } from '../job/journal/state.js';

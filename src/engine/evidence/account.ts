@@ -1,6 +1,7 @@
 import type { JobState } from '../../job/journal/state.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
 import { repositoryChanges } from './repository-changes.js';
+import { claimLateWork } from './rescue/after-crash.js';
 import { findUsersArrivals } from './rescue/arrivals.js';
 import { copyLostByProducts, rescueFiles } from './rescue/files.js';
 import { rescueIndex, rescueStashes } from './rescue/index-and-stash.js';
@@ -25,5 +26,6 @@ export async function accountFor(
   await workspace.revise(new Map(arrivals.map((path) => [path, { owner: 'user', wasFound: 'copy' }])));
   await copyLostByProducts(context, step, await latest());
   const staged = await rescueIndex(context, step, await latest());
+  await claimLateWork(context, step, await latest());
   return { after: await latest(), rescued: [...new Set([...files, ...staged])] };
 }

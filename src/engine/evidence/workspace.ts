@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import fs from 'fs-extra';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { isSame, MODES } from '../../system/git/entries.js';
 import { Git } from '../../system/git/git.js';
 import { operationIn } from '../../system/git/health.js';
 import { Repository } from '../../system/git/repository.js';
@@ -14,12 +13,12 @@ import {
   filesWhere,
   type LooseFile,
   type Owner,
-  ownerAfter,
   type SweptFile,
 } from './checkpoints/checkpoint.js';
 import { type Facts, GitFacts } from './checkpoints/git-facts.js';
 import { Keeper } from './checkpoints/keeper.js';
-import { Lister, type Listing } from './checkpoints/listing.js';
+import { Lister } from './checkpoints/listing.js';
+import { readFiles } from './checkpoints/read-files.js';
 import { loadCheckpoint, savedForm } from './checkpoints/saved-form.js';
 import { isStashKept, keepStash } from './checkpoints/stash-copies.js';
 import type { Store } from './checkpoints/store.js';
@@ -174,13 +173,13 @@ export class Workspace {
     const stasher = this.options.steps.size > 0 ? 'agent' : by;
     const owned = stashes.map((stash) => ({
       ...stash,
-      owner:
-        old?.stashes.find(({ sha }) => sha === stash.sha)?.owner ??
-        (isStashKept(this.store.dir, stash) ? 'user' : stasher),
+      owner: isStashKept(this.store.dir, stash)
+        ? 'user'
+        : (old?.stashes.find(({ sha }) => sha === stash.sha)?.owner ?? stasher),
     }));
 
     return this.store.writing(async () => {
-      const files = await this.readFiles(listing, keeper, by);
+      const files = await readFiles(listing, { keeper, previous: old?.files, by, gitOf: (file) => this.gitOf(file) });
       for (const stash of owned) if (stash.owner === 'user') await keepStash(this.gitOf({}), this.store.dir, stash);
       const swept = [...(old?.swept ?? [])].filter(([path]) => by !== 'user' || files.get(path)?.owner !== 'user');
       return this.save({
@@ -224,28 +223,6 @@ export class Workspace {
     return true;
   }
 
-  private async readFiles({ paths, inner }: Listing, keeper: Keeper, by: Owner): Promise<Map<string, LooseFile>> {
-    const previous = this.latest?.files;
-    // Filled in place, since it can be large.
-    const files = (await keeper.keep(paths, previous)) as Map<string, LooseFile>;
-    files.forEach(({ now: found, permissions, modifiedAt, stamp }, path) => {
-      const { base, staged, isIgnored, inside, isUnchecked } = paths.get(path) ?? {};
-      const now = Object.hasOwn(inner, path) ? { mode: MODES.repository, id: inner[path] ?? '' } : found;
-      if (staged === undefined && isSame(now, base) && (isUnchecked || !now)) return void files.delete(path);
-      const old = previous?.get(path);
-      const { owner, yours, wasFound } = ownerAfter(old, { now, base }, by);
-      const file = { now, base, staged, isIgnored, inside, permissions, modifiedAt, stamp, owner, yours, wasFound };
-      files.set(path, old && isAlike(old, file) ? Object.assign(old, { modifiedAt, stamp }) : file);
-    });
-    const held = await keeper.keepStaged(files, (file) => this.gitOf(file));
-    for (const [path, file] of filesWhere(
-      { files },
-      ({ staged, isStagedKept }) => staged && held.has(staged.id) && !isStagedKept,
-    ))
-      files.set(path, { ...file, isStagedKept: true });
-    return files;
-  }
-
   private async save(checkpoint: Omit<Checkpoint, 'id'>): Promise<Checkpoint> {
     const old = this.latest;
     const factsOf = ({ files, time, refs, id, ...facts }: Partial<Checkpoint>): object => facts;
@@ -262,15 +239,6 @@ export class Workspace {
     [this.latest, this.takenAt] = [saved, performance.now()];
     return saved;
   }
-}
-
-function isAlike(a: LooseFile, b: LooseFile): boolean {
-  const sameEntries = isSame(a.now, b.now) && isSame(a.base, b.base) && isSame(a.yours, b.yours);
-  const sameIndex =
-    a.staged === b.staged || (Boolean(a.staged) && isSame(a.staged ?? undefined, b.staged ?? undefined));
-  return (
-    sameEntries && sameIndex && a.owner === b.owner && a.isIgnored === b.isIgnored && a.permissions === b.permissions
-  );
 }
 
 /** For when the store has been deleted: who owns what is still known, but not what only the store had. */

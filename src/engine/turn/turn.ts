@@ -17,10 +17,11 @@ import { type CallRequest, callAgent } from './call.js';
 import { prdFiles } from './checklists.js';
 import { parseClaim } from './claim.js';
 import type { Environment } from './environment.js';
+import { examine } from './examine.js';
 import { restoreSealed } from './put-back.js';
 import { sessionFor, sessionKeyOf } from './sessions.js';
 import type { SettleContext } from './settle.js';
-import { examine, NO_EVIDENCE, settle } from './settle.js';
+import { NO_EVIDENCE, settle } from './settle.js';
 import { withoutStatusBlock } from './status-block.js';
 
 export interface TurnContext extends SettleContext, Environment, Omit<CallContext, keyof SettleContext> {

@@ -101,7 +101,7 @@ const SETTINGS = {
     group: 'Limits',
     short: 'n',
     env: 'MAX_LOOPS',
-    help: 'iterations per phase and run, 0 for no cap (default: 20 for a loop, at least 30 for a plan)',
+    help: 'iterations per phase and run, 0 for no cap (default: 20 for a loop, none for a queue; for a plan, twice its open tasks plus 10, and at least 30)',
   },
   maxStalls: { type: 'count', group: 'Limits', default: 3, help: 'turns in a row without progress, 0 for no limit' },
   maxCost: { type: 'dollars', group: 'Limits', help: 'budget of the job in US dollars, over all its runs' },
@@ -112,7 +112,7 @@ const SETTINGS = {
     type: 'duration',
     group: 'Limits',
     default: '10m',
-    help: 'silence that ends a turn; three times that while the agent is busy',
+    help: 'silence that ends a turn; three times that while the agent is busy, or where its stream cannot tell',
   },
 
   onFailure: {

@@ -2,7 +2,8 @@
 
 import { basename, dirname, join } from 'node:path';
 import fs from 'fs-extra';
-import { statOf } from '../../../system/files.js';
+import { readOriginal } from '../../../job/seal/originals.js';
+import { listDir, statOf } from '../../../system/files.js';
 import { applyEdit, checkedOutBytes, type Entry, isPlainFile, isSame, MODES } from '../../../system/git/entries.js';
 import type { Git } from '../../../system/git/git.js';
 import { hasObject } from '../../../system/git/history.js';
@@ -11,7 +12,7 @@ import type { FileChange } from '../changes.js';
 import { isKept, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
 import { KEEP_LIMITS } from '../checkpoints/keeper.js';
 import { hasSecretName, isByProduct, isRebuildable } from '../file-kinds.js';
-import { hasAnyOfYourLines, keepsYourLines } from './lines.js';
+import { hasAnyOfYourLines, keepsMostOfYourLines, keepsYourLines } from './lines.js';
 
 export type Fate =
   /** Nothing of the user's is gone. */
@@ -34,6 +35,8 @@ export interface Aftermath {
   gitOf(file: LooseFile): Git;
   /** The words of the step's task, which may ask for a file to go. */
   task: string;
+  /** After a crash: what was written later than this may be the user's newer work. */
+  agentGoneBy?: number;
 }
 
 export interface Touched {
@@ -101,12 +104,21 @@ async function fateOfEdited(
   const versions = { base: await read(file.base), yours, now: fs.readFileSync(join(aftermath.top, path)) };
   const { base, now } = versions;
 
-  const merged = base.length > 0 ? await applyEdit(aftermath.store, { onto: now, base, edited: yours }) : undefined;
+  const isLate = fs.statSync(join(aftermath.top, path)).ctimeMs > (aftermath.agentGoneBy ?? Number.POSITIVE_INFINITY);
+  const merged =
+    !isLate && base.length > 0 ? await applyEdit(aftermath.store, { onto: now, base, edited: yours }) : undefined;
   if (merged && !merged.equals(now) && !keepsYourLines(versions)) return { is: 'merged', bytes: merged };
   if (merged || keepsYourLines(versions)) {
     const isCommitted = committed && (!loose || keepsYourLines({ ...versions, now: await read(committed.to) }));
     return isCommitted ? { is: 'committed' } : { is: 'safe' };
   }
-  if (!file.base && hasSecretName(path)) return { is: 'restored', displaces: true };
+  const isWiped = (): boolean => !keepsMostOfYourLines(versions) || isCopyOfExample(join(aftermath.top, path), now);
+  if (!isLate && !file.base && hasSecretName(path) && isWiped()) return { is: 'restored', displaces: true };
   return { is: 'copied', isTakenOver: !hasAnyOfYourLines(versions) };
+}
+
+/** As after `cp .env.example .env`. */
+function isCopyOfExample(path: string, bytes: Buffer): boolean {
+  const examples = listDir(dirname(path)).filter((name) => /example|sample|template|dist|default/.test(name));
+  return examples.some((name) => readOriginal(join(dirname(path), name))?.bytes.equals(bytes));
 }

@@ -71,6 +71,7 @@ export async function rescueFiles(context: RescueContext, step: FinishedStep, af
     hasGit: Boolean(workspace.repository),
     gitOf: (file: LooseFile) => workspace.gitOf(file),
     task: step.task ?? '',
+    agentGoneBy: step.agentGoneBy,
   };
   const judged: Judged[] = [];
   for (const one of touched) {

@@ -41,3 +41,10 @@ export function hasAnyOfYourLines(versions: Versions): boolean {
   const text = linesOf(versions.now).join('\n');
   return addedLines(versions).some((line) => /[\w\x80-\xff]{2}/.test(line) && text.includes(line.trim()));
 }
+
+/** An edit of a value leaves most of a file of settings as it was. */
+export function keepsMostOfYourLines(versions: Versions): boolean {
+  const present = new Set(linesOf(versions.now));
+  const added = addedLines(versions).filter((line) => !line.startsWith('#'));
+  return added.filter((line) => present.has(line)).length > added.length / 2;
+}

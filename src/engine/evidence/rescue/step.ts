@@ -20,6 +20,8 @@ export interface FinishedStep {
   task?: string;
   /** It deleted the job's folder, as `git clean -fdx` does. */
   hasDeletedJob?: boolean;
+  /** After a crash: the last sign of life of the agent. */
+  agentGoneBy?: number;
   /** Paths that changed for another reason than the step. */
   spared?: ReadonlySet<string>;
 }

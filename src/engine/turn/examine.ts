@@ -1,0 +1,106 @@
+import { join } from 'node:path';
+import type { JobPlace } from '../../job/job.js';
+import { protectedBy } from '../../job/seal/protect.js';
+import type { Seal } from '../../job/seal/seal.js';
+import { changesIn, type History } from '../../system/git/history.js';
+import { listSome } from '../../system/text.js';
+import { accountFor } from '../evidence/account.js';
+import { committedChanges } from '../evidence/changes.js';
+import type { Checkpoint } from '../evidence/checkpoints/checkpoint.js';
+import { type CommitContext, commitSelection, wordingFrom } from '../evidence/commits/commit-work.js';
+import type { ExposureContext } from '../evidence/commits/exposure.js';
+import { noteExposed } from '../evidence/commits/exposure.js';
+import { branchOf, hasSwitched, historyOf } from '../evidence/own-branch.js';
+import { restoreProtected, type Unsealed } from './put-back.js';
+
+export interface ExamineContext extends CommitContext {
+  job: JobPlace;
+  state: CommitContext['state'] & ExposureContext['state'];
+}
+
+export interface EndedTurn extends Unsealed {
+  seal: Seal;
+  before: Checkpoint;
+  /** What protected files go back to. Missing when edits to them are accepted. */
+  protectedAt?: Checkpoint;
+  task?: string;
+  /** After a crash: the last sign of life of the agent. */
+  agentGoneBy?: number;
+}
+
+/** What a turn did, once what it may not do has been undone. */
+export interface Findings {
+  after: Checkpoint;
+  history: History;
+  putBack: string[];
+  rescued: string[];
+  /** What its commits changed, apart from what was put back. */
+  committed: string[];
+}
+
+/** Restores protected files and the user's work. Safe to repeat, which is how a turn is settled after a crash. */
+export function examine(context: ExamineContext, turn: EndedTurn): Promise<Findings> {
+  const { workspace, recorder } = context;
+  const { seal, before, protectedAt, task, hasDeletedJob } = turn;
+  const label = `Turn ${seal.sealed.turn}`;
+  return workspace.alone(async () => {
+    let found = await workspace.checkpoint('agent');
+    let history = await historyOf(workspace, before, found);
+    const edited =
+      protectedAt && !history.isUnrelated ? await restoreProtected(context, seal.sealed, protectedAt, found) : [];
+    if (edited.length > 0) found = await workspace.checkpoint('agent');
+
+    const isProtected =
+      protectedAt && seal.sealed.protect.length > 0
+        ? protectedBy(seal.sealed.protect, workspace.top, workspace.dir)
+        : () => false;
+    const paths = [...new Set(changesIn(history.commits).map(({ path }) => path))].filter(
+      (path) => !workspace.scope.excludes(path),
+    );
+    const forbidden = history.isUnrelated
+      ? []
+      : paths.filter((path) => isProtected(path) || seal.guarded.includes(join(workspace.top, path)));
+    if (forbidden.length > 0) {
+      await commitRestored(context, turn, found, forbidden);
+      found = await workspace.checkpoint('agent');
+      history = await historyOf(workspace, before, found);
+    }
+
+    const step = {
+      label,
+      owner: 'agent',
+      before,
+      history,
+      task,
+      hasDeletedJob,
+      agentGoneBy: turn.agentGoneBy,
+    } as const;
+    const { after, rescued } = await accountFor(context, step, found);
+    if (hasSwitched(before, after))
+      recorder.report(`The agent switched from ${branchOf(before)} to ${branchOf(after)}.`);
+    await noteExposed(context, step, after);
+    const putBack = [...new Set([...turn.putBack, ...edited, ...forbidden.map((path) => join(workspace.top, path))])];
+    return { after, history, putBack, rescued, committed: paths.filter((path) => !forbidden.includes(path)) };
+  });
+}
+
+/** Adds a commit that gives those paths the content they had before the turn. No file on disk is touched. */
+async function commitRestored(
+  context: ExamineContext,
+  { seal, before }: EndedTurn,
+  after: Checkpoint,
+  paths: readonly string[],
+): Promise<void> {
+  const { workspace, recorder, render, settings } = context;
+  const changes = await committedChanges(workspace, before, after);
+  const entries = new Map(
+    paths.flatMap((path) => (changes.has(path) ? [[path, changes.get(path)?.from] as const] : [])),
+  );
+  const wording = wordingFrom(render('commit/restore', { paths }), seal.sealed.phase);
+  const { refusal } = await commitSelection(context, { paths: [], entries }, wording);
+  if (refusal) recorder.report(`The protected files are restored, but git refused to commit that:\n${refusal}`);
+  if (!settings.commit)
+    recorder.report(
+      `The agent committed protected files. Their restoring is left for you to commit: ${listSome(paths)}.`,
+    );
+}
