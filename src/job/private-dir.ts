@@ -1,8 +1,11 @@
 // What ralphss keeps out of the work tree, where no push, clone or `git clean` reaches it.
+
 import { basename, join, relative } from 'node:path';
 import fs from 'fs-extra';
+import { isDirectory, listDir } from '../system/files.js';
 import { Repository } from '../system/git/repository.js';
 import { stateDir } from '../system/paths.js';
+import { shellCommand } from '../system/process/shell.js';
 import { hashOf } from '../system/text.js';
 
 export interface PrivateDirs {
@@ -48,7 +51,23 @@ export function privateDirsOf(
 /** Where format 1 kept a job's seals. */
 export const format1SealDir = (jobDir: string): string => join(stateDir(), 'seals', hashOf(jobDir));
 
-/** Forgets a job's checkpoints and seals, so that a new job of the same name starts fresh. */
-export function discardPrivateFiles(job: { dir: string; root: string }): void {
-  for (const dir of [privateDirsOf(job).job, format1SealDir(job.dir)]) fs.removeSync(dir);
+/** A seal that no run holds means that a crash left a turn open. */
+export const openSeals = ({ seals }: PrivateDirs): string[] =>
+  listDir(seals).filter((name) => /^turn-\d+\.json$/.test(name));
+
+/** Forgets a job's checkpoints and seals, so that a new job of the same name starts fresh. Returns what to tell the user. */
+export function discardPrivateFiles(job: { dir: string; root: string }): string[] {
+  const dirs = privateDirsOf(job);
+  // Nobody has looked yet at what that turn did to the user's files.
+  const kept =
+    openSeals(dirs).length > 0 && isDirectory(dirs.store)
+      ? join(dirs.copies, `checkpoints-${Date.now()}.git`)
+      : undefined;
+  if (kept) fs.moveSync(dirs.store, kept);
+  for (const dir of [dirs.job, format1SealDir(job.dir)]) fs.removeSync(dir);
+  if (!kept) return [];
+  const look = shellCommand(['git', '--git-dir', kept, 'log', '--all', '--format=%h %cd', '--name-status']);
+  return [
+    `${basename(job.dir)} had been killed during a turn, so its checkpoints are kept. If a file of yours is missing, see \`${look}\`.`,
+  ];
 }

@@ -3,6 +3,7 @@ import type { EndReason } from '../job/journal/ending.js';
 import type { JobEvent } from '../job/journal/events.js';
 import type { ShownSpend, Spend, Usage } from '../job/journal/usage.js';
 import { placeOf } from '../job/load.js';
+import { reviveJobs } from '../job/seal/revive.js';
 import { templatesFor } from '../job/templates.js';
 import { parsePlan as parseAll } from '../plan/parse.js';
 import { type RunOptions, runJob as runPlace } from '../run/run-job.js';
@@ -110,5 +111,6 @@ export async function outcomeOf(options: RunOptions): Promise<Outcome> {
 
 /** Runs or resumes a job. It rejects only if the job cannot start, or `onEvent` throws. */
 export async function runJob({ job, cwd = process.cwd(), settings, onEvent, signal }: RunJobOptions): Promise<Outcome> {
+  reviveJobs(cwd);
   return outcomeOf({ job: placeOf(findJobDir(cwd, job), cwd), flags: settings, onEvent, signal });
 }

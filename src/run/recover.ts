@@ -54,7 +54,14 @@ export function unsealAfterCrash({ job, seals, recorder, accept, wasAtWork }: Un
         ? lastSeen + ORPHAN_LIFE_MS
         : Math.max(beat + HEARTBEAT_MS, lastSeen, ...ticks);
     const unsealed = seal ? restoreSealed(job, recorder, seal, accept) : { putBack: [], hasDeletedJob: false };
-    return { turn, seal, lastSeen, agentGoneBy, ...unsealed };
+    return {
+      turn,
+      seal,
+      lastSeen,
+      agentGoneBy,
+      ...unsealed,
+      hasDeletedJob: unsealed.hasDeletedJob || seals.wasRevived,
+    };
   });
 }
 

@@ -45,5 +45,5 @@ export async function writeJob(draft: Draft, force = false): Promise<void> {
   } finally {
     lock?.release();
   }
-  discardPrivateFiles({ dir: fs.realpathSync(dir), root });
+  draft.warnings.push(...discardPrivateFiles({ dir: fs.realpathSync(dir), root }));
 }

@@ -33,13 +33,14 @@ const clean: Handler<{ dryRun?: boolean; force?: boolean; yes?: boolean }> = asy
   for (const job of doomed) {
     const { name, overview } = job;
     const { copies } = privateDirsOf(job);
-    await removeJob(job);
+    const warnings = await removeJob(job);
     const kept = (overview?.worktrees ?? []).map(
       (worktree) => `  Its branch ${worktree.branch} stays, in ${worktree.dir}`,
     );
     print([
       `Removed ${name}`,
       ...kept,
+      ...warnings,
       ...(isDirectory(copies) ? [`  The copies of your files stay, in ${copies}`] : []),
     ]);
   }

@@ -4,6 +4,7 @@ import { bullets, findJobDir, findRoot, listJobDirs } from '../../job/find.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import { loadJob, placeOf } from '../../job/load.js';
 import { type Overview, overviewOf } from '../../job/overview.js';
+import { reviveJobs } from '../../job/seal/revive.js';
 import { UserError } from '../../system/errors.js';
 import { isDirectory } from '../../system/files.js';
 import type { Context } from '../context.js';
@@ -16,6 +17,7 @@ export interface ListedJob extends JobPlace {
 
 /** One that was started in another folder of this tree must be within reach of `stop` too. */
 function jobDirsFor(cwd: string): string[] {
+  reviveJobs(cwd);
   return [...new Set([...listJobDirs(findRoot(cwd)), ...jobsWritingAround(cwd).filter(isDirectory)])];
 }
 

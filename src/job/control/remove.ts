@@ -16,13 +16,14 @@ export function whyKept(dir: string, overview: Overview | undefined): string | u
   return holdsRescued ? 'holds copies of files of yours that the agent discarded' : undefined;
 }
 
-/** Refuses a running job. */
-export async function removeJob(job: Pick<JobPlace, 'dir' | 'root'>): Promise<void> {
+/** Refuses a running job. Resolves to what the user should know. */
+export async function removeJob(job: Pick<JobPlace, 'dir' | 'root'>): Promise<string[]> {
   const lock = await Lock.take({ job: job.dir }, job.root);
   try {
     await lock.endOrphans();
-    discardPrivateFiles(job);
+    const warnings = discardPrivateFiles(job);
     fs.removeSync(job.dir);
+    return warnings;
   } finally {
     lock.release();
   }

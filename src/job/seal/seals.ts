@@ -1,9 +1,9 @@
 import { join, resolve } from 'node:path';
 import fs from 'fs-extra';
-import { statOf, writeAtomic } from '../../system/files.js';
+import { isFile, statOf, writeAtomic } from '../../system/files.js';
 import { displayPath, treeTop } from '../../system/paths.js';
 import type { Job, JobPlace } from '../job.js';
-import { JOB_FILE, projectSettingsFiles } from '../layout.js';
+import { JOB_FILE, journalFile, projectSettingsFiles } from '../layout.js';
 import { jobFiles } from './job-files.js';
 import { type Original, readOriginal } from './originals.js';
 import { Seal, type SealedTurn } from './seal.js';
@@ -12,10 +12,14 @@ import { Seal, type SealedTurn } from './seal.js';
 export const HEARTBEAT_MS = 250;
 
 /** Paths inside the project are relative, so that a seal follows a rename. */
-interface SealFile extends SealedTurn {
+export interface SealFile extends SealedTurn {
+  job: { dir: string; root: string };
   guarded: string[];
   originals: Record<string, { base64: string; mode: Original['mode'] }>;
 }
+
+export const spareJournal = (sealsDir: string): string => join(sealsDir, 'events.jsonl');
+export const revivalMark = (sealsDir: string): string => join(sealsDir, 'revived');
 
 /** The seals of the turns that are running, on disk for the run that follows a crash. */
 export class Seals {
@@ -60,19 +64,38 @@ export class Seals {
     ]);
     const file: SealFile = {
       ...sealed,
+      job: { dir: short(this.job.dir), root: short(this.job.root) },
       workDir: short(sealed.workDir),
       guarded: guarded.map(short),
       originals: Object.fromEntries(stored),
     };
     writeAtomic(this.fileOf(sealed.turn), JSON.stringify(file), 0o600);
     this.open.set(sealed.turn, seal);
+    this.linkJournal();
+  }
+
+  /** A second name for the journal, which outlasts a turn that deletes the job and then loses its runner. */
+  private linkJournal(): void {
+    const [journal, link] = [journalFile(this.job.dir), spareJournal(this.dir)];
+    if (statOf(journal)?.ino === statOf(link)?.ino) return;
+    try {
+      fs.rmSync(link, { force: true });
+      fs.linkSync(journal, link);
+    } catch {
+      // Another disk, or one without links. The job is then only safe while its runner lives.
+    }
+  }
+
+  /** Whether the job had to be brought back before this run could find it. */
+  get wasRevived(): boolean {
+    return isFile(revivalMark(this.dir));
   }
 
   /** The seal that a crashed run left on that turn. */
   recover(turn: number): Seal | undefined {
     const file: SealFile | null = fs.readJsonSync(this.fileOf(turn), { throws: false });
     if (!file) return undefined;
-    const { guarded, originals, ...sealed } = file;
+    const { guarded, originals, job: _, ...sealed } = file;
     const whole = (path: string): string => resolve(this.top, path);
     const read = Object.entries(originals).map(
       ([path, { base64, mode }]) => [whole(path), { bytes: Buffer.from(base64, 'base64'), mode }] as const,
@@ -93,7 +116,7 @@ export class Seals {
 
   lift(turn: number): void {
     this.open.delete(turn);
-    fs.rmSync(this.fileOf(turn), { force: true });
+    for (const file of [this.fileOf(turn), revivalMark(this.dir)]) fs.rmSync(file, { force: true });
   }
 
   private fileOf(turn: number): string {

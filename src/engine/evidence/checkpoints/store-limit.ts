@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import fs from 'fs-extra';
 import { liveLocks } from '../../../job/control/lock.js';
 import { rootOfJobDir } from '../../../job/layout.js';
-import { type PrivateDirs, privateDirsAt, privateDirsOf } from '../../../job/private-dir.js';
+import { openSeals, type PrivateDirs, privateDirsAt, privateDirsOf } from '../../../job/private-dir.js';
 import { isDirectory, listDir, sizeOf, statOf } from '../../../system/files.js';
 
 /** For the checkpoints of all the jobs of a project. */
@@ -25,9 +25,10 @@ export function makeRoom(root: string, own: PrivateDirs, ownSize: number, limit:
   const running = liveLocks(root).flatMap(({ job: dir }) =>
     isDirectory(dir) ? privateDirsOf({ dir, root: rootOfJobDir(dir) ?? root }).job : [],
   );
-  for (const { job, store, seals, size } of others) {
-    // A seal means that a crash left a turn open, which cannot be settled without its checkpoint.
-    if (taken + ownSize <= limit || running.includes(job) || listDir(seals).length > 0) continue;
+  for (const other of others) {
+    const { job, store, size } = other;
+    // An open turn cannot be settled without its checkpoint.
+    if (taken + ownSize <= limit || running.includes(job) || openSeals(other).length > 0) continue;
     fs.removeSync(store);
     taken -= size;
   }
