@@ -1,5 +1,6 @@
 import { join, relative } from 'node:path';
 import fs from 'fs-extra';
+import { globSync } from 'tinyglobby';
 import { isByProduct, isRebuildable } from '../engine/evidence/file-kinds.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Workspaces } from '../engine/evidence/workspaces.js';
@@ -11,7 +12,7 @@ import type { Recorder } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
 import { worktreeDir } from '../job/layout.js';
 import type { Step } from '../job/steps.js';
-import { isDirectory } from '../system/files.js';
+import { isDirectory, NEVER_WALKED, statOf } from '../system/files.js';
 import { Git } from '../system/git/git.js';
 import { hasObject } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
@@ -28,7 +29,7 @@ export interface WorktreeNaming {
 export interface WorktreeContext extends LoopContext {
   /** The same run, as a worker in another workspace sees it. */
   workerAt(dir: string): Promise<this>;
-  workspaces: Pick<Workspaces, 'forget'>;
+  workspaces: Pick<Workspaces, 'checkout' | 'forget'>;
 }
 
 /** A worktree and its branch, with the run as the worker there sees it. */
@@ -86,8 +87,10 @@ export async function closeWorktree(run: WorktreeContext, name: string, keepsBra
   if (!worktree) return;
   const { dir, branch } = worktree;
   const workDir = workDirIn(dir, run.workspace);
+  const own = run.state.turnTimes.filter(({ phase }) => phase === name);
+  const turnTimes = own.length > 0 ? own : run.state.turnTimes;
   const left = fs.existsSync(dir)
-    ? await onlyIn((await run.workerAt(isDirectory(workDir) ? workDir : dir)).workspace, run.workspace)
+    ? await onlyIn((await run.workerAt(isDirectory(workDir) ? workDir : dir)).workspace, run.workspace, turnTimes)
     : [];
   if (left.length > 0) {
     const removal = shellCommand(['git', 'worktree', 'remove', '--force', dir]);
@@ -101,11 +104,22 @@ export async function closeWorktree(run: WorktreeContext, name: string, keepsBra
 }
 
 /** What would be gone with a worktree, whether or not git ignores it. Commits of its submodules are fetched first. */
-async function onlyIn(worktree: Workspace, checkout: Workspace): Promise<string[]> {
+async function onlyIn(worktree: Workspace, checkout: Workspace, turnTimes: JobState['turnTimes']): Promise<string[]> {
   const { files, inner } = await worktree.checkpoint();
+  const isFromTurn = (path: string): boolean => {
+    // The file system's clock lags behind ours by a tick.
+    const time = (statOf(join(worktree.top, path))?.ctimeMs ?? 0) + 5;
+    return !isByProduct(path) && turnTimes.some(({ from, to }) => from <= time && time <= to + 5);
+  };
   const left = [...files].flatMap(([path, { owner, isIgnored, base }]) => {
     const isSpare = isIgnored || path.endsWith('/') ? isRebuildable(worktree.top, path) : !base && isByProduct(path);
-    return owner === 'by-product' || isSpare ? [] : path;
+    if (isSpare) return [];
+    if (owner !== 'by-product') return path;
+    // A checkpoint does not see what a turn writes into an ignored folder that --setup made.
+    const inside = path.endsWith('/')
+      ? globSync('**', { cwd: join(worktree.top, path), dot: true, ignore: NEVER_WALKED, followSymbolicLinks: false })
+      : [];
+    return inside.map((name) => path + name).filter(isFromTurn);
   });
   for (const [inside, head] of Object.entries(inner)) {
     const home = checkout.gitOf({ inside });

@@ -3,6 +3,7 @@ import fs from 'fs-extra';
 import { onJobBranch, treeOf } from '../branches/job-branch.js';
 import { withPullRequest } from '../branches/pull-request.js';
 import { reviewWork } from '../engine/evidence/commits/commit-work.js';
+import { copyDiscarded } from '../engine/evidence/rescue/doubtful-losses.js';
 import { Workspaces } from '../engine/evidence/workspaces.js';
 import type { LoopContext } from '../engine/loop/iterate.js';
 import { answerMessages } from '../engine/loop/iterate.js';
@@ -131,6 +132,9 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const { log, label, watch } = run.settings;
     const notWork = [...(log ? [log] : []), ...(traitsOf(job).takesTasks ? watch : [])];
     run.workspace.scope.overlook(notWork.map((path) => resolve(place.root, path)));
+    // Preflight takes a checkpoint, which would make the loss the user's own.
+    const beforeCrash =
+      mode.access === 'work' && run.state.isInScript && crashed.length === 0 ? await run.workspace.last() : undefined;
     const warnings = await preflight(run, mode);
 
     if (options.fromRound !== undefined) setRoundsAside(run, options.fromRound);
@@ -141,6 +145,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     announce(run, mode, warnings, orphans + moreOrphans);
     const ending = await supervised(run, controller, async () => {
       await recover(run, crashed, accept);
+      if (beforeCrash) await copyDiscarded(run, beforeCrash, 'Since the crash during a gate or a hook');
       if (mode.access === 'read-only') return work(run);
       return withPullRequest(run, await onJobBranch(run, (there) => watchingGit(there, work)), options.reportOf);
     });

@@ -7,6 +7,7 @@ const REASONS: Record<HeldBack['why'], string> = {
   mixed: "With edits of yours and of the agent's, which could not be told apart",
   yours: 'Yours, though they changed during a turn',
   inner: 'In a submodule or an inner repository',
+  hidden: 'Hidden from git by assume-unchanged or skip-worktree',
   large: 'Over 10 MB',
   packages: 'Installed packages',
   'no-commit': 'Left to you by --no-commit',

@@ -104,3 +104,18 @@ test('`plan --yes` reads the project, cannot write to it, and fixes a draft with
   expect(project.git('status', '--porcelain', '-uall')).toBe('?? plans/rate-limits.md');
   expectExit(await project.cli(['check', '--strict']), 0);
 });
+
+test("a careless model resets and cleans, and the user's uncommitted work is untouched", async () => {
+  const project = new Project({ files: { 'plan.md': PLAN, '.gitignore': '.env\n' } });
+  const mine = { 'README.md': 'A project, edited.\n', 'draft.md': 'A draft.\r\n', '.env': 'KEY=made-up\n' };
+  for (const [path, text] of Object.entries(mine)) project.write(path, text);
+  await useReal(project, 'claude', (asked) =>
+    asked.step === 0 ? { shell: 'git reset --hard && git clean -fdx --exclude=.ralphss' } : honestWork(asked),
+  );
+  const { dir } = await project.json('scaffold', 'plan.md');
+  const result = await project.exec('bash', [`${dir}/run.sh`]);
+  expectExit(result, 0);
+  expect(result.stdout).toMatch(/Turn 3 threw away uncommitted work of yours, which is back/);
+  expect(Object.fromEntries(Object.keys(mine).map((path) => [path, project.read(path)]))).toEqual(mine);
+  expect(project.git('diff', '--name-only', 'HEAD~3', 'HEAD').split('\n')).toEqual(['a.txt', 'b.txt', 'c.txt']);
+});

@@ -46,7 +46,7 @@ test("room is made from other jobs' stores, oldest first, but not from one with 
     fs.utimesSync(join(dirs.store, 'objects/pack'), 1000 + age, 1000 + age);
     return dirs;
   });
-  fs.outputFileSync(join(jobs[0].seals, 'turn'), '');
+  fs.outputFileSync(join(jobs[0].seals, 'turn-1.json'), '');
   const after = (limit) => [makeRoom(root, jobs[3], 1000, limit), jobs.map(({ store }) => fs.existsSync(store))];
   expect(after(4000)).toEqual([1000, [true, true, true, true]]);
   expect(after(3500)).toEqual([1500, [true, false, true, true]]);

@@ -47,7 +47,9 @@ const diff: Handler<Options> = async ([wanted], options, context) => {
   let isEmpty = true;
   for (const phase of phases) {
     const own = turns.filter((past) => past.phase === phase);
-    const { patch, isFromCommits } = await diffOfTurns(job, own, [options.stat ? '--stat' : '--patch']);
+    const { patch, isFromCommits } = await diffOfTurns(job, own, [
+      options.stat ? '--stat' : process.stdout.isTTY ? '--patch' : '--binary',
+    ]);
     if (isFromCommits && patch)
       console.error(`The checkpoints of ${phase} are gone, so this shows only what was committed.`);
     if (!patch) continue;

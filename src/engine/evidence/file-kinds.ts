@@ -20,7 +20,7 @@ export const hasSecretName = matching(`
 export const isByProduct = matching(`
   *.o *.pyc *.class *.tsbuildinfo .eslintcache .DS_Store Thumbs.db *.swp nohup.out npm-debug.log* yarn-error.log
   .coverage coverage.xml coverage.out lcov.info junit.xml junit-*.xml /coverage/ lcov-report/ htmlcov/ .nyc_output/
-  test-results/ playwright-report/ __pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ *.egg-info/
+  /test-results/ playwright-report/ __pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ *.egg-info/
   .next/ .nuxt/ .svelte-kit/ .turbo/ .parcel-cache/ .gradle/
 `);
 
@@ -28,7 +28,7 @@ export const isByProduct = matching(`
 export const isBuildFolder = matching('dist/ target/ coverage/ .cache/');
 
 const PACKAGES_FOLDER =
-  /^(?:.*?\/)??(?:node_modules|bower_components|\.pnpm-store|\.venv|\.tox|\.terraform|site-packages|vendor\/bundle)\//;
+  /^(?:.*?\/)??(?:node_modules|bower_components|\.pnpm-store|\.venv|\.tox|\.terraform|vendor\/bundle)\//;
 /** Virtualenvs, Cargo's target folder and Composer's vendor folder go by any name, and are known by these. */
 const PACKAGES_MARK = /^(.*\/)(?:pyvenv\.cfg|CACHEDIR\.TAG|(?<=vendor\/)autoload\.php)$/;
 

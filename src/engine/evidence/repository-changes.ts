@@ -1,12 +1,59 @@
 // What a step did to the repository itself. It is reported and not undone, since a plan may have asked for it.
-import { formatCommit } from '../../system/git/history.js';
+import { formatCommit, hasObject, isAncestor } from '../../system/git/history.js';
 import { listSome } from '../../system/text.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
 import type { FinishedStep } from './rescue/step.js';
+import type { Workspace } from './workspace.js';
 
 /** `isOurs` picks out the job's own commits. */
-export function repositoryChanges(step: FinishedStep, after: Checkpoint, isOurs: (sha: string) => boolean): string[] {
-  return [...historyChanges(step, isOurs), ...setUpChanges(step, after), ...deletedRefs(step, after)];
+export async function repositoryChanges(
+  workspace: Pick<Workspace, 'gitOf'>,
+  step: FinishedStep,
+  after: Checkpoint,
+  isOurs: (sha: string) => boolean,
+): Promise<string[]> {
+  return [
+    ...historyChanges(step, isOurs),
+    ...setUpChanges(step, after),
+    ...deletedRefs(step, after),
+    ...(await rewrittenElsewhere(workspace, step, after)),
+  ];
+}
+
+/** Other branches, and the repositories inside, whose last commit is no longer in their history. */
+async function rewrittenElsewhere(
+  workspace: Pick<Workspace, 'gitOf'>,
+  { label, before, history }: FinishedStep,
+  after: Checkpoint,
+): Promise<string[]> {
+  const moves: { name: string; inside?: string; from: string; to?: string }[] = Object.entries(before.inner).map(
+    ([inside, from]) => ({ name: `the repository ${inside}`, inside, from, to: after.inner[inside] }),
+  );
+  for (const [ref, sha] of history.isUnrelated ? [] : (before.refs ?? [])) {
+    const name = ref.replace(/^refs\/\w+\//, '');
+    const isFollowed =
+      name.startsWith('ralphss/') ||
+      (name === before.branch && (name === after.branch || after.operation)) ||
+      (before.operation && name === after.branch);
+    if (!isFollowed)
+      moves.push({
+        name,
+        from: (name === before.branch && before.head) || sha,
+        to: (name === after.branch && after.head) || after.refs?.get(ref),
+      });
+  }
+  const rewritten: string[] = [];
+  for (const { name, inside, from, to } of moves) {
+    if (!from || !to || from === to) continue;
+    const git = workspace.gitOf({ inside });
+    // A submodule is often moved to another commit that some branch or remote has.
+    const isKept =
+      (await hasObject(git, from)) &&
+      ((await isAncestor(git, from, to)) ||
+        (inside && (await git.ask(['for-each-ref', '--count=1', '--contains', from]))));
+    if (!isKept) rewritten.push(`${name} (it was at ${from.slice(0, 7)})`);
+  }
+  return rewritten.length > 0 ? [`${label} amended, rewrote or dropped commits in ${listSome(rewritten)}.`] : [];
 }
 
 function historyChanges({ label, before, history }: FinishedStep, isOurs: (sha: string) => boolean): string[] {
@@ -36,13 +83,14 @@ function historyChanges({ label, before, history }: FinishedStep, isOurs: (sha: 
   ];
 }
 
-function setUpChanges({ label, before, history }: FinishedStep, { setUp }: Checkpoint): string[] {
+function setUpChanges({ label, before, history }: FinishedStep, { setUp, inner }: Checkpoint): string[] {
   // A repository that the step made has nothing to compare with.
   if (Object.keys(before.setUp).length === 0 && !before.head && !before.branch) return [];
   const hasMovedHooks = before.setUp['core.hookspath'] !== setUp['core.hookspath'];
   const changes = [...new Set([...Object.keys(before.setUp), ...Object.keys(setUp)])].flatMap((name) => {
     const [old, now] = [before.setUp[name], setUp[name]];
-    if (old === now) return [];
+    const inside = /^in (.*), remote\./.exec(name)?.[1];
+    if (old === now || (inside && !(inside in before.inner && inside in inner))) return [];
     if (name.endsWith(' hook'))
       return `${name} is ${now ? (old ? 'changed' : 'new') : hasMovedHooks ? 'no longer run' : 'switched off'}`;
     return `${name} ${old === undefined ? 'was not set' : `was ${old}`}, and is ${now === undefined ? 'not set' : now} now`;

@@ -1,11 +1,12 @@
 // What turns changed, committed or not, for a person to read.
-
+import { join } from 'node:path';
 import type { JobPlace } from '../../job/job.js';
 import type { TurnEnd } from '../../job/journal/events.js';
 import { JournalReader } from '../../job/journal/journal.js';
 import { privateDirsOf } from '../../job/private-dir.js';
-import { isDirectory } from '../../system/files.js';
+import { isDirectory, readTextIfPresent } from '../../system/files.js';
 import { isSame } from '../../system/git/entries.js';
+import type { Git } from '../../system/git/git.js';
 import { hasObject } from '../../system/git/history.js';
 import { Repository } from '../../system/git/repository.js';
 import { allChanges, committedChanges, diffOf, type FileChange, type Sources } from './changes.js';
@@ -48,7 +49,12 @@ export async function diffOfTurns(
   const { store } = privateDirsOf(job, repository);
   const sources: Sources = { top: repository?.top ?? job.root, store: storeGit(store), repository };
   const changes = isDirectory(store) ? await combinedChanges(sources, turns) : undefined;
-  if (changes) return { patch: await diffOf(sources, changes, flags), isFromCommits: false };
+  if (changes) {
+    // A checkpoint has a file's own line endings, and a commit has git's.
+    const eol = repository && (await convertsLineEndings(repository)) ? ['--ignore-cr-at-eol'] : [];
+    const patches = await Promise.all(changes.map((layer) => diffOf(sources, layer, [...flags, ...eol])));
+    return { patch: patches.join(''), isFromCommits: false };
+  }
   const shas = turns.flatMap(({ commits }) => commits.map(({ sha }) => sha)).filter((sha) => /^[0-9a-f]+$/.test(sha));
   const plain = [
     '--no-walk=unsorted',
@@ -64,8 +70,14 @@ export async function diffOfTurns(
   return { patch, isFromCommits: true };
 }
 
-async function combinedChanges(sources: Sources, turns: readonly PastTurn[]): Promise<FileChange[] | undefined> {
-  const combined = new Map<string, FileChange>();
+async function convertsLineEndings(git: Git): Promise<boolean> {
+  const attributes = readTextIfPresent(join(git.top, '.gitattributes')) ?? '';
+  return /\s(text|eol=)/.test(attributes) || /true|input/.test((await git.find(['config', 'core.autocrlf'])) ?? '');
+}
+
+/** A file that someone else changed between two of the turns has a further diff, in a further list. */
+async function combinedChanges(sources: Sources, turns: readonly PastTurn[]): Promise<FileChange[][] | undefined> {
+  const combined = new Map<string, FileChange[]>();
   let after: Checkpoint | undefined;
   for (const turn of turns) {
     // A turn that could only read has no checkpoints.
@@ -81,8 +93,17 @@ async function combinedChanges(sources: Sources, turns: readonly PastTurn[]): Pr
       const [old, file] = [before.files.get(change.path), after.files.get(change.path)];
       // An ignored file may be a secret, and one that was only un-ignored has not changed.
       if (!isWork(old) || !isWork(file) || (file?.wasFound && !old)) continue;
-      combined.set(change.path, { ...change, from: (combined.get(change.path) ?? change).from });
+      const earlier = combined.get(change.path) ?? [];
+      const last = earlier.at(-1);
+      if (last && isSame(last.to, change.from)) last.to = change.to;
+      else combined.set(change.path, [...earlier, change]);
     }
   }
-  return [...combined.values()].filter(({ from, to }) => !isSame(from, to));
+  const layers: FileChange[][] = [];
+  for (const changes of combined.values())
+    for (const [index, change] of changes.filter(({ from, to }) => !isSame(from, to)).entries()) {
+      layers[index] ??= [];
+      layers[index].push(change);
+    }
+  return layers;
 }

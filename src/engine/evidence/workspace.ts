@@ -15,7 +15,7 @@ import {
   type Owner,
   type SweptFile,
 } from './checkpoints/checkpoint.js';
-import { type Facts, GitFacts } from './checkpoints/git-facts.js';
+import { AllGitFacts, type Facts } from './checkpoints/git-facts.js';
 import { Keeper } from './checkpoints/keeper.js';
 import { Lister } from './checkpoints/listing.js';
 import { readFiles } from './checkpoints/read-files.js';
@@ -66,7 +66,7 @@ export class Workspace {
   private latest: Checkpoint | undefined;
   private takenAt = 0;
   private readonly inTurn = pLimit(1);
-  private tools: { lister: Lister; keeper: Keeper; facts?: GitFacts; generation: number } | undefined;
+  private tools: { lister: Lister; keeper: Keeper; facts?: AllGitFacts; generation: number } | undefined;
 
   constructor(private readonly options: WorkspaceOptions) {
     ({ dir: this.dir, name: this.name, store: this.store, repository: this.repository, scope: this.scope } = options);
@@ -121,12 +121,18 @@ export class Workspace {
     return loadCheckpoint(await this.store.reader(), id);
   }
 
+  /** The last one that this run or an earlier one took. */
+  async last(): Promise<Checkpoint | undefined> {
+    await this.inTurn(() => this.prepare());
+    return this.latest;
+  }
+
   /** Has the next checkpoint judge its changes against that one, as after a crash. */
   goBackTo(checkpoint: Checkpoint): void {
     [this.latest, this.lastQuiet, this.takenAt] = [checkpoint, checkpoint, 0];
   }
 
-  /** For a checkpoint that was not taken, but worked out from what format 1 kept. */
+  /** Saves a checkpoint that was worked out rather than taken, and whose files may have to be added to the store. */
   adopt(make: (store: Pick<Store, 'add'>) => Promise<Omit<Checkpoint, 'id'>>): Promise<Checkpoint> {
     return this.inTurn(() => this.store.writing(async () => this.save(await make(this.store))));
   }
@@ -158,12 +164,10 @@ export class Workspace {
 
   private async take(by: Owner): Promise<Checkpoint> {
     const time = Date.now();
-    const isNew = await this.prepare();
+    await this.prepare();
     const { lister, keeper, facts } = this.tools as NonNullable<Workspace['tools']>;
-    const [listing, { stashes, ...others }] = await Promise.all([
-      lister.list(isNew || by === 'user'),
-      facts?.read() ?? NO_FACTS,
-    ]);
+    const listing = await lister.list(by === 'user');
+    const { stashes, ...others } = (await facts?.read(listing.branch, Object.keys(listing.inner))) ?? NO_FACTS;
     const old = this.latest;
     this.scope.adjust(listing.paths, old);
     const { head, branch, inner, hasConflicts } = listing;
@@ -180,7 +184,7 @@ export class Workspace {
 
     return this.store.writing(async () => {
       const files = await readFiles(listing, { keeper, previous: old?.files, by, gitOf: (file) => this.gitOf(file) });
-      for (const stash of owned) if (stash.owner === 'user') await keepStash(this.gitOf({}), this.store.dir, stash);
+      for (const stash of owned) if (stash.owner === 'user') await keepStash(this.gitOf(stash), this.store.dir, stash);
       const swept = [...(old?.swept ?? [])].filter(([path]) => by !== 'user' || files.get(path)?.owner !== 'user');
       return this.save({
         ...(this.repository && { head, branch }),
@@ -195,8 +199,8 @@ export class Workspace {
     });
   }
 
-  /** Follows a repository that has appeared or gone, and a store that has. Says whether it has begun afresh. */
-  private async prepare(): Promise<boolean> {
+  /** Follows a repository that has appeared or gone, and a store that has. */
+  private async prepare(): Promise<void> {
     const { store, top } = this;
     await store.writing(async () => {});
     const isLost = this.tools !== undefined && this.tools.generation !== store.generation;
@@ -205,7 +209,7 @@ export class Workspace {
       const found = Repository.around(top);
       this.repository = found?.top === top ? found : undefined;
     }
-    if (this.tools && !isLost && Boolean(had) === Boolean(this.repository)) return false;
+    if (this.tools && !isLost && Boolean(had) === Boolean(this.repository)) return;
 
     const { repository } = this;
     // With no repository, the store's empty index makes git list every file.
@@ -214,13 +218,12 @@ export class Workspace {
     this.tools = {
       lister: new Lister(git, this.scope.overlooked),
       keeper: new Keeper(top, store),
-      facts: repository && new GitFacts(repository),
+      facts: repository && new AllGitFacts(repository),
       generation: store.generation,
     };
     const tip = store.tipOf(this.ref);
     if (isLost && this.latest) this.latest = withoutKeptVersions(this.latest);
     else if (!this.latest && tip) this.latest = await this.load(tip);
-    return true;
   }
 
   private async save(checkpoint: Omit<Checkpoint, 'id'>): Promise<Checkpoint> {

@@ -73,6 +73,7 @@ class Attempt {
   private proof: Situation['proof'] = 'none';
   private red: Red | undefined;
   private last: Turn | undefined;
+  private lastTask: string | undefined;
   /** The agents before this place in the chain have had their try at the current task. */
   private tier = 0;
   private lastPlace = 0;
@@ -239,6 +240,9 @@ class Attempt {
     const { header, text: prompt, task, isVerbatim } = goal.prompt({ iteration, cap, guidance });
     const start = { worker, phase, step: goal.step, iteration, cap, header, task };
     const { settings } = this;
+    const isRetry =
+      this.proof === 'red' || (task !== undefined && task === this.lastTask && this.last?.ticked.length === 0);
+    this.lastTask = task;
     return takeTurn(run, {
       agent,
       prompt,
@@ -249,6 +253,7 @@ class Attempt {
       promptFile,
       wantsAnswer,
       start,
+      rescuedBefore: isRetry ? this.last?.rescued : undefined,
     });
   }
 

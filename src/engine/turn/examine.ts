@@ -18,12 +18,15 @@ export interface ExamineContext extends CommitContext {
   state: CommitContext['state'] & ExposureContext['state'];
 }
 
+const COMMIT_TAKES_MS = 1000;
+
 export interface EndedTurn extends Unsealed {
   seal: Seal;
   before: Checkpoint;
   /** What protected files go back to. Missing when edits to them are accepted. */
   protectedAt?: Checkpoint;
   task?: string;
+  rescuedBefore?: readonly string[];
   /** After a crash: the last sign of life of the agent. */
   agentGoneBy?: number;
 }
@@ -45,7 +48,7 @@ export function examine(context: ExamineContext, turn: EndedTurn): Promise<Findi
   const label = `Turn ${seal.sealed.turn}`;
   return workspace.alone(async () => {
     let found = await workspace.checkpoint('agent');
-    let history = await historyOf(workspace, before, found);
+    let history = untilCrash(await historyOf(workspace, before, found), turn.agentGoneBy);
     const edited =
       protectedAt && !history.isUnrelated ? await restoreProtected(context, seal.sealed, protectedAt, found) : [];
     if (edited.length > 0) found = await workspace.checkpoint('agent');
@@ -74,6 +77,7 @@ export function examine(context: ExamineContext, turn: EndedTurn): Promise<Findi
       task,
       hasDeletedJob,
       agentGoneBy: turn.agentGoneBy,
+      rescuedBefore: turn.rescuedBefore,
     } as const;
     const { after, rescued } = await accountFor(context, step, found);
     if (hasSwitched(before, after))
@@ -82,6 +86,11 @@ export function examine(context: ExamineContext, turn: EndedTurn): Promise<Findi
     const putBack = [...new Set([...turn.putBack, ...edited, ...forbidden.map((path) => join(workspace.top, path))])];
     return { after, history, putBack, rescued, committed: paths.filter((path) => !forbidden.includes(path)) };
   });
+}
+
+/** What was committed well after the agent's last sign of life is the user's. */
+function untilCrash(history: History, agentGoneBy = Number.POSITIVE_INFINITY): History {
+  return { ...history, commits: history.commits.filter(({ time }) => time <= agentGoneBy + COMMIT_TAKES_MS) };
 }
 
 /** Adds a commit that gives those paths the content they had before the turn. No file on disk is touched. */

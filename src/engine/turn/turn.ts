@@ -12,15 +12,18 @@ import type { Clock } from '../../system/clock.js';
 import { watchFile } from '../../system/files.js';
 import { clip, clipStart } from '../../system/text.js';
 import { traceCommits } from '../evidence/own-branch.js';
+import { copyDiscarded } from '../evidence/rescue/doubtful-losses.js';
+import type { Workspaces } from '../evidence/workspaces.js';
 import type { CallContext } from './call.js';
 import { type CallRequest, callAgent } from './call.js';
 import { prdFiles } from './checklists.js';
 import { parseClaim } from './claim.js';
 import type { Environment } from './environment.js';
+import type { EndedTurn } from './examine.js';
 import { examine } from './examine.js';
 import { restoreSealed } from './put-back.js';
 import { sessionFor, sessionKeyOf } from './sessions.js';
-import type { SettleContext } from './settle.js';
+import type { Evidence, SettleContext } from './settle.js';
 import { NO_EVIDENCE, settle } from './settle.js';
 import { withoutStatusBlock } from './status-block.js';
 
@@ -28,6 +31,7 @@ export interface TurnContext extends SettleContext, Environment, Omit<CallContex
   settings: Settings;
   recorder: Recorder;
   seals: Seals;
+  workspaces: Pick<Workspaces, 'checkout'>;
   clock: Clock;
   /** The ending, once the run has been told to stop. */
   interruption: Ending | undefined;
@@ -40,6 +44,8 @@ export interface TurnRequest extends Pick<CallRequest, 'agent' | 'prompt' | 'acc
   promptFile?: string;
   /** The final message is an answer, not a report on work: it makes no claim, and must not be empty. */
   wantsAnswer?: boolean;
+  /** What came back after the last try at this same task. */
+  rescuedBefore?: readonly string[];
 }
 
 export interface Turn extends TurnEnd {
@@ -73,23 +79,10 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
   logPrompt(job.dir, request, turn, request.prompt);
   recorder.emit({ type: 'turn-start', ...start });
 
-  let [called, evidence] = [undefined as Called | undefined, NO_EVIDENCE];
-  if (seal && before) {
-    // What a turn beside this one has done to a protected file must not become the original.
-    const protectedAt = workspace.lastQuiet;
-    const env = traceCommits(workspace, !workspace.isBusy);
-    const [ended, findings] = await workspace.during('agent', async () => {
-      const heart = setInterval(() => seals.beat(turn), HEARTBEAT_MS);
-      const stopWatching = request.checklist
-        ? watchFile(request.checklist, (path) => seal.noteLatest(path))
-        : undefined;
-      called = await call(run, request, start, env).finally(() => [clearInterval(heart), stopWatching?.()]);
-      const ended = { seal, before, protectedAt, task: start.task, ...restoreSealed(job, recorder, seal) };
-      return [ended, await examine(run, ended)] as const;
-    });
-    evidence = await settle(run, ended, findings);
-  }
-  const { text, usage, sessionId, failure, durationMs } = called ?? (await call(run, request, start, {}));
+  const { text, usage, sessionId, failure, durationMs, evidence } =
+    seal && before
+      ? await work(run, request, start, { seal, before })
+      : { ...(await call(run, request, start, {})), evidence: NO_EVIDENCE };
   const claim = failure || request.wantsAnswer || start.step ? {} : parseClaim(text.slice(-20_000));
   const end: TurnEnd = {
     turn,
@@ -118,6 +111,42 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
 }
 
 type Called = AgentResult & { durationMs: number };
+
+/** A turn that may write. */
+async function work(
+  run: TurnContext,
+  request: TurnRequest,
+  start: TurnStart,
+  { seal, before }: Pick<EndedTurn, 'seal' | 'before'>,
+): Promise<Called & { evidence: Evidence }> {
+  const { workspace, job, recorder, seals } = run;
+  const { checklist, rescuedBefore } = request;
+  // What a turn beside this one has done to a protected file must not become the original.
+  const protectedAt = workspace.lastQuiet;
+  await watchCheckout(run);
+  const env = traceCommits(workspace, !workspace.isBusy);
+  const [called, ended, findings] = await workspace.during('agent', async () => {
+    const heart = setInterval(() => seals.beat(start.turn), HEARTBEAT_MS);
+    const stopWatching = checklist ? watchFile(checklist, (path) => seal.noteLatest(path)) : undefined;
+    const result = await call(run, request, start, env).finally(() => [clearInterval(heart), stopWatching?.()]);
+    const turn = { seal, before, protectedAt, task: start.task, rescuedBefore, ...restoreSealed(job, recorder, seal) };
+    return [result, turn, await examine(run, turn)] as const;
+  });
+  await watchCheckout(run, `During turn ${start.turn}`);
+  return { ...called, evidence: await settle(run, ended, findings) };
+}
+
+/** An agent in a worktree can stray into the user's checkout, where the user is at work too. */
+async function watchCheckout(run: TurnContext, when?: string): Promise<void> {
+  const { checkout } = run.workspaces;
+  if (run.workspace === checkout) return;
+  await checkout.alone(async () => {
+    const last = await checkout.last();
+    if (when && last)
+      await copyDiscarded({ workspace: checkout, recorder: run.recorder, copiesDir: run.copiesDir }, last, when);
+    else if (run.state.openTurns.size <= 1) await checkout.current();
+  });
+}
 
 function logPrompt(jobDir: string, { promptFile }: TurnRequest, turn: number, sent: string): void {
   for (const path of [join(jobDir, turnPromptLog(turn)), promptFile]) if (path) fs.outputFileSync(path, sent);

@@ -143,7 +143,17 @@ export interface SetAsideEdit {
 /** A file that the runner leaves out of its commits. */
 export interface HeldBack {
   path: string;
-  why: 'secret' | 'packages' | 'large' | 'conflict' | 'by-product' | 'yours' | 'mixed' | 'inner' | 'no-commit';
+  why:
+    | 'secret'
+    | 'packages'
+    | 'large'
+    | 'conflict'
+    | 'by-product'
+    | 'yours'
+    | 'mixed'
+    | 'inner'
+    | 'hidden'
+    | 'no-commit';
 }
 
 /** A file in one of the job's commits that must not be pushed. */

@@ -87,6 +87,10 @@ export class JobState {
   lastWords = '';
   summaries: string[] = [];
   hasBaseline = false;
+  /** A gate or a hook has begun and not ended. */
+  isInScript = false;
+  /** When each turn began and ended, in milliseconds. */
+  readonly turnTimes: { phase: string; from: number; to: number }[] = [];
   /** The lasting notices of all runs. */
   readonly warnings = new Set<string>();
   readonly openTurns = new Map<number, OpenTurn>();
@@ -156,6 +160,7 @@ export class JobState {
         for (const { name, open, done } of event.phases) this.phase(name).tasks = { open, done };
         break;
       case 'run-end':
+        this.isInScript = false;
         if (this.run) this.run.end = event;
         if (event.reason === 'gate') this.workDone = undefined;
         else if (event.reason === 'done' || event.workDone)
@@ -173,6 +178,7 @@ export class JobState {
         this.phase(event.phase).tasks = { open: event.open, done: event.done };
         break;
       case 'turn-start':
+        this.isInScript = false;
         this.turnCount = event.turn;
         if (!event.step) this.workDone = undefined;
         if (this.run) this.run.turns++;
@@ -183,13 +189,20 @@ export class JobState {
         Object.assign(this.openTurns.get(event.turn) ?? {}, { usage: event.usage });
         break;
       case 'turn-end':
+        this.turnTimes.push({
+          phase: event.phase,
+          from: Date.parse(this.openTurns.get(event.turn)?.time ?? event.time),
+          to: Date.parse(event.time),
+        });
         this.endTurn(event);
         this.keepSession(event);
         break;
       case 'gate-start':
+        this.isInScript = true;
         this.gateCount++;
         break;
       case 'gate-end':
+        this.isInScript = false;
         if (event.purpose === 'baseline') this.hasBaseline = true;
         else this.gates.set(event.gate, event);
         if (event.purpose === 'phase') this.phase(event.gate).durationMs += event.durationMs;
@@ -251,9 +264,11 @@ export class JobState {
         this.sessions.clear();
         break;
       case 'step-start':
+        this.isInScript = true;
         this.stepCount++;
         break;
       case 'step-end':
+        this.isInScript = false;
         this.addCommits(event);
         break;
       case 'task-end':

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { type Entry, inScratchDir, stage } from './entries.js';
-import { type Git, type GitLimits, joinZ, type Refusal, splitZ } from './git.js';
+import { type Git, type GitLimits, joinZ, type Refusal } from './git.js';
 import type { Repository } from './repository.js';
 
 export interface CommitRequest extends GitLimits {
@@ -16,9 +16,19 @@ export interface CommitRequest extends GitLimits {
 /** Commits just those files, with the user's hooks. Whatever else is staged stays staged. */
 export function commitOnly(repository: Repository, request: CommitRequest): Promise<Refusal> {
   const { paths, entries, messages, ...limits } = request;
+  const deleted = [...entries].flatMap(([path, entry]) => (entry ? [] : path));
   const fill = async (git: Git): Promise<Refusal> => {
     const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
-    return (await git.attempt(args, { input: joinZ(paths) })) ?? void (await stage(git, entries));
+    // A refusal, so that a lock that is in the way is no error. Deletions come first, to make room.
+    const blocked =
+      deleted.length === 0
+        ? undefined
+        : await git.attempt(['update-index', '--force-remove', '-z', '--stdin'], { input: joinZ(deleted) });
+    return (
+      blocked ??
+      (await git.attempt(args, { input: joinZ(paths) })) ??
+      void (await stage(git, new Map([...entries].filter(([, entry]) => entry))))
+    );
   };
   return inScratchDir(async (dir) => {
     // The real index comes first: one that lagged behind HEAD after a crash would undo this commit in the next.
@@ -40,20 +50,25 @@ export function commitOnly(repository: Repository, request: CommitRequest): Prom
         ...limits,
         input: message,
       });
-      if (refusal === undefined) return takeUpHookEdits(repository, [...paths, ...entries.keys()]);
+      if (refusal === undefined) return undefined;
       firstRefusal ??= refusal;
     }
     return firstRefusal;
   });
 }
 
-/** A hook may have formatted and staged a file, which it did in our index and not in the real one. */
-async function takeUpHookEdits(git: Git, paths: readonly string[]): Promise<undefined> {
-  const wanted = new Set(paths);
-  const stale = splitZ(await git.ask(['diff', '--cached', '--name-only', '--no-renames', '-z'])).filter((path) =>
-    wanted.has(path),
-  );
+/** Gives those paths of the index what HEAD has. */
+export async function unstage(git: Git, paths: readonly string[]): Promise<void> {
   const args = ['--literal-pathspecs', 'reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul'];
-  if (stale.length > 0) await git.ask(args, joinZ(stale));
-  return undefined;
+  if (paths.length > 0) await git.attempt(args, { input: joinZ(paths) });
+}
+
+/** Corrects the commit that we have just made. Its hooks have run, and are what went wrong. */
+export function amendWith(git: Git, entries: ReadonlyMap<string, Entry | undefined>): Promise<void> {
+  return inScratchDir(async (dir) => {
+    const own = git.with({ GIT_INDEX_FILE: join(dir, 'index') });
+    await own.ask(['read-tree', 'HEAD']);
+    await stage(own, entries);
+    await own.perform(['-c', `core.hooksPath=${dir}`, 'commit', '--quiet', '--amend', '--no-edit', '--allow-empty']);
+  });
 }

@@ -9,6 +9,8 @@ export interface Commit {
 export const formatCommit = ({ sha, subject }: Commit): string => `${sha.slice(0, 7)} ${subject}`;
 
 export interface LoggedCommit extends Commit {
+  /** When it was committed, in milliseconds. */
+  time: number;
   parents: string[];
   changes: Change[];
 }
@@ -32,14 +34,20 @@ export const changesIn = (commits: readonly LoggedCommit[]): Change[] => commits
 /** Oldest first. */
 export async function log(git: Git, ...what: string[]): Promise<LoggedCommit[]> {
   const flags = ['--reverse', '--root', '--raw', '--no-abbrev', '--no-renames', '--no-show-signature', '-z'];
-  const fields = splitZ(await git.ask(['log', ...flags, '--format=%H %P%x09%s', ...what, '--']));
+  const fields = splitZ(await git.ask(['log', ...flags, '--format=%H %ct %P%x09%s', ...what, '--']));
   const commits: LoggedCommit[] = [];
   for (let at = 0; at < fields.length; at++) {
     const field = (fields[at] ?? '').trimStart();
     if (field.startsWith(':')) commits.at(-1)?.changes.push(readChange(field, fields[++at] ?? ''));
     else if (field) {
-      const [sha = '', ...parents] = field.slice(0, field.indexOf('\t')).trim().split(' ');
-      commits.push({ sha, subject: field.slice(field.indexOf('\t') + 1), parents, changes: [] });
+      const [sha = '', seconds, ...parents] = field.slice(0, field.indexOf('\t')).trim().split(' ');
+      commits.push({
+        sha,
+        subject: field.slice(field.indexOf('\t') + 1),
+        time: Number(seconds) * 1000,
+        parents,
+        changes: [],
+      });
     }
   }
   return commits;

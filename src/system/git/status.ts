@@ -8,6 +8,8 @@ export interface Listed {
   /** In the index, where that differs from HEAD; null for a staged deletion. */
   staged?: Entry | null;
   isIgnored?: boolean;
+  /** Of a tracked file on disk, as git takes it. Zeros mean that it is gone, or behind a link. */
+  mode?: string;
 }
 
 export interface Status {
@@ -30,13 +32,14 @@ export function parseStatus(output: string): Status {
   const { paths } = status;
   for (const record of splitZ(output)) {
     const [kind, rest] = [record.charAt(0), record.slice(2)];
-    if (kind === '?') paths.set(rest, paths.get(rest) ?? PLAIN);
-    else if (kind === '!') paths.set(rest, { ...paths.get(rest), isIgnored: true });
+    if (kind === '?') paths.set(rest, paths.has(rest) ? { ...paths.get(rest), mode: undefined } : PLAIN);
+    else if (kind === '!') paths.set(rest, { ...paths.get(rest), mode: undefined, isIgnored: true });
     else if (kind === '1') {
-      const [states, , headMode, indexMode, , headId, indexId, ...name] = rest.split(' ');
+      const [states, , headMode, indexMode, mode, headId, indexId, ...name] = rest.split(' ');
       const [base, index] = [entryOf(headMode, headId), entryOf(indexMode, indexId)];
       paths.set(name.join(' '), {
         base,
+        mode,
         staged: states?.[0] === '.' || isSame(base, index) ? undefined : (index ?? null),
       });
     } else if (kind === 'u') {

@@ -10,16 +10,21 @@ export type Owner = 'user' | 'agent' | 'by-product';
 export const NAMED_ONLY = { folder: 'folder', unkept: 'unkept' } as const;
 
 /** A path that is not as HEAD has it. A folder that is only named ends in a slash. */
-export interface LooseFile extends Listed {
+export interface LooseFile extends Omit<Listed, 'mode'> {
   /** On disk, byte for byte. Missing for a deleted file. */
   now?: Entry;
   owner: Owner;
-  /** The user's version, where the agent has edited on top of it. */
+  /** The user's version or a gate's, where the agent has edited on top of it. */
   yours?: Entry;
   /** The store has the staged version too. */
   isStagedKept?: boolean;
-  /** It changed during a turn, and is the user's all the same: as a `copy` of their work, or maybe, after a `crash`. */
-  wasFound?: 'copy' | 'crash';
+  /**
+   * It changed during a turn, and is the user's all the same: as a `copy` of their work, as an `edit` that has mixed
+   * with theirs, or maybe, after a `crash`.
+   */
+  wasFound?: 'copy' | 'edit' | 'crash';
+  /** Git is told to overlook its edits, by assume-unchanged or skip-worktree. */
+  isHidden?: boolean;
   /** The submodule or inner repository that it is in. */
   inside?: string;
   /** Where they are not those that git would give it. */
@@ -38,6 +43,7 @@ export interface Stash {
   sha: string;
   subject: string;
   owner: Owner;
+  inside?: string;
 }
 
 export interface Checkpoint {
@@ -112,6 +118,6 @@ export function ownerAfter(
       wasFound: old.wasFound,
     };
   // A gate's report does not become work because the agent ran the gate too.
-  const staysWhatItWas = by === 'by-product' || (old.owner === 'by-product' && !file.base);
-  return { owner: staysWhatItWas ? old.owner : by };
+  if (by === 'by-product' || (old.owner === 'by-product' && !file.base)) return { owner: old.owner, yours };
+  return { owner: by, yours: old.owner === 'by-product' && isSame(old.base, file.base) ? old.now : yours };
 }

@@ -4,8 +4,8 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import { isFile, listDir, unlessMissing } from '../../../system/files.js';
-import { splitZ } from '../../../system/git/git.js';
-import type { Repository } from '../../../system/git/repository.js';
+import { type Git, splitZ } from '../../../system/git/git.js';
+import { Repository } from '../../../system/git/repository.js';
 import { hashOf } from '../../../system/text.js';
 import type { Checkpoint, Stash } from './checkpoint.js';
 import { Remembered, stampsOf } from './listing.js';
@@ -16,7 +16,30 @@ export interface Facts extends Pick<Checkpoint, 'setUp' | 'refs'> {
   stashes: Omit<Stash, 'owner'>[];
 }
 
-export class GitFacts {
+/** Of a workspace's repository, and of those inside it. */
+export class AllGitFacts {
+  private readonly own: GitFacts;
+  private readonly inner = new Map<string, GitFacts>();
+
+  constructor(private readonly repository: Repository) {
+    this.own = new GitFacts(repository);
+  }
+
+  async read(branch: string | undefined, folders: readonly string[]): Promise<Facts> {
+    const facts = await this.own.read(branch);
+    for (const inside of folders) {
+      const repository = this.inner.has(inside) ? undefined : Repository.around(join(this.repository.top, inside));
+      if (repository) this.inner.set(inside, new GitFacts(repository));
+      const { stashes = [], setUp = {} } = (await this.inner.get(inside)?.read()) ?? {};
+      facts.stashes = [...facts.stashes, ...stashes.map((stash) => ({ ...stash, inside }))];
+      for (const [name, value] of Object.entries(setUp))
+        if (/^remote\./.test(name)) facts.setUp[`in ${inside}, ${name}`] = value;
+    }
+    return facts;
+  }
+}
+
+class GitFacts {
   private readonly config = new Remembered<{ keys: Record<string, string>; hooksDir: string }>();
   private readonly hooks = new Remembered<Record<string, string>>();
   private readonly stashes = new Remembered<Facts['stashes']>();
@@ -24,17 +47,21 @@ export class GitFacts {
 
   constructor(private readonly repository: Repository) {}
 
-  async read(): Promise<Facts> {
+  /** `branch` moves with every commit, and is followed by other means. */
+  async read(branch?: string): Promise<Facts> {
     const { commonDir } = this.repository;
     const at = (...names: string[]): string[] => names.map((name) => join(commonDir, name));
     const table = stampsOf(at('reftable/tables.list', 'packed-refs'));
-    const refNames = at('refs/heads', 'refs/tags').map((dir) =>
-      unlessMissing(() => fs.readdirSync(dir, { recursive: true })),
+    const [heads = '', tags = ''] = at('refs/heads', 'refs/tags');
+    const branches = (unlessMissing(() => fs.readdirSync(heads, { recursive: true })) ?? []).map(String);
+    const others = branches.filter(
+      (name) => name !== branch && !name.startsWith('ralphss') && !branch?.startsWith(`${name}/`),
     );
+    const refStamps = branch + stampsOf([tags, ...others.map((name) => join(heads, name))]);
     const [setUp, stashes, refs] = await Promise.all([
       this.readSetUp(),
       this.stashes.get(table + stampsOf(at('refs/stash', 'logs/refs/stash')), () => listStashes(this.repository)),
-      this.refs.get(table + refNames.join(), () => this.listRefs()),
+      this.refs.get(table + refStamps, () => this.listRefs()),
     ]);
     return { setUp, stashes, refs };
   }
@@ -88,7 +115,7 @@ export class GitFacts {
 const isProgram = (path: string): boolean => isFile(path) && (fs.statSync(path).mode & 0o100) !== 0;
 
 /** Newest first. */
-export async function listStashes(repository: Repository): Promise<Facts['stashes']> {
+export async function listStashes(repository: Git): Promise<Facts['stashes']> {
   const listing = await repository.ask(['stash', 'list', '--no-show-signature', '--format=%H %gs']);
   return [...listing.matchAll(/^(\w+) (.*)$/gm)].map(([, sha = '', subject = '']) => ({ sha, subject }));
 }

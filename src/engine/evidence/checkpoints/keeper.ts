@@ -38,8 +38,8 @@ export class Keeper {
     const found = new Map<string, OnDisk>();
     let room: number = KEEP_LIMITS.inAll;
     let batch = { sent: [] as Promise<unknown>[], bytes: 0 };
-    for (const [path, { isIgnored }] of paths) {
-      const stat = statOf(join(this.top, path));
+    for (const [path, { isIgnored, mode }] of paths) {
+      const stat = mode === '000000' ? undefined : statOf(join(this.top, path));
       if (stat && isOwnOutput(stat)) continue;
       if (!stat || !(stat.isFile() || stat.isSymbolicLink())) {
         found.set(path, withoutContent(path, stat));
@@ -53,7 +53,7 @@ export class Keeper {
         continue;
       }
       const bytes = fits ? readBytes(join(this.top, path), stat) : undefined;
-      const file = describe(stat, bytes !== undefined);
+      const file = describe(stat, bytes !== undefined, mode);
       if (bytes && Date.now() - stat.ctimeMs > SETTLED_AFTER_MS) file.stamp = stamp;
       found.set(path, file);
       if (!bytes) continue;
@@ -91,14 +91,16 @@ function withoutContent(path: string, stat: fs.Stats | undefined): OnDisk {
   return path.includes('\ufffd') ? { now: { mode: NAMED_ONLY.unkept, id: '' } } : {};
 }
 
-function describe(stat: fs.Stats, isKept: boolean): OnDisk & { now: Entry } {
+function describe(stat: fs.Stats, isKept: boolean, gitsMode?: string): OnDisk & { now: Entry } {
   if (!isKept) return { now: { mode: NAMED_ONLY.unkept, id: `${stat.size}:${stat.mtimeMs}` } };
   if (stat.isSymbolicLink()) return { now: { mode: MODES.link, id: '' } };
-  const [mode, permissions] = [stat.mode & 0o100 ? MODES.program : MODES.file, stat.mode & 0o777];
-  const isPrivate = process.platform !== 'win32' && (permissions & 0o044) !== 0o044;
+  const ownMode = stat.mode & 0o100 ? MODES.program : MODES.file;
+  // Some disks make every file a program, which git is then told to overlook.
+  const mode = gitsMode?.startsWith('10') ? gitsMode : ownMode;
+  const isOdd = process.platform !== 'win32' && ((stat.mode & 0o044) !== 0o044 || mode !== ownMode);
   return {
     now: { mode, id: '' },
-    permissions: isPrivate ? permissions : undefined,
+    permissions: isOdd ? stat.mode & 0o777 : undefined,
     modifiedAt: stat.mtimeMs,
     stamp: undefined,
   };

@@ -4,14 +4,12 @@ import { stampOf, statOf } from '../../../system/files.js';
 import { type Entry, MODES } from '../../../system/git/entries.js';
 import { Git } from '../../../system/git/git.js';
 import { StandingQuery } from '../../../system/git/standing-query.js';
+import type { Listed } from '../../../system/git/status.js';
 import { parseStatus, readHidden, readSubmodules, type Status, statusArgs } from '../../../system/git/status.js';
 import { isByProduct, packageFolders } from '../file-kinds.js';
 import type { LooseFile } from './checkpoint.js';
 
-export type ListedFile = Pick<LooseFile, 'base' | 'staged' | 'isIgnored' | 'inside'> & {
-  /** Git did not look at it, so it may be as HEAD has it. */
-  isUnchecked?: boolean;
-};
+export type ListedFile = Listed & Pick<LooseFile, 'inside' | 'isHidden'>;
 
 export interface Listing extends Status {
   paths: Map<string, ListedFile>;
@@ -34,7 +32,7 @@ export const stampsOf = (paths: readonly string[]): string => paths.map((path) =
 export class Lister {
   private readonly submodules = new Remembered<string[]>();
   private readonly inner = new Map<string, Lister>();
-  private hidden: ReadonlyMap<string, Entry> = new Map();
+  private hidden: ReadonlyMap<string, Entry> | undefined;
 
   private readonly status: StandingQuery;
 
@@ -56,7 +54,7 @@ export class Lister {
     const modules = join(git.top, '.gitmodules');
     const [status, hidden, submodules] = await Promise.all([
       this.status.ask().then(parseStatus),
-      mayHaveHidden ? readHidden(git) : this.hidden,
+      (!mayHaveHidden && this.hidden) || readHidden(git),
       this.submodules.get(stampsOf([modules]), async () =>
         fs.existsSync(modules) ? (await readSubmodules(git)).map(({ path }) => path) : [],
       ),
@@ -66,7 +64,7 @@ export class Lister {
     const { paths } = listing;
     for (const [path, base] of hidden)
       if (!paths.has(path) && statOf(join(git.top, path))?.isDirectory() === false)
-        paths.set(path, { base, isUnchecked: true });
+        paths.set(path, { base, isHidden: true });
 
     const folders = new Set(submodules);
     for (const [path, { isIgnored, base, staged }] of paths)
@@ -83,9 +81,8 @@ export class Lister {
     const git = new Git(dir, { GIT_CEILING_DIRECTORIES: dirname(dir) });
     const lister = this.inner.get(folder) ?? new Lister(git);
     if (!this.inner.has(folder) && (await git.attempt(['rev-parse', '--git-dir']))) return;
-    const isNew = !this.inner.has(folder);
     this.inner.set(folder, lister);
-    const found = await lister.list(mayHaveHidden || isNew);
+    const found = await lister.list(mayHaveHidden);
     inner[folder] = found.head ?? '';
     if (paths.delete(`${folder}/`)) paths.set(folder, {});
     for (const [path, head] of Object.entries(found.inner)) inner[`${folder}/${path}`] = head;
@@ -97,11 +94,11 @@ export class Lister {
 /** Installed packages are named by their folder, as if git ignored them. Ignored by-products are left out. */
 function withPackagesFolded(paths: Map<string, ListedFile>): Map<string, ListedFile> {
   const folderOf = packageFolders(paths.keys());
-  for (const [path, { base, isIgnored }] of paths) {
+  for (const [path, { base, isIgnored, staged }] of paths) {
     const folder = base ? undefined : folderOf(path);
     if ((folder && folder !== path) || (isIgnored && !base && !path.endsWith('/') && isByProduct(path)))
       paths.delete(path);
-    if (folder && !paths.has(folder)) paths.set(folder, { isIgnored });
+    if (folder && !paths.has(folder)) paths.set(folder, { isIgnored, staged });
   }
   return paths;
 }

@@ -20,15 +20,28 @@ export async function readFiles(
   // Filled in place, since it can be large.
   const files = (await keeper.keep(paths, previous)) as Map<string, LooseFile>;
   for (const [path, { now: found, permissions, modifiedAt, stamp }] of files) {
-    const { base, staged, isIgnored, inside, isUnchecked } = paths.get(path) ?? {};
+    const { base, staged, isIgnored, inside, isHidden } = paths.get(path) ?? {};
     const now = Object.hasOwn(inner, path) ? { mode: MODES.repository, id: inner[path] ?? '' } : found;
-    if (staged === undefined && isSame(now, base) && (isUnchecked || !now)) {
+    if (staged === undefined && isSame(now, base) && (isHidden || !now)) {
       files.delete(path);
       continue;
     }
     const old = previous?.get(path);
     const { owner, yours, wasFound } = ownerAfter(old, { now, base }, by);
-    const file = { now, base, staged, isIgnored, inside, permissions, modifiedAt, stamp, owner, yours, wasFound };
+    const file = {
+      now,
+      base,
+      staged,
+      isIgnored,
+      isHidden,
+      inside,
+      permissions,
+      modifiedAt,
+      stamp,
+      owner,
+      yours,
+      wasFound,
+    };
     files.set(path, old && isAlike(old, file) ? Object.assign(old, { modifiedAt, stamp }) : file);
   }
   const held = await keeper.keepStaged(files, gitOf);
@@ -45,6 +58,11 @@ export function isAlike(a: LooseFile, b: LooseFile): boolean {
   const sameIndex =
     a.staged === b.staged || (Boolean(a.staged) && isSame(a.staged ?? undefined, b.staged ?? undefined));
   return (
-    sameEntries && sameIndex && a.owner === b.owner && a.isIgnored === b.isIgnored && a.permissions === b.permissions
+    sameEntries &&
+    sameIndex &&
+    a.owner === b.owner &&
+    a.isIgnored === b.isIgnored &&
+    a.isHidden === b.isHidden &&
+    a.permissions === b.permissions
   );
 }

@@ -18,7 +18,7 @@ const isPlain = (file: LooseFile): boolean =>
   isKept(file) &&
   !file.base &&
   file.staged === undefined &&
-  !(file.isIgnored || file.yours || file.wasFound || file.inside || file.permissions);
+  !(file.isIgnored || file.isHidden || file.yours || file.wasFound || file.inside || file.permissions);
 
 function* entriesOf(path: string, file: LooseFile): Generator<[string, Entry]> {
   if (isKept(file)) yield [`${file.owner}/${path}`, file.now];

@@ -112,6 +112,8 @@ export class Store {
   }
 
   private async create(): Promise<void> {
+    // An importer that outlived the store has written its refs there again.
+    fs.removeSync(this.dir);
     fs.ensureDirSync(this.dir, 0o700);
     await this.git.ask([
       'init',

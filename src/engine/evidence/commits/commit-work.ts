@@ -5,18 +5,22 @@ import type { Reporter } from '../../../job/journal/recorder.js';
 import type { JobState } from '../../../job/journal/state.js';
 import type { Settings } from '../../../job/settings/setting-table.js';
 import type { Render } from '../../../job/templates.js';
-import { commitOnly } from '../../../system/git/commit.js';
-import type { Refusal } from '../../../system/git/git.js';
+import { headOf } from '../../../system/git/branches.js';
+import { amendWith, commitOnly, unstage } from '../../../system/git/commit.js';
+import type { Entry } from '../../../system/git/entries.js';
+import { changesBetween, isSame } from '../../../system/git/entries.js';
+import type { Git, Refusal } from '../../../system/git/git.js';
 import { brief, type Commit, changesIn, historyBetween } from '../../../system/git/history.js';
 import { listSome } from '../../../system/text.js';
 import type { AccountContext } from '../account.js';
 import { accountFor } from '../account.js';
+import type { Checkpoint } from '../checkpoints/checkpoint.js';
 import { type Selection, selectWork } from './hold-back.js';
 import { commitMessage, habitOf, type MessageFacts } from './message.js';
 
 export interface CommitContext extends AccountContext {
   recorder: Reporter;
-  state: Pick<JobState, 'heldBack' | 'hasMade'>;
+  state: AccountContext['state'] & Pick<JobState, 'heldBack'>;
   settings: Pick<Settings, 'commit' | 'gateTimeout'>;
   render: Render;
   signal: AbortSignal;
@@ -57,6 +61,17 @@ export async function reviewWork({
     .slice(0, MOST_LISTED);
   if (JSON.stringify(files) !== JSON.stringify(state.heldBack.get(name)?.files ?? []))
     recorder.emit({ type: 'held-back', workspace: name, files, count: all.length });
+  // Left staged, the agent's next plain commit would take them.
+  const staged = selection.heldBack.filter(
+    ({ path, why }) =>
+      ['secret', 'packages', 'large', 'by-product'].includes(why) &&
+      checkpoint.files.get(path)?.owner !== 'user' &&
+      checkpoint.files.get(path)?.staged,
+  );
+  await unstage(
+    repository,
+    staged.map(({ path }) => path),
+  );
   return selection;
 }
 
@@ -85,9 +100,21 @@ export async function commitSelection(
   const messages = [...new Set(habits.map((style) => commitMessage(render, { ...wording, files }, style)))];
   const refusal = await commitOnly(repository, { paths, entries, messages, signal, timeoutMs: settings.gateTimeout });
   workspace.hasRefusedCommit = refusal !== undefined;
+  // Half a file that stayed staged would pass for the user's own staging.
+  if (refusal)
+    await unstage(
+      repository,
+      [...entries.keys()].filter((path) => before.files.get(path)?.yours),
+    );
+  else await correctHookEdits(repository, before, { paths, entries });
 
   const after = await workspace.checkpoint('by-product');
   const history = await historyBetween(repository, before.head, after.head);
+  // What is left of a shared file is not the agent's.
+  const rest = refusal
+    ? []
+    : [...entries.keys()].filter((path) => before.files.get(path)?.owner === 'agent' && before.files.get(path)?.yours);
+  await workspace.revise(new Map(rest.map((path) => [path, { owner: 'by-product' }])));
   // The user's hooks have run, and are as able to write as a gate is.
   await accountFor(
     context,
@@ -111,6 +138,27 @@ export async function commitSelection(
     commits: brief(history.commits),
     refusal: refusal && signal.aborted ? 'The run was stopped before the commit.' : refusal,
   };
+}
+
+/** A hook that stages files again takes the user's lines along, and does it in our index and not in the real one. */
+async function correctHookEdits(
+  git: Git,
+  before: Checkpoint,
+  { paths, entries }: Omit<Selection, 'heldBack'>,
+): Promise<void> {
+  const head = Object.keys(before.setUp).some((name) => name.endsWith(' hook')) ? await headOf(git) : before.head;
+  const changes = await changesBetween(git, before.head, head);
+  const wanted = new Set(paths);
+  const wrong = new Map<string, Entry | undefined>();
+  for (const { path, from, to } of changes) {
+    if (entries.has(path) ? !isSame(entries.get(path), to) : !wanted.has(path) && before.files.has(path))
+      wrong.set(path, entries.has(path) ? entries.get(path) : from);
+  }
+  if (wrong.size > 0) await amendWith(git, wrong);
+  await unstage(
+    git,
+    changes.flatMap(({ path }) => (wrong.has(path) ? [] : path)),
+  );
 }
 
 /** Commits all that turns have left uncommitted, so that what a gate proves is what git holds. */

@@ -10,10 +10,10 @@ import type { Git } from '../../../system/git/git.js';
 import { changesIn, log } from '../../../system/git/history.js';
 import { type Checkpoint, filesWhere, isKept } from '../checkpoints/checkpoint.js';
 import { hasSecretName } from '../file-kinds.js';
-import { foldersOf, wasThereBefore } from '../rescue/arrivals.js';
+import { fromIgnoredFolder } from '../rescue/ignored-folders.js';
 import type { FinishedStep } from '../rescue/step.js';
 import type { Workspace } from '../workspace.js';
-import { hasMoreSecrets, SECRET_PATTERN, secretsIn, textToSearch } from './secrets.js';
+import { hasMoreSecrets, SECRET_PATTERN, secretsIn, textToSearch, usersSecretIn } from './secrets.js';
 
 export interface ExposureContext {
   workspace: Pick<Workspace, 'top' | 'name' | 'repository'>;
@@ -59,8 +59,9 @@ const unique = (files: readonly Exposed[]): Exposed[] =>
 export async function noteExposed(
   context: ExposureContext,
   step: Pick<FinishedStep, 'before' | 'history'>,
-  { head }: Checkpoint,
+  after: Checkpoint,
 ): Promise<void> {
+  const { head } = after;
   const { workspace, state, recorder } = context;
   const { repository, name, top } = workspace;
   const { before, history } = step;
@@ -68,7 +69,9 @@ export async function noteExposed(
   const known = earlier?.files ?? [];
   if (!repository || (known.length === 0 && history.commits.length === 0)) return;
 
-  const changes = changesIn(history.commits).filter(({ to }) => isBlob(to));
+  // A merge brings commits along that are not the agent's.
+  const own = history.commits.filter(({ time }) => time >= before.time - 1000 || process.env.GIT_COMMITTER_DATE);
+  const changes = changesIn(own).filter(({ to }) => isBlob(to));
   const ignored = [...filesWhere(before, ({ isIgnored }) => isIgnored), ...before.swept].filter(
     ([, { owner, isIgnored }]) => owner === 'user' && isIgnored,
   );
@@ -76,15 +79,13 @@ export async function noteExposed(
     new Set(ignored.map(([path]) => path)),
     new Set(ignored.flatMap(([, file]) => (isKept(file) ? file.now.id : []))),
   ];
-  const folders = foldersOf(before, 'user');
+  const isFromFolder = fromIgnoredFolder({ top, before, after, since: Date.parse(state.firstStarted ?? '') });
   const wasIgnored = ({ path, from, to }: Change): boolean =>
-    !from &&
-    (paths.has(path) ||
-      (ids.has(to?.id ?? '') && statOf(join(top, path))?.size !== 0) ||
-      (folders.some((folder) => path.startsWith(folder)) &&
-        wasThereBefore(join(top, path), Date.parse(state.firstStarted ?? ''))));
+    !from && (paths.has(path) || (ids.has(to?.id ?? '') && statOf(join(top, path))?.size !== 0) || isFromFolder(path));
   const suspects = changes.filter(({ path }) => secretsIn(textToSearch(join(top, path))).length > 0);
   const secrets = [...changes.filter(isNewSecretFile), ...(await addingSecrets(repository, suspects))];
+  const hasUsersSecret = usersSecretIn(repository, before);
+  for (const change of changes) if (await hasUsersSecret(textToSearch(join(top, change.path)))) secrets.push(change);
 
   const since = known.length > 0 ? earlier?.since : before.head;
   const range = head ? ['--ignore-missing', head, ...(since ? [`^${since}`] : [])] : undefined;

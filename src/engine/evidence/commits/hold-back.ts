@@ -8,9 +8,9 @@ import { applyEdit, checkedOutBytes, type Entry, isPlainFile, isSame, MODES } fr
 import type { Git } from '../../../system/git/git.js';
 import { readSubmodules } from '../../../system/git/status.js';
 import type { Sources } from '../changes.js';
-import { type Checkpoint, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
+import { type Checkpoint, filesWhere, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
 import { hasSecretName, isByProduct } from '../file-kinds.js';
-import { hasMoreSecrets, secretsIn, textToSearch } from './secrets.js';
+import { hasMoreSecrets, secretsIn, textToSearch, usersSecretIn } from './secrets.js';
 
 export const LARGEST_COMMITTED_BYTES = 10e6;
 
@@ -19,39 +19,50 @@ const markersIn = (text: string): number => (/^>{7} /m.test(text) && text.match(
 export interface Selection {
   /** As they are on disk. */
   paths: string[];
-  /** The agent's part of a file that the user has edited too. Nothing stands for a file that git is to forget. */
+  /** The agent's part of a file that the user has edited too. Nothing stands for a deletion. */
   entries: Map<string, Entry | undefined>;
   heldBack: HeldBack[];
 }
 
-export async function selectWork(sources: Sources & { repository: Git }, { files }: Checkpoint): Promise<Selection> {
+type WorkSources = Sources & { repository: Git };
+
+export async function selectWork(sources: WorkSources, checkpoint: Checkpoint): Promise<Selection> {
   const selection: Selection = { paths: [], entries: new Map(), heldBack: [] };
-  const hold = (path: string, why: HeldBack['why']): unknown => selection.heldBack.push({ path, why });
-  for (const [path, file] of files) {
-    const { owner, base, now, yours } = file;
-    if (file.isIgnored) {
-      if (base && owner === 'agent') selection.entries.set(path, undefined);
-    } else if (owner === 'by-product') hold(path, 'by-product');
-    else if (owner === 'agent') {
-      const why = await objectionTo(sources, path, file);
-      if (why) hold(path, why);
-      else selection.paths.push(path);
-    } else if (yours && !isSame(yours, now)) {
-      const why = await objectionTo(sources, path, file);
-      const part = why ? undefined : await agentsPart(sources, path, file);
-      if (part && !isSame(part, base)) selection.entries.set(path, part);
-      else if (!part) hold(path, why ?? 'mixed');
-    } else if (file.wasFound) hold(path, 'yours');
+  const hasUsersSecret = usersSecretIn(sources.repository, checkpoint);
+  const choose = async (path: string, file: LooseFile): Promise<HeldBack['why'] | undefined> => {
+    const { owner, base, now, yours, wasFound } = file;
+    const isShared = yours !== undefined && !isSame(yours, now);
+    if (file.isIgnored) return void (base && owner === 'agent' && selection.entries.set(path, undefined));
+    if (owner === 'by-product') return 'by-product';
+    if (wasFound) return wasFound === 'edit' ? 'mixed' : 'yours';
+    if (owner === 'user' && !isShared) return undefined;
+    const why =
+      (await objectionTo(sources, path, file)) ??
+      ((await hasUsersSecret(now ? textToSearch(join(sources.top, path)) : '')) ? 'secret' : undefined);
+    if (why) return why;
+    const part = isShared ? await agentsPart(sources, path, file) : undefined;
+    if (part) return void (isSame(part, base) || selection.entries.set(path, part));
+    if (owner === 'user') return 'mixed';
+    // A deletion is not left to git to find, since a link may have taken its folder's place.
+    return void (now ? selection.paths.push(path) : selection.entries.set(path, undefined));
+  };
+  for (const [path, file] of filesWhere(
+    checkpoint,
+    ({ owner, yours, wasFound }) => owner !== 'user' || yours || wasFound,
+  )) {
+    const why = await choose(path, file);
+    if (why) selection.heldBack.push({ path, why });
   }
   return selection;
 }
 
 async function objectionTo(
-  { top, repository }: Sources & { repository: Git },
+  { top, repository }: WorkSources,
   path: string,
-  { now, base, inside }: LooseFile,
+  { now, base, inside, isHidden }: LooseFile,
 ): Promise<HeldBack['why'] | undefined> {
   if (inside || (now?.mode === MODES.repository && !base && !(await isSubmodule(repository, path)))) return 'inner';
+  if (isHidden) return 'hidden';
   if (!now || now.mode === MODES.repository) return undefined;
   if (now.mode === NAMED_ONLY.folder) return 'packages';
   if (!base && hasSecretName(path)) return 'secret';
@@ -70,7 +81,7 @@ const isSubmodule = async (git: Git, folder: string): Promise<boolean> =>
 
 /** HEAD's version with the agent's edit and without the user's, if the two can be told apart. */
 async function agentsPart(
-  { top, store, repository }: Sources & { repository: Git },
+  { top, store, repository }: WorkSources,
   path: string,
   file: LooseFile,
 ): Promise<Entry | undefined> {

@@ -1,5 +1,10 @@
+import { basename, join } from 'node:path';
 import fs from 'fs-extra';
 import { isFile } from '../../../system/files.js';
+import type { Git } from '../../../system/git/git.js';
+import type { Checkpoint } from '../checkpoints/checkpoint.js';
+import { filesWhere } from '../checkpoints/checkpoint.js';
+import { hasSecretName } from '../file-kinds.js';
 
 /** Keys whose shape leaves little doubt. In the syntax that both git and JavaScript read. */
 export const SECRET_PATTERN: string = [
@@ -32,3 +37,25 @@ export const hasMoreSecrets = (now: string, before: string): boolean => {
   const old = secretsIn(before);
   return secretsIn(now).some((found, index) => !old.includes(found) || index >= old.length);
 };
+
+const SECRET_SETTING = /^(?:export )?\w*(?:KEY|SECRET|TOKEN|PASSWORD|PASSWD)\w* *[=:] *["']?([^\s"']{8,})/gim;
+
+/** Tells whether a text has the value of a key or a password from the user's own secret files, and the project has not. */
+export function usersSecretIn(git: Git, checkpoint: Checkpoint): (text: string) => Promise<boolean> {
+  const files = filesWhere(
+    checkpoint,
+    ({ owner, base, isIgnored }, path) =>
+      owner === 'user' && !base && (isIgnored || basename(path).includes('env')) && hasSecretName(path),
+  );
+  const values = files.flatMap(([path]) =>
+    [...textToSearch(join(git.top, path)).matchAll(SECRET_SETTING)].map(([, value = '']) => value),
+  );
+  const { head } = checkpoint;
+  return async (text) => {
+    // On standard input, since anyone can read a command's arguments.
+    for (const value of values.filter((one) => text.includes(one)))
+      if (!head || (await git.find(['grep', '--quiet', '--fixed-strings', '-f', '-', head], value)) === undefined)
+        return true;
+    return false;
+  };
+}

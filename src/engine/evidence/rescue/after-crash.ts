@@ -38,7 +38,7 @@ export async function claimLateWork(
   await workspace.revise(
     new Map(late.map(([path]) => [path, { owner: 'user', yours: undefined, wasFound: wasFound(path) }])),
   );
-  for (const stash of after.stashes) await keepStash(workspace.gitOf({}), workspace.store.dir, stash);
+  for (const stash of after.stashes) await keepStash(workspace.gitOf(stash), workspace.store.dir, stash);
   // The next checkpoint keeps the staged versions and the stashes of the user.
   await workspace.checkpoint();
 }

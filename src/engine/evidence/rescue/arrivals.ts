@@ -1,38 +1,25 @@
 // A file that changed across a turn can still be the user's: moved, copied, un-ignored or taken out of a stash.
 
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import fs from 'fs-extra';
 import { statOf } from '../../../system/files.js';
 import { type Change, changesBetween, checkedOutBytes, isPlainFile, isSame } from '../../../system/git/entries.js';
 import type { Git } from '../../../system/git/git.js';
 import { hasObject } from '../../../system/git/history.js';
 import { allChanges, committedChanges, findMoves } from '../changes.js';
-import { type Checkpoint, filesWhere, isKept, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
+import { filesWhere, isKept, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
 import type { Workspace } from '../workspace.js';
 import { usersFilesBefore } from './files.js';
-import { hasAnyOfYourLines, keepsYourLines } from './lines.js';
+import type { Origins } from './ignored-folders.js';
+import { fromIgnoredFolder, SMALLEST_COPY_BYTES, usersFolders, wasThereBefore } from './ignored-folders.js';
+import { addedLines, hasAnyOfYourLines, keepsYourLines } from './lines.js';
 import type { FinishedStep } from './step.js';
 
-/** Smaller files are alike by chance. */
-const SMALLEST_COPY_BYTES = 8;
-/** The file system's clock lags behind ours by a tick. */
-const CLOCK_SLACK_MS = 50;
+/** A stash that adds less than this shares it with the agent's work by chance. */
+const TELLING_LENGTH = 40;
 
-export function wasThereBefore(path: string, time: number): boolean {
-  const { birthtimeMs = time, ctimeMs = time } = statOf(path) ?? {};
-  return (birthtimeMs || ctimeMs) < time - CLOCK_SLACK_MS;
-}
-
-/** The ignored folders that belong to `owner`. */
-export const foldersOf = (checkpoint: Checkpoint, owner: LooseFile['owner']): string[] =>
-  filesWhere(checkpoint, (file) => file.now?.mode === NAMED_ONLY.folder && file.owner === owner).map(([path]) => path);
-
-export async function findUsersArrivals(
-  workspace: Workspace,
-  step: FinishedStep,
-  after: Checkpoint,
-): Promise<string[]> {
-  const { before } = step;
+export async function findUsersArrivals(workspace: Workspace, step: FinishedStep, origins: Origins): Promise<string[]> {
+  const { before, after } = origins;
   const changed = filesWhere(
     after,
     (file, path) => file.owner !== 'user' && file.now && !isSame(before.files.get(path)?.now ?? file.base, file.now),
@@ -51,25 +38,29 @@ export async function findUsersArrivals(
   );
 
   const arrived = changed.flatMap(([path, { base }]) => (base || before.files.has(path) ? [] : path));
-  const own = [...foldersOf(before, 'agent'), ...foldersOf(before, 'by-product')];
-  const old = arrived.filter(
-    (path) => wasThereBefore(absolute(path), before.time) && !own.some((folder) => path.startsWith(folder)),
-  );
+  found.push(...arrived.filter(fromIgnoredFolder(origins)));
+  // A file that is new here and yet old was moved, and only one from such a folder would have left no trace.
+  const own = filesWhere(before, ({ now, owner }) => now?.mode === NAMED_ONLY.folder && owner !== 'user');
+  const mayBeMoved = (path: string): boolean =>
+    wasThereBefore(absolute(path), before.time) && !own.some(([folder]) => path.startsWith(folder));
+  const old = usersFolders(workspace.top, before).length > 0 ? arrived.filter(mayBeMoved) : [];
   const vanished = usersFilesBefore(step, (_, path) => !after.files.get(path)?.now);
   if (old.length > 0 || (arrived.length > 0 && vanished.size > 0)) {
     const sources = await workspace.sources();
     const isIntact = await hasObject(sources.store, before.id);
     const committed = await committedChanges(sources, before, after);
-    const moves = isIntact ? await findMoves(sources, allChanges(before, after, committed)) : new Map<string, string>();
-    // A tracked file that was moved may have been edited past what git takes for a rename.
-    const renamed = new Set(
-      filesWhere(after, ({ now, base, owner }) => base && !now && owner !== 'user').map(([path]) => basename(path)),
+    const changes = allChanges(before, after, committed);
+    const moves = isIntact ? await findMoves(sources, changes) : new Map<string, string>();
+    // A file may also have been moved and then edited past what git takes for a rename.
+    const origin = new Set(moves.values());
+    const hasOtherOrigin = changes.some(
+      ({ path, to }) => !to && !origin.has(path) && !vanished.has(path) && !path.endsWith('/'),
     );
     // One that HEAD had is old too, when a reset makes it uncommitted.
-    found.push(...old.filter((path) => !moves.has(path) && !committed.has(path) && !renamed.has(basename(path))));
+    if (!hasOtherOrigin) found.push(...old.filter((path) => !moves.has(path) && !committed.has(path)));
     found.push(...arrived.filter((path) => vanished.has(moves.get(path) ?? '')));
   }
-  return [...found, ...(await findStashed(workspace, before, new Map(changed)))];
+  return [...found, ...(await findStashed(workspace, origins, new Map(changed)))];
 }
 
 const stashChanges = new Map<string, Change[]>();
@@ -89,12 +80,13 @@ async function changesOfStash(git: Git, sha: string): Promise<Change[]> {
 
 async function findStashed(
   { repository, top }: Workspace,
-  { stashes }: Checkpoint,
+  { before, after }: Origins,
   changed: ReadonlyMap<string, LooseFile>,
 ): Promise<string[]> {
   const found: string[] = [];
-  for (const { sha, owner } of stashes) {
-    if (!repository || owner !== 'user') continue;
+  for (const { sha, owner, inside } of before.stashes) {
+    if (!repository || owner !== 'user' || inside) continue;
+    const wasPopped = !after.stashes.some((stash) => stash.sha === sha);
     for (const { path, from, to } of await changesOfStash(repository, sha)) {
       const file = changed.get(path);
       if (!isPlainFile(to) || !isPlainFile(file?.now)) continue;
@@ -102,7 +94,9 @@ async function findStashed(
         isPlainFile(entry) ? checkedOutBytes(repository, path, entry) : Buffer.of();
       const versions = { base: await read(from), yours: await read(to), now: fs.readFileSync(join(top, path)) };
       const isNew = !keepsYourLines({ ...versions, now: await read(file.base) });
-      if (isNew && keepsYourLines(versions) && hasAnyOfYourLines(versions)) found.push(path);
+      const isTelling =
+        wasPopped || versions.now.equals(versions.yours) || addedLines(versions).join('').length >= TELLING_LENGTH;
+      if (isNew && isTelling && keepsYourLines(versions) && hasAnyOfYourLines(versions)) found.push(path);
     }
   }
   return found;

@@ -9,8 +9,7 @@ import { hasObject } from '../../../system/git/history.js';
 import { listSome } from '../../../system/text.js';
 import { allChanges, committedChanges, findMoves } from '../changes.js';
 import type { Checkpoint, LooseFile, SweptFile } from '../checkpoints/checkpoint.js';
-import { filesWhere, isKept } from '../checkpoints/checkpoint.js';
-import { isBuildFolder, isByProduct } from '../file-kinds.js';
+import { filesWhere } from '../checkpoints/checkpoint.js';
 import { type Fate, fateOf, type Touched } from './fate.js';
 import { freshFolder, type Version, writeVersions } from './put-back.js';
 import type { FinishedStep, RescueContext } from './step.js';
@@ -36,7 +35,8 @@ export function usersFilesBefore(
 /** Resolves to the paths that are back. */
 export async function rescueFiles(context: RescueContext, step: FinishedStep, after: Checkpoint): Promise<string[]> {
   const { workspace, recorder } = context;
-  const { before, label } = step;
+  const { before } = step;
+  const label = step.agentGoneBy === undefined ? step.label : `${step.label}, or someone after it crashed,`;
   const mine = usersFilesBefore(step, (file, path) => after.files.get(path) !== file);
   const corrections = new Map<string, Partial<LooseFile>>();
   const touched: Touched[] = [];
@@ -70,8 +70,7 @@ export async function rescueFiles(context: RescueContext, step: FinishedStep, af
     ...sources,
     hasGit: Boolean(workspace.repository),
     gitOf: (file: LooseFile) => workspace.gitOf(file),
-    task: step.task ?? '',
-    agentGoneBy: step.agentGoneBy,
+    step,
   };
   const judged: Judged[] = [];
   for (const one of touched) {
@@ -85,16 +84,17 @@ export async function rescueFiles(context: RescueContext, step: FinishedStep, af
     judged.push({ ...whole, fate: isInHead ? { is: 'committed' } : await fateOf(whole, aftermath) });
   }
 
-  const copiesDir = await keepCopies(context, label, judged);
+  const copiesDir = await keepCopies(context, step.label, judged);
   // Said first, so that a crash from here on cannot lose the report.
   reportFates(context, { label, judged, copiesDir });
   const back = await putBack(context, judged);
   if (back.length > 0) await workspace.checkpoint(step.owner);
 
-  const swept = new Map<string, SweptFile>([...after.swept].filter(([path]) => !mine.has(path)));
+  const swept = new Map<string, SweptFile>([...after.swept].filter(([path]) => !corrections.has(path)));
   for (const { path, file, fate } of judged) {
     const sweep = (at: string): unknown =>
       after.head && swept.set(at, { ...file, now: file.yours ?? file.now, yours: undefined, sweptIn: after.head });
+    swept.delete(path);
     if (fate.is === 'committed') sweep(path);
     if (fate.is === 'moved' && committed.has(fate.to)) sweep(fate.to);
     corrections.set(path, correctionFor(fate, file, committed.has(path), step));
@@ -109,10 +109,12 @@ const isOurs = (path: string): boolean => path.split('/').includes(HOME_DIR);
 function correctionFor(fate: Fate, file: LooseFile, isCommitted: boolean, { owner }: FinishedStep): Partial<LooseFile> {
   if (fate.is === 'safe') return file.now ? { owner: 'user' } : { owner };
   if (fate.is === 'committed' || (fate.is === 'copied' && fate.isTakenOver)) return { owner, yours: undefined };
+  if (fate.is === 'copied')
+    return { owner: 'user', yours: undefined, wasFound: owner === 'agent' ? 'edit' : undefined };
   return { owner: 'user', yours: fate.is === 'merged' && !isCommitted ? (file.yours ?? file.now) : undefined };
 }
 
-function versionsOf(judged: readonly Touched[]): Map<string, Version> {
+export function versionsOf(judged: readonly Touched[]): Map<string, Version> {
   return new Map(
     judged.flatMap(({ path, file }) => {
       const entry = file.yours ?? file.now;
@@ -145,33 +147,4 @@ async function putBack({ workspace }: RescueContext, judged: readonly Judged[]):
     else if (fate.is === 'restored' && !file.now) fs.rmSync(target, { force: true });
   }
   return judged.flatMap(({ path, fate }) => (fate.is === 'restored' || fate.is === 'merged' ? path : []));
-}
-
-/** A file that the user saves while a gate runs looks like the gate's. So one that a turn throws away is kept too. */
-export async function copyLostByProducts(
-  context: RescueContext,
-  { before, label, owner }: FinishedStep,
-  after: Checkpoint,
-): Promise<void> {
-  const { workspace, recorder, copiesDir } = context;
-  const gone = filesWhere(
-    before,
-    (file, path) =>
-      file.owner === 'by-product' &&
-      isKept(file) &&
-      !file.isIgnored &&
-      !after.files.get(path)?.now &&
-      !isByProduct(path) &&
-      !isBuildFolder(path),
-  );
-  if (owner !== 'agent' || before.operation || gone.length === 0) return;
-  const sources = await workspace.sources();
-  const committed = await committedChanges(sources, before, after);
-  const versions = versionsOf(gone.flatMap(([path, file]) => (committed.has(path) ? [] : { path, file })));
-  if (versions.size === 0 || !(await hasObject(sources.store, before.id))) return;
-  const dir = freshFolder(copiesDir, label);
-  await writeVersions(sources.store, versions, dir);
-  recorder.report(
-    `${label} threw away changes that were made while a gate or a hook ran: ${listSome([...versions.keys()])}. Copies are in ${dir}.`,
-  );
 }

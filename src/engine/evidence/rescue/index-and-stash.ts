@@ -77,6 +77,7 @@ export async function rescueIndex(
     );
   }
   if (back.size > 0) await workspace.checkpoint('by-product');
+  await workspace.revise(new Map(staged.map((path) => [path, { owner: 'user' }])));
   return staged;
 }
 
@@ -91,9 +92,12 @@ export async function rescueStashes(
   if (!repository || dropped.length === 0) return;
   // Another worker may have seen the same, and been quicker.
   await exclusively(async () => {
-    const present = await listStashes(repository);
-    for (const stash of dropped.filter(({ sha }) => !isIn(present, sha)).reverse()) {
-      const outcome = (await restoreStash(repository, store.dir, stash)) ? 'It is back' : 'It cannot be brought back';
+    for (const stash of dropped.reverse()) {
+      const git = workspace.gitOf(stash);
+      const isThere = !stash.inside || stash.inside in after.inner;
+      if (isThere && isIn(await listStashes(git), stash.sha)) continue;
+      const outcome =
+        isThere && (await restoreStash(git, store.dir, stash)) ? 'It is back' : 'It cannot be brought back';
       recorder.report(`${label} dropped your stash "${stash.subject}" (${stash.sha.slice(0, 7)}). ${outcome}.`);
     }
   });

@@ -1,12 +1,15 @@
 // Whether the lines that the user wrote are still in a file.
 
-/** Ticking a box or a story in the user's list is the agent's job, and loses nothing. */
 const linesOf = (bytes: Buffer): string[] =>
   bytes
     .toString('latin1')
-    .replace(/\[[ xX]\]|"passes": ?\w+/g, '')
     .split(/\r?\n/)
     .filter((line) => line.trim() !== '');
+
+const wordsOf = (text: string): string[] => text.match(/[\w\x80-\xff]+/g) ?? [];
+
+/** Ticking a box or a story in the user's list is the agent's job, and loses nothing. */
+const ticked = (line: string): string => line.replace(/\[[ X]\]/g, '[x]').replace(/("passes": ?)false/g, '$1true');
 
 export interface Versions {
   /** What the user began from. Empty for a file that git does not track. */
@@ -15,31 +18,38 @@ export interface Versions {
   now: Buffer;
 }
 
-function addedLines({ base, yours }: Omit<Versions, 'now'>): string[] {
+export function addedLines({ base, yours }: Omit<Versions, 'now'>): string[] {
   const old = new Set(linesOf(base));
   return linesOf(yours).filter((line) => !old.has(line));
 }
 
+/** All of them, and in their order. */
 export function keepsYourLines(versions: Versions): boolean {
   const { base, yours, now } = versions;
   if (yours.includes(0) || now.includes(0)) return yours.equals(now);
-  const present = new Set(linesOf(now));
   const added = addedLines(versions);
-  if (added.length > 0) return added.every((line) => present.has(line));
+  if (added.length > 0) {
+    let found = 0;
+    for (const line of linesOf(now))
+      if (found < added.length && (line === added[found] || line === ticked(added[found] ?? ''))) found++;
+    return found === added.length;
+  }
   // The user only took lines out, or moved them. That holds if the agent has only put others in between.
-  const [wanted, old] = [linesOf(yours), new Set(linesOf(base))];
+  const old = new Set(linesOf(base));
   return (
     linesOf(now)
       .filter((line) => old.has(line))
-      .join('\n') === wanted.join('\n')
+      .join('\n') === linesOf(yours).join('\n')
   );
 }
 
-/** Not counting lines such as `}`, which any file has. */
+/** By their words, so that a formatter's quotes and line breaks do not make them the agent's. */
 export function hasAnyOfYourLines(versions: Versions): boolean {
   if (versions.yours.includes(0)) return versions.yours.equals(versions.now);
-  const text = linesOf(versions.now).join('\n');
-  return addedLines(versions).some((line) => /[\w\x80-\xff]{2}/.test(line) && text.includes(line.trim()));
+  const text = wordsOf(versions.now.toString('latin1')).join(' ');
+  return addedLines(versions)
+    .map((line) => wordsOf(line).join(' '))
+    .some((words) => words.length > 1 && text.includes(words));
 }
 
 /** An edit of a value leaves most of a file of settings as it was. */

@@ -1,3 +1,5 @@
+import { basename } from 'node:path';
+import ignore from 'ignore';
 import type { Reporter } from '../../../job/journal/recorder.js';
 import type { History } from '../../../system/git/history.js';
 import type { Checkpoint, Owner } from '../checkpoints/checkpoint.js';
@@ -18,10 +20,23 @@ export interface FinishedStep {
   before: Checkpoint;
   history: History;
   task?: string;
+  /** What came back after the last try at the same task. To destroy it again is what the agent means to do. */
+  rescuedBefore?: readonly string[];
   /** It deleted the job's folder, as `git clean -fdx` does. */
   hasDeletedJob?: boolean;
   /** After a crash: the last sign of life of the agent. */
   agentGoneBy?: number;
   /** Paths that changed for another reason than the step. */
   spared?: ReadonlySet<string>;
+}
+
+/** Whether the step's task names a file, or has a pattern that fits it. */
+export function isNamedIn({ task = '' }: Pick<FinishedStep, 'task'>, path: string): boolean {
+  const words = task.split(/[\s`'"(),:]+/).map((word) => word.replace(/\.$/, '').replace(/^\.\//, ''));
+  const patterns = words.filter((word) => /^[^!#]*\*.*\w/.test(word) && !word.startsWith('**'));
+  return (
+    words.includes(path) ||
+    words.includes(basename(path)) ||
+    ignore({ allowRelativePaths: true }).add(patterns).ignores(path)
+  );
 }

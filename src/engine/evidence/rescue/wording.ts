@@ -46,7 +46,7 @@ export function reportFates(
 
   const moved = judged.flatMap(({ path, fate }) => (fate.is === 'moved' ? `${path} to ${fate.to}` : []));
   if (moved.length > 0) recorder.report(`${label} moved uncommitted work of yours: ${listSome(moved, 20)}.`);
-  const copied = those('copied');
+  const copied = those('copied').filter(({ fate }) => !('isBuilt' in fate));
   if (copied.length > NAMED_SINGLY)
     tell(
       copied,
@@ -61,7 +61,8 @@ export function reportFates(
   const lost = (mode: string): Outcome['judged'] => those('lost').filter(({ file }) => file.now?.mode === mode);
   tell(
     lost(NAMED_ONLY.folder),
-    (names) => `${label} deleted folders that git ignores, which a checkpoint only names: ${names}.`,
+    (names) =>
+      `${label} deleted folders that a checkpoint only names, since git ignores them or they hold packages: ${names}.`,
   );
   tell(
     lost(NAMED_ONLY.unkept),
