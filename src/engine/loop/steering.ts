@@ -30,7 +30,7 @@ export class Steering {
   private queued: Message[] = [];
   private waking = new AbortController();
   private abort: (ending: Ending) => void = () => {};
-  /** Whether a lane is answering the messages. */
+  /** Whether a worker is answering the messages. */
   isAnswering = false;
   /** For a mode that may be asleep when a message comes. */
   onMessage: (() => void) | undefined;

@@ -66,21 +66,18 @@ export interface Origins {
 /** Tells whether a file that is new to git was in one of those folders, or is a copy of one that is. */
 export function fromIgnoredFolder({ top, before, after, since }: Origins): (path: string) => boolean {
   const folders = usersFolders(top, before);
+  // While git still ignores a folder, a new file in it is the agent's. Once it does not, all in it is in danger.
+  const isUsers = (folder: string, path: string): boolean => !after.files.has(folder) || wasThereBefore(path, since);
   const isCopy = (path: string): boolean => {
     const size = statOf(path)?.size ?? 0;
     if (size < SMALLEST_COPY_BYTES || size > KEEP_LIMITS.ignoredFile) return false;
-    const twins = folders.flatMap((folder) => filesBySize(join(top, folder)).get(size) ?? []);
-    return twins.some(
-      (twin) =>
-        twin !== path &&
-        wasThereBefore(twin, since) &&
-        readOriginal(twin)?.bytes.equals(readOriginal(path)?.bytes ?? Buffer.of()),
-    );
+    const twinsIn = (folder: string): string[] => filesBySize(join(top, folder)).get(size) ?? [];
+    const twins = folders.flatMap((folder) => twinsIn(folder).filter((twin) => isUsers(folder, twin)));
+    return twins.some((twin) => readOriginal(twin)?.bytes.equals(readOriginal(path)?.bytes ?? Buffer.of()));
   };
   return (path) => {
     const folder = folders.find((one) => path.startsWith(one));
-    // While git still ignores the folder, a file that was added by force may be one that the agent wrote.
-    if (folder) return !after.files.has(folder) || wasThereBefore(join(top, path), since);
+    if (folder) return isUsers(folder, join(top, path));
     return folders.length > 0 && isCopy(join(top, path));
   };
 }
