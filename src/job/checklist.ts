@@ -80,6 +80,17 @@ export function openTasks(tasks: readonly ChecklistTask[]): ChecklistTask[] {
   return tasks.filter((task) => !task.done && !task.optional);
 }
 
+const EXCUSE = String.raw`(?:skip(?:ped|ping)|n/a|deferred|won['’]?t (?:do|fix)|cancell?ed|not (?:done|possible|needed|applicable|implemented))\b`;
+/** Struck out, or with an excuse as a label or a note. "List the skipped tests" is an ordinary task. */
+const SKIPPED = new RegExp(
+  String.raw`^[*_]*(?:~~|<(?:s|del)>)|^[*_]*${EXCUSE}[*_]*(?::| [-–—] )|(?:[([]|(?: -+|[–—]|<!--) )[*_]*${EXCUSE}(?=[*_]*(?:$|[)\]:,;.]| [-–—]| (?:because|since|as|due|for|in|to|until|here)\b))`,
+  'i',
+);
+
+/** Ticked, in words that say that the work was not done. */
+export const isTickedAsSkipped = ({ done, text }: ChecklistTask): boolean =>
+  done && SKIPPED.test(text.replace(/`[^`]*`/g, ''));
+
 export function countTasks(tasks: readonly ChecklistTask[]): TaskCounts {
   return { open: openTasks(tasks).length, done: tasks.filter((task) => task.done).length };
 }

@@ -4,6 +4,8 @@ import { readTextIfPresent } from '../system/files.js';
 const PREAMBLE = /^(set [-+]\w+( \w+)?|cd [^&|;]*|(echo|printf)\b[^&|;<>`(]*|true|:|exit 0)$/;
 
 const STRICT_MODE = 'set -euo pipefail';
+/** Bash 3.2, which macOS ships, goes on after a failing `( )`, `[[ ]]` or `(( ))` in spite of `set -e`. */
+const STOP_IF_FAILED = 'case $? in 0) ;; *) exit 1 ;; esac # for bash 3.2';
 const NOT_SELF_CONTAINED =
   /^(\(|\w+=\S*|.*[\\{|&])$|^(cd|pushd|export|source|\.|set|trap|exit|exec|if|for|while|until|case|!)( |$)|^[^(].*(&&|\|\||;)|<<|\$/;
 
@@ -20,17 +22,20 @@ export function parseGateScript(text: string): GateScript {
   const code = text
     .split('\n')
     .map((line) => line.trim())
-    .filter((line) => line !== '' && !line.startsWith('#'));
+    .filter((line) => line !== '' && !line.startsWith('#') && line !== STOP_IF_FAILED);
   const body = code.filter((line) => line !== STRICT_MODE && !line.startsWith('cd "${RALPHSS_WORKDIR'));
   const isPlainList = code.includes(STRICT_MODE) && !body.some((line) => NOT_SELF_CONTAINED.test(line));
   return { code, commands: body.filter((line) => !PREAMBLE.test(line)), units: isPlainList ? body : undefined };
 }
 
-/**
- * One command as a line of a gate. `set -e` ignores a failure inside `a && b` or after `!`, and a `cd` would carry
- * on into the next line; a subshell fixes both.
- */
+/** One command as it stands in a gate, where its failure must end the gate. */
 export function gateLine(command: string): string {
+  const line = enclosed(command);
+  return /^(\(|\[\[|# )/.test(line) ? `${line}\n${STOP_IF_FAILED}` : line;
+}
+
+/** `set -e` ignores a failure inside `a && b` or after `!`, and a `cd` would carry on into the next line. */
+function enclosed(command: string): string {
   if (/\n|(^|\s)#|\\$/.test(command)) return `(\n${command}\n\n)`.replace(/(?<!\\)\n\n\)$/, '\n)');
   if (/^(test |\[).*(&&|\|\|)/.test(command)) return `# shellcheck disable=SC2235\n( ${command} )`;
   return /&&|\|\||;|^(!|cd\b|exit\b|exec\b)/.test(command) ? `( ${command} )` : command;

@@ -4,7 +4,7 @@ import type { Commit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { isAlive } from '../system/process/process-table.js';
 import { hashOf } from '../system/text.js';
-import { countTasks, openTasks, readChecklist, type TaskCounts } from './checklist.js';
+import { countTasks, isTickedAsSkipped, openTasks, readChecklist, type TaskCounts } from './checklist.js';
 import { readGateScript } from './gate-script.js';
 import type { Job, Phase, Round } from './job.js';
 import type { Ending } from './journal/ending.js';
@@ -24,6 +24,8 @@ export interface PhaseOverview {
   why?: string;
   tasks: TaskCounts;
   openTasks: string[];
+  /** Ticked, but struck out or marked as skipped. */
+  skippedTasks?: string[];
   commits: Commit[];
   spend: ShownSpend;
   durationMs: number;
@@ -174,6 +176,7 @@ function phaseOverview(phase: Phase, state: JobState): PhaseOverview {
     why: result?.why,
     tasks: countTasks(tasks),
     openTasks: openTasks(phase.passedBefore ? [] : tasks).map(({ text }) => text),
+    skippedTasks: tasks.filter(isTickedAsSkipped).map(({ text }) => text),
     commits,
     spend: shownSpend(spend),
     durationMs,

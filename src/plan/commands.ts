@@ -135,6 +135,22 @@ export function objectionTo(command: string): string | undefined {
   return undefined;
 }
 
+const ALWAYS_PASSES = /^(?:true|:|exit 0|(?:echo|printf)(?: [^&|;]*)?)$/;
+
+/** Whether a check exits 0 whatever it finds, as `a && echo OK || echo FAIL` does. */
+export function cannotFail(command: string): boolean {
+  const [line] = withoutComment(command.replace(/^\( (.*) \)$/, '$1'));
+  const text = masked(line).replace(/ [12]?>(?:&[12]|>? ?[^\s;]+)/g, '');
+  const arePassing = (list: string): boolean =>
+    list.split(/;|&&/).every((part) => part.trim() === '' || ALWAYS_PASSES.test(part.trim()));
+  const branches = /^if [^;]+; then (.+?);(?: else (.+);)? fi$/.exec(text);
+  if (branches) return branches.slice(1).every((list = '') => arePassing(list));
+  // An earlier command of a list can still end the gate.
+  const [, tried = '', fallback = text] = /^(.*)\|\|(.*)$/.exec(text) ?? [];
+  if (/\n/.test(text) || /;|\bexit\b/.test(tried)) return false;
+  return arePassing(fallback.replace(/^ *[{(](.*)[})]$/, '$1')) || /^[^;]*[^&]&$/.test(text);
+}
+
 /** Whether it changes something beyond this machine, which no later commit can take back. */
 export const reachesOutside = (command: string): boolean =>
   /^git push\b/.test(command) ||
@@ -146,6 +162,7 @@ export interface Verdict {
   reason?: string;
 }
 
+export const HIDES_EXIT_CODE = 'it hides its own exit code';
 export const NOT_A_CHECK = 'it is not known to be a check';
 
 /**
@@ -159,7 +176,7 @@ export function judge(line: string, trust: Trust): Verdict[] {
   const whole = (reason: string): Verdict[] => [{ command: line, reason }];
   if (/["'`]/.test(masked(line).replace(/"_*"/g, '')) || /<<|^(for|while|if)\b/.test(masked(line)))
     return whole('it is not a simple command');
-  if (masked(line).includes('||')) return whole(objectionTo(line) ?? 'it hides its own exit code');
+  if (masked(line).includes('||')) return whole(objectionTo(line) ?? HIDES_EXIT_CODE);
   const parts = splitOn(line, /(&&|;)/).map((part) => judgePart(part, trust));
   const moves = parts.filter(({ command }) => command.startsWith('cd '));
   if (moves.some(({ command }) => /^cd ["']?([/~$]|[A-Z]:)/.test(command)))

@@ -12,6 +12,7 @@ import type { Clock } from '../system/clock.js';
 import { readTextIfPresent } from '../system/files.js';
 import { displayPath } from '../system/paths.js';
 import { OutputLog } from '../system/process/streams.js';
+import { gateEnvironment } from './gate-environment.js';
 
 export interface Gate {
   name: string;
@@ -26,8 +27,23 @@ export interface GateContext extends ScriptContext {
   clock: Pick<Clock, 'now'>;
 }
 
-/** The gate commands that have passed on one version of a workspace. */
-const passes = new WeakMap<Workspace, { version: number; units: Set<string> }>();
+/** What gates have shown on one version of a workspace's files. */
+interface Shown {
+  version: number;
+  /** Commands. */
+  passed: Set<string>;
+  /** By all of a gate's commands. */
+  failed: Map<string, { end: GateEnd; timeoutMs: number }>;
+}
+
+const shown = new WeakMap<Workspace, Shown>();
+
+function shownOn(workspace: Workspace): Shown {
+  const [known, { version }] = [shown.get(workspace), workspace];
+  const current = known?.version === version ? known : { version, passed: new Set<string>(), failed: new Map() };
+  shown.set(workspace, current);
+  return current;
+}
 
 function unitsOf({ script }: Gate): string[] {
   const text = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
@@ -41,13 +57,42 @@ function unitsOf({ script }: Gate): string[] {
 /** Whether all that the gate would run has passed on the tree as it is now. */
 export async function hasJustPassed(workspace: Workspace, gate: Gate): Promise<boolean> {
   await workspace.current();
-  const passed = passes.get(workspace);
-  return passed?.version === workspace.version && unitsOf(gate).every((unit) => passed.units.has(unit));
+  return unitsOf(gate).every((unit) => shownOn(workspace).passed.has(unit));
 }
 
 /** Runs a gate and records what it showed. Resolves to nothing when it is green. */
 export async function runGate(run: GateContext, gate: Gate, purpose: GateEnd['purpose']): Promise<Red | undefined> {
-  const { job, settings, clock, workspace } = run;
+  const { settings, workspace, recorder } = run;
+  const units = unitsOf(gate);
+  const key = units.join('\n');
+  await workspace.current();
+  const earlier = shownOn(workspace).failed.get(key);
+  if (earlier?.end.timedOut && earlier.timeoutMs >= settings.gateTimeout) {
+    const end = { ...earlier.end, gate: gate.name, purpose, durationMs: 0, reused: true };
+    recorder.emit({ type: 'gate-end', ...end });
+    return redOf(run, gate, end);
+  }
+
+  const end = await execute(run, gate, purpose);
+  // A gate that was interrupted has shown nothing.
+  if (!run.signal.aborted) recorder.emit({ type: 'gate-end', ...end });
+  // Asked afterwards, so that the gate's own by-products do not make the tree a new one.
+  const { passed, failed } = shownOn(workspace);
+  if (!end.passed) {
+    failed.set(key, { end, timeoutMs: settings.gateTimeout });
+    return redOf(run, gate, end);
+  }
+  failed.delete(key);
+  for (const unit of units) passed.add(unit);
+  if (earlier)
+    recorder.report(
+      `${gate.label} was red and then green on the same files. It is flaky, or it depends on something that git ignores.`,
+    );
+  return undefined;
+}
+
+async function execute(run: GateContext, gate: Gate, purpose: GateEnd['purpose']): Promise<GateEnd> {
+  const { job, clock, workspace } = run;
   run.recorder.emit({ type: 'gate-start', gate: gate.name, purpose });
   const log = gateLog(run.state.gateCount, gate.name);
   const output = new OutputLog(join(job.dir, log));
@@ -56,31 +101,22 @@ export async function runGate(run: GateContext, gate: Gate, purpose: GateEnd['pu
     script: gate.script,
     label: gate.label,
     owner: 'by-product',
-    env: run.environment({ PHASE: gate.name, CHECKLIST: gate.checklist }),
+    env: { ...gateEnvironment(workspace.dir), ...run.environment({ PHASE: gate.name, CHECKLIST: gate.checklist }) },
     onOutput: (chunk) => output.write(chunk),
   });
   output.close();
-  const durationMs = clock.now() - began;
-
-  // Taken afterwards, so that the gate's own by-products do not make the tree a new one.
-  const { version } = workspace;
-  const known = passes.get(workspace);
-  const units = known?.version === version ? known.units : new Set<string>();
-  for (const unit of result.passed ? unitsOf(gate) : []) units.add(unit);
-  passes.set(workspace, { version, units });
   const userFiles = workspace.repository ? filesOf(before, 'user').slice(0, 100) : [];
-  // A gate that was interrupted has shown nothing.
-  if (!run.signal.aborted)
-    run.recorder.emit({ type: 'gate-end', gate: gate.name, purpose, ...result, durationMs, log, userFiles });
-  if (result.passed) return undefined;
+  return { gate: gate.name, purpose, ...result, durationMs: clock.now() - began, log, userFiles };
+}
 
+function redOf({ job, settings }: GateContext, gate: Gate, result: GateEnd): Red {
   const how = describeFailure(result, settings.gateTimeout);
   const data = {
     label: gate.label,
     how,
     tail: result.tail,
     file: 'file' in gate.script && gate.script.file,
-    log: join(job.dir, log),
+    log: join(job.dir, result.log),
   };
   return {
     summary: `${gate.label} ${how}; its output is in ${displayPath(job.root, data.log)}.`,

@@ -18,6 +18,8 @@ import { protectedBy } from '../job/seal/protect.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import { planChecksOf, planGate } from '../modes/plan/final-check.js';
 import { readStories } from '../modes/prompt/prompt-loop.js';
+import { cannotFail } from '../plan/commands.js';
+import { gateEnvironment } from '../proof/gate-environment.js';
 import type { Finding } from '../proof/gate-syntax.js';
 import { checkSyntax } from '../proof/gate-syntax.js';
 import { gateOf } from '../proof/proof.js';
@@ -137,6 +139,13 @@ async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise
       fix: '`set -e` ignores `a && b` and `! a`; put the line in parentheses.',
     });
   }
+  for (const line of script.commands.filter(cannotFail)) {
+    findings.push({
+      level: 'warning',
+      message: `In ${shown(phase.gate)}, this line cannot fail: ${line}`,
+      fix: 'If it is a check, make it exit with an error when the work is not done.',
+    });
+  }
   if (script.commands.length > 0) return [...findings, ...(await checkSyntax(job, gateOf(phase)))];
   const message = `${phase.name} has no check, so ${strict ? '--strict refuses to run it' : 'it can only end unverified'}.`;
   return [...findings, { level: strict ? 'error' : 'warning', message, fix: `Add a command to ${shown(phase.gate)}.` }];
@@ -151,7 +160,10 @@ export async function tryGates(job: Job, settings: Settings, signal: AbortSignal
   const checks = planChecksOf(job, settings);
   const findings: Finding[] = [];
   for (const gate of checks.length > 0 ? [...gates, planGate(checks)] : gates) {
-    const env = variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist });
+    const env = {
+      ...gateEnvironment(job.root),
+      ...variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist }),
+    };
     const restoreJob = holdJobFiles(job, [journalFile(job.dir)]);
     const result = await runScript(gate.script, {
       cwd: job.root,

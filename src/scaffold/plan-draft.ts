@@ -1,14 +1,16 @@
+import { join, relative } from 'node:path';
 import fs from 'fs-extra';
 import { agentChain, CLI_SPECS } from '../agents/registry.js';
 import { taskLine, withoutBoxes } from '../job/checklist.js';
 import { GUIDE_FILES, JOB_FILE, PHASE_FILES, PHASES_DIR } from '../job/layout.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { resolveSettings } from '../job/settings/settings.js';
-import { objectionTo, reachesOutside } from '../plan/commands.js';
+import { cannotFail, HIDES_EXIT_CODE, objectionTo, reachesOutside } from '../plan/commands.js';
 import { codeIn } from '../plan/mentions.js';
 import { parsePlan } from '../plan/parse.js';
 import type { Plan, PlanPhase } from '../plan/plan.js';
-import { detectToolchains } from '../system/project.js';
+import { shellCommand } from '../system/process/shell.js';
+import { detectToolchains, findVirtualenv } from '../system/project.js';
 import { listSome } from '../system/text.js';
 import { type Draft, type DraftFile, jobDirFor, jobFileData, runScript, sourceRecord } from './draft.js';
 import { jobName } from './name.js';
@@ -41,6 +43,8 @@ export interface PlanDraft extends Draft {
 /** Longer context stays in `specs/requirements.md`, rather than being paid for on every turn. */
 const LONGEST_CONTEXT = 3000;
 
+const CANNOT_FAIL = 'cannot fail, so it proves nothing. Make it exit with an error when the work is not done.';
+
 export async function draftPlanJob(source: Source, options: DraftOptions): Promise<PlanDraft> {
   const root = fs.realpathSync(options.cwd);
   const plan = parsePlan(source.text, { name: source.name, phasesAt: options.phasesAt });
@@ -48,6 +52,8 @@ export async function draftPlanJob(source: Source, options: DraftOptions): Promi
   const settings = resolveSettings({ root, flags: options.settings, job: frontMatter });
   agentChain(settings);
   const toolchains = await detectToolchains(root);
+  const virtualenv = findVirtualenv(root);
+  const activate = virtualenv && shellCommand(['source', relative(root, join(virtualenv, 'bin', 'activate'))]);
   const projectTest = toolchains.flatMap(({ test }) => test ?? []).slice(0, 1);
 
   const phases = plan.phases.map((phase): DraftPhase => {
@@ -80,7 +86,7 @@ export async function draftPlanJob(source: Source, options: DraftOptions): Promi
     runScript(title, 'loop'),
     { path: JOB_FILE, template: 'job/job.toml', data: jobFile },
     { path: GUIDE_FILES.masterPlan, template: 'job/MASTER_PLAN.md', data: { title, phases, checks, manualChecks } },
-    { path: GUIDE_FILES.agent, template: 'job/AGENT.md', data: { toolchains } },
+    { path: GUIDE_FILES.agent, template: 'job/AGENT.md', data: { toolchains, activate } },
     { path: GUIDE_FILES.spec, template: 'job/requirements.md', data: { text: source.text } },
     ...phases.flatMap((phase, index) => phaseFiles(plan, phase, index)),
   ];
@@ -143,5 +149,20 @@ function warningsFor(plan: Plan, phases: readonly DraftPhase[], verify: readonly
         : [];
     }),
   );
-  return [...plan.warnings, ...outward, ...doubtful, ...(unchecked.length > 0 ? [noCheck] : [])];
+  const checks = [...phases.flatMap(({ gate }) => gate), ...plan.checks.map(({ command }) => command), ...verify];
+  const toothless = [...new Set(checks)].filter(cannotFail).map((command) => `\`${command}\` ${CANNOT_FAIL}`);
+  const hidden = [...plan.phases.flatMap(({ leftOut }) => leftOut), ...plan.leftOut].flatMap(
+    ({ command, reason, line }) =>
+      reason === HIDES_EXIT_CODE && cannotFail(command)
+        ? `${line ? `Line ${line}: ` : ''}\`${command}\` is left out. It ${CANNOT_FAIL}`
+        : [],
+  );
+  return [
+    ...plan.warnings,
+    ...outward,
+    ...doubtful,
+    ...toothless,
+    ...new Set(hidden),
+    ...(unchecked.length > 0 ? [noCheck] : []),
+  ];
 }

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { detect } from 'package-manager-detector/detect';
 import { decode } from './encoding.js';
-import { listDir, unlessMissing } from './files.js';
-import { treeTop } from './paths.js';
+import { isFile, listDir, unlessMissing } from './files.js';
+import { ancestors, isInside, treeTop } from './paths.js';
 
 /** How a project is built and checked, as far as its files tell. */
 export interface Toolchain {
@@ -119,4 +119,15 @@ export async function detectToolchains(root: string): Promise<Toolchain[]> {
 /** The project's general test commands, likeliest first. */
 export async function testCommands(root: string): Promise<string[]> {
   return (await detectToolchains(root)).flatMap(({ test }) => test ?? []);
+}
+
+const USUAL_VIRTUALENVS = ['.venv', 'venv', 'env'];
+
+/** The nearest one in the same work tree. That of another tree would import that tree's code. */
+export function findVirtualenv(dir: string): string | undefined {
+  const top = treeTop(dir);
+  return ancestors(dir)
+    .filter((folder) => isInside(top, folder))
+    .flatMap((folder) => [...USUAL_VIRTUALENVS, ...listDir(folder)].map((name) => join(folder, name)))
+    .find((candidate) => isFile(join(candidate, 'pyvenv.cfg')));
 }

@@ -21,6 +21,10 @@ export function attentionFor(overview: Overview): Attention[] {
       items: exposedLines(overview.exposed),
     },
     { heading: 'Unverified', items: phases.flatMap(({ name, why }) => (why ? `${name}: ${why}` : [])) },
+    {
+      heading: 'Ticked, but struck out or marked as skipped',
+      items: phases.flatMap(({ name, skippedTasks = [] }) => skippedTasks.map((task) => `${name}: ${task}`)),
+    },
     { heading: 'Sealed files that were changed and restored (if you did that, run with --accept-edits)', items: edits },
     { heading: 'Tests were weakened', items: overview.weakenedTests },
     { heading: 'Tasks that were set aside', items: overview.setAside.map(({ task, fault }) => `${task}: ${fault}`) },

@@ -183,7 +183,8 @@ function resultLines(
 ): Line[] {
   const { passed, reused, timedOut, durationMs, tail } = event;
   const result = passed ? good : timedOut ? `${bad}, timed out` : bad;
-  const head = `${passed ? '✓' : '✗'} ${name}: ${result} (${reused ? 'had just passed' : formatDuration(durationMs)})`;
+  const time = !reused ? formatDuration(durationMs) : passed ? 'had just passed' : 'not run again on the same files';
+  const head = `${passed ? '✓' : '✗'} ${name}: ${result} (${time})`;
   const output = verbose ? tail : passed ? '' : lastLines(tail, 12);
   return [
     { text: head, tone: passed ? 'good' : 'bad' },

@@ -13,9 +13,8 @@ function gateData(gate: GateEnd | undefined): object | undefined {
   if (!gate) return undefined;
   const how = gate.timedOut ? 'timed out' : `exit code ${gate.exitCode ?? 'none'}`;
   const verdict = gate.passed ? 'green' : `red (${how})`;
-  const result = gate.reused
-    ? 'green (its commands had just passed on this tree)'
-    : `${verdict}, in ${formatDuration(gate.durationMs)}`;
+  const earlier = gate.passed ? 'green (its commands had just passed on this tree)' : verdict;
+  const result = gate.reused ? earlier : `${verdict}, in ${formatDuration(gate.durationMs)}`;
   return { result, log: gate.log, tail: lastLines(gate.tail, gate.passed ? 10 : 30) };
 }
 

@@ -1,9 +1,12 @@
+import fs from 'fs-extra';
 import type { Lock } from '../../job/control/lock.js';
 import type { Job } from '../../job/job.js';
 import type { GateEnd } from '../../job/journal/events.js';
 import type { Recorder, Reporter } from '../../job/journal/recorder.js';
 import { holdJobFiles } from '../../job/seal/job-files.js';
 import type { Settings } from '../../job/settings/setting-table.js';
+import { decode } from '../../system/encoding.js';
+import { unlessMissing } from '../../system/files.js';
 import type { History } from '../../system/git/history.js';
 import type { ProcessOptions } from '../../system/process/process.js';
 import { runProcess } from '../../system/process/process.js';
@@ -27,6 +30,15 @@ export type Script = { file: string } | { text: string };
 // `test -f x` and `grep -q` fail in silence, which would leave the agent guessing.
 const NAME_THE_FAILURE = `trap 'ralphss_code=$?; case $- in *e*) [ "$BASH_COMMAND" = ". \\"\\$0\\"" ] || echo "failed with exit code $ralphss_code: $BASH_COMMAND" >&2;; esac' ERR`;
 
+function bashArguments(script: Script): string[] {
+  if ('text' in script) return [`${NAME_THE_FAILURE}\n${script.text}`];
+  const bytes = unlessMissing(() => fs.readFileSync(script.file)) ?? Buffer.alloc(0);
+  // Bash itself can read neither CRLF, a byte order mark nor UTF-16.
+  const isPlain = !bytes.includes('\r') && !bytes.includes(0) && !bytes.toString().startsWith('\uFEFF');
+  const body = isPlain ? '. "$0"' : decode(bytes).replace(/\$\{BASH_SOURCE(\[0\])?\}|\$BASH_SOURCE\b/g, '$${0}');
+  return [`${NAME_THE_FAILURE}; ${body}`, script.file];
+}
+
 export type ScriptResult = Pick<GateEnd, 'passed' | 'exitCode' | 'timedOut' | 'tail'>;
 
 /** Runs a check with no stdin, and keeps the end of its output. */
@@ -35,12 +47,10 @@ export async function runScript(
   options: Omit<ProcessOptions, 'command' | 'args'>,
 ): Promise<ScriptResult> {
   const tail = new Tail(2 ** 15);
-  const args =
-    'file' in script ? [`${NAME_THE_FAILURE}\n. "$0"`, script.file] : [`${NAME_THE_FAILURE}\n${script.text}`];
   const { exitCode, timedOut, startError } = await runProcess({
     ...options,
     command: 'bash',
-    args: ['-c', ...args],
+    args: ['-c', ...bashArguments(script)],
     onOutput(chunk, stream) {
       tail.push(chunk);
       options.onOutput?.(chunk, stream);

@@ -125,7 +125,7 @@ export interface GateEnd {
   durationMs: number;
   log: string;
   tail: string;
-  /** It was not run, since its commands had just passed on the same tree. */
+  /** It was not run, since its commands had just passed, or timed out, on the same tree. */
   reused?: boolean;
   /** Uncommitted files of the user's that were in the tree. */
   userFiles: string[];

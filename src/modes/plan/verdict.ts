@@ -9,6 +9,7 @@ import type { Reporter } from '../../job/journal/recorder.js';
 import type { JobState } from '../../job/journal/state.js';
 import { gateHashOf, isAllOptional, isPhaseDone } from '../../job/overview.js';
 import type { Settings } from '../../job/settings/setting-table.js';
+import { cannotFail } from '../../plan/commands.js';
 import { hasObject } from '../../system/git/history.js';
 import { testCommands } from '../../system/project.js';
 import { plural } from '../../system/text.js';
@@ -55,6 +56,7 @@ async function hasChangedTree({ state, workspace, job, settings }: VerdictContex
 async function whyUnverified(run: VerdictContext, phase: Phase): Promise<string | undefined> {
   const script = readGateScript(phase.gate);
   if (script.commands.length === 0) return 'it has no check';
+  if (script.commands.every(cannotFail)) return 'its check cannot fail';
   const provesNothing = isGeneralGate(script, await testCommands(run.job.root)) && !(await hasChangedTree(run, phase));
   return provesNothing ? "its only check is the project's test command, and nothing changed" : undefined;
 }

@@ -161,10 +161,12 @@ export async function runPromptLoop(run: LoopContext): Promise<Ending> {
     return hasGoal
       ? { ...ending, message: `${ending.message} The goal is not met.` }
       : { reason: 'done', message: `Done: ${count}${turns.failed > 0 ? `, of which ${turns.failed} failed` : ''}.` };
+  const { changed, commits } = run.state.phase(MAIN);
+  const idle = iterations > 0 && !changed && commits.length === 0 ? ' Nothing was changed.' : '';
   return (
     ending ?? {
       reason: 'done',
-      message: `Done after ${count}: ${why}${verify.length > 0 ? ', and --verify passed' : ''}.`,
+      message: `Done after ${count}: ${why}${verify.length > 0 ? ', and --verify passed' : ''}.${idle}`,
     }
   );
 }
