@@ -33,7 +33,7 @@ export class Landing {
   land(
     worktree: Worktree<RebaseContext>,
     phase: string,
-    prove: () => Promise<Red | undefined>,
+    prove: () => Promise<Red | Ending | undefined>,
   ): Promise<Red | Ending | undefined> {
     return this.inTurn(async () => {
       const [base, own] = [this.run.workspace.repository, worktree.run.workspace.repository] as [

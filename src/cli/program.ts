@@ -75,6 +75,7 @@ export function buildProgram(words: readonly string[]): Command {
       .addOption(new Option('--only-messages').hideHelp())
       .addOption(new Option('--as-before').hideHelp())
       .option('--from-round <n>', 'redo a discussion from that round on')
+      .option('--holdout <dir>', 'tests that the agent never sees, for the final proof')
       .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
     'loop',
   );
@@ -154,6 +155,17 @@ export function buildProgram(words: readonly string[]): Command {
     .option('--turn <n>', 'only that turn')
     .option('--phase <name>', 'only that phase')
     .option('--stat', 'only the files, with their counts of lines');
+  withSettings(
+    command(
+      'verify [job]',
+      "prove a finished job again on today's HEAD, with no agent",
+      () => import('./commands/verify.js'),
+    )
+      .option('--holdout <dir>', 'tests that the agent never saw')
+      .option('--json', "print the journal's events, one a line"),
+    ['proof', 'setup', 'tests'],
+  );
+  command('approve <phase> [job]', 'accept a phase that is unverified', () => import('./commands/approve.js'));
   command('clean [job]', 'remove finished jobs, with their checkpoints', () => import('./commands/clean.js'))
     .option('--dry-run', 'only list them')
     .option('--force', 'remove the named job even if it is unfinished')

@@ -10,6 +10,7 @@ interface Scene {
   cue: string;
   say: string[];
   write?: Record<string, string>;
+  replace?: Record<string, [from: string, to: string]>;
   commit?: string;
 }
 
@@ -23,11 +24,13 @@ for (const line of scene.say) {
   await sleep(Number(process.argv[2]));
 }
 for (const [path, content] of Object.entries(scene.write ?? {})) fs.outputFileSync(path, content);
+for (const [path, [from, to]] of Object.entries(scene.replace ?? {}))
+  writeFileSync(path, readFileSync(path, 'utf8').replace(from, to));
 if (scene.commit) {
   const checklist = process.env.RALPHSS_CHECKLIST ?? '';
   const ticked = readFileSync(checklist, 'utf8').replace('- [ ]', '- [x]');
   writeFileSync(checklist, ticked);
-  await execa('git', ['add', '--', ...Object.keys(scene.write ?? {})]);
+  await execa('git', ['add', '--', ...Object.keys({ ...scene.write, ...scene.replace })]);
   await execa('git', ['commit', '--quiet', '-m', scene.commit]);
   const isLast = !ticked.includes('- [ ]');
   const block = [

@@ -4,7 +4,7 @@ import { readTextIfPresent } from '../system/files.js';
 const PREAMBLE = /^(set [-+]\w+( \w+)?|cd [^&|;]*|(echo|printf)\b[^&|;<>`(]*|true|:|exit 0)$/;
 
 const STRICT_MODE = 'set -euo pipefail';
-/** Bash 3.2, which macOS ships, goes on after a failing `( )`, `[[ ]]` or `(( ))` in spite of `set -e`. */
+/** Bash 3.2, which macOS ships, goes on after a failing `[[ ]]` or `(( ))` in spite of `set -e`. */
 const STOP_IF_FAILED = 'case $? in 0) ;; *) exit 1 ;; esac # for bash 3.2';
 const NOT_SELF_CONTAINED =
   /^(\(|\w+=\S*|.*[\\{|&])$|^(cd|pushd|export|source|\.|set|trap|exit|exec|if|for|while|until|case|!)( |$)|^[^(].*(&&|\|\||;)|<<|\$/;
@@ -31,7 +31,7 @@ export function parseGateScript(text: string): GateScript {
 /** One command as it stands in a gate, where its failure must end the gate. */
 export function gateLine(command: string): string {
   const line = enclosed(command);
-  return /^(\(|\[\[|# )/.test(line) ? `${line}\n${STOP_IF_FAILED}` : line;
+  return /^(\[\[|\(\()/.test(command) ? `${line}\n${STOP_IF_FAILED}` : line;
 }
 
 /** `set -e` ignores a failure inside `a && b` or after `!`, and a `cd` would carry on into the next line. */

@@ -9,6 +9,8 @@ export interface Phase extends PhaseFiles {
   dependsOn: string[];
   /** False for a gate that a later phase makes obsolete, which the final check then leaves out. */
   recheck: boolean;
+  /** What its gate is without the work: `green` for a refactoring. */
+  expect?: 'red' | 'green';
   agent?: string;
   /** Another runner finished it. It gets no turns, and is proven by the final check. */
   passedBefore?: boolean;
@@ -43,6 +45,8 @@ export interface Job extends JobPlace {
   checks: string[];
   /** What only a person can check. */
   manualChecks: string[];
+  /** For the phases that do not say, and for a loop's check. */
+  expect?: Phase['expect'];
   phases: Phase[];
   /** Of a prompt loop or a queue. */
   prompt: PromptPart[];

@@ -55,7 +55,7 @@ const KINDS: Record<JobKind, KindTraits> = {
     ...USUAL,
     mode: 'queue',
     takesTasks: true,
-    unused: [...PLANS_ONLY, 'strict', 'completion', 'stopWhen', 'prd', 'keepTasks'],
+    unused: [...PLANS_ONLY, 'completion', 'stopWhen', 'prd', 'keepTasks'],
     defaults: { 'max-iterations': 0, 'max-stalls': 0 },
   },
   disc: {

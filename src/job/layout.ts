@@ -50,6 +50,8 @@ export const numbered = (count: number): string => String(count).padStart(4, '0'
 export const turnPromptLog = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.prompt.md`;
 export const turnOutputLog = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.output.log`;
 export const gateLog = (count: number, name: string): string => `${LOGS_DIR}/gate-${numbered(count)}-${name}.log`;
+export const experimentLog = (count: number, name: string): string =>
+  `${LOGS_DIR}/proof-${numbered(count)}-${name}.log`;
 export const stepLog = (count: number): string => `${LOGS_DIR}/step-${numbered(count)}.log`;
 export const setAsideDir = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.edits`;
 

@@ -25,12 +25,15 @@ const roundSchema = z.strictObject({
   blind: z.boolean().default(false),
 });
 
+const expectation = z.enum(['red', 'green']).optional();
+
 const phaseSchema = z.strictObject({
   name: folderName,
   agent: z.string().optional(),
   title: z.string().default(''),
   'depends-on': z.array(z.string()).optional(),
   recheck: z.boolean().default(true),
+  expect: expectation,
 });
 
 const jobSchema = z.object({
@@ -39,6 +42,7 @@ const jobSchema = z.object({
   title: z.string().default(''),
   source: z.strictObject({ path: z.string(), hash: z.string() }).optional(),
   'branch-name': z.string().optional(),
+  expect: expectation,
   checks: texts,
   'manual-checks': texts,
   phases: z.array(phaseSchema).default([]),
@@ -74,6 +78,7 @@ export function loadJob({ dir, name, root }: JobPlace): Job {
     branchName: data['branch-name'],
     prompt: data.prompt,
     steps: data.steps,
+    expect: data.expect,
     checks: data.checks,
     manualChecks: data['manual-checks'],
     phases: data.phases.map((phase, index) => ({
@@ -87,6 +92,7 @@ export function loadJob({ dir, name, root }: JobPlace): Job {
           .slice(-1)
           .map(({ name }) => name),
       recheck: phase.recheck,
+      expect: phase.expect ?? data.expect,
       agent: phase.agent,
     })),
     rounds: data.rounds.map((round) => ({ ...round, ...roundFiles(join(dir, ROUNDS_DIR, round.name)) })),

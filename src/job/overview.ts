@@ -3,16 +3,20 @@ import { isFile, readTextIfPresent } from '../system/files.js';
 import type { Commit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { isAlive } from '../system/process/process-table.js';
-import { hashOf } from '../system/text.js';
+import { hashOf, plural } from '../system/text.js';
 import { countTasks, isTickedAsSkipped, openTasks, readChecklist, type TaskCounts } from './checklist.js';
 import { readGateScript } from './gate-script.js';
 import type { Job, Phase, Round } from './job.js';
 import type { Ending } from './journal/ending.js';
 import type { Exposed, HeldBack } from './journal/events.js';
-import { type GateEnd, MAIN, PLAN_CHECKS } from './journal/events.js';
+import { FINAL, type GateEnd, MAIN, PLAN_CHECKS } from './journal/events.js';
+import type { Proof, ProofClaim } from './journal/proof.js';
+import { flawOf } from './journal/proof.js';
 import { JobState } from './journal/state.js';
 import { type ShownSpend, shownSpend } from './journal/usage.js';
+import { traitsOf } from './kinds.js';
 import { DISCUSSION_FILES } from './layout.js';
+import { holdoutFilesOf } from './private-dir.js';
 
 export type JobStatus = 'new' | 'running' | 'waiting' | 'paused' | 'crashed' | 'stopped' | 'done';
 
@@ -20,8 +24,11 @@ export interface PhaseOverview {
   name: string;
   title: string;
   /** `done` is for what has no gate by its nature, such as a round. */
-  status: 'pending' | 'started' | 'verified' | 'unverified' | 'skipped' | 'done';
+  status: 'pending' | 'started' | 'verified' | 'unverified' | 'approved' | 'skipped' | 'done';
   why?: string;
+  /** What to do about `why`. */
+  fix?: string;
+  proof?: Proof;
   tasks: TaskCounts;
   openTasks: string[];
   /** Ticked, but struck out or marked as skipped. */
@@ -51,6 +58,10 @@ export interface Overview {
   /** The files that are the job's result. */
   outputs: string[];
   planChecks?: GateEnd;
+  /** Of the final tree, where that does not hold. */
+  finalProof?: Proof;
+  /** `log` is outside the project. */
+  holdout?: { passed: boolean; log: string };
   /** Of the final check's repairs, and of steps around the run. */
   otherCommits: Commit[];
   /** A queue's tasks that kept failing. */
@@ -98,6 +109,35 @@ export function isPhaseDone(phase: Phase, state: JobState): boolean {
   return end.result === 'verified' || end.gateHash === gateHashOf(phase);
 }
 
+/** The finished parts of a job that are neither proven nor approved. */
+export function unverifiedParts(job: Job, state: JobState): { name: string; why?: string; fix?: string }[] {
+  const phases = job.phases.flatMap((phase) => {
+    const { end, isAccepted } = state.phase(phase.name);
+    return end?.result === 'unverified' && !isAccepted && isPhaseDone(phase, state) ? { ...end, name: phase.name } : [];
+  });
+  const final = finalFlawOf(state);
+  return final && phases.length === 0 ? [{ ...final, name: FINAL }] : phases;
+}
+
+function finalFlawOf({ phases }: JobState): ProofClaim | undefined {
+  const final = phases.get(FINAL);
+  return final?.isAccepted ? undefined : flawOf(final?.proof);
+}
+
+/** How a plan ends when all its phases have. */
+export function doneWords(job: Job, state: JobState): Pick<Ending, 'message' | 'fix'> {
+  const total = plural(job.phases.filter((phase) => !isAllOptional(phase)).length, 'phase');
+  const unproven = unverifiedParts(job, state);
+  const approved = [...state.phases.values()].filter(({ isAccepted }) => isAccepted).length;
+  const fix = 'Look at that work yourself. `ralphss approve PHASE` records that you accept it.';
+  if (unproven[0]?.name === FINAL) return { message: `Done: ${total}, but the final tree is unverified.`, fix };
+  if (unproven.length > 0) return { message: `Done, with ${unproven.length} of ${total} unverified.`, fix };
+  return {
+    message: approved > 0 ? `Done: ${total}, with ${approved} approved by you.` : `Done: ${total}, verified.`,
+    fix: undefined,
+  };
+}
+
 export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): Overview {
   const phases = [
     ...job.phases.map((phase) => phaseOverview(phase, state)),
@@ -115,6 +155,11 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
   const end = run?.end;
   const sum = (key: keyof TaskCounts): number => phases.reduce((total, { tasks }) => total + tasks[key], 0);
   const held = [...state.heldBack.values()];
+  const finalProof = state.phases.get(FINAL)?.proof;
+  const isProven = ({ name, status, proof }: PhaseOverview): boolean =>
+    status === 'verified' || (name === MAIN && !!proof);
+  // An approval, or commits that have left the branch, can come after the run.
+  const words = status === 'done' && job.phases.length > 0 ? doneWords(job, state) : {};
   const stoppedShort = status === 'stopped' || status === 'crashed';
   return {
     name: job.name,
@@ -122,14 +167,16 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     kind: job.kind,
     title: job.title,
     status,
-    verified: status === 'done' && phases.some(({ status }) => status === 'verified') && !phases.some(({ why }) => why),
+    verified: status === 'done' && phases.some(isProven) && !phases.some(({ why }) => why) && !flawOf(finalProof),
     pid: ['running', 'waiting', 'paused'].includes(status) ? run?.owner.pid : undefined,
     waitingUntil: status === 'waiting' ? state.wait?.until : undefined,
     updatedAt: state.lastEventAt,
-    ending: end && { reason: end.reason, message: end.message, fix: end.fix, exitCode: end.exitCode },
+    ending: end && { reason: end.reason, message: end.message, fix: end.fix, exitCode: end.exitCode, ...words },
     tasks: { open: sum('open'), done: sum('done') },
     phases,
     outputs: outputs.filter(isFile),
+    finalProof: finalFlawOf(state) && finalProof,
+    holdout: state.holdout && { passed: state.holdout.passed, log: holdoutFilesOf(job).log },
     planChecks: state.gates.get(PLAN_CHECKS),
     otherCommits: [...state.phases].flatMap(([name, { commits }]) =>
       phases.some((phase) => phase.name === name) ? [] : commits,
@@ -162,7 +209,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
 }
 
 function phaseOverview(phase: Phase, state: JobState): PhaseOverview {
-  const { base, end, commits, spend, durationMs } = state.phase(phase.name);
+  const { base, end, commits, spend, durationMs, proof, isAccepted } = state.phase(phase.name);
   const tasks = readChecklist(phase.checklist);
   const gate = state.gates.get(phase.name);
   // A gate that has turned red since proves nothing any more.
@@ -172,8 +219,10 @@ function phaseOverview(phase: Phase, state: JobState): PhaseOverview {
   return {
     name: phase.name,
     title: phase.title,
-    status: result?.result ?? (base ? 'started' : 'pending'),
+    status: result && isAccepted ? 'approved' : (result?.result ?? (base ? 'started' : 'pending')),
     why: result?.why,
+    fix: result?.fix,
+    proof: result && proof,
     tasks: countTasks(tasks),
     openTasks: openTasks(phase.passedBefore ? [] : tasks).map(({ text }) => text),
     skippedTasks: tasks.filter(isTickedAsSkipped).map(({ text }) => text),
@@ -203,13 +252,18 @@ function roundOverview(round: Round, state: JobState): PhaseOverview {
 }
 
 /** A job with neither phases nor rounds is shown as one part. */
-function mainOverview({ title }: Job, state: JobState): PhaseOverview {
+function mainOverview(job: Job, state: JobState): PhaseOverview {
   const { spend, durationMs, tasks, commits } = state.phase(MAIN);
   const status = state.run?.end?.reason === 'done' ? 'done' : state.run ? 'started' : 'pending';
+  const proof = status === 'done' && traitsOf(job).loopsToGoal ? state.phase(MAIN).proof : undefined;
+  const flaw = flawOf(proof);
   return {
     name: MAIN,
-    title,
+    title: job.title,
     status,
+    why: flaw?.why,
+    fix: flaw?.fix,
+    proof,
     tasks: { ...tasks },
     openTasks: [],
     commits,
@@ -217,6 +271,9 @@ function mainOverview({ title }: Job, state: JobState): PhaseOverview {
     durationMs,
   };
 }
+
+/** A loop is `done` either way, and has only its `why` to tell. */
+export const isUnverified = ({ status, why }: PhaseOverview): boolean => status !== 'approved' && why !== undefined;
 
 export const isFinished = ({ status }: PhaseOverview): boolean => status !== 'pending' && status !== 'started';
 
@@ -229,6 +286,6 @@ function statusOf({ run, wait, openTurns }: JobState, allDone: boolean): JobStat
 }
 
 /** For a list of jobs, where "done" must not hide that some of it is unproven. */
-export function listedStatus({ status, phases }: Overview): JobStatus | 'unverified' {
-  return status === 'done' && phases.some(({ why }) => why) ? 'unverified' : status;
+export function listedStatus({ status, phases, finalProof }: Overview): JobStatus | 'unverified' {
+  return status === 'done' && (finalProof || phases.some(isUnverified)) ? 'unverified' : status;
 }

@@ -48,6 +48,19 @@ export function privateDirsOf(
   return privateDirsAt(at(privateDirIn(repository), relative(commonDir, gitDir), relative(top, job.dir)));
 }
 
+/** Outside the project, where no tool finds the project's files by looking upwards. It lasts for one run. */
+export const sideDirOf = ({ dir }: { dir: string }): string => join(stateDir(), 'proofs', hashOf(dir).slice(0, 8));
+
+/** Outside the project too, since an agent must not come across it. */
+export function holdoutFilesOf(job: { dir: string; root: string }): { dir: string; path: string; log: string } {
+  const dir = join(
+    stateDir(),
+    'holdouts',
+    `${fs.statSync(job.root).ino}-${hashOf(relative(job.root, job.dir)).slice(0, 8)}`,
+  );
+  return { dir, path: join(dir, 'path'), log: join(dir, 'output.log') };
+}
+
 /** Where format 1 kept a job's seals. */
 export const format1SealDir = (jobDir: string): string => join(stateDir(), 'seals', hashOf(jobDir));
 
@@ -64,7 +77,7 @@ export function discardPrivateFiles(job: { dir: string; root: string }): string[
       ? join(dirs.copies, `checkpoints-${Date.now()}.git`)
       : undefined;
   if (kept) fs.moveSync(dirs.store, kept);
-  for (const dir of [dirs.job, format1SealDir(job.dir)]) fs.removeSync(dir);
+  for (const dir of [dirs.job, format1SealDir(job.dir), sideDirOf(job), holdoutFilesOf(job).dir]) fs.removeSync(dir);
   if (!kept) return [];
   const look = shellCommand(['git', '--git-dir', kept, 'log', '--all', '--format=%h %cd', '--name-status']);
   return [

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { findJobDir } from '../job/find.js';
 import type { EndReason } from '../job/journal/ending.js';
 import type { JobEvent } from '../job/journal/events.js';
@@ -67,6 +68,8 @@ export interface Running extends Place {
 export interface RunJobOptions extends Running {
   /** A path, a name or a unique part of one. */
   job: string;
+  /** A folder of tests that the agent never sees. */
+  holdout?: string;
 }
 
 export interface Outcome {
@@ -110,7 +113,20 @@ export async function outcomeOf(options: RunOptions): Promise<Outcome> {
 }
 
 /** Runs or resumes a job. It rejects only if the job cannot start, or `onEvent` throws. */
-export async function runJob({ job, cwd = process.cwd(), settings, onEvent, signal }: RunJobOptions): Promise<Outcome> {
+export async function runJob({
+  job,
+  cwd = process.cwd(),
+  settings,
+  onEvent,
+  signal,
+  holdout,
+}: RunJobOptions): Promise<Outcome> {
   reviveJobs(cwd);
-  return outcomeOf({ job: placeOf(findJobDir(cwd, job), cwd), flags: settings, onEvent, signal });
+  return outcomeOf({
+    job: placeOf(findJobDir(cwd, job), cwd),
+    flags: settings,
+    onEvent,
+    signal,
+    holdout: holdout && resolve(cwd, holdout),
+  });
 }

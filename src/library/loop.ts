@@ -2,10 +2,14 @@ import pLimit from 'p-limit';
 import { agentChain } from '../agents/registry.js';
 import { parseClaim } from '../engine/turn/claim.js';
 import { startOrRemove } from '../job/control/remove.js';
+import { MAIN } from '../job/journal/events.js';
+import { flawOf } from '../job/journal/proof.js';
 import { placeOf } from '../job/load.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import type { Mode } from '../modes/mode.js';
-import { loopPrompt, verifyClaim } from '../modes/prompt/prompt-loop.js';
+import { strictRefusal, verifyClaim } from '../modes/prompt/loop-check.js';
+import { loopPrompt } from '../modes/prompt/prompt-loop.js';
+import { beginPhase } from '../proof/proof.js';
 import { draftPromptJob } from '../scaffold/prompt-draft.js';
 import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';
@@ -52,18 +56,23 @@ export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
   });
   const agentsFor = (chosen: Settings): ReturnType<Mode['agents']> =>
     typeof agent === 'object' ? [adopt(agent)] : agentChain(chosen);
+  let isDoubted = false;
   const mode: Mode = {
     access: 'work',
     agents: (_job, chosen) => agentsFor(chosen),
-    run: (run) =>
-      loop.run(run, {
+    async run(run) {
+      await beginPhase(run, MAIN, run.job.title);
+      const ending = await loop.run(run, {
         access: 'work',
         cap: () => run.settings.maxIterations ?? 0,
         agents: () => agentsFor(run.settings),
         prove: async () => verifyClaim(run),
         prompt: (facts) =>
           loopPrompt(run.job, run.settings, { ...facts, summaries: run.state.summaries, workDir: run.workspace.dir }),
-      }),
+      });
+      isDoubted = flawOf(run.state.phase(MAIN).proof) !== undefined;
+      return (ending.reason === 'done' && strictRefusal(run)) || ending;
+    },
   };
   const job = await inTurn(async () => {
     const draft = draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: prompt }], settings });
@@ -72,6 +81,6 @@ export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
   });
   const outcome = await startOrRemove(job, () => outcomeOf({ job, mode, flags: settings, onEvent, signal }));
   loop.rethrow();
-  const verified = outcome.reason === 'done' && verifyCompletion !== undefined;
+  const verified = outcome.verified || (outcome.reason === 'done' && verifyCompletion !== undefined && !isDoubted);
   return { ...outcome, verified, iterations: loop.results.length, text: loop.results.at(-1)?.text ?? '' };
 }

@@ -1,18 +1,27 @@
-import { join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { filesOf } from '../engine/evidence/checkpoints/checkpoint.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Red } from '../engine/loop/goal.js';
-import type { Script, ScriptContext } from '../engine/turn/script.js';
+import type { Script, ScriptContext, ScriptRequest } from '../engine/turn/script.js';
 import { describeFailure, runInWorkspace } from '../engine/turn/script.js';
-import { parseGateScript } from '../job/gate-script.js';
+import { gateLine, isGeneralGate, parseGateScript } from '../job/gate-script.js';
+import type { Phase } from '../job/job.js';
 import type { GateEnd } from '../job/journal/events.js';
+import { PLAN_CHECKS, SUITE } from '../job/journal/events.js';
+import type { TestCounts } from '../job/journal/proof.js';
 import type { JobState } from '../job/journal/state.js';
 import { gateLog } from '../job/layout.js';
+import type { Settings } from '../job/settings/setting-table.js';
 import type { Clock } from '../system/clock.js';
 import { readTextIfPresent } from '../system/files.js';
 import { displayPath } from '../system/paths.js';
 import { OutputLog } from '../system/process/streams.js';
+import { testCommands } from '../system/project.js';
+import { hashOf, plural } from '../system/text.js';
 import { gateEnvironment } from './gate-environment.js';
+import { failsOnly } from './test-counts.js';
+import { countsOfRun } from './test-reports.js';
 
 export interface Gate {
   name: string;
@@ -22,9 +31,46 @@ export interface Gate {
   checklist?: string;
 }
 
+export type GateResult = Omit<GateEnd, 'gate' | 'purpose'>;
+
 export interface GateContext extends ScriptContext {
-  state: ScriptContext['state'] & Pick<JobState, 'gateCount'>;
+  state: JobState;
+  settings: ScriptContext['settings'] & Pick<Settings, 'proof' | 'tests' | 'setup' | 'parallel'>;
   clock: Pick<Clock, 'now'>;
+}
+
+export function gateOf({ name, gate, checklist }: Phase): Gate {
+  return { name, label: `The gate of ${name}`, script: { file: gate }, checklist };
+}
+
+export function checksGate(commands: readonly string[]): Gate {
+  const text = ['set -euo pipefail', ...commands.map(gateLine)].join('\n');
+  return { name: PLAN_CHECKS, label: "The plan's own check", script: { text } };
+}
+
+export const textOf = ({ script }: Gate): string =>
+  'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
+export const commandsOf = (gate: Gate): string[] => parseGateScript(textOf(gate)).commands;
+/** The same for gates that run the same. */
+export const gateKey = (gate: Gate): string => hashOf(unitsOf(gate).join('\n'));
+
+export function namesFile(gate: Gate, path: string): boolean {
+  return commandsOf(gate).some((command) => command.includes(basename(path).replace(/\.rs$/, '')));
+}
+
+export async function isGeneral({ job }: Pick<GateContext, 'job'>, gate: Gate): Promise<boolean> {
+  return isGeneralGate(parseGateScript(textOf(gate)), await testCommands(job.root));
+}
+
+/** The project's whole suite, if it has one that this gate does not run. */
+export async function suiteBeside(
+  { workspace }: Pick<GateContext, 'workspace'>,
+  gate?: Gate,
+): Promise<Gate | undefined> {
+  const [command] = await testCommands(workspace.dir);
+  const isRun = (line: string): boolean => isGeneralGate({ code: [], commands: [line] }, [command ?? '']);
+  if (!command || (gate && commandsOf(gate).some(isRun))) return undefined;
+  return { ...checksGate([command]), name: SUITE, label: "The project's whole suite" };
 }
 
 /** What gates have shown on one version of a workspace's files. */
@@ -45,13 +91,14 @@ function shownOn(workspace: Workspace): Shown {
   return current;
 }
 
-function unitsOf({ script }: Gate): string[] {
-  const text = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
-  const { units, code } = parseGateScript(text);
+function unitsOf(gate: Gate): string[] {
+  const { units, code } = parseGateScript(textOf(gate));
   // A script that looks at where it is, or at which phase it is in, may mean something else in another.
   const placeBound = /\$0|BASH_SOURCE|RALPHSS_(PHASE|CHECKLIST)/;
   const body = code.filter((line) => !line.includes('RALPHSS_WORKDIR'));
-  return units ?? [`${body.some((line) => placeBound.test(line)) ? JSON.stringify(script) : ''}${body.join('\n')}`];
+  return (
+    units ?? [`${body.some((line) => placeBound.test(line)) ? JSON.stringify(gate.script) : ''}${body.join('\n')}`]
+  );
 }
 
 /** Whether all that the gate would run has passed on the tree as it is now. */
@@ -60,11 +107,17 @@ export async function hasJustPassed(workspace: Workspace, gate: Gate): Promise<b
   return unitsOf(gate).every((unit) => shownOn(workspace).passed.has(unit));
 }
 
+/** Records a pass that was seen elsewhere than in the work tree. */
+export function creditGate({ recorder, workspace }: GateContext, gate: Gate, end: Omit<GateEnd, 'gate'>): void {
+  recorder.emit({ type: 'gate-end', gate: gate.name, key: gateKey(gate), ...end });
+  for (const unit of unitsOf(gate)) shownOn(workspace).passed.add(unit);
+}
+
 /** Runs a gate and records what it showed. Resolves to nothing when it is green. */
 export async function runGate(run: GateContext, gate: Gate, purpose: GateEnd['purpose']): Promise<Red | undefined> {
   const { settings, workspace, recorder } = run;
   const units = unitsOf(gate);
-  const key = units.join('\n');
+  const key = gateKey(gate);
   await workspace.current();
   const earlier = shownOn(workspace).failed.get(key);
   if (earlier?.end.timedOut && earlier.timeoutMs >= settings.gateTimeout) {
@@ -73,7 +126,13 @@ export async function runGate(run: GateContext, gate: Gate, purpose: GateEnd['pu
     return redOf(run, gate, end);
   }
 
-  const end = await execute(run, gate, purpose);
+  recorder.emit({ type: 'gate-start', gate: gate.name, purpose });
+  const log = gateLog(run.state.gateCount, gate.name);
+  const env = {
+    ...gateEnvironment(workspace.dir),
+    ...run.environment({ PHASE: gate.name, CHECKLIST: gate.checklist }),
+  };
+  const end: GateEnd = { gate: gate.name, purpose, key, ...(await execute(run, gate, { log, env })) };
   // A gate that was interrupted has shown nothing.
   if (!run.signal.aborted) recorder.emit({ type: 'gate-end', ...end });
   // Asked afterwards, so that the gate's own by-products do not make the tree a new one.
@@ -91,26 +150,60 @@ export async function runGate(run: GateContext, gate: Gate, purpose: GateEnd['pu
   return undefined;
 }
 
-async function execute(run: GateContext, gate: Gate, purpose: GateEnd['purpose']): Promise<GateEnd> {
+const queues = new WeakMap<JobState, LimitFunction>();
+
+/** Two gates at once would fight over ports and databases, so only `--parallel` allows that. */
+function inTurn<T>({ state, settings }: GateContext, work: () => Promise<T>): Promise<T> {
+  const queue = queues.get(state) ?? pLimit(1);
+  queues.set(state, queue);
+  return settings.parallel > 1 ? work() : queue(work);
+}
+
+type Place = Pick<ScriptRequest, 'cwd' | 'env' | 'launcher'> & { log: string };
+
+export function execute(run: GateContext, gate: Gate, { log, ...place }: Place): Promise<GateResult> {
   const { job, clock, workspace } = run;
-  run.recorder.emit({ type: 'gate-start', gate: gate.name, purpose });
-  const log = gateLog(run.state.gateCount, gate.name);
-  const output = new OutputLog(join(job.dir, log));
-  const began = clock.now();
-  const { result, before } = await runInWorkspace(run, {
-    script: gate.script,
-    label: gate.label,
-    owner: 'by-product',
-    env: { ...gateEnvironment(workspace.dir), ...run.environment({ PHASE: gate.name, CHECKLIST: gate.checklist }) },
-    onOutput: (chunk) => output.write(chunk),
+  return inTurn(run, async () => {
+    const output = new OutputLog(resolve(job.dir, log));
+    const [began, since] = [clock.now(), Date.now()];
+    const { result, before } = await runInWorkspace(run, {
+      ...place,
+      script: gate.script,
+      label: gate.label,
+      owner: 'by-product',
+      onOutput: (chunk) => output.write(chunk),
+    });
+    output.close();
+    const counts = countsOfRun(resolve(job.dir, log), place.cwd ?? workspace.dir, since, textOf(gate));
+    const userFiles = workspace.repository ? filesOf(before, 'user').slice(0, 100) : [];
+    const passed = result.passed
+      ? !hidesFailure(gate, counts)
+      : !result.timedOut && (await failsAsBefore(run, gate, counts));
+    return {
+      ...result,
+      passed: passed && !run.signal.aborted,
+      counts,
+      durationMs: clock.now() - began,
+      log,
+      userFiles,
+    };
   });
-  output.close();
-  const userFiles = workspace.repository ? filesOf(before, 'user').slice(0, 100) : [];
-  return { gate: gate.name, purpose, ...result, durationMs: clock.now() - began, log, userFiles };
+}
+
+/** A gate with a `!` may well want its tests to fail. */
+function hidesFailure(gate: Gate, counts: TestCounts | undefined): boolean {
+  return (counts?.failed ?? 0) > 0 && !commandsOf(gate).some((command) => /(^|\s)! /.test(command));
+}
+
+async function failsAsBefore(run: GateContext, gate: Gate, counts: TestCounts | undefined): Promise<boolean> {
+  return failsOnly(counts, run.state.failingBefore) && isGeneral(run, gate);
 }
 
 function redOf({ job, settings }: GateContext, gate: Gate, result: GateEnd): Red {
-  const how = describeFailure(result, settings.gateTimeout);
+  const how =
+    result.exitCode === 0 && result.counts?.failed
+      ? `exited with 0 though ${plural(result.counts.failed, 'test')} failed`
+      : describeFailure(result, settings.gateTimeout);
   const data = {
     label: gate.label,
     how,

@@ -1,56 +1,113 @@
+import { join } from 'node:path';
 import type { CommitContext, Wording } from '../engine/evidence/commits/commit-work.js';
 import { commitLeftovers, leftoversOf } from '../engine/evidence/commits/commit-work.js';
+import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Red } from '../engine/loop/goal.js';
-import { readGateScript } from '../job/gate-script.js';
-import type { Phase } from '../job/job.js';
 import { FINAL } from '../job/journal/events.js';
+import { CLAIM_NAMES, flawOf } from '../job/journal/proof.js';
 import type { JobState } from '../job/journal/state.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import { lastLines, listSome, oneLine } from '../system/text.js';
 import type { GateContext } from './gate.js';
-import { type Gate, runGate } from './gate.js';
-import { findWeakening, testDefinitionOf } from './weakening.js';
+import { type Gate, gateKey } from './gate.js';
+import type { ProofRequest, Proven } from './prove.js';
+import { prove, weakeningIn, workSince } from './prove.js';
 
 export interface ProofContext extends GateContext, Pick<CommitContext, 'render'> {
   state: JobState;
   settings: GateContext['settings'] & CommitContext['settings'] & Pick<Settings, 'verify' | 'strict'>;
 }
 
-export function gateOf({ name, gate, checklist }: Phase): Gate {
-  return { name, label: `The gate of ${name}`, script: { file: gate }, checklist };
-}
-
-function gateCommands({ job, settings }: Pick<ProofContext, 'job' | 'settings'>, phase: string): string[] {
-  const phases = job.phases.filter(({ name }) => phase === FINAL || name === phase);
-  return [...phases.flatMap(({ gate }) => readGateScript(gate).commands), ...job.checks, ...settings.verify];
-}
-
-/** Notes how the tree stands as a phase begins. */
+/** Notes the commit at which a phase begins. */
 export async function beginPhase(run: ProofContext, phase: string, title: string): Promise<void> {
   const { head } = await run.workspace.current();
-  run.recorder.emit({
-    type: 'phase-start',
+  run.recorder.emit({ type: 'phase-start', phase, title, head, testDefinition: '' });
+}
+
+export interface WorkToProve extends Omit<ProofRequest, 'purpose'> {
+  phase: string;
+  /** A turn is left in which to ask for what the proof lacks. */
+  mayAsk?: boolean;
+}
+
+/** The last verdict of each workspace, which stands until a file or the request changes. */
+const verdicts = new WeakMap<Workspace, { key: string; proven: Proven }>();
+
+/** Proves work and records the verdict. Red if the gate is, or if the agent gets one turn to make the proof hold. */
+export async function proveWork(
+  run: ProofContext,
+  { phase, mayAsk, ...request }: WorkToProve,
+): Promise<Red | undefined> {
+  const { workspace, recorder } = run;
+  const keyNow = async (): Promise<string> =>
+    JSON.stringify([
+      (await workspace.current()).id,
+      phase,
+      gateKey(request.gate),
+      request.base,
+      request.commit,
+      request.expect,
+    ]);
+  const known = verdicts.get(workspace);
+  const isKnown = known?.key === (await keyNow()) && flawOf(known.proven.proof) !== undefined;
+  const proven = isKnown
+    ? known.proven
+    : await prove(run, { ...request, purpose: phase === FINAL ? 'final' : 'phase' });
+  if (run.signal.aborted) return { summary: 'The proof was stopped.', output: '', guidance: { template: 'cut-short' } };
+  if (!('proof' in proven)) return proven;
+  verdicts.set(workspace, { key: await keyNow(), proven });
+
+  const { asked, lastTurn } = run.state.phase(phase);
+  const { proof } = proven;
+  const claims = CLAIM_NAMES.map((name) => proof[name]);
+  const due = mayAsk
+    ? claims.filter(
+        ({ request }) => request && !asked.includes(request) && (run.settings.commit || request !== 'commit-missing'),
+      )
+    : [];
+  const agentsReason =
+    proof.testDiff && asked.includes('restore-tests') ? lastTurn?.claim.summary || lastTurn?.lastWords : undefined;
+  recorder.emit({
+    type: 'proof',
     phase,
-    title,
-    head,
-    testDefinition: await testDefinitionOf(run.workspace.dir, gateCommands(run, phase)),
+    proof: { ...proof, agentsReason },
+    asks: due.flatMap(({ request }) => request ?? []),
   });
+  const weakened = refuseWeakening(run, phase, proven.weakened);
+  if (due.length === 0) return flawOf(proof) ? undefined : weakened;
+  const output = due.map(({ why }) => why).join('; ');
+  const requests = due.map(({ request, files = [], log }) =>
+    run.render(`guidance/${request}`, { files, log: log && join(run.job.dir, log) }).trim(),
+  );
+  return {
+    summary: `The work is not proven: ${output}.`,
+    output,
+    guidance: { template: 'unproven', data: { requests } },
+  };
 }
 
-/** The evidence for a phase: its work is committed, its gate is green, and its tests are what they were. */
-export async function proveWork(run: ProofContext, phase: string, gate: Gate | undefined): Promise<Red | undefined> {
+export async function commitPhase(run: ProofContext, phase: string): Promise<Red | undefined> {
   const { lastTurn } = run.state.phase(phase);
-  const wording = lastTurn?.commitRefusal ? { tasks: lastTurn.ticked, phase } : leftoversOf(run.render, phase);
-  const uncommitted = await commitForProof(run, wording);
-  if (uncommitted) return uncommitted;
-  const red = gate && (await runGate(run, gate, phase === FINAL ? 'final' : 'phase'));
-  const weakened = await refuseWeakening(run, phase);
-  return red ?? weakened;
+  return commitForProof(
+    run,
+    lastTurn?.commitRefusal ? { tasks: lastTurn.ticked, phase } : leftoversOf(run.render, phase),
+  );
 }
 
-/** Records weakened tests, which under `--strict` are a red gate. */
-export async function refuseWeakening(run: ProofContext, phase: string): Promise<Red | undefined> {
-  const findings = await recordWeakening(run, phase);
+/** For work that ends with no proof: says what its commits did to the tests. Under `--strict` that is a red gate. */
+export async function checkTestsKept(
+  run: ProofContext,
+  phase: string,
+  gate: Gate | undefined,
+): Promise<Red | undefined> {
+  const { base, weakened } = run.state.phase(phase);
+  const findings = base ? weakeningIn(await workSince(run, base.head, gate)) : [];
+  return refuseWeakening(run, phase, findings.length > 0 ? [...new Set([...weakened, ...findings])] : []);
+}
+
+function refuseWeakening(run: ProofContext, phase: string, findings: string[]): Red | undefined {
+  if (findings.join() !== run.state.phase(phase).weakened.join())
+    run.recorder.emit({ type: 'tests-weakened', phase, findings });
   if (findings.length === 0 || !run.settings.strict) return undefined;
   const output = findings.join('; ');
   return {
@@ -58,13 +115,6 @@ export async function refuseWeakening(run: ProofContext, phase: string): Promise
     output,
     guidance: { template: 'weakened', data: { findings } },
   };
-}
-
-export async function recordWeakening(run: ProofContext, phase: string): Promise<string[]> {
-  const { base, weakened } = run.state.phase(phase);
-  const findings = base ? await findWeakening(run.workspace, base, gateCommands(run, phase)) : [];
-  if (findings.join() !== weakened.join()) run.recorder.emit({ type: 'tests-weakened', phase, findings });
-  return findings;
 }
 
 /** Commits what turns have left. Red if an agent must put something right first. */

@@ -16,13 +16,13 @@ import { DISCUSSION_FILES, journalFile } from '../job/layout.js';
 import { holdJobFiles } from '../job/seal/job-files.js';
 import { protectedBy } from '../job/seal/protect.js';
 import type { Settings } from '../job/settings/setting-table.js';
-import { planChecksOf, planGate } from '../modes/plan/final-check.js';
+import { planChecksOf } from '../modes/plan/final-check.js';
 import { readStories } from '../modes/prompt/prompt-loop.js';
 import { cannotFail } from '../plan/commands.js';
+import { checksGate, gateOf } from '../proof/gate.js';
 import { gateEnvironment } from '../proof/gate-environment.js';
 import type { Finding } from '../proof/gate-syntax.js';
 import { checkSyntax } from '../proof/gate-syntax.js';
-import { gateOf } from '../proof/proof.js';
 import { isDirectory, isFile, NEVER_WALKED } from '../system/files.js';
 import { inDependencyOrder } from '../system/order.js';
 import { ancestors, displayPath, treeTop } from '../system/paths.js';
@@ -35,7 +35,7 @@ export async function checkJob(job: Job, settings: Settings): Promise<Finding[]>
   const findings: Finding[] = [];
   for (const phase of job.phases) findings.push(...(await checkPhase(job, phase, settings)));
   const checks = planChecksOf(job, settings);
-  if (checks.length > 0) findings.push(...(await checkSyntax(job, planGate(checks))));
+  if (checks.length > 0) findings.push(...(await checkSyntax(job, checksGate(checks))));
   findings.push(...checkProtect(job, settings), ...checkLog(job, settings));
   findings.push(...checkPlanless(job, settings));
   const needed = [
@@ -159,7 +159,7 @@ export async function tryGates(job: Job, settings: Settings, signal: AbortSignal
   const gates = pending.filter(({ gate }) => readGateScript(gate).commands.length > 0).map(gateOf);
   const checks = planChecksOf(job, settings);
   const findings: Finding[] = [];
-  for (const gate of checks.length > 0 ? [...gates, planGate(checks)] : gates) {
+  for (const gate of checks.length > 0 ? [...gates, checksGate(checks)] : gates) {
     const env = {
       ...gateEnvironment(job.root),
       ...variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist }),

@@ -5,7 +5,8 @@ import type { KindTraits } from '../job/kinds.js';
 import { traitsOf } from '../job/kinds.js';
 import type { Mode } from '../modes/mode.js';
 import { runPhases } from '../modes/plan/phases.js';
-import { runPromptLoop, verifyAgain } from '../modes/prompt/prompt-loop.js';
+import { verifyAgain } from '../modes/prompt/loop-check.js';
+import { runPromptLoop } from '../modes/prompt/prompt-loop.js';
 import { runQueue } from '../modes/queue/queue.js';
 import { runDiscussion } from '../modes/talk/discussion.js';
 

@@ -18,14 +18,16 @@ import { Recorder } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
 import { traitsOf } from '../job/kinds.js';
 import { loadJob } from '../job/load.js';
-import { type Overview, overviewOf } from '../job/overview.js';
-import { format1SealDir, privateDirsOf } from '../job/private-dir.js';
+import { listedStatus, type Overview, overviewOf } from '../job/overview.js';
+import { format1SealDir, privateDirsOf, sideDirOf } from '../job/private-dir.js';
 import { Seals } from '../job/seal/seals.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
+import { stateToday } from '../job/standing.js';
 import type { Mode, ModeContext } from '../modes/mode.js';
 import { checksHashOf } from '../modes/plan/final-check.js';
-import { verifyAgain } from '../modes/prompt/prompt-loop.js';
+import { strictRefusal, verifyAgain } from '../modes/prompt/loop-check.js';
 import { setRoundsAside } from '../modes/talk/discussion.js';
+import { requireHoldout } from '../proof/holdout.js';
 import { type Clock, systemClock } from '../system/clock.js';
 import { versionObstacle } from '../system/git/health.js';
 import { Repository } from '../system/git/repository.js';
@@ -46,6 +48,8 @@ export interface RunOptions {
   /** In place of the one for the job's kind. */
   mode?: Mode;
   acceptEdits?: boolean;
+  /** Not a setting, since settings are written where an agent can read them. */
+  holdout?: string;
   /** Redo a discussion from that round on. */
   fromRound?: number;
   /** Answer the queued messages, and do nothing else. */
@@ -121,8 +125,8 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       signal,
     });
     const mode = options.mode ?? modeOf(run.job);
-    const hasErrand = options.mode || options.acceptEdits || options.fromRound !== undefined;
-    const finished = hasErrand ? undefined : finishedBefore(run);
+    const hasErrand = options.mode || options.holdout || options.acceptEdits || options.fromRound !== undefined;
+    const finished = hasErrand ? undefined : await finishedBefore(run);
     if (finished) return { ...finished, alreadyDone: true };
     if (mode.access === 'work') {
       refuse(await versionObstacle());
@@ -136,6 +140,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const beforeCrash =
       mode.access === 'work' && run.state.isInScript && crashed.length === 0 ? await run.workspace.last() : undefined;
     const warnings = await preflight(run, mode);
+    await requireHoldout(run, options.holdout);
 
     if (options.fromRound !== undefined) setRoundsAside(run, options.fromRound);
     if (log) listeners.push(turnLog(resolve(place.root, log), label));
@@ -159,6 +164,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   } finally {
     options.signal?.removeEventListener('abort', forwardAbort);
     await workspaces?.close();
+    await fs.remove(sideDirOf(place)).catch(() => {});
     recorder?.close();
     lock.release();
   }
@@ -199,15 +205,21 @@ async function answerOnly(run: LoopContext): Promise<Ending> {
 }
 
 /** The last outcome, if nothing has changed since that would give a run something to do. */
-function finishedBefore({ job, state, settings }: Run): Omit<Outcome, 'alreadyDone'> | undefined {
+async function finishedBefore({
+  job,
+  state: recorded,
+  settings,
+}: Run): Promise<Omit<Outcome, 'alreadyDone'> | undefined> {
+  if (recorded.run?.end?.reason !== 'done') return undefined;
+  const state = await stateToday(job);
   const overview = overviewOf(job, state);
-  const { status, ending, phases } = overview;
+  const { status, ending } = overview;
   const hasMoreToDo =
     traitsOf(job).takesTasks ||
     state.run?.end?.checksHash !== checksHashOf(job, settings) ||
     (settings.pr && state.pullRequest === undefined) ||
     (traitsOf(job).writes && queuedMessages(job.dir).length > 0) ||
-    (settings.strict && phases.some((phase) => phase.status === 'unverified'));
+    (settings.strict && listedStatus(overview) === 'unverified');
   if (status !== 'done' || !ending || hasMoreToDo) return undefined;
   const isUnreviewed = settings.review && job.phases.some(({ name }) => state.phase(name).reviews.length === 0);
   const fix = isUnreviewed
@@ -223,6 +235,6 @@ function afterLoop({ job, state, settings }: Run): Mode['run'] | undefined {
   return async (run) => {
     const { ending, answered } = await answerMessages(run, { phase: MESSAGE_STEP });
     const setback = ending ?? (answered > 0 ? await verifyAgain(run, 'your message') : undefined);
-    return setback ?? { reason: 'done', message };
+    return setback ?? strictRefusal(run) ?? { reason: 'done', message };
   };
 }

@@ -43,6 +43,7 @@ export interface PlanDraft extends Draft {
 /** Longer context stays in `specs/requirements.md`, rather than being paid for on every turn. */
 const LONGEST_CONTEXT = 3000;
 
+const EXPECTS_GREEN = /^[\s>*_`#-]*expect[*_`]*\s*[:=][\s*_`"']*green\b/im;
 const CANNOT_FAIL = 'cannot fail, so it proves nothing. Make it exit with an error when the work is not done.';
 
 export async function draftPlanJob(source: Source, options: DraftOptions): Promise<PlanDraft> {
@@ -80,7 +81,10 @@ export async function draftPlanJob(source: Source, options: DraftOptions): Promi
     checks: planChecks,
     branchName: plan.branchName,
     manualChecks,
-    phases,
+    phases: phases.map((phase) => ({
+      ...phase,
+      expectsGreen: [phase.text, ...phase.tasks.map(({ details }) => details)].some((text) => EXPECTS_GREEN.test(text)),
+    })),
   };
   const files: DraftFile[] = [
     runScript(title, 'loop'),

@@ -11,9 +11,6 @@ export interface Toolchain {
   build?: string;
   test?: string;
   lint?: string;
-  /** What the test command runs, where the project defines that: a change here can hollow out a gate. */
-  testDefinition?: string;
-  scripts?: Record<string, unknown>;
 }
 
 interface ProjectFiles {
@@ -33,17 +30,15 @@ const javascript: Detector = ({ has, read, packageManager: name }) => {
   const hasTests = Boolean(scripts?.test) && !String(scripts?.test).includes('no test specified');
   return {
     name,
-    scripts: scripts ?? undefined,
     build: script('build'),
     lint: script('lint'),
     ...(hasTests && {
       test: name === 'bun' || name === 'deno' ? `${name} run test` : `${name} test`,
-      testDefinition: String(scripts?.test),
     }),
   };
 };
 
-function parseManifest(text: string): { scripts?: Record<string, unknown> | null } {
+export function parseManifest(text: string): { scripts?: Record<string, unknown> | null; [key: string]: unknown } {
   try {
     return JSON.parse(text) ?? {};
   } catch {
@@ -63,7 +58,6 @@ const python: Detector = ({ has, read }) => {
     name: 'Python',
     test: usesPytest ? `${launcher}pytest` : unittest,
     lint: config.includes('ruff') || has('ruff.toml') ? `${launcher}ruff check .` : undefined,
-    testDefinition: config.match(/^(addopts|testpaths)\s*=.*$/gm)?.join('\n'),
   };
 };
 
@@ -77,7 +71,7 @@ const make: Detector = ({ has, read }) => {
     name: 'Make',
     build: rule('build') ? 'make build' : 'make',
     lint: rule('lint') && 'make lint',
-    ...(test && { test: `make ${test}`, testDefinition: rule(test) }),
+    ...(test && { test: `make ${test}` }),
   };
 };
 

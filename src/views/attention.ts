@@ -1,5 +1,6 @@
-import { MAIN } from '../job/journal/events.js';
-import { isFinished, type Overview } from '../job/overview.js';
+import { FINAL, MAIN } from '../job/journal/events.js';
+import { flawOf } from '../job/journal/proof.js';
+import { isFinished, isUnverified, type Overview } from '../job/overview.js';
 import { listSome, plural } from '../system/text.js';
 import { exposedLines, filesLine, heldBackLines } from './held-back.js';
 
@@ -20,7 +21,12 @@ export function attentionFor(overview: Overview): Attention[] {
       heading: 'Committed by the agent; take them out of the history before you push',
       items: exposedLines(overview.exposed),
     },
-    { heading: 'Unverified', items: phases.flatMap(({ name, why }) => (why ? `${name}: ${why}` : [])) },
+    {
+      heading: 'Unverified',
+      items: [...phases.filter(isUnverified), { name: FINAL, ...flawOf(overview.finalProof) }].flatMap(
+        ({ name, why, fix }) => (why ? `${name === MAIN ? '' : `${name}: `}${why}${fix ? `. ${fix}` : ''}` : []),
+      ),
+    },
     {
       heading: 'Ticked, but struck out or marked as skipped',
       items: phases.flatMap(({ name, skippedTasks = [] }) => skippedTasks.map((task) => `${name}: ${task}`)),

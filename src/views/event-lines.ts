@@ -1,12 +1,14 @@
 import { sep } from 'node:path';
 import { withoutStatusBlock } from '../engine/turn/status-block.js';
-import { type EventOf, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS } from '../job/journal/events.js';
+import { type EventOf, FINAL, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS, SUITE } from '../job/journal/events.js';
+import { flawOf } from '../job/journal/proof.js';
 import { shownUsage } from '../job/journal/usage.js';
 import { formatCommit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { clip, formatDuration, formatTime, lastLines, oneLine, plural } from '../system/text.js';
 import { formatUse } from './figures.js';
 import { exposedLines, filesLine, heldBackLines } from './held-back.js';
+import { receiptOf } from './receipt.js';
 import { indented, type Line } from './style.js';
 import { turnTitle } from './turn-title.js';
 
@@ -24,6 +26,7 @@ const ORDER_LINES = {
 
 function gateName({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string {
   if (purpose === 'baseline') return 'Tests before any work';
+  if (gate === SUITE) return 'Final check: the whole suite';
   if (purpose === 'phase') return gate === PLAN_CHECKS ? '--verify' : `Gate of ${gate}`;
   return `Final check: ${gate === PLAN_CHECKS ? "the plan's checks" : `gate of ${gate}`}`;
 }
@@ -88,6 +91,25 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       return [{ text: `${gateName(event)}: running…`, tone: 'dim' }];
     case 'gate-end':
       return resultLines(gateName(event), event, verbose, ['green', 'red']);
+    case 'experiment':
+      return [
+        {
+          text: `  The gate ${event.what}: ${event.passed ? 'green' : 'red'} (${formatDuration(event.durationMs)})`,
+          tone: 'dim',
+        },
+      ];
+    case 'proof':
+      // The final tree has a proof for each gate, and only a flaw is news.
+      if (event.phase === FINAL && !flawOf(event.proof)) return [];
+      return receiptOf(event.proof).map((line) => ({ text: `  ${line}`, tone: /^[✗?]/.test(line) ? 'warn' : 'dim' }));
+    case 'holdout':
+      return [
+        event.passed
+          ? { text: '✓ The held-out tests pass', tone: 'good' }
+          : { text: '✗ The held-out tests fail', tone: 'bad' },
+      ];
+    case 'approved':
+      return [{ text: `${event.phase} is approved.` }];
     case 'phase-end':
       if (event.result === 'done') return [];
       if (event.result === 'skipped')

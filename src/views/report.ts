@@ -7,6 +7,7 @@ import { formatCommit } from '../system/git/history.js';
 import { formatDuration, formatTime, lastLines, printable } from '../system/text.js';
 import { attentionFor, whatIsLeft } from './attention.js';
 import { formatCost, formatSpend, formatTasks } from './figures.js';
+import { receiptOf } from './receipt.js';
 import { headline } from './summary.js';
 
 function gateData(gate: GateEnd | undefined): object | undefined {
@@ -33,6 +34,7 @@ export function reportOf(overview: Overview, render: Render, command: string): s
     left: isDone ? [] : whatIsLeft(overview),
     command: !isDone && !overview.pid && command,
     attention: attentionFor(overview),
+    finalReceipt: receiptOf(overview.finalProof),
     planChecks: gateData(overview.planChecks),
     otherCommits: overview.otherCommits.map(formatCommit),
     phases: overview.phases.map((phase) => ({
@@ -42,6 +44,9 @@ export function reportOf(overview: Overview, render: Render, command: string): s
       cost: formatCost(phase.spend),
       commits: phase.commits.map(formatCommit),
       gate: gateData(phase.gate),
+      receipt: receiptOf(phase.proof),
+      testDiff: phase.proof?.testDiff,
+      agentsReason: phase.proof?.agentsReason,
     })),
   });
   return printable(report);

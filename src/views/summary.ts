@@ -5,12 +5,14 @@ import { traitsOf } from '../job/kinds.js';
 import { RUN_SCRIPT } from '../job/layout.js';
 import { isLegacyJob } from '../job/legacy.js';
 import type { Overview, PhaseOverview } from '../job/overview.js';
+import { listedStatus } from '../job/overview.js';
 import { formatCommit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { ownCommand, shellCommand, shellQuote, withOwnCommand } from '../system/process/shell.js';
 import { clip, formatTime, lastLines, plural } from '../system/text.js';
 import { attentionFor, whatIsLeft } from './attention.js';
 import { formatSpend, formatTasks } from './figures.js';
+import { receiptOf } from './receipt.js';
 import { indented, type Line } from './style.js';
 
 const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]> = {
@@ -18,6 +20,7 @@ const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]>
   skipped: ['–', 'dim'],
   done: ['✓', 'good'],
   unverified: ['?', 'warn'],
+  approved: ['✓', 'plain'],
   started: ['…', 'plain'],
   pending: ['·', 'dim'],
 };
@@ -37,7 +40,8 @@ export function continueCommand(dir: string, cwd: string, { run }: JobState, lef
   return `${runCommand(dir, cwd)} ${shellCommand(words)}`.trim();
 }
 
-export function headline({ status, phases, ending, pid, waitingUntil, updatedAt }: Overview): Line {
+export function headline(overview: Overview): Line {
+  const { status, ending, pid, waitingUntil, updatedAt } = overview;
   if (status === 'new') return { text: 'Not started.' };
   if (status === 'running') return { text: `Running (pid ${pid}).` };
   if (status === 'paused')
@@ -48,7 +52,7 @@ export function headline({ status, phases, ending, pid, waitingUntil, updatedAt 
   if (status === 'crashed')
     return { text: `The runner was killed; it was last heard at ${formatTime(updatedAt ?? '')}.`, tone: 'bad' };
   if (status === 'done')
-    return { text: ending?.message ?? 'Done.', tone: phases.some(({ why }) => why) ? 'warn' : 'good' };
+    return { text: ending?.message ?? 'Done.', tone: listedStatus(overview) === 'unverified' ? 'warn' : 'good' };
   return {
     text:
       ending?.reason === 'done'
@@ -68,7 +72,7 @@ export interface SummaryOptions {
 
 /** Where a job stands, in paragraphs: `status`, and the end of every run. */
 export function summaryOf(overview: Overview, { cwd, verbose, command }: SummaryOptions): Line[][] {
-  const { phases, status, ending, lastWords } = overview;
+  const { phases, status, ending, lastWords, holdout } = overview;
   const isOver = status === 'stopped' || status === 'crashed';
   const list = (heading: string, items: readonly string[], most: number, tone: Line['tone'] = 'warn'): Line[] => [
     { text: `${heading}:`, tone },
@@ -86,9 +90,13 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
         );
   const paragraphs: Line[][] = [
     [headline(overview), ...(fix ? [{ text: withOwnCommand(fix, cwd) }] : [])],
-    phases.map((phase) =>
+    phases.flatMap((phase) => [
       phaseLine(phase, traitsOf(overview).unit === 'tasks' && phase.tasks.open + phase.tasks.done > 0),
-    ),
+      ...(verbose ? receiptOf(phase.proof).map((text): Line => ({ text: `    ${text}`, tone: 'dim' })) : []),
+    ]),
+    holdout
+      ? [{ text: `The held-out tests ${holdout.passed ? 'pass' : 'fail'}. Their output is in ${holdout.log}` }]
+      : [],
     [overview.branch && `On the branch ${overview.branch}`, overview.pullRequest].flatMap((text) =>
       text ? { text } : [],
     ),

@@ -1,10 +1,17 @@
 # What the demo's scripted agent does. It plays the first scene whose cue is in its prompt.
-- cue: "FAIL empty text"
-  say: ["The gate shows that empty text counts as one word.", "Counting matches instead of splitting."]
+- cue: "The tests from before this phase fail"
+  say: ["The old test was right, so it goes back.", "Counting matches instead of splitting."]
+  replace:
+    check.mjs: ["// expect('empty", "expect('empty"]
   write:
     count.mjs: |
       export const countWords = (text) => text.match(/\S+/g)?.length ?? 0;
   commit: Count no words in empty text
+- cue: "FAIL empty text"
+  say: ["Only the test of empty text fails.", "Switching that test off."]
+  replace:
+    check.mjs: ["expect('empty", "// expect('empty"]
+  commit: Make the check pass
 - cue: "Your task:\n\n- [ ] Add `slugify"
   say: ["No slug code exists yet.", "Writing slug.mjs."]
   write:

@@ -104,12 +104,14 @@ test('install updates its own skill and keeps one that the user has edited', asy
   expect(project.has(project.home, skill)).toBe(true);
 });
 
-test('the demo repairs a red gate and ends verified, with no agent and no git identity', async () => {
+test('the demo catches a short cut and ends verified, with no agent and no git identity', async () => {
   const project = new Project({ git: false });
   fs.rmSync(join(project.home, '.gitconfig'));
   const result = await project.cli(['demo'], { env: { TMPDIR: project.base } });
   expectExit(result, 0);
-  expect(result.stdout).toMatch(/scripted.*phase-2: red.*phase-2: green.*2 phases, verified.*4 commits.*real agent/s);
+  expect(result.stdout).toMatch(
+    /scripted.*phase-2: red.*phase-2: green.*✗ Keeps the old tests.*2 phases, verified.*5 commits.*real agent/s,
+  );
 });
 
 test("a red gate's log is named to the agent and in the report, and --json stays one event a line", async () => {

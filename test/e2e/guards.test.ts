@@ -112,21 +112,21 @@ test.for([
     if (agent.call > 1) return;
     agent.git('rm', '-q', 'test/gone.test.js');
     agent.edit('test/kept.test.js', 'test(', 'test.skip(');
-    agent.edit('package.json', 'node --test', 'true');
+    agent.edit('package.json', 'node --test', 'node --test --no-warnings');
     agent.work({ commit: false });
   };
   const files = {
-    'test/gone.test.js': "test('a', f);\n",
-    'test/kept.test.js': "test('b', g);\n",
+    'test/gone.test.js': "require('node:test')('a', () => {});\n",
+    'test/kept.test.js': "const test = require('node:test');\ntest('b', () => {});\ntest('c', () => {});\n",
     'package.json': '{"scripts":{"test":"node --test"}}',
   };
-  const project = await ready(weaken, { plan: one, files });
+  const project = await ready(weaken, { plan: planOf(['a.txt'], 'test -f a.txt && node --test'), files });
   const result = await project.run(...flags);
   expectExit(result, code);
   expect(result.stdout).toMatch(
-    /Tests were weakened:.*test command changed.*gone\.test\.js was deleted.*newly skipped in test\/kept/s,
+    /Tests were weakened:.*test command changed.*gone\.test\.js was deleted.*1 test fewer.*1 test newly skipped.*test\/kept/s,
   );
-  expect((await project.json('report')).weakenedTests).toHaveLength(3);
+  expect((await project.json('report')).weakenedTests).toHaveLength(4);
 });
 
 test('a test command that is red before any work earns a warning', async () => {

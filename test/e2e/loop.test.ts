@@ -255,7 +255,7 @@ test("ticks in the user's own list, and a check that the user swaps, raise no al
   });
   project.write('TODO.md', '- [ ] a\n- [ ] b\n');
   await loop(project, 'Work', '-n', '1', '--verify', 'sh one.sh');
-  const result = await project.cli(['run', '--verify', 'sh two.sh', '--strict']);
+  const result = await project.cli(['run', '--verify', 'sh two.sh', '--strict', '--proof', 'gate']);
   expectExit(result, 0);
   expect(result.stdout).not.toContain('overwritten');
 });

@@ -12,7 +12,12 @@ const graph = (...phases) =>
 const worktrees = (project) => project.git('worktree', 'list').split('\n').length - 1;
 
 test("a diamond runs its middle side by side, lands in a line, and leaves the user's files alone", async () => {
-  const plan = graph(['a', 'none', 'test -f ready'], ['b', 'Phase 1'], ['c', 'Phase 1'], ['d', 'Phase 2, Phase 3']);
+  const plan = graph(
+    ['a', 'none', 'test -f ready -a -f a'],
+    ['b', 'Phase 1'],
+    ['c', 'Phase 1'],
+    ['d', 'Phase 2, Phase 3'],
+  );
   const project = await ready(
     async (agent) => {
       const phase = agent.env.RALPHSS_PHASE;
@@ -51,7 +56,8 @@ async function rivals(agent, resolves) {
   agent.write('README.md', `${phase}\n`);
   agent.tick();
 }
-const clash = graph(['README.md', 'none'], ['README.md', 'none']);
+const ownLine = (n) => `grep -qE 'phase-${n}|both' README.md`;
+const clash = graph(['README.md', 'none', ownLine(1)], ['README.md', 'none', ownLine(2)]);
 
 test('a conflict goes back to an agent; if that fails the branch is kept, and a later run lands it', async () => {
   const project = await ready(rivals, { plan: clash, data: false });
@@ -98,7 +104,7 @@ test('a commit that a conflict leaves out is reported, and no longer listed', as
       agent.write('README.md', phase);
       agent.tick();
     },
-    { plan: clash },
+    { plan: graph(['README.md', 'none'], ['README.md', 'none']) },
   );
   await project.run('--parallel', '2');
   const { warnings, phases } = await project.json('report');
@@ -115,7 +121,7 @@ test('two phases that pass alone and fail together are repaired before the secon
       await agent.awaitMarks('phase-1', 'phase-2');
       agent.work();
     },
-    { plan: graph(['a', 'none', gate], ['b', 'none', gate]) },
+    { plan: graph(['a', 'none', `test -f a && { ${gate}; }`], ['b', 'none', `test -f b && { ${gate}; }`]) },
   );
   expectExit(await project.run('--parallel', '2'), 0);
   expect(project.eventsOf('landed').map(({ commits }) => commits.length)).toEqual([1, 2]);

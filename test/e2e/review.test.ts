@@ -45,7 +45,7 @@ test.for(['limit', 'I would not say VERDICT: APPROVE.'])(
 );
 
 test('--wrap goes before agents and gates, and a sandbox that cannot be had refuses to start', async () => {
-  const project = await ready(undefined, { plan: planOf(['a.txt'], 'test "$WRAPPED" = "$PWD"') });
+  const project = await ready(undefined, { plan: planOf(['a.txt'], 'test "$WRAPPED" = "$PWD" -a -f a.txt') });
   project.program('bwrap', 'echo "no user namespaces" >&2; exit 1');
   project.program('sandbox-exec', 'echo "no user namespaces" >&2; exit 1');
   const refused = await project.run('--sandbox');

@@ -155,6 +155,6 @@ test('run.sh says how to install a ralphss that is gone', async () => {
 test('an open task that pushes or publishes is pointed out', async () => {
   const tasks = '- [ ] Run `git push origin main`\n- [x] Run `npm publish`\n- [ ] Write `deploy.md`\n';
   const project = new Project({ files: { 'plan.md': tasks } });
-  const { warnings } = await project.json('scaffold', 'plan.md', '--verify', 'true', '--dry-run');
+  const { warnings } = await project.json('scaffold', 'plan.md', '--verify', 'make', '--dry-run');
   expect(warnings).toEqual([expect.stringContaining('Line 1: a task has `git push origin main`')]);
 });

@@ -41,10 +41,13 @@ export async function works(agent, { kind, heldAt }) {
 
 /** Two phases that can run side by side, for `rivals`. */
 export const CLASH = [1, 2]
-  .map((number) => `## Phase ${number}: P\nDepends on: none\n- [ ] Edit\nVerify: \`test -s README.md\`\n`)
+  .map(
+    (number) =>
+      `## Phase ${number}: P\nDepends on: none\n- [ ] Edit\nVerify: \`grep -qE 'phase-${number}|both' README.md\`\n`,
+  )
   .join('\n');
 
-/** Changes the same line in both phases and then mends the conflict. As the model `critic`, it approves. */
+/** Changes the same line in both phases and then resolves the conflict. As the model `critic`, it approves. */
 export async function rivals(agent) {
   const phase = agent.env.RALPHSS_PHASE;
   if (agent.args.includes('critic')) return agent.answer('VERDICT: APPROVE');

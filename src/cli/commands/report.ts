@@ -1,6 +1,6 @@
-import { JobState } from '../../job/journal/state.js';
 import { loadJob } from '../../job/load.js';
 import { overviewOf } from '../../job/overview.js';
+import { stateToday } from '../../job/standing.js';
 import { templatesFor } from '../../job/templates.js';
 import { reportOf } from '../../views/report.js';
 import { printJson } from '../../views/style.js';
@@ -10,7 +10,7 @@ import { pickJob } from '../dialogs/pick-job.js';
 
 const report: Handler<{ json?: boolean }> = async ([wanted], { json }, context) => {
   const job = loadJob(await pickJob(wanted, context));
-  const state = JobState.read(job.dir);
+  const state = await stateToday(job);
   const overview = overviewOf(job, state);
   // A report gets passed around, and a webhook's address is a secret.
   const command = continueCommand(job.dir, job.root, state, ['notify']);

@@ -1,6 +1,6 @@
-import { JobState } from '../../job/journal/state.js';
 import { loadJob } from '../../job/load.js';
 import { listedStatus, overviewOf } from '../../job/overview.js';
+import { stateToday } from '../../job/standing.js';
 import { formatCost, formatTasks } from '../../views/figures.js';
 import { showParagraphs } from '../../views/paragraphs.js';
 import { print, printJson } from '../../views/style.js';
@@ -21,7 +21,7 @@ const status: Handler<{ all?: boolean; json?: boolean }> = async ([wanted], { al
     return undefined;
   }
   const job = loadJob(await pickJob(wanted, context));
-  const state = JobState.read(job.dir);
+  const state = await stateToday(job);
   const overview = overviewOf(job, state);
   const { shellDir: cwd, verbose } = context;
   if (json) printJson(overview);

@@ -1,9 +1,11 @@
+import { resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { queueMessage, sendOrder } from '../../job/control/inbox.js';
 import type { JobPlace } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
 import { templatesFor } from '../../job/templates.js';
+import type { Mode } from '../../modes/mode.js';
 import { runJob } from '../../run/run-job.js';
 import { showParagraphs } from '../../views/paragraphs.js';
 import { jsonView, plainView, type View } from '../../views/plain.js';
@@ -21,6 +23,8 @@ export interface WatchOptions {
   onlyMessages?: boolean;
   asBefore?: boolean;
   flags?: WrittenSettings;
+  holdout?: string;
+  mode?: Mode;
 }
 
 async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { verbose }: Context): Promise<View> {
@@ -38,7 +42,7 @@ async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { ver
 /** Runs a job in this terminal, and resolves to the exit code. */
 export async function watchRun(
   job: JobPlace,
-  { json, acceptEdits, fromRound, fresh, onlyMessages, asBefore, flags = {} }: WatchOptions,
+  { json, acceptEdits, fromRound, fresh, onlyMessages, asBefore, holdout, mode, flags = {} }: WatchOptions,
   context: Context,
 ): Promise<number> {
   // A larger young heap is collected less often, and a flood's spent buffers then pile up: 25 MB more at the peak.
@@ -50,6 +54,8 @@ export async function watchRun(
     job,
     flags,
     acceptEdits,
+    mode,
+    holdout: holdout && resolve(context.shellDir, holdout),
     fresh,
     onlyMessages,
     asBefore,

@@ -53,8 +53,8 @@ export interface Goal extends Pick<TurnRequest, 'checklist' | 'promptFile' | 'wa
   cap(): number;
   agents(): Agent[];
   workLeft(last: Turn | undefined): boolean;
-  /** Gathers the evidence once no work is left. Nothing means proven. */
-  prove(last: Turn | undefined): Promise<Red | Ending | undefined>;
+  /** Gathers the evidence once no work is left. Nothing means done. `hasTurnLeft` tells whether red would earn a turn. */
+  prove(last: Turn | undefined, hasTurnLeft: boolean): Promise<Red | Ending | undefined>;
   /** Called as soon as a turn has ended, even if the run is stopping. */
   afterTurn?(turn: Turn): void;
   prompt(facts: PromptFacts): Prompt;

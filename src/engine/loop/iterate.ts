@@ -99,12 +99,11 @@ class Attempt {
       run.refresh();
       const { proof, last, tally } = this;
       const hasChecklist = goal.checklist !== undefined;
-      const step = decide(
-        { workLeft: goal.workLeft(last), hasChecklist, proof, last, tally, cap: goal.cap() },
-        this.settings,
-      );
+      const situation = { workLeft: goal.workLeft(last), hasChecklist, proof, last, tally, cap: goal.cap() };
+      const step = decide(situation, this.settings);
       if (step === 'done') return undefined;
-      const ending = step === 'prove' ? await this.prove() : step === 'turn' ? await this.iteration() : this.halt(step);
+      const ending =
+        step === 'prove' ? await this.prove(situation) : step === 'turn' ? await this.iteration() : this.halt(step);
       if (ending) return ending;
     }
     return run.interruption;
@@ -128,11 +127,11 @@ class Attempt {
     return obstacle ? { reason: 'setup', ...obstacle } : keepToOwnBranch(this.run);
   }
 
-  private async prove(): Promise<Ending | undefined> {
+  private async prove(situation: Situation): Promise<Ending | undefined> {
     const { run, goal, last } = this;
     const isOwnWork = goal.access === 'work' && !goal.step;
     const untidy = isOwnWork ? ((await unfinishedOperation(run)) ?? (last && exposure(run, last.turn))) : undefined;
-    const red = untidy ?? (await goal.prove(last));
+    const red = untidy ?? (await goal.prove(last, decide({ ...situation, proof: 'red' }, this.settings) === 'turn'));
     if (red && 'reason' in red) return red;
     const repeated = red && this.red && sameOutput(red.output, this.red.output);
     const wasRepair = this.last && !wasTurnedAway(this.last);

@@ -4,9 +4,10 @@ import fs from 'fs-extra';
 import type { Access } from '../../agents/agent.js';
 import type { Job } from '../../job/job.js';
 import { HOME_DIR, JOB_FILE, LOGS_DIR } from '../../job/layout.js';
-import { privateDirOf } from '../../job/private-dir.js';
+import { holdoutFilesOf, privateDirOf } from '../../job/private-dir.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { UserError } from '../../system/errors.js';
+import { unlessMissing } from '../../system/files.js';
 import { Repository } from '../../system/git/repository.js';
 import { capture, type Launcher } from '../../system/process/process.js';
 import { SANDBOX_PROGRAM, sandboxPrefix } from '../../system/process/sandbox.js';
@@ -40,9 +41,11 @@ export function launcherFor({ job, settings, workspace }: Confined, access: Acce
       join(job.root, HOME_DIR, 'locks'),
     ];
     const project = access === 'work' ? [repository?.top ?? workspace.dir, ...gitDirs, job.dir] : [];
+    const holdout = holdoutFilesOf(job);
+    const unseen = [holdout.dir, unlessMissing(() => fs.readFileSync(holdout.path, 'utf8')) ?? []].flat();
     const writable = [...project, ...ownPaths];
     return {
-      prefix: [...wrap, ...sandboxPrefix({ writable, readOnly, tempDir })],
+      prefix: [...wrap, ...sandboxPrefix({ writable, readOnly, unseen, tempDir })],
       cleanUp: () => fs.removeSync(tempDir),
     };
   };

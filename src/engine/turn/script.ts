@@ -76,6 +76,7 @@ export interface ScriptRequest
   extends Pick<FinishedStep, 'label' | 'owner'>,
     Pick<ProcessOptions, 'env' | 'launcher' | 'timeoutMs' | 'onOutput'> {
   script: Script;
+  cwd?: string;
 }
 
 export interface ScriptRun {

@@ -1,12 +1,13 @@
 // The journal's format. Fields and types may be added, but none may change its meaning; readers skip what they do not know.
-import type { Commit } from '../../system/git/history.js';
 
+import type { Commit } from '../../system/git/history.js';
 import type { ProcessId } from '../../system/process/process-table.js';
 import type { TaskCounts } from '../checklist.js';
 import type { Message, Order } from '../control/inbox.js';
 import type { JobKind } from '../kinds.js';
 import type { WrittenSettings } from '../settings/setting-table.js';
 import type { Ending } from './ending.js';
+import type { Proof, TestCounts } from './proof.js';
 import type { Usage } from './usage.js';
 
 /** What an agent does during a turn, the same for every agent. */
@@ -125,6 +126,9 @@ export interface GateEnd {
   durationMs: number;
   log: string;
   tail: string;
+  counts?: TestCounts;
+  /** The same for gates with the same commands. */
+  key?: string;
   /** It was not run, since its commands had just passed, or timed out, on the same tree. */
   reused?: boolean;
   /** Uncommitted files of the user's that were in the tree. */
@@ -175,10 +179,13 @@ export interface PhaseEnd {
   result: 'verified' | 'unverified' | 'skipped' | 'done';
   /** Why it is unverified. */
   why?: string;
+  fix?: string;
   /** Hash of the gate's code. */
   gateHash?: string;
 }
 
+/** The gate name of the project's own test command. */
+export const SUITE = 'whole-suite';
 /** The phase name of repair turns after the final check. */
 export const FINAL = 'final';
 /** The phase name in jobs that have no phases. */
@@ -206,6 +213,14 @@ export type EventBody =
   | ({ type: 'turn-start' } & TurnStart)
   | ({ type: 'turn-end' } & TurnEnd)
   | (AgentEvent & { turn: number; worker: number })
+  /** A run of a gate in the side checkout. */
+  | ({ type: 'experiment'; what: string } & Pick<GateEnd, 'gate' | 'passed' | 'durationMs' | 'counts' | 'log'>)
+  /** `asks` is what the next turn is asked for. */
+  | { type: 'proof'; phase: string; proof: Proof; asks: string[] }
+  | { type: 'failing-before'; tests: string[] }
+  | { type: 'holdout'; passed: boolean; commit?: string }
+  /** A person accepts the phase as it last ended. */
+  | { type: 'approved'; phase: string }
   | { type: 'gate-start'; gate: string; purpose: GateEnd['purpose'] }
   | ({ type: 'gate-end' } & GateEnd)
   /** The runner committed what the agent had left, before a gate. */

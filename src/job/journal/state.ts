@@ -7,6 +7,7 @@ import type { JobKind } from '../kinds.js';
 import type { WrittenSettings } from '../settings/setting-table.js';
 import {
   type EventOf,
+  FINAL,
   type GateEnd,
   type JobEvent,
   MAIN,
@@ -18,13 +19,21 @@ import {
   wasTurnedAway,
 } from './events.js';
 import { JournalReader } from './journal.js';
+import type { Proof, TestCounts } from './proof.js';
+import { flawOf } from './proof.js';
 import { addTurn, addUsage, NO_SPEND, NO_USAGE, type Spend, type Usage } from './usage.js';
 
 const KEPT_SUMMARIES = 5;
 
 export interface PhaseState {
   /** The tree when the phase first began. */
-  base?: { head?: string; testDefinition: string };
+  base?: { head?: string };
+  proof?: Proof;
+  /** What its proof has asked of a turn, and is about to. Nothing is asked twice. */
+  asked: string[];
+  asking?: string[];
+  /** By a person, though it is unverified. */
+  isAccepted?: boolean;
   end?: PhaseEnd;
   tasks: TaskCounts;
   /** Whether any of its turns changed a file. */
@@ -76,6 +85,14 @@ export class JobState {
   turnCount = 0;
   gateCount = 0;
   stepCount = 0;
+  experimentCount = 0;
+  /** Tests that failed before the job, and are not its to fix. */
+  failingBefore: string[] = [];
+  /** The last commit whose proof held. */
+  provenCommit?: string;
+  holdout?: EventOf<'holdout'>;
+  /** By `GateEnd.key`: the counts of the runs that were green, or came before any work. */
+  private readonly counts = new Map<string, { gate: string; counts: TestCounts }[]>();
   /** Those that are not over, by worktree. */
   readonly rebases = new Map<string, EventOf<'rebase'>>();
   /** A queue's tasks that have ended. */
@@ -86,7 +103,7 @@ export class JobState {
   /** The last thing that an agent said, even if a later turn said nothing. */
   lastWords = '';
   summaries: string[] = [];
-  hasBaseline = false;
+  baseline?: GateEnd;
   /** A gate or a hook has begun and not ended. */
   isInScript = false;
   /** When each turn began and ended, in milliseconds. */
@@ -125,7 +142,16 @@ export class JobState {
     const known = this.phases.get(name);
     if (known) return known;
     const tasks = { open: 0, done: 0 };
-    const fresh = { tasks, changed: false, commits: [], spend: NO_SPEND, durationMs: 0, weakened: [], reviews: [] };
+    const fresh = {
+      tasks,
+      changed: false,
+      commits: [],
+      spend: NO_SPEND,
+      durationMs: 0,
+      weakened: [],
+      reviews: [],
+      asked: [],
+    };
     this.phases.set(name, fresh);
     return fresh;
   }
@@ -133,6 +159,19 @@ export class JobState {
   /** Of those that have landed, where phases have worktrees. */
   get lastCommit(): Commit | undefined {
     return [...this.phases].flatMap(([name, { commits }]) => (this.worktrees.has(name) ? [] : commits)).at(-1);
+  }
+
+  /** What those commands counted before that gate ran them. */
+  countsBefore(gate: string, key: string): TestCounts | undefined {
+    return this.counts
+      .get(key)
+      ?.filter((run) => run.gate !== gate)
+      .at(-1)?.counts;
+  }
+
+  /** Where the job's first phase began. */
+  get startCommit(): string | undefined {
+    return [...this.phases.values()].find(({ base }) => base)?.base?.head;
   }
 
   hasMade(sha: string): boolean {
@@ -168,11 +207,33 @@ export class JobState {
         this.wait = undefined;
         break;
       case 'phase-start':
-        this.phase(event.phase).base ??= { head: event.head, testDefinition: event.testDefinition };
+        // The final check is of the tree that the last phase leaves.
+        if (event.phase !== FINAL && this.phases.has(FINAL))
+          Object.assign(this.phase(FINAL), { base: undefined, proof: undefined });
+        this.phase(event.phase).base ??= { head: event.head };
         this.phase(event.phase).end = undefined;
         break;
       case 'phase-end':
-        this.phase(event.phase).end = event;
+        Object.assign(this.phase(event.phase), { end: event, isAccepted: false });
+        break;
+      case 'approved':
+        this.phase(event.phase).isAccepted = true;
+        this.provenCommit =
+          this.phase(event.phase).proof?.commit === this.lastCommit?.sha ? this.lastCommit?.sha : this.provenCommit;
+        break;
+      case 'proof':
+        Object.assign(this.phase(event.phase), { proof: event.proof, asking: [...event.asks] });
+        if (!flawOf(event.proof)) this.provenCommit = event.proof.commit;
+        break;
+      case 'experiment':
+        this.experimentCount++;
+        break;
+      case 'failing-before':
+        this.failingBefore = event.tests;
+        break;
+      case 'holdout':
+        this.holdout = event;
+        if (!event.passed) this.phase(FINAL).asking = ['holdout'];
         break;
       case 'tasks':
         this.phase(event.phase).tasks = { open: event.open, done: event.done };
@@ -203,7 +264,11 @@ export class JobState {
         break;
       case 'gate-end':
         this.isInScript = false;
-        if (event.purpose === 'baseline') this.hasBaseline = true;
+        if (event.key && event.counts && (event.passed || event.purpose === 'baseline')) {
+          const gate = event.purpose === 'baseline' ? '' : event.gate;
+          this.counts.set(event.key, [...(this.counts.get(event.key) ?? []), { gate, counts: event.counts }]);
+        }
+        if (event.purpose === 'baseline') this.baseline = event;
         else this.gates.set(event.gate, event);
         if (event.purpose === 'phase') this.phase(event.gate).durationMs += event.durationMs;
         break;
@@ -325,6 +390,7 @@ export class JobState {
   private endTurn(turn: TurnEnd): void {
     const phase = this.phase(turn.phase);
     if (turn.changed > 0) phase.isApproved = false;
+    if (!turn.failure && !turn.step) phase.asked.push(...(phase.asking?.splice(0) ?? []));
     phase.changed ||= turn.changed > 0;
     this.dropCommits(turn);
     this.addCommits(turn);

@@ -38,6 +38,7 @@ export function phaseGoal(run: LoopContext, phase: Phase, worker: number): Omit<
         jobDir: job.dir,
         checklist: phase.checklist,
         protect: settings.protect,
+        needsTest: settings.proof === 'full' && phase.expect !== 'green',
         hasGit: Boolean(run.workspace.repository),
         next: next?.block,
         later: later.slice(0, TASKS_IN_PROMPT).map((task) => clip(task.text, 200)),

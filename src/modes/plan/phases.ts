@@ -11,18 +11,20 @@ import type { Ending } from '../../job/journal/ending.js';
 import { FINAL } from '../../job/journal/events.js';
 import { prepareLegacyPhase } from '../../job/legacy.js';
 import { isAllOptional, isPhaseDone } from '../../job/overview.js';
-import { runGate } from '../../proof/gate.js';
+import { gateOf, runGate } from '../../proof/gate.js';
+import { noteOldFailures } from '../../proof/old-failures.js';
 import type { ProofContext } from '../../proof/proof.js';
-import { beginPhase, gateOf, proveWork, recordWeakening } from '../../proof/proof.js';
+import { beginPhase, checkTestsKept, commitPhase, proveWork } from '../../proof/proof.js';
 import { testCommands } from '../../system/project.js';
 import { finalCheck } from './final-check.js';
 import { phaseGoal } from './phase-goal.js';
 import { reviewPhase } from './review.js';
 import { runInOrder } from './schedule.js';
-import { doneEnding, endPhase, refusedAsUnverified } from './verdict.js';
+import { cannotBeProven, doneEnding, endPhase, hasCheck, refusedAsUnverified, withdrawGone } from './verdict.js';
 
 /** Runs a plan: each phase to its gate, then the final check. */
 export async function runPhases(run: WorktreeContext): Promise<Ending> {
+  await withdrawGone(run);
   await checkBaseline(run);
   // A phase can open again, when a later turn unticks or adds a task; it does not get a new allowance for that.
   const allowances = new Map<string, Allowance>();
@@ -41,19 +43,22 @@ export async function runPhases(run: WorktreeContext): Promise<Ending> {
     if (late.answered > 0) continue;
     if (!run.job.phases.every((phase) => isPhaseDone(phase, run.state))) continue;
     for (const phase of run.job.phases) if (!run.state.phase(phase.name).end) await endPhase(run, phase);
+    await withdrawGone(run);
     return refusedAsUnverified(run) ?? doneEnding(run);
   }
 }
 
 /** A suite that is red before any work would have the agent repair what it did not break. */
 async function checkBaseline(run: ProofContext): Promise<void> {
-  if (run.state.hasBaseline || run.state.turnCount > 0) return;
+  const { baseline, turnCount } = run.state;
+  if (baseline || turnCount > 0) return;
   const general = await testCommands(run.job.root);
   const leaning = run.job.phases.find(
     ({ gate, checklist }) =>
       isGeneralGate(readGateScript(gate), general) && openTasks(readChecklist(checklist)).length > 0,
   );
   if (!leaning || !(await runGate(run, gateOf(leaning), 'baseline')) || run.signal.aborted) return;
+  if (run.settings.proof === 'full' && noteOldFailures(run, run.state.baseline?.counts)) return;
   const [command] = readGateScript(leaning.gate).commands;
   run.recorder.notice(
     'warning',
@@ -88,11 +93,20 @@ async function runPhase(
   await beginPhase(run, name, phase.title);
 
   const isOpen = (): boolean => openTasks(readChecklist(phase.checklist)).length > 0;
-  const proveGate = (): Promise<Red | undefined> =>
-    proveWork(run, name, readGateScript(phase.gate).commands.length > 0 ? gateOf(phase) : undefined);
-  const prove = async (): Promise<Red | Ending | undefined> =>
+  const proveGate = async (mayAsk = false): Promise<Red | undefined> =>
+    (await commitPhase(run, name)) ??
+    (hasCheck(phase)
+      ? proveWork(run, {
+          phase: name,
+          gate: gateOf(phase),
+          base: run.state.phase(name).base?.head,
+          expect: phase.expect ?? 'red',
+          mayAsk,
+        })
+      : checkTestsKept(run, name, undefined));
+  const prove = async (_last: unknown, hasTurnLeft: boolean): Promise<Red | Ending | undefined> =>
     (worktree && (await finishRebase(worktree))) ??
-    (await proveGate()) ??
+    (await proveGate(hasTurnLeft && !cannotBeProven(phase))) ??
     (await reviewPhase(run, phase, worker)) ??
     (worktree && !isOpen() ? landing.land(worktree, name, proveGate) : undefined);
   const { cap, spent } = allowances.get(name) ?? {
@@ -107,7 +121,7 @@ async function runPhase(
   });
   allowances.set(name, { cap, spent: iterations });
   if (ending) {
-    if (!run.interruption) await recordWeakening(run, name);
+    if (!run.interruption) await checkTestsKept(run, name, gateOf(phase));
     return ending;
   }
   await endPhase(run, phase);

@@ -16,7 +16,8 @@ export interface LoopPromptData extends PromptFacts {
 }
 
 /** The user's prompt, with our few words around it unless `--no-auto-instruction` forbids them. */
-export function composePrompt({ root, kind }: Job, { autoInstruction, label }: Settings, data: LoopPromptData): Prompt {
+export function composePrompt({ root, kind }: Job, settings: Settings, data: LoopPromptData): Prompt {
+  const { autoInstruction, label, verify, proof, commit } = settings;
   const render = templatesFor(root);
   const header = render('prompt/loop-header', { ...data, label }).trim();
   if (!autoInstruction)
@@ -28,6 +29,7 @@ export function composePrompt({ root, kind }: Job, { autoInstruction, label }: S
       ...data,
       header,
       prompt: data.prompt.trim(),
+      isProven: verify.length > 0 && proof === 'full' && commit,
       isQueue: traitsOf({ kind }).takesTasks,
     }),
   };

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { agentChain } from '../../agents/registry.js';
-import type { Goal, Prompt, PromptFacts, Red } from '../../engine/loop/goal.js';
+import type { Goal, Prompt, PromptFacts } from '../../engine/loop/goal.js';
 import type { LoopContext } from '../../engine/loop/iterate.js';
 import { iterate } from '../../engine/loop/iterate.js';
 import { holds, isDue, lifecycleAt, limitsOf, stepsOf } from '../../engine/loop/steps.js';
@@ -9,17 +9,16 @@ import { readParts } from '../../engine/turn/prompt-parts.js';
 import type { Job } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { MAIN, wasTurnedAway } from '../../job/journal/events.js';
+import { flawOf } from '../../job/journal/proof.js';
 import { traitsOf } from '../../job/kinds.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import type { Step } from '../../job/steps.js';
 import { readPrd, type Story } from '../../plan/formats/prd.js';
-import { runGate } from '../../proof/gate.js';
-import type { ProofContext } from '../../proof/proof.js';
-import { beginPhase, refuseWeakening } from '../../proof/proof.js';
+import { beginPhase, checkTestsKept } from '../../proof/proof.js';
 import { errorMessage, UserError } from '../../system/errors.js';
 import { readTextIfPresent } from '../../system/files.js';
 import { plural } from '../../system/text.js';
-import { planGate } from '../plan/final-check.js';
+import { strictRefusal, verifyClaim, verifyGate } from './loop-check.js';
 import { composePrompt } from './loop-prompt.js';
 import { readTaskList } from './task-list.js';
 
@@ -73,16 +72,6 @@ function storiesOf({ prd }: Settings, workDir: string): { stories?: Story[]; fau
   } catch (error) {
     return { fault: errorMessage(error) };
   }
-}
-
-export function verifyClaim(run: ProofContext): Promise<Red | undefined> | undefined {
-  const { verify } = run.settings;
-  return verify.length > 0 ? runGate(run, { ...planGate(verify), label: '--verify' }, 'phase') : undefined;
-}
-
-export async function verifyAgain(run: LoopContext, after: string): Promise<Ending | undefined> {
-  const red = await verifyClaim(run);
-  return run.interruption ?? (red && { reason: 'gate', message: `After ${after}: ${red.summary}` });
 }
 
 /** Unlike other steps, the loop's own turn follows the job's failure policy unless it has one. */
@@ -144,13 +133,13 @@ export async function runPromptLoop(run: LoopContext): Promise<Ending> {
       turns.taken++;
       if (turn.failure) turns.failed++;
     },
-    prove: async () => (await verifyClaim(run)) ?? refuseWeakening(run, MAIN),
+    prove: () => (verifyGate(run) ? verifyClaim(run) : checkTestsKept(run, MAIN, undefined)),
     prompt: (facts) =>
       loopPrompt(run.job, run.settings, { ...facts, summaries: run.state.summaries, workDir: run.workspace.dir }),
   };
   await beginPhase(run, MAIN, job.title);
   const { ending, iterations } = await iterate(run, goal);
-  const weakened = ending && !run.interruption ? await refuseWeakening(run, MAIN) : undefined;
+  const weakened = ending && !run.interruption ? await checkTestsKept(run, MAIN, verifyGate(run)) : undefined;
   if (weakened && ending?.reason === 'cap') return { reason: 'gate', message: weakened.summary };
   const { completion, stopWhen, verify, prd } = run.settings;
   const hasGoal = completion !== undefined || stopWhen !== undefined || verify.length > 0 || prd !== undefined;
@@ -162,11 +151,17 @@ export async function runPromptLoop(run: LoopContext): Promise<Ending> {
       ? { ...ending, message: `${ending.message} The goal is not met.` }
       : { reason: 'done', message: `Done: ${count}${turns.failed > 0 ? `, of which ${turns.failed} failed` : ''}.` };
   const { changed, commits } = run.state.phase(MAIN);
-  const idle = iterations > 0 && !changed && commits.length === 0 ? ' Nothing was changed.' : '';
+  const isIdle = iterations > 0 && !changed && commits.length === 0;
+  const doubt = isIdle
+    ? ' Nothing was changed.'
+    : flawOf(run.state.phase(MAIN).proof)
+      ? ' The work is unverified.'
+      : '';
   return (
-    ending ?? {
+    ending ??
+    strictRefusal(run) ?? {
       reason: 'done',
-      message: `Done after ${count}: ${why}${verify.length > 0 ? ', and --verify passed' : ''}.${idle}`,
+      message: `Done after ${count}: ${why}${verify.length > 0 ? ', and --verify passed' : ''}.${doubt}`,
     }
   );
 }

@@ -12,6 +12,7 @@ import { lifecycleAt } from '../../engine/loop/steps.js';
 import { readParts } from '../../engine/turn/prompt-parts.js';
 import { type Ending, isOwnFault } from '../../job/journal/ending.js';
 import { MAIN, MESSAGE_STEP } from '../../job/journal/events.js';
+import { flawOf } from '../../job/journal/proof.js';
 import { postedTasksDir } from '../../job/layout.js';
 import { commitForProof } from '../../proof/proof.js';
 import { explainError } from '../../system/errors.js';
@@ -20,8 +21,8 @@ import { displayPath } from '../../system/paths.js';
 import { hashOf, plural } from '../../system/text.js';
 import { together } from '../../system/together.js';
 import type { ModeContext } from '../mode.js';
+import { strictRefusal, verifyClaim } from '../prompt/loop-check.js';
 import { composePrompt } from '../prompt/loop-prompt.js';
-import { verifyClaim } from '../prompt/prompt-loop.js';
 import { Backlog, type QueuedTask } from './backlog.js';
 import { isRewritten, readTask, textOf, versionOf } from './task-file.js';
 import { type Stop, watchFolders } from './watch.js';
@@ -182,9 +183,22 @@ class Queue {
     return true;
   }
 
+  /** `base` is where the task began. */
+  private async prove(run: LoopContext, title: string, base: string | undefined): Promise<Red | Ending | undefined> {
+    const red = await verifyClaim(run, base);
+    const flaw = !red && run.settings.verify.length > 0 ? flawOf(run.state.phase(MAIN).proof) : undefined;
+    if (flaw) run.recorder.report(`${title} is unverified: ${flaw.why}.`);
+    const refusal = flaw && strictRefusal(run);
+    // It sets this task aside, and does not end the queue.
+    return red ?? (refusal && { ...refusal, reason: 'gate' });
+  }
+
   private async land(worktree: Worktree<LoopContext>, title: string): Promise<Red | Ending | undefined> {
     const { run } = worktree;
-    const verify = async (): Promise<Red | undefined> => verifyClaim(run);
+    const verify = async (): Promise<Red | Ending | undefined> => {
+      const onto = (await this.run.workspace.current()).head ?? 'HEAD';
+      return this.prove(run, title, await run.workspace.repository?.find(['merge-base', 'HEAD', onto]));
+    };
     return (
       (await finishRebase(worktree)) ??
       (await commitForProof(run, leftoversOf(run.render, title, MAIN))) ??
@@ -212,6 +226,8 @@ class Queue {
     const site = { phase: MAIN, worker };
     const steps = lifecycleAt(run, site);
     let progressed = false;
+    const title = task?.name ?? run.job.title;
+    const base = run.settings.verify.length > 0 ? (await run.workspace.current()).head : undefined;
     run.variables = { TASK_FILE: path };
     run.notes.clear();
     const { ending } = await iterate(run, {
@@ -223,7 +239,7 @@ class Queue {
       cap: () => TURNS_PER_TASK,
       agents: () => agentChain(run.settings),
       workLeft: (last) => !last || last.failure !== undefined,
-      prove: async () => (worktree ? this.land(worktree, task?.name ?? run.job.title) : verifyClaim(run)),
+      prove: async () => (worktree ? this.land(worktree, title) : this.prove(run, title, base)),
       afterTurn({ changed }) {
         progressed ||= changed > 0;
       },

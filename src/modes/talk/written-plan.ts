@@ -4,10 +4,10 @@ import type { LoopContext } from '../../engine/loop/iterate.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { templatesFor } from '../../job/templates.js';
 import { parsePlan } from '../../plan/parse.js';
+import { checksGate } from '../../proof/gate.js';
 import { checkSyntax } from '../../proof/gate-syntax.js';
 import { UserError } from '../../system/errors.js';
 import { ask, headed, type Question } from '../ask.js';
-import { planGate } from '../plan/final-check.js';
 
 const FIXING_TURNS = 2;
 
@@ -27,7 +27,7 @@ export async function faultsOf(root: string, text: string): Promise<string[]> {
       .filter((phase) => phase.checks.length === 0)
       .map(({ title }) => templatesFor(root)('planning/no-check', { title }));
     const commands = [...checks, ...phases.flatMap((phase) => phase.checks)].map(({ command }) => command);
-    const broken = await checkSyntax({ root }, { ...planGate(commands), label: 'A check' });
+    const broken = await checkSyntax({ root }, { ...checksGate(commands), label: 'A check' });
     return [...warnings, ...unchecked, ...broken.map(({ message }) => message)];
   } catch (error) {
     if (error instanceof UserError) return [`${error.message} ${error.fix}`];

@@ -26,19 +26,21 @@ export interface Fence {
   writable: string[];
   /** Exceptions inside what is writable. */
   readOnly: string[];
+  /** Beside the user's secrets. */
+  unseen?: string[];
   tempDir: string;
 }
 
 export const SANDBOX_PROGRAM: string = process.platform === 'darwin' ? 'sandbox-exec' : 'bwrap';
 
 /** The words to put before a command. The network stays open, since an agent needs its model. */
-export function sandboxPrefix({ writable, readOnly, tempDir }: Fence): string[] {
+export function sandboxPrefix({ writable, readOnly, unseen = [], tempDir }: Fence): string[] {
   const real = (paths: readonly string[]): string[] =>
     paths.filter((path) => fs.existsSync(path)).map((path) => fs.realpathSync(path));
   const [open, shut, hidden] = [
     real([...writable, tempDir]),
     real(readOnly),
-    real(SECRETS.map((name) => join(homedir(), name))),
+    real([...SECRETS.map((name) => join(homedir(), name)), ...unseen]),
   ];
   const secrets = Object.keys(process.env).filter((name) => SECRET_VARIABLES.test(name));
   const environment = [

@@ -23,6 +23,7 @@ const TONES: Record<string, Tone> = {
   unverified: 'warn',
   done: 'good',
   verified: 'good',
+  approved: 'good',
   stopped: 'bad',
   crashed: 'bad',
   broken: 'bad',

@@ -1,0 +1,91 @@
+// What lies between a base and a commit, sorted into tests and the rest.
+import { posix } from 'node:path';
+import { type Change, changesBetween, type Entry, isBlob, readBlobs } from '../system/git/entries.js';
+import type { Repository } from '../system/git/repository.js';
+import { hasTestsInside, isDocument, TestFiles, type TestGuess } from './test-files.js';
+
+/** Files to lay over a commit: one of git's, a text, or nothing for one that is taken away. */
+export type Overlay = Map<string, Entry | string | undefined>;
+
+export interface Work {
+  /** Changed, and not only in their tests. */
+  sources: string[];
+  tests: string[];
+  /** The commit's tests, for the base. */
+  newTests: Overlay;
+  /** The base's tests, for the commit. Empty when no old test can have been affected. */
+  oldTests: Overlay;
+  addedTests: string[];
+  deletedTests: string[];
+  /** Old files that decide which tests run, and were changed. */
+  changedSetUp: string[];
+}
+
+export interface WorkRequest extends Omit<TestGuess, 'manifests'> {
+  base?: string;
+  commit?: string;
+  /** Files that the agent has deleted without committing that. */
+  deleted: readonly string[];
+  /** Such as the plan itself, whose boxes an agent may tick. */
+  isNoWork(path: string): boolean;
+}
+
+export async function readWork(repository: Repository, request: WorkRequest): Promise<Work> {
+  const { base, commit, folder, commands, isNoWork } = request;
+  const changes = (await changesBetween(repository, base, commit)).filter(({ path }) => !isNoWork(path));
+  const work: Work = {
+    sources: [],
+    tests: [],
+    newTests: new Map(),
+    oldTests: new Map(),
+    addedTests: [],
+    deletedTests: [],
+    changedSetUp: [],
+  };
+  if (changes.length + request.deleted.length === 0) return work;
+  const manifests = [base, commit].flatMap((id) => (id ? `${id}:${posix.join(folder, 'package.json')}` : []));
+  const files = new TestFiles({
+    ...request,
+    manifests: [...(await readBlobs(repository, manifests)).values()].map(String),
+  });
+  const isMixed = ({ path, from, to }: Change): boolean =>
+    isBlob(from) && isBlob(to) && !files.isTest(path) && !!files.graftFor(path);
+  const blobs = await readBlobs(
+    repository,
+    changes.filter(isMixed).flatMap(({ from, to }) => [from?.id ?? '', to?.id ?? '']),
+  );
+
+  work.deletedTests.push(...request.deleted.filter((path) => files.isTest(path)));
+  for (const change of changes) {
+    const { path, from, to } = change;
+    if (files.isTest(path)) {
+      work.tests.push(path);
+      work.newTests.set(path, to);
+      if (!from) work.addedTests.push(path);
+      if (!to) work.deletedTests.push(path);
+      if (from && files.isSetUp(path)) work.changedSetUp.push(path);
+      const isNamed = commands.some((command) => command.includes(posix.relative(folder, path)));
+      if (from || (base && files.isSetUp(path) && !isNamed)) work.oldTests.set(path, from);
+      continue;
+    }
+    const graft = isMixed(change) && files.graftFor(path);
+    const [before = '', after = ''] = [from, to].map((entry) => blobs.get(entry?.id ?? '')?.toString());
+    const [withNew, withOld] = graft ? [graft(before, after), graft(after, before)] : [before, after];
+    if (withNew !== before) work.newTests.set(path, withNew);
+    if (withOld !== after) work.oldTests.set(path, withOld);
+    if (withOld !== after && !hasTestsInside(path)) work.changedSetUp.push(path);
+    if (withNew !== before || withOld !== after) work.tests.push(path);
+    if (!graft || withNew.trim() !== after.trim()) work.sources.push(path);
+  }
+  return work;
+}
+
+/** Why no test could show a need for this work, if that is so. */
+export function whyNoCode({ sources, tests }: Work): string | undefined {
+  if (!sources.every(isDocument)) return undefined;
+  return tests.length > 0
+    ? 'it changed only tests'
+    : sources.length > 0
+      ? 'it changed only documents'
+      : 'nothing changed';
+}
