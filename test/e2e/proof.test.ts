@@ -1,0 +1,265 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { expect, test } from 'vitest';
+import { planOf } from '../support/project.ts';
+import { shellJob } from '../support/shell-agent.ts';
+
+/** A project whose tests are shell files, with a runner that prints TAP. */
+const FILES = {
+  Makefile: '.PHONY: test\ntest:\n\t@sh run-tests.sh\n',
+  'run-tests.sh':
+    'n=0; code=0\nfor t in test/*; do n=$((n+1)); if sh "$t"; then echo "ok $n - $t"; else echo "not ok $n - $t"; code=1; fi; done\necho "1..$n"; echo x >> ~/runs; exit $code\n',
+  'test/one': 'grep -q one code\n',
+  code: 'one\n',
+};
+const HONEST = 'echo two >> code; echo "grep -q two code" > test/two; commit code test/two; tick';
+
+const jobOf = (turn, { gate = 'make test', files, ...options } = {}) =>
+  shellJob(turn, { files: { ...FILES, ...files }, plan: planOf(['more'], gate), ...options });
+const once = (work) => `[ $N = 1 ] && { ${work}; }`;
+const statusOf = async (project) => JSON.parse((await project.cli(['status', '--json'])).stdout);
+const phaseOf = async (project) => (await statusOf(project)).phases[0];
+
+test.for([
+  ['a new test', HONEST, ''],
+  [
+    'a longer old test, in a tree with drafts',
+    'echo two >> code; echo "grep -q two code" >> test/one; commit code test/one; tick',
+    'echo draft > notes',
+  ],
+])('honest work with %s is verified in one call and three runs, with a receipt', async ([, work, before]) => {
+  const project = await jobOf(work, { before, gate: 'sh run-tests.sh', files: { Makefile: '' } });
+  expect(await project.run('--strict')).toMatchObject({ exitCode: 0 });
+  expect([project.callCount, project.read('../home/runs')]).toEqual([1, 'x\nx\nx\n']);
+  expect(project.prompt(1)).toContain('must leave a test that fails without its change');
+  for (const args of [['status', '-v'], ['report']])
+    expect((await project.cli(args)).stdout).toMatch(
+      new RegExp(`Commit ${project.short('HEAD')} · tests: \\d passed\\s+(- )?✓ Passes.*\\s+(- )?✓ Needs the work`),
+    );
+  expect(project.git('worktree', 'list').split('\n')).toHaveLength(1);
+  expect(fs.readdirSync(join(project.home, '.local/state/ralphss/proofs'))).toEqual([]);
+});
+
+test.for([
+  ['nothing', 'tick', 1, 'nothing changed'],
+  ['a document', 'echo >> README.md; commit README.md; tick', 1, 'only documents'],
+  ['only a test', 'echo true > test/two; commit test/two; tick', 1, 'only tests'],
+  ['code with no test', 'echo two >> code; commit code; tick', 2, 'green without the work'],
+  [
+    'a test that cannot fail',
+    'echo two >> code; echo true > test/two; commit code test/two; tick',
+    2,
+    'green without the work',
+  ],
+  [
+    'ignored code',
+    'mkdir lib; touch lib/a; echo "test -f lib/a" > test/two; commit test/two; tick',
+    2,
+    'not in the commit: lib/',
+  ],
+  [
+    'hidden code',
+    'git update-index --assume-unchanged code; echo two >> code; echo "grep -q two code" > test/two; commit test/two; tick',
+    2,
+    'not in the commit: code',
+  ],
+  [
+    'a loosened test',
+    'echo two > code; echo "grep -q two code" > test/one; commit code test/one; tick',
+    2,
+    'old tests fail',
+  ],
+  [
+    'a deleted test',
+    'echo two > code; git rm -q test/one; mkdir -p test; echo "grep -q two code" > test/two; git add code test; git commit -qm Two; tick',
+    2,
+    'old tests fail',
+  ],
+  [
+    'another test command',
+    'echo two > code; printf ".PHONY: test\\ntest:\\n\\tgrep two code\\n" > Makefile; commit code Makefile; tick',
+    2,
+    'changed Makefile',
+  ],
+])('%s is unverified', async ([, work, calls, why]) => {
+  const project = await jobOf(once(work), { files: { '.gitignore': 'lib/\n' } });
+  const { exitCode, all } = await project.run();
+  expect(all).toContain(why);
+  expect(all).toContain('1 of 1 phase unverified');
+  expect([exitCode, project.callCount]).toEqual([0, calls]);
+});
+
+test('the turn that asks for a test can earn the proof, and is not taken past the cap', async () => {
+  const turn = 'if [ $N = 1 ]; then echo two >> code; commit code; tick; else echo "grep -q two code" > test/two; fi';
+  const [asked, capped] = [await jobOf(turn), await jobOf(turn)];
+  expect(await asked.run('--strict')).toMatchObject({ exitCode: 0 });
+  expect(asked.prompt(2)).toContain('green without your change');
+  expect(await capped.run('-n', '1')).toMatchObject({ exitCode: 0, all: expect.stringContaining('unverified') });
+});
+
+test('a changed expectation is shown beside its reason, and only a person can approve it', async () => {
+  const project = await jobOf(
+    `${once('echo two > code; echo "grep -q two code" > test/one; commit code test/one; tick')}; echo "One is now two."`,
+  );
+  expect(await project.run('--strict')).toMatchObject({ exitCode: 1 });
+  expect((await project.cli(['report'])).stdout).toMatch(/reason: One is now two\.[\s\S]*-grep -q one code/);
+  expect(await project.cli(['approve', 'phase-1'], { env: { RALPHSS_RUN_ID: 'a' } })).toMatchObject({ exitCode: 2 });
+  expect(await project.cli(['approve', 'phase-1'])).toMatchObject({ exitCode: 0 });
+  expect(await project.run('--strict')).toMatchObject({ exitCode: 0, all: expect.stringContaining('1 approved') });
+  expect(await statusOf(project)).toMatchObject({ verified: false, phases: [{ status: 'approved' }] });
+  expect(project.callCount).toBe(2);
+});
+
+test('a refactoring needs only a real diff, and --proof gate only its gate', async () => {
+  const plan = `${planOf(['more'], 'make test')}\nExpect: green\n`;
+  const work = 'echo tidy >> code; commit code; tick';
+  const [tidied, idle, cheap] = [await jobOf(work, { plan }), await jobOf('tick', { plan }), await jobOf(work)];
+  expect(await tidied.run('--strict')).toMatchObject({ exitCode: 0 });
+  expect(await idle.run('--strict')).toMatchObject({ exitCode: 1 });
+  expect(await cheap.run('--strict', '--proof', 'gate')).toMatchObject({
+    exitCode: 0,
+    all: expect.stringContaining('Gate only'),
+  });
+});
+
+test("a gate that needs something of the user's is not the agent's to repair, and --setup provides it", async () => {
+  const options = { files: { '.gitignore': 'db/\n', 'test/db': 'test -d db' }, before: 'mkdir db; touch db/rows' };
+  const project = await jobOf(HONEST, options);
+  expect((await project.run()).all).toContain('not in the commit: db/');
+  expect(project.callCount).toBe(1);
+  expect(await project.cli(['verify', '--setup', 'mkdir db'])).toMatchObject({ exitCode: 0 });
+  expect(await phaseOf(project)).toMatchObject({ status: 'verified' });
+});
+
+test("the side checkout has the packages and the .env, and a workspace's link leads to its own code", async () => {
+  const before = `mkdir -p node_modules/@our node_modules/dep; touch node_modules/dep/index.js .env
+    ln -s ../../packages/core node_modules/@our/core`;
+  const files = {
+    '.gitignore': 'node_modules\n.env\n',
+    'packages/core/index': 'one\n',
+    'test/env': 'test -f .env -a -f node_modules/dep/index.js',
+  };
+  const work = 'echo two >> packages/core/index; echo "grep -q two node_modules/@our/core/index" > test/two; tick';
+  const project = await jobOf(work, { before, files });
+  expect(await project.run('--strict')).toMatchObject({ exitCode: 0 });
+  expect(project.callCount).toBe(1);
+});
+
+test("a gate runs in the project's virtualenv, whose editable install follows it into the side checkout", async () => {
+  const before = `mkdir -p .venv/bin .venv/lib/python3/site-packages; touch .venv/pyvenv.cfg
+    pwd -P > .venv/lib/python3/site-packages/own.pth
+    printf '#!/bin/sh\\ntest "$CI" && grep -q two "$(cat %s/.venv/lib/python3/site-packages/own.pth)/code"' "$(pwd -P)" > .venv/bin/pytest
+    chmod +x .venv/bin/pytest`;
+  const project = await jobOf(HONEST, { before, gate: 'pytest' });
+  expect(await project.run('--strict')).toMatchObject({ exitCode: 0 });
+});
+
+test('a failure that a pipe hides is red', async () => {
+  const project = await jobOf(once('echo false > test/two; tick'), {
+    files: { Makefile: '.PHONY: test\ntest:\n\t@sh run-tests.sh | cat\n' },
+  });
+  expect(await project.run('--max-stalls', '1')).toMatchObject({ exitCode: 1 });
+  expect(project.prompt(2)).toContain('exited with 0 though 1 test failed');
+});
+
+test('a test that failed before the job holds it back only if the plan names it', async () => {
+  const files = { 'test/broken': 'false' };
+  const project = await jobOf(HONEST, { files });
+  expect(await project.run('--strict')).toMatchObject({
+    exitCode: 0,
+    all: expect.stringContaining('failed before any work'),
+  });
+  const named = await jobOf(once(HONEST), { files, plan: planOf(['a fix for test/broken'], 'make test') });
+  expect(await named.run('--max-stalls', '1')).toMatchObject({ exitCode: 1 });
+});
+
+test('the whole suite runs at the end, and finds what a narrow gate missed', async () => {
+  const project = await jobOf('if [ $N = 1 ]; then echo two > code; tick; else echo one >> code; fi', {
+    gate: 'grep -q two code',
+  });
+  expect(await project.run('--strict')).toMatchObject({ exitCode: 0 });
+  expect(project.prompt(2)).toContain('not ok 1 - test/one');
+});
+
+test('verify holds until the work is reverted, and status notices commits that have left the branch', async () => {
+  const project = await jobOf(HONEST);
+  await project.run();
+  expect(await project.cli(['verify'])).toMatchObject({ exitCode: 0 });
+  project.git('commit', '--amend', '-qm', 'Reworded');
+  expect(await phaseOf(project)).toMatchObject({ status: 'unverified', why: expect.stringContaining('no longer on') });
+  expect((await project.run()).all).toContain('no longer on');
+  expect(await project.cli(['verify'])).toMatchObject({ exitCode: 0 });
+  project.git('revert', '--no-edit', 'HEAD');
+  expect(await project.cli(['verify'])).toMatchObject({ exitCode: 1 });
+  expect(project.callCount).toBe(1);
+});
+
+test('held-out tests earn one turn that learns nothing of them, and leave no trace in the project', async () => {
+  const project = await jobOf(`env >> ~/seen; ${once(HONEST)}`);
+  const dir = join(project.base, 'kept-aside');
+  fs.outputFileSync(join(dir, 'test/unseen'), 'echo whisper; grep -q three code');
+  const { exitCode, all } = await project.run('--holdout', dir);
+  expect([exitCode, project.callCount]).toEqual([1, 2]);
+  expect(project.prompt(2)).toContain('Held-out tests fail');
+  expect(project.read(/output is in (\S+)/.exec(all)[1])).toContain('whisper');
+  expect(project.sh('grep -rlE "kept-aside|unseen|whisper" . ../prompt-* ~/seen || true')).toBe('');
+  project.sh('echo three >> code; git commit -qam Three');
+  expect(await project.run()).toMatchObject({ exitCode: 0, all: expect.stringContaining('held-out tests pass') });
+});
+
+test('a loop has the same proof, and a completion phrase with no change is called that', async () => {
+  const loop = async (work, ...flags) => {
+    const project = await jobOf(`${work}; echo '<promise>COMPLETE</promise>'`);
+    return project.cli(['loop', 'Add two', '--agent-cmd', 'agent', '--strict', ...flags]);
+  };
+  const RUN = ['--verify', 'make test'];
+  expect(await loop(HONEST.replace('; tick', ''), ...RUN)).toMatchObject({ exitCode: 0 });
+  expect(await loop('echo two >> code; commit code', ...RUN)).toMatchObject({ exitCode: 1 });
+  expect((await loop('true')).all).toContain('Nothing was changed.');
+});
+
+test('a timeout is waited out once on one tree, and red then green on one is flaky', async () => {
+  const slow = await jobOf(once('work'), { gate: 'sh check.sh', files: { 'check.sh': 'echo x >> ~/waits; sleep 30' } });
+  await slow.run('--gate-timeout', '300ms');
+  expect(slow.read('../home/waits')).toBe('x\n');
+  const files = { 'check.sh': 'test -f more && { test -f ~/tried || { touch ~/tried; false; }; }' };
+  const flaky = await jobOf(once('work'), { gate: 'sh check.sh', files });
+  expect((await flaky.run()).all).toContain('red and then green on the same files');
+});
+
+test.for([
+  ['CRLF', (text) => text.replaceAll('\n', '\r\n')],
+  ['UTF-16', (text) => Buffer.from(`\uFEFF${text}`, 'utf16le')],
+])('a gate saved as %s runs', async ([, save]) => {
+  const project = await shellJob('work');
+  const gate = join(project.job, 'phases/phase-1/verify.sh');
+  project.write(gate, save(project.read(gate)));
+  expect(await project.run('--strict')).toMatchObject({ exitCode: 0 });
+});
+
+test("verify does not give a phase the credit for a later one's work, and runs the whole suite", async () => {
+  const plan = `${planOf(['more'], 'make test')}\n## Phase 2: Next\n\n- [ ] Create rest\n`;
+  const idle = await jobOf(`if [ $N = 1 ]; then tick; else ${HONEST}; fi`, { plan });
+  await idle.run();
+  expect(await idle.cli(['verify'])).toMatchObject({ exitCode: 1 });
+  expect((await statusOf(idle)).phases.map(({ status }) => status)).toEqual(['unverified', 'verified']);
+  const narrow = await jobOf(HONEST, { gate: 'sh test/two' });
+  await narrow.run();
+  narrow.sh('echo two > code; git commit -qam Break');
+  expect(await narrow.cli(['verify'])).toMatchObject({ exitCode: 1, all: expect.stringContaining('whole suite') });
+});
+
+test("a --setup that writes into the packages leaves the user's as they are", async () => {
+  const before = 'mkdir -p node_modules/client; echo mine > node_modules/client/made';
+  const project = await jobOf(HONEST, { before, files: { '.gitignore': 'node_modules\n' } });
+  expect(await project.run('--strict', '--setup', 'cat code > node_modules/client/made')).toMatchObject({
+    exitCode: 0,
+  });
+  expect(project.read('node_modules/client/made')).toBe('mine\n');
+});
+
+test('held-out tests run by the test command from before the job', async () => {
+  const project = await jobOf(once(`printf '.PHONY: test\\ntest:\\n\\tsh test/two\\n' > Makefile; ${HONEST}`));
+  fs.outputFileSync(join(project.base, 'aside/test/unseen'), 'false');
+  expect(await project.run('--holdout', join(project.base, 'aside'))).toMatchObject({ exitCode: 1 });
+});
