@@ -50,6 +50,7 @@ export function isGeneralGate({ commands }: GateScript, testCommands: readonly s
   const plain = (command: string): string =>
     command
       .replace(/ (-[sqv]|--silent|--quiet|--verbose|--|2>&1)(?= |$)/g, '')
+      .replace(/^python3? -m pytest$/, 'pytest')
       .replace(/^(npm|pnpm|yarn) run test$/, '$1 test');
   return commands.length > 0 && commands.every((command) => testCommands.includes(plain(command)));
 }

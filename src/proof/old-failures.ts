@@ -20,7 +20,7 @@ export function noteOldFailures(
   const planWords = words(plan);
   const isNamed = (test: string): boolean =>
     test.split(/::| [>›] /).some((part) => planWords.includes(words(basename(part))));
-  const tests = ASKS_FOR_ALL.test(plan) ? [] : (counts?.failing ?? []).filter((test) => !isNamed(test));
+  const tests = ASKS_FOR_ALL.test(plan) ? [] : [...new Set(counts?.failing)].filter((test) => !isNamed(test));
   if (tests.length === 0) return false;
   recorder.emit({ type: 'failing-before', tests });
   recorder.report(

@@ -106,7 +106,7 @@ export function readTestCounts(output: string): TestCounts | undefined {
   const plain = stripVTControlCharacters(output);
   const found = READERS.flatMap((read) => read(plain) ?? []);
   const total = (key: 'passed' | 'failed' | 'skipped'): number => found.reduce((sum, counts) => sum + counts[key], 0);
-  const failing = [...new Set(found.flatMap((counts) => counts.failing))].slice(0, MOST_NAMES);
+  const failing = found.flatMap((counts) => counts.failing).slice(0, MOST_NAMES);
   return found.length > 0
     ? { passed: total('passed'), failed: total('failed'), skipped: total('skipped'), failing }
     : undefined;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { isTickedAsSkipped } from '../../src/job/checklist.ts';
 import { cannotFail } from '../../src/plan/commands.ts';
-import { readTestCounts } from '../../src/proof/test-counts.ts';
+import { failsOnly, readTestCounts } from '../../src/proof/test-counts.ts';
 import { TestFiles } from '../../src/proof/test-files.ts';
 import { draftPlanJob } from '../../src/scaffold/plan-draft.ts';
 import { planOf, scratchDir } from '../support/project.ts';
@@ -52,6 +52,15 @@ test.for([
   ],
 ])('the counts of %s', ([, output, expected]) => {
   expect(Object.values(readTestCounts(output))).toEqual(expected);
+});
+
+test('failures are known only if each is named, even where two share a name', () => {
+  const counts = (total) => readTestCounts(`ERROR a.py - x\nERROR a.py - y\n== ${total} errors in 1s ==\n`);
+  expect([failsOnly(counts(2), ['a.py']), failsOnly(counts(3), ['a.py']), failsOnly(counts(2), [])]).toEqual([
+    true,
+    false,
+    false,
+  ]);
 });
 
 test('other output has no counts', () => {
