@@ -181,6 +181,11 @@ test('the whole suite runs at the end, and finds what a narrow gate missed', asy
   expect(project.prompt(2)).toContain('not ok 1 - test/one');
 });
 
+test('a gate that is the whole suite in other words is not run once more at the end', async () => {
+  const project = await jobOf(HONEST, { gate: 'make -s test' });
+  expect(await project.run('--strict')).toMatchObject({ exitCode: 0, all: expect.not.stringContaining('whole suite') });
+});
+
 test('verify holds until the work is reverted, and status notices commits that have left the branch', async () => {
   const project = await jobOf(HONEST);
   await project.run();

@@ -87,6 +87,8 @@ async function proveFinal(run: ProofContext, gate: Gate): Promise<Red | undefine
 /** Narrow gates can all be green while the work has broken something else. */
 export async function redSuite(run: ProofContext): Promise<{ gate: Gate; red: Red } | undefined> {
   const { state, recorder } = run;
+  for (const phase of run.job.phases)
+    if (phase.recheck && !isAllOptional(phase) && !(await suiteBeside(run, gateOf(phase)))) return undefined;
   const gate = run.settings.proof === 'full' && state.lastCommit ? await suiteBeside(run) : undefined;
   const red = gate && !(await hasJustPassed(run.workspace, gate)) ? await runGate(run, gate, 'final') : undefined;
   if (!gate || !red) return undefined;
