@@ -207,6 +207,7 @@ export type EventBody =
       flags?: WrittenSettings;
     }
   | ({ type: 'run-end'; exitCode: number; checksHash?: string } & Ending)
+  /** `testDefinition` is empty now. It stays for programs that read format 1's events. */
   | { type: 'phase-start'; phase: string; title: string; head?: string; testDefinition: string }
   | ({ type: 'phase-end' } & PhaseEnd)
   | ({ type: 'tasks'; phase: string } & TaskCounts)
