@@ -11,6 +11,7 @@ export default defineConfig({
     maxWorkers: 4,
     projects: [
       project('main', ['test/{unit,e2e}/**/*.test.ts']),
+      project('ecosystems', ['test/ecosystems/**/*.test.ts'], { testTimeout: 300_000 }),
       project('nights', ['test/nights/**/*.test.ts']),
       project('safety', ['test/safety/**/*.test.ts']),
       project('shell', ['test/shell/**/*.test.ts']),

@@ -1,0 +1,3 @@
+import type { Ecosystem } from './ecosystem.js';
+
+export const cmake: Ecosystem = { recognise: () => undefined };

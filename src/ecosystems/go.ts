@@ -1,0 +1,3 @@
+import type { Ecosystem } from './ecosystem.js';
+
+export const go: Ecosystem = { recognise: () => undefined };

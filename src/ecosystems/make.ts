@@ -1,0 +1,3 @@
+import type { Ecosystem } from './ecosystem.js';
+
+export const make: Ecosystem = { recognise: () => undefined };

@@ -1,0 +1,52 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { decode } from '../system/encoding.js';
+import { listDir, unlessMissing } from '../system/files.js';
+import { cmake } from './cmake.js';
+import { dotnet } from './dotnet.js';
+import type { Ecosystem, Probe, ProjectFiles, ReadResults, Toolchain } from './ecosystem.js';
+import { go } from './go.js';
+import { jvm } from './jvm.js';
+import { make } from './make.js';
+import { node } from './node.js';
+import { php } from './php.js';
+import { python } from './python.js';
+import { readTap } from './results/tap.js';
+import { ruby } from './ruby.js';
+import { rust } from './rust.js';
+
+/** Where a project has several, the first with a test command names its suite. */
+export const ECOSYSTEMS: readonly Ecosystem[] = [node, rust, go, python, jvm, dotnet, ruby, php, cmake, make];
+
+export async function detectToolchains(dir: string): Promise<Toolchain[]> {
+  const names = listDir(dir);
+  const files: ProjectFiles = {
+    dir,
+    has: (name) =>
+      typeof name === 'string' ? fs.existsSync(join(dir, name)) : names.some((entry) => name.test(entry)),
+    read: (path) => unlessMissing(() => decode(fs.readFileSync(join(dir, path)))) ?? '',
+  };
+  const found = await Promise.all(ECOSYSTEMS.map(({ recognise }) => recognise(files)));
+  return found.flatMap((toolchain) => toolchain ?? []);
+}
+
+/** The project's general test commands, likeliest first. */
+export async function testCommands(dir: string): Promise<string[]> {
+  return (await detectToolchains(dir)).flatMap(({ test }) => test ?? []);
+}
+
+/** Changes `env` so that a command runs as a person in that folder would type it, and ends by itself. */
+export function activate(dir: string, env: Record<string, string>): void {
+  env.CI ||= 'true';
+  for (const ecosystem of ECOSYSTEMS) ecosystem.activate?.(dir, env);
+}
+
+/** A command may start the runners of several ecosystems, so all of them listen. Any other runner may print TAP. */
+export function listen(probe: Probe): ReadResults {
+  const readers = ECOSYSTEMS.flatMap((ecosystem) => ecosystem.listen?.(probe) ?? []);
+  return (output) => {
+    const reports = readers.flatMap((read) => read(output) ?? []);
+    if (reports.length === 0) return readTap(output);
+    return { tests: reports.flatMap(({ tests }) => tests), errors: reports.flatMap(({ errors }) => errors) };
+  };
+}
