@@ -7,6 +7,8 @@ export interface JunitCase {
   /** Such as `name`, `classname` and `file`. */
   attributes: Record<string, string | undefined>;
   status: TestStatus;
+  /** The attributes of its `failure`, `error` or `skipped` element, such as `type` and `message`. */
+  reason: Record<string, string | undefined>;
 }
 
 interface Element {
@@ -31,7 +33,12 @@ function casesIn(element: Element, suites: string[]): JunitCase[] {
   const children = (name: string): Element[] =>
     ((element[name] ?? []) as unknown[]).filter((child): child is Element => typeof child === 'object');
   return [
-    ...children('testcase').map((test) => ({ suites, attributes: test.$ ?? {}, status: statusOf(test) })),
+    ...children('testcase').map((test) => ({
+      suites,
+      attributes: test.$ ?? {},
+      status: statusOf(test),
+      reason: reasonOf(test),
+    })),
     ...children('testsuites').flatMap((all) => casesIn(all, suites)),
     ...children('testsuite').flatMap((suite) => casesIn(suite, [...suites, suite.$?.name ?? ''])),
   ];
@@ -40,4 +47,9 @@ function casesIn(element: Element, suites: string[]): JunitCase[] {
 function statusOf(test: Element): TestStatus {
   if ('failure' in test || 'error' in test) return 'failed';
   return 'skipped' in test ? 'skipped' : 'passed';
+}
+
+function reasonOf(test: Element): JunitCase['reason'] {
+  const [first] = [test.failure ?? test.error ?? test.skipped].flat() as (Element | undefined)[];
+  return first?.$ ?? {};
 }
