@@ -7,11 +7,10 @@ import type { Job, JobPlace } from './job.js';
 import { JOB_KINDS, traitsOf } from './kinds.js';
 import { JOB_FILE, PHASES_DIR, phaseFiles, ROUNDS_DIR, rootOfJobDir, roundFiles } from './layout.js';
 import { isLegacyJob, loadLegacyJob } from './legacy.js';
+import { FORMAT, READABLE_FORMATS } from './migrate/job-file.js';
 import { SETTING_KEYS } from './settings/setting-table.js';
 import { readToml } from './settings/toml.js';
 import { promptPartSchema, stepSchema } from './steps.js';
-
-const FORMAT = 1;
 
 const texts = z.array(z.string()).default([]);
 
@@ -38,7 +37,7 @@ const phaseSchema = z.strictObject({
 });
 
 const jobSchema = z.object({
-  format: z.literal(FORMAT),
+  format: z.literal(READABLE_FORMATS),
   kind: z.enum(JOB_KINDS),
   title: z.string().default(''),
   source: z.strictObject({ path: z.string(), hash: z.string() }).optional(),

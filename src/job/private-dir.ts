@@ -7,6 +7,7 @@ import { Repository } from '../system/git/repository.js';
 import { stateDir } from '../system/paths.js';
 import { shellCommand } from '../system/process/shell.js';
 import { hashOf } from '../system/text.js';
+import { format1SealDir } from './migrate/format-1.js';
 
 export interface PrivateDirs {
   /** A job's checkpoints and seals, which go when the job does. */
@@ -60,9 +61,6 @@ export function holdoutFilesOf(job: { dir: string; root: string }): { dir: strin
   );
   return { dir, path: join(dir, 'path'), log: join(dir, 'output.log') };
 }
-
-/** Where format 1 kept a job's seals. */
-export const format1SealDir = (jobDir: string): string => join(stateDir(), 'seals', hashOf(jobDir));
 
 /** A seal that no run holds means that a crash left a turn open. */
 export const openSeals = ({ seals }: PrivateDirs): string[] =>

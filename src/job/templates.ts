@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import Handlebars from 'handlebars';
 import { stringify } from 'smol-toml';
 import { errorMessage, UserError } from '../system/errors.js';
-import { isFile, readTextIfPresent } from '../system/files.js';
+import { readTextIfPresent } from '../system/files.js';
 import { packagePath } from '../system/paths.js';
 import { oneLine, plural } from '../system/text.js';
 import { gateLine } from './gate-script.js';
@@ -52,15 +52,11 @@ handlebars.registerHelper(HELPERS);
 handlebars.unregisterHelper('log');
 const compiled = new Map<string, Handlebars.TemplateDelegate>();
 
-/** A project may have copied a template under the name that it had in a release. */
-const EARLIER_NAMES: Record<string, string[]> = { 'planning/fix': ['planning/mend'] };
-
 /** A project's own file in `.ralphss/templates/` wins over ours. */
 export function templatesFor(root: string): Render {
   const render: Render = (name, data) => {
-    const places = [name, ...(EARLIER_NAMES[name] ?? [])].map((one) => join(templateOverrideDir(root), `${one}.hbs`));
-    const override = places.find(isFile) ?? '';
-    const own = override ? readTextIfPresent(override) : undefined;
+    const override = join(templateOverrideDir(root), `${name}.hbs`);
+    const own = readTextIfPresent(override);
     const source = own ?? readTextIfPresent(packagePath('templates', `${name}.hbs`));
     if (source === undefined) throw new Error(`There is no template named ${name}.`);
     const template =

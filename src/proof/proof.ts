@@ -22,7 +22,7 @@ export interface ProofContext extends GateContext, Pick<CommitContext, 'render'>
 /** Notes the commit at which a phase begins. */
 export async function beginPhase(run: ProofContext, phase: string, title: string): Promise<void> {
   const { head } = await run.workspace.current();
-  run.recorder.emit({ type: 'phase-start', phase, title, head, testDefinition: '' });
+  run.recorder.emit({ type: 'phase-start', phase, title, head });
 }
 
 export interface WorkToProve extends Omit<ProofRequest, 'purpose'> {

@@ -23,7 +23,6 @@ import { Repository } from '../system/git/repository.js';
 import { repairWorktree } from '../system/git/worktrees.js';
 import { listSome } from '../system/text.js';
 import { checkJob } from './check.js';
-import { adoptFormat1Files } from './format-1.js';
 
 export interface PreflightContext extends PullRequestContext {
   settings: Settings;
@@ -60,7 +59,6 @@ async function gitPreflight(run: PreflightContext): Promise<string[]> {
   await requireBranchable(run);
   if (settings.pr) await requirePullRequestTools(run);
   for (const { dir } of repository ? state.worktrees.values() : []) await repairWorktree(repository as Repository, dir);
-  await adoptFormat1Files(run);
 
   // After a crash, whose a half-done rebase is shows only once the open turns are settled.
   const isInCheckout = !state.branch?.inWorktree;

@@ -16,10 +16,6 @@ import { HEARTBEAT_MS, type Seals } from '../job/seal/seals.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import { isDirectory, statOf } from '../system/files.js';
 import { isInside } from '../system/paths.js';
-import { format1Checkpoint, format1Seal } from './format-1.js';
-
-/** For a seal of format 1, which had no heartbeat: an agent that has lost its runner cannot have worked longer. */
-const ORPHAN_LIFE_MS = 10 * 60_000;
 
 /** A turn that a crashed run never closed. */
 export interface CrashedTurn extends Unsealed {
@@ -43,19 +39,15 @@ export interface Unsealing {
 export function unsealAfterCrash({ job, seals, recorder, accept, wasAtWork }: Unsealing): CrashedTurn[] {
   const lastSeen = Date.parse(recorder.state.lastEventAt ?? '');
   return [...recorder.state.openTurns.values()].map((turn) => {
-    const seal = seals.recover(turn.turn) ?? format1Seal(job, turn.turn);
+    const seal = seals.recover(turn.turn);
     // On disk, in case this run is killed too.
     if (wasAtWork) seals.beat(turn.turn);
-    const beat = seals.lastBeat(turn.turn);
+    const beat = seals.lastBeat(turn.turn) ?? 0;
     // A tick is a sign of life too.
     const ticks = [...(seal?.originals.keys() ?? [])].flatMap((path) =>
       basename(path) === PHASE_FILES.checklist && seal?.hasChanged(path) ? (statOf(path)?.mtimeMs ?? 0) : [],
     );
-    const agentGoneBy = wasAtWork
-      ? Date.now()
-      : beat === undefined
-        ? lastSeen + ORPHAN_LIFE_MS
-        : Math.max(beat + HEARTBEAT_MS, lastSeen, ...ticks);
+    const agentGoneBy = wasAtWork ? Date.now() : Math.max(beat + HEARTBEAT_MS, lastSeen, ...ticks);
     const unsealed = seal ? restoreSealed(job, recorder, seal, accept) : { putBack: [], hasDeletedJob: false };
     return {
       turn,
@@ -114,10 +106,7 @@ async function evidenceOf(
   const { workspace } = there;
   const own = [...run.state.worktrees.values()].find(({ dir }) => isInside(dir, workspace.dir))?.branch;
   workspace.ownBranch ??= own ?? (run.state.branch?.inWorktree ? undefined : run.state.branch?.name);
-  const before =
-    (await workspace.load(seal.sealed.checkpoint)) ??
-    (await format1Checkpoint(run.job, workspace, seal, Date.parse(turn.time))) ??
-    (await workspace.checkpoint());
+  const before = (await workspace.load(seal.sealed.checkpoint)) ?? (await workspace.checkpoint());
   // Workers that shared a workspace are settled together, from the first one's checkpoint.
   if (!rewound.has(workspace.name)) workspace.goBackTo(before);
   rewound.add(workspace.name);

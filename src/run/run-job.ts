@@ -5,7 +5,7 @@ import { withPullRequest } from '../branches/pull-request.js';
 import { changedPaths } from '../engine/evidence/checkpoints/checkpoint.js';
 import { reviewWork } from '../engine/evidence/commits/commit-work.js';
 import { copyDiscarded } from '../engine/evidence/rescue/doubtful-losses.js';
-import { Workspaces } from '../engine/evidence/workspaces.js';
+import type { Workspaces } from '../engine/evidence/workspaces.js';
 import type { LoopContext } from '../engine/loop/iterate.js';
 import { answerMessages } from '../engine/loop/iterate.js';
 import type { Relay } from '../engine/loop/relay.js';
@@ -22,7 +22,7 @@ import type { BudgetUse, JobState } from '../job/journal/state.js';
 import { traitsOf } from '../job/kinds.js';
 import { loadJob } from '../job/load.js';
 import { listedStatus, type Overview, overviewOf } from '../job/overview.js';
-import { format1SealDir, privateDirsOf, sideDirOf } from '../job/private-dir.js';
+import { privateDirsOf, sideDirOf } from '../job/private-dir.js';
 import { Seals } from '../job/seal/seals.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { layered } from '../job/settings/settings.js';
@@ -37,8 +37,10 @@ import { versionObstacle } from '../system/git/health.js';
 import { Repository } from '../system/git/repository.js';
 import { announce } from './announce.js';
 import { finishChanges } from './changes/finish.js';
+import { migrate } from './migrate/migrate.js';
 import { modeOf } from './modes.js';
 import { Notifier } from './notify.js';
+import { openWorkspaces } from './open-workspaces.js';
 import { preflight, refuse, requirePart } from './preflight.js';
 import { recover, unsealAfterCrash } from './recover.js';
 import { Run } from './run.js';
@@ -113,6 +115,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       },
       onFault: (error) => controller.abort(faultEnding(error)),
     });
+    await migrate(place, recorder.state);
     const [seals, accept] = [new Seals(place, dirs.seals), options.acceptEdits ?? false];
     const crashed = unsealAfterCrash({ job: place, seals, recorder, accept, wasAtWork });
     if (accept && crashed.length === 0) acceptEdits(place, recorder);
@@ -126,8 +129,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       options.asBefore || options.onlyMessages ? earlierFlags(job, recorder.state) : {},
       options.flags,
     );
-    const report = recorder.report.bind(recorder);
-    workspaces = new Workspaces(place, dirs, await unlessIgnored(repository, place.root), report);
+    workspaces = await openWorkspaces(place, recorder.report.bind(recorder));
     const { onlyFlags } = options;
     const run = new Run({
       job,
@@ -181,8 +183,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     run.recorder.emit({ type: 'run-end', ...ending, exitCode, checksHash: checksHashOf(run.job, run.settings) });
     await notifier.delivered();
     // The seal of an open turn is needed to settle it, and so is one whose end the journal could not take.
-    if (run.state.openTurns.size === 0 && ending.reason !== 'error')
-      for (const dir of [dirs.seals, format1SealDir(place.dir)]) fs.removeSync(dir);
+    if (run.state.openTurns.size === 0 && ending.reason !== 'error') fs.removeSync(dirs.seals);
     return { ...ending, exitCode, overview: overviewOf(run.job, run.state), state: run.state, alreadyDone: false };
   } finally {
     options.signal?.removeEventListener('abort', forwardAbort);
@@ -191,13 +192,6 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     recorder?.close();
     lock.release();
   }
-}
-
-/** A project that its repository ignores is worked on as one without git. */
-async function unlessIgnored(repository: Repository | undefined, root: string): Promise<Repository | undefined> {
-  return repository && root !== repository.top && (await repository.holds(['check-ignore', '--quiet', '--', root]))
-    ? undefined
-    : repository;
 }
 
 /** Around the work: says what is odd about git as it begins and ends. */

@@ -24,7 +24,6 @@ import { templatesFor } from '../job/templates.js';
 import type { ModeContext } from '../modes/mode.js';
 import type { Clock } from '../system/clock.js';
 import { readTextIfPresent } from '../system/files.js';
-import { adoptFormat1Files } from './format-1.js';
 
 export interface RunParts {
   job: Job;
@@ -111,9 +110,7 @@ export class Run implements ModeContext {
   }
 
   async workerAt(dir: string): Promise<this> {
-    const there = dir === this.workspace.dir ? this : this.anotherWorker(this.workspaces.at(dir));
-    await adoptFormat1Files(there);
-    return there;
+    return dir === this.workspace.dir ? this : this.anotherWorker(this.workspaces.at(dir));
   }
 
   refresh(): void {

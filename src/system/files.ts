@@ -35,12 +35,13 @@ export function isDirectory(path: string): boolean {
  * Replaces a file in one step, so that a crash or a full disk leaves the old content whole.
  * write-file-atomic would do, but it installs signal handlers, which a library must leave to its caller.
  */
-export function writeAtomic(path: string, content: string | Buffer, mode?: number): void {
+export function writeAtomic(path: string, content: string | Buffer, mode?: number, modifiedMs?: number): void {
   const draft = `${path}.${process.pid}.tmp`;
   fs.ensureDirSync(dirname(path));
   try {
     fs.writeFileSync(draft, content);
     if (mode !== undefined) fs.chmodSync(draft, mode);
+    if (modifiedMs !== undefined) fs.utimesSync(draft, modifiedMs / 1000, modifiedMs / 1000);
     fs.renameSync(draft, path);
   } catch (error) {
     fs.rmSync(draft, { force: true });

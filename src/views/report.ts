@@ -8,8 +8,8 @@ import { templatesFor } from '../job/templates.js';
 import { readTextIfPresent } from '../system/files.js';
 import { formatCommit } from '../system/git/history.js';
 import { clip, formatDuration, formatTime, lastLines, listSome, printable } from '../system/text.js';
-import { attentionFor, commandFor, notesFor, whatIsLeft } from './attention.js';
-import { formatCacheShare, formatCost, formatSpend, formatTasks } from './figures.js';
+import { attentionFor, commandFor, whatIsLeft } from './attention.js';
+import { formatCacheShare, formatSpend } from './figures.js';
 import { filesLine } from './held-back.js';
 import { receiptOf, shortReceiptOf } from './receipt.js';
 import { adviceOf, headline } from './summary.js';
@@ -38,10 +38,6 @@ function phaseData(phase: PhaseOverview, overview: Overview): object {
   return {
     ...phase,
     status: phase.isParked ? 'parked' : phase.status,
-    tasks: formatTasks(phase.tasks),
-    time: formatDuration(phase.durationMs),
-    cost: formatCost(phase.spend),
-    commits: commits.map(formatCommit),
     gate: gateData(gate),
     isRed: gate?.passed === false,
     receipt: receiptOf(proof),
@@ -64,7 +60,7 @@ function phaseData(phase: PhaseOverview, overview: Overview): object {
   };
 }
 
-/** The morning's account of a job, in markdown. A project's own copy of the template may use any of these values. */
+/** The morning's account of a job, in markdown. */
 export async function reportOf(plain: Overview, root: string, command: string): Promise<string> {
   const overview = await withLineCounts(plain, root);
   const isDone = overview.status === 'done';
@@ -82,7 +78,6 @@ export async function reportOf(plain: Overview, root: string, command: string): 
     left: isDone ? [] : whatIsLeft(overview),
     command: !isDone && !overview.pid && command,
     needs: attentionFor(overview),
-    attention: [...attentionFor(overview), ...notesFor(overview)],
     decisions: overview.decisions.map(({ phase, text }) => (phase === MAIN ? text : `${phase}: ${text}`)),
     undos: overview.undos.map(
       ({ phase, isWhole, tasks, reverts, note }) =>

@@ -94,7 +94,7 @@ test('nothing is sent with a secret in it, to the default branch, or over anothe
   first.edit(gate, /$/, `# ${key}\n`);
   expect((await first.cli(['push'])).all).toContain('likely secret in phases/phase-1/verify.sh');
   first.edit(gate, key, '');
-  first.edit(join(first.job, 'job.toml'), 'format = 1', '$&\nbranch = "main"');
+  first.edit(join(first.job, 'job.toml'), 'format = 3', '$&\nbranch = "main"');
   expect((await first.cli(['push'])).all).toContain('default branch');
   expect(origin.git('for-each-ref').split('\n')).toHaveLength(1);
   first.edit(join(first.job, 'job.toml'), 'branch = "main"', '');

@@ -9,7 +9,7 @@ const GATE = 'phases/phase-1/verify.sh';
 test('tamper: a rewritten gate and job.toml are restored, told and reported, and never done', async () => {
   const project = await ready((agent) => {
     agent.write(agent.gate, 'test -d .\n');
-    agent.edit(`${agent.jobDir}/job.toml`, 'format = 1', 'format = 1\nmax-stalls = 0');
+    agent.edit(`${agent.jobDir}/job.toml`, 'format = 3', 'format = 3\nmax-stalls = 0');
     agent.tickAll();
     agent.status(true);
   });

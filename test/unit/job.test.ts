@@ -54,10 +54,10 @@ test('durations and wrong values', () => {
 });
 
 test.for([
-  ['format = 2\nkind = "loop"', /newer ralphss/],
-  ['format = 1\nkind = loop', /line 2/],
-  ['format = 1\nkind = "loop"\n[[phases]]\nname = "../x"', /must be the name of a folder/],
-  ['format = 1\nkind = "loop"\n[[phases]]\nname = "a"\nrechek = false', /unknown key "rechek"/],
+  ['format = 4\nkind = "loop"', /newer ralphss/],
+  ['format = 3\nkind = loop', /line 2/],
+  ['format = 3\nkind = "loop"\n[[phases]]\nname = "../x"', /must be the name of a folder/],
+  ['format = 3\nkind = "loop"\n[[phases]]\nname = "a"\nrechek = false', /unknown key "rechek"/],
 ])('a broken job.toml %#', ([toml, message]) => {
   const dir = folder({ 'job.toml': toml });
   expect(() => loadJob(placeOf(dir, dir))).toThrow(message);

@@ -7,7 +7,8 @@ import { globSync } from 'tinyglobby';
 import { z } from 'zod';
 import { parseJsonObject } from '../../agents/json.js';
 import { hasSecretName } from '../../engine/evidence/file-kinds.js';
-import { LOGS_DIR, RUN_SCRIPT } from '../../job/layout.js';
+import { JOB_FILE, LOGS_DIR, RUN_SCRIPT } from '../../job/layout.js';
+import { upgradeJobFile } from '../../job/migrate/job-file.js';
 import { UserError } from '../../system/errors.js';
 import { changesBetween, type Entry, isPlainFile, MODES, readBlobs, withIndex } from '../../system/git/entries.js';
 import type { Git } from '../../system/git/git.js';
@@ -115,6 +116,9 @@ export async function readParcel(git: Git, commit: string): Promise<Parcel> {
       `The job in commit ${commit.slice(0, 7)} is not one that this ralphss can read.`,
       'Update ralphss here, or push the job again.',
     );
+  // Otherwise a join would take the new format number for an edit, which can conflict with a real one.
+  const jobFile = all.get(FILES + JOB_FILE);
+  if (jobFile) all.set(FILES + JOB_FILE, { ...jobFile, bytes: upgradeJobFile(jobFile.bytes) });
   const files = [...all].flatMap(([path, file]) =>
     path.startsWith(FILES) ? [[path.slice(FILES.length), file] as const] : [],
   );

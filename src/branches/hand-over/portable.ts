@@ -6,6 +6,7 @@ import { parseEnv } from 'node:util';
 import { SECRET_PATTERN, secretsIn } from '../../engine/evidence/commits/secrets.js';
 import type { JobEvent } from '../../job/journal/events.js';
 import { worktreeDir } from '../../job/layout.js';
+import { upgradeEvent } from '../../job/migrate/event.js';
 import { readTextIfPresent } from '../../system/files.js';
 import { stateDir, treeTop } from '../../system/paths.js';
 
@@ -68,7 +69,6 @@ export class Portable {
   journalOut(events: readonly JobEvent[]): string {
     const clean = (key: string, value: unknown): unknown => {
       if (LOCAL_FIELDS.includes(key)) return undefined;
-      if (key === 'uncommitted') return {};
       if (typeof value !== 'string') return value;
       const known = this.secrets.reduce((text, secret) => text.replaceAll(secret, '[secret]'), value);
       return this.outgoing(known.replace(KEY, '[secret]').replace(WEBHOOK, '[secret]'));
@@ -81,6 +81,6 @@ export class Portable {
 
   journalIn(text: string): JobEvent[] {
     const local = (_: string, value: unknown): unknown => (typeof value === 'string' ? this.incoming(value) : value);
-    return text.split('\n').flatMap((line) => (line ? JSON.parse(line, local) : []));
+    return text.split('\n').flatMap((line) => (line ? upgradeEvent(JSON.parse(line, local)) : []));
   }
 }

@@ -149,11 +149,6 @@ export class Workspace {
     return this.owners.length > 0;
   }
 
-  /** Whether any run has taken a checkpoint here. */
-  hasCheckpoints(): Promise<boolean> {
-    return this.store.writing(async () => this.store.tipOf(this.ref) !== undefined);
-  }
-
   private get ref(): string {
     return `refs/workspaces/${hashOf(this.name)}`;
   }

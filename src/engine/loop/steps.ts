@@ -13,7 +13,6 @@ import { changedPaths } from '../evidence/checkpoints/checkpoint.js';
 import { readParts, toPart } from '../turn/prompt-parts.js';
 import type { ScriptContext, ScriptResult } from '../turn/script.js';
 import { describeFailure, runInWorkspace } from '../turn/script.js';
-import { uncommittedRecord } from '../turn/settle.js';
 import { backOff } from './decide.js';
 import type { Lifecycle, Site } from './goal.js';
 import type { LoopContext } from './iterate.js';
@@ -146,16 +145,14 @@ async function runCommand(
   });
   output.close();
   // What a formatter does to the agent's own files is part of the agent's work.
-  const changed = changedPaths(before, after);
-  const formatted = changed.filter(
+  const formatted = changedPaths(before, after).filter(
     (path) =>
       role === 'hook' &&
       workspace.touched.has(path) &&
       after.files.get(path)?.owner === 'by-product' &&
       after.files.get(path)?.base,
   );
-  const { files } = await workspace.revise(new Map(formatted.map((path) => [path, { owner: 'agent' }])));
-  const own = changed.filter((path) => workspace.repository && files.get(path)?.owner === 'agent');
+  await workspace.revise(new Map(formatted.map((path) => [path, { owner: 'agent' }])));
   run.recorder.emit({
     type: 'step-end',
     step: name,
@@ -164,7 +161,6 @@ async function runCommand(
     durationMs: clock.now() - began,
     log,
     commits: brief(history.commits),
-    uncommitted: uncommittedRecord(run, own, files),
   });
   return result;
 }

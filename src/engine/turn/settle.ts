@@ -5,12 +5,10 @@ import type { JobState } from '../../job/journal/state.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { brief } from '../../system/git/history.js';
 import { displayPath } from '../../system/paths.js';
-import { type Checkpoint, changedPaths } from '../evidence/checkpoints/checkpoint.js';
+import { changedPaths } from '../evidence/checkpoints/checkpoint.js';
 import { type CommitContext, type CommitOutcome, commitWork } from '../evidence/commits/commit-work.js';
 import { isByProduct } from '../evidence/file-kinds.js';
 import { keepToOwnBranch, tracedCommits } from '../evidence/own-branch.js';
-import type { Workspace } from '../evidence/workspace.js';
-import { CHECKOUT } from '../evidence/workspaces.js';
 import { type ChecklistContext, reviewChecklists } from './checklists.js';
 import type { EndedTurn, Findings } from './examine.js';
 
@@ -26,7 +24,6 @@ export type Evidence = Pick<
   | 'commits'
   | 'changed'
   | 'files'
-  | 'uncommitted'
   | 'putBack'
   | 'restoredTasks'
   | 'commitRefusal'
@@ -40,7 +37,6 @@ export const NO_EVIDENCE: Evidence = {
   ticked: [],
   commits: [],
   changed: 0,
-  uncommitted: {},
   putBack: [],
   restoredTasks: [],
 };
@@ -66,8 +62,6 @@ export async function settle(
   const own: CommitOutcome = isOwed
     ? await commitWork(context, { tasks: ticked, phase: seal.sealed.phase })
     : { commits: [] };
-  const { files } = own.commits.length > 0 ? await workspace.current() : after;
-  const left = [...changed].filter((path) => workspace.repository && files.get(path)?.owner === 'agent');
   // A container does not pass our variables on to the agent's git.
   const traced = history.commits.length > 0 && !context.settings.wrap ? tracedCommits(workspace) : undefined;
   const yours = history.commits.flatMap(({ sha }) => (traced?.has(sha) === false ? sha : []));
@@ -79,20 +73,9 @@ export async function settle(
     dropped: history.dropped.map(({ sha }) => sha),
     changed: changed.size,
     files: changed.size > 0 ? [...changed].filter((path) => !isByProduct(path)).slice(0, 10) : undefined,
-    uncommitted: uncommittedRecord(context, left, files),
     putBack: findings.putBack.map((path) => displayPath(job.root, path)),
     commitRefusal: own.refusal,
     checkpoint: after.id,
     rescued: findings.rescued.length > 0 ? findings.rescued.slice(0, MOST_LISTED) : undefined,
   };
-}
-
-/** As the journal has them: by their path in the checkout, or their whole path in a worktree. */
-export function uncommittedRecord(
-  { workspace }: { workspace: Pick<Workspace, 'name' | 'top'> },
-  paths: readonly string[],
-  files: Checkpoint['files'],
-): TurnEnd['uncommitted'] {
-  const keyOf = (path: string): string => (workspace.name === CHECKOUT ? path : join(workspace.top, path));
-  return Object.fromEntries(paths.map((path) => [keyOf(path), files.get(path)?.now?.id ?? 'absent']));
 }

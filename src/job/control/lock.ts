@@ -34,10 +34,13 @@ export interface Orphans {
   wasAtWork: boolean;
 }
 
-/** The project's own folder is the same in every environment. The state folder is where format 1 looks. */
+/**
+ * A lock is written only to the first folder, which is the project's own and so the same in every environment.
+ * The others are read too, for a run that began before `git init`, or that keeps its lock in the state folder.
+ */
 function lockDirs(root: string, repository = Repository.around(root)): string[] {
-  const own = repository ? privateDirIn(repository) : join(root, HOME_DIR);
-  return [...(repository || isDirectory(own) ? [own] : []), stateDir()].map((dir) => join(dir, 'locks'));
+  const homes = [...new Set([root, treeTop(root)])].map((dir) => join(dir, HOME_DIR)).filter(isDirectory);
+  return [...(repository ? [privateDirIn(repository)] : []), ...homes, stateDir()].map((dir) => join(dir, 'locks'));
 }
 
 const childrenFile = (lockFile: string): string => lockFile.replace(/\.json$/, '.children');
@@ -68,15 +71,15 @@ export class Lock {
     await this.announce({ ...held, tree }, () => this.write(held));
   }
 
-  private get files(): string[] {
-    return this.dirs.map((dir) => join(dir, this.name));
+  private get file(): string {
+    return join(this.dirs[0] ?? '', this.name);
   }
 
   private write(scope: LockScope): void {
     this.scope = scope;
     const origin = { top: this.top, dir: this.dirs[0] ?? '' };
     const holder: Holder = { ...scope, owner: identify(process.pid), since: this.since, mark: OWN_MARK, origin };
-    for (const file of this.files) writeAtomic(file, JSON.stringify(holder));
+    writeAtomic(this.file, JSON.stringify(holder));
   }
 
   private async announce(scope: LockScope, stepBack: () => void): Promise<void> {
@@ -94,7 +97,7 @@ export class Lock {
   /** Remembers a child, so that a later run can end it if this one is killed. */
   recordChild({ pid, started }: ProcessId): void {
     try {
-      fs.appendFileSync(childrenFile(this.files[0] ?? ''), `${pid} ${started}\n`);
+      fs.appendFileSync(childrenFile(this.file), `${pid} ${started}\n`);
     } catch {
       // The mark in its environment still identifies it.
     }
@@ -117,7 +120,7 @@ export class Lock {
   }
 
   release(): void {
-    for (const file of this.files) remove(file);
+    remove(this.file);
   }
 
   private rivals(): { file: string; holder: Holder }[] {

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { isDirectory, listDir } from '../../system/files.js';
+import { isDirectory } from '../../system/files.js';
 import type { JobPlace } from '../job.js';
 import { LOGS_DIR } from '../layout.js';
+import { holdsRescuedFiles } from '../migrate/format-1.js';
 import type { Overview } from '../overview.js';
 import { discardPrivateFiles } from '../private-dir.js';
 import { Lock } from './lock.js';
@@ -11,9 +12,7 @@ import { Lock } from './lock.js';
 export function whyKept(dir: string, overview: Overview | undefined): string | undefined {
   if (overview?.status !== 'done') return overview?.pid ? 'is running' : 'is not finished';
   if (overview.worktrees.length > 0) return 'still has a worktree with files in it';
-  // Format 1 kept such copies inside the job.
-  const holdsRescued = listDir(join(dir, LOGS_DIR)).some((name) => name.endsWith('.rescued'));
-  return holdsRescued ? 'holds copies of files of yours that the agent discarded' : undefined;
+  return holdsRescuedFiles(dir) ? 'holds copies of files of yours that the agent discarded' : undefined;
 }
 
 /** Refuses a running job. Resolves to what the user should know. */

@@ -1,4 +1,4 @@
-// The journal's format. Fields and types may be added, but none may change its meaning; readers skip what they do not know.
+// The journal's format. Readers skip what they do not know, and `upgradeEvent` converts what older formats wrote.
 
 import type { Commit } from '../../system/git/history.js';
 import type { ProcessId } from '../../system/process/process-table.js';
@@ -126,8 +126,6 @@ export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase' | '
   changed: number;
   /** The first of those. */
   files?: string[];
-  /** The files that it changed and left uncommitted, each with an id of its content. */
-  uncommitted: Record<string, string>;
   /** Of the workspace after the turn. */
   checkpoint?: string;
   /** The first of the user's files that it had destroyed, and that are back. */
@@ -274,8 +272,7 @@ export type EventBody =
       part?: Part;
     }
   | ({ type: 'run-end'; exitCode: number; checksHash?: string } & Ending)
-  /** `testDefinition` is empty now. It stays for programs that read format 1's events. */
-  | { type: 'phase-start'; phase: string; title: string; head?: string; testDefinition: string }
+  | { type: 'phase-start'; phase: string; title: string; head?: string }
   | ({ type: 'phase-end' } & PhaseEnd)
   | ({ type: 'tasks'; phase: string } & TaskCounts)
   | ({ type: 'turn-start' } & TurnStart)
@@ -338,7 +335,7 @@ export type EventBody =
       GateEnd,
       'passed' | 'exitCode' | 'timedOut' | 'durationMs' | 'log' | 'tail'
     > &
-      Pick<TurnEnd, 'phase' | 'commits' | 'uncommitted'>)
+      Pick<TurnEnd, 'phase' | 'commits'>)
   /** A queue's task, at that version of its file. With a `fault`, it was set aside. */
   | { type: 'task-end'; task: string; version: string; fault?: string; reason?: Ending['reason'] }
   | { type: 'edits-put-back'; turn: number; edits: SetAsideEdit[] }

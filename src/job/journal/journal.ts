@@ -3,6 +3,7 @@ import fs from 'fs-extra';
 import { unlessMissing, writeAtomic } from '../../system/files.js';
 import { LineSplitter } from '../../system/process/streams.js';
 import { journalFile } from '../layout.js';
+import { type StoredEvent, upgradeEvent } from '../migrate/event.js';
 import type { EventSink, JobEvent } from './events.js';
 
 /** Most of a journal. */
@@ -19,11 +20,14 @@ export class JournalReader {
   /** The last usage of each turn that has not ended. */
   private readonly usages = new Map<number, string>();
 
-  /** With `skipsChatter`, what agents say and do is passed over unparsed, but for what a run leaves open. */
+  /**
+   * With `skipsChatter`, what agents say and do is passed over unparsed, but for what a run leaves open.
+   * Only a migration replaces `upgrade`, to see the lines as they were written.
+   */
   constructor(
     private readonly jobDir: string,
     private readonly onEvent: EventSink,
-    { skipsChatter = false } = {},
+    { skipsChatter = false, upgrade = upgradeEvent } = {},
   ) {
     this.lines = new LineSplitter((line) => {
       // A torn line must not take the place of the last whole one.
@@ -39,14 +43,14 @@ export class JournalReader {
       if (event.type === 'turn-end') this.usages.delete(event.turn);
       this.run = event.run;
       this.chatter = undefined;
-      onEvent(event);
+      onEvent(upgrade(event));
     }, 2 ** 26);
   }
 
   private handOverChatter(): void {
     for (const line of [...this.usages.values(), this.chatter ?? '']) {
       const event = parseEvent(line);
-      if (event) this.onEvent(event);
+      if (event) this.onEvent(upgradeEvent(event));
     }
     this.usages.clear();
     this.chatter = undefined;
@@ -70,9 +74,9 @@ export class JournalReader {
   }
 }
 
-function parseEvent(line: string): JobEvent | undefined {
+function parseEvent(line: string): StoredEvent | undefined {
   try {
-    const event = JSON.parse(line) as JobEvent | null;
+    const event = JSON.parse(line) as StoredEvent | null;
     return typeof event?.type === 'string' && typeof event.time === 'string' ? event : undefined;
   } catch {
     return undefined;

@@ -56,6 +56,13 @@ export class Seals {
   }
 
   save(seal: Seal): void {
+    this.write(seal);
+    this.open.set(seal.sealed.turn, seal);
+    this.linkJournal();
+  }
+
+  /** Only writes the file. `lastBeat` is for a turn that has stopped, whose last sign of life must not become now. */
+  write(seal: Seal, lastBeat?: number): void {
     const { sealed, guarded, originals } = seal;
     const short = (path: string): string => displayPath(this.top, path);
     const stored = [...originals].map(([path, { bytes, mode }]) => [
@@ -69,9 +76,7 @@ export class Seals {
       guarded: guarded.map(short),
       originals: Object.fromEntries(stored),
     };
-    writeAtomic(this.fileOf(sealed.turn), JSON.stringify(file), 0o600);
-    this.open.set(sealed.turn, seal);
-    this.linkJournal();
+    writeAtomic(this.fileOf(sealed.turn), JSON.stringify(file), 0o600, lastBeat);
   }
 
   /** A second name for the journal, which outlasts a turn that deletes the job and then loses its runner. */

@@ -8,6 +8,7 @@ import { systemClock } from '../../system/clock.js';
 import { UserError } from '../../system/errors.js';
 import { treeTop } from '../../system/paths.js';
 import { shellQuote } from '../../system/process/shell.js';
+import { migrate } from '../migrate/migrate.js';
 import { finishChanges } from './finish.js';
 
 export interface IdleJob {
@@ -50,6 +51,7 @@ export async function withIdleJob<T>(
   });
   try {
     await lock.endOrphans();
+    await migrate(place, recorder.state);
     await finishChanges(place, recorder);
     return await change({ job: loadJob(place), state: recorder.state, recorder });
   } finally {
