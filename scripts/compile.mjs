@@ -53,6 +53,16 @@ await build({
   alias: { handlebars: 'handlebars/dist/cjs/handlebars.js' },
 });
 
+// Every Node process of a command under test loads this with --require, so it is one small CommonJS file.
+await build({
+  ...forNode,
+  entryPoints: { 'node-hook': path('src/ecosystems/node/hook/install.ts') },
+  format: 'cjs',
+  outExtension: { '.js': '.cjs' },
+  // The project under test may run on an older Node than ralphss does.
+  target: 'node16',
+});
+
 await build({
   entryPoints: ['main.tsx', 'main.css', 'index.html'].map((name) => path(`src/web/page/${name}`)),
   outdir: path('dist/page'),

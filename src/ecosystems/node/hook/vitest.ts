@@ -1,0 +1,66 @@
+import { pathToFileURL } from 'node:url';
+import {
+  DOES_NOT_LOAD,
+  endedEarly,
+  type HookSettings,
+  hideFromChildren,
+  type RecordedError,
+  type RecordedTest,
+  type RunnerRecord,
+  recordAtExit,
+  UNHANDLED_ERROR,
+} from './record.js';
+
+interface Task {
+  name: string;
+  mode: string;
+  tasks?: Task[];
+  result?: { state: string; errors?: unknown[] };
+}
+
+interface Vitest {
+  state: { getFiles(): (Task & { filepath: string; projectName?: string })[]; getUnhandledErrors(): unknown[] };
+}
+
+type Classes = Record<string, { prototype?: Record<string, (...args: unknown[]) => unknown> } | undefined>;
+
+/** Reads the state that Vitest shows its reporters. A `--reporter` flag would replace the project's own reporters. */
+export async function watchVitest(settings: HookSettings, program: string): Promise<void> {
+  hideFromChildren(settings);
+  const load = (name: string): Promise<Classes> =>
+    import(new URL(`dist/${name}.js`, pathToFileURL(program)).href).catch(() => ({}));
+  const api = await load('node');
+  // The reporters moved to `vitest/node` in 4.1, and their old module now prints a warning.
+  const reporters = api.DefaultReporter ? api : await load('reporters');
+  let isRecording = false;
+  for (const [name, { prototype } = {}] of Object.entries(reporters)) {
+    const onInit = name.endsWith('Reporter') && prototype?.onInit;
+    if (!onInit) continue;
+    prototype.onInit = function (vitest, ...rest) {
+      if (!isRecording) recordAtExit(settings, endedEarly('Vitest'), () => recordOf(vitest as Vitest));
+      isRecording = true;
+      return onInit.call(this, vitest, ...rest);
+    };
+  }
+}
+
+function recordOf({ state }: Vitest): RunnerRecord {
+  const errors: RecordedError[] = state.getUnhandledErrors().length > 0 ? [{ problem: UNHANDLED_ERROR }] : [];
+  const testsIn = ({ tasks, mode, result }: Task, file: string, names: string[]): RecordedTest[] => {
+    if (tasks) {
+      const problem =
+        names.length > 0
+          ? `${names.join(' > ')} failed outside its tests`
+          : tasks.length > 0
+            ? UNHANDLED_ERROR
+            : DOES_NOT_LOAD;
+      if (result?.errors?.length) errors.push({ file, problem });
+      return tasks.flatMap((task) => testsIn(task, file, [...names, task.name]));
+    }
+    const status = result?.state === 'pass' ? 'passed' : result?.state === 'fail' ? 'failed' : 'skipped';
+    if (status === 'skipped' && !/skip|todo/.test(`${mode} ${result?.state}`)) errors.push(endedEarly('Vitest'));
+    return [{ file, names, status }];
+  };
+  const runs = state.getFiles().map((file) => ({ project: file.projectName, tests: testsIn(file, file.filepath, []) }));
+  return { runs, errors };
+}

@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import fs from 'fs-extra';
+import { listDir } from '../../system/files.js';
+import { packagePath, posixRelative } from '../../system/paths.js';
+import type { Probe, ReadResults, TestResult, TestStatus } from '../ecosystem.js';
+import { listenToBun } from './bun.js';
+import type { HookSettings, RunnerRecord } from './hook/record.js';
+
+/** c8, nyc, Jest, Vitest and node:test tell of a missed threshold only in print. */
+const MISSED_COVERAGE =
+  /ERROR: Coverage for .* does not meet|Jest: .*overage .*(not met|does not meet)|% \w+ coverage does not meet threshold/;
+const WORST_FIRST: TestStatus[] = ['failed', 'passed', 'skipped'];
+
+/** Every Node process of the command loads the hook, and each one that turns out to be a runner leaves a record. */
+export function listen(probe: Probe): ReadResults {
+  const { scratch, env } = probe;
+  const loader = join(scratch, 'node-hook.cjs');
+  const settings: HookSettings = { loader, flag: `--require ${JSON.stringify(loader)}`, folder: join(scratch, 'node') };
+  fs.ensureDirSync(settings.folder);
+  // The settings travel in a file, because turbo passes NODE_OPTIONS on to its tasks and drops unknown variables.
+  const hook = JSON.stringify(packagePath('dist/cli/node-hook.cjs'));
+  fs.writeFileSync(loader, `module.exports = require(${hook}).install(${JSON.stringify(settings)});\n`);
+  Object.assign(env, {
+    NODE_OPTIONS: `${env.NODE_OPTIONS ?? ''} ${settings.flag}`.trim(),
+    TURBO_FORCE: 'true',
+    // From a git worktree, turbo would write to the main checkout's cache.
+    TURBO_CACHE_DIR: join(scratch, 'turbo'),
+    NX_SKIP_NX_CACHE: 'true',
+    NX_DAEMON: 'false',
+  });
+  const readBun = listenToBun(probe, settings.flag);
+
+  return (printed) => {
+    const output = stripVTControlCharacters(printed);
+    const records: RunnerRecord[] = [
+      ...listDir(settings.folder).flatMap(
+        (name) => fs.readJsonSync(join(settings.folder, name), { throws: false }) ?? [],
+      ),
+      ...readBun(output),
+    ];
+    if (records.length === 0) return undefined;
+    const top = fs.realpathSync(probe.top);
+    const errors = records
+      .flatMap((record) => record.errors)
+      .map(({ file, problem }) => portable(file ? `${posixRelative(top, file)}: ${problem}` : problem, top));
+    if (MISSED_COVERAGE.test(output)) errors.push('coverage is below its threshold');
+    return { tests: resultsOf(records, top), errors: [...new Set(errors)].sort() };
+  };
+}
+
+const portable = (text: string, top: string): string => stripVTControlCharacters(text).replaceAll(`${top}/`, '');
+
+/** Tests of one name in one run of a file are numbered. A test that was run several times keeps its worst status. */
+function resultsOf(records: RunnerRecord[], top: string): TestResult[] {
+  const results = new Map<string, TestResult>();
+  for (const { tests, project } of records.flatMap((record) => record.runs)) {
+    const counts = new Map<string, number>();
+    for (const { file: path, names, status } of tests) {
+      const file = posixRelative(top, path);
+      const name = portable([file, ...names].join(' > '), top) + (project ? ` [${project}]` : '');
+      const count = (counts.get(name) ?? 0) + 1;
+      counts.set(name, count);
+      const id = count > 1 ? `${name} (${count})` : name;
+      const known = results.get(id)?.status ?? 'skipped';
+      if (WORST_FIRST.indexOf(status) <= WORST_FIRST.indexOf(known)) results.set(id, { id, status, file });
+    }
+  }
+  return [...results.values()];
+}
