@@ -33,8 +33,9 @@ export function watchJest(settings: HookSettings): void {
   afterCalls({
     '@jest/core': [
       'runCLI',
-      () => {
+      (run) => {
         hideFromChildren(settings);
+        (run as Promise<unknown>).catch(() => crashes.push(endedEarly('Jest')));
         process.on('uncaughtExceptionMonitor', () => crashes.push({ problem: UNHANDLED_ERROR }));
         recordAtExit(settings, endedEarly('Jest'), () => recordOf(results, crashes));
       },

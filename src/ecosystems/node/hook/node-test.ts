@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import {
@@ -32,28 +33,45 @@ const IMPORTS_NODE_TEST = /(from|import|require)[\s(]*['"]node:test['"]/;
  */
 export function watchNodeTest(settings: HookSettings, program: string): void {
   const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
-  const hasTestFlag = !isChild && process.execArgv.includes('--test');
-  if (hasTestFlag && !/test-isolation[= ]none/.test(process.execArgv.join(' '))) {
-    recordAtExit(settings, endedEarly(RUNNER), () => ({ runs: [], errors: [] }));
-    return;
-  }
+  if (isChild || !process.execArgv.includes('--test')) watchTestProcess(settings, program, isChild);
+  // Without isolation, Node loads the hook after its reporters have subscribed. Only the exit code is left to tell.
+  else if (/test-isolation[= ]none/.test(process.execArgv.join(' '))) hideFromChildren(settings);
+  else watchParent(settings);
+}
+
+/** Only the parent sees the final exit code of a plain script, which tape sets as the process exits. */
+function watchParent(settings: HookSettings): void {
+  const tests: RecordedTest[] = [];
+  recordAtExit(settings, endedEarly(RUNNER), () => ({ runs: [{ tests }], errors: [] }));
+  onTestsStream((stream) =>
+    stream.on('test:fail', ({ name, file }: TestEvent) => {
+      if (file === resolve(name) && !importsNodeTest(file)) tests.push({ file, names: [], status: 'failed' });
+    }),
+  );
+}
+
+/** Under `node --test`, or else in any process that turns out to use node:test. */
+function watchTestProcess(settings: HookSettings, program: string, isChild: boolean): void {
   const tests: RecordedTest[] = [];
   const errors: RecordedError[] = [];
-  let [isRecording, hasStream, hasEnded] = [false, false, false];
+  let [isRecording, hasEnded] = [false, false];
 
   const collect = (code: number): RunnerRecord => {
-    if (!hasStream && !importsNodeTest(program))
+    // The list of loaded modules tells of a file that gets node:test through a helper.
+    const isLoaded = (process as { moduleLoadList?: string[] }).moduleLoadList?.includes('NativeModule test');
+    if (!isLoaded && !importsNodeTest(program))
       return { runs: [{ tests: [{ file: program, names: [], status: code ? 'failed' : 'passed' }] }], errors };
-    const file = hasTestFlag ? undefined : program;
-    if (code && tests.length === 0) errors.push({ file, problem: DOES_NOT_LOAD });
-    else if (!hasEnded) errors.push(endedEarly(RUNNER, file));
+    const isUnexplained = code && errors.length === 0 && !tests.some(({ status }) => status === 'failed');
+    if (isUnexplained)
+      errors.push({ file: program, problem: tests.length ? 'failed outside its tests' : DOES_NOT_LOAD });
+    else if (!hasEnded) errors.push(endedEarly(RUNNER, program));
     return { runs: [{ tests }], errors };
   };
   const startRecording = (): void => {
     if (isRecording) return;
     isRecording = true;
     hideFromChildren(settings);
-    recordAtExit(settings, endedEarly(RUNNER, hasTestFlag ? undefined : program), collect);
+    recordAtExit(settings, endedEarly(RUNNER, program), collect);
   };
   if (isChild) startRecording();
   process.once('beforeExit', () => {
@@ -65,7 +83,6 @@ export function watchNodeTest(settings: HookSettings, program: string): void {
   });
 
   onTestsStream((stream) => {
-    hasStream = true;
     startRecording();
     const suites: string[] = [];
     const finished = (status: 'passed' | 'failed') => (event: TestEvent) => {

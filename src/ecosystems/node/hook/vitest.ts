@@ -22,26 +22,33 @@ interface Vitest {
   state: { getFiles(): (Task & { filepath: string; projectName?: string })[]; getUnhandledErrors(): unknown[] };
 }
 
-type Classes = Record<string, { prototype?: Record<string, (...args: unknown[]) => unknown> } | undefined>;
+type Class = { prototype?: Record<string, (...args: unknown[]) => unknown> } | undefined;
 
 /** Reads the state that Vitest shows its reporters. A `--reporter` flag would replace the project's own reporters. */
 export async function watchVitest(settings: HookSettings, program: string): Promise<void> {
   hideFromChildren(settings);
-  const load = (name: string): Promise<Classes> =>
+  const load = (name: string): Promise<Record<string, Class>> =>
     import(new URL(`dist/${name}.js`, pathToFileURL(program)).href).catch(() => ({}));
   const api = await load('node');
   // The reporters moved to `vitest/node` in 4.1, and their old module now prints a warning.
   const reporters = api.DefaultReporter ? api : await load('reporters');
   let isRecording = false;
-  for (const [name, { prototype } = {}] of Object.entries(reporters)) {
-    const onInit = name.endsWith('Reporter') && prototype?.onInit;
-    if (!onInit) continue;
-    prototype.onInit = function (vitest, ...rest) {
-      if (!isRecording) recordAtExit(settings, endedEarly('Vitest'), () => recordOf(vitest as Vitest));
-      isRecording = true;
-      return onInit.call(this, vitest, ...rest);
-    };
-  }
+  const record = (vitest: unknown): void => {
+    if (!isRecording) recordAtExit(settings, endedEarly('Vitest'), () => recordOf(vitest as Vitest));
+    isRecording = true;
+  };
+  for (const reporter of Object.values(reporters)) beforeCalls(reporter, 'onInit', (_self, vitest) => record(vitest));
+  // A project may use none of Vitest's reporters. The sequencer knows the instance too, once there are files to sort.
+  beforeCalls(api.BaseSequencer, 'sort', (sequencer) => record(sequencer.ctx));
+}
+
+function beforeCalls(owner: Class, method: string, before: (self: { ctx?: unknown }, first: unknown) => void): void {
+  const original = owner?.prototype?.[method];
+  if (!owner?.prototype || !original) return;
+  owner.prototype[method] = function (this: object, ...args) {
+    before(this, args[0]);
+    return original.apply(this, args);
+  };
 }
 
 function recordOf({ state }: Vitest): RunnerRecord {
