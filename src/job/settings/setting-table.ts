@@ -86,6 +86,7 @@ const SETTINGS = {
   context: {
     type: 'text',
     group: 'Agent',
+    value: 'mode',
     choices: ['fresh', 'warm', 'keep'],
     default: 'fresh',
     help: "a new session each turn, the agent's last one while that is cheaper, or always the last one",
