@@ -14,7 +14,7 @@ export function install(settings: HookSettings): unknown {
   const program = programPath();
   if (/\/(playwright|@playwright\/test)\/cli\.js$/.test(program)) return playwrightReporter(settings);
   if (program.endsWith('/vitest/vitest.mjs')) void watchVitest(settings, program);
-  else if (/\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.test(program)) watchMocha(settings, program);
+  else if (/\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.test(program)) watchMocha(settings);
   else if (program.endsWith('/turbo/bin/turbo')) keepTurboGoing();
   else if (/\/node_modules\/(ava|tape?|jasmine|uvu)\//.test(program)) hideFromChildren(settings);
   else {

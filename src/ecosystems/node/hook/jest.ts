@@ -1,4 +1,4 @@
-import Module from 'node:module';
+import { onRequire } from './on-require.js';
 import {
   DOES_NOT_LOAD,
   endedEarly,
@@ -46,10 +46,8 @@ export function watchJest(settings: HookSettings): void {
 
 /** For each package, one of its functions, and what to do with the value that the function returns. */
 function afterCalls(watched: Record<string, [string, (result: unknown) => void]>): void {
-  const loader = Module as unknown as { _load(request: string, ...rest: unknown[]): Exports };
-  const load = loader._load;
-  loader._load = function (request, ...rest) {
-    const exports = load.call(this, request, ...rest);
+  onRequire((loaded, request) => {
+    const exports = loaded as Exports;
     const [name, after] = (Object.hasOwn(watched, request) && watched[request]) || [];
     if (!name || !after) return exports;
     const wrapper = (...args: unknown[]): unknown => {
@@ -59,7 +57,7 @@ function afterCalls(watched: Record<string, [string, (result: unknown) => void]>
     };
     // Jest's exports are read-only, so the caller gets an object that inherits the others.
     return Object.create(exports, { [name]: { value: wrapper, enumerable: true } });
-  };
+  });
 }
 
 function recordOf(results: AggregatedResult[], crashes: RecordedError[]): RunnerRecord {

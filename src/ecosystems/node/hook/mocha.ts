@@ -1,6 +1,6 @@
 import type { EventEmitter } from 'node:events';
-import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
+import { onRequire } from './on-require.js';
 import {
   DOES_NOT_LOAD,
   endedEarly,
@@ -24,15 +24,25 @@ interface Mocha {
   run(...args: unknown[]): EventEmitter;
 }
 
+/** Waits for Mocha to load its own class. Loading it here would be too early for the project's module loaders. */
+export function watchMocha(settings: HookSettings): void {
+  let isFound = false;
+  onRequire((exports) => {
+    if (!isFound && typeof exports === 'function' && exports.name === 'Mocha' && exports.prototype.loadFilesAsync) {
+      isFound = true;
+      subscribe(settings, exports.prototype);
+    }
+    return exports;
+  });
+}
+
 /** Mocha takes only one reporter, so this subscribes to the runner's events beside it. */
-export function watchMocha(settings: HookSettings, program: string): void {
-  const loaded = createRequire(program)(program.replace(/\/(bin|lib\/cli)\/[^/]+$/, ''));
-  const prototype: Mocha = (loaded.default ?? loaded).prototype;
+function subscribe(settings: HookSettings, prototype: Mocha): void {
   const { loadFilesAsync, run } = prototype;
   const tests = new Map<Runnable, RecordedTest>();
   const errors: RecordedError[] = [];
   let unfinished: RecordedError | undefined;
-  recordAtExit(settings, endedEarly('Mocha'), () => ({
+  const recordNow = recordAtExit(settings, endedEarly('Mocha'), () => ({
     runs: [{ tests: [...tests.values()] }],
     errors: errors.concat(unfinished ?? []),
   }));
@@ -62,7 +72,11 @@ export function watchMocha(settings: HookSettings, program: string): void {
       });
     return runner.on('end', () => {
       unfinished = undefined;
-      process.on('uncaughtExceptionMonitor', () => errors.push({ problem: UNHANDLED_ERROR }));
+      // Mocha throws a late error again from its own handler, and then Node dies without an exit event.
+      process.on('uncaughtExceptionMonitor', () => {
+        errors.push({ problem: UNHANDLED_ERROR });
+        recordNow(1);
+      });
     });
   };
 }

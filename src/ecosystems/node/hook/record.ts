@@ -52,15 +52,20 @@ export function recordWriter({ folder }: HookSettings): (record: RunnerRecord) =
   };
 }
 
-/** Records what `collect` gives when the process exits. If the process is killed, `ifKilled` stays on record. */
+/**
+ * Records what `collect` gives when the process exits, or when the returned function is called.
+ * If the process is killed first, `ifKilled` stays on record.
+ */
 export function recordAtExit(
   settings: HookSettings,
   ifKilled: RecordedError,
   collect: (code: number) => RunnerRecord,
-): void {
+): (code: number) => void {
   const write = recordWriter(settings);
+  const record = (code: number): void => write(collect(code));
   write({ runs: [], errors: [ifKilled] });
-  process.on('exit', (code) => write(collect(code)));
+  process.on('exit', record);
+  return record;
 }
 
 /** A runner that the project's tests start is part of those tests, and its results are not the project's. */
