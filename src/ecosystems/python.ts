@@ -1,3 +1,217 @@
-import type { Ecosystem } from './ecosystem.js';
+import { basename, delimiter, join, resolve } from 'node:path';
+import fs from 'fs-extra';
+import { quote, join as shellWords } from 'shlex';
+import { parse as parseToml } from 'smol-toml';
+import { isDirectory, isFile, listDir, unlessMissing } from '../system/files.js';
+import { ancestors, isInside, packagePath, posixRelative, treeTop } from '../system/paths.js';
+import type { Ecosystem, Probe, ProjectFiles, ReadResults, TestResult, Toolchain } from './ecosystem.js';
+import { sectionGraft } from './graft.js';
+import { shim } from './shim.js';
 
-export const python: Ecosystem = { recognise: () => undefined };
+const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt', 'pytest.ini', 'tox.ini', 'Pipfile'];
+const USUAL_VIRTUALENVS = ['.venv', 'venv', 'env'];
+const PYTEST_SECTION = /(?:^\[tool[.:]pytest.*\]\r?\n(?:(?!\[).*(?:\r?\n|$))*)+/m;
+const TEST_MODULE = /(^|\/)(test[^/]*|[^/]*_tests?)\.py$/;
+
+/** A version manager looks on PATH for the system's program, and would find the shim again without end. */
+export const LEAVE_SHIMS = `shims=\${0%/*}:; PATH=\${PATH//$shims/}`;
+
+export const python: Ecosystem = {
+  recognise(files) {
+    if (![...MANIFESTS, 'manage.py', 'pytest.toml'].some(files.has)) return undefined;
+    const config = [...MANIFESTS, ...requirementFiles(files)].map(files.read).join('\n');
+    const launcher = files.has('uv.lock') ? 'uv run ' : files.has('poetry.lock') ? 'poetry run ' : '';
+    const { command, select } = runnerOf(files, config) ?? {};
+    return {
+      name: 'Python',
+      test: command && launcher + command,
+      testOnly(paths) {
+        const modules = paths.filter((path) => TEST_MODULE.test(path));
+        return select && modules.length > 0
+          ? `${launcher}${command} ${shellWords(modules.flatMap(select))}`
+          : undefined;
+      },
+      lint: /\bruff\b/.test(config) || files.has(/^\.?ruff\.toml$/) ? `${launcher}ruff check .` : undefined,
+      packages: packagesOf(files),
+    };
+  },
+  testPaths: /(^|\/)(test_[^/]*|[^/]*_tests?|tests?)\.py$/,
+  setUpPaths: /(^|\/)((conftest|noxfile|runtests|sitecustomize)\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml))$/,
+  graftFor: (path) => (/(^|\/)(pyproject\.toml|setup\.cfg)$/.test(path) ? sectionGraft(PYTEST_SECTION) : undefined),
+  isPackageFolder: (top, path) => isFile(join(top, path, 'pyvenv.cfg')),
+  localSettings: /(^|\/)(\.python-version|poetry\.toml|uv\.toml|local_settings\.py)$/,
+
+  activate(dir, env) {
+    const isUsersChoice = env.VIRTUAL_ENV && !isInside(treeTop(dir), env.VIRTUAL_ENV);
+    const virtualenv = isUsersChoice ? undefined : env.VIRTUAL_ENV || findVirtualenv(dir);
+    if (virtualenv) {
+      env.VIRTUAL_ENV = virtualenv;
+      env.PATH = pathList(join(virtualenv, 'bin'), env.PATH);
+    } else if (['pyproject.toml', 'setup.py'].some((name) => isFile(join(dir, name)))) {
+      // An environment that is kept elsewhere may have the project installed from another checkout.
+      const source = join(dir, 'src');
+      const holdsPackages = isDirectory(source) && !isFile(join(source, '__init__.py'));
+      env.PYTHONPATH = pathList(env.PYTHONPATH, holdsPackages ? source : undefined, dir);
+    }
+    // With no environment at all, `uv run` has to make one, and makes it inside the checkout.
+    if (env.UV_PROJECT_ENVIRONMENT || env.VIRTUAL_ENV) env.UV_NO_SYNC = '1';
+  },
+
+  listen(probe) {
+    const { env, scratch } = probe;
+    // Python writes a compiled copy beside the reporter, which must not end up in the installed package.
+    const folder = join(scratch, 'python');
+    fs.copySync(packagePath('probes/sitecustomize.py'), join(folder, 'sitecustomize.py'));
+    env.PYTHONPATH = pathList(folder, env.PYTHONPATH);
+    if (setsPythonPath(probe)) {
+      const restore = `export PYTHONPATH=${quote(folder)}\${PYTHONPATH:+:$PYTHONPATH}`;
+      for (const program of ['python', 'python3', 'pytest', 'coverage', 'uv', 'poetry'])
+        shim(probe, program, `${LEAVE_SHIMS}\n${restore}\nexec "$real" "$@"`);
+    }
+    return listenForEvents(probe, 'RALPHSS_PYTHON_EVENTS');
+  },
+};
+
+const pathList = (...entries: (string | undefined)[]): string => entries.filter(Boolean).join(delimiter);
+
+/** The nearest one in the same work tree. That of another tree would import that tree's code. */
+export function findVirtualenv(dir: string): string | undefined {
+  const top = treeTop(dir);
+  return ancestors(dir)
+    .filter((folder) => isInside(top, folder))
+    .flatMap((folder) => [...USUAL_VIRTUALENVS, ...listDir(folder)].map((name) => join(folder, name)))
+    .find((candidate) => isFile(join(candidate, 'pyvenv.cfg')));
+}
+
+/** `PYTHONPATH=src pytest` drops the reporter. Shims bring it back, but only there, since build tools cache their paths. */
+function setsPythonPath({ dir, script }: Probe): boolean {
+  const wrappers = ['Makefile', 'justfile', 'package.json', ...(script.match(/[\w./-]{1,200}\.sh\b/g) ?? [])];
+  const texts = wrappers.map((path) => unlessMissing(() => fs.readFileSync(resolve(dir, path), 'utf8')));
+  return [script, ...texts].some((text) => text?.includes('PYTHONPATH'));
+}
+
+function requirementFiles({ dir }: ProjectFiles): string[] {
+  const nested = listDir(join(dir, 'requirements')).map((name) => `requirements/${name}`);
+  return [...listDir(dir), ...nested].filter((path) => /requirements.*\.txt$/.test(path));
+}
+
+interface Runner {
+  command: string;
+  /** The arguments that make it run the tests of one file. */
+  select?(path: string): string[];
+}
+
+function runnerOf({ has, read }: ProjectFiles, config: string): Runner | undefined {
+  const folder = ['tests', 'test'].find(has);
+  const hasPytestFile = has(/^(conftest\.py|\.?pytest\.(ini|toml))$/) || has(`${folder}/conftest.py`);
+  if (hasPytestFile || /^[^#\n]*(?<![\w-])pytest/m.test(config)) return { command: 'pytest', select: (path) => [path] };
+
+  const dotted = (path: string): string[] => [path.replace(/\.py$/, '').replaceAll('/', '.')];
+  const script = ['runtests.py', 'tests/runtests.py'].find(has);
+  if (script) return { command: `python3 ${script}` };
+  if (has('manage.py')) return { command: 'python3 manage.py test', select: dotted };
+  const recipes = read('tox.ini') + read('Makefile');
+  const settings = /(?:--settings[= ]|DJANGO_SETTINGS_MODULE *= *)([\w.]+)/.exec(recipes)?.[1];
+  if (settings || (/django/i.test(config) && has('tests/settings.py')))
+    return { command: `python3 -m django test --settings=${settings ?? 'tests.settings'}`, select: dotted };
+
+  if (!folder && !has(/^test.*\.py$/)) return undefined;
+  // The tests of a package may import each other by relative names, which needs the top folder.
+  const start = folder ? ` -s ${folder}${has(`${folder}/__init__.py`) ? ' -t .' : ''}` : '';
+  // A filter, unlike a file name, leaves the ids as they are in the whole suite.
+  return { command: `python3 -m unittest discover${start}`, select: (path) => ['-k', `*${basename(path, '.py')}.*`] };
+}
+
+function packagesOf(files: ProjectFiles): Toolchain['packages'] {
+  const { dir, has, read } = files;
+  const found = findVirtualenv(dir);
+  if (!found) return undefined;
+  const virtualenv = quote(posixRelative(dir, found));
+  const requirements = requirementFiles(files);
+  const others = ['uv.lock', 'poetry.lock', ...requirements].map(read);
+  const setUp = (read('setup.py') + read('setup.cfg')).replace(/^\s*(version|description) *=.*/gm, '');
+  const declared = JSON.stringify([dependenciesIn(read('pyproject.toml')), setUp, ...others]);
+  // An exact sync would remove the extras that the user installed, and often the test runner with them.
+  if (has('uv.lock'))
+    return { declared, install: `UV_PROJECT_ENVIRONMENT="$PWD"/${virtualenv} uv sync --locked --inexact` };
+  if (has('poetry.lock')) return { declared, install: `VIRTUAL_ENV="$PWD"/${virtualenv} poetry install` };
+
+  const lists = requirements.filter((path) =>
+    /^((dev|tests?)[-_])?requirements([-_/](base|dev|tests?))?\.txt$/.test(path),
+  );
+  const isPackage = has('setup.py') || /^\[(project|build-system)\]/m.test(read('pyproject.toml'));
+  const wanted = lists.length > 0 ? lists.map((path) => `-r ${path}`).join(' ') : isPackage && '-e .';
+  const interpreter = `${virtualenv}/bin/python`;
+  // A virtualenv that uv made has no pip.
+  const pip = isFile(join(found, 'bin/pip'))
+    ? `${interpreter} -m pip install`
+    : `uv pip install --python ${interpreter}`;
+  return wanted ? { declared, install: `${pip} ${wanted}` } : undefined;
+}
+
+function dependenciesIn(pyproject: string): unknown {
+  const pick = (table: unknown): unknown[] =>
+    Object.entries(table ?? {}).flatMap(([key, value]) => {
+      if (/dependenc|^(requires|sources?$|index$)/.test(key)) return [[key, value]];
+      return typeof value === 'object' ? pick(value) : [];
+    });
+  try {
+    return pick(parseToml(pyproject));
+  } catch {
+    return pyproject;
+  }
+}
+
+export interface Sighting extends TestResult {
+  /** Tells apart, and puts in order, tests that have the same name. */
+  place?: string;
+  /** The id of the test that this is a subtest of. */
+  parent?: string;
+}
+
+/** One result for each test. A test that is seen twice, as for its body and its teardown, has the worse status. */
+export function mergeSightings(sightings: readonly Sighting[]): TestResult[] {
+  const severity = ['passed', 'skipped', 'failed'];
+  const failedThroughSubtests = new Set(sightings.map(({ parent, status }) => status === 'failed' && parent));
+  const places = new Map<string, Map<string | undefined, number>>();
+  const results = new Map<string, TestResult>();
+  const order = new Intl.Collator('en', { numeric: true });
+  const inOrder = sightings.toSorted((a, b) => order.compare(a.place ?? '', b.place ?? ''));
+  for (const { id: name, status, file, place } of inOrder) {
+    if (status === 'passed' && failedThroughSubtests.has(name)) continue;
+    const known = places.get(name) ?? new Map<string | undefined, number>();
+    const number = known.get(place) ?? known.size + 1;
+    places.set(name, known.set(place, number));
+    const id = number > 1 ? `${name} #${number}` : name;
+    if (severity.indexOf(status) > severity.indexOf(results.get(id)?.status ?? ''))
+      results.set(id, { id, status, ...(file && !file.startsWith('/') && { file }) });
+  }
+  return [...results.values()];
+}
+
+type ReporterEvent = Sighting | { started: string } | { finished: string } | { error: string };
+
+/** For the reporters in `probes/`, which add a line of JSON for each event to the file that the variable names. */
+export function listenForEvents({ top, scratch, env }: Probe, variable: string): ReadResults {
+  const [file, checkout] = [join(scratch, variable), fs.realpathSync(top)];
+  Object.assign(env, { [variable]: file, RALPHSS_CHECKOUT: checkout });
+  // A runner sets this for its tests, so that the runners which they start report nothing.
+  delete env.RALPHSS_IN_TEST;
+  const stable = (_key: string, value: unknown): unknown =>
+    typeof value === 'string' ? value.replaceAll(`${checkout}/`, '').replace(/(?<=at |:)0x[\da-f]{6,}/g, '0x') : value;
+  return () => {
+    const lines = unlessMissing(() => fs.readFileSync(file, 'utf8'))?.match(/^\{.*\}$/gm);
+    if (!lines) return undefined;
+    const events = lines.map((line) => JSON.parse(line, stable) as ReporterEvent);
+    const unfinished: string[] = [];
+    for (const event of events) {
+      if ('started' in event) unfinished.push(event.started);
+      if ('finished' in event) unfinished.splice(unfinished.indexOf(event.finished), 1);
+    }
+    const errors = [
+      ...events.flatMap((event) => ('error' in event ? event.error : [])),
+      ...unfinished.map((runner) => `${runner} ended before its tests did`),
+    ];
+    return { tests: mergeSightings(events.filter((event) => 'id' in event)), errors: [...new Set(errors)] };
+  };
+}
