@@ -8,6 +8,7 @@ import type { Settings } from '../../job/settings/setting-table.js';
 import { decode } from '../../system/encoding.js';
 import { unlessMissing } from '../../system/files.js';
 import type { History } from '../../system/git/history.js';
+import { packagePath } from '../../system/paths.js';
 import type { ProcessOptions } from '../../system/process/process.js';
 import { runProcess } from '../../system/process/process.js';
 import { Tail } from '../../system/process/streams.js';
@@ -30,13 +31,22 @@ export type Script = { file: string } | { text: string };
 // `test -f x` and `grep -q` fail in silence, which would leave the agent guessing.
 const NAME_THE_FAILURE = `trap 'ralphss_code=$?; case $- in *e*) [ "$BASH_COMMAND" = ". \\"\\$0\\"" ] || echo "failed with exit code $ralphss_code: $BASH_COMMAND" >&2;; esac' ERR`;
 
+// Bash 3 can exit 0 from a script that died, so there a second script watches how the first one ends.
+const WATCH_OLD_BASH = 'case $BASH_VERSION in 3.*) exec "$BASH" "$1" "$0" "$2";; esac; shift 2';
+
 function bashArguments(script: Script): string[] {
-  if ('text' in script) return [`${NAME_THE_FAILURE}\n${script.text}`];
+  const watched = (text: string, name: string): string[] => [
+    `${WATCH_OLD_BASH}; ${text}`,
+    name,
+    packagePath('probes/old-bash.sh'),
+    text,
+  ];
+  if ('text' in script) return watched(`${NAME_THE_FAILURE}\n${script.text}`, 'bash');
   const bytes = unlessMissing(() => fs.readFileSync(script.file)) ?? Buffer.alloc(0);
   // Bash itself can read neither CRLF, a byte order mark nor UTF-16.
   const isPlain = !bytes.includes('\r') && !bytes.includes(0) && !bytes.toString().startsWith('\uFEFF');
   const body = isPlain ? '. "$0"' : decode(bytes).replace(/\$\{BASH_SOURCE(\[0\])?\}|\$BASH_SOURCE\b/g, '$${0}');
-  return [`${NAME_THE_FAILURE}; ${body}`, script.file];
+  return watched(`${NAME_THE_FAILURE}; ${body}`, script.file);
 }
 
 export type ScriptResult = Pick<GateEnd, 'passed' | 'exitCode' | 'timedOut' | 'tail'>;
