@@ -1,3 +1,102 @@
-import type { Ecosystem } from './ecosystem.js';
+import { basename, join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import fs from 'fs-extra';
+import { quote } from 'shlex';
+import { listDir, unlessMissing } from '../system/files.js';
+import type { Ecosystem, Probe, ProjectFiles, ReadResults, Toolchain } from './ecosystem.js';
+import { isWholeReport, readReports } from './results/reports.js';
+import { readTrx } from './results/trx.js';
+import { shim } from './shim.js';
 
-export const dotnet: Ecosystem = { recognise: () => undefined };
+const SOLUTION = /\.slnx?$/;
+const PROJECT = /\.(cs|fs|vb)proj$/;
+/** Microsoft.Testing.Platform, once `global.json` chooses it, refuses the flags of VSTest. */
+const OTHER_RUNNER = 'Microsoft.Testing.Platform';
+
+function recognise({ dir, read }: ProjectFiles): Toolchain | undefined {
+  const own = listDir(dir).filter((name) => SOLUTION.test(name) || PROJECT.test(name));
+  const paths =
+    own.length > 0 ? own : listDir(join(dir, 'src')).flatMap((name) => (SOLUTION.test(name) ? `src/${name}` : []));
+  const [solution] = paths.filter((path) => SOLUTION.test(path)).sort((a, b) => a.length - b.length);
+  const chosen = solution ?? paths.find((path) => /test/i.test(path)) ?? paths[0];
+  if (!chosen) return undefined;
+  // `dotnet` refuses to choose among several files, and does not look in other folders.
+  const target = own.length === 1 ? '' : ` ${quote(chosen)}`;
+  const isVstest = !read('global.json').includes(OTHER_RUNNER);
+  const test = `dotnet test${isVstest || !target ? '' : solution ? ' --solution' : ' --project'}${target}`;
+  return {
+    name: '.NET',
+    build: `dotnet build${target}`,
+    test,
+    testOnly(files) {
+      const classes = files.map((file) => /^(\w+)\.(cs|fs|vb)$/.exec(basename(file))?.[1]);
+      if (!isVstest || classes.length === 0 || !classes.every(Boolean)) return undefined;
+      return `${test} --filter ${quote(classes.map((name) => `FullyQualifiedName~${name}`).join('|'))}`;
+    },
+  };
+}
+
+function listen(probe: Probe): ReadResults | undefined {
+  const folder = join(probe.scratch, 'dotnet');
+  // Each run gets a folder for its reports, and leaves its exit code in a file beside that folder. The reports
+  // are collected afterwards, because `--results-directory` would also move the coverage files that a check may read,
+  // and because a command's own TRX logger takes the place of this one.
+  const script = `[ "$1" = test ] && [ -z "$RALPHSS_IN_DOTNET_TEST" ] || exec "$real" "$@"
+results=. previous=
+for word; do
+  case $word in -h | --help | -t | --list-tests) exec "$real" "$@" ;; --results-directory[=:]*) results=\${word:20} ;; esac
+  [ "$previous" != --results-directory ] || results=$word
+  previous=$word
+done
+above=$PWD
+while [ -n "$above" ] && [ ! -f "$above/global.json" ]; do above=\${above%/*}; done
+grep -qsF ${OTHER_RUNNER} "$above/global.json" && exec "$real" "$@"
+mkdir -p ${quote(folder)}
+run=$(mktemp -d ${quote(folder)}/XXXXXX)
+prefix=ralphss-\${run##*/}
+echo unfinished > "$run.exit"
+shift
+RALPHSS_IN_DOTNET_TEST=1 "$real" test --logger "trx;LogFilePrefix=$prefix" "$@"
+code=$?
+find ${quote(probe.top)} "$results" -name node_modules -prune -o -name '*.trx' -newer "$run.exit" -print 2>/dev/null |
+  while IFS= read -r report; do
+    cp "$report" "$run/$(cksum < "$report")"
+    case $report in */"$prefix"*) rm "$report" ;; esac
+  done 2>/dev/null
+echo $code > "$run.exit"
+exit $code`;
+  if (!shim(probe, 'dotnet', script)) return undefined;
+  return (printed) => {
+    const runs = listDir(folder).filter((name) => !name.endsWith('.exit'));
+    if (runs.length === 0) return undefined;
+    const output = stripVTControlCharacters(printed);
+    const reports = runs.map((run) => {
+      const files = readReports(join(folder, run));
+      const assemblies = files.filter(isWholeReport).map(readTrx);
+      const tests = assemblies.flatMap((report) => report.tests);
+      const errors = assemblies.flatMap((report) => report.errors);
+      const code = unlessMissing(() => Number(fs.readFileSync(join(folder, `${run}.exit`), 'utf8')));
+      const isExplained =
+        code === 0 || (code === 1 && (errors.length > 0 || tests.some(({ status }) => status === 'failed')));
+      return { tests, errors: isExplained ? errors : [...errors, 'dotnet test ended before its tests did'] };
+    });
+    const tests = reports.flatMap((report) => report.tests);
+    // A project may hand its tests to Microsoft.Testing.Platform by itself. They then run, and leave no report.
+    if (tests.length === 0 && /\[net[\w.-]+\|\w+\]/.test(output)) return undefined;
+    // The other projects of a solution are still tested when one does not compile.
+    const unbuilt = [...output.matchAll(/: error [A-Z]+\d+:.*\/([^/\n]+\.(?:cs|fs|vb)proj)(?:::.*)?\]/g)];
+    const errors = [
+      ...unbuilt.map(([, project]) => `${project} does not build`),
+      ...reports.flatMap((report) => report.errors),
+    ];
+    return { tests, errors: [...new Set(errors)] };
+  };
+}
+
+export const dotnet: Ecosystem = {
+  recognise,
+  testPaths: /(Test|Tests|Spec)\.(cs|fs|vb)$|(^|\/)([^/]+\.\w*)?Tests?\//,
+  setUpPaths: /\.runsettings$|(^|\/)xunit\.runner\.json$/,
+  localSettings: /(^|\/)(nuget\.config|appsettings\.[\w.]+\.json)$/i,
+  listen,
+};
