@@ -181,7 +181,7 @@ describe('the toolchain', () => {
     'installs with %s only into its own virtualenv, and from a fresh lock file',
     async (tool) => {
       const manifest = (version, oldest) =>
-        `[project]\nname = "a"\nversion = "${version}"\nrequires-python = ">=${oldest}"\n[tool.poetry]\npackage-mode = false\n[tool.uv]\npackage = false\n[tool.pytest]\n`;
+        `[project]\nname = "a"\nversion = "${version}"\ndependencies = []\nrequires-python = ">=${oldest}"\n[tool.poetry]\npackage-mode = false\n[tool.uv]\npackage = false\n[tool.pytest]\n`;
       const { run, write, toolchain } = project({ 'pyproject.toml': manifest(1, '3.9') });
       expect((await toolchain()).packages).toBeUndefined();
       run(VENV);
