@@ -93,6 +93,7 @@ interface GoEvent {
 }
 
 function readLog(log: string): TestReport[] {
+  if (!log) return [{ tests: [], errors: ['go test could not load any package'] }];
   const packages = new Map<string, GoEvent[]>();
   for (const line of log.match(/^\{".*\}$/gm) ?? []) {
     const event = JSON.parse(line) as GoEvent;

@@ -81,6 +81,7 @@ describe('go test', () => {
     const { run } = project(FILES);
     expect(run('go test -run Nothing ./b ./c').report).toEqual({ tests: [], errors: [] });
     expect(run('go vet ./b').report).toBeUndefined();
+    expect(run('echo typo >>go.mod; go test ./...').errors).toEqual(['go test could not load any package']);
   });
 });
 
