@@ -39,11 +39,12 @@ for arg; do
   esac
 done
 case "$subcommand \${after[0]}" in "test "* | "t "* | "nextest run" | "nextest r") ;; *) exec "$real" "$@" ;; esac
-export RALPHSS_IN_TEST=1
+export RALPHSS_IN_TEST=1 CARGO_TERM_QUIET=false
 run=$(mktemp -d ${quote(logs)}/XXXXXX)
 if [ "$subcommand" = nextest ]; then
   printf '[profile.default]\\nfail-fast = false\\njunit.path = "%s"\\n' "$run/junit.xml" >"$run/nextest.toml"
-  shift "$((\${#before[@]} + 1))"
+  until [ "$1" = nextest ]; do shift; done
+  shift 2
   { "$real" "\${before[@]}" run --tool-config-file "ralphss:$run/nextest.toml" "$@" 2>&1 >&3 | tee "$run/log" >&2
     exit "\${PIPESTATUS[0]}"; } 3>&1
 fi
