@@ -1,49 +1,9 @@
-import { beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { node } from '../../src/ecosystems/node.ts';
 import { detectToolchains } from '../../src/ecosystems/registry.ts';
-import { installRunners, project } from './runners/project.ts';
-
-beforeAll(installRunners);
+import { project, workspace } from './runners/project.ts';
 
 const withScripts = (scripts, files = {}) => project({ 'package.json': { scripts }, ...files }).toolchain();
-const member = (name, body) => ({
-  [`packages/${name}/package.json`]: { name, version: '1.0.0', scripts: { test: 'node --test' } },
-  [`packages/${name}/a.test.js`]: `require('node:test')('works', () => { ${body} });`,
-});
-const workspace = (root, files = {}) =>
-  project({
-    'package.json': { name: 'root', private: true, workspaces: ['packages/*'], ...root },
-    ...member('a', 'throw 1;'),
-    ...member('b', "require('../../shared.js');"),
-    'packages/untested/package.json': { name: 'untested', version: '1.0.0' },
-    'shared.js': '',
-    ...files,
-  });
-const BOTH = { 'packages/a/a.test.js > works': 'failed', 'packages/b/a.test.js > works': 'passed' };
-
-test.each([
-  ['npm@10.0.0', {}],
-  ['pnpm@10.34.11', { 'pnpm-workspace.yaml': 'packages: [packages/*]' }],
-  ['yarn@1.22.22', {}],
-  ['bun@1.5.0', {}],
-])('%s installs a workspace without writing a lock file, and tests every package', async (packageManager, files) => {
-  const { run, toolchain } = workspace({ packageManager }, files);
-  const { test: command, packages } = await toolchain();
-  expect(run(`${packages.install} && ! ls | grep lock`).exitCode).toBe(0);
-  expect(run(command)).toMatchObject({ statuses: BOTH, errors: [], exitCode: 1 });
-});
-
-test('turbo keeps going after a failure, and replays no result', () => {
-  const { run, write } = workspace(
-    { packageManager: 'npm@10.0.0' },
-    { 'turbo.json': { tasks: { test: {} } }, '.gitignore': '.turbo' },
-  );
-  run('npm install --no-audit');
-  expect(run('turbo run test --concurrency 1')).toMatchObject({ statuses: BOTH, exitCode: 1 });
-  write({ 'shared.js': 'throw 1;' });
-  expect(run('turbo test --filter b').statuses).toEqual({ 'packages/b/a.test.js > works': 'failed' });
-});
-
 test.each([
   ['package-lock.json', 'npm test', 'npm ci --no-audit --no-fund'],
   ['pnpm-lock.yaml', 'pnpm test', 'pnpm install --frozen-lockfile'],

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import { installRunners, project } from './runners/project.ts';
+import { installRunners, project, workspace } from './runners/project.ts';
 
 beforeAll(installRunners);
 
@@ -211,4 +211,29 @@ test.each([
 
 test('a command that starts no runner has no report', () => {
   expect(project({}).run('node -p 1 && bun -e 1')).toMatchObject({ report: undefined, exitCode: 0 });
+});
+
+const BOTH = { 'packages/a/a.test.js > works': 'failed', 'packages/b/a.test.js > works': 'passed' };
+
+test.each([
+  ['npm@10.0.0', {}],
+  ['pnpm@10.34.11', { 'pnpm-workspace.yaml': 'packages: [packages/*]' }],
+  ['yarn@1.22.22', {}],
+  ['bun@1.5.0', {}],
+])('%s installs a workspace without writing a lock file, and tests every package', async (packageManager, files) => {
+  const { run, toolchain } = workspace({ packageManager }, files);
+  const { test: command, packages } = await toolchain();
+  expect(run(`${packages.install} && ! ls | grep lock`).exitCode).toBe(0);
+  expect(run(command)).toMatchObject({ statuses: BOTH, errors: [], exitCode: 1 });
+});
+
+test('turbo keeps going after a failure, and replays no result', () => {
+  const { run, write } = workspace(
+    { packageManager: 'npm@10.0.0' },
+    { 'turbo.json': { tasks: { test: {} } }, '.gitignore': '.turbo' },
+  );
+  run('npm install --no-audit');
+  expect(run('turbo run test --concurrency 1')).toMatchObject({ statuses: BOTH, exitCode: 1 });
+  write({ 'shared.js': 'throw 1;' });
+  expect(run('turbo test --filter b').statuses).toEqual({ 'packages/b/a.test.js > works': 'failed' });
 });

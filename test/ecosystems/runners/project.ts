@@ -7,6 +7,7 @@ import { sample } from '../../support/probe.ts';
 const folder = fileURLToPath(new URL('.', import.meta.url));
 const packages = join(folder, 'node_modules');
 
+/** Only one test file may call this, since two installs at once break each other. */
 export function installRunners() {
   const isInstalled = ([name, version]) =>
     fs.readJsonSync(join(packages, name, 'package.json'), { throws: false })?.version === version;
@@ -30,3 +31,19 @@ export function project(files, env = {}) {
     ...env,
   });
 }
+
+const member = (name, body) => ({
+  [`packages/${name}/package.json`]: { name, version: '1.0.0', scripts: { test: 'node --test' } },
+  [`packages/${name}/a.test.js`]: `require('node:test')('works', () => { ${body} });`,
+});
+
+/** Package `a` has a failing test, `b` a passing test that needs shared.js, and a third has no test script. */
+export const workspace = (root, files = {}) =>
+  project({
+    'package.json': { name: 'root', private: true, workspaces: ['packages/*'], ...root },
+    ...member('a', 'throw 1;'),
+    ...member('b', "require('../../shared.js');"),
+    'packages/untested/package.json': { name: 'untested', version: '1.0.0' },
+    'shared.js': '',
+    ...files,
+  });
