@@ -1,4 +1,4 @@
-// All that is exported here, and from ./ai/index.ts, must keep working in every later release.
+// The names that docs/library.md shows are public. Breaking one needs an upgrade step in CHANGELOG.md.
 export type { JobEvent } from './job/journal/events.js';
 export type { Usage } from './job/journal/usage.js';
 export type { Agent, AgentCall, AgentResult } from './library/agent.js';

@@ -43,7 +43,7 @@ test('scaffold writes the job directory and prints it as JSON', async () => {
     ],
   });
   expect(project.read(dir, 'specs/requirements.md')).toBe(plan);
-  expect(parse(project.read(dir, 'job.toml'))).toMatchObject({ format: 1, kind: 'loop', 'max-cost': 5 });
+  expect(parse(project.read(dir, 'job.toml'))).toMatchObject({ format: 3, kind: 'loop', 'max-cost': 5 });
   expect(project.read(dir, 'job.toml')).not.toContain('layout');
   expect(project.read(dir, 'AGENT.md')).toContain('`npm run lint`');
   expect(project.read(dir, 'MASTER_PLAN.md')).toContain('- [ ] It feels quick');

@@ -8,7 +8,26 @@ import { CURRENT, RELEASES } from './releases.ts';
 import { lost, UserProject } from './support.ts';
 
 /** A value for a flag, by what stands for it in `--help`. */
-const VALUES = { n: '3', port: '3', usd: '1.5', time: '5m', policy: 'stop', agent: 'codex', 'name[:model]': 'codex' };
+const VALUES = {
+  n: '3',
+  port: '3',
+  usd: '1.5',
+  time: '5m',
+  policy: 'stop',
+  agent: 'codex',
+  'name[:model]': 'codex',
+  level: 'gate',
+  percent: '50',
+  tokens: '1000',
+  // Format 2 prints `--context <undefined>`.
+  undefined: 'keep',
+};
+/** The docs name these, and `--help` does not. */
+const ALIASES = [
+  ['--provider', 'claude'],
+  ['--state', 'prd.json'],
+  ['-s', 'prd.json'],
+];
 /** Only the first unknown flag is named, so a command that names this one has taken all before it, and run nothing. */
 const LAST = '--not-a-flag';
 
@@ -31,8 +50,8 @@ async function settingFlags(project) {
   const helps = await Promise.all(['run', 'loop', 'queue'].map((command) => project.exits(0, command, '--help')));
   const lines = [...new Set(helps.join('\n').split('\n'))].map(flagsIn);
   const listed = lines.filter(([first]) => first && keys.includes(keyOf(first))).flat();
-  // Prices are a table, and so have no flag.
-  expect(lost(keys, listed.map(keyOf))).toEqual(['prices']);
+  // Tables have no flag.
+  expect(lost(keys, [...listed.map(keyOf), 'agents', 'prices'])).toEqual([]);
   const switches = listed.filter((flag) => listed.every((other) => other[0] !== flag[0] || other.length === 1));
   const on = switches.map((flag) => [`--${keyOf(flag)}`]);
   const off = switches.map((flag) => [`--no-${keyOf(flag)}`]);
@@ -45,7 +64,7 @@ const valuesIn = (rows) => Object.fromEntries(rows.flatMap(({ key, value }) => (
 describe.for(RELEASES)('the command line of $name', (release) => {
   test('every command takes every flag that it took', async () => {
     const project = new UserProject(release);
-    const settings = [...Object.values(await settingFlags(project)).flat(), ...release.unlisted.settings];
+    const settings = [...Object.values(await settingFlags(project)).flat(), ...ALIASES];
     const commands = [...(await project.exits(0, '--help')).matchAll(/^ {2}([a-z]+) /gm)].map(([, name]) => name);
     expect(commands).toEqual(expect.arrayContaining(['plan', 'run', 'queue', 'say', 'clean', 'demo']));
     const refusal = async (build, ...words) => (await project.use(build).cli([...words, LAST])).stderr;
@@ -54,7 +73,7 @@ describe.for(RELEASES)('the command line of $name', (release) => {
         project.use(release).exits(0, command, '--help'),
         refusal(release, command, '--max-cost', '1'),
       ]);
-      const flags = [...flagsIn(help), ...(release.unlisted[command] ?? []), ...(probe.includes(LAST) ? settings : [])];
+      const flags = [...flagsIn(help), ...(probe.includes(LAST) ? settings : [])];
       const said = await Promise.all([release, CURRENT].map((build) => refusal(build, command, ...flags.flat())));
       for (const words of said) expect.soft(words, command).toContain(LAST);
     }
@@ -76,8 +95,9 @@ describe.for(RELEASES)('the command line of $name', (release) => {
     const all = { ...(await expectSame(...long, ...on.flat())), prices: { m: { input: 1, output: 2, cached: 0.5 } } };
 
     for (const file of [join(project.home, '.config/ralphss/config.toml'), project.path('ralphss.toml')]) {
-      project.write(file, stringify(all));
-      expect(await expectSame()).toEqual(all);
+      // `config` lists only the names of the agents.
+      project.write(file, stringify({ ...all, agents: all.agents && { goose: { acp: 'goose acp' } } }));
+      expect(await expectSame()).toEqual({ ...all, agents: all.agents && ['goose'] });
       fs.removeSync(file);
     }
     await project.use(release).make('plan.md', ...long, ...on.flat());

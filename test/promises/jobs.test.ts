@@ -1,8 +1,9 @@
 // A job that a release stored opens whole. The release writes, and this build reads and goes on.
 import { describe, expect, test } from 'vitest';
+import { cloneOf, withOrigin } from '../support/clones.ts';
 import { expectExit, isRunning, planOf } from '../support/project.ts';
-import { RELEASES } from './releases.ts';
-import { ALL, jsonLines, ONE_TURN, planJob, UserProject, works } from './support.ts';
+import { RELEASES, releasesFrom } from './releases.ts';
+import { ALL, asksFirst, expectEnded, jsonLines, ONE_TURN, planJob, UserProject, works } from './support.ts';
 
 /** Each gives the command that starts a job of that kind. */
 const KINDS = {
@@ -46,14 +47,17 @@ async function expectToOpen(project) {
 
 /** Resumes to the end, where three turns have been paid for and nothing of before is gone. */
 async function expectToFinish(project, { before, events }) {
-  expectExit(await project.run('--max-cost', '9'), 0);
+  expectEnded(await project.run('--max-cost', '9'));
   const [after, printed] = await Promise.all([
     project.json('status', project.job),
     project.exits(0, 'logs', project.job, '--json'),
   ]);
   expect(after).toMatchObject({ status: 'done', spend: { cost: 0.75, inputTokens: 300, outputTokens: 150 } });
   expect(commitsOf(after).slice(0, commitsOf(before).length)).toMatchObject(commitsOf(before));
-  expect(jsonLines(printed).slice(0, events.length)).toMatchObject(events);
+  expect(jsonLines(printed).slice(0, events.length)).toMatchObject(
+    events.map(({ type, time, run }) => ({ type, time, run })),
+  );
+  expect(project.read(project.job, 'job.toml')).toMatch(/^format = 3$/m);
   return after;
 }
 
@@ -87,7 +91,7 @@ describe.for(RELEASES)('stored by $name', (release) => {
   test('a job that has never run is found by its plan file', async () => {
     const project = (await planJob(release)).upgrade();
     await project.exits(0, 'check');
-    await project.exits(0, 'run', 'plan.md');
+    expectEnded(await project.cli(['run', 'plan.md']));
     expect(await project.json('status', '--all')).toMatchObject([{ dir: project.job, verified: true }]);
     expect(project.subjects()).toEqual(ALL);
   });
@@ -132,5 +136,49 @@ describe.for(RELEASES)('stored by $name', (release) => {
     expect(await project.json('status')).toMatchObject({ verified: true, spend: { cost: 0.75 }, worktrees: [] });
     expect(project.git('worktree', 'list').split('\n')).toHaveLength(1);
     expect(['phase-1', 'phase-2'].map(project.mark).filter(isRunning)).toEqual([]);
+  });
+});
+
+describe.for(releasesFrom(2))('stored by $name', (release) => {
+  test('a parked job keeps its question, and goes on with the answer', async () => {
+    const project = await planJob(release, asksFirst, null, { 'plan.md': planOf(['a.txt']) });
+    expectExit(await project.run(), 3);
+    expect(await project.upgrade().json('status')).toMatchObject({ questions: [{ number: 1, text: 'Colour?' }] });
+    await project.exits(0, 'answer', 'Blue');
+    expectEnded(await project.run());
+    expect(project.calls[1].prompt).toContain('Blue');
+    expect(project.subjects()).toEqual(['Create a.txt']);
+  });
+
+  test('its checkpoints still show what a turn left uncommitted, and its commits can be undone', async () => {
+    const project = await planJob(release, (agent) => {
+      agent.work();
+      agent.write('left.txt', 'only a checkpoint has this\n');
+    });
+    expectExit(await project.run(...ONE_TURN), 1);
+    project.write('left.txt', 'changed since');
+    await project.upgrade().exits(0, 'undo', '--yes');
+    expect(project.has('a.txt')).toBe(false);
+    expect(await project.exits(0, 'diff', '--turn', '1')).toContain('+only a checkpoint has this');
+  });
+
+  test('a job that it pushed is pulled, finished and pushed back, and joins an edit made meanwhile', async () => {
+    const first = await planJob(release);
+    const origin = withOrigin(first);
+    expectExit(await first.run(...ONE_TURN), 1);
+    await first.exits(0, 'push');
+
+    const second = cloneOf(origin, first);
+    expectExit(await second.cli(['pull']), 0);
+    expect(await second.json('status')).toMatchObject({ tasks: { done: 1, open: 2 }, spend: { cost: 0.25 } });
+    expectEnded(await second.run('--max-cost', '9'));
+    expect(second.calls).toHaveLength(2);
+    second.edit(`${second.job}/job.toml`, /^format.*/, '$&\n# From the second machine.');
+    expectExit(await second.cli(['push']), 0);
+
+    first.edit(`${first.job}/job.toml`, /$/, '# From the first machine.\n');
+    await first.upgrade().exits(0, 'pull');
+    expect(first.read(first.job, 'job.toml')).toMatch(/^format = 3\n# From the second.*# From the first/s);
+    expect(await first.json('status')).toMatchObject({ status: 'done', verified: true, spend: { cost: 0.75 } });
   });
 });

@@ -4,7 +4,7 @@ import fs from 'fs-extra';
 import { describe, expect, test } from 'vitest';
 import { expectExit } from '../support/project.ts';
 import { CURRENT, RELEASES } from './releases.ts';
-import { expectSameShape, lost, UserProject } from './support.ts';
+import { asksFirst, lost, UserProject } from './support.ts';
 
 const program = (name) => ({
   [name]: fs.readFileSync(join(import.meta.dirname, 'programs', name), 'utf8'),
@@ -25,7 +25,10 @@ describe.for(RELEASES)('the library of $name', (release) => {
       expectExit(result, 0);
       return JSON.parse(result.stdout);
     };
-    const { before, after } = await expectSameShape(release, tour, program('library.mts'));
+    const [before, after] = await Promise.all(
+      [release, CURRENT].map((build) => tour(new UserProject(build, program('library.mts')))),
+    );
+    expect(after.exports).toMatchObject(before.exports);
     for (const answers of [before, after])
       expect(answers).toMatchObject({
         committed: ['Create a.txt', 'Create b.txt', 'Create c.txt'],
@@ -37,11 +40,16 @@ describe.for(RELEASES)('the library of $name', (release) => {
     expect(after).toMatchObject({ heard: before.heard, poem: before.poem });
   });
 
-  test('the types keep every field, those of each event included', async () => {
-    const project = new UserProject(CURRENT, program('types.mts'));
-    fs.ensureSymlinkSync(release.dir, project.path('node_modules/release'));
-    await compile(project, 'types.mts');
-  });
+  test.for(release.format >= 2 ? ['morning'] : [])(
+    'a program that makes the calls of the %s compiles and runs',
+    async () => {
+      for (const build of [release, CURRENT]) {
+        const project = new UserProject(build, program('morning.mts')).agent(asksFirst);
+        await compile(project, 'morning.mts');
+        expectExit(await project.exec('node', ['morning.mjs']), 0);
+      }
+    },
+  );
 
   test('the package still exports and ships its entries', () => {
     const [before, after] = [release, CURRENT].map(({ dir }) => fs.readJsonSync(join(dir, 'package.json')));

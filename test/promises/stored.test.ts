@@ -4,7 +4,7 @@ import fs from 'fs-extra';
 import { describe, expect, test } from 'vitest';
 import { expectExit, isRunning, planOf, until } from '../support/project.ts';
 import { CURRENT, RELEASES } from './releases.ts';
-import { ALL, ONE_TURN, planJob, UserProject, works } from './support.ts';
+import { ALL, expectEnded, ONE_TURN, planJob, UserProject, works } from './support.ts';
 
 const GATE = 'phases/phase-1/verify.sh';
 
@@ -29,7 +29,7 @@ describe.for(RELEASES)('stored by $name', (release) => {
     project.write('README.md', 'edited');
     expectExit(await project.run(...ONE_TURN), 1);
     expect(project.git('status', '--porcelain')).toContain('?? half.txt');
-    expectExit(await project.upgrade().run(), 0);
+    expectEnded(await project.upgrade().run());
     expect(project.git('show', 'HEAD:half.txt')).toBe('done');
     expect(project.git('status', '--porcelain')).toBe('M README.md\n?? mine.txt');
     expect(project.git('log', '--format=%s', '--', 'mine.txt', 'README.md')).toBe('Start');
@@ -48,7 +48,7 @@ describe.for(RELEASES)('stored by $name', (release) => {
       const start = ['run', '--protect', 'test/**'];
       await (isKilled ? project.killedAt(['held'], ...start) : project.exits(3, ...start));
       expect(guarded()).toEqual(isKilled ? EDITED : sealed);
-      expect(project.has('draft.bin')).toBe(false);
+      expect(project.has('draft.bin')).toBe(!isKilled && release.format > 1);
       project.agent((agent) => agent.status(false, 'No more', 'BLOCKED'));
       return { project, guarded, sealed };
     }
@@ -75,14 +75,14 @@ describe.for(RELEASES)('stored by $name', (release) => {
       expect(fs.statSync(join(project.job, GATE)).mode & 0o100).toBeTruthy();
       expect(project.git('show', 'HEAD:test/a.test.js')).toBe('strict');
       expectDraftBack(project, resumed.all);
-      expectExit(await project.run('--accept-edits'), 0);
+      expectEnded(await project.run('--accept-edits'));
       expect(guarded()).toEqual(EDITED);
     });
 
     test('and was killed: --accept-edits at once keeps the edits', async () => {
       const { project, guarded } = await tampered(true);
       const resumed = await project.upgrade().run('--accept-edits');
-      expectExit(resumed, 0);
+      expectEnded(resumed);
       expect([guarded(), project.calls.length]).toEqual([EDITED, 1]);
       expectDraftBack(project, resumed.all);
     });
@@ -92,36 +92,37 @@ describe.for(RELEASES)('stored by $name', (release) => {
       const { editsPutBack } = await project.json('status');
       expect(editsPutBack).toHaveLength(2);
       expect(await project.upgrade().json('status')).toMatchObject({ editsPutBack });
-      expectExit(await project.run('--accept-edits'), 0);
+      expectEnded(await project.run('--accept-edits'));
       expect([guarded(), project.calls.length]).toEqual([EDITED, 1]);
     });
 
-    test('which the release rescued: clean keeps the finished job, and removes another', async () => {
+    test('which the release rescued: clean loses no copy of it', async () => {
       const { project } = await tampered(false);
-      expectExit(await project.run('--accept-edits'), 0);
+      expectEnded(await project.run('--accept-edits'));
       await project.agent((agent) => agent.status(true)).exits(0, 'loop', 'Tidy the shed');
       await project.upgrade().exits(0, 'clean', '--yes');
-      expect(await project.json('status', '--all')).toMatchObject([{ dir: project.job, status: 'done' }]);
-      expectDraftBack(project, await project.exits(0, 'report'));
+      // Format 1 kept the copy inside the job, and later formats put the file back.
+      const kept = release.format === 1 ? [{ dir: project.job, status: 'done' }] : [];
+      expect(await project.json('status', '--all')).toMatchObject(kept);
+      expectDraftBack(project, kept.length > 0 ? await project.exits(0, 'report') : '');
     });
   });
 
-  test.for([
-    ['the release', 'this build', release, CURRENT],
-    ['this build', 'the release', CURRENT, release],
-  ])('a live run of %s refuses %s, for its job and for its tree', async ([, , first, second]) => {
+  test('its live run keeps this build from its job and its tree, and the job is not migrated under it', async () => {
     const project = await planJob(release, works, { kind: 'loop', heldAt: 1 });
     const { job } = project;
     await project.addJob('plan.md', '--name', 'other');
-    const running = project.use(first).cli(['run', job]);
+    const running = project.cli(['run', job]);
     await until(() => project.hasMark('held'));
-    project.use(second);
+    const jobFile = project.read(job, 'job.toml');
+    project.upgrade();
     for (const name of [job, 'other']) {
       const refused = await project.cli(['run', name]);
       expectExit(refused, 2);
       expect(refused.stderr).toContain(String(running.pid));
     }
     expect([project.calls.length, isRunning(project.mark('held'))]).toEqual([1, true]);
+    expect(project.read(job, 'job.toml')).toBe(jobFile);
   });
 
   test('a live run is seen and stopped', async () => {
@@ -154,7 +155,7 @@ describe.for(RELEASES)('stored by $name', (release) => {
     expect(project.read(script)).toContain(release.bin);
     project.edit(script, release.dir, CURRENT.dir);
     expectExit(await project.exec('bash', [script, ...ONE_TURN]), 1);
-    expectExit(await project.exec('bash', [script]), 0);
+    expectEnded(await project.exec('bash', [script]));
     expect(project.subjects()).toEqual(ALL);
   });
 
@@ -167,7 +168,7 @@ describe.for(RELEASES)('stored by $name', (release) => {
     await project.exits(0, 'say', 'mind the gap');
     running.kill('SIGKILL');
     await running;
-    expectExit(await project.upgrade().run('--keep-context'), 0);
+    expectEnded(await project.upgrade().run('--keep-context'));
     expect(project.calls.slice(3).flatMap(({ args }) => args)).toContain('session-2');
     expect(project.calls.at(-1).prompt).toMatch(/use tabs.*mind the gap/s);
     expect(project.subjects()).toEqual(ALL);

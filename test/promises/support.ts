@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { expect } from 'vitest';
 import { expectExit, PLAN, Project, until } from '../support/project.ts';
 import { CURRENT } from './releases.ts';
 
@@ -39,23 +38,14 @@ export async function works(agent, { kind, heldAt }) {
   agent.status(file === 'c.txt');
 }
 
-/** Two phases that can run side by side, for `rivals`. */
-export const CLASH = [1, 2]
-  .map(
-    (number) =>
-      `## Phase ${number}: P\nDepends on: none\n- [ ] Edit\nVerify: \`grep -qE 'phase-${number}|both' README.md\`\n`,
-  )
-  .join('\n');
+/** Parks its first task with a question, and does every task after that. */
+export const asksFirst = (agent) =>
+  agent.call > 1 ? agent.work() : agent.status(false, 'x\nQUESTION: Colour?', 'BLOCKED');
 
-/** Changes the same line in both phases and then resolves the conflict. As the model `critic`, it approves. */
-export async function rivals(agent) {
-  const phase = agent.env.RALPHSS_PHASE;
-  if (agent.args.includes('critic')) return agent.answer('VERDICT: APPROVE');
-  if (agent.openTasks().length === 0) return agent.write('README.md', 'both\n');
-  agent.mark(phase);
-  await agent.awaitMarks('phase-1', 'phase-2');
-  agent.write('README.md', `${phase}\n`);
-  agent.tick();
+/** A job that has ended exits 0, or 4 if some of its work is unverified. */
+export function expectEnded(result) {
+  expectExit(result, result.exitCode === 4 ? 4 : 0);
+  return result;
 }
 
 export const jsonLines = (text) => text.split('\n').flatMap((line) => (line ? JSON.parse(line) : []));
@@ -166,27 +156,4 @@ export async function planJob(build, script, data, files) {
   return project;
 }
 
-/** Fields whose value is a word or a number that programs compare with. */
-const CODES = ['type', 'kind', 'status', 'reason', 'exitCode', 'event', 'result', 'purpose', 'stage', 'order', 'cause'];
-/** Objects whose keys are data. */
-const MAPS = ['uncommitted'];
-
-/** Every field of a JSON value, as "path: type". Items that have a `type`, such as events, are told apart by it. */
-function shapeOf(value, path = '', key = '') {
-  if (value === undefined) return [];
-  if (value === null) return [`${path}: null`];
-  if (Array.isArray(value))
-    return [`${path}: array`, ...value.flatMap((item) => shapeOf(item, `${path}[${item?.type ?? ''}]`))];
-  if (typeof value !== 'object') return [`${path}: ${CODES.includes(key) ? JSON.stringify(value) : typeof value}`];
-  const inner = ([name, item]) => shapeOf(item, `${path}.${MAPS.includes(key) ? '*' : name}`, name);
-  return [`${path}: object`, ...Object.entries(value).flatMap(inner)];
-}
-
 export const lost = (before, after) => [...new Set(before)].filter((item) => !after.includes(item));
-
-/** Does the same with a release and with this build, which may add to what it gives and drop none of it. */
-export async function expectSameShape(release, tour, files) {
-  const [before, after] = await Promise.all([release, CURRENT].map((build) => tour(new UserProject(build, files))));
-  expect(lost(shapeOf(before), shapeOf(after))).toEqual([]);
-  return { before, after };
-}

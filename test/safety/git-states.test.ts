@@ -114,6 +114,17 @@ test("a commit that the user makes on another branch during a turn stays out of 
   expect(project.git('ls-tree', '--name-only', 'work')).toBe('README.md\na\nb');
 });
 
+test('a run that began before `git init` still excludes a second one', async () => {
+  const project = await shellJob('[ $N = 1 ] && { git init -q; hold; }; work', { git: false });
+  const first = project.run();
+  await project.held();
+  const second = await project.run();
+  project.release();
+  expectExit(second, 2);
+  expect(second.stderr).toContain(`is already running (pid ${first.pid}`);
+  await first;
+});
+
 test('two runs exclude each other, whatever their XDG_STATE_HOME', async () => {
   const project = await shellJob('[ $N = 1 ] && hold; work');
   const start = (state) =>

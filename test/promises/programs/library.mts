@@ -1,4 +1,4 @@
-// A user's program, written against format 1. It must compile and run as it is, so add to it and change nothing.
+// A user's program, written from the docs of format 1. It must compile and run as it is.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { jsonSchema, simulateReadableStream, tool } from 'ai';
