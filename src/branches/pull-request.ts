@@ -123,7 +123,7 @@ async function publish(run: PullRequestContext, ending: Ending, report: string):
   return openPullRequest(
     { job: run.job, recorder: run.recorder, repository, branch },
     ghIn(run.job.root),
-    ending.reason !== 'done',
+    ending.reason !== 'done' || exitCodeOf(ending) !== 0,
     report,
   );
 }
@@ -181,7 +181,8 @@ export async function openPullRequest(
   ];
   const content = ['--title', job.title, '--body-file', '-', ...(isDraft ? ['--draft'] : [])];
   let url = text(open?.url);
-  const ready = open?.isDraft && !isDraft ? [['pr', 'ready', String(count(open.number)), ...inRepo]] : [];
+  const turning = ['pr', 'ready', String(count(open?.number)), ...inRepo, ...(isDraft ? ['--undo'] : [])];
+  const ready = Boolean(open?.isDraft) === isDraft ? [] : [turning];
   for (const args of open ? [editing(url), ...ready] : [['pr', 'create', ...inRepo, ...branches, ...content]]) {
     const { exitCode, stdout, stderr } = await gh(args, open ? JSON.stringify({ body }) : body);
     if (exitCode !== 0) return failed(args, stderr);

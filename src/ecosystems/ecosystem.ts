@@ -38,6 +38,8 @@ export interface Toolchain {
   test?: string;
   /** The parts of `test`, where it has several and each can run alone. One that is red then hides none of the others. */
   steps?: string[];
+  /** `test` is a list of commands that cannot be split, so a red test may keep a later command from running. */
+  mayHideSteps?: boolean;
   /** A command that runs only those test files, given relative to the folder. Nothing where the runner cannot. */
   testOnly?(files: readonly string[]): string | undefined;
   /** Remakes the ignored output that this folder has and a gate may lean on, such as `dist/` or a configured `build/`. */

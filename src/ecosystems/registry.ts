@@ -18,7 +18,9 @@ import { rust } from './rust.js';
 /** Where a project has several, the first with a test command names its suite. */
 export const ECOSYSTEMS: readonly Ecosystem[] = [node, rust, go, python, jvm, dotnet, ruby, php, cmake, make];
 
-export async function detectToolchains(dir: string): Promise<Toolchain[]> {
+export type FoundToolchain = Toolchain & Pick<Ecosystem, 'keptBuilds'>;
+
+export async function detectToolchains(dir: string): Promise<FoundToolchain[]> {
   const names = listDir(dir);
   const files: ProjectFiles = {
     dir,
@@ -27,7 +29,7 @@ export async function detectToolchains(dir: string): Promise<Toolchain[]> {
     read: (path) => unlessMissing(() => decode(fs.readFileSync(join(dir, path)))) ?? '',
   };
   const found = await Promise.all(ECOSYSTEMS.map(({ recognise }) => recognise(files)));
-  return found.flatMap((toolchain) => toolchain ?? []);
+  return found.flatMap((toolchain, at) => (toolchain ? { ...toolchain, keptBuilds: ECOSYSTEMS[at]?.keptBuilds } : []));
 }
 
 /** The project's general test commands, likeliest first. */

@@ -45,15 +45,12 @@ export function readGateScript(path: string): GateScript {
   return parseGateScript(readTextIfPresent(path) ?? '');
 }
 
-/** Whether a gate runs nothing but the project's general test command, which may pass with no work done. */
-export function isGeneralGate({ commands }: GateScript, testCommands: readonly string[]): boolean {
-  const plain = (command: string): string =>
-    command
-      .replace(/ (-[sqv]|--silent|--quiet|--verbose|--|2>&1)(?= |$)/g, '')
-      .replace(/^python3? -m pytest$/, 'pytest')
-      .replace(/^(npm|pnpm|yarn) run test$/, '$1 test');
-  return commands.length > 0 && commands.every((command) => testCommands.includes(plain(command)));
-}
+/** One spelling for the usual ways to type a project's test command. */
+export const plainCommand = (command: string): string =>
+  command
+    .replace(/ (-[sqv]|--silent|--quiet|--verbose|--|2>&1)(?= |$)/g, '')
+    .replace(/^python3? -m pytest$/, 'pytest')
+    .replace(/^(npm|pnpm|yarn) run test$/, '$1 test');
 
 /** Lines whose failure `set -e` lets pass. The last line is safe, since its status is the script's. */
 export function toothlessLines({ code }: GateScript): string[] {

@@ -8,23 +8,23 @@ import { isAlive } from '../system/process/process-table.js';
 import { hashOf } from '../system/text.js';
 import { countTasks, isTickedAsSkipped, openTasks, readChecklist, type TaskCounts } from './checklist.js';
 import type { Job, Phase, Round } from './job.js';
+import { phaseVerdict, verdictsOf, wholeVerdict, withVerdict } from './job-verdict.js';
 import type { Decision } from './journal/dialogue.js';
-import type { Ending } from './journal/ending.js';
+import { type Ending, exitCodeOf } from './journal/ending.js';
 import type { EventOf, Exposed, HeldBack, Undo } from './journal/events.js';
 import { FINAL, type GateEnd, MAIN, PLAN_CHECKS } from './journal/events.js';
 import type { Proof } from './journal/proof.js';
-import { flawOf } from './journal/proof.js';
 import type { Question } from './journal/question.js';
 import { JobState } from './journal/state.js';
 import type { DoneWork } from './journal/task-ledger.js';
 import { type ShownSpend, shownSpend } from './journal/usage.js';
-import { traitsOf } from './kinds.js';
 import { DISCUSSION_FILES } from './layout.js';
-import { doneWords, finalFlawOf, isPhaseDone, waitOf } from './phase-standing.js';
+import { isPhaseDone, waitOf } from './phase-standing.js';
 import { holdoutFilesOf } from './private-dir.js';
 import { unansweredQuestions } from './questions.js';
 import type { NumberedTask } from './tasks.js';
 import { numberedTasks } from './tasks.js';
+import { isAccepted, type Verdict } from './verdict.js';
 
 export type JobStatus = 'new' | 'running' | 'waiting' | 'paused' | 'crashed' | 'stopped' | 'done';
 
@@ -79,8 +79,9 @@ export interface Overview {
   /** The files that are the job's result. */
   outputs: string[];
   planChecks?: GateEnd;
-  /** Of the final tree, where that does not hold. */
+  /** Of the final tree, where that is not verified. */
   finalProof?: Proof;
+  finalVerdict?: Verdict;
   /** `log` is outside the project. */
   holdout?: { passed: boolean; log: string };
   /** Of the final check's repairs, and of steps around the run. */
@@ -101,10 +102,7 @@ export interface Overview {
   reviewFindings: string[];
   manualChecks: string[];
   warnings: string[];
-  weakenedTests: string[];
   editsPutBack: { path: string; turn: number; savedAs?: string }[];
-  /** Uncommitted files of the user's that a gate saw. */
-  userFiles: string[];
   /** What the runner itself has committed. */
   runnerCommits: (Commit & { files: string[]; count: number })[];
   /** What it has left uncommitted. A long list is cut short, and `count` is that of all. */
@@ -142,11 +140,11 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
   const end = run?.end;
   const sum = (key: keyof TaskCounts): number => phases.reduce((total, { tasks }) => total + (tasks[key] ?? 0), 0);
   const held = [...state.heldBack.values()];
-  const finalProof = state.phases.get(FINAL)?.proof;
-  const isProven = ({ name, status, proof }: PhaseOverview): boolean =>
-    status === 'verified' || (name === MAIN && !!proof);
+  const final = job.phases.length > 0 ? wholeVerdict(job, state) : undefined;
+  const verdicts = verdictsOf(job, state);
+  const { heldOut } = state.proofs;
   // An approval, or commits that have left the branch, can come after the run.
-  const words = status === 'done' && job.phases.length > 0 ? doneWords(job, state) : {};
+  const ending = end && (status === 'done' ? withVerdict(job, state, end) : end);
   const stoppedShort = status === 'stopped' || status === 'crashed';
   return {
     name: job.name,
@@ -154,28 +152,31 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     kind: job.kind,
     title: job.title,
     status,
-    verified: status === 'done' && phases.some(isProven) && !phases.some(({ why }) => why) && !flawOf(finalProof),
+    verified: status === 'done' && verdicts.length > 0 && verdicts.every(({ result }) => result === 'verified'),
     pid: ['running', 'waiting', 'paused'].includes(status) ? run?.owner.pid : undefined,
     waitingUntil: status === 'waiting' ? state.wait?.until : undefined,
     updatedAt: state.lastEventAt,
-    ending: end && {
-      reason: end.reason,
-      message: end.message,
-      fix: end.fix,
-      questions: end.questions,
-      exitCode: end.exitCode,
-      ...words,
+    ending: ending && {
+      reason: ending.reason,
+      message: ending.message,
+      fix: ending.fix,
+      questions: ending.questions,
+      isUnverified: ending.isUnverified,
+      exitCode: exitCodeOf(ending),
     },
     tasks: { open: sum('open'), done: sum('done'), ...(sum('skipped') > 0 && { skipped: sum('skipped') }) },
     phases,
     questions: unansweredQuestions(job, state),
     decisions: state.dialogue.decisions,
     undos: state.ledger.undos,
-    shelves: state.ledger.shelves.filter(({ phase }) => state.phase(phase).end?.result !== 'verified'),
+    shelves: state.ledger.shelves.filter(
+      ({ phase }) => phases.find(({ name }) => name === phase)?.status !== 'verified',
+    ),
     changedPlan: changedPlanOf(job),
     outputs: outputs.filter(isFile),
-    finalProof: finalFlawOf(state) && finalProof,
-    holdout: state.holdout && { passed: state.holdout.passed, log: holdoutFilesOf(job).log },
+    finalProof: final && !isAccepted(final) ? state.proofs.of(FINAL).proof : undefined,
+    finalVerdict: final,
+    holdout: heldOut && { passed: heldOut.result === 'held', log: holdoutFilesOf(job).log },
     wouldGainFromWarm: wouldGainFromWarm(state) || undefined,
     planChecks: state.gates.get(PLAN_CHECKS),
     otherCommits: [...state.phases].flatMap(([name, { commits }]) =>
@@ -193,15 +194,11 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     ),
     manualChecks: job.manualChecks,
     warnings: [...state.warnings],
-    weakenedTests: [...state.phases].flatMap(([name, { weakened }]) =>
-      weakened.map((what) => (name === MAIN ? what : `${name}: ${what}`)),
-    ),
     editsPutBack: [...state.setAside.values()].map(({ path, turn, savedAs }) => ({
       path: displayPath(job.root, path),
       turn,
       savedAs,
     })),
-    userFiles: [...new Set([...state.gates.values()].flatMap(({ userFiles }) => userFiles))],
     runnerCommits: state.runnerCommits.map(({ commit, files, count }) => ({ ...commit, files, count })),
     heldBack: { files: held.flatMap(({ files }) => files), count: held.reduce((sum, { count }) => sum + count, 0) },
     exposed: [...state.exposed.values()].flatMap(({ files }) => files),
@@ -216,26 +213,22 @@ export function changedPlanOf({ root, source, phases }: Job): string | undefined
 }
 
 function phaseOverview(phase: Phase, state: JobState): PhaseOverview {
-  const { base, end, commits, spend, durationMs, proof, isAccepted } = state.phase(phase.name);
+  const { base, end, commits, spend, durationMs } = state.phase(phase.name);
   const tasks = readChecklist(phase.checklist);
   const gate = state.gates.get(phase.name);
-  // A gate that has turned red since proves nothing any more.
-  const standing =
-    isPhaseDone(phase, state) &&
-    (gate?.passed !== false || end?.isRed || !phase.recheck || state.run?.end?.reason === 'done');
-  const result = standing ? end : undefined;
+  const verdict = phaseVerdict(phase, state);
+  const isOptional = end?.result === 'skipped' && isPhaseDone(phase, state);
+  const { proof } = state.proofs.of(phase.name);
   const isParked = waitOf(phase, state) !== undefined || state.dialogue.blocking(phase.name).length > 0;
   return {
     name: phase.name,
     title: phase.title,
-    status:
-      result && isAccepted
-        ? 'approved'
-        : ((result?.result === 'parked' ? undefined : result?.result) ?? (base ? 'started' : 'pending')),
+    status: verdict?.result ?? (isOptional ? 'skipped' : base ? 'started' : 'pending'),
     isParked: isParked || undefined,
-    why: result?.why,
-    fix: result?.fix,
-    proof: result && proof,
+    why: verdict?.why,
+    fix: verdict?.fix,
+    // While the phase is open, its last proof is news only if it shows what is broken.
+    proof: verdict || proof?.breaksNothing?.result === 'failed' ? proof : undefined,
     tasks: countTasks(tasks),
     openTasks: openTasks(phase.passedBefore ? [] : tasks).map(({ text }) => text),
     work: state.ledger.done.filter((work) => work.phase === phase.name),
@@ -268,16 +261,16 @@ function roundOverview(round: Round, state: JobState): PhaseOverview {
 /** A job with neither phases nor rounds is shown as one part. */
 function mainOverview(job: Job, state: JobState): PhaseOverview {
   const { spend, durationMs, tasks, commits } = state.phase(MAIN);
-  const status = state.run?.end?.reason === 'done' ? 'done' : state.run ? 'started' : 'pending';
-  const proof = status === 'done' && traitsOf(job).loopsToGoal ? state.phase(MAIN).proof : undefined;
-  const flaw = flawOf(proof);
+  const isDone = state.run?.end?.reason === 'done';
+  const verdict = isDone ? wholeVerdict(job, state) : undefined;
+  const status = verdict?.result === 'approved' ? 'approved' : isDone ? 'done' : state.run ? 'started' : 'pending';
   return {
     name: MAIN,
     title: job.title,
     status,
-    why: flaw?.why,
-    fix: flaw?.fix,
-    proof,
+    why: verdict?.why,
+    fix: verdict?.fix,
+    proof: verdict && state.proofs.of(MAIN).proof,
     tasks: { ...tasks },
     openTasks: [],
     commits,
@@ -300,6 +293,6 @@ function statusOf({ run, wait, openTurns }: JobState, allDone: boolean): JobStat
 }
 
 /** For a list of jobs, where "done" must not hide that some of it is unproven. */
-export function listedStatus({ status, phases, finalProof }: Overview): JobStatus | 'unverified' {
-  return status === 'done' && (finalProof || phases.some(isUnverified)) ? 'unverified' : status;
+export function listedStatus({ status, ending }: Overview): JobStatus | 'unverified' {
+  return status === 'done' && ending?.isUnverified ? 'unverified' : status;
 }

@@ -1,13 +1,8 @@
 // Whether a phase is done, waits or is open, by its files and the journal.
-import { hashOf, listSome, plural } from '../system/text.js';
+import { hashOf } from '../system/text.js';
 import { countTasks, openTasks, readChecklist } from './checklist.js';
 import { readGateScript } from './gate-script.js';
-import type { Job, Phase } from './job.js';
-import type { Ending } from './journal/ending.js';
-import type { PhaseEnd } from './journal/events.js';
-import { FINAL } from './journal/events.js';
-import type { ProofClaim } from './journal/proof.js';
-import { flawOf } from './journal/proof.js';
+import type { Phase } from './job.js';
 import type { JobState } from './journal/state.js';
 
 export function gateHashOf(phase: Phase): string {
@@ -20,10 +15,15 @@ export function isAllOptional({ checklist }: Phase): boolean {
   return tasks.length > 0 && tasks.every(({ optional, done }) => optional && !done);
 }
 
-/** Its gate says nothing of the final tree. */
+/** Its gate says nothing of a later commit: it never passed, or a person has accepted that it no longer does. */
 export function isLeftOut(phase: Phase, state: JobState): boolean {
-  const { end } = state.phase(phase.name);
-  return isAllOptional(phase) || end?.result === 'skipped' || end?.isRed === true;
+  const { proof, isApproved } = state.proofs.of(phase.name);
+  return (
+    isAllOptional(phase) ||
+    state.phase(phase.name).end?.result === 'skipped' ||
+    (!!proof && proof.passes?.result !== 'held') ||
+    (!!isApproved && proof?.stillPasses?.result === 'failed')
+  );
 }
 
 /** A finished phase opens again when it gains a task, and an unverified one when its gate is rewritten. */
@@ -46,41 +46,4 @@ export function waitOf(phase: Phase, state: JobState): 'holding' | 'alone' | und
   const tasks = readChecklist(phase.checklist);
   if (openTasks(tasks).length > 0 || countTasks(tasks).open === 0) return undefined;
   return end.isRed ? 'holding' : 'alone';
-}
-
-/** The finished parts of a job that are neither proven nor approved. */
-export function unverifiedParts(
-  job: Job,
-  state: JobState,
-): (Pick<PhaseEnd, 'why' | 'fix' | 'hasSkips'> & { name: string })[] {
-  const phases = job.phases.flatMap((phase) => {
-    const { end, isAccepted } = state.phase(phase.name);
-    return end?.why && !isAccepted && isPhaseDone(phase, state) ? { ...end, name: phase.name } : [];
-  });
-  const final = finalFlawOf(state);
-  return final && phases.length === 0 ? [{ ...final, name: FINAL }] : phases;
-}
-
-export function finalFlawOf({ phases }: JobState): ProofClaim | undefined {
-  const final = phases.get(FINAL);
-  return final?.isAccepted ? undefined : flawOf(final?.proof);
-}
-
-/** How a plan ends when all its phases have. */
-export function doneWords(job: Job, state: JobState): Pick<Ending, 'message' | 'fix'> {
-  const total = plural(job.phases.filter((phase) => !isAllOptional(phase)).length, 'phase');
-  const unproven = unverifiedParts(job, state);
-  const approved = [...state.phases.values()].filter(({ isAccepted }) => isAccepted).length;
-  const fix = 'Look at that work yourself. `ralphss approve PHASE` records that you accept it.';
-  if (unproven[0]?.name === FINAL) return { message: `Done: ${total}, but the final tree is unverified.`, fix };
-  if (unproven.length > 0 && unproven.every(({ hasSkips }) => hasSkips))
-    return {
-      message: `Done, apart from what you skipped in ${listSome(unproven.map(({ name }) => name))}.`,
-      fix: undefined,
-    };
-  if (unproven.length > 0) return { message: `Done, with ${unproven.length} of ${total} unverified.`, fix };
-  return {
-    message: approved > 0 ? `Done: ${total}, with ${approved} approved by you.` : `Done: ${total}, verified.`,
-    fix: undefined,
-  };
 }

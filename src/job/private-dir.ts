@@ -49,8 +49,8 @@ export function privateDirsOf(
   return privateDirsAt(at(privateDirIn(repository), relative(commonDir, gitDir), relative(top, job.dir)));
 }
 
-/** Outside the project, where no tool finds the project's files by looking upwards. It lasts for one run. */
-export const sideDirOf = ({ dir }: { dir: string }): string => join(stateDir(), 'proofs', hashOf(dir).slice(0, 8));
+/** Outside the project, where no tool finds the project's files by looking upwards. */
+export const labDirOf = ({ dir }: { dir: string }): string => join(stateDir(), 'proofs', hashOf(dir).slice(0, 8));
 
 /** Outside the project too, since an agent must not come across it. */
 export function holdoutFilesOf(job: { dir: string; root: string }): { dir: string; path: string; log: string } {
@@ -75,7 +75,7 @@ export function discardPrivateFiles(job: { dir: string; root: string }): string[
       ? join(dirs.copies, `checkpoints-${Date.now()}.git`)
       : undefined;
   if (kept) fs.moveSync(dirs.store, kept);
-  for (const dir of [dirs.job, format1SealDir(job.dir), sideDirOf(job), holdoutFilesOf(job).dir]) fs.removeSync(dir);
+  for (const dir of [dirs.job, format1SealDir(job.dir), labDirOf(job), holdoutFilesOf(job).dir]) fs.removeSync(dir);
   if (!kept) return [];
   const look = shellCommand(['git', '--git-dir', kept, 'log', '--all', '--format=%h %cd', '--name-status']);
   return [

@@ -3,27 +3,47 @@ import { hasBranch } from '../system/git/branches.js';
 import { hasObject, isAncestor } from '../system/git/history.js';
 import { Repository } from '../system/git/repository.js';
 import type { Job } from './job.js';
-import type { PhaseEnd } from './journal/events.js';
+import { verdictsOf } from './job-verdict.js';
+import type { EventBody } from './journal/events.js';
+import { notRun } from './journal/proof.js';
 import { JobState } from './journal/state.js';
+import { isAccepted } from './verdict.js';
 
-/** How the verified or approved phases whose commits have left the branch must read now. */
-export async function goneEnds(job: Job, state: JobState): Promise<PhaseEnd[]> {
-  const proven = job.phases.flatMap(({ name }) => {
-    const { end, proof, commits, isAccepted } = state.phase(name);
-    const commit = proof?.commit ?? commits.at(-1)?.sha;
-    return end && (end.result === 'verified' || isAccepted) && commit ? { end, commit } : [];
+export type LateFinding = Extract<EventBody, { type: 'finding' }>;
+
+/** Of the job's own branch, or else of the checkout. */
+export async function tipOfJob(repository: Repository, state: JobState): Promise<{ branch?: string; tip?: string }> {
+  const own = state.branch?.name;
+  const branch = own && (await hasBranch(repository, own)) ? own : undefined;
+  return {
+    branch,
+    tip: await repository.find(['rev-parse', '--verify', '--quiet', branch ? `refs/heads/${branch}` : 'HEAD']),
+  };
+}
+
+export async function isBehind(repository: Repository, commit: string, tip: string | undefined): Promise<boolean> {
+  return !!tip && (await hasObject(repository, commit)) && isAncestor(repository, commit, tip);
+}
+
+/** A proof is of a commit, and says nothing of a branch that no longer has it. */
+export async function goneFindings(job: Job, state: JobState): Promise<LateFinding[]> {
+  const proven = verdictsOf(job, state).flatMap(({ name: phase, ...verdict }) => {
+    const { proof } = state.proofs.of(phase);
+    const commit = proof?.stillPasses?.commit ?? proof?.commit ?? state.phase(phase).commits.at(-1)?.sha;
+    const isPhase = job.phases.some(({ name }) => name === phase);
+    return isPhase && isAccepted(verdict) && commit && proof?.stillPasses?.result !== 'not-run'
+      ? { phase, commit }
+      : [];
   });
   const repository = proven.length > 0 && Repository.around(job.root);
   if (!repository) return [];
-  const own = state.branch?.name;
-  const branch = own && (await hasBranch(repository, own)) ? own : undefined;
-  const tip = await repository.find(['rev-parse', '--verify', '--quiet', branch ? `refs/heads/${branch}` : 'HEAD']);
-  const gone: PhaseEnd[] = [];
-  for (const { end, commit } of proven) {
-    if (tip && (await hasObject(repository, commit)) && (await isAncestor(repository, commit, tip))) continue;
+  const { branch, tip } = await tipOfJob(repository, state);
+  const gone: LateFinding[] = [];
+  for (const { phase, commit } of proven) {
+    if (await isBehind(repository, commit, tip)) continue;
     const why = `its commit, ${commit.slice(0, 7)}, is no longer on ${branch ?? 'this branch'}`;
     const fix = 'If it was rebased or squashed, `ralphss verify` proves it again.';
-    gone.push({ phase: end.phase, gateHash: end.gateHash, result: 'unverified', why, fix });
+    gone.push({ type: 'finding', phase, claim: 'stillPasses', finding: notRun(why, { fix }) });
   }
   return gone;
 }
@@ -31,6 +51,6 @@ export async function goneEnds(job: Job, state: JobState): Promise<PhaseEnd[]> {
 /** The job's state as git has it today, for those who only look. Nothing is written. */
 export async function stateToday(job: Job): Promise<JobState> {
   const state = JobState.read(job.dir);
-  for (const end of await goneEnds(job, state)) Object.assign(state.phase(end.phase), { end, isAccepted: false });
+  for (const finding of await goneFindings(job, state)) state.proofs.apply(finding);
   return state;
 }

@@ -3,13 +3,12 @@ import { agentChain } from '../agents/registry.js';
 import { parseClaim } from '../engine/turn/claim.js';
 import { startOrRemove } from '../job/control/remove.js';
 import { MAIN } from '../job/journal/events.js';
-import { flawOf } from '../job/journal/proof.js';
 import { placeOf } from '../job/load.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import type { Mode } from '../modes/mode.js';
-import { strictRefusal, verifyClaim } from '../modes/prompt/loop-check.js';
+import { doubtOf, strictRefusal, verifyClaim } from '../modes/prompt/loop-check.js';
 import { loopPrompt } from '../modes/prompt/prompt-loop.js';
-import { beginPhase } from '../proof/proof.js';
+import { beginPhase } from '../proof/prove-work.js';
 import { draftPromptJob } from '../scaffold/prompt-draft.js';
 import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';
@@ -69,7 +68,7 @@ export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
         prove: async () => verifyClaim(run),
         prompt: (facts) => loopPrompt(run.job, run.settings, { ...facts, workDir: run.workspace.dir }),
       });
-      isDoubted = flawOf(run.state.phase(MAIN).proof) !== undefined;
+      isDoubted = doubtOf(run) !== undefined;
       return (ending.reason === 'done' && strictRefusal(run)) || ending;
     },
   };

@@ -4,10 +4,12 @@ import type { Job } from '../job/job.js';
 import type { Ending } from '../job/journal/ending.js';
 import type { Part } from '../job/journal/events.js';
 import type { Settings } from '../job/settings/setting-table.js';
+import type { Lab } from '../proof/lab/lab.js';
 
 /** What a mode may ask of the run: turns, worktrees and more workers. */
 export interface ModeContext extends WorktreeContext {
   part: Part;
+  lab: Lab;
   /** One more worker in the same workspace, with variables and notes of its own. */
   anotherWorker(): this;
 }

@@ -1,11 +1,11 @@
 // What a gate is, and what its text tells.
 import { basename } from 'node:path';
+import { testCommands } from '../ecosystems/registry.js';
 import type { Script } from '../engine/turn/script.js';
-import { gateLine, isGeneralGate, parseGateScript } from '../job/gate-script.js';
+import { gateLine, parseGateScript, plainCommand } from '../job/gate-script.js';
 import type { Phase } from '../job/job.js';
-import { PLAN_CHECKS, SUITE } from '../job/journal/events.js';
+import { PLAN_CHECKS } from '../job/journal/events.js';
 import { readTextIfPresent } from '../system/files.js';
-import { testCommands } from '../system/project.js';
 import { hashOf } from '../system/text.js';
 
 export interface Gate {
@@ -14,6 +14,8 @@ export interface Gate {
   label: string;
   script: Script;
   checklist?: string;
+  /** Where it runs, relative to the job's folder. */
+  folder?: string;
 }
 
 export function gateOf({ name, gate, checklist }: Phase): Gate {
@@ -35,27 +37,40 @@ export function namesFile(gate: Gate, path: string): boolean {
   return commandsOf(gate).some((command) => command.includes(basename(path).replace(/\.rs$/, '')));
 }
 
+/** Whether it runs nothing but the project's general test command, which may pass with no work done. */
 export async function isGeneral({ job }: { job: { root: string } }, gate: Gate): Promise<boolean> {
-  return isGeneralGate(parseGateScript(textOf(gate)), await testCommands(job.root));
+  const general = (await testCommands(job.root)).map((command) => unitsOf(checksGate([command]))[0]);
+  return commandsOf(gate).length > 0 && commandsOf(gate).every((command) => general.includes(usualSpelling(command)));
 }
 
-/** The project's whole suite, if it has one that this gate does not run. */
-export async function suiteBeside(
-  { workspace }: { workspace: { dir: string } },
-  gate?: Gate,
-): Promise<Gate | undefined> {
-  const [command] = await testCommands(workspace.dir);
-  const isRun = (line: string): boolean => isGeneralGate({ code: [], commands: [line] }, [command ?? '']);
-  if (!command || (gate && commandsOf(gate).some(isRun))) return undefined;
-  return { ...checksGate([command]), name: SUITE, label: "The project's whole suite" };
+/** Whether scaffold chose it, for a phase whose plan states no check. A check that the plan states is never excused. */
+export const isProjectsOwn = (gate: Gate): boolean => /^# The plan states no check for this phase/m.test(textOf(gate));
+
+/** A gate with a `!` wants a command to fail. */
+export const wantsFailure = (gate: Gate): boolean => commandsOf(gate).some((command) => /(^|\s)! /.test(command));
+
+/** Such a gate would run the work tree's code wherever it is started. */
+export function findsProjectByPath(gate: Gate, top: string): boolean {
+  const text = textOf(gate);
+  return (
+    text.includes(`${top}/`) ||
+    text.includes(`cd ${top}`) ||
+    /^\s*cd (?!.*RALPHSS_WORKDIR).*(\$0|BASH_SOURCE)/m.test(text)
+  );
 }
 
+/** Only for test commands. To `test` or `grep`, a `-s` or a `-v` means something else. */
+export const usualSpelling = (command: string): string =>
+  /^(npm|pnpm|yarn|bun|python3?|pytest|uv|poetry|go|cargo|mvn|make) [^|]*$/.test(command)
+    ? plainCommand(command)
+    : command;
+
+/** The commands of a gate that can each be credited to another gate, or else the whole gate as one. */
 export function unitsOf(gate: Gate): string[] {
   const { units, code } = parseGateScript(textOf(gate));
   // A script that looks at where it is, or at which phase it is in, may mean something else in another.
   const placeBound = /\$0|BASH_SOURCE|RALPHSS_(PHASE|CHECKLIST)/;
   const body = code.filter((line) => !line.includes('RALPHSS_WORKDIR'));
-  return (
-    units ?? [`${body.some((line) => placeBound.test(line)) ? JSON.stringify(gate.script) : ''}${body.join('\n')}`]
-  );
+  const whole = `${body.some((line) => placeBound.test(line)) ? JSON.stringify(gate.script) : ''}${body.join('\n')}`;
+  return (units?.map(usualSpelling) ?? [whole]).map((unit) => (gate.folder ? `${gate.folder}: ${unit}` : unit));
 }

@@ -1,19 +1,49 @@
-// Tests that were failing before the job are not the agent's to fix, unless the plan says so.
+// What was failing before the job. It is known by name, and only from the project's own suite.
 
 import { basename, join } from 'node:path';
-import type { TestCounts } from '../job/journal/proof.js';
+import type { Job } from '../job/job.js';
 import { GUIDE_FILES } from '../job/layout.js';
 import { readTextIfPresent } from '../system/files.js';
-import { listSome, plural } from '../system/text.js';
-import type { GateContext } from './run-gate.js';
+import { cannotStart, idsThat, redSteps, type TestRun } from './lab/test-run.js';
+import type { ProofContext } from './subject.js';
+import { baselineOf, type SuitePart, suiteAt } from './suite.js';
 
 const ASKS_FOR_ALL = /\b(fix|repair)\w* .{0,30}\b(failing|broken|red) (tests?|suite)\b/i;
 
-/** Records them. False if there are none that can be left as they are. */
-export function noteOldFailures(
-  { job, recorder }: Pick<GateContext, 'job' | 'recorder'>,
-  counts: TestCounts | undefined,
-): boolean {
+/** Failed tests and errors, and the red steps of a split command. A command that only exits with 1 names nothing. */
+export function namedFailures(result: TestRun): string[] | undefined {
+  const steps = redSteps(result).map(({ command }) => `\`${command}\``);
+  if (result.timedOut || result.obstacle || (steps.length > 0 && result.steps.length === 1)) return undefined;
+  return [...idsThat('failed', result), ...result.errors, ...steps];
+}
+
+/** The names of what fails in that run, if all of it failed before the job too. */
+export async function onlyOldFailures(run: ProofContext, result: TestRun): Promise<string[] | undefined> {
+  const names = namedFailures(result);
+  if (!names?.length) return undefined;
+  const start = run.state.start?.head;
+  const old = new Set<string>();
+  for (const part of await suiteAt(run, start))
+    for (const name of namedFailures(await baselineOf(run, part, start)) ?? []) old.add(name);
+  return names.every((name) => old.has(name)) ? names : undefined;
+}
+
+/**
+ * Whether a run of the project's own test command, in which only old failures are left, can stand for a pass. A crash,
+ * code that does not load and a step that never ran hide other tests, so none of them is forgiven.
+ */
+export function isForgivable(job: Job, { project }: SuitePart, result: TestRun): boolean {
+  return (
+    result.errors.length === 0 &&
+    !result.steps.some(cannotStart) &&
+    !(project.mayHideSteps && result.steps.length === 1) &&
+    idsThat('passed', result).length > 0 &&
+    askedFor(job, idsThat('failed', result)).length === 0
+  );
+}
+
+/** Those of the failing tests that the plan names, and so wants fixed. */
+export function askedFor(job: Job, tests: readonly string[]): string[] {
   const plan = [join(job.dir, GUIDE_FILES.spec), ...job.phases.map(({ checklist }) => checklist)]
     .map(readTextIfPresent)
     .join('\n');
@@ -21,11 +51,5 @@ export function noteOldFailures(
   const planWords = words(plan);
   const isNamed = (test: string): boolean =>
     test.split(/::| [>›] /).some((part) => planWords.includes(words(basename(part))));
-  const tests = ASKS_FOR_ALL.test(plan) ? [] : [...new Set(counts?.failing)].filter((test) => !isNamed(test));
-  if (tests.length === 0) return false;
-  recorder.emit({ type: 'failing-before', tests });
-  recorder.report(
-    `${plural(tests.length, 'test')} failed before any work, and will not hold the job back: ${listSome(tests, 10)}.`,
-  );
-  return true;
+  return ASKS_FOR_ALL.test(plan) ? [...tests] : tests.filter(isNamed);
 }

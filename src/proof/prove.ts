@@ -1,163 +1,117 @@
-// The one proof: of a phase, the final tree, a prompt loop, a queue's task, a landing or a library loop.
+// Makes the experiments for one piece of work: a phase, the final tree, a prompt loop, a queue's task or a landing.
 
-import { basename, join, resolve } from 'node:path';
-import { filesWhere } from '../engine/evidence/checkpoints/checkpoint.js';
-import { isByProduct, isRebuildable } from '../engine/evidence/file-kinds.js';
 import type { Red } from '../engine/loop/goal.js';
-import { HELD, type Proof, type ProofClaim, type TestCounts } from '../job/journal/proof.js';
-import { statOf } from '../system/files.js';
-import { hasObject } from '../system/git/history.js';
-import { posixRelative } from '../system/paths.js';
-import { testCommands } from '../system/project.js';
-import { clip, listSome, plural } from '../system/text.js';
-import { Claims, ENDED_EARLY, notRun, type Subject, unlessUntestable } from './claims.js';
-import { commandsOf, type Gate, gateKey, suiteBeside } from './gate.js';
-import type { GateContext } from './run-gate.js';
-import { creditGate, runGate } from './run-gate.js';
-import { isLent } from './side/checkout.js';
-import { unlessBug } from './side/experiment.js';
-import { ranNoTest } from './test-counts.js';
+import { type Finding, failed, held, notRun, type Proof, waived } from '../job/journal/proof.js';
+import { clip } from '../system/text.js';
+import { breaksNothing, runBeforeWork } from './experiments/breaks-nothing.js';
+import { firstToTry, needsWork, runWithoutWork } from './experiments/needs-work.js';
+import { type Passing, passes } from './experiments/passes.js';
+import { findsProjectByPath, isGeneral } from './gate.js';
+import { countsOf, isGreen } from './lab/test-run.js';
+import { howItFailed, redOf } from './red.js';
+import { type ProofContext, type Subject, workBetween } from './subject.js';
 import { isDocument } from './test-files.js';
-import { filesEndedEarly } from './test-reports.js';
-import { readWork, type Work } from './work.js';
+import { NO_WORK, type Work } from './work.js';
+import { runInWorkTree } from './work-tree.js';
 
-export interface ProofRequest {
-  gate: Gate;
-  purpose: 'phase' | 'final';
-  /** Where the work began. Missing before the first commit. */
-  base?: string;
+export interface ProofRequest extends Omit<Subject, 'work'> {
   /** What the gate is without the work. With `green` the work must only be there, and with `any` not even that. */
   expect: 'red' | 'green' | 'any';
-  /** Only the commit is in question, so the user's uncommitted files must not turn the gate red. */
-  isOfCommit?: boolean;
-  /** With `isOfCommit`, in place of HEAD. */
-  commit?: string;
+  /** The gate may need a task that no turn may do, so the other experiments are made even if it is red. */
+  mayBeRed?: boolean;
+  /** Whether a turn changed a file, for where git cannot tell. */
+  hasChanged?: boolean;
 }
 
 export interface Proven {
   proof: Proof;
-  /** How the tests have become easier to pass. */
-  weakened: string[];
+  /** The builder has to repair it. */
+  red?: Red;
 }
 
-const dropped = (why: string): ProofClaim => ({ result: 'dropped', why });
+const PATH_FIX = 'Have the gate find the project by $RALPHSS_WORKDIR, and run `ralphss verify`.';
 
-/** Red when the gate is. Otherwise the verdict on HEAD, which may still say that the work is unverified. */
-export async function prove(run: GateContext, request: ProofRequest): Promise<Red | Proven> {
-  const { gate, purpose, base, expect } = request;
-  const { workspace, settings, state } = run;
-  const before = state.countsBefore(gate.name, gateKey(gate));
-  const commit = request.commit ?? (await workspace.current()).head;
-  const work = await workSince(run, base, gate, commit);
-  const suite = await suiteBeside(run, gate);
-  const subject: Subject | undefined =
-    work && settings.proof === 'full' ? { gate, suite, base, commit, work, extras: await extrasOf(run) } : undefined;
-  const claims = subject && new Claims(run, subject);
+/** Why the lab cannot be used, as the finding of each experiment that needs it. */
+function whyNoLab(
+  { settings, workspace }: ProofContext,
+  { gate }: Pick<Subject, 'gate'>,
+  work: Work | undefined,
+): Finding | undefined {
+  if (settings.proof === 'gate') return waived('--proof gate leaves it out');
+  if (!work) return waived('git has no commit to compare with');
+  return findsProjectByPath(gate, workspace.top)
+    ? notRun('the gate finds the project by a path of its own', { fix: PATH_FIX })
+    : undefined;
+}
 
-  // All three experiments are due, so a run in the work tree would be a fourth.
-  const isBusy = subject && expect === 'red' && subject.work.oldTests.size > 0 && subject.extras.others.length > 0;
-  const aside = isBusy || request.isOfCommit ? await claims?.onCommit().catch(unlessBug) : undefined;
-  if (aside?.passed) creditGate(run, gate, { ...aside, purpose, userFiles: [] });
-  const red = aside?.passed ? undefined : await runGate(run, gate, purpose);
-  if (red) return red;
-  const counts = state.gates.get(gate.name)?.counts;
-  const known = { base, commit, counts, testFiles: work?.tests.slice(0, 100) ?? [] };
-  if (!subject || !claims) {
-    const left = dropped(
-      settings.proof === 'gate' ? '--proof gate leaves it out' : 'git has no commit to compare with',
-    );
-    const proof: Proof = { ...known, level: 'gate', passes: HELD, needsWork: left, keepsTests: left };
-    return { proof, weakened: weakeningIn(work, before, counts) };
+async function passesInWorkTree(
+  run: ProofContext,
+  { gate, purpose }: Pick<Subject, 'gate' | 'purpose'>,
+): Promise<Passing> {
+  const onCommit = await runInWorkTree(run, gate, { purpose });
+  const { log } = onCommit;
+  return isGreen(onCommit)
+    ? { onCommit, finding: held('the gate exits 0 in the work tree', { log }) }
+    : { onCommit, finding: failed(`its gate ${howItFailed(run, onCommit)}`, { log }), red: redOf(run, gate, onCommit) };
+}
+
+/** Only the first experiment, for a gate that is asked again on a later commit. */
+export async function checkGate(run: ProofContext, request: Omit<Subject, 'work'>): Promise<Passing> {
+  if (whyNoLab(run, request, run.workspace.repository && NO_WORK)) return passesInWorkTree(run, request);
+  const passing = await passes(run, { ...request, work: NO_WORK });
+  return passing === 'again' ? checkGate(run, request) : passing;
+}
+
+export async function prove(run: ProofContext, request: ProofRequest): Promise<Proven> {
+  const { gate, base, commit, expect } = request;
+  const work = await workBetween(run, request);
+  const known = { base, commit, testFiles: work?.tests.slice(0, 100) ?? [] };
+  const noLab = whyNoLab(run, request, work);
+  if (noLab || !work) {
+    const { finding, red, onCommit } = await passesInWorkTree(run, request);
+    const hasChanged = work && run.settings.commit ? work.sources.length + work.tests.length > 0 : request.hasChanged;
+    const isIdle = expect !== 'any' && hasChanged === false && (await isGeneral(run, gate));
+    const idle = failed("its only check is the project's test command, and nothing changed", {
+      fix: 'Give it a check of its own, and run again.',
+    });
+    const proof: Proof = {
+      ...known,
+      level: 'gate',
+      counts: countsOf(onCommit),
+      passes: finding,
+      breaksNothing: noLab,
+      needsWork: isIdle ? idle : noLab,
+    };
+    return { proof, red };
   }
 
-  // The gate may have rewritten what it checks.
-  subject.extras = await extrasOf(run);
-  const unrun = expect === 'any' ? undefined : whyNotRun(run, gate, subject.work, before);
-  const passes = unrun ?? (await unlessUntestable(() => claims.passes()));
-  const ifPassing = (test: () => Promise<ProofClaim>): Promise<ProofClaim> | ProofClaim =>
-    passes.result === 'held' ? unlessUntestable(test) : { result: 'untested', why: 'the commit must pass first' };
-  const keepsTests = await ifPassing(() => claims.keepsTests());
-  const isEmpty = subject.work.sources.every(isDocument) && subject.work.tests.length === 0;
-  const needsWork =
-    expect === 'any' || (expect === 'green' && !isEmpty)
-      ? dropped('the gate is expected to stay green')
-      : await ifPassing(() => claims.needsWork(counts));
-  const proof: Proof = { ...known, level: 'full', passes, needsWork, keepsTests };
-  if (keepsTests.files)
+  const subject: Subject = { ...request, work };
+  const isEmpty = work.sources.every(isDocument) && work.tests.length === 0;
+  const mustBeRed = expect === 'red' || (expect === 'green' && isEmpty);
+  // The old code runs first, so that builds go forward and the user's services are left as the new code wants them.
+  await runBeforeWork(run, base);
+  if (mustBeRed && work.sources.length > 0) await runWithoutWork(run, subject, await firstToTry(run, subject));
+
+  const passing = await passes(run, subject);
+  if (passing === 'again') return prove(run, request);
+  const { onCommit, finding } = passing;
+  const proof: Proof = { ...known, level: 'full', counts: countsOf(onCommit), passes: finding };
+  const unmade = notRun('the gate must pass first');
+  const goesOn = finding.result === 'held' || (!!passing.red && (!!request.mayBeRed || !!finding.request));
+  const breaking = goesOn ? await breaksNothing(run, subject, onCommit) : { finding: unmade };
+  proof.breaksNothing = breaking.finding;
+  proof.needsWork = !mustBeRed
+    ? waived('the gate is expected to stay green')
+    : finding.result === 'held'
+      ? await needsWork(run, subject, onCommit)
+      : unmade;
+  const changedTests = breaking.finding.files ?? [];
+  if (changedTests.length > 0)
     proof.testDiff = clip(
-      (await workspace.repository?.diff(`${base}..${commit}`, [], keepsTests.files.slice(0, 50))) ?? '',
+      (await run.workspace.repository?.diff(`${base}..${commit}`, [], changedTests.slice(0, 50))) ?? '',
       20_000,
     );
-  return { proof, weakened: weakeningIn(work, claims.oldCounts ?? before, counts) };
-}
-
-/** An exit code of 0 is no pass if the tests did not run to their end. `before` is what the same commands counted earlier. */
-function whyNotRun(run: GateContext, gate: Gate, work: Work, before: TestCounts | undefined): ProofClaim | undefined {
-  const { counts, log = '' } = run.state.gates.get(gate.name) ?? {};
-  if (ranNoTest(counts)) return notRun('its gate ran no test');
-  if (before && !counts && work.changedSetUp.length === 0) return notRun(ENDED_EARLY);
-  const files = filesEndedEarly(join(run.job.dir, log), run.workspace.top, work.tests);
-  return files.length > 0 ? notRun(`${listSome(files)} ended before any of its tests had run`) : undefined;
-}
-
-/** Nothing where git cannot tell. */
-export async function workSince(
-  run: GateContext,
-  base: string | undefined,
-  gate: Gate | undefined,
-  commit?: string,
-): Promise<Work | undefined> {
-  const { workspace, job, settings } = run;
-  const checkpoint = await workspace.current();
-  const { repository } = workspace;
-  if (!repository || (base && !(await hasObject(repository, base)))) return undefined;
-  const folder = posixRelative(workspace.top, workspace.dir);
-  const plan = job.source && resolve(workspace.dir, job.source.path);
-  return readWork(repository, {
-    base,
-    commit: commit ?? checkpoint.head,
-    deleted: filesWhere(checkpoint, ({ owner, now }) => owner === 'agent' && !now).map(([path]) => path),
-    folder,
-    commands: [...(gate ? commandsOf(gate) : []), ...(await testCommands(workspace.dir))],
-    patterns: settings.tests,
-    isNoWork: (path) => workspace.scope.excludes(path) || join(workspace.top, path) === plan,
-  });
-}
-
-async function extrasOf({ workspace, state }: GateContext): Promise<Subject['extras']> {
-  // Not the one that ended the turn, which does not ask git for files that it was told to overlook.
-  const checkpoint = await workspace.checkpoint();
-  const isFromTurn = (path: string): boolean => {
-    const time = Number(statOf(join(workspace.top, path))?.mtimeMs);
-    return state.turnTimes.some(({ from, to }) => from <= time && time <= to + 1);
-  };
-  const extras = filesWhere(
-    checkpoint,
-    (file, path) =>
-      !workspace.scope.excludes(path) &&
-      !isLent(workspace.top, path, file) &&
-      !(isByProduct(path) && !file.base && file.owner !== 'agent'),
-  );
-  const isAgents = ([path, { owner, base, isHidden }]: (typeof extras)[number]): boolean =>
-    (owner === 'agent' && (!!base || !isRebuildable(workspace.top, path))) ||
-    (!!isHidden && isFromTurn(path)) ||
-    (owner === 'by-product' && !!base);
-  return {
-    agents: extras.filter(isAgents).map(([path]) => path),
-    others: extras.filter((extra) => !isAgents(extra)).map(([path]) => path),
-  };
-}
-
-export function weakeningIn(work: Work | undefined, before?: TestCounts, now?: TestCounts): string[] {
-  const total = ({ passed, failed, skipped }: TestCounts): number => passed + failed + skipped;
-  const [fewer, skips] = before && now ? [total(before) - total(now), now.skipped - before.skipped] : [0, 0];
-  const names = new Set(work?.addedTests.map((path) => basename(path)));
-  const where = work?.oldTests.size ? ` (changed: ${listSome([...work.oldTests.keys()])})` : '';
-  return [
-    ...(work?.changedSetUp ?? []).map((path) => `the test command changed (${path})`),
-    // One that has only moved is no loss.
-    ...(work?.deletedTests ?? []).filter((path) => !names.has(basename(path))).map((path) => `${path} was deleted`),
-    ...(fewer > 0 ? [`${plural(fewer, 'test')} fewer than before${where}`] : []),
-    ...(skips > 0 ? [`${plural(skips, 'test')} newly skipped${where}`] : []),
-  ];
+  if (!(await run.lab.hasEndedOn(run, commit)))
+    await run.lab.run(run, { gate, commit, isFresh: true, occasion: { what: 'last of all, on the new code' } });
+  return { proof, red: breaking.red ?? passing.red };
 }

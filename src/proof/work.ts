@@ -4,8 +4,7 @@ import { type Change, changesBetween, type Entry, isBlob, readBlobs } from '../s
 import type { Repository } from '../system/git/repository.js';
 import { hasTestsInside, isDocument, TestFiles, type TestGuess } from './test-files.js';
 
-/** Files to lay over a commit: one of git's, a text, or nothing for one that is taken away. */
-export type Overlay = Map<string, Entry | string | undefined>;
+type Overlay = Map<string, Entry | string | undefined>;
 
 export interface Work {
   /** Changed, and not only in their tests. */
@@ -15,6 +14,8 @@ export interface Work {
   newTests: Overlay;
   /** The base's tests, for the commit. Empty when no old test can have been affected. */
   oldTests: Overlay;
+  /** Old tests in which a line was changed or removed, and not only added. */
+  rewrittenTests: string[];
   addedTests: string[];
   deletedTests: string[];
   /** Old files that decide which tests run, and were changed. */
@@ -24,25 +25,36 @@ export interface Work {
 export interface WorkRequest extends Omit<TestGuess, 'manifests'> {
   base?: string;
   commit?: string;
-  /** Files that the agent has deleted without committing that. */
-  deleted: readonly string[];
   /** Such as the plan itself, whose boxes an agent may tick. */
   isNoWork(path: string): boolean;
+}
+
+const noWork = (): Work => ({
+  sources: [],
+  tests: [],
+  newTests: new Map(),
+  oldTests: new Map(),
+  rewrittenTests: [],
+  addedTests: [],
+  deletedTests: [],
+  changedSetUp: [],
+});
+
+export const NO_WORK: Work = noWork();
+
+function keepsEveryLine(before: string, after: string): boolean {
+  const lines = after.split('\n').values();
+  return before.split('\n').every((wanted) => {
+    for (let line = lines.next(); !line.done; line = lines.next()) if (line.value === wanted) return true;
+    return wanted === '';
+  });
 }
 
 export async function readWork(repository: Repository, request: WorkRequest): Promise<Work> {
   const { base, commit, folder, commands, isNoWork } = request;
   const changes = (await changesBetween(repository, base, commit)).filter(({ path }) => !isNoWork(path));
-  const work: Work = {
-    sources: [],
-    tests: [],
-    newTests: new Map(),
-    oldTests: new Map(),
-    addedTests: [],
-    deletedTests: [],
-    changedSetUp: [],
-  };
-  if (changes.length + request.deleted.length === 0) return work;
+  const work = noWork();
+  if (changes.length === 0) return work;
   const manifests = [base, commit].flatMap((id) => (id ? `${id}:${posix.join(folder, 'package.json')}` : []));
   const files = new TestFiles({
     ...request,
@@ -52,12 +64,14 @@ export async function readWork(repository: Repository, request: WorkRequest): Pr
     isBlob(from) && isBlob(to) && !files.isTest(path) && !!files.graftFor(path);
   const blobs = await readBlobs(
     repository,
-    changes.filter(isMixed).flatMap(({ from, to }) => [from?.id ?? '', to?.id ?? '']),
+    changes
+      .filter((change) => isMixed(change) || (isBlob(change.from) && isBlob(change.to) && files.isTest(change.path)))
+      .flatMap(({ from, to }) => [from?.id ?? '', to?.id ?? '']),
   );
 
-  work.deletedTests.push(...request.deleted.filter((path) => files.isTest(path)));
   for (const change of changes) {
     const { path, from, to } = change;
+    const [before = '', after = ''] = [from, to].map((entry) => blobs.get(entry?.id ?? '')?.toString());
     if (files.isTest(path)) {
       work.tests.push(path);
       work.newTests.set(path, to);
@@ -66,14 +80,18 @@ export async function readWork(repository: Repository, request: WorkRequest): Pr
       if (from && files.isSetUp(path)) work.changedSetUp.push(path);
       const isNamed = commands.some((command) => command.includes(posix.relative(folder, path)));
       if (from || (base && files.isSetUp(path) && !isNamed)) work.oldTests.set(path, from);
+      const isRewritten = from ? !to || !keepsEveryLine(before, after) : work.oldTests.has(path);
+      if (isRewritten) work.rewrittenTests.push(path);
       continue;
     }
     const graft = isMixed(change) && files.graftFor(path);
-    const [before = '', after = ''] = [from, to].map((entry) => blobs.get(entry?.id ?? '')?.toString());
     const [withNew, withOld] = graft ? [graft(before, after), graft(after, before)] : [before, after];
     if (withNew !== before) work.newTests.set(path, withNew);
-    if (withOld !== after) work.oldTests.set(path, withOld);
-    if (withOld !== after && !hasTestsInside(path)) work.changedSetUp.push(path);
+    const isRewritten = !keepsEveryLine(withOld, after);
+    // Lines that are added to a build file register new tests. Lines that are added inside a test can disarm it.
+    if (isRewritten || (withOld !== after && hasTestsInside(path))) work.oldTests.set(path, withOld);
+    if (isRewritten) work.rewrittenTests.push(path);
+    if (isRewritten && !hasTestsInside(path)) work.changedSetUp.push(path);
     if (withNew !== before || withOld !== after) work.tests.push(path);
     if (!graft || withNew.trim() !== after.trim()) work.sources.push(path);
   }

@@ -16,13 +16,13 @@ import { DISCUSSION_FILES, journalFile } from '../job/layout.js';
 import { holdJobFiles } from '../job/seal/job-files.js';
 import { protectedBy } from '../job/seal/protect.js';
 import type { Settings } from '../job/settings/setting-table.js';
-import { planChecksOf } from '../modes/plan/final-check.js';
+import { planChecksOf } from '../modes/plan/final-tree.js';
 import { readStories } from '../modes/prompt/prompt-loop.js';
 import { cannotFail } from '../plan/commands.js';
 import { checksGate, gateOf } from '../proof/gate.js';
-import { gateEnvironment } from '../proof/gate-environment.js';
 import type { Finding } from '../proof/gate-syntax.js';
 import { checkSyntax } from '../proof/gate-syntax.js';
+import { environmentIn } from '../proof/lab/run-commands.js';
 import { isDirectory, isFile, NEVER_WALKED } from '../system/files.js';
 import { inDependencyOrder } from '../system/order.js';
 import { ancestors, displayPath, treeTop } from '../system/paths.js';
@@ -179,7 +179,7 @@ export async function tryGates(job: Job, settings: Settings, signal: AbortSignal
   const findings: Finding[] = [];
   for (const gate of checks.length > 0 ? [...gates, checksGate(checks)] : gates) {
     const env = {
-      ...gateEnvironment(job.root),
+      ...environmentIn(job.root, { top: job.root, original: job.root }),
       ...variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist }),
     };
     const restoreJob = holdJobFiles(job, [journalFile(job.dir)]);

@@ -18,7 +18,7 @@ import { isAllOptional, isPhaseDone, waitOf } from '../job/phase-standing.js';
 import { unansweredQuestions } from '../job/questions.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import { templatesFor } from '../job/templates.js';
-import { planChecksOf } from '../modes/plan/final-check.js';
+import { planChecksOf } from '../modes/plan/final-tree.js';
 import { phasePrompt, usualCap } from '../modes/plan/phase-goal.js';
 import { phasesOf } from '../modes/plan/schedule.js';
 import { nextRoundPrompt } from '../modes/talk/discussion.js';

@@ -14,24 +14,27 @@ import { acceptEdits } from '../engine/turn/put-back.js';
 import { askForFreshContext, queuedMessages } from '../job/control/inbox.js';
 import { Lock } from '../job/control/lock.js';
 import type { Job, JobPlace } from '../job/job.js';
+import { withVerdict } from '../job/job-verdict.js';
 import { type Ending, endingOf, exitCodeOf } from '../job/journal/ending.js';
 import type { Part } from '../job/journal/events.js';
-import { type EventSink, MESSAGE_STEP } from '../job/journal/events.js';
+import { type EventSink, FINAL, MESSAGE_STEP } from '../job/journal/events.js';
 import { Recorder } from '../job/journal/recorder.js';
 import type { BudgetUse, JobState } from '../job/journal/state.js';
 import { traitsOf } from '../job/kinds.js';
 import { loadJob } from '../job/load.js';
 import { listedStatus, type Overview, overviewOf } from '../job/overview.js';
-import { privateDirsOf, sideDirOf } from '../job/private-dir.js';
+import { privateDirsOf } from '../job/private-dir.js';
 import { Seals } from '../job/seal/seals.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { layered } from '../job/settings/settings.js';
-import { stateToday } from '../job/standing.js';
+import { isBehind, stateToday, tipOfJob } from '../job/standing.js';
 import type { Mode, ModeContext } from '../modes/mode.js';
-import { checksHashOf } from '../modes/plan/final-check.js';
+import { checksHashOf } from '../modes/plan/final-tree.js';
+import { recheckFinished } from '../modes/plan/verify.js';
 import { strictRefusal, verifyAgain } from '../modes/prompt/loop-check.js';
 import { setRoundsAside } from '../modes/talk/discussion.js';
-import { requireHoldout } from '../proof/holdout.js';
+import { requireHoldout } from '../proof/experiments/held-out.js';
+import type { Lab } from '../proof/lab/lab.js';
 import { type Clock, systemClock } from '../system/clock.js';
 import { versionObstacle } from '../system/git/health.js';
 import { Repository } from '../system/git/repository.js';
@@ -104,6 +107,8 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   const listeners: EventSink[] = [(event) => options.onEvent?.(event), (event) => notifier.hear(event)];
   let recorder: Recorder | undefined;
   let workspaces: Workspaces | undefined;
+  let lab: Lab | undefined;
+  let isSettled = false;
   options.signal?.addEventListener('abort', forwardAbort);
   try {
     const { count: orphans, wasAtWork } = await lock.endOrphans();
@@ -145,10 +150,15 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       clock,
       signal,
     });
-    const mode = options.mode ?? { ...modeOf(run.job), ...(options.onlyRecovery && { agents: () => [] }) };
+    lab = run.lab;
     const hasErrand = options.mode || options.holdout || options.acceptEdits || options.fromRound !== undefined;
     const finished = hasErrand ? undefined : await finishedBefore(run);
-    if (finished) return { ...finished, alreadyDone: true };
+    if (finished && finished !== 'moved') return { ...finished, alreadyDone: true };
+    const mode = options.mode ?? {
+      ...modeOf(run.job),
+      ...((options.onlyRecovery || finished) && { agents: () => [] }),
+      ...(finished && { run: recheckFinished }),
+    };
     if (mode.access === 'work') {
       refuse(await versionObstacle());
       await lock.addTree(treeOf(run));
@@ -177,9 +187,11 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       if (beforeCrash) await copyDiscarded(run, beforeCrash, 'Since the crash during a gate or a hook');
       if (options.onlyRecovery) return { reason: 'stopped', message: 'The last run was killed.' };
       if (mode.access === 'read-only') return work(run);
-      return withPullRequest(run, await onJobBranch(run, (there) => watchingGit(there, work)), options.reportOf);
+      const worked = await onJobBranch(run, (there) => watchingGit(there, work));
+      return withPullRequest(run, withVerdict(run.job, run.state, worked), options.reportOf);
     });
     const exitCode = exitCodeOf(ending);
+    isSettled = ending.reason === 'done' && exitCode === 0;
     run.recorder.emit({ type: 'run-end', ...ending, exitCode, checksHash: checksHashOf(run.job, run.settings) });
     await notifier.delivered();
     // The seal of an open turn is needed to settle it, and so is one whose end the journal could not take.
@@ -188,7 +200,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   } finally {
     options.signal?.removeEventListener('abort', forwardAbort);
     await workspaces?.close();
-    await fs.remove(sideDirOf(place)).catch(() => {});
+    await lab?.close(place, isSettled).catch(() => {});
     recorder?.close();
     lock.release();
   }
@@ -227,12 +239,13 @@ async function answerOnly(run: LoopContext, wasDone: boolean): Promise<Ending> {
   return ending ?? { reason: 'answered', message: 'Your message has had its turn.' };
 }
 
-/** The last outcome, if nothing has changed since that would give a run something to do. */
+/** The last outcome, if nothing has changed since that would give a run something to do, or `moved` if only the branch has. */
 async function finishedBefore({
   job,
   state: recorded,
   settings,
-}: Run): Promise<Omit<Outcome, 'alreadyDone'> | undefined> {
+  workspace: { repository },
+}: Run): Promise<Omit<Outcome, 'alreadyDone'> | 'moved' | undefined> {
   if (recorded.run?.end?.reason !== 'done') return undefined;
   const state = await stateToday(job);
   const overview = overviewOf(job, state);
@@ -240,10 +253,15 @@ async function finishedBefore({
   const hasMoreToDo =
     traitsOf(job).takesTasks ||
     state.run?.end?.checksHash !== checksHashOf(job, settings) ||
-    (settings.pr && state.pullRequest === undefined) ||
+    (settings.pr && (state.pullRequest === undefined || state.run?.end?.exitCode !== ending?.exitCode)) ||
     (traitsOf(job).writes && queuedMessages(job.dir).length > 0) ||
     (settings.strict && listedStatus(overview) === 'unverified');
   if (status !== 'done' || !ending || hasMoreToDo) return undefined;
+  const proven = state.proofs.of(FINAL).proof?.commit ?? state.proofs.judgedCommit;
+  if (proven && repository && job.phases.length > 0) {
+    const { branch, tip } = await tipOfJob(repository, state);
+    if (tip !== proven && branch === state.branch?.name && (await isBehind(repository, proven, tip))) return 'moved';
+  }
   const isUnreviewed = settings.review && job.phases.some(({ name }) => state.phase(name).reviews.length === 0);
   const fix = isUnreviewed
     ? '--review reads a phase as it ends, so it has not read those that had ended before.'

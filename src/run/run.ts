@@ -22,6 +22,7 @@ import { inlineAgentIn, namesAgent, resolveSettings } from '../job/settings/sett
 import type { Render } from '../job/templates.js';
 import { templatesFor } from '../job/templates.js';
 import type { ModeContext } from '../modes/mode.js';
+import { Lab } from '../proof/lab/lab.js';
 import type { Clock } from '../system/clock.js';
 import { readTextIfPresent } from '../system/files.js';
 
@@ -47,6 +48,7 @@ interface Shared {
   jobText?: string;
   roster?: Roster;
   steering?: Steering;
+  lab?: Lab;
 }
 
 /** One process working on a job, as one of its workers sees it. The layers below each ask for their own part of it. */
@@ -63,6 +65,7 @@ export class Run implements ModeContext {
   readonly render: Render;
   readonly roster: Roster;
   readonly steering: Steering;
+  readonly lab: Lab;
   variables: Variables = {};
   readonly notes = new Map<string, Guidance>();
 
@@ -82,6 +85,8 @@ export class Run implements ModeContext {
     this.roster = shared.roster;
     shared.steering ??= new Steering(this);
     this.steering = shared.steering;
+    shared.lab ??= new Lab(parts.workspaces.checkout);
+    this.lab = shared.lab;
     workspace.scope.protect = () => shared.settings.protect;
   }
 

@@ -12,7 +12,7 @@ const PROOF_FLAGS = ['verify', 'setup', 'tests', 'proof', 'gate-timeout', 'sandb
 export function verification(job: Job, given: WrittenSettings = {}): { mode: Mode; flags: WrittenSettings } | string {
   const state = JobState.read(job.dir);
   const open = job.phases.find((phase) => !isPhaseDone(phase, state));
-  if (open || (job.phases.length === 0 && !state.phase(MAIN).proof))
+  if (open || (job.phases.length === 0 && !state.proofs.of(MAIN).proof))
     return `${job.name} has no proof to repeat: ${open ? `${open.name} is not finished. Run the job first` : 'it has no check that has passed'}.`;
   // What shaped the proof holds again. A branch, a pull request or a notice of the last run does not.
   const earlier = Object.entries(state.run?.flags ?? {}).filter(([key]) => PROOF_FLAGS.includes(key));

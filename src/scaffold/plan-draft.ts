@@ -1,6 +1,8 @@
 import { join, relative } from 'node:path';
 import fs from 'fs-extra';
 import { agentChain, agentNames } from '../agents/registry.js';
+import { findVirtualenv } from '../ecosystems/python.js';
+import { detectToolchains } from '../ecosystems/registry.js';
 import type { ChecklistTask } from '../job/checklist.js';
 import { taskLine, withoutBoxes } from '../job/checklist.js';
 import { GUIDE_FILES, JOB_FILE, PHASE_FILES, PHASES_DIR } from '../job/layout.js';
@@ -13,7 +15,6 @@ import { withoutPastedData } from '../plan/pasted-data.js';
 import { needsPerson } from '../plan/person.js';
 import type { Plan, PlanPhase, PlanTask } from '../plan/plan.js';
 import { shellCommand } from '../system/process/shell.js';
-import { detectToolchains, findVirtualenv } from '../system/project.js';
 import { listSome } from '../system/text.js';
 import { type Draft, type DraftFile, jobDirFor, jobFileData, runScript, sourceRecord } from './draft.js';
 import { jobName } from './name.js';

@@ -126,8 +126,10 @@ export function verifyWorkflow(parts: WorkflowParts): string {
     env: { JOB: job.name, BRANCH: plain(branch) },
     jobs: {
       verify: {
-        // A stranger's pull request comes from a fork.
-        if: expression('github.event.pull_request.head.repo.full_name == github.repository'),
+        // GitHub shows a job that it skips as skipped, and one whose steps it skips as green. A stranger's branch is in a fork.
+        if: expression(
+          `github.event.pull_request.head.repo.full_name == github.repository && github.head_ref == '${branch.replaceAll("'", "''")}'`,
+        ),
         'runs-on': runsOn.length === 1 ? runsOn[0] : runsOn,
         steps: [
           ...opening(parts),
@@ -136,8 +138,8 @@ export function verifyWorkflow(parts: WorkflowParts): string {
           { name: 'Switch', run: 'git switch --detach "refs/heads/$BRANCH"' },
           ...(setup.length > 0 ? [prepare] : []),
           { name: 'Verify', run: `ralphss verify "$JOB" ${plain(shellCommand(flags))}`.trim() },
-          { ...SUMMARY, if: expression('always() && github.head_ref == env.BRANCH') },
-        ].map((step) => ({ if: expression('github.head_ref == env.BRANCH'), ...step })),
+          SUMMARY,
+        ],
       },
     },
   });

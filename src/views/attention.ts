@@ -1,5 +1,4 @@
 import { FINAL, MAIN } from '../job/journal/events.js';
-import { flawOf } from '../job/journal/proof.js';
 import { isFinished, isUnverified, type Overview } from '../job/overview.js';
 import { describeQuestion } from '../job/questions.js';
 import { shellQuote } from '../system/process/shell.js';
@@ -25,15 +24,17 @@ export function attentionFor(overview: Overview): Attention[] {
     const phase = phases.find(({ name }) => item.startsWith(`${name}: `))?.name;
     return `${item} See ${own('diff', phase && `--phase ${shellQuote(phase)}`)}.`;
   };
-  const unverified = [...phases.filter(isUnverified), { name: FINAL, ...flawOf(overview.finalProof) }].flatMap(
-    ({ name, why, fix }) => {
-      if (!why || name === MAIN) return why ? diffOf(`${why}. ${fix ?? ''}`.trim()) : [];
-      const undo = phases.find((phase) => phase.name === name)?.commits.length
-        ? `, or take it back with ${own('undo', `--phase ${shellQuote(name)} --note "WHY"`)}`
-        : '';
-      return `${name}: ${why}. ${fix ? `${fix} ` : ''}Accept it with ${own(`approve ${shellQuote(name)}`)}${undo}.`;
-    },
-  );
+  const unverified = [
+    ...phases.filter(isUnverified),
+    { name: FINAL, ...(overview.finalProof && overview.finalVerdict) },
+  ].flatMap(({ name, why, fix }) => {
+    if (!why) return [];
+    if (name === MAIN) return `${diffOf(`${why}. ${fix ?? ''}`.trim())} Accept it with ${own(`approve ${MAIN}`)}.`;
+    const undo = phases.find((phase) => phase.name === name)?.commits.length
+      ? `, or take it back with ${own('undo', `--phase ${shellQuote(name)} --note "WHY"`)}`
+      : '';
+    return `${name}: ${why}. ${fix ? `${fix} ` : ''}Accept it with ${own(`approve ${shellQuote(name)}`)}${undo}.`;
+  });
   const edits = editsPutBack.map(
     ({ path, turn, savedAs }) =>
       `${path} (turn ${turn}; ${savedAs ? `the edit is saved as ${savedAs}` : 'it had been deleted'}). If that was you: ${own('run', '--accept-edits')}`,
@@ -51,7 +52,6 @@ export function attentionFor(overview: Overview): Attention[] {
       items: exposedLines(overview.exposed).map((line) => `${line}. \`git log --stat\` shows the commits.`),
     },
     { heading: 'Unverified', items: unverified },
-    { heading: 'Tests were weakened', items: overview.weakenedTests.map((item) => diffOf(`${item}.`)) },
     {
       heading: 'Ticked, but struck out or marked as skipped',
       items: phases.flatMap(({ name, skippedTasks = [] }) => skippedTasks.map((task) => diffOf(`${name}: ${task}.`))),
@@ -98,7 +98,7 @@ export function attentionFor(overview: Overview): Attention[] {
 }
 
 /** What a person should know, and need not act on. */
-export function notesFor({ decisions, runnerCommits, userFiles }: Overview): Attention[] {
+export function notesFor({ decisions, runnerCommits }: Overview): Attention[] {
   return filled([
     {
       heading: 'What the agent decided',
@@ -107,10 +107,6 @@ export function notesFor({ decisions, runnerCommits, userFiles }: Overview): Att
     {
       heading: 'What ralphss committed for the agent',
       items: runnerCommits.map((commit) => `${commit.sha.slice(0, 7)}: ${filesLine(commit)}`),
-    },
-    {
-      heading: 'Your uncommitted files, which the gates saw too',
-      items: userFiles.length > 0 ? [listSome(userFiles, 20)] : [],
     },
   ]);
 }

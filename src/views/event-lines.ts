@@ -1,15 +1,15 @@
 import { sep } from 'node:path';
 import { withoutStatusBlock } from '../engine/turn/status-block.js';
 import { type EventOf, FINAL, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS, SUITE } from '../job/journal/events.js';
-import { flawOf } from '../job/journal/proof.js';
 import { shownUsage } from '../job/journal/usage.js';
 import { describeQuestion } from '../job/questions.js';
+import { isVerified } from '../job/verdict.js';
 import { formatCommit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { clip, formatDuration, formatTime, lastLines, listSome, oneLine, plural } from '../system/text.js';
 import { formatUse } from './figures.js';
 import { exposedLines, filesLine, heldBackLines } from './held-back.js';
-import { receiptOf } from './receipt.js';
+import { findingLine, receiptOf } from './receipt.js';
 import { indented, type Line } from './style.js';
 import { turnTitle } from './turn-title.js';
 
@@ -26,8 +26,8 @@ const ORDER_LINES = {
 };
 
 function gateName({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string {
-  if (purpose === 'baseline') return 'Tests before any work';
-  if (gate === SUITE) return 'Final check: the whole suite';
+  if (purpose === 'baseline') return 'The whole suite before the work';
+  if (gate === SUITE) return purpose === 'final' ? 'Final check: the whole suite' : 'The whole suite';
   if (purpose === 'phase') return gate === PLAN_CHECKS ? '--verify' : `Gate of ${gate}`;
   return `Final check: ${gate === PLAN_CHECKS ? "the plan's checks" : `gate of ${gate}`}`;
 }
@@ -98,20 +98,21 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
     case 'experiment':
       return [
         {
-          text: `  The gate ${event.what}: ${event.passed ? 'green' : 'red'} (${formatDuration(event.durationMs)})`,
+          text: `  ${event.label} ${event.what}: ${event.passed ? 'green' : 'red'} (${formatDuration(event.durationMs)})`,
           tone: 'dim',
         },
       ];
     case 'proof':
       // The final tree has a proof for each gate, and only a flaw is news.
-      if (event.phase === FINAL && !flawOf(event.proof)) return [];
+      if (event.phase === FINAL && isVerified(event.proof)) return [];
+      // A red gate has spoken for itself.
+      if (event.isRed && event.proof.passes?.result === 'failed') return [];
       return receiptOf(event.proof).map((line) => ({ text: `  ${line}`, tone: /^[✗?]/.test(line) ? 'warn' : 'dim' }));
-    case 'holdout':
-      return [
-        event.passed
-          ? { text: '✓ The held-out tests pass', tone: 'good' }
-          : { text: '✗ The held-out tests fail', tone: 'bad' },
-      ];
+    case 'finding': {
+      const isHeld = event.finding.result === 'held';
+      const text = `${findingLine(event.claim, event.finding)}${event.phase === FINAL ? '' : ` (${event.phase})`}`;
+      return isHeld && event.claim === 'stillPasses' ? [] : [{ text, tone: isHeld ? 'good' : 'bad' }];
+    }
     case 'approved':
       return [{ text: `${event.phase} is approved.` }];
     case 'phase-end':
@@ -138,8 +139,6 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       }));
     case 'edits-accepted':
       return event.paths.map((path) => ({ text: `Accepted the edit to ${displayPath(root, path)}.` }));
-    case 'tests-weakened':
-      return event.findings.map((finding) => ({ text: `! Tests weakened: ${finding}`, tone: 'warn' }));
     case 'branch':
       return [{ text: `Working on the branch ${event.name}.`, tone: 'dim' }];
     case 'worktree':

@@ -1,43 +1,34 @@
-import { CLAIM_NAMES, type ClaimName, formatCounts, type Proof, type ProofClaim } from '../job/journal/proof.js';
+import type { ClaimName, Finding, Proof } from '../job/journal/proof.js';
+import { findingsOf } from '../job/verdict.js';
 import { listSome } from '../system/text.js';
 
 const CLAIMS: Record<ClaimName, string> = {
   passes: 'Passes',
+  breaksNothing: 'Breaks nothing',
   needsWork: 'Needs the work',
-  keepsTests: 'Keeps the old tests',
+  stillPasses: 'Still passes',
+  heldOut: 'Held-out tests',
 };
-const MARKS: Record<ProofClaim['result'], string> = { held: '✓', failed: '✗', untested: '?', dropped: '–' };
-const EVIDENCE: Record<ClaimName, string> = {
-  passes: "the gate is green on the commit's own files",
-  needsWork: 'the gate is red without it',
-  keepsTests: 'they pass on the new code',
-};
+
+export function findingLine(claim: ClaimName, { result, why, isWaived }: Finding): string {
+  if (result === 'not-run') return `${isWaived ? '–' : '?'} ${CLAIMS[claim]}: not run, since ${why}`;
+  return `${result === 'held' ? '✓' : '✗'} ${CLAIMS[claim]}: ${why}`;
+}
 
 /** A proof in a few lines, the same in every view. */
 export function receiptOf(proof: Proof | undefined): string[] {
   if (!proof) return [];
-  const { level, commit, counts, testFiles } = proof;
-  const head = [commit ? `Commit ${commit.slice(0, 7)}` : 'No commit', counts && `tests: ${formatCounts(counts)}`]
-    .filter(Boolean)
-    .join(' · ');
-  if (level === 'gate')
-    return [
-      head,
-      '✓ Passes: the gate is green in the work tree',
-      `– Gate only, with no experiment: ${proof.needsWork.why}`,
-    ];
-  const evidence = (name: ClaimName): string =>
-    name === 'keepsTests' && !proof.keepsTests.log ? 'none was changed' : EVIDENCE[name];
+  const { commit, testFiles } = proof;
   return [
-    head,
-    ...CLAIM_NAMES.map((name) => `${MARKS[proof[name].result]} ${CLAIMS[name]}: ${proof[name].why ?? evidence(name)}`),
+    commit ? `Commit ${commit.slice(0, 7)}` : 'No commit',
+    ...findingsOf(proof).map(([claim, finding]) => findingLine(claim, finding)),
     ...(testFiles.length > 0 ? [`Taken for tests: ${listSome(testFiles)}`] : []),
   ];
 }
 
-/** On one line, where all holds. */
+/** On one line, where every claim held with nothing to add. */
 export function shortReceiptOf(proof: Proof | undefined): string | undefined {
-  if (proof?.level !== 'full' || !CLAIM_NAMES.every((name) => proof[name].result === 'held' && !proof[name].why))
-    return undefined;
-  return [receiptOf(proof)[0], ...CLAIM_NAMES.map((name) => `✓ ${CLAIMS[name]}`)].join(' ');
+  const findings = findingsOf(proof);
+  if (proof?.passes?.tests || !findings.every(([, { result }]) => result === 'held')) return undefined;
+  return [receiptOf(proof)[0], ...findings.map(([claim]) => `✓ ${CLAIMS[claim]}`)].join(' ');
 }

@@ -6,7 +6,7 @@ import { parseEnv } from 'node:util';
 import { SECRET_PATTERN, secretsIn } from '../../engine/evidence/commits/secrets.js';
 import type { JobEvent } from '../../job/journal/events.js';
 import { worktreeDir } from '../../job/layout.js';
-import { upgradeEvent } from '../../job/migrate/event.js';
+import { eventUpgrader } from '../../job/migrate/event.js';
 import { readTextIfPresent } from '../../system/files.js';
 import { stateDir, treeTop } from '../../system/paths.js';
 
@@ -81,6 +81,7 @@ export class Portable {
 
   journalIn(text: string): JobEvent[] {
     const local = (_: string, value: unknown): unknown => (typeof value === 'string' ? this.incoming(value) : value);
-    return text.split('\n').flatMap((line) => (line ? upgradeEvent(JSON.parse(line, local)) : []));
+    const upgrade = eventUpgrader();
+    return text.split('\n').flatMap((line) => (line ? upgrade(JSON.parse(line, local)) : []));
   }
 }

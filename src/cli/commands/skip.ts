@@ -1,5 +1,5 @@
-import { UNSKIP } from '../../job/control/requests.js';
 import { loadJob } from '../../job/load.js';
+import { UNSKIP } from '../../job/verdict.js';
 import { skipWork } from '../../run/changes/ask.js';
 import { print } from '../../views/style.js';
 import type { Handler } from '../context.js';

@@ -84,36 +84,46 @@ export interface ScriptContext extends Pick<Environment, 'environment'> {
 
 export interface ScriptRequest
   extends Pick<FinishedStep, 'label' | 'owner'>,
-    Pick<ProcessOptions, 'env' | 'launcher' | 'timeoutMs' | 'onOutput'> {
+    Pick<ProcessOptions, 'launcher' | 'timeoutMs' | 'onOutput'> {
   script: Script;
-  cwd?: string;
 }
 
-export interface ScriptRun {
-  result: ScriptResult;
+export interface Watched<Result> {
+  result: Result;
   before: Checkpoint;
   after: Checkpoint;
   history: History;
 }
 
 /** Runs a script between two checkpoints, confined and under the gate's time limit unless the request says otherwise. */
-export async function runInWorkspace(
+export function runInWorkspace(
   run: ScriptContext,
   { script, label, owner, ...options }: ScriptRequest,
-): Promise<ScriptRun> {
-  const { workspace, recorder } = run;
-  const before = await workspace.current();
-  const restoreJob = holdJobFiles(run.job);
-  return workspace.during(owner, async () => {
-    const result = await runScript(script, {
-      cwd: workspace.dir,
+): Promise<Watched<ScriptResult>> {
+  return watchingWorkspace(run, { label, owner }, () =>
+    runScript(script, {
+      cwd: run.workspace.dir,
       launcher: launcherFor(run),
       signal: run.signal,
       timeoutMs: run.settings.gateTimeout,
       onSpawn: (child) => run.lock.recordChild(child),
+      env: run.environment({}),
       ...options,
-      env: options.env ?? run.environment({}),
-    });
+    }),
+  );
+}
+
+/** Does something that may write to the workspace, and then puts back what it destroyed. */
+export async function watchingWorkspace<Result>(
+  run: ScriptContext,
+  { label, owner }: Pick<FinishedStep, 'label' | 'owner'>,
+  work: () => Promise<Result>,
+): Promise<Watched<Result>> {
+  const { workspace, recorder } = run;
+  const before = await workspace.current();
+  const restoreJob = holdJobFiles(run.job);
+  return workspace.during(owner, async () => {
+    const result = await work();
     recorder.restoreJournal();
     const hasDeletedJob = restoreJob();
     if (hasDeletedJob)
@@ -128,6 +138,9 @@ export async function runInWorkspace(
   });
 }
 
-export function describeFailure({ timedOut, exitCode }: ScriptResult, timeoutMs: number): string {
+export function describeFailure(
+  { timedOut, exitCode }: Pick<ScriptResult, 'timedOut' | 'exitCode'>,
+  timeoutMs: number,
+): string {
   return timedOut ? `timed out after ${formatDuration(timeoutMs)}` : `failed with exit code ${exitCode ?? 'none'}`;
 }

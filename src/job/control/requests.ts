@@ -7,6 +7,7 @@ import type { JobState } from '../journal/state.js';
 import type { QuestionContext } from '../questions.js';
 import { recordParkedTasks } from '../questions.js';
 import type { Seals } from '../seal/seals.js';
+import { judge } from '../verdict.js';
 import type { JobRequest } from './inbox.js';
 import { queuedRequests, removeRequest } from './inbox.js';
 
@@ -71,7 +72,6 @@ function skip(
 }
 
 export function skippedPhase(phase: string): PhaseEnd {
-  return { phase, result: 'skipped', hasSkips: true, why: 'you skipped it', fix: UNSKIP };
+  const { why, fix } = judge({ skips: 'all' });
+  return { phase, result: 'skipped', hasSkips: true, why, fix };
 }
-
-export const UNSKIP = 'To have it done after all, change `[>]` to `[ ]` in its fix_plan.md.';

@@ -37,9 +37,14 @@ export interface Ending {
   questions?: number[];
   /** The work's own ending, when it was done and only handing it over failed. */
   workDone?: string;
+  /** The work is finished, but not all of it is verified or approved. */
+  isUnverified?: boolean;
 }
 
-export function exitCodeOf({ reason, signal }: Ending): number {
+const UNVERIFIED = 4;
+
+export function exitCodeOf({ reason, signal, isUnverified }: Ending): number {
+  if (isUnverified && EXIT_CODES[reason] === 0) return UNVERIFIED;
   return EXIT_CODES[reason] + (signal ? constants.signals[signal] : 0);
 }
 

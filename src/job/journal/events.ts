@@ -1,4 +1,4 @@
-// The journal's format. Readers skip what they do not know, and `upgradeEvent` converts what older formats wrote.
+// The journal's format. Readers skip what they do not know, and `migrate/event.ts` converts what older formats wrote.
 
 import type { Commit } from '../../system/git/history.js';
 import type { ProcessId } from '../../system/process/process-table.js';
@@ -7,7 +7,7 @@ import type { Message, Order } from '../control/inbox.js';
 import type { JobKind } from '../kinds.js';
 import type { WrittenSettings } from '../settings/setting-table.js';
 import type { Ending } from './ending.js';
-import type { Proof, TestCounts } from './proof.js';
+import type { ClaimName, Finding, Proof, TestCounts } from './proof.js';
 import type { Question } from './question.js';
 import type { Usage } from './usage.js';
 
@@ -159,12 +159,8 @@ export interface GateEnd {
   log: string;
   tail: string;
   counts?: TestCounts;
-  /** The same for gates with the same commands. */
-  key?: string;
-  /** It was not run, since its commands had just passed, or timed out, on the same tree. */
+  /** It was not run, since its commands had just run on the same files. */
   reused?: boolean;
-  /** Uncommitted files of the user's that were in the tree. */
-  userFiles: string[];
 }
 
 export interface SetAsideEdit {
@@ -214,7 +210,7 @@ export interface PhaseEnd {
   hasSkips?: boolean;
   /** Its gate is red, as it may be while a task is parked or skipped. */
   isRed?: boolean;
-  /** Why it is unverified. */
+  /** The verdict's reason, when the phase ended. */
   why?: string;
   fix?: string;
   /** Hash of the gate's code. */
@@ -278,14 +274,17 @@ export type EventBody =
   | ({ type: 'turn-start' } & TurnStart)
   | ({ type: 'turn-end' } & TurnEnd)
   | (AgentEvent & { turn: number; worker: number })
-  /** A run of a gate in the side checkout. */
-  | ({ type: 'experiment'; what: string } & Pick<GateEnd, 'gate' | 'passed' | 'durationMs' | 'counts' | 'log'>)
-  /** `asks` is what the next turn is asked for. */
-  | { type: 'proof'; phase: string; proof: Proof; asks: string[] }
-  | { type: 'failing-before'; tests: string[] }
-  /** The side checkout needs that command before a gate. */
-  | { type: 'side-build'; command: string }
-  | { type: 'holdout'; passed: boolean; commit?: string }
+  /** A run of a command whose result is not a gate's standing one. `what` tells of its files, as in "without the work". */
+  | ({ type: 'experiment'; label: string; what: string } & Pick<
+      GateEnd,
+      'gate' | 'passed' | 'durationMs' | 'counts' | 'log'
+    >)
+  /** `asks` is what the next turn is asked for, once. With `isRed` the builder goes on until it is repaired. */
+  | { type: 'proof'; phase: string; proof: Proof; asks: string[]; isRed?: true }
+  /** Of an experiment that was made after the phase's proof. */
+  | { type: 'finding'; phase: string; claim: ClaimName; finding: Finding }
+  /** The lab needs those commands before a gate. */
+  | { type: 'lab-prepared'; commands: string[] }
   /** A person accepts the phase as it last ended. */
   | { type: 'approved'; phase: string }
   | { type: 'gate-start'; gate: string; purpose: GateEnd['purpose'] }
@@ -340,7 +339,6 @@ export type EventBody =
   | { type: 'task-end'; task: string; version: string; fault?: string; reason?: Ending['reason'] }
   | { type: 'edits-put-back'; turn: number; edits: SetAsideEdit[] }
   | { type: 'edits-accepted'; paths: string[] }
-  | { type: 'tests-weakened'; phase: string; findings: string[] }
   | { type: 'wait'; until: string; cause: FailureKind | 'delay'; message: string }
   | Notice;
 

@@ -3,7 +3,7 @@ import fs from 'fs-extra';
 import { unlessMissing, writeAtomic } from '../../system/files.js';
 import { LineSplitter } from '../../system/process/streams.js';
 import { journalFile } from '../layout.js';
-import { type StoredEvent, upgradeEvent } from '../migrate/event.js';
+import { eventUpgrader, type StoredEvent } from '../migrate/event.js';
 import type { EventSink, JobEvent } from './events.js';
 
 /** Most of a journal. */
@@ -27,7 +27,7 @@ export class JournalReader {
   constructor(
     private readonly jobDir: string,
     private readonly onEvent: EventSink,
-    { skipsChatter = false, upgrade = upgradeEvent } = {},
+    { skipsChatter = false, upgrade = eventUpgrader() } = {},
   ) {
     this.lines = new LineSplitter((line) => {
       // A torn line must not take the place of the last whole one.
@@ -43,14 +43,14 @@ export class JournalReader {
       if (event.type === 'turn-end') this.usages.delete(event.turn);
       this.run = event.run;
       this.chatter = undefined;
-      onEvent(upgrade(event));
+      for (const upgraded of upgrade(event)) onEvent(upgraded);
     }, 2 ** 26);
   }
 
   private handOverChatter(): void {
     for (const line of [...this.usages.values(), this.chatter ?? '']) {
       const event = parseEvent(line);
-      if (event) this.onEvent(upgradeEvent(event));
+      if (event) this.onEvent(event);
     }
     this.usages.clear();
     this.chatter = undefined;

@@ -1,49 +1,57 @@
-// The verdict on a piece of work, as the journal keeps it and every view prints it.
+// What the experiments found of a piece of work, as the journal keeps it. `job/verdict.ts` says what that amounts to.
 
 export interface TestCounts {
   passed: number;
   failed: number;
   skipped: number;
-  /** The names of the failed tests, as far as the runner printed them. */
+  /** The ids of the first failed tests. */
   failing: string[];
 }
 
-export const CLAIM_NAMES = ['passes', 'needsWork', 'keepsTests'] as const;
+/** In the order of a receipt. */
+export const CLAIM_NAMES = ['passes', 'breaksNothing', 'needsWork', 'stillPasses', 'heldOut'] as const;
 export type ClaimName = (typeof CLAIM_NAMES)[number];
 
-export interface ProofClaim {
-  result: 'held' | 'failed' | 'untested' | 'dropped';
-  /** For one that did not hold. */
-  why?: string;
+/** What an agent can be asked to do about a finding, once. Each is a template of `guidance/`. */
+export type Request =
+  'commit-missing' | 'declare-packages' | 'run-tests' | 'add-test' | 'restore-tests' | 'old-failures' | 'holdout';
+
+export interface Finding {
+  result: 'held' | 'failed' | 'not-run';
+  /** What was seen, or why the experiment was not run. */
+  why: string;
+  /** The experiment does not apply to this work, so the work can be verified without it. */
+  isWaived?: boolean;
+  /** What a person can do about it. */
   fix?: string;
-  /** The files that it is about. */
+  /** The ids of the first tests that it is about. */
+  tests?: string[];
   files?: string[];
-  /** What an agent can be asked to do about it: a template of `guidance/`. */
-  request?: 'commit-missing' | 'run-tests' | 'add-test' | 'restore-tests';
+  request?: Request;
   /** The experiment's output, relative to the job directory. */
   log?: string;
+  /** The commit that it is about, where that is a later one than the proof's. */
+  commit?: string;
 }
 
-export interface Proof extends Record<ClaimName, ProofClaim> {
-  /** With `gate`, all that is known is that the gate was green in the work tree. */
+export interface Proof extends Partial<Record<ClaimName, Finding>> {
+  /** With `gate`, only the gate was run, and in the work tree. */
   level: 'full' | 'gate';
   base?: string;
   commit?: string;
+  /** Of the gate. */
   counts?: TestCounts;
   /** The changed files that were taken for tests or their set-up. */
   testFiles: string[];
-  /** Where old tests fail: what was done to them, and the agent's reason. */
+  /** Where old tests were changed and that is a flaw: what was done to them, and the agent's reason. */
   testDiff?: string;
   agentsReason?: string;
 }
 
-export const HELD: ProofClaim = { result: 'held' };
-
-/** The first claim that keeps the work from being verified. */
-export function flawOf(proof: Proof | undefined): ProofClaim | undefined {
-  const claims = CLAIM_NAMES.flatMap((name) => proof?.[name] ?? []);
-  return claims.find(({ result }) => result === 'failed') ?? claims.find(({ result }) => result === 'untested');
-}
+export const held = (why: string, more?: Partial<Finding>): Finding => ({ result: 'held', why, ...more });
+export const failed = (why: string, more?: Partial<Finding>): Finding => ({ result: 'failed', why, ...more });
+export const notRun = (why: string, more?: Partial<Finding>): Finding => ({ result: 'not-run', why, ...more });
+export const waived = (why: string): Finding => notRun(why, { isWaived: true });
 
 export const formatCounts = ({ passed, failed, skipped }: TestCounts): string =>
   [`${passed} passed`, failed > 0 && `${failed} failed`, skipped > 0 && `${skipped} skipped`]

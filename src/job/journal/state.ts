@@ -8,7 +8,6 @@ import { Dialogue } from './dialogue.js';
 import type { Allowance, Move, Part, Undo } from './events.js';
 import {
   type EventOf,
-  FINAL,
   type GateEnd,
   type JobEvent,
   MAIN,
@@ -21,20 +20,13 @@ import {
 } from './events.js';
 import { JournalReader } from './journal.js';
 import { Memory } from './memory.js';
-import type { Proof, TestCounts } from './proof.js';
-import { flawOf } from './proof.js';
+import { Proofs } from './proofs.js';
 import { TaskLedger } from './task-ledger.js';
 import { addTurn, NO_SPEND, type Spend, totalTokens, type Usage } from './usage.js';
 
 export interface PhaseState {
   /** The tree when the phase first began. */
   base?: { head?: string };
-  proof?: Proof;
-  /** What its proof has asked of a turn, and is about to. Nothing is asked twice. */
-  asked: string[];
-  asking?: string[];
-  /** By a person, though it is unverified. */
-  isAccepted?: boolean;
   end?: PhaseEnd;
   tasks: TaskCounts;
   /** Whether any of its turns changed a file. */
@@ -42,7 +34,6 @@ export interface PhaseState {
   commits: Commit[];
   spend: Spend;
   durationMs: number;
-  weakened: string[];
   /** The findings of each review. */
   reviews: string[][];
   /** By a review, with no change since. */
@@ -79,6 +70,9 @@ export class JobState {
   readonly dialogue = new Dialogue();
   readonly ledger = new TaskLedger();
   readonly memory = new Memory();
+  readonly proofs = new Proofs();
+  /** How the run before this one ended. */
+  previousEnding?: EventOf<'run-end'>;
   /** The user has changed the job since its last run, which therefore proves nothing of the final tree. */
   isReopened = false;
   lastUpdateId?: string;
@@ -87,6 +81,8 @@ export class JobState {
   /** How the work ended, if it was finished and has been neither taken up again nor found broken. */
   workDone?: { message: string; checksHash?: string };
   firstRunId?: string;
+  /** Where the job's first phase began. */
+  start?: { head?: string };
   branch?: EventOf<'branch'>;
   pullRequest?: string;
   /** The worktrees that exist. */
@@ -99,14 +95,6 @@ export class JobState {
   gateCount = 0;
   stepCount = 0;
   experimentCount = 0;
-  /** Tests that failed before the job, and are not its to fix. */
-  failingBefore: string[] = [];
-  sideBuild?: string;
-  /** The last commit whose proof held. */
-  provenCommit?: string;
-  holdout?: EventOf<'holdout'>;
-  /** By `GateEnd.key`: the counts of the runs that were green, or came before any work. */
-  private readonly counts = new Map<string, { gate: string; counts: TestCounts }[]>();
   /** Those that are not over, by worktree. */
   readonly rebases = new Map<string, EventOf<'rebase'>>();
   /** A queue's tasks that have ended. */
@@ -116,7 +104,6 @@ export class JobState {
   lastTurn?: TurnEnd;
   /** The last thing that an agent said, even if a later turn said nothing. */
   lastWords = '';
-  baseline?: GateEnd;
   /** A gate or a hook has begun and not ended. */
   isInScript = false;
   /** When each turn began and ended, in milliseconds. */
@@ -174,9 +161,7 @@ export class JobState {
       commits: [],
       spend: NO_SPEND,
       durationMs: 0,
-      weakened: [],
       reviews: [],
-      asked: [],
     };
     this.phases.set(name, fresh);
     return fresh;
@@ -185,19 +170,6 @@ export class JobState {
   /** Of those that have landed, where phases have worktrees. */
   get lastCommit(): Commit | undefined {
     return [...this.phases].flatMap(([name, { commits }]) => (this.worktrees.has(name) ? [] : commits)).at(-1);
-  }
-
-  /** What those commands counted before that gate ran them. */
-  countsBefore(gate: string, key: string): TestCounts | undefined {
-    return this.counts
-      .get(key)
-      ?.filter((run) => run.gate !== gate)
-      .at(-1)?.counts;
-  }
-
-  /** Where the job's first phase began. */
-  get startCommit(): string | undefined {
-    return [...this.phases.values()].find(({ base }) => base)?.base?.head;
   }
 
   hasMade(sha: string): boolean {
@@ -214,9 +186,11 @@ export class JobState {
     this.dialogue.apply(event);
     this.ledger.apply(event);
     this.memory.apply(event);
+    this.proofs.apply(event);
     switch (event.type) {
       case 'run-start':
         this.firstRunId ??= event.run;
+        this.previousEnding = this.run?.end;
         this.firstStarted ??= event.time;
         this.run = {
           id: event.run,
@@ -243,36 +217,15 @@ export class JobState {
         this.wait = undefined;
         break;
       case 'phase-start':
-        // The final check is of the tree that the last phase leaves.
-        if (event.phase !== FINAL && this.phases.has(FINAL))
-          Object.assign(this.phase(FINAL), { base: undefined, proof: undefined });
+        this.start ??= { head: event.head };
         this.phase(event.phase).base ??= { head: event.head };
         this.phase(event.phase).end = undefined;
         break;
       case 'phase-end':
-        Object.assign(this.phase(event.phase), { end: event, isAccepted: false });
-        break;
-      case 'approved':
-        this.phase(event.phase).isAccepted = true;
-        this.provenCommit =
-          this.phase(event.phase).proof?.commit === this.lastCommit?.sha ? this.lastCommit?.sha : this.provenCommit;
-        break;
-      case 'proof':
-        Object.assign(this.phase(event.phase), { proof: event.proof, asking: [...event.asks] });
-        if (!flawOf(event.proof)) this.provenCommit = event.proof.commit;
+        this.phase(event.phase).end = event;
         break;
       case 'experiment':
         this.experimentCount++;
-        break;
-      case 'failing-before':
-        this.failingBefore = event.tests;
-        break;
-      case 'side-build':
-        this.sideBuild = event.command;
-        break;
-      case 'holdout':
-        this.holdout = event;
-        if (!event.passed) this.phase(FINAL).asking = ['holdout'];
         break;
       case 'tasks':
         this.phase(event.phase).tasks = { open: event.open, done: event.done };
@@ -304,12 +257,7 @@ export class JobState {
         break;
       case 'gate-end':
         this.isInScript = false;
-        if (event.key && event.counts && (event.passed || event.purpose === 'baseline')) {
-          const gate = event.purpose === 'baseline' ? '' : event.gate;
-          this.counts.set(event.key, [...(this.counts.get(event.key) ?? []), { gate, counts: event.counts }]);
-        }
-        if (event.purpose === 'baseline') this.baseline = event;
-        else this.gates.set(event.gate, event);
+        if (event.purpose !== 'baseline') this.gates.set(event.gate, event);
         if (event.purpose === 'phase') this.phase(event.gate).durationMs += event.durationMs;
         break;
       case 'commit':
@@ -382,9 +330,6 @@ export class JobState {
       case 'edits-accepted':
         for (const path of event.paths) this.setAside.delete(path);
         break;
-      case 'tests-weakened':
-        this.phase(event.phase).weakened = event.findings;
-        break;
       case 'notice':
         if (event.apiKey) this.billedKeys.add(event.apiKey);
         if (event.lasting) this.warnings.add(event.message);
@@ -395,11 +340,8 @@ export class JobState {
     }
   }
 
-  /** Withdraws a phase's proof, and with it that of the final tree. */
   private reopen(name: string): void {
-    const withdrawn = { end: undefined, proof: undefined, isAccepted: false, isApproved: false };
-    Object.assign(this.phase(name), { ...withdrawn, asked: [], asking: undefined, reviews: [] });
-    if (this.phases.has(FINAL)) Object.assign(this.phase(FINAL), { ...withdrawn, base: undefined });
+    Object.assign(this.phase(name), { end: undefined, isApproved: false, reviews: [] });
     this.gates.delete(name);
     this.isReopened = true;
   }
@@ -418,8 +360,7 @@ export class JobState {
     const phase = this.phase(name);
     this.dropCommits({ dropped: commits.map(({ sha }) => sha) });
     if (isWhole) Object.assign(phase, { base: undefined, changed: false });
-    Object.assign(phase, { lastTurn: undefined, weakened: [] });
-    [this.lastTurn, this.provenCommit] = [undefined, undefined];
+    [this.lastTurn, phase.lastTurn] = [undefined, undefined];
   }
 
   private land({ phase: name, commits, replaced }: EventOf<'landed'>): void {
@@ -445,7 +386,6 @@ export class JobState {
   private endTurn(turn: TurnEnd): void {
     const phase = this.phase(turn.phase);
     if (turn.changed > 0) phase.isApproved = false;
-    if (!turn.failure && !turn.step) phase.asked.push(...(phase.asking?.splice(0) ?? []));
     phase.changed ||= turn.changed > 0;
     this.dropCommits(turn);
     this.addCommits(turn);

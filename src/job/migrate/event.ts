@@ -1,4 +1,5 @@
 import type { JobEvent } from '../journal/events.js';
+import { proofUpgrader } from './proof.js';
 
 /** A line of a journal, with the fields that only earlier formats wrote. */
 export type StoredEvent = JobEvent & {
@@ -8,9 +9,10 @@ export type StoredEvent = JobEvent & {
 };
 
 /**
- * Gives a stored event today's shape. Journals are append-only and travel between machines, so one journal can mix
+ * Gives the events of one journal today's shape. Journals are append-only and travel between machines, so one journal can mix
  * formats, and every line passes through here whenever it is read. An event of today's shape must come out unchanged.
  */
-export function upgradeEvent({ testDefinition, uncommitted, ...event }: StoredEvent): JobEvent {
-  return event;
+export function eventUpgrader(): (event: StoredEvent) => JobEvent[] {
+  const upgradeProof = proofUpgrader();
+  return ({ testDefinition, uncommitted, ...event }) => upgradeProof(event);
 }

@@ -55,7 +55,7 @@ export function filesLeftByFormat1(job: JobPlace): Map<string, string> {
     hasCheckpoints ||= 'checkpoint' in event;
     for (const [path, print] of Object.entries(event.uncommitted ?? {})) left.set(path, print);
   };
-  new JournalReader(job.dir, note, { skipsChatter: true, upgrade: (event) => event }).read();
+  new JournalReader(job.dir, note, { skipsChatter: true, upgrade: (event) => [event] }).read();
   // A later format has run the job, and its checkpoints know whose the files are.
   return hasCheckpoints ? new Map() : left;
 }

@@ -124,7 +124,7 @@ const SETTINGS = {
     help: 'full proves each commit by experiment; gate only runs the gate',
   },
   tests: { type: 'list', group: 'Proof', value: 'glob', help: 'files that are tests, or with ! that are not' },
-  strict: { type: 'switch', group: 'Proof', default: false, help: 'refuse unverified phases and weakened tests' },
+  strict: { type: 'switch', group: 'Proof', default: false, help: 'stop at the first unverified phase, with exit 1' },
   review: { type: 'text', group: 'Proof', value: 'agent', help: "another model reads each green phase's diff" },
   reviewRounds: { type: 'count', group: 'Proof', default: 2, help: 'reviews of one phase' },
   gateTimeout: { type: 'duration', group: 'Proof', default: '30m', help: 'time limit of a gate' },
@@ -177,7 +177,7 @@ const SETTINGS = {
     type: 'list',
     group: 'Branches and isolation',
     value: 'command',
-    help: 'prepares each new worktree, and the side checkout',
+    help: "prepares each new worktree, and the lab's checkout",
   },
   branch: {
     type: 'named',

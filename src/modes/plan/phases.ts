@@ -3,22 +3,20 @@ import { closeWorktree, setUp } from '../../branches/worktrees.js';
 import { shelveLooseEnds } from '../../engine/evidence/shelve.js';
 import { answerMessages, takeRequests } from '../../engine/loop/iterate.js';
 import { openTasks, readChecklist } from '../../job/checklist.js';
-import { isGeneralGate, readGateScript } from '../../job/gate-script.js';
 import type { Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { FINAL } from '../../job/journal/events.js';
 import { isPhaseDone } from '../../job/phase-standing.js';
 import { recordParkedTasks } from '../../job/questions.js';
+import { checkBaseline } from '../../proof/baseline.js';
 import { gateOf } from '../../proof/gate.js';
-import { noteOldFailures } from '../../proof/old-failures.js';
-import { runGate } from '../../proof/run-gate.js';
-import { testCommands } from '../../system/project.js';
+import { openLab } from '../../proof/prove-work.js';
 import type { ModeContext } from '../mode.js';
 import { finalCheck } from './final-check.js';
+import { DONE, endPhase, refusedAsUnverified, withdrawGone } from './phase-end.js';
 import type { Allowance } from './run-phase.js';
 import { runPhase } from './run-phase.js';
 import { phasesOf, runInOrder } from './schedule.js';
-import { doneEnding, endPhase, refusedAsUnverified, withdrawGone } from './verdict.js';
 
 /** Runs a plan: each phase to its gate, then the final check. */
 export async function runPhases(run: ModeContext): Promise<Ending> {
@@ -27,9 +25,8 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
   takeRequests(run);
   recordParkedTasks(run);
   // A machine that a job is handed to has only a clone.
-  const unprepared = run.relay && (await setUp(run, 'run-start'));
+  const unprepared = (run.relay && (await setUp(run, 'run-start'))) ?? (await lookAtSuite(run));
   if (unprepared) return unprepared;
-  await checkBaseline(run);
   // A phase can open again, when a later turn unticks or adds a task; it does not get a new allowance for that.
   const allowances = new Map<string, Allowance>();
   const landing = await Landing.on(run);
@@ -65,9 +62,9 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
     const late = await answerMessages(run, { phase: FINAL });
     if (late.ending) return late.ending;
     if (late.answered > 0 || takeRequests(run) || !areAllDone()) continue;
-    for (const phase of run.job.phases) if (!state.phase(phase.name).end) await endPhase(run, phase);
+    for (const phase of run.job.phases) if (!state.phase(phase.name).end) endPhase(run, phase);
     await withdrawGone(run);
-    return refusedAsUnverified(run, true) ?? doneEnding(run);
+    return refusedAsUnverified(run, true) ?? DONE;
   }
 }
 
@@ -76,20 +73,9 @@ function partEnding({ part }: ModeContext): Ending {
   return { reason: 'part', message: `${done} is done. The rest is left for a later run.` };
 }
 
-/** A suite that is red before any work would have the agent repair what it did not break. */
-async function checkBaseline(run: ModeContext): Promise<void> {
-  const { baseline, turnCount } = run.state;
-  if (baseline || turnCount > 0) return;
-  const general = await testCommands(run.job.root);
-  const leaning = phasesOf(run).find(
-    ({ gate, checklist }) =>
-      isGeneralGate(readGateScript(gate), general) && openTasks(readChecklist(checklist)).length > 0,
-  );
-  if (!leaning || !(await runGate(run, gateOf(leaning), 'baseline')) || run.signal.aborted) return;
-  if (run.settings.proof === 'full' && noteOldFailures(run, run.state.baseline?.counts)) return;
-  const [command] = readGateScript(leaning.gate).commands;
-  run.recorder.notice(
-    'warning',
-    `\`${command}\` is already red, before any work. ${leaning.name} cannot end until it passes.`,
-  );
+async function lookAtSuite(run: ModeContext): Promise<Ending | undefined> {
+  const open = phasesOf(run).filter(({ checklist }) => openTasks(readChecklist(checklist)).length > 0);
+  return (await openLab(run)) && run.state.turnCount === 0 && open.length > 0
+    ? checkBaseline(run, open.map(gateOf))
+    : undefined;
 }

@@ -33,7 +33,7 @@ export function readVerdict(answer: string): string[] | undefined {
 /** Has another model read a green phase. Its findings become open tasks. An ending means that there was no review. */
 export async function reviewPhase(run: LoopContext, phase: Phase, worker: number): Promise<Ending | undefined> {
   const { review, reviewRounds } = run.settings;
-  const { reviews, isApproved, weakened } = run.state.phase(phase.name);
+  const { reviews, isApproved } = run.state.phase(phase.name);
   if (!review || reviews.length >= reviewRounds || isApproved) return undefined;
   const diff = await diffSince(run.workspace.repository, await baseOf(run, phase.name));
   if (diff === '' && !run.state.phase(phase.name).changed) return undefined;
@@ -43,7 +43,6 @@ export async function reviewPhase(run: LoopContext, phase: Phase, worker: number
     round: reviews.length + 1,
     rounds: reviewRounds,
     checklist,
-    weakened,
     diff: diff && clip(diff, LONGEST_DIFF),
     jobDir: run.job.dir,
   };

@@ -1,6 +1,5 @@
 import type { Landing } from '../../branches/landing.js';
 import { finishRebase } from '../../branches/rebasing.js';
-import type { WorktreeContext } from '../../branches/worktrees.js';
 import { closeWorktree, openWorktree } from '../../branches/worktrees.js';
 import type { Red } from '../../engine/loop/goal.js';
 import { iterate } from '../../engine/loop/iterate.js';
@@ -11,13 +10,14 @@ import type { Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { prepareLegacyPhase } from '../../job/legacy.js';
 import { isAllOptional, isPhaseDone, waitOf } from '../../job/phase-standing.js';
-import { gateOf, isGeneral } from '../../proof/gate.js';
+import { commitPhase } from '../../proof/commit-first.js';
+import { checksGate, gateOf, isGeneral } from '../../proof/gate.js';
 import { baseOf } from '../../proof/own-base.js';
-import { beginPhase, checkTestsKept, commitPhase, proveWork } from '../../proof/proof.js';
-import { runGate } from '../../proof/run-gate.js';
+import { beginPhase, proveWork } from '../../proof/prove-work.js';
+import type { ModeContext } from '../mode.js';
+import { endPhase, hasCheck, whyNoCheck } from './phase-end.js';
 import { phaseGoal, repairLimits, usualCap } from './phase-goal.js';
 import { reviewPhase } from './review.js';
-import { cannotBeProven, endPhase, hasCheck } from './verdict.js';
 
 export interface Allowance {
   cap: number;
@@ -32,7 +32,7 @@ export interface PhaseContext {
 
 /** Takes one phase as far as it can go without a person. */
 export async function runPhase(
-  base: WorktreeContext,
+  base: ModeContext,
   phase: Phase,
   { worker, landing, allowances }: PhaseContext,
 ): Promise<Ending | undefined> {
@@ -57,25 +57,28 @@ export async function runPhase(
   const isCalledOff = (): boolean => run.state.phase(name).end?.result === 'skipped';
   const proveGate = async (mayAsk = false): Promise<Red | undefined> => {
     const uncommitted = await commitPhase(run, name);
-    if (uncommitted || !hasCheck(phase)) return uncommitted ?? checkTestsKept(run, name, undefined);
-    // The proof comes when the parked tasks are done too.
-    if (has('parked')) return runGate(run, gateOf(phase), 'phase');
-    const start = await baseOf(run, name);
-    return proveWork(run, { phase: name, gate: gateOf(phase), base: start, expect: phase.expect ?? 'red', mayAsk });
+    if (uncommitted) return uncommitted;
+    const noCheck = whyNoCheck(phase);
+    const isPartial = has('parked') || has('skipped');
+    return proveWork(run, {
+      phase: name,
+      gate: hasCheck(phase) ? gateOf(phase) : { ...checksGate([]), name },
+      base: await baseOf(run, name),
+      // That the work is needed is shown when the parked tasks are done too.
+      expect: has('parked') || noCheck ? 'any' : (phase.expect ?? 'red'),
+      noCheck,
+      mayAsk: mayAsk && !noCheck && !isPartial,
+      // No turn can help a gate that needs a task which no turn may do. The project's own tests need none.
+      mayBeRed: isPartial && !(await isGeneral(run, gateOf(phase))),
+      isFromNothing: run.job.phases.every((other) => other.name === name || isPhaseDone(other, run.state)),
+    });
   };
-  let isRed: true | undefined;
   const prove = async (_last: unknown, hasTurnLeft: boolean): Promise<Red | Ending | undefined> => {
-    const red =
-      (worktree && (await finishRebase(worktree))) ??
-      (await proveGate(hasTurnLeft && !cannotBeProven(phase) && !has('skipped')));
-    // No turn can help a gate that needs a task which no turn may do. The project's own tests need none.
-    const isExcused = red?.guidance.template === 'red-gate' && (has('parked') || has('skipped'));
-    isRed = (isExcused && !run.interruption && !(await isGeneral(run, gateOf(phase)))) || undefined;
-    if (isRed)
-      return worktree && !has('parked') ? landing.land(worktree, name, () => commitPhase(run, name)) : undefined;
+    const red = (worktree && (await finishRebase(worktree))) ?? (await proveGate(hasTurnLeft));
+    if (red || has('parked')) return red;
+    const isGreen = run.state.proofs.of(name).proof?.passes?.result !== 'failed';
     return (
-      red ??
-      (has('parked') ? undefined : await reviewPhase(run, phase, worker)) ??
+      (isGreen ? await reviewPhase(run, phase, worker) : undefined) ??
       (worktree && openTasks(readChecklist(phase.checklist)).length === 0
         ? landing.land(worktree, name, proveGate)
         : undefined)
@@ -93,12 +96,8 @@ export async function runPhase(
     cap: () => run.settings.maxIterations ?? cap,
   });
   allowances.set(name, { cap, spent: iterations });
-  if (ending) {
-    if (!run.interruption) await checkTestsKept(run, name, gateOf(phase));
-    return ending;
-  }
-  if (isCalledOff()) return undefined;
-  await endPhase(run, phase, isRed);
+  if (ending || isCalledOff()) return ending;
+  endPhase(run, phase);
   if (waitOf(phase, run.state) !== 'holding') await closeWorktree(base, name);
   return undefined;
 }

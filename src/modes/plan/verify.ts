@@ -1,20 +1,20 @@
 // Proves a finished job again on today's HEAD, with no agent.
 
-import type { LoopContext } from '../../engine/loop/iterate.js';
 import type { Phase } from '../../job/job.js';
+import { unverifiedParts } from '../../job/job-verdict.js';
 import type { Ending } from '../../job/journal/ending.js';
-import { FINAL, MAIN } from '../../job/journal/events.js';
-import { flawOf } from '../../job/journal/proof.js';
-import { isLeftOut, unverifiedParts } from '../../job/phase-standing.js';
-import { checksGate, type Gate, gateOf } from '../../proof/gate.js';
+import { MAIN } from '../../job/journal/events.js';
+import { isAllOptional } from '../../job/phase-standing.js';
+import { isBehind } from '../../job/standing.js';
+import { isVerified } from '../../job/verdict.js';
+import { gateOf } from '../../proof/gate.js';
 import { baseOf } from '../../proof/own-base.js';
-import { proveWork } from '../../proof/proof.js';
-import { hasObject, isAncestor } from '../../system/git/history.js';
-import type { Mode } from '../mode.js';
+import { proveWork } from '../../proof/prove-work.js';
+import type { Mode, ModeContext } from '../mode.js';
 import { verifyClaim } from '../prompt/loop-check.js';
-import { planChecksOf, redSuite } from './final-check.js';
-import { passHoldout } from './holdout-check.js';
-import { doneEnding, endPhase, hasCheck, withdrawGone } from './verdict.js';
+import { passHeldOut } from './final-check.js';
+import { proveFinalTree } from './final-tree.js';
+import { DONE, endPhase, refusedAsUnverified, whyNoCheck, withdrawGone } from './phase-end.js';
 
 export const verifyMode: Mode = { access: 'work', agents: () => [], run: verify };
 
@@ -24,65 +24,56 @@ const failed = (why: string | undefined, fix?: string): Ending => ({
   fix,
 });
 
-async function verify(run: LoopContext): Promise<Ending> {
-  const { job, state } = run;
-  if (job.phases.length === 0) {
-    const [red, flaw] = [await verifyClaim(run), flawOf(state.phase(MAIN).proof)];
-    return red || flaw
-      ? failed(red?.summary ?? `${flaw?.why}.`, flaw?.fix)
-      : { reason: 'done', message: 'Done: the proof holds.' };
-  }
-  const since = (await isOnBranch(run, state.provenCommit)) ? state.provenCommit : (await run.workspace.current()).head;
-  await withdrawGone(run);
-  const phases = job.phases.filter((phase) => !isLeftOut(phase, state) && hasCheck(phase));
-  const isDue = ({ name }: Phase): boolean => {
-    const { end, isAccepted, proof, base } = state.phase(name);
-    return (
-      !isAccepted &&
-      !!base &&
-      (end?.result !== 'verified' || (proof?.level !== 'full' && run.settings.proof === 'full'))
-    );
-  };
-  const provenToday = new Set<Phase>();
-  for (const phase of phases.filter(isDue)) {
-    const { proof } = state.phase(phase.name);
-    // The work of the phases after it is not its own.
-    const isFollowed = [...state.phases].some(
-      ([name, later]) =>
-        name !== phase.name && later.commits.length > 0 && later.base && later.base.head === proof?.commit,
-    );
-    const commit = isFollowed && (await isOnBranch(run, proof?.commit)) ? proof?.commit : undefined;
-    if (isFollowed && !commit && flawOf(proof)) continue;
-    if (!commit) provenToday.add(phase);
-    const red = await proveWork(run, {
-      phase: phase.name,
-      gate: gateOf(phase),
-      base: await baseOf(run, phase.name, commit),
-      expect: phase.expect ?? 'red',
-      isOfCommit: true,
-      commit,
-    });
-    if (red) return run.interruption ?? failed(red.summary);
-    await endPhase(run, phase);
-  }
-  // That the others needed their work is a fact of their own commits. They must still pass, with the tests that proved them.
-  const checks = planChecksOf(job, run.settings);
-  const gates: Gate[] = phases.filter((phase) => phase.recheck && !provenToday.has(phase)).map(gateOf);
-  for (const gate of checks.length > 0 ? [...gates, checksGate(checks)] : gates) {
-    const red = await proveWork(run, { phase: FINAL, gate, base: since, expect: 'any', isOfCommit: true });
-    const flaw = flawOf(state.phase(FINAL).proof);
-    if (red || flaw) return run.interruption ?? failed(red?.summary ?? `${flaw?.why}.`, flaw?.fix);
-  }
-  const suite = await redSuite(run);
-  if (suite) return run.interruption ?? failed(suite.red.summary);
-  const [unproven] = unverifiedParts(job, state);
-  const heldOut = await passHoldout(run);
-  if (typeof heldOut === 'object') return heldOut;
-  return unproven
-    ? { ...failed(`${unproven.name} is unverified.`, unproven.fix), reason: 'unverified' }
-    : doneEnding(run);
+/** For a finished job whose branch has had commits since. Those are the user's, so no turn is spent on them. */
+export async function recheckFinished(run: ModeContext): Promise<Ending> {
+  await proveFinalTree(run, { mayAsk: false, isOfCommit: true });
+  return refusedAsUnverified(run, true) ?? DONE;
 }
 
-async function isOnBranch({ workspace: { repository } }: LoopContext, commit: string | undefined): Promise<boolean> {
-  return !!commit && !!repository && (await hasObject(repository, commit)) && isAncestor(repository, commit, 'HEAD');
+async function verify(run: ModeContext): Promise<Ending> {
+  const { job, state } = run;
+  await withdrawGone(run);
+  for (const phase of job.phases) await proveAgain(run, phase);
+  const red =
+    job.phases.length === 0
+      ? await verifyClaim(run, { isOfCommit: true })
+      : (await proveFinalTree(run, { mayAsk: false, isOfCommit: true }))?.red;
+  if (red) return failed(red.summary);
+  const refusal = await passHeldOut(run);
+  const [unproven] = unverifiedParts(job, state);
+  if (refusal || !unproven)
+    return refusal ?? (job.phases.length > 0 ? DONE : { ...DONE, message: 'Done: the proof holds.' });
+  const what = unproven.name === MAIN ? '' : `${unproven.name} is unverified, since `;
+  return { ...failed(`${what}${unproven.why}.`, unproven.fix), reason: 'unverified' };
+}
+
+/** A phase that was verified needed its work, which is a fact of its own commits. Any other gets a new proof. */
+async function proveAgain(run: ModeContext, phase: Phase): Promise<void> {
+  const { state, workspace } = run;
+  const { base, end } = state.phase(phase.name);
+  const { proof, isApproved } = state.proofs.of(phase.name);
+  const isSettled =
+    isVerified(proof && { ...proof, stillPasses: undefined }) &&
+    (proof?.level === 'full' || run.settings.proof !== 'full');
+  if (isSettled || isApproved || !base || end?.result === 'skipped' || isAllOptional(phase) || whyNoCheck(phase))
+    return;
+  // The work of the phases after it is not its own.
+  const isFollowed = [...state.phases].some(
+    ([name, later]) =>
+      name !== phase.name && later.commits.length > 0 && later.base && later.base.head === proof?.commit,
+  );
+  const { head } = await workspace.current();
+  const isOnBranch =
+    !!proof?.commit && !!workspace.repository && (await isBehind(workspace.repository, proof.commit, head));
+  if (isFollowed && !isOnBranch && !isVerified(proof)) return;
+  const commit = isFollowed && isOnBranch ? proof?.commit : undefined;
+  await proveWork(run, {
+    phase: phase.name,
+    gate: gateOf(phase),
+    base: await baseOf(run, phase.name, commit),
+    expect: phase.expect ?? 'red',
+    isOfCommit: true,
+    commit,
+  });
+  endPhase(run, phase);
 }

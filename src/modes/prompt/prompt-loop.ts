@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { agentChain } from '../../agents/registry.js';
 import type { Goal, Prompt, PromptFacts } from '../../engine/loop/goal.js';
-import type { LoopContext } from '../../engine/loop/iterate.js';
 import { iterate } from '../../engine/loop/iterate.js';
 import { holds, isDue, lifecycleAt, limitsOf, stepsOf } from '../../engine/loop/steps.js';
 import { saysPhrase } from '../../engine/turn/claim.js';
@@ -9,16 +8,16 @@ import { readParts } from '../../engine/turn/prompt-parts.js';
 import type { Job } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { MAIN, wasTurnedAway } from '../../job/journal/events.js';
-import { flawOf } from '../../job/journal/proof.js';
 import { traitsOf } from '../../job/kinds.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import type { Step } from '../../job/steps.js';
 import { readPrd, type Story } from '../../plan/formats/prd.js';
-import { beginPhase, checkTestsKept } from '../../proof/proof.js';
+import { beginPhase } from '../../proof/prove-work.js';
 import { errorMessage, UserError } from '../../system/errors.js';
 import { readTextIfPresent } from '../../system/files.js';
 import { plural } from '../../system/text.js';
-import { strictRefusal, verifyClaim, verifyGate } from './loop-check.js';
+import type { ModeContext } from '../mode.js';
+import { doubtOf, strictRefusal, verifyClaim } from './loop-check.js';
 import { composePrompt } from './loop-prompt.js';
 import { readTaskList } from './task-list.js';
 
@@ -78,7 +77,7 @@ function mainLimits(main: Step): Partial<Settings> {
 }
 
 /** Runs a prompt, or a pipeline, again and again. */
-export async function runPromptLoop(run: LoopContext): Promise<Ending> {
+export async function runPromptLoop(run: ModeContext): Promise<Ending> {
   const { job } = run;
   if (!traitsOf(job).hasOwnTurn && !stepsOf(job, run.settings).some(({ event }) => event.startsWith('loop-')))
     return { reason: 'done', message: 'Done.' };
@@ -129,13 +128,11 @@ export async function runPromptLoop(run: LoopContext): Promise<Ending> {
       turns.taken++;
       if (turn.failure) turns.failed++;
     },
-    prove: () => (verifyGate(run) ? verifyClaim(run) : checkTestsKept(run, MAIN, undefined)),
+    prove: () => verifyClaim(run),
     prompt: (facts) => loopPrompt(run.job, run.settings, { ...facts, workDir: run.workspace.dir }),
   };
   await beginPhase(run, MAIN, job.title);
   const { ending, iterations } = await iterate(run, goal);
-  const weakened = ending && !run.interruption ? await checkTestsKept(run, MAIN, verifyGate(run)) : undefined;
-  if (weakened && ending?.reason === 'cap') return { reason: 'gate', message: weakened.summary };
   const { completion, stopWhen, verify, prd } = run.settings;
   const hasGoal = completion !== undefined || stopWhen !== undefined || verify.length > 0 || prd !== undefined;
   const count = plural(iterations, 'iteration');
@@ -147,11 +144,7 @@ export async function runPromptLoop(run: LoopContext): Promise<Ending> {
       : { reason: 'done', message: `Done: ${count}${turns.failed > 0 ? `, of which ${turns.failed} failed` : ''}.` };
   const { changed, commits } = run.state.phase(MAIN);
   const isIdle = iterations > 0 && !changed && commits.length === 0;
-  const doubt = isIdle
-    ? ' Nothing was changed.'
-    : flawOf(run.state.phase(MAIN).proof)
-      ? ' The work is unverified.'
-      : '';
+  const doubt = isIdle ? ' Nothing was changed.' : doubtOf(run) ? ' The work is unverified.' : '';
   return (
     ending ??
     strictRefusal(run) ?? {

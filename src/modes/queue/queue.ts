@@ -6,22 +6,21 @@ import { finishRebase } from '../../branches/rebasing.js';
 import { closeWorktree, openWorktree, type Worktree } from '../../branches/worktrees.js';
 import { leftoversOf } from '../../engine/evidence/commits/commit-work.js';
 import type { Red } from '../../engine/loop/goal.js';
-import type { LoopContext } from '../../engine/loop/iterate.js';
 import { answerMessages, iterate } from '../../engine/loop/iterate.js';
 import { lifecycleAt } from '../../engine/loop/steps.js';
 import { readParts } from '../../engine/turn/prompt-parts.js';
 import { type Ending, isOwnFault } from '../../job/journal/ending.js';
 import { MAIN, MESSAGE_STEP } from '../../job/journal/events.js';
-import { flawOf } from '../../job/journal/proof.js';
 import { postedTasksDir } from '../../job/layout.js';
-import { commitForProof } from '../../proof/proof.js';
+import { commitForProof } from '../../proof/commit-first.js';
+import { openLab } from '../../proof/prove-work.js';
 import { explainError } from '../../system/errors.js';
 import { isFile, listDir, writeAtomic } from '../../system/files.js';
 import { displayPath } from '../../system/paths.js';
 import { hashOf, plural } from '../../system/text.js';
 import { together } from '../../system/together.js';
 import type { ModeContext } from '../mode.js';
-import { strictRefusal, verifyClaim } from '../prompt/loop-check.js';
+import { doubtOf, strictRefusal, verifyClaim } from '../prompt/loop-check.js';
 import { composePrompt } from '../prompt/loop-prompt.js';
 import { Backlog, type QueuedTask } from './backlog.js';
 import { isRewritten, readTask, textOf, versionOf } from './task-file.js';
@@ -46,6 +45,7 @@ class Queue {
   private readonly rewritten = new Set<string>();
   private setAsideInARow = 0;
   private stalls = 0;
+  private hasUnverified = false;
 
   constructor(private readonly run: ModeContext) {
     this.backlog = new Backlog(run.settings.once);
@@ -60,6 +60,7 @@ class Queue {
         'warning',
         `${workers} workers share one work tree, so their edits and commits can collide. --worktree gives each its own.`,
       );
+    await openLab(run);
     const close = (): void => backlog.close();
     const stops: Stop[] = [close, () => run.signal.removeEventListener('abort', close)];
     run.signal.addEventListener('abort', close);
@@ -79,7 +80,7 @@ class Queue {
             message: tally,
             fix: 'A task is tried again when its file changes, or on the next run if the agent failed or was blocked.',
           }
-        : { reason: 'done', message: `Done: ${tally}` };
+        : { reason: 'done', message: `Done: ${tally}`, isUnverified: this.hasUnverified || undefined };
     return run.interruption ?? this.ending ?? usual;
   }
 
@@ -184,16 +185,17 @@ class Queue {
   }
 
   /** `base` is where the task began. */
-  private async prove(run: LoopContext, title: string, base: string | undefined): Promise<Red | Ending | undefined> {
-    const red = await verifyClaim(run, base);
-    const flaw = !red && run.settings.verify.length > 0 ? flawOf(run.state.phase(MAIN).proof) : undefined;
-    if (flaw) run.recorder.report(`${title} is unverified: ${flaw.why}.`);
-    const refusal = flaw && strictRefusal(run);
+  private async prove(run: ModeContext, title: string, base: string | undefined): Promise<Red | Ending | undefined> {
+    const red = await verifyClaim(run, { base });
+    const doubt = red ? undefined : doubtOf(run);
+    if (doubt) run.recorder.report(`${title} is unverified: ${doubt.why}.`);
+    this.hasUnverified ||= doubt !== undefined;
+    const refusal = doubt && strictRefusal(run);
     // It sets this task aside, and does not end the queue.
     return red ?? (refusal && { ...refusal, reason: 'gate' });
   }
 
-  private async land(worktree: Worktree<LoopContext>, title: string): Promise<Red | Ending | undefined> {
+  private async land(worktree: Worktree<ModeContext>, title: string): Promise<Red | Ending | undefined> {
     const { run } = worktree;
     const verify = async (): Promise<Red | Ending | undefined> => {
       const onto = (await this.run.workspace.current()).head ?? 'HEAD';
@@ -208,13 +210,13 @@ class Queue {
   }
 
   private async runTask(
-    run: LoopContext,
+    run: ModeContext,
     {
       worker,
       number,
       path,
       worktree,
-    }: { worker: number; number: number; path?: string; worktree?: Worktree<LoopContext> },
+    }: { worker: number; number: number; path?: string; worktree?: Worktree<ModeContext> },
   ): Promise<{ ending?: Ending; progressed?: boolean }> {
     let task: { name: string; path: string; text: string } | undefined;
     try {

@@ -31,7 +31,7 @@ export interface Exported {
 
 const ARCHIVE = '.github/ralphss.tgz';
 /** All that the commands of a workflow load. */
-const PACKED = ['package.json', 'dist/cli', 'dist/agents/clis/claude-hook.js', 'templates'];
+const PACKED = ['package.json', 'dist/cli', 'dist/agents/clis/claude-hook.js', 'probes', 'templates'];
 const AGENTS: Record<string, [npm: string, secret: string]> = {
   claude: ['@anthropic-ai/claude-code', 'ANTHROPIC_API_KEY'],
   codex: ['@openai/codex', 'CODEX_API_KEY'],

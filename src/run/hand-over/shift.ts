@@ -74,7 +74,7 @@ export async function workShift(job: Job, { remote, phase: wanted, finish, run, 
     return 1;
   }
   const spent = [...(await remote.list()).refs.keys()].filter((ref) => ref.startsWith(spendRefs(key)));
-  if (finish && exitCode === 0 && spent.length > 0)
+  if (finish && overviewOf(saved, after).status === 'done' && spent.length > 0)
     await remote.push(Object.fromEntries(spent.map((ref) => [ref, ''])));
   return mayGoOn ? 0 : exitCode;
 }
@@ -151,7 +151,7 @@ export async function proposeJob(
     const fault = await openPullRequest(
       { job, repository, branch: state.branch, recorder },
       gh,
-      overview.status !== 'done',
+      overview.status !== 'done' || overview.ending?.exitCode !== 0,
       await reportOf(overview),
     );
     // A remote that is only a folder has no pull requests.

@@ -8,7 +8,7 @@ import { isRunning, steer } from '../../job/control/steer.js';
 import { readGateScript } from '../../job/gate-script.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
-import type { PhaseEnd, TurnStart, Undo } from '../../job/journal/events.js';
+import type { TurnStart, Undo } from '../../job/journal/events.js';
 import { type JobEvent, MESSAGE_STEP, madeProgress, wasTurnedAway } from '../../job/journal/events.js';
 import { JournalReader } from '../../job/journal/journal.js';
 import { JobState } from '../../job/journal/state.js';
@@ -17,7 +17,7 @@ import { traitsOf } from '../../job/kinds.js';
 import { journalFile, TASKS_FILE } from '../../job/layout.js';
 import { loadJob } from '../../job/load.js';
 import { answerOf, type Overview, overviewOf, type PhaseOverview } from '../../job/overview.js';
-import { goneEnds } from '../../job/standing.js';
+import { goneFindings, type LateFinding } from '../../job/standing.js';
 import { readTextIfPresent } from '../../system/files.js';
 import { type Attention, attentionFor, notesFor } from '../../views/attention.js';
 import { formatCost } from '../../views/figures.js';
@@ -92,7 +92,7 @@ export class Feed {
   count = 0;
   readonly turns = new Map<number, TurnRow>();
   private order: Order | undefined;
-  private gone: { at: number; ends: PhaseEnd[] } = { at: 0, ends: [] };
+  private gone: { at: number; findings: LateFinding[] } = { at: 0, findings: [] };
   private lastSessionId: string | undefined;
   private toolCalls = 0;
   private stalls = 0;
@@ -126,14 +126,19 @@ export class Feed {
   /** Asks git whether what was proven is still on the branch. */
   async checkStanding(): Promise<void> {
     if (Date.now() - this.gone.at < STANDING_GOOD_FOR_MS) return;
-    this.gone = { at: Date.now(), ends: isRunning(this.state) ? [] : await goneEnds(loadJob(this.place), this.state) };
+    this.gone = {
+      at: Date.now(),
+      findings: isRunning(this.state) ? [] : await goneFindings(loadJob(this.place), this.state),
+    };
   }
 
   overview(job: Job = loadJob(this.place)): Overview {
     const { state } = this;
-    // The state goes on following the journal, so it gets its own ends back.
-    const kept = this.gone.ends.map(({ phase }) => [state.phase(phase), { ...state.phase(phase) }] as const);
-    for (const end of this.gone.ends) Object.assign(state.phase(end.phase), { end, isAccepted: false });
+    // The state goes on following the journal, so it gets its own proofs back.
+    const kept = this.gone.findings.map(
+      ({ phase }) => [state.proofs.of(phase), { ...state.proofs.of(phase) }] as const,
+    );
+    for (const finding of this.gone.findings) state.proofs.apply(finding);
     try {
       return overviewOf(job, state);
     } finally {
@@ -156,7 +161,7 @@ export class Feed {
       ({ since }) => Date.now() - Date.parse(since) < SESSION_LIFE_MS,
     );
     const every = Math.ceil(this.points.length / CHART_POINTS);
-    const finalCheck = job.phases.length > 0 && finalCheckOf(this.state, overview.status === 'done');
+    const finalCheck = job.phases.length > 0 && finalCheckOf(this.state, overview);
     const parts = [...overview.phases, ...(finalCheck ? [finalCheck] : [])];
     return {
       ...overview,
@@ -210,8 +215,8 @@ export class Feed {
       });
     } else if (event.type === 'order') this.order = event.order;
     else if (event.type === 'run-start' || event.type === 'run-end')
-      [this.order, this.gone] = [undefined, { at: 0, ends: [] }];
-    else if (event.type === 'undo' || event.type === 'approved') this.gone = { at: 0, ends: [] };
+      [this.order, this.gone] = [undefined, { at: 0, findings: [] }];
+    else if (event.type === 'undo' || event.type === 'approved') this.gone = { at: 0, findings: [] };
     if (event.type === 'undo' && event.stage === 'done') this.markUndone(event);
   }
 

@@ -81,7 +81,7 @@ async function diffOf(feed: Feed, { turn, phase, task }: Record<string, string>)
     if (turn) return past.turn === Number(turn);
     return past.phase === phase && !row?.isUndone && (!task || row?.task === task || row?.ticked?.includes(task));
   });
-  const tests = feed.state.phase(phase ?? turns[0]?.phase ?? '').proof?.testFiles ?? [];
+  const tests = feed.state.proofs.of(phase ?? turns[0]?.phase ?? '').proof?.testFiles ?? [];
   let room = MOST_LINES.all;
   const { patch, isFromCommits } = await diffOfTurns(feed.place, turns, [
     '--patch',

@@ -1,0 +1,75 @@
+// Gives the judge the evidence for each part of a job, and sums up what it says.
+
+import { listSome, plural } from '../system/text.js';
+import { tasksThatAre } from './checklist.js';
+import type { Job, Phase } from './job.js';
+import type { Ending } from './journal/ending.js';
+import { FINAL, MAIN } from './journal/events.js';
+import type { JobState } from './journal/state.js';
+import { traitsOf } from './kinds.js';
+import { isPhaseDone } from './phase-standing.js';
+import { type Evidence, isAccepted, judge, type Verdict } from './verdict.js';
+
+export interface PartVerdict extends Verdict {
+  /** A phase, `FINAL` or `MAIN`. */
+  name: string;
+  hasSkips?: boolean;
+}
+
+export function evidenceOf(phase: Phase, state: JobState): Evidence {
+  const isWhole = state.phase(phase.name).end?.result === 'skipped';
+  return {
+    ...state.proofs.of(phase.name),
+    skips: isWhole ? 'all' : tasksThatAre('skipped', phase).map(({ text }) => text),
+  };
+}
+
+/** Nothing for a phase that is not finished, or that has only optional tasks. */
+export function phaseVerdict(phase: Phase, state: JobState): PartVerdict | undefined {
+  const { end } = state.phase(phase.name);
+  if (!end || !isPhaseDone(phase, state) || (end.result === 'skipped' && !end.hasSkips)) return undefined;
+  return { name: phase.name, hasSkips: end.hasSkips, ...judge(evidenceOf(phase, state)) };
+}
+
+/** Of the final tree, or of a loop. Nothing where no proof has been made. */
+export function wholeVerdict(job: Pick<Job, 'kind'>, state: JobState): PartVerdict | undefined {
+  const name = traitsOf(job).loopsToGoal ? MAIN : FINAL;
+  const evidence = state.proofs.of(name);
+  return evidence.proof && { name, ...judge(evidence) };
+}
+
+export function verdictsOf(job: Job, state: JobState): PartVerdict[] {
+  return [...job.phases.map((phase) => phaseVerdict(phase, state)), wholeVerdict(job, state)].flatMap(
+    (one) => one ?? [],
+  );
+}
+
+/** The finished parts of a job that are neither verified nor approved. */
+export const unverifiedParts = (job: Job, state: JobState): PartVerdict[] =>
+  verdictsOf(job, state).filter((verdict) => !isAccepted(verdict));
+
+/** A run that has done its work ends as the verdicts say. They can change afterwards, as by an approval. */
+export function withVerdict(job: Job, state: JobState, ending: Ending): Ending {
+  if ((ending.reason !== 'done' && ending.reason !== 'part') || verdictsOf(job, state).length === 0) return ending;
+  const words = ending.reason === 'done' && job.phases.length > 0 && doneWords(verdictsOf(job, state));
+  return { ...ending, ...words, isUnverified: unverifiedParts(job, state).length > 0 || undefined };
+}
+
+function doneWords(verdicts: readonly PartVerdict[]): Pick<Ending, 'message' | 'fix'> {
+  const phases = verdicts.filter(({ name }) => name !== FINAL);
+  const total = plural(phases.length, 'phase');
+  const unproven = phases.filter((verdict) => !isAccepted(verdict));
+  const approved = verdicts.filter(({ result }) => result === 'approved').length;
+  const fix = 'Look at that work yourself. `ralphss approve PHASE` records that you accept it.';
+  if (unproven.length > 0 && unproven.every(({ hasSkips }) => hasSkips))
+    return {
+      message: `Done, apart from what you skipped in ${listSome(unproven.map(({ name }) => name))}.`,
+      fix: undefined,
+    };
+  if (unproven.length > 0) return { message: `Done, with ${unproven.length} of ${total} unverified.`, fix };
+  if (!verdicts.every(isAccepted)) return { message: `Done: ${total}, but the final tree is unverified.`, fix };
+  return {
+    message: approved > 0 ? `Done: ${total}, with ${approved} approved by you.` : `Done: ${total}, verified.`,
+    fix: undefined,
+  };
+}

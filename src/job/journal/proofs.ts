@@ -1,0 +1,81 @@
+import { isVerified } from '../verdict.js';
+import { type EventBody, FINAL } from './events.js';
+import type { Finding, Proof } from './proof.js';
+
+export interface PhaseProof {
+  proof?: Proof;
+  /** What its proof has asked of a turn, and is about to. Nothing is asked twice. */
+  asked: string[];
+  asking: string[];
+  /** By a person, though it is unverified. */
+  isApproved?: boolean;
+}
+
+/** What the experiments have found and what a person has approved, folded from the journal. */
+export class Proofs {
+  readonly byPhase = new Map<string, PhaseProof>();
+  /** The last commit for whose changes a verdict answers. */
+  judgedCommit?: string;
+  /** It outlasts the proof of the final tree, since another machine may not have the held-out tests. */
+  heldOut?: Finding;
+  /** What the lab runs before a gate. */
+  labCommands: string[] = [];
+
+  of(phase: string): PhaseProof {
+    const known = this.byPhase.get(phase) ?? { asked: [], asking: [] };
+    this.byPhase.set(phase, known);
+    return known;
+  }
+
+  apply(event: EventBody): void {
+    switch (event.type) {
+      case 'phase-start':
+        // The final check is of the tree that the last phase leaves.
+        if (event.phase !== FINAL) Object.assign(this.of(FINAL), { proof: undefined, isApproved: false });
+        break;
+      case 'phase-end':
+        this.of(event.phase).isApproved = false;
+        break;
+      case 'proof': {
+        const { phase, proof, asks, isRed } = event;
+        const isSame = this.of(phase).proof?.commit === proof.commit && !isRed;
+        Object.assign(this.of(phase), { proof, asking: [...asks], ...(!isSame && { isApproved: false }) });
+        const { result, isWaived } = proof.breaksNothing ?? {};
+        if (phase === FINAL ? isVerified(proof) : !isRed && (result !== 'not-run' || isWaived))
+          this.judgedCommit = proof.commit;
+        break;
+      }
+      case 'finding': {
+        const { claim, finding } = event;
+        const known = this.of(event.phase);
+        known.proof &&= { ...known.proof, [claim]: finding };
+        if (finding.result !== 'held') known.isApproved = false;
+        if (finding.request) known.asking = [finding.request];
+        if (claim === 'heldOut') this.heldOut = finding;
+        break;
+      }
+      case 'approved':
+        this.of(event.phase).isApproved = true;
+        if (event.phase === FINAL) this.judgedCommit = this.of(FINAL).proof?.commit;
+        break;
+      case 'lab-prepared':
+        this.labCommands = event.commands;
+        break;
+      case 'turn-end':
+        if (!event.failure && !event.step) this.of(event.phase).asked.push(...this.of(event.phase).asking.splice(0));
+        break;
+      case 'undo':
+        if (event.stage !== 'cancelled') this.withdraw(event.phase);
+        break;
+      case 'plan-updated':
+        for (const phase of event.reopened) this.withdraw(phase);
+        break;
+    }
+  }
+
+  /** A phase's proof goes, and with it that of the final tree. */
+  private withdraw(phase: string): void {
+    this.byPhase.delete(phase);
+    Object.assign(this.of(FINAL), { proof: undefined, isApproved: false });
+  }
+}

@@ -1,0 +1,51 @@
+// How a phase ends, and when --strict ends the run for that.
+
+import { tasksThatAre } from '../../job/checklist.js';
+import { readGateScript } from '../../job/gate-script.js';
+import type { Phase } from '../../job/job.js';
+import { evidenceOf, unverifiedParts } from '../../job/job-verdict.js';
+import type { Ending } from '../../job/journal/ending.js';
+import { type Finding, notRun } from '../../job/journal/proof.js';
+import { gateHashOf } from '../../job/phase-standing.js';
+import { goneFindings } from '../../job/standing.js';
+import { judge } from '../../job/verdict.js';
+import { cannotFail } from '../../plan/commands.js';
+import type { ProofContext } from '../../proof/subject.js';
+
+export const hasCheck = (phase: Phase): boolean => readGateScript(phase.gate).commands.length > 0;
+
+/** What no turn can put right, since the gate is sealed. */
+export function whyNoCheck(phase: Phase): Finding | undefined {
+  const fix = 'Add a check to its verify.sh and run again.';
+  if (!hasCheck(phase)) return notRun('it has no check', { fix });
+  return readGateScript(phase.gate).commands.every(cannotFail) ? notRun('its check cannot fail', { fix }) : undefined;
+}
+
+export function endPhase({ recorder, state }: ProofContext, phase: Phase): void {
+  const { proof } = state.proofs.of(phase.name);
+  const isRed = proof?.passes?.result === 'failed' || undefined;
+  const common = { type: 'phase-end', phase: phase.name, gateHash: gateHashOf(phase), isRed } as const;
+  const hasSkips = tasksThatAre('skipped', phase).length > 0 || undefined;
+  const { result, why, fix } = judge({ ...evidenceOf(phase, state), isApproved: false });
+  recorder.emit(
+    tasksThatAre('parked', phase).length > 0
+      ? { ...common, result: 'parked' }
+      : { ...common, result: result === 'verified' ? result : 'unverified', why, fix, hasSkips },
+  );
+}
+
+export async function withdrawGone({ job, state, recorder }: ProofContext): Promise<void> {
+  for (const finding of await goneFindings(job, state)) recorder.emit(finding);
+}
+
+/** What the user chose to skip does not stop the phases after it, and counts only at the end. */
+export function refusedAsUnverified({ job, state, settings }: ProofContext, isEnd = false): Ending | undefined {
+  const isDue = ({ name, hasSkips }: { name: string; hasSkips?: boolean }): boolean =>
+    isEnd ||
+    (!hasSkips && !state.proofs.of(name).proof?.stillPasses && job.phases.some((phase) => phase.name === name));
+  const first = settings.strict ? unverifiedParts(job, state).find(isDue) : undefined;
+  return first && { reason: 'unverified', message: `--strict refuses ${first.name}: ${first.why}.`, fix: first.fix };
+}
+
+/** Its words come from the verdicts, when the run ends. */
+export const DONE: Ending = { reason: 'done', message: 'Done.' };

@@ -1,0 +1,66 @@
+// The whole suite before the first turn, so that the user hears at once what is red or cannot start.
+
+import type { Ending } from '../job/journal/ending.js';
+import { lastLines, oneLine, plural } from '../system/text.js';
+import type { Gate } from './gate.js';
+import { findRemedy } from './lab/remedies.js';
+import { cannotStart, failuresOf, idsThat, isGreen, nameSome, redSteps, type TestRun } from './lab/test-run.js';
+import { howItFailed } from './red.js';
+import type { ProofContext } from './subject.js';
+import { baselineOf, partWithin, type SuitePart, suiteAt } from './suite.js';
+
+/** An ending if one of those gates could never pass. Whoever runs again in spite of that gets only a warning. */
+export async function checkBaseline(run: ProofContext, gates: readonly Gate[]): Promise<Ending | undefined> {
+  const { head } = await run.workspace.current();
+  for (const part of await suiteAt(run, head)) {
+    const result = await atItsBest(run, part, head);
+    if (isGreen(result)) continue;
+    const { label } = part.gate;
+    const stuck = result.steps.find(cannotStart);
+    if (!stuck && !result.obstacle) {
+      run.recorder.report(describeRed(run, label, result));
+      continue;
+    }
+    const cause = result.obstacle?.why ?? `\`${stuck?.command}\` says: ${missingProgramIn(result)}`;
+    const message = `${label} cannot start. ${cause}`;
+    const install = part.project.packages ? ` (\`${part.project.packages.install}\` does not bring it)` : '';
+    const fix = result.obstacle ? 'Correct --setup.' : `Install that program${install}.`;
+    const isNeeded = result.obstacle || gates.some((gate) => partWithin([part], gate));
+    if (isNeeded && run.state.previousEnding?.message !== message)
+      return {
+        reason: 'setup',
+        message,
+        fix: `${fix} No turn was spent. If a task is to put that right, just run again.`,
+      };
+    run.recorder.report(`${message}. ${fix} Until then, only the tests that do run are judged.`);
+  }
+  return undefined;
+}
+
+/** With the build or the install that makes more of it pass, if there is one. */
+async function atItsBest(run: ProofContext, part: SuitePart, commit: string | undefined): Promise<TestRun> {
+  let best = await baselineOf(run, part, commit);
+  if (isGreen(best) || best.timedOut || best.obstacle) return best;
+  const passed = (result: TestRun): number => idsThat('passed', result).length;
+  const isStuck = (result: TestRun): boolean => result.steps.some(cannotStart);
+  const mayInstall = isStuck(best) || (await run.lab.open(run)).stock.packages.length === 0;
+  await findRemedy(run, { mayInstall: mayInstall && (isStuck(best) || best.errors.length > 0) }, async () => {
+    const result = await baselineOf(run, part, commit);
+    const isBetter =
+      isGreen(result) || passed(result) > passed(best) || (isStuck(best) && !isStuck(result) && !result.obstacle);
+    if (isBetter) best = result;
+    return isBetter;
+  });
+  return best;
+}
+
+const missingProgramIn = ({ tail }: TestRun): string =>
+  oneLine(/^.*(not found|No such file|Permission denied).*$/im.exec(tail)?.[0] ?? lastLines(tail, 2));
+
+function describeRed(run: ProofContext, label: string, result: TestRun): string {
+  const isNamed = result.steps.length > 1 || redSteps(result).length === 0;
+  if (!isNamed)
+    return `${label} ${howItFailed(run, result)} before any work, and names no test. Its output is in ${result.log}.`;
+  const failures = failuresOf(result);
+  return `${label} has ${plural(failures.length, 'failure')} before any work: ${nameSome(failures, 10)}.`;
+}

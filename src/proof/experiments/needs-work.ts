@@ -1,0 +1,111 @@
+// Needs the work: named tests fail on the base with the commit's tests laid over it, and pass on the commit.
+
+import { type Finding, failed, held, notRun } from '../../job/journal/proof.js';
+import { listSome, plural } from '../../system/text.js';
+import type { Gate } from '../gate.js';
+import { firstIds, idsThat, isGreen, nameSome, statusesOf, type TestRun } from '../lab/test-run.js';
+import type { ProofContext, Subject } from '../subject.js';
+import { baselineOf, onlyThose, partWithin, suiteAt } from '../suite.js';
+import { hasTestsInside, isSuiteFile } from '../test-files.js';
+import { whyNoCode } from '../work.js';
+import { uncommittedFiles } from '../work-tree.js';
+
+const NO_TEST_FIX = 'Add a test that fails without the work. For a refactoring, set `expect = "green"` in job.toml.';
+const ONLY_TESTS_FIX =
+  'If that is its job, set `expect = "green"` in job.toml. If those are not all tests, see --tests.';
+
+/** Both sightings of a red run, or one green run. */
+export async function runWithoutWork(run: ProofContext, { base, work }: Subject, gate: Gate): Promise<TestRun[]> {
+  const request = { gate, commit: base, overlay: work.newTests };
+  const first = await run.lab.run(run, { ...request, occasion: { what: 'without the work' } });
+  if (isGreen(first) || first.timedOut || first.obstacle) return [first];
+  return [
+    first,
+    await run.lab.run(run, { ...request, sighting: 2, occasion: { what: 'without the work, once more' } }),
+  ];
+}
+
+/** Where the gate is the whole suite, the tests that changed or were failing can stand in for it. */
+export async function firstToTry(run: ProofContext, { gate, base, work }: Subject): Promise<Gate> {
+  const part = partWithin(await suiteAt(run, base), gate);
+  if (!part) return gate;
+  const failing = (await baselineOf(run, part, base)).tests?.flatMap(
+    ({ status, file }) => (status === 'failed' && file) || [],
+  );
+  const changed = work.tests.filter((path) => work.newTests.get(path) && isSuiteFile(path));
+  const [narrow] = onlyThose(run, [part], [...new Set([...changed, ...(failing ?? [])])]) ?? [];
+  return narrow ? { ...narrow, name: gate.name } : gate;
+}
+
+export async function needsWork(run: ProofContext, subject: Subject, onCommit: TestRun): Promise<Finding> {
+  const { gate, commit, work } = subject;
+  const noCode = whyNoCode(work);
+  const uncommitted = noCode && !subject.isOfCommit ? (await uncommittedFiles(run)).agents : [];
+  if (uncommitted.length > 0)
+    return failed(`its work is not committed: ${listSome(uncommitted)}`, {
+      fix: 'Commit it, and run `ralphss verify`.',
+    });
+  if (work.sources.length === 0)
+    return failed(noCode ?? '', { fix: work.tests.length > 0 ? ONLY_TESTS_FIX : NO_TEST_FIX });
+
+  const narrow = await firstToTry(run, subject);
+  if (narrow !== gate) {
+    const without = await runWithoutWork(run, subject, narrow);
+    // The same command must be green with the work, or its red could be a mistake in the command.
+    const control =
+      without.length > 1 && (await run.lab.run(run, { gate: narrow, commit, occasion: { what: 'with the work' } }));
+    const shown = control && evidence(without, control);
+    const isInGate = shown && (shown.tests ?? []).some((id) => statusesOf(onCommit).get(id) === 'passed');
+    if (isInGate) return shown;
+  }
+  const without = await runWithoutWork(run, subject, gate);
+  const [first] = without as [TestRun];
+  const { log, obstacle } = first;
+  if (obstacle)
+    return notRun(`the commit from before the work cannot be prepared: ${obstacle.why}`, {
+      log,
+      fix: 'Check --setup.',
+    });
+  const shown = evidence(without, onCommit) ?? insideSources(subject, first, onCommit);
+  if (shown) return shown;
+  const isFlaky = without.length > 1 && without.some(isGreen);
+  const what = isFlaky
+    ? 'is flaky without the work: red once, and then green'
+    : isGreen(first)
+      ? 'is green without the work'
+      : 'fails in the same way without the work';
+  return failed(`${noCode ? `${noCode}, and ` : ''}the gate ${what}`, {
+    log,
+    fix: NO_TEST_FIX,
+    ...(!noCode && { request: 'add-test' }),
+  });
+}
+
+function evidence(without: readonly TestRun[], withWork: TestRun): Finding | undefined {
+  const log = without[0]?.log;
+  const passing = idsThat('passed', withWork);
+  const statuses = without.map((result) => statusesOf(result));
+  const turned = passing.filter((id) => statuses.every((known) => known.get(id) === 'failed'));
+  // A test whose file does not load or compile without the work has no result of its own there.
+  const hasNewError = without.every(({ errors }) => errors.some((error) => !withWork.errors.includes(error)));
+  const isOnlyRedWithout = isGreen(withWork) && !without.some(isGreen);
+  const isStopped = hasNewError || (isOnlyRedWithout && turned.length === 0);
+  const unrun = isStopped ? passing.filter((id) => statuses.every((known) => !known.has(id))) : [];
+  if (turned.length > 0)
+    return held(`${nameSome(turned)} ${turned.length === 1 ? 'fails' : 'fail'} without it`, {
+      log,
+      tests: firstIds([...turned, ...unrun]),
+    });
+  if (unrun.length > 0) return held(`${nameSome(unrun)} cannot run without it`, { log, tests: firstIds(unrun) });
+  const isNamed = without.some((result) => idsThat('failed', result).length > 0);
+  return isOnlyRedWithout && !isNamed ? held('the gate is red without it', { log }) : undefined;
+}
+
+/** A test in a new source file, or in a doc comment, cannot be laid over the base. */
+function insideSources({ work }: Subject, without: TestRun, onCommit: TestRun): Finding | undefined {
+  const known = statusesOf(without);
+  const added = idsThat('passed', onCommit).filter((id) => !known.has(id));
+  if (!work.sources.some(hasTestsInside) || !without.tests || added.length === 0) return undefined;
+  const why = `${plural(added.length, 'test')} inside its source files ${added.length === 1 ? 'does' : 'do'} not exist without it: ${nameSome(added)}`;
+  return held(why, { log: without.log, tests: firstIds(added) });
+}

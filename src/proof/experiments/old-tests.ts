@@ -1,0 +1,109 @@
+// The second half of "Breaks nothing": an old test that the work changed is run in its old form too.
+
+import type { Overlay } from '../../checkouts/lay.js';
+import { type Finding, failed } from '../../job/journal/proof.js';
+import { listSome } from '../../system/text.js';
+import { type Gate, namesFile } from '../gate.js';
+import type { LabRequest } from '../lab/lab.js';
+import { failuresOf, firstIds, idsThat, isGreen, lostTests, nameSome, type TestRun } from '../lab/test-run.js';
+import type { ProofContext, Subject } from '../subject.js';
+import { onlyThose, partWithin, runPart, type SuitePart } from '../suite.js';
+
+export interface OldForm {
+  /** What fails in its old form, and does not fail as the commit has it. */
+  failing: string[];
+  /** Tests that pass in their old form, and that the commit no longer runs. */
+  lost: string[];
+  log?: string;
+}
+
+interface Known {
+  /** The gate on the commit. */
+  onCommit: TestRun;
+  suite: readonly { part: SuitePart; before?: TestRun; now: TestRun }[];
+}
+
+/** A command to run on the old tests, and its result on the commit's. */
+interface Trial {
+  start(request: Omit<LabRequest, 'gate'>): Promise<TestRun>;
+  onCommit(): Promise<TestRun> | TestRun;
+}
+
+export async function inOldForm(run: ProofContext, subject: Subject, known: Known): Promise<OldForm> {
+  const { gate, base, commit, work } = subject;
+  const found: OldForm = { failing: [], lost: [] };
+  // A new test may need a helper in its new form, so it goes unless the gate names it.
+  const added = work.addedTests.filter((path) => !namesFile(gate, path));
+  const overlay: Overlay = new Map([...added.map((path) => [path, undefined] as const), ...work.oldTests]);
+  for (const trial of work.oldTests.size > 0 ? await trialsFor(run, subject, known) : []) {
+    const request = { commit, overlay, occasion: { what: 'with the old tests' } };
+    const first = await trial.start(request);
+    const now = await trial.onCommit();
+    found.lost.push(...lostTests(first, now));
+    const suspects = failuresOf(first).filter((name) => !failuresOf(now).includes(name));
+    if (suspects.length === 0) continue;
+    const second = first.timedOut ? first : await trial.start({ ...request, sighting: 2 });
+    const failing = suspects.filter((name) => failuresOf(second).includes(name));
+    // A narrow gate is also red when the new test that it asks for is gone, and then it is red on the base too.
+    const isNamed = failing.some((name) => idsThat('failed', first).includes(name));
+    const mayBeMissing =
+      !isNamed && (first.tests !== undefined || known.suite.length > 0) && work.changedSetUp.length === 0;
+    const control = mayBeMissing
+      ? await trial.start({ commit: base, occasion: { what: 'before the work' } })
+      : undefined;
+    found.failing.push(...failing.filter((name) => !control || !failuresOf(control).includes(name)));
+    found.log ??= first.log;
+  }
+  return { ...found, failing: [...new Set(found.failing)] };
+}
+
+/** The cheapest commands that run every changed test. */
+async function trialsFor(
+  run: ProofContext,
+  { gate, commit, work }: Subject,
+  { onCommit, suite }: Known,
+): Promise<Trial[]> {
+  const trialOf = (one: Gate, result: Trial['onCommit']): Trial => ({
+    start: (request) => run.lab.run(run, { ...request, gate: one }),
+    onCommit: result,
+  });
+  const changed = [...work.oldTests.keys()];
+  const parts = suite.map(({ part }) => part);
+  const inSuite = new Set(suite.flatMap(({ before }) => before?.tests?.map(({ file }) => file) ?? []));
+  const inGate = new Set(onCommit.tests?.map(({ file }) => file));
+  const isGateNarrow = !partWithin(parts, gate);
+  if (isGateNarrow && changed.every((path) => inGate.has(path))) return [trialOf(gate, () => onCommit)];
+
+  const kept = changed.filter((path) => !work.deletedTests.includes(path));
+  const narrow =
+    changed.every((path) => inSuite.has(path)) &&
+    (kept.length === changed.length ? onlyThose(run, parts, changed) : undefined);
+  const narrowTrials: Trial[] = [];
+  for (const one of narrow || []) {
+    const control = await run.lab.run(run, { gate: one, commit, occasion: { what: 'as the commit has them' } });
+    if (isGreen(control) || (control.errors.length === 0 && control.tests?.length))
+      narrowTrials.push(trialOf(one, () => control));
+  }
+  if (narrow && narrowTrials.length === narrow.length) return narrowTrials;
+
+  const wholeSuite = suite.flatMap(({ part, before, now }): Trial[] =>
+    before && !before.timedOut ? [{ start: (request) => runPart(run, part, request), onCommit: () => now }] : [],
+  );
+  if (!isGateNarrow) return wholeSuite;
+  return [trialOf(gate, () => onCommit), ...(work.rewrittenTests.length > 0 ? wholeSuite : [])];
+}
+
+export function changedTestsFinding({ work }: Subject, { failing, lost, log }: OldForm): Finding {
+  const files = [...work.oldTests.keys()];
+  const seen = [
+    failing.length > 0 && `${nameSome(failing)} ${failing.length === 1 ? 'fails in its' : 'fail in their'} old form`,
+    lost.length > 0 && `${nameSome(lost)} no longer ${lost.length === 1 ? 'runs' : 'run'}`,
+  ];
+  return failed(`${seen.filter(Boolean).join(', and ')}${files.length > 0 ? `. It changed ${listSome(files)}` : ''}`, {
+    fix: 'Read the diff of the tests in `ralphss report`.',
+    tests: firstIds([...failing, ...lost]),
+    files,
+    log,
+    request: 'restore-tests',
+  });
+}

@@ -1,0 +1,92 @@
+// The lab's checkout: it holds one commit at a time, with the packages and settings that let the project work there.
+
+import { basename, join, relative } from 'node:path';
+import fs from 'fs-extra';
+import { type Layout, lay } from '../../checkouts/lay.js';
+import { headOf } from '../../system/git/branches.js';
+import { Git, splitZ } from '../../system/git/git.js';
+import type { Repository } from '../../system/git/repository.js';
+import { hashOf } from '../../system/text.js';
+import { type Project, projectsIn } from './projects.js';
+import { type Declared, Stock } from './stock.js';
+
+export interface Laying extends Pick<Layout, 'commit' | 'overlay'> {
+  /** No build of another commit is kept. */
+  isFromNothing?: boolean;
+}
+
+const declaredBy = (projects: readonly Project[]): Declared =>
+  Object.fromEntries(
+    projects.flatMap(({ folder, name, packages }) =>
+      packages ? [[`${folder} ${name}`, hashOf(packages.declared)]] : [],
+    ),
+  );
+
+export class Bench {
+  readonly top: string;
+  /** The job's folder in the checkout. */
+  readonly dir: string;
+  readonly stock: Stock;
+  /** Those of the files that lie there now. */
+  projects: Project[] = [];
+  /** Whether any build that is there was made from those files alone. */
+  isFromNothing = false;
+  /** Package folders that an agent has made, whose projects the lab must install too. */
+  moreInstalled: readonly string[] = [];
+
+  constructor(
+    private readonly home: string,
+    private readonly checkout: Repository,
+    projectDir: string,
+  ) {
+    // Some tools go by the name of the project's folder.
+    this.top = join(home, 'checkout', basename(checkout.top));
+    this.dir = join(this.top, relative(checkout.top, projectDir));
+    this.stock = new Stock(home, { from: checkout.top, to: this.top });
+  }
+
+  /** Copies the user's packages and settings, unless an earlier run has. */
+  async open(): Promise<void> {
+    if (await this.stock.reopen()) return;
+    await fs.emptyDir(this.home);
+    await lay(this.checkout, this.top, { commit: await headOf(this.checkout) });
+    await this.stock.copy(async (packages) => declaredBy(await projectsIn(this.top, this.dir, packages)));
+  }
+
+  /** `source` is the work tree whose commit it is, which has its submodules' commits too. */
+  async lay(source: Repository, { commit, overlay, isFromNothing }: Laying): Promise<void> {
+    const builds = isFromNothing
+      ? []
+      : this.projects.flatMap(({ folder, keptBuilds = [] }) =>
+          keptBuilds.map((pattern) => (pattern.startsWith('/') && folder !== '.' ? `/${folder}${pattern}` : pattern)),
+        );
+    const packages = this.stock.packages.map((path) => `/${path.replace(/[\\*?[]/g, '\\$&')}`);
+    await lay(source, this.top, { commit, overlay, keep: [...packages, ...builds] });
+    fs.ensureDirSync(this.dir);
+    this.isFromNothing = builds.length === 0;
+    this.stock.laySettings();
+    this.projects = await projectsIn(this.top, this.dir, [...this.stock.packages, ...this.moreInstalled]);
+  }
+
+  /** Brings the packages in line with the files. With `generation`, they are installed anew though nothing declares a change. */
+  async stockUp(generation: number, install: (project: Project) => Promise<boolean>): Promise<void> {
+    const had = this.stock.declared;
+    const wanted: Declared = {
+      ...declaredBy(this.projects),
+      ...(generation > 0 && { generation: String(generation) }),
+    };
+    const isDue = ({ folder, name, packages }: Project): boolean =>
+      !!packages && (had.generation !== wanted.generation || had[`${folder} ${name}`] !== wanted[`${folder} ${name}`]);
+    await this.stock.switchTo(wanted, async () => {
+      // A monorepo's packages lean on what its top installs.
+      for (const project of this.projects.filter(isDue).sort((a, b) => a.folder.length - b.folder.length))
+        if (!(await install(project))) return false;
+      return true;
+    });
+  }
+
+  /** The tracked files that differ from how they were laid. */
+  async rewritten(): Promise<string[]> {
+    return splitZ(await new Git(this.top).ask(['diff', '--name-only', '--ignore-submodules', '-z']));
+  }
+}

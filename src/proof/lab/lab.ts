@@ -1,0 +1,238 @@
+// Where experiments run: any command on any commit, one at a time, and never in the user's checkout. It has the only cache.
+
+import { posix } from 'node:path';
+import fs from 'fs-extra';
+import pLimit from 'p-limit';
+import { packageCaches } from '../../agents/clis/package-caches.js';
+import type { Workspace } from '../../engine/evidence/workspace.js';
+import type { Reporter } from '../../job/journal/recorder.js';
+import type { JobState } from '../../job/journal/state.js';
+import { experimentLog } from '../../job/layout.js';
+import { labDirOf } from '../../job/private-dir.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import type { Repository } from '../../system/git/repository.js';
+import { posixRelative } from '../../system/paths.js';
+import { clip, hashOf, oneLine } from '../../system/text.js';
+import { checksGate, type Gate, gateKey } from '../gate.js';
+import { Bench, type Laying } from './bench.js';
+import { RunCache } from './cache.js';
+import type { Project } from './projects.js';
+import { type Occasion, recorded, recordReuse } from './record.js';
+import { type CommandContext, runCommands } from './run-commands.js';
+import type { TestRun } from './test-run.js';
+
+export interface LabContext extends CommandContext {
+  settings: CommandContext['settings'] & Pick<Settings, 'setup'>;
+  workspace: Workspace;
+  state: JobState;
+  recorder: Reporter;
+}
+
+export interface LabRequest extends Laying {
+  gate: Gate;
+  occasion: Occasion;
+  /** A red that decides a verdict is seen twice. Each sighting has its own place in the cache. */
+  sighting?: 1 | 2;
+  /** Runs it even if the cache has it. */
+  isFresh?: boolean;
+  /** Runs the steps of a project's test command one by one. */
+  isSplit?: boolean;
+  /** A folder to copy over the checkout. Such a run is not cached, and its files are gone afterwards. */
+  extraFiles?: string;
+}
+
+/** How the lab makes a checkout work, beyond copying. */
+export interface Preparation {
+  /** Runs before each gate, such as the build that writes `dist/`. */
+  commands: string[];
+  /** Goes up each time that the packages had to be installed anew. */
+  generation: number;
+}
+
+export class Lab {
+  /** The test commands that were red before the work, and so are run step by step. */
+  readonly splitSuites = new Set<string>();
+  preparation: Preparation = { commands: [], generation: 0 };
+  /** Two commands at once would fight over ports and databases. */
+  readonly inTurn = pLimit(1);
+  private readonly cache = new RunCache();
+  private readonly projectsByTree = new Map<string, Project[]>();
+  private readonly trees = new Map<string, string>();
+  private opening: Promise<Bench> | undefined;
+  /** What lies on the bench, if it is ready for one more command. */
+  private ready: string | undefined;
+  /** The commit whose code the last command ran. */
+  private lastCommit: string | undefined;
+
+  constructor(private readonly checkout: Pick<Workspace, 'repository' | 'dir' | 'top'>) {}
+
+  /** The top of the user's checkout. */
+  get original(): string {
+    return this.checkout.top;
+  }
+
+  /** Comes before the first turn, so that the lab's packages are those from before the job. */
+  open({ job, state, recorder }: LabContext): Promise<Bench> {
+    this.opening ??= (async () => {
+      fs.ensureDirSync(labDirOf(job), 0o700);
+      const bench = new Bench(
+        fs.realpathSync(labDirOf(job)),
+        this.checkout.repository as Repository,
+        this.checkout.dir,
+      );
+      const slow = setTimeout(() => recorder.notice('info', 'Copying your packages for the proof…'), 1000);
+      await bench.open().finally(() => clearTimeout(slow));
+      this.preparation = {
+        commands: state.proofs.labCommands,
+        generation: Number(bench.stock.declared.generation ?? 0),
+      };
+      return bench;
+    })();
+    return this.opening;
+  }
+
+  /** The copies stay for a later run unless the job is settled, since the user's own may have an agent's edits by then. */
+  async close(job: { dir: string }, isSettled: boolean): Promise<void> {
+    const bench = await this.opening?.catch(() => undefined);
+    if (isSettled || bench?.stock.isEmpty) await fs.remove(labDirOf(job));
+    else await bench?.stock.close();
+  }
+
+  projectsAt(context: LabContext, commit: string | undefined): Promise<Project[]> {
+    return this.inTurn(async () => {
+      const tree = await this.treeOf(context, { commit });
+      if (!this.projectsByTree.has(tree)) await this.lay(context, { commit }, tree);
+      return this.projectsByTree.get(tree) ?? [];
+    });
+  }
+
+  run(context: LabContext, request: LabRequest): Promise<TestRun> {
+    const { gate, occasion, sighting = 1, isSplit, isFresh, extraFiles } = request;
+    return this.inTurn(async () => {
+      const bench = await this.open(context);
+      const tree = await this.treeOf(context, request);
+      const files = hashOf(JSON.stringify([tree, this.preparation, context.settings.setup]));
+      const slot = JSON.stringify([files, sighting, isSplit]);
+      const known = isFresh || extraFiles ? undefined : this.cache.find(slot, gate, request.isFromNothing);
+      if (known) return recordReuse(context, gate, occasion, known);
+
+      const result = await recorded(context, gate, occasion, async (log) => {
+        const isReady =
+          this.ready === files && sighting === 1 && !isFresh && (bench.isFromNothing || !request.isFromNothing);
+        const obstructed = isReady ? undefined : await this.prepare(context, request, tree, log);
+        if (obstructed) return obstructed;
+        if (extraFiles) fs.copySync(extraFiles, bench.dir, { filter: (path) => !/[\\/]\.git$/.test(path) });
+        const steps = isSplit ? this.projectOf(bench, gate)?.steps : undefined;
+        const run = await runCommands(context, gate, { ...this.placeOf(bench), log }, steps);
+        const rewritten = await bench.rewritten();
+        this.ready = rewritten.length === 0 && !extraFiles ? files : undefined;
+        return { ...run, rewritten };
+      });
+      this.lastCommit = request.commit;
+      if (extraFiles) await this.lay(context, { commit: request.commit, isFromNothing: true });
+      else this.cache.add(slot, gate, result, bench.isFromNothing);
+      return result;
+    });
+  }
+
+  /** Whether the last command ran the code of that commit, and so left any database as that code wants it. */
+  async hasEndedOn(context: LabContext, commit: string | undefined): Promise<boolean> {
+    return (await this.treeOf(context, { commit })) === (await this.treeOf(context, { commit: this.lastCommit }));
+  }
+
+  /** Whether that commit's packages can be installed on this machine. */
+  canInstall(context: LabContext, commit: string | undefined): Promise<boolean> {
+    return this.inTurn(async () => {
+      const log = experimentLog(context.state.experimentCount + 1, 'install');
+      const bench = await this.lay(context, { commit });
+      // No experiment has that generation, so every package is installed anew.
+      return !(await this.install(context, bench, Date.now(), log));
+    });
+  }
+
+  private projectOf(bench: Bench, gate: Gate): Project | undefined {
+    return bench.projects.find(
+      (project) => project.test && gateKey(gateIn(bench, project, project.test)) === gateKey(gate),
+    );
+  }
+
+  private placeOf({ top, dir }: Bench): { top: string; dir: string; original: string } {
+    return { top, dir, original: this.original };
+  }
+
+  private async treeOf({ workspace }: LabContext, { commit, overlay }: Laying): Promise<string> {
+    if (commit && !this.trees.has(commit))
+      this.trees.set(commit, await (workspace.repository as Repository).ask(['rev-parse', `${commit}^{tree}`]));
+    return hashOf(JSON.stringify([commit && this.trees.get(commit), [...(overlay ?? [])]]));
+  }
+
+  private async lay(context: LabContext, laying: Laying, tree?: string): Promise<Bench> {
+    const bench = await this.open(context);
+    this.ready = undefined;
+    await bench.lay(context.workspace.repository as Repository, laying);
+    if (tree) this.projectsByTree.set(tree, bench.projects);
+    return bench;
+  }
+
+  /** Resolves to the run of the step that failed, if one did. */
+  private async prepare(context: LabContext, laying: Laying, tree: string, log: string): Promise<TestRun | undefined> {
+    const bench = await this.lay(context, laying, tree);
+    const { commands, generation } = this.preparation;
+    const unlessEmpty = (list: readonly string[], step?: Step): Promise<TestRun | undefined> | undefined =>
+      list.length > 0 ? this.failureOf(context, bench, { gate: checksGate(list), log, step }) : undefined;
+    // A build that fails is the fault of the code, as a red gate is, so it is no obstacle.
+    return (
+      (await this.install(context, bench, generation, log)) ??
+      (await unlessEmpty(context.settings.setup, 'setup')) ??
+      unlessEmpty(commands)
+    );
+  }
+
+  private async install(
+    context: LabContext,
+    bench: Bench,
+    generation: number,
+    log: string,
+  ): Promise<TestRun | undefined> {
+    let failure: TestRun | undefined;
+    await bench.stockUp(generation, async (project) => {
+      const gate = gateIn(bench, project, project.packages?.install ?? '');
+      failure = await this.failureOf(context, bench, { gate, log, step: 'install' });
+      return !failure;
+    });
+    return failure;
+  }
+
+  private async failureOf(
+    context: LabContext,
+    bench: Bench,
+    { gate, log, step }: { gate: Gate; log: string; step?: Step },
+  ): Promise<TestRun | undefined> {
+    const ownPaths = context.settings.sandbox ? packageCaches(process.env) : [];
+    const run = await runCommands(context, gate, { ...this.placeOf(bench), log, ownPaths });
+    const why = `\`${run.steps[0]?.command}\` fails: ${clip(oneLine(firstComplaint(run.tail)), 300)}`;
+    return run.exitCode === 0 ? undefined : { ...run, tests: undefined, errors: [], obstacle: step && { step, why } };
+  }
+}
+
+type Step = NonNullable<TestRun['obstacle']>['step'];
+
+/** Installers say what is wrong first, and then how to call them. */
+function firstComplaint(output: string): string {
+  const lines = output.split('\n').filter((line) => line.trim() !== '' && !line.startsWith('failed with exit code'));
+  return lines
+    .slice(
+      Math.max(
+        0,
+        lines.findIndex((line) => /error/i.test(line)),
+      ),
+    )
+    .slice(0, 4)
+    .join('\n');
+}
+
+/** A command of a project, as a gate of a job whose folder is `dir`. */
+export function gateIn({ top, dir }: { top: string; dir: string }, { folder }: Project, command: string): Gate {
+  const path = posixRelative(dir, posix.join(top, folder));
+  return { ...checksGate([command]), ...(path !== '.' && { folder: path }) };
+}

@@ -1,0 +1,38 @@
+// The projects in a checkout that concern a job: its own folder, and the rest of a monorepo.
+
+import { join, posix } from 'node:path';
+import { detectToolchains, type FoundToolchain } from '../../ecosystems/registry.js';
+import { isDirectory, listDir } from '../../system/files.js';
+import { ancestors, isInside, posixRelative } from '../../system/paths.js';
+
+export interface Project extends FoundToolchain {
+  /** Relative to the top of the checkout. */
+  folder: string;
+  /** Its tests are part of the whole suite. */
+  isInSuite: boolean;
+}
+
+const NO_PART = /^(\..*|node_modules|vendor|third[_-]party|examples?|samples?|templates?|docs?|tests?|fixtures)$/;
+
+/** `installed` are package folders, whose projects count for their packages even if their tests do not. */
+export async function projectsIn(top: string, dir: string, installed: readonly string[]): Promise<Project[]> {
+  const found = new Map<string, Project[]>();
+  const look = async (folder: string, mayBeInSuite: boolean): Promise<void> => {
+    if (found.has(folder)) return;
+    const toolchains = await detectToolchains(join(top, folder));
+    // A Makefile beside another toolchain runs that one's tests.
+    const isFallback = ({ name }: FoundToolchain): boolean =>
+      name === 'Make' && toolchains.find(({ test }) => test)?.name !== name;
+    found.set(
+      folder,
+      toolchains.map((one) => ({ ...one, folder, isInSuite: mayBeInSuite && !!one.test && !isFallback(one) })),
+    );
+  };
+  for (const folder of ancestors(dir)) if (isInside(top, folder)) await look(posixRelative(top, folder), true);
+  if (!found.get('.')?.some(({ isInSuite }) => isInSuite))
+    for (const parent of new Set(['.', posix.dirname(posixRelative(top, dir))]))
+      for (const name of listDir(join(top, parent)))
+        if (!NO_PART.test(name) && isDirectory(join(top, parent, name))) await look(posix.join(parent, name), true);
+  for (const path of installed) await look(posix.dirname(path), false);
+  return [...found.values()].flat();
+}

@@ -1,0 +1,40 @@
+// A project may work in the user's checkout only because of a build or an install that was once run there by hand.
+
+import { carriedIn } from '../../checkouts/carried.js';
+import { shellQuote } from '../../system/process/shell.js';
+import { gateIn, type Lab, type LabContext, type Preparation } from './lab.js';
+import { projectsIn } from './projects.js';
+
+/** Tries each, and keeps the first with which `helps` holds for all later experiments. */
+export async function findRemedy(
+  run: LabContext & { lab: Lab },
+  { mayInstall }: { mayInstall: boolean },
+  helps: () => Promise<boolean>,
+): Promise<boolean> {
+  const { lab, workspace } = run;
+  const had = lab.preparation;
+  const bench = await lab.open(run);
+  const builds = (await projectsIn(workspace.top, workspace.dir, [])).flatMap((project) => {
+    const { folder } = gateIn(workspace, project, '');
+    return project.prepare ? (folder ? `cd ${shellQuote(folder)} && ${project.prepare}` : project.prepare) : [];
+  });
+  const commands = [...new Set([...had.commands, ...builds])];
+  const mayBuild = commands.length > had.commands.length && run.settings.setup.length === 0;
+  const canInstall = mayInstall && bench.projects.some(({ packages }) => packages);
+  const generation = had.generation + 1;
+  const remedies: (Preparation | false)[] = [
+    mayBuild && { ...had, commands },
+    canInstall && { ...had, generation },
+    mayBuild && canInstall && { commands, generation },
+  ];
+  if (mayInstall) bench.moreInstalled = (await carriedIn(workspace.top)).packages;
+  for (const remedy of remedies) {
+    if (!remedy) continue;
+    lab.preparation = remedy;
+    if (!(await helps())) continue;
+    if (remedy.commands !== had.commands) run.recorder.emit({ type: 'lab-prepared', commands });
+    return true;
+  }
+  lab.preparation = had;
+  return false;
+}

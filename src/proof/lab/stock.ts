@@ -1,0 +1,134 @@
+// The lab's packages and settings. They are copies from before the job, so that an agent's edit to them proves nothing.
+
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { carriedIn, copyCarried, fingerprintOf } from '../../checkouts/carried.js';
+import { listDir, statOf, writeAtomic } from '../../system/files.js';
+import { hashOf } from '../../system/text.js';
+
+/** For each project folder and tool, a hash of what its manifests and lock file declare. */
+export type Declared = Record<string, string>;
+
+interface StockRecord {
+  /** The package folders in the checkout, and what they were installed for. */
+  packages: string[];
+  declared: Declared;
+  settings: string[];
+  /** Fingerprints of the user's originals when they were copied. */
+  copied: Record<string, string>;
+  /** Their fingerprints when the last run ended. A change since then is the user's. */
+  leftAs?: Record<string, string>;
+  /** Folders were on their way between the checkout and a shelf, so neither can be trusted. */
+  isMoving?: boolean;
+}
+
+const MOST_SHELVES = 3;
+const keyOf = (declared: Declared): string => hashOf(JSON.stringify(Object.entries(declared).sort()));
+
+export class Stock {
+  private record: StockRecord = { packages: [], declared: {}, settings: [], copied: {} };
+
+  constructor(
+    private readonly home: string,
+    /** The tops of the user's checkout and of the lab's. */
+    private readonly move: { from: string; to: string },
+  ) {}
+
+  get packages(): readonly string[] {
+    return this.record.packages;
+  }
+
+  get declared(): Declared {
+    return this.record.declared;
+  }
+
+  has(path: string): boolean {
+    return path.replace(/\/$/, '') in this.record.copied;
+  }
+
+  get isEmpty(): boolean {
+    return Object.keys(this.record.copied).length + this.record.packages.length === 0;
+  }
+
+  /** Takes up an earlier run's copies. False if there are none, or the user has changed the originals since. */
+  async reopen(): Promise<boolean> {
+    const known: StockRecord | null = fs.readJsonSync(join(this.home, 'stock.json'), { throws: false });
+    if (!known || known.isMoving) return false;
+    if (known.leftAs && keyOf(known.leftAs) !== keyOf(await fingerprintsIn(this.move.from))) return false;
+    this.save({ ...known, leftAs: undefined });
+    return true;
+  }
+
+  /** The lab's checkout holds the commit that the user's packages are taken to belong to. */
+  async copy(declaredFor: (packages: string[]) => Promise<Declared>): Promise<void> {
+    const { from, to } = this.move;
+    const { packages, settings } = await carriedIn(from);
+    for (const path of packages) await copyCarried(join(from, path), join(to, path), this.move);
+    for (const path of settings) await copyCarried(join(from, path), join(this.home, 'settings', path), this.move);
+    this.save({ packages, settings, declared: await declaredFor(packages), copied: await fingerprintsIn(from) });
+  }
+
+  async close(): Promise<void> {
+    this.save({ ...this.record, leftAs: await fingerprintsIn(this.move.from) });
+  }
+
+  /** Each experiment gets them anew, since a gate may have edited them. */
+  laySettings(): void {
+    for (const path of this.record.settings)
+      fs.copySync(join(this.home, 'settings', path), join(this.move.to, path), { overwrite: false });
+  }
+
+  /** The packages and settings of that checkout that are not as they were before the job. */
+  async changedIn(top: string): Promise<string[]> {
+    return Object.entries(await fingerprintsIn(top)).flatMap(([path, print]) =>
+      print === this.record.copied[path] ? [] : path,
+    );
+  }
+
+  /** Gives the checkout the packages for `wanted`. If `install` fails, it keeps those that it had. */
+  async switchTo(wanted: Declared, install: () => Promise<boolean>): Promise<void> {
+    const had = this.record;
+    if (keyOf(wanted) === keyOf(had.declared)) return;
+    const [old, shelf] = [this.shelfOf(had.declared), this.shelfOf(wanted)];
+    this.save({ ...had, isMoving: true });
+    const shelved = had.packages.filter((path) => statOf(join(this.move.to, path)));
+    for (const path of shelved) fs.moveSync(join(this.move.to, path), join(old, 'files', path), { overwrite: true });
+    fs.outputJsonSync(join(old, 'folders.json'), shelved);
+    if (fs.existsSync(shelf)) return this.unshelve(wanted);
+
+    // An installer adds to what is there, and a virtualenv must exist before pip can fill it.
+    for (const path of shelved) await copyCarried(join(old, 'files', path), join(this.move.to, path), this.move);
+    const isInstalled = await install();
+    const { packages } = await carriedIn(this.move.to);
+    if (!isInstalled) {
+      for (const path of packages) fs.removeSync(join(this.move.to, path));
+      return this.unshelve(had.declared);
+    }
+    this.save({ ...had, packages, declared: wanted });
+    const shelves = listDir(join(this.home, 'shelves')).map((name) => join(this.home, 'shelves', name));
+    const age = (path: string): number => statOf(path)?.mtimeMs ?? 0;
+    for (const path of shelves.sort((a, b) => age(b) - age(a)).slice(MOST_SHELVES)) fs.removeSync(path);
+  }
+
+  private unshelve(declared: Declared): void {
+    const shelf = this.shelfOf(declared);
+    const packages: string[] = fs.readJsonSync(join(shelf, 'folders.json'));
+    for (const path of packages) fs.moveSync(join(shelf, 'files', path), join(this.move.to, path), { overwrite: true });
+    fs.removeSync(shelf);
+    this.save({ ...this.record, packages, declared, isMoving: undefined });
+  }
+
+  private shelfOf(declared: Declared): string {
+    return join(this.home, 'shelves', keyOf(declared));
+  }
+
+  private save(record: StockRecord): void {
+    this.record = record;
+    writeAtomic(join(this.home, 'stock.json'), JSON.stringify(record));
+  }
+}
+
+async function fingerprintsIn(top: string): Promise<Record<string, string>> {
+  const { packages, settings } = await carriedIn(top);
+  return Object.fromEntries([...packages, ...settings].map((path) => [path, fingerprintOf(join(top, path))]));
+}

@@ -1,0 +1,47 @@
+// The builder's own work tree, as far as a proof needs it: a second look at a red gate, and what the commit lacks.
+
+import { join } from 'node:path';
+import { filesWhere } from '../engine/evidence/checkpoints/checkpoint.js';
+import { isByProduct, isRebuildable } from '../engine/evidence/file-kinds.js';
+import { watchingWorkspace } from '../engine/turn/script.js';
+import { statOf } from '../system/files.js';
+import type { Gate } from './gate.js';
+import { type Occasion, recorded } from './lab/record.js';
+import { runCommands } from './lab/run-commands.js';
+import type { TestRun } from './lab/test-run.js';
+import type { ProofContext } from './subject.js';
+
+export function runInWorkTree(run: ProofContext, gate: Gate, occasion: Occasion, steps?: string[]): Promise<TestRun> {
+  const { top, dir } = run.workspace;
+  const execute = async (log: string): Promise<TestRun> => {
+    const step = { label: gate.label, owner: 'by-product' } as const;
+    const place = { top, dir, original: run.lab.original, log };
+    return (await watchingWorkspace(run, step, () => runCommands(run, gate, place, steps))).result;
+  };
+  return run.lab.inTurn(() => recorded(run, gate, occasion, execute));
+}
+
+/** What the work tree has and the commit has not, by whether an agent made it. */
+export async function uncommittedFiles({
+  workspace,
+  state,
+}: ProofContext): Promise<Record<'agents' | 'others', string[]>> {
+  // Not the checkpoint that ended the turn, which does not ask git for files that it was told to overlook.
+  const checkpoint = await workspace.checkpoint();
+  const isFromTurn = (path: string): boolean => {
+    const time = Number(statOf(join(workspace.top, path))?.mtimeMs);
+    return state.turnTimes.some(({ from, to }) => from <= time && time <= to + 1);
+  };
+  const extras = filesWhere(
+    checkpoint,
+    (file, path) => !workspace.scope.excludes(path) && !(isByProduct(path) && !file.base && file.owner !== 'agent'),
+  );
+  const isAgents = ([path, { owner, base, isHidden }]: (typeof extras)[number]): boolean =>
+    (owner === 'agent' && (!!base || !isRebuildable(workspace.top, path))) ||
+    (!!isHidden && isFromTurn(path)) ||
+    (owner === 'by-product' && !!base);
+  return {
+    agents: extras.filter(isAgents).map(([path]) => path),
+    others: extras.filter((extra) => !isAgents(extra)).map(([path]) => path),
+  };
+}
