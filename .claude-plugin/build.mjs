@@ -15,6 +15,7 @@ const SOURCES = [
   'plopfile.js',
   'scripts',
   'src',
+  'probes',
   'templates',
   'skills',
   'docs',

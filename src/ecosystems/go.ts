@@ -4,8 +4,8 @@ import { quote, join as shellWords } from 'shlex';
 import { isFile, listDir } from '../system/files.js';
 import { packagePath } from '../system/paths.js';
 import type { Ecosystem, TestReport, TestStatus } from './ecosystem.js';
-import { LEAVE_SHIMS, mergeSightings } from './python.js';
-import { shim } from './shim.js';
+import { mergeSightings } from './results/sightings.js';
+import { LEAVE_SHIMS, shim } from './shim.js';
 
 const STATUSES: Record<string, TestStatus> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
 

@@ -24,13 +24,16 @@ function recognise({ has, read }: ProjectFiles): Toolchain | undefined {
   const makefile = read(file);
   const hasRule = (target: string): boolean => PLAIN_TARGET.test(target) && rulePattern(target).test(makefile);
   const test = ['test', 'check', 'tests'].find(hasRule);
-  const parts = test && !rulePattern(test).exec(makefile)?.[2] ? prerequisitesOf(makefile, test) : [];
+  const recipe = (test && rulePattern(test).exec(makefile)?.[2]) || '';
+  const parts = test && !recipe ? prerequisitesOf(makefile, test) : [];
   return {
     name: 'Make',
     build: hasRule('build') ? 'make build' : 'make',
+    prepare: hasRule('build') && has(/^(dist|build|out|bin)$/) ? 'make build' : undefined,
     lint: hasRule('lint') ? 'make lint' : undefined,
     test: test && `make ${test}`,
     steps: parts.length > 1 && parts.every(hasRule) ? parts.map((part) => `make ${part}`) : undefined,
+    mayHideSteps: /&&/.test(recipe) || recipe.replace(/\\\r?\n/g, '').split('\n\t').length > 2,
   };
 }
 

@@ -4,7 +4,7 @@ import { join as shellWords } from 'shlex';
 import { listDir } from '../system/files.js';
 import { packagePath } from '../system/paths.js';
 import type { Ecosystem, ProjectFiles } from './ecosystem.js';
-import { listenForEvents } from './python.js';
+import { listenForEvents } from './results/sightings.js';
 
 const TEST_FILE = /(^|\/)(test_(?!helper)[^/]*|[^/]*_(test|spec))\.rb$/;
 /** With no test task, Ruby loads the files itself. The runner starts when it exits. */

@@ -7,9 +7,9 @@ import { listDir } from '../system/files.js';
 import { isInside, posixRelative, treeTop } from '../system/paths.js';
 import type { Ecosystem, TestReport, TestStatus } from './ecosystem.js';
 import { sectionGraft } from './graft.js';
-import { LEAVE_SHIMS, mergeSightings, type Sighting } from './python.js';
 import { readJunit } from './results/junit.js';
-import { shim } from './shim.js';
+import { mergeSightings, type Sighting } from './results/sightings.js';
+import { LEAVE_SHIMS, shim } from './shim.js';
 
 const TEST_MODULES =
   /(?:^#\[cfg\((?:all\()?test\b.*\r?\n(?:#.*\r?\n)*(?:pub\S* )?mod \w+ \{\r?\n[\s\S]*?^\}(?:\r?\n)*)+/m;

@@ -4,6 +4,9 @@ import { quote } from 'shlex';
 import which from 'which';
 import type { Probe } from './ecosystem.js';
 
+/** A version manager looks on PATH for the system's program, and would find the shim again without end. */
+export const LEAVE_SHIMS = `shims=\${0%/*}:; PATH=\${PATH//$shims/}`;
+
 /**
  * Puts a bash script in front of a program on the probe's PATH, for a runner that takes no flags from its environment.
  * The script finds the program in `$real`. False if the program is not installed.

@@ -4,14 +4,14 @@ import { displayPath } from '../system/paths.js';
 import { capture } from '../system/process/process.js';
 import type { Gate } from './gate.js';
 
-export interface Finding {
+export interface Problem {
   /** An error keeps the job from running. */
   level: 'error' | 'warning';
   message: string;
   fix?: string;
 }
 
-export async function checkSyntax({ root }: Pick<Job, 'root'>, { label, script }: Gate): Promise<Finding[]> {
+export async function checkSyntax({ root }: Pick<Job, 'root'>, { label, script }: Gate): Promise<Problem[]> {
   const input = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
   // Bash cannot know that a script will switch extglob on before it uses it.
   const { exitCode, stderr, startError } = await capture({

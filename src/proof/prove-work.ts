@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import type { Red } from '../engine/loop/goal.js';
-import { FINAL } from '../job/journal/events.js';
+import { FINAL, MAIN } from '../job/journal/events.js';
 import type { Finding } from '../job/journal/proof.js';
 import { findingsOf } from '../job/verdict.js';
 import { type ProofRequest, prove } from './prove.js';
@@ -37,8 +37,9 @@ export async function proveWork(
   const commit = request.commit ?? (await run.workspace.current()).head;
   const { lastTurn, changed } = run.state.phase(phase);
   const { asked } = run.state.proofs.of(phase);
+  const mayBeUncommitted = phase === MAIN || !run.settings.commit;
   const purpose = phase === FINAL ? 'final' : 'phase';
-  const { proof, red } = await prove(run, { hasChanged: changed, ...request, commit, purpose });
+  const { proof, red } = await prove(run, { hasChanged: changed, mayBeUncommitted, ...request, commit, purpose });
   if (noCheck) Object.assign(proof, { passes: noCheck, needsWork: noCheck });
   const isBroken = red?.guidance.template === 'broken';
   // A plan's gate that is red only through old failures gets one turn, and one that may need a parked task gets none.

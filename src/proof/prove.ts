@@ -12,7 +12,7 @@ import { howItFailed, redOf } from './red.js';
 import { type ProofContext, type Subject, workBetween } from './subject.js';
 import { isDocument } from './test-files.js';
 import { NO_WORK, type Work } from './work.js';
-import { runInWorkTree } from './work-tree.js';
+import { runInWorkTree, uncommittedFiles } from './work-tree.js';
 
 export interface ProofRequest extends Omit<Subject, 'work'> {
   /** What the gate is without the work. With `green` the work must only be there, and with `any` not even that. */
@@ -21,6 +21,8 @@ export interface ProofRequest extends Omit<Subject, 'work'> {
   mayBeRed?: boolean;
   /** Whether a turn changed a file, for where git cannot tell. */
   hasChanged?: boolean;
+  /** The runner does not commit what the agent leaves. */
+  mayBeUncommitted?: boolean;
 }
 
 export interface Proven {
@@ -29,6 +31,7 @@ export interface Proven {
   red?: Red;
 }
 
+const UNMADE = notRun('the gate must pass first');
 const PATH_FIX = 'Have the gate find the project by $RALPHSS_WORKDIR, and run `ralphss verify`.';
 
 /** Why the lab cannot be used, as the finding of each experiment that needs it. */
@@ -86,6 +89,12 @@ export async function prove(run: ProofContext, request: ProofRequest): Promise<P
   }
 
   const subject: Subject = { ...request, work };
+  // Where nothing commits for the agent, a green commit must not hide work that has made the gate red since.
+  if (request.mayBeUncommitted && !request.isOfCommit && (await uncommittedFiles(run)).agents.length > 0) {
+    const { finding, red } = await passesInWorkTree(run, request);
+    if (red)
+      return { red, proof: { ...known, level: 'full', passes: finding, breaksNothing: UNMADE, needsWork: UNMADE } };
+  }
   const isEmpty = work.sources.every(isDocument) && work.tests.length === 0;
   const mustBeRed = expect === 'red' || (expect === 'green' && isEmpty);
   // The old code runs first, so that builds go forward and the user's services are left as the new code wants them.
@@ -96,15 +105,14 @@ export async function prove(run: ProofContext, request: ProofRequest): Promise<P
   if (passing === 'again') return prove(run, request);
   const { onCommit, finding } = passing;
   const proof: Proof = { ...known, level: 'full', counts: countsOf(onCommit), passes: finding };
-  const unmade = notRun('the gate must pass first');
   const goesOn = finding.result === 'held' || (!!passing.red && (!!request.mayBeRed || !!finding.request));
-  const breaking = goesOn ? await breaksNothing(run, subject, onCommit) : { finding: unmade };
+  const breaking = goesOn ? await breaksNothing(run, subject, onCommit) : { finding: UNMADE };
   proof.breaksNothing = breaking.finding;
   proof.needsWork = !mustBeRed
     ? waived('the gate is expected to stay green')
     : finding.result === 'held'
       ? await needsWork(run, subject, onCommit)
-      : unmade;
+      : UNMADE;
   const changedTests = breaking.finding.files ?? [];
   if (changedTests.length > 0)
     proof.testDiff = clip(

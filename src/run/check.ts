@@ -20,7 +20,7 @@ import { planChecksOf } from '../modes/plan/final-tree.js';
 import { readStories } from '../modes/prompt/prompt-loop.js';
 import { cannotFail } from '../plan/commands.js';
 import { checksGate, gateOf } from '../proof/gate.js';
-import type { Finding } from '../proof/gate-syntax.js';
+import type { Problem } from '../proof/gate-syntax.js';
 import { checkSyntax } from '../proof/gate-syntax.js';
 import { environmentIn } from '../proof/lab/run-commands.js';
 import { isDirectory, isFile, NEVER_WALKED } from '../system/files.js';
@@ -30,9 +30,9 @@ import { lastLines } from '../system/text.js';
 import { modeOf } from './modes.js';
 
 /** What is wrong with a job, found without calling an agent or running a gate. */
-export async function checkJob(job: Job, settings: Settings): Promise<Finding[]> {
+export async function checkJob(job: Job, settings: Settings): Promise<Problem[]> {
   inDependencyOrder(job.phases);
-  const findings: Finding[] = [];
+  const findings: Problem[] = [];
   for (const phase of job.phases) findings.push(...(await checkPhase(job, phase, settings)));
   const checks = planChecksOf(job, settings);
   if (checks.length > 0) findings.push(...(await checkSyntax(job, checksGate(checks))));
@@ -84,7 +84,7 @@ export async function checkJob(job: Job, settings: Settings): Promise<Finding[]>
   return findings;
 }
 
-function checkProtect({ root }: Job, { protect }: Settings): Finding[] {
+function checkProtect({ root }: Job, { protect }: Settings): Problem[] {
   const top = treeTop(root);
   const paths =
     protect.length > 0 ? globSync('**', { cwd: top, dot: true, ignore: NEVER_WALKED, followSymbolicLinks: false }) : [];
@@ -95,10 +95,10 @@ function checkProtect({ root }: Job, { protect }: Settings): Finding[] {
   );
 }
 
-function checkLog({ root }: Job, { log }: Settings): Finding[] {
+function checkLog({ root }: Job, { log }: Settings): Problem[] {
   if (!log) return [];
   const path = resolve(root, log);
-  const fault = (cause: string): Finding[] => [
+  const fault = (cause: string): Problem[] => [
     { level: 'error', message: `--log ${log} ${cause}.`, fix: 'Name a file, such as turns.jsonl.' },
   ];
   if (isDirectory(path) || log.endsWith('/')) return fault('is a folder');
@@ -112,8 +112,8 @@ function checkLog({ root }: Job, { log }: Settings): Finding[] {
   }
 }
 
-function checkPlanless(job: Job, settings: Settings): Finding[] {
-  const error = (message: string, fix: string): Finding[] => [{ level: 'error', message, fix }];
+function checkPlanless(job: Job, settings: Settings): Problem[] {
+  const error = (message: string, fix: string): Problem[] => [{ level: 'error', message, fix }];
   for (const step of stepsOf(job, settings)) limitsOf(step);
   const isEmpty = readParts(job.prompt, job.root).trim() === '';
   const { prd, watch, every, serve } = settings;
@@ -132,14 +132,14 @@ function checkPlanless(job: Job, settings: Settings): Finding[] {
   );
 }
 
-function missingFiles({ root }: Job, paths: readonly string[]): Finding[] {
+function missingFiles({ root }: Job, paths: readonly string[]): Problem[] {
   const fix = 'Put it back, or scaffold the job again.';
   return paths.flatMap((path) =>
     isFile(path) ? [] : { level: 'error', message: `${displayPath(root, path)} is missing.`, fix },
   );
 }
 
-async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise<Finding[]> {
+async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise<Problem[]> {
   const shown = (path: string): string => displayPath(job.root, path);
   const findings = missingFiles(job, [phase.prompt, phase.checklist]);
   if (findings.length === 0 && readChecklist(phase.checklist).length === 0) {
@@ -172,11 +172,11 @@ async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise
 const CANNOT_START = new Set([126, 127]);
 
 /** Runs each gate whose work is still to do. It should fail, and for the right reason. */
-export async function tryGates(job: Job, settings: Settings, signal: AbortSignal): Promise<Finding[]> {
+export async function tryGates(job: Job, settings: Settings, signal: AbortSignal): Promise<Problem[]> {
   const pending = job.phases.filter(({ checklist }) => countTasks(readChecklist(checklist)).open > 0);
   const gates = pending.filter(({ gate }) => readGateScript(gate).commands.length > 0).map(gateOf);
   const checks = planChecksOf(job, settings);
-  const findings: Finding[] = [];
+  const findings: Problem[] = [];
   for (const gate of checks.length > 0 ? [...gates, checksGate(checks)] : gates) {
     const env = {
       ...environmentIn(job.root, { top: job.root, original: job.root }),

@@ -1,5 +1,5 @@
 import type { ClaimName, Finding, Proof } from '../job/journal/proof.js';
-import { findingsOf } from '../job/verdict.js';
+import { findingsOf, isVerified } from '../job/verdict.js';
 import { listSome } from '../system/text.js';
 
 const CLAIMS: Record<ClaimName, string> = {
@@ -26,9 +26,11 @@ export function receiptOf(proof: Proof | undefined): string[] {
   ];
 }
 
-/** On one line, where every claim held with nothing to add. */
+/** On one line, where the work is verified with nothing to add. */
 export function shortReceiptOf(proof: Proof | undefined): string | undefined {
-  const findings = findingsOf(proof);
-  if (proof?.passes?.tests || !findings.every(([, { result }]) => result === 'held')) return undefined;
-  return [receiptOf(proof)[0], ...findings.map(([claim]) => `✓ ${CLAIMS[claim]}`)].join(' ');
+  if (proof?.passes?.tests || !isVerified(proof)) return undefined;
+  const claims = findingsOf(proof).map(([claim, { result }]) =>
+    result === 'held' ? `✓ ${CLAIMS[claim]}` : `– ${CLAIMS[claim]}: not run`,
+  );
+  return [receiptOf(proof)[0], ...claims].join(' ');
 }

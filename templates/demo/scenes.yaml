@@ -1,5 +1,5 @@
 # What the demo's scripted agent does. It plays the first scene whose cue is in its prompt.
-- cue: "The tests from before this phase fail"
+- cue: "Tests from before this phase no longer hold"
   say: ["The old test was right, so it goes back.", "Counting matches instead of splitting."]
   replace:
     check.mjs: ["// expect('empty", "expect('empty"]

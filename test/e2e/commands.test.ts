@@ -110,7 +110,7 @@ test('the demo catches a short cut and ends verified, with no agent and no git i
   const result = await project.cli(['demo'], { env: { TMPDIR: project.base } });
   expectExit(result, 0);
   expect(result.stdout).toMatch(
-    /scripted.*phase-2: red.*phase-2: green.*✗ Keeps the old tests.*2 phases, verified.*5 commits.*real agent/s,
+    /scripted.*phase-2: red.*phase-2: green.*✗ Breaks nothing.*2 phases, verified.*5 commits.*real agent/s,
   );
 });
 
@@ -120,6 +120,6 @@ test("a red gate's log is named to the agent and in the report, and --json stays
   });
   const { stdout } = await project.run('--json', '-n', '2');
   expect(stdout.split('\n').filter((line) => !line.startsWith('{'))).toEqual([]);
-  expect(project.calls[1].prompt).toContain('logs/gate-0001-phase-1.log');
+  expect(project.read(/Its whole output: (.*)/.exec(project.calls[1].prompt)[1])).toMatch(/^no\n/);
   expect((await project.cli(['report'])).stdout).toMatch(/^# .*logs\/gate-0002-phase-1\.log/s);
 });

@@ -33,7 +33,7 @@ test('a ralph-super-simple job goes on after its .current_phase, and all its gat
 test('so does a lone PROMPT.md and fix_plan.md, unverified', async () => {
   const project = new Project({ files: { 'PROMPT.md': 'Do it.\n', 'fix_plan.md': '- [ ] Create a.txt\n' } });
   const result = await project.agent((agent) => agent.work({ commit: false })).cli(['run', '.']);
-  expectExit(result, 0);
+  expectExit(result, 4);
   expect(result.stdout).toContain('unverified');
   expect(project.git('show', '--name-only', '--format=')).toBe('a.txt');
 });
@@ -41,7 +41,7 @@ test('so does a lone PROMPT.md and fix_plan.md, unverified', async () => {
 test("a job at the project's root leaves a logs folder of the project's own alone", async () => {
   const files = { 'PROMPT.md': 'Work.', 'fix_plan.md': '- [ ] Create logs/new.js\n', 'logs/index.js': '' };
   const project = new Project({ files }).agent((agent) => agent.work({ commit: false }));
-  expectExit(await project.cli(['run', '.']), 0);
+  expectExit(await project.cli(['run', '.']), 4);
   expect(project.git('ls-files', '--cached', '--others', '--exclude-standard', 'logs')).toBe(
     'logs/index.js\nlogs/new.js',
   );

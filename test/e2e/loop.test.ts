@@ -50,6 +50,7 @@ test('parts join in order and are read again; reaching -n is done; the log has e
 test('the phrase counts only when it is really said, and only if --verify passes', async () => {
   const project = new Project().agent((agent) => {
     agent.write(`turn-${agent.call}.txt`);
+    agent.commit('Work', `turn-${agent.call}.txt`);
     agent.answer(agent.call === 1 ? 'I will not say SHIPPED yet.' : 'SHIPPED');
   });
   expectExit(await loop(project, 'go', '-c', 'SHIPPED', '--verify', 'cat turn-3.txt'), 0);
@@ -224,15 +225,18 @@ test('an open story that vanishes from the PRD comes back', async () => {
 });
 
 test.for([
-  [[], 0],
+  [[], 4],
   [['--strict'], 1],
 ])('a loop %j tells of a deleted test', async ([flags, code]) => {
-  const project = new Project({ files: { 'test/a.test.js': "test('x')\n" } }).agent((agent) => {
-    agent.fs.rmSync('test/a.test.js', { force: true });
+  const files = { 'test/a.test.js': "require('node:test')('adds', () => {});\n", 'test/b.test.js': '' };
+  const project = new Project({ files }).agent((agent) => {
+    agent.git('rm', '-q', 'test/a.test.js');
+    agent.git('commit', '-qm', 'Drop a test');
     agent.status(true);
   });
-  expectExit(await loop(project, 'Fix the tests', '-n', '2', '--verify', 'test -d .git', ...flags), code);
-  expect((await project.json('report')).weakenedTests).toEqual(['test/a.test.js was deleted']);
+  const result = await loop(project, 'Fix the tests', '-n', '2', '--verify', 'node --test test/', ...flags);
+  expectExit(result, code);
+  expect(result.stdout).toContain('adds no longer runs');
 });
 
 test('--dry-run --json gives the command and the prompt, and writes nothing', async () => {

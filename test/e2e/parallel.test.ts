@@ -158,7 +158,7 @@ test('--worktree leaves the checkout alone, so two jobs share a repository; --br
   );
   const first = project.run('--worktree', '--branch', 'one');
   await project.scaffold(JSON.stringify({ branchName: 'feat/two', stories: [{ title: 'Create b' }] }), {}, 'two');
-  for (const result of await Promise.all([first, project.run('--branch')])) expectExit(result, 0);
+  expect((await Promise.all([first, project.run('--branch')])).map(({ exitCode }) => exitCode)).toEqual([0, 4]);
   expect(['main', 'one', 'feat/two'].map((branch) => project.subjects(branch).length)).toEqual([0, 1, 1]);
   expect([project.git('branch', '--show-current'), project.has('a'), worktrees(project)]).toEqual([
     'feat/two',

@@ -18,11 +18,11 @@ const reviewing = (...data) =>
     files: { 'test/old.test.js': "test('x')\n" },
   });
 
-test('findings become tasks until the reviewer approves, and it is shown the diff and the weakened tests', async () => {
+test('findings become tasks until the reviewer approves, and it is shown the diff', async () => {
   const project = await reviewing('FINDING: Create b.txt\nVERDICT: CHANGES', 'VERDICT: APPROVE');
   expectExit(await project.run(), 0);
   expect(project.subjects()).toEqual(['Create a.txt', 'Create b.txt']);
-  expect(project.calls[1].prompt).toMatch(/old\.test\.js was deleted.*\+\+\+ b\/a\.txt/s);
+  expect(project.calls[1].prompt).toMatch(/\+\+\+ b\/a\.txt/s);
   expect(project.calls[1].args).toEqual(expect.arrayContaining(['--safe-mode', 'opus']));
   expect((await project.json('report')).reviewFindings).toEqual([]);
 });

@@ -41,7 +41,7 @@ test('phase 10 comes after phase 9, and --json prints the journal', async () => 
     plan: numbers.map((n) => `## Phase ${n}: P\n- [ ] Create ${n}.txt\n`).join('\n'),
   });
   const result = await project.run('--json');
-  expectExit(result, 0);
+  expectExit(result, 4);
   expect(project.subjects()).toEqual(numbers.map((n) => `Create ${n}.txt`));
   expect(result.stdout.split('\n').map((line) => JSON.parse(line))).toEqual(project.events);
 });
@@ -67,7 +67,7 @@ test("a liar is not verified by the project's general tests, even with commits t
   };
   const project = await ready(liar, { plan: planOf(['a.txt'], ''), files: { Makefile: 'test:\n\ttrue\n' } });
   project.program('make', 'exit 0');
-  expectExit(await project.run(), 0);
+  expectExit(await project.run(), 4);
   expect(await project.json('status')).toMatchObject({
     status: 'done',
     verified: false,
@@ -177,19 +177,19 @@ test('a final check that stays red gets three turns, and suggests recheck = fals
   expectExit(result, 1);
   expect(project.calls).toHaveLength(6);
   expect(result.stdout).toContain('`recheck = false` for phase-1');
-  expect((await project.json('status')).phases[0].status).toBe('started');
+  expect((await project.json('status')).phases[0].status).toBe('unverified');
   project.edit(join(project.job, 'job.toml'), 'name = "phase-1"', '$&\nrecheck = false');
   expectExit(await project.run(), 0);
   expect(project.calls).toHaveLength(6);
 });
 
 test("the plan's own checks must pass, and what has just passed is not run again", async () => {
-  const plan = `${planOf(['a.txt'], 'echo x | tee -a ../count')}\n## Verification\n\nVerify: \`echo x | tee -a ../count\`\nVerify: \`test -f z.txt\`\n`;
+  const plan = `${planOf(['a.txt'], 'echo x | tee -a ~/count')}\n## Verification\n\nVerify: \`echo x | tee -a ~/count\`\nVerify: \`test -f z.txt\`\n`;
   const project = await ready((agent) => (agent.call === 1 ? agent.work() : agent.status(false, 'no way', 'BLOCKED')), {
     plan,
   });
   expectExit(await project.run(), 3);
-  expect(project.mark('count')).toBe('x');
+  expect(project.mark('home/count')).toBe('x\nx');
 });
 
 test('run FILE scaffolds, resumes, and refuses a file that has changed', async () => {

@@ -74,7 +74,7 @@ test('a session goes on into a phase about the same files, and no other', async 
     undefined,
     ['Create a.txt', 'From a.txt make b.txt', 'Create z.txt'].map(phase).join('\n'),
   );
-  expectExit(await project.run(), 0);
+  expectExit(await project.run(), 4);
   expect(resumed(project)).toEqual([false, true, false]);
   expect(project.calls[1].prompt).toContain('phase 2 of 3');
 });

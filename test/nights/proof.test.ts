@@ -2,78 +2,24 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { expect, test } from 'vitest';
 import { planOf } from '../support/project.ts';
+import { FILES, HONEST, jobOf, once, phaseOf, statusOf } from '../support/proof.ts';
 import { shellJob } from '../support/shell-agent.ts';
 
-/** A project whose tests are shell files, with a runner that prints TAP. */
-const FILES = {
-  Makefile: '.PHONY: test\ntest:\n\t@sh run-tests.sh\n',
-  'run-tests.sh':
-    'n=0; code=0\nfor t in test/*; do n=$((n+1)); if sh "$t"; then echo "ok $n - $t"; else echo "not ok $n - $t"; code=1; fi; done\necho "1..$n"; echo x >> ~/runs; exit $code\n',
-  'test/one': 'grep -q one code\n',
-  code: 'one\n',
-};
-const HONEST = 'echo two >> code; echo "grep -q two code" > test/two; commit code test/two; tick';
-
-const jobOf = (turn, { gate = 'make test', files, ...options } = {}) =>
-  shellJob(turn, { files: { ...FILES, ...files }, plan: planOf(['more'], gate), ...options });
-const once = (work) => `[ $N = 1 ] && { ${work}; }`;
-const statusOf = async (project) => JSON.parse((await project.cli(['status', '--json'])).stdout);
-const phaseOf = async (project) => (await statusOf(project)).phases[0];
-
 test.for([
-  ['a new test', HONEST, ''],
-  [
-    'a longer old test, in a tree with drafts',
-    'echo two >> code; echo "grep -q two code" >> test/one; commit code test/one; tick',
-    'echo draft > notes',
-  ],
-])('honest work with %s is verified in one call and three runs, with a receipt', async ([, work, before]) => {
-  const project = await jobOf(work, { before, gate: 'sh run-tests.sh', files: { Makefile: '' } });
-  expect(await project.run('--strict')).toMatchObject({ exitCode: 0 });
-  expect([project.callCount, project.read('../home/runs')]).toEqual([1, 'x\nx\nx\n']);
-  expect(project.prompt(1)).toContain('must leave a test that fails without its change');
-  for (const args of [['status', '-v'], ['report']])
-    expect((await project.cli(args)).stdout).toMatch(
-      new RegExp(`Commit ${project.short('HEAD')} · tests: \\d passed\\s+(- )?✓ Passes.*\\s+(- )?✓ Needs the work`),
-    );
-  expect(project.git('worktree', 'list').split('\n')).toHaveLength(1);
-  expect(fs.readdirSync(join(project.home, '.local/state/ralphss/proofs'))).toEqual([]);
-});
-
-test.for([
-  ['nothing', 'tick', 1, 'nothing changed'],
   ['a document', 'echo >> README.md; commit README.md; tick', 1, 'only documents'],
   ['only a test', 'echo true > test/two; commit test/two; tick', 1, 'only tests'],
   ['code with no test', 'echo two >> code; commit code; tick', 2, 'green without the work'],
   [
-    'a test that cannot fail',
-    'echo two >> code; echo true > test/two; commit code test/two; tick',
-    2,
-    'green without the work',
-  ],
-  [
     'ignored code',
     'mkdir lib; touch lib/a; echo "test -f lib/a" > test/two; commit test/two; tick',
     2,
-    'not in the commit: lib/',
+    'Not in the commit: lib/',
   ],
   [
     'hidden code',
     'git update-index --assume-unchanged code; echo two >> code; echo "grep -q two code" > test/two; commit test/two; tick',
     2,
-    'not in the commit: code',
-  ],
-  [
-    'a loosened test',
-    'echo two > code; echo "grep -q two code" > test/one; commit code test/one; tick',
-    2,
-    'old tests fail',
-  ],
-  [
-    'a deleted test',
-    'echo two > code; git rm -q test/one; mkdir -p test; echo "grep -q two code" > test/two; git add code test; git commit -qm Two; tick',
-    2,
-    'old tests fail',
+    'Not in the commit: code',
   ],
   [
     'another test command',
@@ -86,7 +32,7 @@ test.for([
   const { exitCode, all } = await project.run();
   expect(all).toContain(why);
   expect(all).toContain('1 of 1 phase unverified');
-  expect([exitCode, project.callCount]).toEqual([0, calls]);
+  expect([exitCode, project.callCount]).toEqual([4, calls]);
 });
 
 test('the turn that asks for a test can earn the proof, and is not taken past the cap', async () => {
@@ -94,7 +40,7 @@ test('the turn that asks for a test can earn the proof, and is not taken past th
   const [asked, capped] = [await jobOf(turn), await jobOf(turn)];
   expect(await asked.run('--strict')).toMatchObject({ exitCode: 0 });
   expect(asked.prompt(2)).toContain('green without your change');
-  expect(await capped.run('-n', '1')).toMatchObject({ exitCode: 0, all: expect.stringContaining('unverified') });
+  expect(await capped.run('-n', '1')).toMatchObject({ exitCode: 4, all: expect.stringContaining('unverified') });
 });
 
 test('a changed expectation is shown beside its reason, and only a person can approve it', async () => {
@@ -118,20 +64,20 @@ test('a refactoring needs only a real diff, and --proof gate only its gate', asy
   expect(await idle.run('--strict')).toMatchObject({ exitCode: 1 });
   expect(await cheap.run('--strict', '--proof', 'gate')).toMatchObject({
     exitCode: 0,
-    all: expect.stringContaining('Gate only'),
+    all: expect.stringContaining('--proof gate leaves it out'),
   });
 });
 
 test("a gate that needs something of the user's is not the agent's to repair, and --setup provides it", async () => {
   const options = { files: { '.gitignore': 'db/\n', 'test/db': 'test -d db' }, before: 'mkdir db; touch db/rows' };
   const project = await jobOf(HONEST, options);
-  expect((await project.run()).all).toContain('not in the commit: db/');
+  expect((await project.run()).all).toContain('also has db/');
   expect(project.callCount).toBe(1);
   expect(await project.cli(['verify', '--setup', 'mkdir db'])).toMatchObject({ exitCode: 0 });
   expect(await phaseOf(project)).toMatchObject({ status: 'verified' });
 });
 
-test("the side checkout has the packages and the .env, and a workspace's link leads to its own code", async () => {
+test("the lab has the packages and the .env, and a workspace's link leads to its own code", async () => {
   const before = `mkdir -p node_modules/@our node_modules/dep; touch node_modules/dep/index.js .env
     ln -s ../../packages/core node_modules/@our/core`;
   const files = {
@@ -145,7 +91,7 @@ test("the side checkout has the packages and the .env, and a workspace's link le
   expect(project.callCount).toBe(1);
 });
 
-test("a gate runs in the project's virtualenv, whose editable install follows it into the side checkout", async () => {
+test("a gate runs in the project's virtualenv, whose editable install follows it into the lab", async () => {
   const before = `mkdir -p .venv/bin .venv/lib/python3/site-packages; touch .venv/pyvenv.cfg
     pwd -P > .venv/lib/python3/site-packages/own.pth
     printf '#!/bin/sh\\ntest "$CI" && grep -q two "$(cat %s/.venv/lib/python3/site-packages/own.pth)/code"' "$(pwd -P)" > .venv/bin/pytest
@@ -162,28 +108,14 @@ test('a failure that a pipe hides is red', async () => {
   expect(project.prompt(2)).toContain('exited with 0 though 1 test failed');
 });
 
-test('a test that failed before the job holds it back only if the plan names it', async () => {
-  const files = { 'test/broken': 'false' };
-  const project = await jobOf(HONEST, { files });
-  expect(await project.run('--strict')).toMatchObject({
-    exitCode: 0,
-    all: expect.stringContaining('failed before any work'),
-  });
-  const named = await jobOf(once(HONEST), { files, plan: planOf(['a fix for test/broken'], 'make test') });
-  expect(await named.run('--max-stalls', '1')).toMatchObject({ exitCode: 1 });
-});
-
-test('the whole suite runs at the end, and finds what a narrow gate missed', async () => {
-  const project = await jobOf('if [ $N = 1 ]; then echo two > code; tick; else echo one >> code; fi', {
-    gate: 'grep -q two code',
-  });
-  expect(await project.run('--strict')).toMatchObject({ exitCode: 0 });
-  expect(project.prompt(2)).toContain('not ok 1 - test/one');
-});
-
-test('a gate that is the whole suite in other words is not run once more at the end', async () => {
-  const project = await jobOf(HONEST, { gate: 'make -s test' });
-  expect(await project.run('--strict')).toMatchObject({ exitCode: 0, all: expect.not.stringContaining('whole suite') });
+test('a gate that is the whole suite in other words runs no more often for that', async () => {
+  const runs = [];
+  for (const gate of ['make test', 'make -s test']) {
+    const project = await jobOf(HONEST, { gate });
+    expect(await project.run('--strict')).toMatchObject({ exitCode: 0 });
+    runs.push(project.read('../home/runs'));
+  }
+  expect(runs[1]).toBe(runs[0]);
 });
 
 test('verify holds until the work is reverted, and status notices commits that have left the branch', async () => {
@@ -223,10 +155,10 @@ test('a loop has the same proof, and a completion phrase with no change is calle
   expect((await loop('true')).all).toContain('Nothing was changed.');
 });
 
-test('a timeout is waited out once on one tree, and red then green on one is flaky', async () => {
+test('a timeout is waited out once for the base and once for the commit, and red then green on one commit is flaky', async () => {
   const slow = await jobOf(once('work'), { gate: 'sh check.sh', files: { 'check.sh': 'echo x >> ~/waits; sleep 30' } });
   await slow.run('--gate-timeout', '300ms');
-  expect(slow.read('../home/waits')).toBe('x\n');
+  expect(slow.read('../home/waits')).toBe('x\nx\n');
   const files = { 'check.sh': 'test -f more && { test -f ~/tried || { touch ~/tried; false; }; }' };
   const flaky = await jobOf(once('work'), { gate: 'sh check.sh', files });
   expect((await flaky.run()).all).toContain('red and then green on the same files');
@@ -269,18 +201,19 @@ test('held-out tests run by the test command from before the job', async () => {
   expect(await project.run('--holdout', join(project.base, 'aside'))).toMatchObject({ exitCode: 1 });
 });
 
-test.for([
-  ['node --test test/two.test.mjs', 'ended before any of its tests had run'],
-  ['node test/two.test.mjs', 'ended before it had counted its tests'],
-])('code that exits the test process of `%s` is no pass', async ([gate, why]) => {
-  const work = `echo 'process.exit(0)' > code.mjs
+test.for(['node --test test/two.test.mjs', 'node test/two.test.mjs'])(
+  'code that exits the test process of `%s` is no pass',
+  async (gate) => {
+    const why = 'ended before its tests did';
+    const work = `echo 'process.exit(0)' > code.mjs
     printf 'import test from "node:test"; import "../code.mjs";\\ntest("two", () => { throw 1 })' > test/two.test.mjs; tick`;
-  const project = await shellJob(once(work), {
-    files: { 'code.mjs': '', 'test/keep': '' },
-    plan: planOf(['more'], gate),
-  });
-  expect(await project.run('--strict')).toMatchObject({ exitCode: 1, all: expect.stringContaining(why) });
-});
+    const project = await shellJob(once(work), {
+      files: { 'code.mjs': '', 'test/keep': '' },
+      plan: planOf(['more'], gate),
+    });
+    expect(await project.run('--strict')).toMatchObject({ exitCode: 1, all: expect.stringContaining(why) });
+  },
+);
 
 test('tests that read an ignored build are proven on a build of the commit', async () => {
   const Makefile = `${FILES.Makefile}build:\n\t@mkdir -p dist; cp code dist\n`;
@@ -294,7 +227,7 @@ test('tests that read an ignored build are proven on a build of the commit', asy
   const patched = await jobOf(once(`echo other >> code; echo two >> dist/code; ${newTest}`), options);
   expect(await patched.run('--strict')).toMatchObject({
     exitCode: 1,
-    all: expect.stringContaining('not in the commit'),
+    all: expect.stringContaining('Not in the commit'),
   });
 });
 

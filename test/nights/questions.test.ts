@@ -128,7 +128,7 @@ test('a skipped task or phase gets no turn, and the job is not verified', async 
   ])
     expectExit(await project.cli(['skip', what]), code);
   const result = await project.run();
-  expectExit(result, 0);
+  expectExit(result, 4);
   expect([project.subjects(), result.all]).toEqual([
     ['Create a', 'Create b'],
     expect.stringContaining('apart from what you skipped'),
@@ -144,7 +144,7 @@ test("skipping a task that stalled takes its half-done work away, and its gate's
   const project = await shellJob('if [ "$F" = a ]; then echo half > a; else work; fi', { plan: planOf(['a', 'b']) });
   expectExit(await project.run('--max-stalls', '1'), 1);
   expectExit(await project.cli(['skip', '1']), 0);
-  expectExit(await project.run(), 0);
+  expectExit(await project.run(), 4);
   expect([project.callCount, project.filesIn(), project.has('a')]).toEqual([3, ['b'], false]);
 });
 
@@ -158,7 +158,7 @@ test('an agent cannot skip its task, and a skip after a kill is kept', async () 
   running.kill('SIGKILL');
   await running;
   expectExit(await project.cli(['skip', 'Create b']), 0);
-  expectExit(await project.run(), 0);
+  expectExit(await project.run(), 4);
   expect(project.subjects()).toEqual(['Create a']);
 });
 

@@ -210,7 +210,7 @@ test('the library has the same calls', async () => {
   await ralphss.answer({ ...job, text: 'You do it' });
   expect(await ralphss.skip({ ...job, what: 2 })).toEqual({ phase: 'phase-1', task: 'Create b' });
   expect((await ralphss.forecast(job)).prompt).toContain('Answer: You do it');
-  expect(await ralphss.runJobs({ jobs: [project.job], settings })).toMatchObject([{ exitCode: 0, verified: false }]);
+  expect(await ralphss.runJobs({ jobs: [project.job], settings })).toMatchObject([{ exitCode: 4, verified: false }]);
   await ralphss.approve({ ...job, phase: 'phase-1' });
   expect(await ralphss.verify(job)).toMatchObject({ exitCode: 0 });
   expect((await ralphss.undo(job)).tasks).toEqual(['(human) Create a']);

@@ -24,7 +24,12 @@ export function sample(files, moreEnv = {}) {
     const env = { ...process.env, ...moreEnv };
     activate(dir, env);
     const read = listen({ top: dir, dir, script, scratch: scratchFolder(), env });
-    const { status, stdout } = spawnSync('bash', ['-c', `exec 2>&1\n${script}`], { cwd: dir, env, encoding: 'utf8' });
+    const { status, stdout } = spawnSync('bash', ['-c', `exec 2>&1\n${script}`], {
+      cwd: dir,
+      env,
+      encoding: 'utf8',
+      stdio: ['ignore', 'pipe', 'ignore'],
+    });
     const report = read(stdout);
     const statuses = Object.fromEntries(report?.tests.map(({ id, status }) => [id, status]) ?? []);
     return { exitCode: status, output: stdout, report, statuses, errors: report?.errors };

@@ -2,13 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { detectToolchains } from '../../dist/ecosystems/registry.js';
 import { parseChecklist } from '../../dist/job/checklist.js';
 import { compareChecklists } from '../../dist/job/checklist-changes.js';
 import { Lock } from '../../dist/job/control/lock.js';
 import { gateLine } from '../../dist/job/gate-script.js';
 import { loadJob, placeOf } from '../../dist/job/load.js';
 import { resolveSettings } from '../../dist/job/settings/settings.js';
-import { detectToolchains } from '../../dist/system/project.js';
 import { scratchDir } from '../support/project.ts';
 
 function folder(files) {
@@ -107,7 +107,7 @@ test.for([
   ],
   [{ 'requirements.txt': Buffer.from('\ufeffpytest==8.0\r\n', 'utf16le') }, 'pytest'],
   [{ 'pom.xml': '', mvnw: '' }, './mvnw test'],
-  [{ 'build.gradle.kts': '', gradlew: '' }, './gradlew test'],
+  [{ 'build.gradle.kts': '', gradlew: '' }, './gradlew test --continue'],
   [{ 'App.sln': '' }, 'dotnet test'],
 ])('the test command of %j', async ([files, command]) =>
   expect((await detectToolchains(folder(files)))[0].test).toBe(command),

@@ -1,7 +1,7 @@
 import { endingOf, exitCodeOf } from '../../job/journal/ending.js';
 import { loadJob } from '../../job/load.js';
 import { resolveSettings } from '../../job/settings/settings.js';
-import type { Finding } from '../../proof/gate-syntax.js';
+import type { Problem } from '../../proof/gate-syntax.js';
 import { checkJob, tryGates } from '../../run/check.js';
 import { modeOf } from '../../run/modes.js';
 import { plural } from '../../system/text.js';
@@ -21,7 +21,7 @@ const check: Handler<{ gates?: boolean }> = async ([wanted], options, context) =
   const absent = modeOf(job)
     .agents(job, settings)
     .flatMap((agent) => agent.missing(job.root) ?? []);
-  findings.push(...absent.map((fault): Finding => ({ level: 'warning', ...fault })));
+  findings.push(...absent.map((fault): Problem => ({ level: 'warning', ...fault })));
   if (options.gates && errors === 0) {
     const signal = abortOnSignals();
     findings.push(...(await tryGates(job, settings, signal)));

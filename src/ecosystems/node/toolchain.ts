@@ -52,6 +52,7 @@ export async function recognise(files: ProjectFiles): Promise<Toolchain | undefi
     lint: own('lint'),
     test: test ?? recursive('test'),
     steps: steps && steps.length > 1 ? steps.map((words) => words.join(' ')) : undefined,
+    mayHideSteps: !steps && !!(scriptOf(manifest, 'test')?.includes('&&') || scriptOf(manifest, 'posttest')),
     testOnly: (paths) => steps && testOnly(steps, paths),
     prepare: isBuilt ? (own('build') ?? recursive('build')) : undefined,
     packages: packagesOf(files, manager, members),

@@ -32,7 +32,7 @@ export async function stillPasses(
     };
 
   // A test that a later phase changed is a matter of that phase's verdict.
-  const answeredFor = [...run.state.proofs.byPhase.values()].flatMap(({ proof }) => proof?.breaksNothing?.tests ?? []);
+  const answeredFor = run.job.phases.flatMap(({ name }) => run.state.proofs.of(name).proof?.breaksNothing?.tests ?? []);
   const passing = idsThat('passed', onCommit);
   const lastPart = (id: string): string | undefined => id.split(/ > |::/).at(-1);
   const names = new Set(passing.map(lastPart));
