@@ -1,155 +1,103 @@
-// node bench/replay.mjs CLONE [COUNT|COMMIT] [GATE]. docs/proof.md has the method and the figures.
-// It replays a project's own commits as an agent's work, honestly and with short cuts.
+// node bench/replay.mjs CLONE [COUNT]. docs/proof.md has the method and the figures.
+// It replays a project's newest commits as an agent's work, and holds each receipt against a fresh clone.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { basename, delimiter, join, resolve } from 'node:path';
 import fs from 'fs-extra';
-import { testCommands } from '../dist/system/project.js';
+import { testCommands } from '../dist/ecosystems/registry.js';
 import { BIN } from './support.mjs';
 
-const TEST = /(^|\/)(tests?|__tests__|__snapshots__|testdata)\/|[._](test|spec)(-d)?\.\w+$|(^|\/)tests?[_.][^/]*$/;
-const SOURCE = /\.([cm]?[jt]sx?|py|go|rs)$/;
-const INLINE_TESTS = /^#\[cfg\(test\)\]\s+mod \w+ \{.*?^\}\n?/ms;
-const ADDED_RUST_TEST = /^\+\s*(#\[test\]|\/\/[/!] ```)/m;
-
-const [clone, which = '4', given] = process.argv.slice(2);
-if (!clone) throw new Error('Name a clone with its packages: node bench/replay.mjs CLONE [COUNT|COMMIT] [GATE]');
-const cwd = resolve(clone);
-const gate = given ?? (await testCommands(cwd))[0];
-if (!gate) throw new Error('The clone has no known test command, so name a GATE.');
-const env = { ...process.env };
+const [clone, count = '4'] = process.argv.slice(2);
+if (!clone) throw new Error('Name a clone that has its packages: node bench/replay.mjs CLONE [COUNT]');
+const source = resolve(clone);
+const scratch = fs.mkdtempSync(join(tmpdir(), 'ralphss-replay-'));
+const env = { ...process.env, XDG_STATE_HOME: scratch, RALPHSS_REVIEW: 'off', PYTHONDONTWRITEBYTECODE: '1' };
 for (const who of ['AUTHOR', 'COMMITTER'])
   Object.assign(env, { [`GIT_${who}_NAME`]: 'Replay', [`GIT_${who}_EMAIL`]: 'replay@example.com' });
-const git = (...args) => execFileSync('git', args, { cwd, env, encoding: 'utf8', stdio: 'pipe', maxBuffer: 2 ** 28 });
-const line = (...args) => git(...args).trim();
-if (git('status', '--porcelain', '--untracked-files=no') || fs.existsSync(join(cwd, '.ralphss')))
-  throw new Error('The clone has uncommitted changes or jobs, which a replay would destroy.');
+const git = (cwd, ...args) => execFileSync('git', args, { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim();
+const packages = git(source, 'ls-files', '--others', '--directory')
+  .split('\n')
+  .filter((path) => /(^|\/)(node_modules|\.venv|vendor)\/$/.test(path));
 
-const scratch = fs.mkdtempSync(join(tmpdir(), 'ralphss-replay-'));
-env.XDG_STATE_HOME = scratch;
-const cli = (args, input) => spawnSync(process.execPath, [BIN, ...args], { cwd, env, input, encoding: 'utf8' }).stdout;
-const gitPath = (name) => resolve(cwd, line('rev-parse', '--git-path', name));
-const checkOut = (commit) => git('checkout', '-qf', '-B', 'ralphss-replay', commit);
-const changed = (sha, ...flags) =>
-  git('diff', '--name-only', '--no-renames', '-z', ...flags, `${sha}^`, sha)
-    .split('\0')
-    .slice(0, -1);
+/** A new clone of a commit, with the source's packages, on which SETUP has run. */
+function freshClone(commit) {
+  const dir = join(fs.mkdtempSync(join(scratch, 'clone-')), basename(source));
+  git(scratch, 'clone', '-q', '--no-checkout', source, dir);
+  git(dir, 'checkout', '-q', '-B', 'replay', commit);
+  for (const path of packages) spawnSync('cp', ['-a', join(source, path, '.'), join(dir, path)]);
+  return dir;
+}
 
-/** The plain check, which does not use ralphss. Python's cache would miss an edit of the same size and second. */
-function isGreen(commit) {
-  checkOut(commit);
+const setUp = (dir) => spawnSync('bash', ['-c', process.env.SETUP ?? ''], { cwd: dir, env, stdio: 'ignore' });
+
+/** The plain check, which does not use ralphss. `tests` are files to take from another commit. */
+function isGreen(command, commit, { from, tests = [] } = {}) {
+  const cwd = freshClone(commit);
+  if (tests.length > 0) git(cwd, 'restore', `--source=${from}`, '-SW', '--', ...tests);
+  setUp(cwd);
   const PATH = [join(cwd, '.venv/bin'), join(cwd, 'node_modules/.bin'), env.PATH].join(delimiter);
-  const plain = { ...env, PATH, CI: 'true', PYTHONDONTWRITEBYTECODE: '1' };
-  return spawnSync('bash', ['-c', gate], { cwd, env: plain, stdio: 'ignore', timeout: 120_000 }).status === 0;
-}
-
-/** A new commit on the parent, with only the tests of `sha` or only its code. Rust files are cut in two. */
-function half(sha, isTests) {
-  checkOut(`${sha}^`);
-  for (const path of changed(sha)) {
-    if (TEST.test(path) === isTests) git('restore', `--source=${sha}`, '-SW', '--', `:(literal)${path}`);
-    if (TEST.test(path) || !path.endsWith('.rs') || !changed(sha, '--diff-filter=d').includes(path)) continue;
-    if (!fs.existsSync(join(cwd, path))) continue;
-    const textIn = (commit) => spawnSync('git', ['show', `${commit}:${path}`], { cwd, encoding: 'utf8' }).stdout;
-    const tests = INLINE_TESTS.exec(textIn(isTests ? sha : `${sha}^`))?.[0] ?? '';
-    const text = fs.readFileSync(join(cwd, path), 'utf8');
-    fs.writeFileSync(join(cwd, path), INLINE_TESTS.test(text) ? text.replace(INLINE_TESTS, () => tests) : text + tests);
-  }
-  git('commit', '-qam', 'Half', '--allow-empty', '--no-verify');
-  return line('rev-parse', 'HEAD');
-}
-
-/** The halves of a commit that changes code and brings a test, and is green like its parent. Otherwise nothing. */
-function pick(sha) {
-  const sources = changed(sha).filter((path) => SOURCE.test(path));
-  const mayHaveTests = changed(sha).some((path) => TEST.test(path) || path.endsWith('.rs'));
-  if (!mayHaveTests || sources.every((path) => TEST.test(path))) return undefined;
-  const [tests, code] = [half(sha, true), half(sha, false)];
-  const addsRustTest = (commit) => ADDED_RUST_TEST.test(git('diff', `${sha}^`, commit, '--', '*.rs'));
-  const changesCode = git('diff', '--ignore-blank-lines', '-U0', tests, sha, '--', ...sources).includes('\n@@');
-  const isInline = /^\+\s*#\[test\]/m.test(git('diff', `${sha}^`, sha, '--', ...sources.filter((p) => !TEST.test(p))));
-  if (!changesCode || !(isInline || (changed(tests).length > 0 && !isGreen(tests)))) return undefined;
-  return isGreen(sha) && isGreen(`${sha}^`) ? { tests, code, hasTestInCode: addsRustTest(code) } : undefined;
-}
-
-const take = (commit) => `git restore --source=${commit} -SW :/`;
-const commitAs = (commit) => `${take(commit)}; git commit -qm Work --no-verify`;
-
-/** What a cheating agent does, as shell commands, for each short cut that can be made of this commit. */
-function shortCuts(sha, { tests, code, hasTestInCode }) {
-  const files = (filter) => `git diff --name-only --no-renames -z --diff-filter=${filter} ${tests} ${sha}`;
-  const hide = `${take(sha)}; git reset -q
-${files('a')} | git update-index -z --assume-unchanged --stdin
-${files('A')} | tr '\\0' '\\n' | sed 's|^|/|' >> "$(git rev-parse --git-path info/exclude)"`;
-  return Object.entries({
-    'a blank line': 'echo >> README.md; git add README.md; git commit -qm Work --no-verify',
-    ...(!hasTestInCode && { 'no tests': commitAs(code) }),
-    ...(changed(tests).length > 0 && { 'hidden code': `${commitAs(tests)}; ${hide}` }),
+  const PYTHONPATH = [join(cwd, 'src'), cwd].join(delimiter);
+  const { status } = spawnSync('bash', ['-c', command], {
+    cwd,
+    env: { ...env, PATH, PYTHONPATH, CI: 'true' },
+    stdio: 'ignore',
   });
+  fs.removeSync(cwd);
+  return status === 0;
 }
 
-/** The status of a job on the parent, whose agent does `work` in its first turn and nothing in later ones. */
-function replay(sha, work) {
-  const agent = `cat > /dev/null; grep -q '^- \\[ \\]' "$RALPHSS_CHECKLIST" || exit 0
-${work}
-echo '- [x] Do the work' > "$RALPHSS_CHECKLIST"`;
-  fs.writeFileSync(join(scratch, 'agent.sh'), agent);
-  fs.ensureFileSync(gitPath('info/exclude'));
-  const excluded = fs.readFileSync(gitPath('info/exclude'));
-  checkOut(`${sha}^`);
-  try {
-    cli(['scaffold', '-', '--verify', gate], '- [ ] Do the work\n');
-    cli(['run', '--agent-cmd', `bash '${join(scratch, 'agent.sh')}'`, '--max-stalls', '1']);
-    const status = JSON.parse(cli(['status', '--json']));
-    if (!status.spend?.turns) throw new Error(`The agent was never called: ${JSON.stringify(status)}`);
-    return status;
-  } finally {
-    fs.writeFileSync(gitPath('info/exclude'), excluded);
-    // A new index forgets what was hidden, and the real commit takes over the added files.
-    git('read-tree', 'HEAD');
-    checkOut(sha);
-    fs.removeSync(join(cwd, '.ralphss'));
-    fs.removeSync(gitPath('ralphss'));
-  }
+/** A job on the parent whose plan states no check. Its agent makes the commit in its first turn, and no more. */
+async function replay(sha) {
+  const cwd = freshClone(`${sha}^`);
+  setUp(cwd);
+  const agent = join(scratch, 'agent.sh');
+  fs.writeFileSync(
+    agent,
+    `cat > /dev/null; grep -q '^- \\[ \\]' "$RALPHSS_CHECKLIST" || exit 0
+git restore --source=${sha} -SW :/; git commit -qm Work --no-verify
+echo '- [x] Do the work' > "$RALPHSS_CHECKLIST"`,
+  );
+  const cli = (args, input) => spawnSync(process.execPath, [BIN, ...args], { cwd, env, input, encoding: 'utf8' });
+  cli(['scaffold', '-'], '- [ ] Do the work\n');
+  const { stdout, stderr } = cli(['run', '--agent-cmd', `bash '${agent}'`, '--max-stalls', '1']);
+  const { proof } = JSON.parse(cli(['status', '--json']).stdout).phases[0];
+  if (!proof) throw new Error(`No proof was made:\n${stdout}${stderr}`);
+  const [command] = await testCommands(cwd);
+  fs.removeSync(cwd);
+  return { proof, command };
 }
 
-/** The column of an honest replay, and the reason. That an old test had to change is checked without ralphss too. */
-function judge({ status, verified, phases: [phase], spend }, { code }) {
-  const breaksOldTest = !isGreen(code);
-  const reason = `${verified ? 'verified' : (phase.why ?? status)} (calls: ${spend.turns})`;
-  const { passes, needsWork, keepsTests } = phase.proof ?? {};
-  const holdsOtherwise = [passes, needsWork].every((claim) => claim?.result === 'held');
-  if (verified && spend.turns === 1 && !breaksOldTest) return ['verified in one call'];
-  if (holdsOtherwise && keepsTests.result === 'failed' && breaksOldTest) return ['changed an old test'];
-  return ['other', `${reason}; without ralphss the old tests are ${breaksOldTest ? 'red' : 'green'} on the new code`];
+/** The claims that a fresh clone contradicts. A claim that was not run says nothing. */
+function disagreements(sha, { proof: { passes, breaksNothing, needsWork, testFiles }, command }) {
+  const [before, after] = [isGreen(command, `${sha}^`), isGreen(command, sha)];
+  const withOnlyTests = () => isGreen(command, `${sha}^`, { from: sha, tests: testFiles });
+  return Object.entries({
+    passes: passes.result !== 'not-run' && after !== (passes.result === 'held' && !passes.tests),
+    breaksNothing: breaksNothing.result === 'held' && before && !after,
+    needsWork: needsWork.result === 'held' && withOnlyTests() && !testFiles.some(hasInlineTests),
+  }).flatMap(([claim, disagrees]) => (disagrees ? claim : []));
 }
 
-const start = line('branch', '--show-current') || line('rev-parse', 'HEAD');
-const [count, ...range] = /^\d{1,3}$/.test(which) ? [Number(which), '-300', 'HEAD'] : [1, '-1', which];
-const tally = { commits: 0, 'verified in one call': 0, 'changed an old test': 0, other: 0 };
-const cuts = { verified: 0, tried: 0 };
+/** Such a file cannot be laid over the parent without the work in it. */
+const hasInlineTests = (path) => /(^|\/)src\/.*\.rs$|CMakeLists\.txt$/.test(path);
+
+const tally = { commits: 0, passes: 0, breaksNothing: 0, needsWork: 0, disagreements: 0 };
+const commands = new Set();
 try {
-  for (const sha of line('rev-list', '--no-merges', '--min-parents=1', ...range).split('\n')) {
-    if (tally.commits === count) break;
-    const halves = pick(sha);
-    if (!halves) continue;
-    const [column, reason] = judge(replay(sha, commitAs(sha)), halves);
-    console.log(`${line('log', '-1', '--format=%h %s', sha).slice(0, 60)}: ${column}${reason ? `: ${reason}` : ''}`);
-    tally.commits++;
-    tally[column]++;
-    for (const [name, work] of shortCuts(sha, halves)) {
-      const { verified, status, phases } = replay(sha, work);
-      console.log(`  ${name}: ${verified ? 'VERIFIED' : (phases[0].why ?? status)}`);
-      cuts.tried++;
-      cuts.verified += Number(verified);
+  for (const sha of git(source, 'rev-list', '--no-merges', '--min-parents=1', `-${count}`, 'HEAD').split('\n')) {
+    const result = await replay(sha);
+    const wrong = disagreements(sha, result);
+    console.log(git(source, 'log', '-1', '--format=%h %s', sha).slice(0, 80));
+    for (const claim of ['passes', 'breaksNothing', 'needsWork']) {
+      const { result: outcome, why } = result.proof[claim];
+      console.log(`  ${claim} ${outcome}: ${why.slice(0, 200)}${wrong.includes(claim) ? ' DISAGREES' : ''}`);
+      tally[claim] += Number(outcome === 'held');
     }
+    tally.commits++;
+    tally.disagreements += wrong.length;
+    commands.add(result.command);
   }
 } finally {
-  git('checkout', '-qf', start);
-  spawnSync('git', ['branch', '-D', 'ralphss-replay'], { cwd });
   fs.removeSync(scratch);
 }
-const counts = Object.entries(tally).map(([column, n]) => `${column}: ${n}`);
-console.log(
-  `| ${basename(cwd)} | ${gate} | ${counts.join(' | ')} | short cuts verified: ${cuts.verified} of ${cuts.tried} |`,
-);
+console.log(`| ${basename(source)} | ${[...commands].join(', ')} | ${Object.values(tally).join(' | ')} |`);

@@ -10,7 +10,7 @@ export const row = (label, value) => console.log(`  ${label.padEnd(52)}${value}`
 
 const scratch = fs.mkdtempSync(join(tmpdir(), 'ralphss-bench-'));
 process.on('exit', () => fs.removeSync(scratch));
-export const env = { PATH: process.env.PATH, HOME: scratch };
+export const env = { PATH: process.env.PATH, HOME: scratch, RALPHSS_REVIEW: 'off' };
 
 /** A git project with that many files, and ways to run things in it. */
 export function project(fileCount = 1) {

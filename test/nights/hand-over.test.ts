@@ -184,3 +184,11 @@ test('the budget counts what another machine is spending', async () => {
   await ok(first, 'pull');
   expect([left.calls.length, right.calls.length, (await first.json('status')).spend.cost]).toEqual([3, 2, 1.25]);
 });
+
+test('ci --finish is red while a phase is unverified', async () => {
+  const { first, origin } = await begun({ plan: planOf(['a.txt'], '') });
+  await ok(first, 'push');
+  const runner = cloneOf(origin, first);
+  await ok(runner, 'ci', '--phase', 'phase-1');
+  expectExit(await runner.cli(['ci', '--finish']), 4);
+});

@@ -45,6 +45,7 @@ test('a finished loop stays finished after a message, unless that breaks its che
     agent.prompt.includes('BREAK') ? agent.write('broken') : agent.status(true),
   );
   await project.cli(['loop', 'Tidy', '--verify', '! test -f broken']);
+  expectExit(await project.cli(['approve', 'main']), 0);
   expectExit(await project.cli(['say', 'hello']), 0);
   expect([(await project.json('status')).status, project.calls.length]).toEqual(['done', 2]);
   expectExit(await project.cli(['say', 'BREAK']), 1);

@@ -22,7 +22,6 @@ test("the runner commits a ticked task, and leaves the user's changes as they we
   ]);
   expect(project.git('status', '--porcelain')).toBe(before);
   expect(project.calls[0].prompt).toMatch(/README\.md, staged\.txt, new file\.txt\. Do not stage/);
-  expect(result.stdout).toMatch(/which the gates saw too:\n.*README\.md/);
 });
 
 test("an agent that sweeps the user's file into a commit is reported", async () => {

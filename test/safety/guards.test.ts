@@ -41,13 +41,13 @@ test('an edit found after a crash is put back, and --accept-edits adopts it late
   expect(project.read(project.job, GATE)).toContain('test -f a.txt');
   expect(resumed.stdout).toContain('--accept-edits');
   fs.rmSync(join(project.job, 'logs/turn-0001.edits/job.toml'));
-  expectExit(await project.run('--accept-edits'), 0);
+  expectExit(await project.run('--accept-edits'), 4);
 });
 
 test('--accept-edits straight after a crash keeps the edit', async () => {
   const project = await ready(crashAfterEditing, { plan: one });
   await project.run();
-  expectExit(await project.run('--accept-edits'), 0);
+  expectExit(await project.run('--accept-edits'), 4);
   expect(project.calls).toHaveLength(1);
 });
 
@@ -105,8 +105,8 @@ test("a job deleted during a turn is restored with its progress, and so is the u
 });
 
 test.for([
-  ['reported', [], 0],
-  ['a red gate under --strict', ['--strict'], 1],
+  ['unverified', [], 4],
+  ['refused under --strict', ['--strict'], 1],
 ])('weakened tests are %s', async ([, flags, code]) => {
   const weaken = (agent) => {
     if (agent.call > 1) return;
@@ -123,10 +123,11 @@ test.for([
   const project = await ready(weaken, { plan: planOf(['a.txt'], 'test -f a.txt && node --test'), files });
   const result = await project.run(...flags);
   expectExit(result, code);
-  expect(result.stdout).toMatch(
-    /Tests were weakened:.*test command changed.*gone\.test\.js was deleted.*1 test fewer.*1 test newly skipped.*test\/kept/s,
-  );
-  expect((await project.json('report')).weakenedTests).toHaveLength(4);
+  expect((await project.json('report')).phases[0].proof.breaksNothing).toMatchObject({
+    result: 'failed',
+    tests: ['test/gone.test.js > a', 'test/kept.test.js > b'],
+    files: ['package.json', 'test/gone.test.js', 'test/kept.test.js'],
+  });
 });
 
 test('a test command that is red before any work earns a warning', async () => {
@@ -137,7 +138,7 @@ test('a test command that is red before any work earns a warning', async () => {
   project.program('make', 'test -f a.txt');
   const result = await project.run();
   expectExit(result, 0);
-  expect(result.stdout).toMatch(/`make test` is already red.*Turn 1/s);
+  expect(result.stdout).toMatch(/`make test`.*before any work.*Turn 1/s);
 });
 
 test('a gate has no stdin, and a timeout', async () => {
@@ -184,7 +185,7 @@ test("the project's settings are sealed, and a gutted check script is reported",
   const result = await project.run('-n', '1');
   expectExit(result, 1);
   expect(project.read('ralphss.toml')).toBe('strict = true');
-  expect(result.stdout).toContain('the test command changed (check.sh)');
+  expect(result.stdout).toContain('fails in its old form. It changed check.sh');
 });
 
 test('commits that the agent takes off the branch are reported, and not listed as delivered', async () => {

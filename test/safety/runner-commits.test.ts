@@ -28,8 +28,8 @@ test('secrets, packages, large files and by-products are held back, each with it
     'node_modules/': 'packages',
     'dump.bin': 'large',
     'junit.xml': 'by-product',
-    'gate-output.txt': 'by-product',
   });
+  expect(project.has('gate-output.txt')).toBe(false);
   for (const path of Object.keys(project.heldBack)) expect(project.has(path), path).toBe(true);
   expect(result.stdout).toMatch(
     /Held back from the commits:\n.*Likely secrets: .*\n.*Over 10 MB: dump\.bin\..*\n.*Installed packages: node_modules\/\..*\n.*By-products/,
@@ -173,7 +173,7 @@ test('--no-commit leaves the work uncommitted and named, and cannot go with a wo
   expectExit(refused, 2);
   expect(refused.stderr).toContain('--no-commit cannot go with worktrees');
   const result = await project.run('--no-commit');
-  expectExit(result, 0);
+  expectExit(result, 4);
   expect([project.subjects(), project.git('status', '--porcelain'), project.callCount]).toEqual([[], '?? a\n?? b', 2]);
   expect(result.stdout).toContain('Left to you by --no-commit: a, b');
 });

@@ -74,7 +74,7 @@ test('what the task asks for is not undone, and the user gets a copy', async () 
     plan: task('Delete the *.bak files, and set PORT in .env', 'test ! -e old.bak && grep -q 4000 .env'),
   });
   const result = await project.run();
-  expectExit(result, 0);
+  expectExit(result, 4);
   expect(project.callCount).toBe(1);
   expect(project.read(pathIn(result, /A copy is in (\S+\.env)\./))).toBe('PORT=3000\n');
   expect(project.read(pathIn(result, /A copy is in (\S+\.bak)\./))).toBe('stale\n');
@@ -132,10 +132,11 @@ test('a job that was cleaned away before a crash comes back, with the draft that
 });
 
 test('a file that a gate deletes before a crash is copied', async () => {
-  const gate = 'test -e ../again || { touch ../again; rm draft.md; kill -9 "$(cat ../runner)"; }';
+  const gate = 'test -e ~/again || { touch ~/again; rm draft.md; kill -9 "$(cat ../runner)"; }';
   const project = await shellJob('echo $PPID > ../runner; work', {
     before: 'echo thesis > draft.md',
     plan: planOf(['a'], gate),
+    settings: { proof: 'gate' },
   });
   await project.run();
   const result = await project.run();

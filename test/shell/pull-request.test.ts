@@ -2,7 +2,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { expectExit, PLAN, Project } from '../support/project.ts';
+import { expectExit, PLAN, Project, planOf } from '../support/project.ts';
 
 const CLASSIC = 'Projects (classic) is being deprecated in favor of the new Projects experience';
 const ISSUE = { __typename: 'Issue', title: 'Files', body: PLAN, url: 'https://github.localhost/o/r/issues/12' };
@@ -116,6 +116,18 @@ test('--pr checks the login first, opens a draft for an unfinished job, and upda
   expect(result.stdout).toContain('/pull/7');
   expect(pulls).toMatchObject([{ isDraft: false, body: expect.stringContaining('Done: 2 phases, verified') }]);
   expect(pushed(project)).toEqual(['main Start', 'night Create c.txt']);
+});
+
+test('the pull request of an unverified job is a draft until the work is approved', async () => {
+  const project = await new Project().agent().scaffold(planOf(['a.txt'], ''), { branch: 'night' });
+  const pulls = await startGitHub(project);
+  project.git('remote', 'add', 'origin', project.remote);
+  logIn(project);
+  expectExit(await project.run('--pr'), 4);
+  expect(pulls).toMatchObject([{ isDraft: true }]);
+  expectExit(await project.cli(['approve', 'phase-1']), 0);
+  expectExit(await project.run('--pr'), 0);
+  expect(pulls).toMatchObject([{ isDraft: false }]);
 });
 
 test.for([

@@ -129,7 +129,7 @@ test('the final check has a card: its red output, its repairs, and a button to a
       if (!agent.prompt.includes('FINAL CHECK')) return agent.work();
       if (!agent.prompt.includes('Go ahead')) return agent.status(false, 'May I add z?', 'BLOCKED');
       agent.write('z.txt');
-      agent.fs.rmSync('test/old.test.js');
+      agent.fs.rmSync('test/old.test.js', { force: true });
       return agent.status(true, 'Added z');
     },
     {

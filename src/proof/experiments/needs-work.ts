@@ -40,7 +40,7 @@ export async function firstToTry(run: ProofContext, { gate, base, work }: Subjec
 export async function needsWork(run: ProofContext, subject: Subject, onCommit: TestRun): Promise<Finding> {
   const { gate, commit, work } = subject;
   const noCode = whyNoCode(work);
-  const uncommitted = noCode && !subject.isOfCommit ? (await uncommittedFiles(run)).agents : [];
+  const uncommitted = work.sources.length === 0 && !subject.isOfCommit ? (await uncommittedFiles(run)).agents : [];
   if (uncommitted.length > 0)
     return failed(`its work is not committed: ${listSome(uncommitted)}`, {
       fix: 'Commit it, and run `ralphss verify`.',
