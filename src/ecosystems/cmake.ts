@@ -137,6 +137,7 @@ function recognise(files: ProjectFiles): Toolchain | undefined {
   const root = ['.', 'test', 'tests'].find((name) => ENABLES_TESTING.test(files.read(`${name}/CMakeLists.txt`)));
   return {
     name: 'CMake',
+    isScript: true,
     build,
     test: root && `${build} && ctest --test-dir ${join(folder, root)} --output-on-failure`,
     prepare: reconfigure(files, options),

@@ -36,6 +36,8 @@ export interface Toolchain {
   lint?: string;
   /** Runs the whole suite. */
   test?: string;
+  /** `test` may run anything, so it can be red for a fault in the code though no test runner has started. */
+  isScript?: boolean;
   /** The parts of `test`, where it has several and each can run alone. One that is red then hides none of the others. */
   steps?: string[];
   /** `test` is a list of commands that cannot be split, so a red test may keep a later command from running. */

@@ -1,10 +1,21 @@
 // The whole suite before the first turn, so that the user hears at once what is red or cannot start.
 
+import { join } from 'node:path';
 import type { Ending } from '../job/journal/ending.js';
-import { lastLines, oneLine, plural } from '../system/text.js';
+import { readTextIfPresent } from '../system/files.js';
+import { clip, lastLines, oneLine, plural } from '../system/text.js';
 import type { Gate } from './gate.js';
 import { findRemedy } from './lab/remedies.js';
-import { cannotStart, failuresOf, idsThat, isGreen, nameSome, redSteps, type TestRun } from './lab/test-run.js';
+import {
+  cannotStart,
+  failuresOf,
+  idsThat,
+  isGreen,
+  nameSome,
+  redSteps,
+  type StepRun,
+  type TestRun,
+} from './lab/test-run.js';
 import { howItFailed } from './red.js';
 import type { ProofContext } from './subject.js';
 import { baselineOf, partWithin, type SuitePart, suiteAt } from './suite.js';
@@ -16,15 +27,15 @@ export async function checkBaseline(run: ProofContext, gates: readonly Gate[]): 
     const result = await atItsBest(run, part, head);
     if (isGreen(result)) continue;
     const { label } = part.gate;
-    const stuck = result.steps.find(cannotStart);
+    const stuck = stuckStep(part, result);
     if (!stuck && !result.obstacle) {
       run.recorder.report(describeRed(run, label, result));
       continue;
     }
-    const cause = result.obstacle?.why ?? `\`${stuck?.command}\` says: ${missingProgramIn(result)}`;
+    const cause = result.obstacle?.why ?? `\`${stuck?.command}\` says: ${complaintIn(run, result)}`;
     const message = `${label} cannot start. ${cause}`;
     const install = part.project.packages ? ` (\`${part.project.packages.install}\` does not bring it)` : '';
-    const fix = result.obstacle ? 'Correct --setup.' : `Install that program${install}.`;
+    const fix = result.obstacle ? 'Correct --setup.' : `Install what is missing${install}.`;
     const isNeeded = result.obstacle || gates.some((gate) => partWithin([part], gate));
     if (isNeeded && run.state.previousEnding?.message !== message)
       return {
@@ -37,12 +48,18 @@ export async function checkBaseline(run: ProofContext, gates: readonly Gate[]): 
   return undefined;
 }
 
+/** A program is missing, or a known runner has died before it looked for tests, as for want of a package. */
+function stuckStep({ project }: SuitePart, result: TestRun): StepRun | undefined {
+  const hasNoRunner = !project.isScript && !result.tests && !result.timedOut;
+  return result.steps.find(cannotStart) ?? (hasNoRunner ? redSteps(result)[0] : undefined);
+}
+
 /** With the build or the install that makes more of it pass, if there is one. */
 async function atItsBest(run: ProofContext, part: SuitePart, commit: string | undefined): Promise<TestRun> {
   let best = await baselineOf(run, part, commit);
   if (isGreen(best) || best.timedOut || best.obstacle) return best;
   const passed = (result: TestRun): number => idsThat('passed', result).length;
-  const isStuck = (result: TestRun): boolean => result.steps.some(cannotStart);
+  const isStuck = (result: TestRun): boolean => stuckStep(part, result) !== undefined;
   const mayInstall = isStuck(best) || (await run.lab.open(run)).stock.packages.length === 0;
   await findRemedy(run, { mayInstall: mayInstall && (isStuck(best) || best.errors.length > 0) }, async () => {
     const result = await baselineOf(run, part, commit);
@@ -54,8 +71,11 @@ async function atItsBest(run: ProofContext, part: SuitePart, commit: string | un
   return best;
 }
 
-const missingProgramIn = ({ tail }: TestRun): string =>
-  oneLine(/^.*(not found|No such file|Permission denied).*$/im.exec(tail)?.[0] ?? lastLines(tail, 2));
+function complaintIn(run: ProofContext, result: TestRun): string {
+  const output = readTextIfPresent(join(run.job.dir, result.log)) ?? result.tail;
+  const line = /^.*(not found|not find|No such file|No module|Permission denied).*$/im.exec(output)?.[0];
+  return clip(oneLine(line ?? lastLines(output, 3)), 300);
+}
 
 function describeRed(run: ProofContext, label: string, result: TestRun): string {
   const isNamed = result.steps.length > 1 || redSteps(result).length === 0;

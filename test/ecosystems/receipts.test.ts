@@ -150,3 +150,10 @@ test.for([
   expect([exitCode, calls], all).toEqual([0, 1]);
   expect(needsWork.tests.join()).toContain(name);
 });
+
+test('a suite that lacks a package stops the job before its first turn', async () => {
+  const files = { Gemfile: "gem 'no-such-gem'\n", '.rspec': '', 'spec/a_spec.rb': '' };
+  const { exitCode, all, calls } = await proofOf({ tools: [], files, changes: {} });
+  expect([exitCode, calls]).toEqual([3, 0]);
+  expect(all).toMatch(/cannot start.*no-such-gem/);
+});

@@ -54,8 +54,11 @@ async function expectToFinish(project, { before, events }) {
   ]);
   expect(after).toMatchObject({ status: 'done', spend: { cost: 0.75, inputTokens: 300, outputTokens: 150 } });
   expect(commitsOf(after).slice(0, commitsOf(before).length)).toMatchObject(commitsOf(before));
-  expect(jsonLines(printed).slice(0, events.length)).toMatchObject(
-    events.map(({ type, time, run }) => ({ type, time, run })),
+  // A verdict that the release wrote with no proof is read as one.
+  const isKept = ({ type }) => type !== 'proof';
+  const stored = events.filter(isKept);
+  expect(jsonLines(printed).filter(isKept).slice(0, stored.length)).toMatchObject(
+    stored.map(({ type, time, run }) => ({ type, time, run })),
   );
   expect(project.read(project.job, 'job.toml')).toMatch(/^format = 3$/m);
   return after;

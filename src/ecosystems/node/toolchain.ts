@@ -48,6 +48,7 @@ export async function recognise(files: ProjectFiles): Promise<Toolchain | undefi
   const isBuilt = ['.', ...members].some((folder) => outputs.some((output) => has(join(folder, output))));
   return {
     name,
+    isScript: true,
     build: own('build'),
     lint: own('lint'),
     test: test ?? recursive('test'),

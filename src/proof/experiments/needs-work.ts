@@ -9,6 +9,7 @@ import { baselineOf, onlyThose, partWithin, suiteAt } from '../suite.js';
 import { hasTestsInside, isSuiteFile } from '../test-files.js';
 import { whyNoCode } from '../work.js';
 import { uncommittedFiles } from '../work-tree.js';
+import { runBeforeWork } from './breaks-nothing.js';
 
 const NO_TEST_FIX = 'Add a test that fails without the work. For a refactoring, set `expect = "green"` in job.toml.';
 const ONLY_TESTS_FIX =
@@ -48,13 +49,14 @@ export async function needsWork(run: ProofContext, subject: Subject, onCommit: T
   if (work.sources.length === 0)
     return failed(noCode ?? '', { fix: work.tests.length > 0 ? ONLY_TESTS_FIX : NO_TEST_FIX });
 
+  const before = statusesOf(...(await runBeforeWork(run, subject.base)));
   const narrow = await firstToTry(run, subject);
   if (narrow !== gate) {
     const without = await runWithoutWork(run, subject, narrow);
     // The same command must be green with the work, or its red could be a mistake in the command.
     const control =
       without.length > 1 && (await run.lab.run(run, { gate: narrow, commit, occasion: { what: 'with the work' } }));
-    const shown = control && evidence(without, control);
+    const shown = control && evidence(without, control, before);
     const isInGate = shown && (shown.tests ?? []).some((id) => statusesOf(onCommit).get(id) === 'passed');
     if (isInGate) return shown;
   }
@@ -66,7 +68,7 @@ export async function needsWork(run: ProofContext, subject: Subject, onCommit: T
       log,
       fix: 'Check --setup.',
     });
-  const shown = evidence(without, onCommit) ?? insideSources(subject, first, onCommit);
+  const shown = evidence(without, onCommit, before) ?? insideSources(subject, first, onCommit);
   if (shown) return shown;
   const isFlaky = without.length > 1 && without.some(isGreen);
   const what = isFlaky
@@ -81,7 +83,11 @@ export async function needsWork(run: ProofContext, subject: Subject, onCommit: T
   });
 }
 
-function evidence(without: readonly TestRun[], withWork: TestRun): Finding | undefined {
+function evidence(
+  without: readonly TestRun[],
+  withWork: TestRun,
+  before: ReadonlyMap<string, unknown>,
+): Finding | undefined {
   const log = without[0]?.log;
   const passing = idsThat('passed', withWork);
   const statuses = without.map((result) => statusesOf(result));
@@ -90,7 +96,9 @@ function evidence(without: readonly TestRun[], withWork: TestRun): Finding | und
   const hasNewError = without.every(({ errors }) => errors.some((error) => !withWork.errors.includes(error)));
   const isOnlyRedWithout = isGreen(withWork) && !without.some(isGreen);
   const isStopped = hasNewError || (isOnlyRedWithout && turned.length === 0);
-  const unrun = isStopped ? passing.filter((id) => statuses.every((known) => !known.has(id))) : [];
+  const stopped = isStopped ? passing.filter((id) => statuses.every((known) => !known.has(id))) : [];
+  // One new test that does not compile stops the old tests of its package too, and those prove nothing.
+  const unrun = stopped.every((id) => before.has(id)) ? stopped : stopped.filter((id) => !before.has(id));
   if (turned.length > 0)
     return held(`${nameSome(turned)} ${turned.length === 1 ? 'fails' : 'fail'} without it`, {
       log,
