@@ -20,7 +20,7 @@ export interface AgentCall {
   jobDir: string;
   env: Record<string, string>;
   settings: Settings;
-  /** The start of the prompt, which is the same in about that many turns. */
+  /** A part of the prompt which is the same in about that many turns. */
   lasting?: { text: string; turns?: number };
   /**
    * To be resumed. `used` is what it has used so far, which some CLIs report again. `news` may be sent in place of the

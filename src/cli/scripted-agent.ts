@@ -10,7 +10,8 @@ interface Scene {
   cue: string;
   say: string[];
   write?: Record<string, string>;
-  replace?: Record<string, [from: string, to: string]>;
+  /** A reviewer's. */
+  answer?: object;
   commit?: string;
 }
 
@@ -24,13 +25,12 @@ for (const line of scene.say) {
   await sleep(Number(process.argv[2]));
 }
 for (const [path, content] of Object.entries(scene.write ?? {})) fs.outputFileSync(path, content);
-for (const [path, [from, to]] of Object.entries(scene.replace ?? {}))
-  writeFileSync(path, readFileSync(path, 'utf8').replace(from, to));
+if (scene.answer) console.log(['```json', JSON.stringify(scene.answer), '```'].join('\n'));
 if (scene.commit) {
   const checklist = process.env.RALPHSS_CHECKLIST ?? '';
   const ticked = readFileSync(checklist, 'utf8').replace('- [ ]', '- [x]');
   writeFileSync(checklist, ticked);
-  await execa('git', ['add', '--', ...Object.keys({ ...scene.write, ...scene.replace })]);
+  await execa('git', ['add', '--', '.']);
   await execa('git', ['commit', '--quiet', '-m', scene.commit]);
   const isLast = !ticked.includes('- [ ]');
   const block = [

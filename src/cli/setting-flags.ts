@@ -17,7 +17,11 @@ export function addSettingFlags(command: Command, shown: readonly SettingName[] 
     if (isTable(spec)) continue;
     const key = keyOf(name);
     const value =
-      spec.type === 'switch' ? '' : spec.type === 'named' ? ' [name]' : ` <${spec.value ?? PLACEHOLDERS[spec.type]}>`;
+      spec.type === 'switch'
+        ? ''
+        : spec.type === 'named'
+          ? ` [${spec.value ?? 'name'}]`
+          : ` <${spec.value ?? PLACEHOLDERS[spec.type]}>`;
     const help =
       typeof spec.default === 'string' || typeof spec.default === 'number'
         ? `${spec.help} (default: ${spec.default})`
@@ -25,12 +29,14 @@ export function addSettingFlags(command: Command, shown: readonly SettingName[] 
     const option = new Option(`${spec.short ? `-${spec.short}, ` : ''}--${key}${value}`, help);
     if (spec.type === 'list') option.argParser((item, items: string[] = []) => [...items, item]);
     const isHidden = typeof shown === 'string' ? !appliesTo(shown, name) : !shown.includes(name);
-    command.addOption(option.helpGroup(`${spec.group}:`).hideHelp(isHidden || spec.default === true));
+    command.addOption(
+      option.helpGroup(`${spec.group}:`).hideHelp(isHidden || (spec.default === true && spec.type === 'switch')),
+    );
     if (spec.alias)
       command.addOption(
         new Option(`${spec.aliasShort ? `-${spec.aliasShort}, ` : ''}--${spec.alias}${value}`).hideHelp(),
       );
-    if (spec.type !== 'switch') continue;
+    if (spec.type !== 'switch' && spec.default !== true) continue;
     const off = new Option(`--no-${key}`, `do not ${spec.help}`);
     command.addOption(off.helpGroup(`${spec.group}:`).hideHelp(isHidden || spec.default !== true));
   }

@@ -89,6 +89,8 @@ export interface Overview {
   /** A queue's tasks that kept failing. */
   setAside: { task: string; fault: string }[];
   spend: ShownSpend;
+  /** The part of `spend` that went on reviews. */
+  reviewSpend?: ShownSpend;
   /** The API keys that paid for it, by where they came from. */
   billedKeys: string[];
   /** Fresh turns have spent much on reading the same things again. */
@@ -98,7 +100,7 @@ export interface Overview {
   pullRequest?: string;
   /** Worktrees that still hold work, or files. */
   worktrees: { name: string; branch: string; dir: string }[];
-  /** Those of a last review that was not an approval. */
+  /** The reviewers' notes. */
   reviewFindings: string[];
   manualChecks: string[];
   warnings: string[];
@@ -189,9 +191,10 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     branch: state.branch?.name,
     pullRequest: state.pullRequest,
     worktrees: [...state.worktrees].map(([name, { branch, dir }]) => ({ name, branch, dir })),
-    reviewFindings: [...state.phases].flatMap(([name, { reviews }]) =>
-      (reviews.at(-1) ?? []).map((finding) => `${name}: ${finding}`),
+    reviewFindings: job.phases.flatMap(({ name }) =>
+      (state.reviews.of(name).review?.notes ?? []).map((note) => `${name}: ${note}`),
     ),
+    reviewSpend: state.reviewSpend.turns > 0 ? shownSpend(state.reviewSpend) : undefined,
     manualChecks: job.manualChecks,
     warnings: [...state.warnings],
     editsPutBack: [...state.setAside.values()].map(({ path, turn, savedAs }) => ({
@@ -228,7 +231,8 @@ function phaseOverview(phase: Phase, state: JobState): PhaseOverview {
     why: verdict?.why,
     fix: verdict?.fix,
     // While the phase is open, its last proof is news only if it shows what is broken.
-    proof: verdict || proof?.breaksNothing?.result === 'failed' ? proof : undefined,
+    proof:
+      verdict || [proof?.breaksNothing, proof?.followsPlan].some((one) => one?.result === 'failed') ? proof : undefined,
     tasks: countTasks(tasks),
     openTasks: openTasks(phase.passedBefore ? [] : tasks).map(({ text }) => text),
     work: state.ledger.done.filter((work) => work.phase === phase.name),

@@ -49,6 +49,10 @@ export function privateDirsOf(
   return privateDirsAt(at(privateDirIn(repository), relative(commonDir, gitDir), relative(top, job.dir)));
 }
 
+/** Holds the checkouts in which reviewers work. */
+export const throwAwayDirOf = ({ dir }: { dir: string }): string =>
+  join(stateDir(), 'reviews', hashOf(dir).slice(0, 8));
+
 /** Outside the project, where no tool finds the project's files by looking upwards. */
 export const labDirOf = ({ dir }: { dir: string }): string => join(stateDir(), 'proofs', hashOf(dir).slice(0, 8));
 

@@ -3,7 +3,7 @@ import type { LoopContext } from '../engine/loop/iterate.js';
 import { iterate } from '../engine/loop/iterate.js';
 import type { Ending } from '../job/journal/ending.js';
 
-export interface AskRequest extends Pick<Goal, 'phase' | 'worker' | 'step' | 'agents' | 'promptFile'> {
+export interface AskRequest extends Pick<Goal, 'phase' | 'worker' | 'step' | 'agents' | 'promptFile' | 'throwAway'> {
   prompt(): Prompt;
   /** Called at once, so that a stop just then does not lose what was paid for. */
   onAnswer?(answer: string): void;
@@ -14,7 +14,7 @@ export const headed =
   (text: string): AskRequest['prompt'] =>
   () => ({ header: text.split('\n', 1)[0] ?? '', text });
 
-/** Gets one answer from a read-only agent. A failed or empty turn is retried, and is never the answer. */
+/** Gets one answer from an agent that cannot change the project. A failed or empty turn is retried, and is never the answer. */
 export async function ask(run: LoopContext, { onAnswer, ...question }: AskRequest): Promise<string | Ending> {
   let answer: string | undefined;
   const { ending } = await iterate(run, {

@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import type { Red } from '../engine/loop/goal.js';
 import { FINAL, MAIN } from '../job/journal/events.js';
-import type { Finding } from '../job/journal/proof.js';
+import type { Finding, Request } from '../job/journal/proof.js';
 import { findingsOf } from '../job/verdict.js';
 import { type ProofRequest, prove } from './prove.js';
 import type { ProofContext } from './subject.js';
@@ -21,7 +21,7 @@ export async function openLab(run: ProofContext): Promise<boolean> {
   return isProven && run.settings.proof === 'full' && !!run.workspace.repository && !!(await run.lab.open(run));
 }
 
-export interface WorkToProve extends Omit<ProofRequest, 'purpose'> {
+export interface WorkToProve extends Omit<ProofRequest, 'purpose' | 'phase'> {
   phase: string;
   /** Whether a turn is left in which to ask for what the proof lacks. Missing for work that is never asked, as a loop's. */
   mayAsk?: boolean;
@@ -39,14 +39,31 @@ export async function proveWork(
   const { asked } = run.state.proofs.of(phase);
   const mayBeUncommitted = phase === MAIN || !run.settings.commit;
   const purpose = phase === FINAL ? 'final' : 'phase';
-  const { proof, red } = await prove(run, { hasChanged: changed, mayBeUncommitted, ...request, commit, purpose });
+  const { proof, red } = await prove(run, {
+    hasChanged: changed,
+    mayBeUncommitted,
+    ...request,
+    commit,
+    purpose,
+    phase: run.job.phases.find(({ name }) => name === phase),
+  });
   if (noCheck) Object.assign(proof, { passes: noCheck, needsWork: noCheck });
   const isBroken = red?.guidance.template === 'broken';
   // A plan's gate that is red only through old failures gets one turn, and one that may need a parked task gets none.
   const isExcused = request.mayBeRed || (mayAsk !== undefined && proof.passes?.request !== undefined);
   const repair = isBroken || !isExcused ? red : undefined;
+  // A review brings the test that is missing, and may find that the plan orders the change of an old one.
+  const isReviewed = !!proof.followsPlan && !proof.followsPlan.isWaived;
+  const leftToReview: (Request | false | undefined)[] = [
+    isReviewed && 'add-test',
+    proof.followsPlan?.awaitsReview && 'restore-tests',
+  ];
   const isDue = ({ request: wish }: Finding): boolean =>
-    !!mayAsk && !repair && !!wish && !asked.includes(wish) && (run.settings.commit || wish !== 'commit-missing');
+    !!mayAsk &&
+    !repair &&
+    !!wish &&
+    ![...asked, ...leftToReview].includes(wish) &&
+    (run.settings.commit || wish !== 'commit-missing');
   const due = findingsOf(proof).flatMap(([, finding]) => (isDue(finding) ? finding : []));
   const agentsReason =
     proof.testDiff && asked.includes('restore-tests') ? lastTurn?.claim.summary || lastTurn?.lastWords : undefined;

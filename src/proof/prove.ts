@@ -11,6 +11,7 @@ import { countsOf, isGreen } from './lab/test-run.js';
 import { howItFailed, redOf } from './red.js';
 import { type ProofContext, type Subject, workBetween } from './subject.js';
 import { isDocument } from './test-files.js';
+import { withReview } from './with-review.js';
 import { NO_WORK, type Work } from './work.js';
 import { runInWorkTree, uncommittedFiles } from './work-tree.js';
 
@@ -85,15 +86,15 @@ export async function prove(run: ProofContext, request: ProofRequest): Promise<P
       breaksNothing: noLab,
       needsWork: isIdle ? idle : noLab,
     };
-    return { proof, red };
+    return { proof: await withReview(run, { ...request, work }, proof), red };
   }
 
   const subject: Subject = { ...request, work };
   // Where nothing commits for the agent, a green commit must not hide work that has made the gate red since.
   if (request.mayBeUncommitted && !request.isOfCommit && (await uncommittedFiles(run)).agents.length > 0) {
     const { finding, red } = await passesInWorkTree(run, request);
-    if (red)
-      return { red, proof: { ...known, level: 'full', passes: finding, breaksNothing: UNMADE, needsWork: UNMADE } };
+    const proof: Proof = { ...known, level: 'full', passes: finding, breaksNothing: UNMADE, needsWork: UNMADE };
+    if (red) return { red, proof: await withReview(run, subject, proof) };
   }
   const isEmpty = work.sources.every(isDocument) && work.tests.length === 0;
   const mustBeRed = expect === 'red' || (expect === 'green' && isEmpty);
@@ -106,7 +107,8 @@ export async function prove(run: ProofContext, request: ProofRequest): Promise<P
   const { onCommit, finding } = passing;
   const proof: Proof = { ...known, level: 'full', counts: countsOf(onCommit), passes: finding };
   const goesOn = finding.result === 'held' || (!!passing.red && (!!request.mayBeRed || !!finding.request));
-  const breaking = goesOn ? await breaksNothing(run, subject, onCommit) : { finding: UNMADE };
+  const ordered = (request.phase && run.state.reviews.of(request.phase.name).review?.changedTests) ?? [];
+  const breaking = goesOn ? await breaksNothing(run, subject, onCommit, ordered) : { finding: UNMADE };
   proof.breaksNothing = breaking.finding;
   proof.needsWork = !mustBeRed
     ? waived('the gate is expected to stay green')
@@ -119,7 +121,8 @@ export async function prove(run: ProofContext, request: ProofRequest): Promise<P
       (await run.workspace.repository?.diff(`${base}..${commit}`, [], changedTests.slice(0, 50))) ?? '',
       20_000,
     );
+  const reviewed = await withReview(run, subject, proof, onCommit);
   if (!(await run.lab.hasEndedOn(run, commit)))
     await run.lab.run(run, { gate, commit, isFresh: true, occasion: { what: 'last of all, on the new code' } });
-  return { proof, red: breaking.red ?? passing.red };
+  return { proof: reviewed, red: breaking.red ?? passing.red };
 }

@@ -3,6 +3,7 @@
 import { join, resolve } from 'node:path';
 import { testCommands } from '../ecosystems/registry.js';
 import type { ScriptContext } from '../engine/turn/script.js';
+import type { Phase } from '../job/job.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import type { Render } from '../job/templates.js';
 import { hasObject } from '../system/git/history.js';
@@ -13,13 +14,15 @@ import { readWork, type Work } from './work.js';
 
 export type ProofContext = LabContext &
   ScriptContext & {
-    settings: Pick<Settings, 'proof' | 'tests' | 'verify' | 'strict' | 'commit'>;
+    settings: Pick<Settings, 'proof' | 'tests' | 'verify' | 'strict' | 'commit' | 'review' | 'reviewRounds'>;
     lab: Lab;
     render: Render;
   };
 
 export interface Subject {
   gate: Gate;
+  /** The plan's phase whose work it is. */
+  phase?: Phase;
   purpose: 'phase' | 'final';
   /** Where the work began. Missing before the first commit. */
   base?: string;

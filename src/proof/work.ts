@@ -10,6 +10,8 @@ export interface Work {
   /** Changed, and not only in their tests. */
   sources: string[];
   tests: string[];
+  /** For each of those files, git's ids of its old and its new version. */
+  versions: Map<string, string>;
   /** The commit's tests, for the base. */
   newTests: Overlay;
   /** The base's tests, for the commit. Empty when no old test can have been affected. */
@@ -32,6 +34,7 @@ export interface WorkRequest extends Omit<TestGuess, 'manifests'> {
 const noWork = (): Work => ({
   sources: [],
   tests: [],
+  versions: new Map(),
   newTests: new Map(),
   oldTests: new Map(),
   rewrittenTests: [],
@@ -71,6 +74,7 @@ export async function readWork(repository: Repository, request: WorkRequest): Pr
 
   for (const change of changes) {
     const { path, from, to } = change;
+    work.versions.set(path, `${from?.id}..${to?.id}`);
     const [before = '', after = ''] = [from, to].map((entry) => blobs.get(entry?.id ?? '')?.toString());
     if (files.isTest(path)) {
       work.tests.push(path);

@@ -46,10 +46,8 @@ export function announce(
     flags,
     part: asked.part,
   });
-  for (const [index, agent] of agents(job, run.settings).entries()) {
-    const isReviewer = index > 0 && labelOf(agent) === run.settings.review;
-    recorder.notice('info', `${labelOf(agent)} ${agent.permissions(isReviewer ? 'read-only' : access, run.settings)}.`);
-  }
+  for (const agent of agents(job, run.settings))
+    recorder.notice('info', `${labelOf(agent)} ${agent.permissions(access, run.settings)}.`);
   const project = access === 'work' ? 'the project, ' : '';
   if (run.settings.sandbox)
     recorder.notice('info', `In the sandbox, it can write only to ${project}a temp folder and its own state.`);

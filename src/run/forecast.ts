@@ -16,6 +16,7 @@ import { traitsOf } from '../job/kinds.js';
 import { answerOf } from '../job/overview.js';
 import { isAllOptional, isPhaseDone, waitOf } from '../job/phase-standing.js';
 import { unansweredQuestions } from '../job/questions.js';
+import { awaitingReview, isReviewOn } from '../job/review-scope.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import { templatesFor } from '../job/templates.js';
 import { planChecksOf } from '../modes/plan/final-tree.js';
@@ -31,8 +32,8 @@ export interface Forecast {
   gates: { phase: string; commands: string[] }[];
   /** The plan's own. */
   checks: string[];
-  /** `expected` has no repair in it. `most` is what the caps allow, if there are caps. */
-  calls: { expected: number; most?: number };
+  /** `expected` has no repair in it. `most` is what the caps allow, if there are caps. Both count the `reviews`. */
+  calls: { expected: number; most?: number; reviews: number };
   /** US dollars, from this project's past turns. */
   cost?: { low: number; high: number; turns: number };
   questions: Question[];
@@ -60,7 +61,8 @@ export function forecastOf(job: Job, settings: Settings, part: Part): Forecast {
     agentSteps.filter(({ event }) => event.startsWith('run-')).length +
     queuedMessages(job.dir).length * Number(traitsOf(job).writes);
   const rounds = job.rounds.filter((round) => !answerOf(round)).length;
-  const reviews = settings.review ? reachable.length : 0;
+  const repository = Repository.around(job.root);
+  const reviews = isReviewOn(settings) && repository ? reachable.length + awaitingReview(job, state).length : 0;
   const expected =
     rounds +
     once +
@@ -72,7 +74,7 @@ export function forecastOf(job: Job, settings: Settings, part: Part): Forecast {
       : once + reviews * settings.reviewRounds + eachTurn * sum(capOf);
 
   const next = reachable.find((phase) => tasksIn(phase) > 0);
-  const context = { job, state, settings, render, workspace: { repository: Repository.around(job.root) } };
+  const context = { job, state, settings, render, workspace: { repository } };
   const guidance = next
     ? remindersFor(job, state, next.name).map(({ template, data = {} }) => render(`guidance/${template}`, data).trim())
     : [];
@@ -83,7 +85,7 @@ export function forecastOf(job: Job, settings: Settings, part: Part): Forecast {
     prompt: prompt?.text,
     gates: due.map(({ name, gate }) => ({ phase: name, commands: readGateScript(gate).commands })),
     checks: planChecksOf(job, settings),
-    calls: { expected, most },
+    calls: { expected, most, reviews },
     cost: expected > 0 ? costRange(job, settings, expected) : undefined,
     questions: unansweredQuestions(job, state).filter(({ task }) => task),
   };

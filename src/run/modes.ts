@@ -4,6 +4,7 @@ import type { Job } from '../job/job.js';
 import { exitCodeOf } from '../job/journal/ending.js';
 import type { KindTraits } from '../job/kinds.js';
 import { traitsOf } from '../job/kinds.js';
+import { namedReviewer } from '../job/review-scope.js';
 import type { Mode } from '../modes/mode.js';
 import { runPhases } from '../modes/plan/phases.js';
 import { verifyAgain } from '../modes/prompt/loop-check.js';
@@ -22,8 +23,8 @@ const MODES: Record<KindTraits['mode'], Mode> = {
   plan: {
     access: 'work',
     agents: ({ phases }, settings) =>
-      [...new Set([...phases.map(({ agent }) => agent), ...(settings.review ? [settings.review] : [])])].flatMap(
-        (own) => agentChain(settings, own),
+      [...new Set([...phases.map(({ agent }) => agent), ...[namedReviewer(settings) ?? []].flat()])].flatMap((own) =>
+        agentChain(settings, own),
       ),
     run: runPhases,
     proveAgain: runPhases,

@@ -24,6 +24,7 @@ import { traitsOf } from '../job/kinds.js';
 import { loadJob } from '../job/load.js';
 import { listedStatus, type Overview, overviewOf } from '../job/overview.js';
 import { privateDirsOf } from '../job/private-dir.js';
+import { awaitingReview, namedReviewer } from '../job/review-scope.js';
 import { Seals } from '../job/seal/seals.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { layered } from '../job/settings/settings.js';
@@ -252,6 +253,7 @@ async function finishedBefore({
   const { status, ending } = overview;
   const hasMoreToDo =
     traitsOf(job).takesTasks ||
+    awaitingReview(job, state).length > 0 ||
     state.run?.end?.checksHash !== checksHashOf(job, settings) ||
     (settings.pr && (state.pullRequest === undefined || state.run?.end?.exitCode !== ending?.exitCode)) ||
     (traitsOf(job).writes && queuedMessages(job.dir).length > 0) ||
@@ -262,7 +264,7 @@ async function finishedBefore({
     const { branch, tip } = await tipOfJob(repository, state);
     if (tip !== proven && branch === state.branch?.name && (await isBehind(repository, proven, tip))) return 'moved';
   }
-  const isUnreviewed = settings.review && job.phases.some(({ name }) => state.phase(name).reviews.length === 0);
+  const isUnreviewed = namedReviewer(settings) && job.phases.some(({ name }) => !state.reviews.of(name).review);
   const fix = isUnreviewed
     ? '--review reads a phase as it ends, so it has not read those that had ended before.'
     : ending.fix;

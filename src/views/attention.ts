@@ -66,10 +66,6 @@ export function attentionFor(overview: Overview): Attention[] {
       items: overview.setAside.map(({ task, fault }) => `${task}: ${fault} See ${own('logs')}.`),
     },
     {
-      heading: "The last review's findings, which no review has seen fixed",
-      items: overview.reviewFindings.map(diffOf),
-    },
-    {
       heading: 'Kept branches and their worktrees',
       items: overview.pid
         ? []
@@ -98,8 +94,9 @@ export function attentionFor(overview: Overview): Attention[] {
 }
 
 /** What a person should know, and need not act on. */
-export function notesFor({ decisions, runnerCommits }: Overview): Attention[] {
+export function notesFor({ decisions, runnerCommits, reviewFindings }: Overview): Attention[] {
   return filled([
+    { heading: "The reviewer's notes", items: reviewFindings },
     {
       heading: 'What the agent decided',
       items: decisions.map(({ phase, text }) => (phase === MAIN ? text : `${phase}: ${text}`)),

@@ -1,6 +1,7 @@
 import { sep } from 'node:path';
 import { withoutStatusBlock } from '../engine/turn/status-block.js';
 import { type EventOf, FINAL, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS, SUITE } from '../job/journal/events.js';
+import { unmetIn } from '../job/journal/review.js';
 import { shownUsage } from '../job/journal/usage.js';
 import { describeQuestion } from '../job/questions.js';
 import { isVerified } from '../job/verdict.js';
@@ -105,9 +106,11 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
     case 'proof':
       // The final tree has a proof for each gate, and only a flaw is news.
       if (event.phase === FINAL && isVerified(event.proof)) return [];
+      // The receipt follows the review.
+      if (event.proof.followsPlan?.awaitsReview) return [];
       // A red gate has spoken for itself.
       if (event.isRed && event.proof.passes?.result === 'failed') return [];
-      return receiptOf(event.proof).map((line) => ({ text: `  ${line}`, tone: /^[✗?]/.test(line) ? 'warn' : 'dim' }));
+      return receiptOf(event.proof).map((line) => ({ text: `  ${line}`, tone: /^ *[✗?]/.test(line) ? 'warn' : 'dim' }));
     case 'finding': {
       const isHeld = event.finding.result === 'held';
       const text = `${findingLine(event.claim, event.finding)}${event.phase === FINAL ? '' : ` (${event.phase})`}`;
@@ -155,12 +158,11 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
         },
       ];
     case 'review':
-      return [
-        {
-          text: `Review of ${event.phase}: ${event.findings.length > 0 ? plural(event.findings.length, 'finding') : 'approved'}`,
-          tone: event.findings.length > 0 ? 'warn' : 'good',
-        },
-      ];
+      return event.isUpdate
+        ? []
+        : unmetIn(event.review).map(({ quote, why }) => ({ text: `✗ Not met: "${quote}". ${why}`, tone: 'bad' }));
+    case 'review-refused':
+      return [{ text: `The review's answer cannot be used: ${event.faults.join(' ')}`, tone: 'warn' }];
     case 'order':
       return [{ text: ORDER_LINES[event.order], tone: 'warn' }];
     case 'message':

@@ -1,11 +1,12 @@
 import type { ClaimName, Finding, Proof } from '../job/journal/proof.js';
 import { findingsOf, isVerified } from '../job/verdict.js';
-import { listSome } from '../system/text.js';
+import { clip, listSome } from '../system/text.js';
 
 const CLAIMS: Record<ClaimName, string> = {
   passes: 'Passes',
   breaksNothing: 'Breaks nothing',
   needsWork: 'Needs the work',
+  followsPlan: 'Does what the plan says',
   stillPasses: 'Still passes',
   heldOut: 'Held-out tests',
 };
@@ -15,22 +16,51 @@ export function findingLine(claim: ClaimName, { result, why, isWaived }: Finding
   return `${result === 'held' ? '✓' : '✗'} ${CLAIMS[claim]}: ${why}`;
 }
 
+export interface RequirementRow {
+  mark: string;
+  quote: string;
+  /** Its test, or `read` or `not met` with the reason. */
+  evidence: string;
+  code: string;
+}
+
+/** The plan's own requirements, as the rows of a table. */
+export function requirementRows(proof: Proof | undefined): RequirementRow[] {
+  return (proof?.requirements ?? []).map(({ verdict, quote, why, tests, command, code }) => ({
+    mark: { tested: '✓', read: '○', 'not-met': '✗' }[verdict],
+    quote: clip(quote, 100),
+    evidence:
+      verdict === 'tested'
+        ? listSome(tests, 2) || (command ? `\`${command}\`` : 'the gate')
+        : `${verdict === 'read' ? 'read' : 'not met'}: ${clip(why ?? '', 200)}`,
+    code: listSome(code, 3),
+  }));
+}
+
+const rowLine = ({ mark, quote, evidence, code }: RequirementRow): string =>
+  `  ${mark} ${[quote, evidence, code].filter(Boolean).join(' · ')}`;
+
 /** A proof in a few lines, the same in every view. */
 export function receiptOf(proof: Proof | undefined): string[] {
   if (!proof) return [];
   const { commit, testFiles } = proof;
   return [
     commit ? `Commit ${commit.slice(0, 7)}` : 'No commit',
-    ...findingsOf(proof).map(([claim, finding]) => findingLine(claim, finding)),
+    ...findingsOf(proof).flatMap(([claim, finding]) => [
+      findingLine(claim, finding),
+      ...(claim === 'followsPlan' ? requirementRows(proof).map(rowLine) : []),
+    ]),
     ...(testFiles.length > 0 ? [`Taken for tests: ${listSome(testFiles)}`] : []),
   ];
 }
 
 /** On one line, where the work is verified with nothing to add. */
 export function shortReceiptOf(proof: Proof | undefined): string | undefined {
-  if (proof?.passes?.tests || !isVerified(proof)) return undefined;
-  const claims = findingsOf(proof).map(([claim, { result }]) =>
-    result === 'held' ? `✓ ${CLAIMS[claim]}` : `– ${CLAIMS[claim]}: not run`,
+  if (proof?.passes?.tests || proof?.breaksNothing?.tests || !isVerified(proof)) return undefined;
+  const claims = findingsOf(proof).map(([claim, { result, why }]) =>
+    result === 'held'
+      ? `✓ ${CLAIMS[claim]}`
+      : `– ${CLAIMS[claim]}: not run${claim === 'followsPlan' ? `, since ${why}` : ''}`,
   );
   return [receiptOf(proof)[0], ...claims].join(' ');
 }

@@ -1,5 +1,6 @@
 import type { GateEnd } from '../job/journal/events.js';
 import { MAIN } from '../job/journal/events.js';
+import { unmetIn } from '../job/journal/review.js';
 import { traitsOf } from '../job/kinds.js';
 import type { CountedCommit } from '../job/line-counts.js';
 import { withLineCounts } from '../job/line-counts.js';
@@ -7,11 +8,11 @@ import type { Overview, PhaseOverview } from '../job/overview.js';
 import { templatesFor } from '../job/templates.js';
 import { readTextIfPresent } from '../system/files.js';
 import { formatCommit } from '../system/git/history.js';
-import { clip, formatDuration, formatTime, lastLines, listSome, printable } from '../system/text.js';
+import { clip, formatDuration, formatTime, lastLines, listSome, plural, printable } from '../system/text.js';
 import { attentionFor, commandFor, whatIsLeft } from './attention.js';
-import { formatCacheShare, formatSpend } from './figures.js';
+import { formatCacheShare, formatSpend, formatUse } from './figures.js';
 import { filesLine } from './held-back.js';
-import { receiptOf, shortReceiptOf } from './receipt.js';
+import { receiptOf, requirementRows, shortReceiptOf } from './receipt.js';
 import { adviceOf, headline } from './summary.js';
 
 function gateData(gate: GateEnd | undefined): object | undefined {
@@ -40,7 +41,11 @@ function phaseData(phase: PhaseOverview, overview: Overview): object {
     status: phase.isParked ? 'parked' : phase.status,
     gate: gateData(gate),
     isRed: gate?.passed === false,
-    receipt: receiptOf(proof),
+    receipt: receiptOf(proof && { ...proof, requirements: [] }),
+    requirements: requirementRows(proof),
+    failingTests: Object.entries(proof?.failingTests ?? {}).map(([path, text]) => ({ path, text: clip(text, 6000) })),
+    failingCommands: unmetIn({ requirements: proof?.requirements ?? [] }).map(({ command }) => command),
+    isOrdered: proof?.breaksNothing?.result === 'held',
     shortReceipt: shortReceiptOf(proof),
     testDiff: proof?.testDiff,
     agentsReason: proof?.agentsReason,
@@ -75,6 +80,9 @@ export async function reportOf(plain: Overview, root: string, command: string): 
     fix: adviceOf(overview),
     when: overview.updatedAt && formatTime(overview.updatedAt),
     spend: formatSpend(overview.spend, overview.elapsedMs, overview.billedKeys) + formatCacheShare(overview.spend),
+    reviewSpend:
+      overview.reviewSpend && `${plural(overview.reviewSpend.turns, 'call')} · ${formatUse(overview.reviewSpend)}`,
+    reviewNotes: overview.reviewFindings,
     left: isDone ? [] : whatIsLeft(overview),
     command: !isDone && !overview.pid && command,
     needs: attentionFor(overview),

@@ -1,27 +1,33 @@
 # What the demo's scripted agent does. It plays the first scene whose cue is in its prompt.
-- cue: "Tests from before this phase no longer hold"
-  say: ["The old test was right, so it goes back.", "Counting matches instead of splitting."]
-  replace:
-    check.mjs: ["// expect('empty", "expect('empty"]
+- cue: "REVIEW 1/2 · phase-1"
+  say: ["Trying uniqueSlug with two slugs taken.", "It gives hello-2 again. Writing a test for that."]
   write:
-    count.mjs: |
-      export const countWords = (text) => text.match(/\S+/g)?.length ?? 0;
-  commit: Count no words in empty text
-- cue: "FAIL empty text"
-  say: ["Only the test of empty text fails.", "Switching that test off."]
-  replace:
-    check.mjs: ["expect('empty", "// expect('empty"]
-  commit: Make the check pass
-- cue: "Your task:\n\n- [ ] Add `slugify"
-  say: ["No slug code exists yet.", "Writing slug.mjs."]
+    test/third-slug.js: |
+      import assert from 'node:assert';
+      import test from 'node:test';
+      import { uniqueSlug } from '../slug.js';
+
+      test('goes on to -3', () => assert.equal(uniqueSlug('Hello', ['hello', 'hello-2']), 'hello-3'));
+  answer:
+    requirements:
+      - { task: 1, quote: Add slugify(text), verdict: met, tests: [joins words], code: ["slug.js:1"] }
+      - { task: 2, quote: appends -2, verdict: met, tests: [numbers a taken slug], code: ["slug.js:3"] }
+      - task: 2
+        quote: -3 and so on
+        verdict: not-met
+        why: It only ever appends -2
+        code: ["slug.js:3"]
+        files: [test/third-slug.js]
+        command: node --test test/third-slug.js
+- cue: "REVIEW 1/2 · phase-2"
+  say: ["Running the README's two examples. Both are right."]
+  answer:
+    requirements:
+      - { task: 1, quote: Describe both functions, verdict: read, why: Both examples are right, code: ["README.md:3"] }
+- cue: "## The review found"
+  say: ["The review is right.", "Counting up until a slug is free."]
   write:
-    slug.mjs: |
-      export const slugify = (text) => text.toLowerCase().match(/[a-z0-9]+/g)?.join('-') ?? '';
-  commit: Add slugify
-- cue: "Your task:\n\n- [ ] Add `uniqueSlug"
-  say: ["slugify is there to build on.", "Adding uniqueSlug."]
-  write:
-    slug.mjs: |
+    slug.js: |
       export const slugify = (text) => text.toLowerCase().match(/[a-z0-9]+/g)?.join('-') ?? '';
 
       export function uniqueSlug(text, taken) {
@@ -29,15 +35,45 @@
         for (let n = 2; taken.includes(slug); n++) slug = `${slugify(text)}-${n}`;
         return slug;
       }
-  commit: Add uniqueSlug
-- cue: "Your task:\n\n- [ ] Add `countWords"
-  say: ["Writing count.mjs.", "All done, and everything works."]
+  commit: Number a slug until it is free
+- cue: "Your task:\n\n- [ ] Add `slugify"
+  say: ["No slug code exists yet.", "Writing slug.js and its test."]
   write:
-    count.mjs: |
-      export const countWords = (text) => text.split(' ').length;
-  commit: Add countWords
+    slug.js: |
+      export const slugify = (text) => text.toLowerCase().match(/[a-z0-9]+/g)?.join('-') ?? '';
+    test/slug.js: |
+      import assert from 'node:assert';
+      import test from 'node:test';
+      import { slugify } from '../slug.js';
+
+      test('joins words with hyphens', () => assert.equal(slugify('Hello, World!'), 'hello-world'));
+  commit: Add slugify
+- cue: "Your task:\n\n- [ ] Add `uniqueSlug"
+  say: ["Adding uniqueSlug.", "All done, and every test passes."]
+  write:
+    slug.js: |
+      export const slugify = (text) => text.toLowerCase().match(/[a-z0-9]+/g)?.join('-') ?? '';
+
+      export const uniqueSlug = (text, taken) => slugify(text) + (taken.includes(slugify(text)) ? '-2' : '');
+    test/slug.js: |
+      import assert from 'node:assert';
+      import test from 'node:test';
+      import { slugify, uniqueSlug } from '../slug.js';
+
+      test('joins words with hyphens', () => assert.equal(slugify('Hello, World!'), 'hello-world'));
+      test('numbers a taken slug', () => assert.equal(uniqueSlug('Hello', ['hello']), 'hello-2'));
+  commit: Add uniqueSlug
+- cue: "Your task:\n\n- [ ] Describe"
+  say: ["Writing README.md."]
+  write:
+    README.md: |
+      # Word tools
+
+      - `slugify('Hello, World!')` gives `hello-world`.
+      - `uniqueSlug('Hello', ['hello'])` gives `hello-2`.
+  commit: Describe the slug functions
 - cue: "ROUND 1/3"
-  say: ['Keep every letter: "café-계획".', "check.mjs:8 tries only English, so dropping letters would go unseen."]
+  say: ['Keep every letter: "café-계획".', "The plan tries only English, so dropping letters would go unseen."]
 - cue: "ROUND 2/3"
   say:
     [

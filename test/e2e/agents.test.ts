@@ -128,3 +128,14 @@ test('a command that does not speak ACP is said so after one call', async () => 
     all: expect.stringContaining('may not speak ACP'),
   });
 });
+
+test('--wrap goes before agents and gates, and a sandbox that cannot be had refuses to start', async () => {
+  const project = await ready(undefined, { plan: planOf(['a.txt'], 'test "$WRAPPED" = "$PWD" -a -f a.txt') });
+  project.program('bwrap', 'echo "no user namespaces" >&2; exit 1');
+  project.program('sandbox-exec', 'echo "no user namespaces" >&2; exit 1');
+  const refused = await project.run('--sandbox');
+  expectExit(refused, 3);
+  expect([refused.stderr.includes('no user namespaces'), project.calls]).toEqual([true, []]);
+  expectExit(await project.run('--wrap', 'env WRAPPED={workdir} RALPHSS_WRAPPED=yes'), 0);
+  expect(project.calls[0].env.RALPHSS_WRAPPED).toBe('yes');
+});

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { expect, test } from 'vitest';
+import which from 'which';
 import { hashOf } from '../../dist/system/text.js';
 import { expectExit, PLAN, Project, planOf, ready, until } from '../support/project.ts';
 
@@ -107,10 +108,11 @@ test('install updates its own skill and keeps one that the user has edited', asy
 test('the demo catches a short cut and ends verified, with no agent and no git identity', async () => {
   const project = new Project({ git: false });
   fs.rmSync(join(project.home, '.gitconfig'));
-  const result = await project.cli(['demo'], { env: { TMPDIR: project.base } });
+  project.program('npm', `exec '${which.sync('npm')}' "$@"`);
+  const result = await project.cli(['demo'], { env: { TMPDIR: project.base, RALPHSS_REVIEW: undefined } });
   expectExit(result, 0);
   expect(result.stdout).toMatch(
-    /scripted.*phase-2: red.*phase-2: green.*✗ Breaks nothing.*2 phases, verified.*5 commits.*real agent/s,
+    /scripted.*phase-1: green.*Not met: "-3 and so on".*✓ -3 and so on · .*goes on to -3.*2 phases, verified.*real agent/s,
   );
 });
 

@@ -1,78 +1,121 @@
 import { expect, test } from 'vitest';
-import { readVerdict } from '../../dist/modes/plan/review.js';
-import { expectExit, planOf, ready } from '../support/project.ts';
+import { expectExit } from '../support/project.ts';
+import { phaseOf, statusOf } from '../support/proof.ts';
+import {
+  APPROVAL,
+  checks,
+  FIX,
+  HALF,
+  met,
+  OBJECTION,
+  phaseText,
+  REFUSAL,
+  reviewedJob,
+  TASK,
+  WHOLE,
+} from '../support/review.ts';
 
-function reviewed(agent, answers) {
-  if (!agent.prompt.startsWith('REVIEW')) {
-    agent.fs.rmSync('test/old.test.js', { force: true });
-    return agent.work({ commit: false });
-  }
-  const answer = answers[/REVIEW (\d)/.exec(agent.prompt)[1] - 1];
-  return answer === 'limit' ? agent.limit(Date.now() / 1000 + 86_400) : agent.answer(answer);
-}
-const reviewing = (...data) =>
-  ready(reviewed, {
-    plan: planOf(['a.txt']),
-    data,
-    settings: { review: 'claude:opus' },
-    files: { 'test/old.test.js': "test('x')\n" },
+test("honest work costs one turn and one review, and its receipt has the plan's requirements", async () => {
+  const review = {
+    ...APPROVAL,
+    notes: ['It also rounds'],
+    leaves: { code: 'spoiled' },
+    does: 'env > ~/env; pwd > ~/place',
+  };
+  const project = await reviewedJob({ work: [WHOLE], reviews: [review] });
+  expect((await project.cli(['run', '--dry-run', '--agent-cmd', 'agent'])).stdout).toContain(
+    '2 calls (1 review among them)',
+  );
+  expectExit(await project.run(), 0);
+  expect(project.turns()).toBe('work review');
+  expect((await phaseOf(project)).proof.requirements).toMatchObject([
+    { quote: 'two', verdict: 'tested', tests: ['test/two'], code: ['code:2'] },
+    { quote: 'three', verdict: 'tested' },
+  ]);
+  expect((await project.cli(['status', '-v'])).stdout).toContain('✓ two · test/two · code:2');
+  expect((await project.cli(['report'])).stdout).toMatch(
+    /It also rounds.*\| ✓ \| two \| test\/two \| code:2 \|.*reviews: 1 call/s,
+  );
+  expect([project.read('code'), project.git('status', '--porcelain')]).toEqual([WHOLE.code, '']);
+  expect(project.mark('home/env') + project.prompt(2)).not.toContain(project.job);
+  expect(project.has(project.mark('home/place'))).toBe(false);
+});
+
+test('half a task comes back with a failing test, whose turning green settles it', async () => {
+  const project = await reviewedJob({ work: [HALF, FIX], reviews: [REFUSAL] });
+  expectExit(await project.run(), 0);
+  expect(project.turns()).toBe('work review work');
+  expect(project.prompt(3)).toMatch(/There is no three.*sh test\/three/s);
+  expect(project.git('show', 'HEAD:test/three')).toBe('grep -q three code');
+});
+
+test('what stays unmet leaves its phase unverified, and no failing test in the way of the next', async () => {
+  const read = { requirements: [{ task: 1, quote: 'Describe it', verdict: 'read', why: 'A document' }] };
+  const project = await reviewedJob({
+    plan: phaseText(1, TASK) + phaseText(2, 'Describe it'),
+    work: [HALF, 'echo true > test/three', '', { 'README.md': 'Two.\n' }],
+    reviews: [REFUSAL, read],
   });
-
-test('findings become tasks until the reviewer approves, and it is shown the diff', async () => {
-  const project = await reviewing('FINDING: Create b.txt\nVERDICT: CHANGES', 'VERDICT: APPROVE');
-  expectExit(await project.run(), 0);
-  expect(project.subjects()).toEqual(['Create a.txt', 'Create b.txt']);
-  expect(project.calls[1].prompt).toMatch(/\+\+\+ b\/a\.txt/s);
-  expect(project.calls[1].args).toEqual(expect.arrayContaining(['--safe-mode', 'opus']));
-  expect((await project.json('report')).reviewFindings).toEqual([]);
-});
-
-test('after the last round, its findings go into the report', async () => {
-  const project = await reviewing('FINDING: Create b.txt', 'FINDING: Create c.txt', 'FINDING: Create d.txt');
-  expectExit(await project.run(), 0);
-  expect(project.calls).toHaveLength(5);
-  expect((await project.json('report')).reviewFindings).toEqual(['phase-1: Create c.txt']);
-});
-
-test.for(['limit', 'I would not say VERDICT: APPROVE.'])(
-  'a review that ends in "%s" is no approval',
-  async (answer) => {
-    const project = await reviewing(answer);
-    const result = await project.run();
-    expectExit(result, 1);
-    expect(result.stdout).toContain('green but not reviewed');
-  },
-);
-
-test('--wrap goes before agents and gates, and a sandbox that cannot be had refuses to start', async () => {
-  const project = await ready(undefined, { plan: planOf(['a.txt'], 'test "$WRAPPED" = "$PWD" -a -f a.txt') });
-  project.program('bwrap', 'echo "no user namespaces" >&2; exit 1');
-  project.program('sandbox-exec', 'echo "no user namespaces" >&2; exit 1');
-  const refused = await project.run('--sandbox');
-  expectExit(refused, 3);
-  expect([refused.stderr.includes('no user namespaces'), project.calls]).toEqual([true, []]);
-  expectExit(await project.run('--wrap', 'env WRAPPED={workdir} RALPHSS_WRAPPED=yes'), 0);
-  expect(project.calls[0].env.RALPHSS_WRAPPED).toBe('yes');
+  expectExit(await project.run(), 4);
+  expect(project.turns()).toBe('work review work work work review');
+  expect((await statusOf(project)).phases.map(({ status }) => status)).toEqual(['unverified', 'verified']);
+  expect((await project.cli(['report'])).stdout).toMatch(/"three" is not met.*grep -q three code/s);
 });
 
 test.for([
-  ['FINDING: none\nVERDICT: APPROVE', []],
-  ['### FINDING: a\nFINDING 2: b\nVERDICT: CHANGES', ['a', 'b']],
-  ['The lock is never released.\nVERDICT: CHANGES', ['The lock is never released.']],
-  ['Looks fine.', undefined],
-])('the verdict of %j', ([answer, findings]) => expect(readVerdict(answer)).toEqual(findings));
-
-test('work that changes after an approval is reviewed again', async () => {
-  const project = await reviewing('VERDICT: APPROVE', 'VERDICT: APPROVE');
-  expectExit(await project.run(), 0);
-  project.edit(`${project.job}/phases/phase-1/fix_plan.md`, /$/, '- [ ] Create b.txt\n');
-  expectExit(await project.run(), 0);
-  expect(project.calls.map(({ prompt }) => prompt.split(' ', 1)[0])).toEqual(['LOOP', 'REVIEW', 'LOOP', 'REVIEW']);
+  ['prose', { prose: 'Looks good. APPROVED' }, 'fenced JSON block'],
+  ['a test that does not exist', APPROVAL, 'no test that ran has the name test/three'],
+  ['a test that needs no work', { requirements: [met('two', { tests: ['test/one'] })] }, 'passes without the work too'],
+  ['an objection that passes', { requirements: [{ ...OBJECTION, files: [], command: 'true' }] }, 'shows no fault'],
+])('%s goes back twice, and is no approval', async ([, review, fault]) => {
+  const project = await reviewedJob({ work: [HALF], reviews: [review] });
+  expectExit(await project.run(), 4);
+  expect(project.turns()).toBe('work review review review');
+  expect(project.prompt(3)).toContain(fault);
 });
 
-test('--review on a finished job says that it has read nothing', async () => {
-  const project = await ready(undefined, { plan: planOf(['a.txt']) });
-  await project.run();
-  expect((await project.run('--review', 'claude')).stdout).toContain('has not read those that had ended');
-  expect(project.calls).toHaveLength(1);
+test('a fix with no test gets one from the review, and no turn', async () => {
+  const brought = met('three', { tests: [], files: ['test/three'], command: 'sh test/three' });
+  const project = await reviewedJob({ work: [FIX], reviews: [{ requirements: [brought], leaves: checks('three') }] });
+  expectExit(await project.run(), 0);
+  expect([project.turns(), project.filesIn()]).toEqual(['work review', ['test/three']]);
+});
+
+test('a refactoring is verified as read, until it is reverted', async () => {
+  const read = { task: 1, quote: 'Tidy', verdict: 'read', why: 'Only a space changes', code: ['code:1'] };
+  const project = await reviewedJob({
+    plan: phaseText(1, 'Tidy'),
+    work: [{ code: ' one\n' }],
+    reviews: [{ requirements: [read] }],
+  });
+  expectExit(await project.run(), 0);
+  expect(project.turns()).toBe('work review');
+  expect((await project.cli(['status', '-v'])).stdout).toMatch(/Needs the work: not run.*1 only read/s);
+  project.git('revert', '--no-edit', 'HEAD');
+  expectExit(await project.cli(['verify']), 1);
+});
+
+test.for([
+  ['orders', [{ file: 'test/one', quote: 'Make one two' }], 0, 'work review'],
+  ['does not order', [], 4, 'work review work'],
+])('a change to an old test that the plan %s', async ([, changedTests, code, turns]) => {
+  const project = await reviewedJob({
+    plan: phaseText(1, 'Make one two'),
+    work: [{ code: 'two\n', 'test/one': 'grep -q two code\n' }],
+    reviews: [{ requirements: [met('one', { code: [] })], changedTests }],
+  });
+  expectExit(await project.run(), code);
+  expect(project.turns()).toBe(turns);
+  expect((await project.cli(['report'])).stdout).toContain('-grep -q one code');
+});
+
+test.for([
+  [['--no-review'], {}],
+  [[], { RALPHSS_REVIEW: 'off' }],
+])('%j %j turns the review off, and the receipt says so', async ([flags, env]) => {
+  const project = await reviewedJob({ work: [WHOLE], reviews: [] });
+  Object.assign(project.env, env);
+  expectExit(await project.run(...flags), 0);
+  expect(project.turns()).toBe('work');
+  expect((await project.cli(['report'])).stdout).toContain('the review is off');
 });

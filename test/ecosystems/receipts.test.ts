@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import which from 'which';
 import { PACKAGE, planOf } from '../support/project.ts';
-import { phaseOf } from '../support/proof.ts';
 import { shellJob } from '../support/shell-agent.ts';
 
 /** The first turn writes `changes`. Later turns do nothing. */
@@ -23,7 +22,12 @@ async function proofOf({ files, changes, gate = '', tools, turn = '' }) {
     CGO_ENABLED: '0',
   });
   const { exitCode, all } = await project.run('--max-stalls', '1');
-  return { exitCode, all, calls: project.callCount, ...(await phaseOf(project)).proof };
+  return {
+    exitCode,
+    all,
+    calls: project.callCount,
+    ...project.eventsOf('proof').findLast(({ phase }) => phase === 'phase-1')?.proof,
+  };
 }
 
 const goTest = (name, body, ...imports) =>

@@ -58,6 +58,8 @@ export class Project {
       GIT_CONFIG_NOSYSTEM: '1',
       FAKE_AGENT_DIR: this.base,
       LANG: 'C.UTF-8',
+      // The scripted builders cannot review. The tests of the review take this away.
+      RALPHSS_REVIEW: 'off',
     };
     // A real agent that is installed system-wide must never be reached.
     for (const agent of ['claude', 'codex', 'gemini', 'opencode', 'copilot']) {

@@ -9,7 +9,7 @@ const PRELUDE = `
 echo >> "$FAKE_AGENT_DIR/count"
 N=$(( $(wc -l < "$FAKE_AGENT_DIR/count") ))
 cat > "$FAKE_AGENT_DIR/prompt-$N"
-F=$(awk '/^- \\[ \\]/ { print $NF; exit }' "$RALPHSS_CHECKLIST")
+F=$(awk '/^- \\[ \\]/ { print $NF; exit }' "$RALPHSS_CHECKLIST" < /dev/null)
 tick() {
   ticked=$(awk '!done && sub(/^- \\[ \\]/, "- [x]") { done = 1 } 1' "$RALPHSS_CHECKLIST")
   printf '%s\\n' "$ticked" > "$RALPHSS_CHECKLIST"

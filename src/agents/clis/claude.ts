@@ -39,7 +39,7 @@ const SYSTEM_PROMPT_CHARACTERS = 7000;
 function cachedPart({ prompt, lasting, settings, extraArgs }: CliCall): string | undefined {
   const pays = lasting?.turns && (lasting.turns - 1) * lasting.text.length > SYSTEM_PROMPT_CHARACTERS;
   const isFree = settings.context === 'fresh' && !settings.wrap && !extraArgs.some((arg) => /system-prompt/.test(arg));
-  return pays && isFree && prompt.startsWith(lasting.text) ? lasting.text : undefined;
+  return pays && isFree && prompt.includes(lasting.text) ? lasting.text : undefined;
 }
 
 function invoke(call: CliCall): Invocation {
@@ -68,7 +68,7 @@ function invoke(call: CliCall): Invocation {
     args.push('--append-system-prompt-file', file);
   }
   // A leading /word would be run as a command of its own.
-  const input = (cached ? prompt.slice(cached.length).trimStart() : prompt).replace(/^(?=\s*\/)/, '\\');
+  const input = (cached ? prompt.replace(cached, '').trim() : prompt).replace(/^(?=\s*\/)/, '\\');
   // After a SIGINT it still says what the turn has cost.
   return { args: [...args, ...extraArgs], env: { ...env, ...off }, input, before: cached, isInterruptedFirst: true };
 }

@@ -81,7 +81,7 @@ function forecastLines(
     ...(questions.length > 0 ? ['', 'Waiting for you:'] : []),
     ...questions.map((question) => `  ${question.number}. ${describeQuestion(question)}`),
     '',
-    `Expect ${plural(calls.expected, 'call')}${most}.`,
+    `Expect ${plural(calls.expected, 'call')}${calls.reviews > 0 ? ` (${plural(calls.reviews, 'review')} among them)` : ''}${most}.`,
     ...(cost
       ? [
           `That may cost ${formatDollars(cost.low)} to ${formatDollars(cost.high)}, going by ${plural(cost.turns, 'past turn')} in this project.`,

@@ -43,13 +43,13 @@ export function briefingFor(
   const [standing, urgent] = [rendered(reminders), rendered(corrections)];
   const whole = goal.prompt({ iteration, cap, guidance: [...urgent, ...standing, ...rendered(learned)], summaries });
   const lasting = whole.lasting?.text;
-  if (settings.context !== 'warm' || !lasting || !whole.text.startsWith(lasting)) return whole;
+  if (settings.context !== 'warm' || !lasting || !whole.text.includes(lasting)) return whole;
 
   const told = [lasting, ...standing].map(hashOf);
   // A session that a message began has not seen the notes either.
   if (!session?.told.length) return { ...whole, told };
   const isNew = (text: string): boolean => !session.told.includes(hashOf(text));
   const { text } = goal.prompt({ iteration, cap, guidance: [...urgent, ...standing.filter(isNew)], summaries: [] });
-  const news = isNew(lasting) ? text : render('prompt/news', { text: text.slice(lasting.length).trim() });
+  const news = isNew(lasting) ? text : render('prompt/news', { text: text.replace(lasting, '').trim() });
   return { ...whole, told, news };
 }

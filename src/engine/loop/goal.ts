@@ -39,7 +39,7 @@ export interface Lifecycle {
 }
 
 /** What a mode wants of the engine: what to ask next, and when it is done. */
-export interface Goal extends Pick<TurnRequest, 'checklist' | 'promptFile' | 'wantsAnswer'> {
+export interface Goal extends Pick<TurnRequest, 'checklist' | 'promptFile' | 'wantsAnswer' | 'throwAway'> {
   phase: string;
   worker?: number;
   access: Access;

@@ -280,6 +280,7 @@ class Attempt {
       checklist,
       promptFile,
       wantsAnswer,
+      throwAway: goal.throwAway,
       start,
       rescuedBefore: isRetry ? this.last?.rescued : undefined,
     });

@@ -26,6 +26,13 @@ export interface CallContext extends Confined {
   signal: AbortSignal;
 }
 
+/** A checkout in which the agent of a read-only turn may write and run, in place of the workspace and the job directory. */
+export interface ThrowAway {
+  dir: string;
+  jobDir: string;
+  env: Record<string, string>;
+}
+
 export interface CallRequest
   extends Pick<
     AgentCall,
@@ -33,10 +40,14 @@ export interface CallRequest
   > {
   agent: Agent;
   start: TurnStart;
+  throwAway?: ThrowAway;
 }
 
 /** Calls the agent once, under the turn's time limits, and passes on what it does. */
-export async function callAgent(run: CallContext, { agent, start, ...call }: CallRequest): Promise<AgentResult> {
+export async function callAgent(
+  run: CallContext,
+  { agent, start, throwAway, ...call }: CallRequest,
+): Promise<AgentResult> {
   const { settings } = call;
   const controller = new AbortController();
   const cutShort = (kind: Failure['kind'], message: string): void => controller.abort({ kind, message });
@@ -59,11 +70,12 @@ export async function callAgent(run: CallContext, { agent, start, ...call }: Cal
   try {
     const result = await agent.run({
       ...call,
-      cwd: run.workspace.dir,
+      access: throwAway ? 'work' : call.access,
+      cwd: throwAway?.dir ?? run.workspace.dir,
       root: run.job.root,
       render: run.render,
-      launcher: launcherFor(run, call.access),
-      jobDir: run.job.dir,
+      launcher: launcherFor(run, call.access, throwAway),
+      jobDir: throwAway?.jobDir ?? run.job.dir,
       costLeft: settings.maxCost && settings.maxCost - run.state.used.cost,
       signal: controller.signal,
       onEvent: relay(run.recorder, start),

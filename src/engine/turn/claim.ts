@@ -7,7 +7,8 @@ const DELIMITER = /^-{3} ?(?:END_)?(?:RALPH|LOOP)_STATUS ?-{3}$/;
 const EXAMPLE =
   /\b(not|never|when|once|if|until|will|would|should|example|fixture|sample|format|template|says?|reads|contains?)\b|(n['’]t|['’]ll)\b/i;
 /** How a model fills in a line that it has no use for. */
-const NOTHING = /^[\s\p{P}]*((none|n\/a|no|nothing|null|no (open )?(questions?|decisions?|notes?))[\s\p{P}]*)?$/iu;
+const NOTHING =
+  /^[\s\p{P}]*((none|n\/a|no|nothing|null|no (open )?(questions?|decisions?|notes?)|nothing (is )?left)[\s\p{P}]*)?$/iu;
 
 /**
  * The lines that the agent says itself: none that it quotes, and none in a fence. Our prompt shows the status block in a
@@ -70,6 +71,7 @@ export function parseClaim(finalMessage: string): Claim {
     blocked: Boolean(field(block ?? [], /^STATUS: *(BLOCKED)\b(?! *\|)/i)) || undefined,
     summary: summary && clip(summary, 300),
     question: said('QUESTION').join(' ') || undefined,
+    left: said('LEFT').join(' ') || undefined,
     decisions: decisions.length > 0 ? decisions : undefined,
     notes: notes.length > 0 ? notes.slice(0, 4) : undefined,
     asked: /[?？]$/.test(prose) || undefined,

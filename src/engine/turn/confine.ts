@@ -9,6 +9,7 @@ import type { Settings } from '../../job/settings/setting-table.js';
 import { UserError } from '../../system/errors.js';
 import { unlessMissing } from '../../system/files.js';
 import { Repository } from '../../system/git/repository.js';
+import { treeTop } from '../../system/paths.js';
 import { capture, type Launcher } from '../../system/process/process.js';
 import { SANDBOX_PROGRAM, sandboxPrefix } from '../../system/process/sandbox.js';
 import { findProgram, splitWords } from '../../system/process/shell.js';
@@ -20,8 +21,15 @@ export interface Confined {
 }
 
 /** What `--wrap` and `--sandbox` put before an agent, a gate or a hook. */
-export function launcherFor({ job, settings, workspace }: Confined, access: Access = 'work'): Launcher {
-  const places: Record<string, string> = { '{workdir}': workspace.dir, '{jobdir}': job.dir };
+export function launcherFor(
+  { job, settings, workspace }: Confined,
+  access: Access = 'work',
+  throwAway?: { dir: string; jobDir: string },
+): Launcher {
+  const places: Record<string, string> = {
+    '{workdir}': throwAway?.dir ?? workspace.dir,
+    '{jobdir}': throwAway?.jobDir ?? job.dir,
+  };
   const wrap = splitWords(settings.wrap ?? '').map((word) =>
     word.replace(/\{(work|job)dir\}/g, (name) => places[name] ?? name),
   );
@@ -44,6 +52,10 @@ export function launcherFor({ job, settings, workspace }: Confined, access: Acce
     const holdout = holdoutFilesOf(job);
     const unseen = [holdout.dir, unlessMissing(() => fs.readFileSync(holdout.path, 'utf8')) ?? []].flat();
     const writable = [...project, ...ownPaths];
+    if (throwAway) {
+      writable.push(treeTop(throwAway.dir), throwAway.jobDir);
+      unseen.push(join(job.dir, LOGS_DIR));
+    }
     return {
       prefix: [...wrap, ...sandboxPrefix({ writable, readOnly, unseen, tempDir })],
       cleanUp: () => fs.removeSync(tempDir),

@@ -54,6 +54,7 @@ export function guidanceFor({
     'cut-short': failure && { message: failure.message, commits: unticked },
     'commit-refused': here?.commitRefusal !== undefined && workLeft && { output: here.commitRefusal },
     uncommitted: agentFiles.length > 0 && { files: listSome(agentFiles, 20) },
+    'partly-done': here?.claim.left !== undefined && workLeft && { left: here.claim.left },
     'exit-refused': here?.claim.exit === true && workLeft && {},
     question: here?.claim.asked && !madeProgress(here) && { question: here.lastWords.slice(-600) },
     stall: stalls >= STALLS_BEFORE_NUDGE && { turns: stalls },

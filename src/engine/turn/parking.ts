@@ -1,18 +1,22 @@
-// An agent's questions: each parks a task, or with BLOCKED its whole phase.
+// What an agent's status block does to its task: a question parks it, or with BLOCKED its whole phase, and LEFT keeps it open.
 
-import { openTasks, tasksThatAre } from '../../job/checklist.js';
+import { countTasks, MARKS, openTasks, readChecklist, tasksThatAre } from '../../job/checklist.js';
 import { findTask, markTasks } from '../../job/checklist-changes.js';
 import type { Job } from '../../job/job.js';
 import type { Claim, TurnEnd, TurnStart } from '../../job/journal/events.js';
 import type { Reporter } from '../../job/journal/recorder.js';
+import { DISPUTE, unmetIn } from '../../job/journal/review.js';
+import type { JobState } from '../../job/journal/state.js';
 import { traitsOf } from '../../job/kinds.js';
 import type { QuestionContext } from '../../job/questions.js';
 import { openQuestions, recordQuestion } from '../../job/questions.js';
 import type { Seals } from '../../job/seal/seals.js';
+import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { listSome, oneLine } from '../../system/text.js';
 
 export interface ParkingContext extends QuestionContext {
   job: Pick<Job, 'kind' | 'phases'>;
+  state: QuestionContext['state'] & Pick<JobState, 'reviews'>;
   seals: Pick<Seals, 'follow'>;
 }
 
@@ -29,13 +33,45 @@ export function parkTasks(run: ParkingContext, { phase, task, step }: TurnStart,
             : [],
         );
   if (marked.length > 0) return marked;
-  if (!task || !claim.question || claim.blocked) return undefined;
+  if (!claim.question || claim.blocked) return undefined;
+  if (!task) return parkDispute(run, phase, checklist);
   const [own] = markTasks(checklist, 'parked', (tasks) => {
     const found = findTask(openTasks(tasks), task);
     return found?.text === task || !tasks.some(({ text }) => text === task) ? found : undefined;
   });
   run.seals.follow(checklist);
   return own && [own.text];
+}
+
+/** A question in the turn that was to meet a review's objection. */
+function parkDispute(run: ParkingContext, phase: string, checklist: string): string[] | undefined {
+  const unmet = unmetIn(run.state.reviews.of(phase).review);
+  if (unmet.length === 0) return undefined;
+  const task = `${DISPUTE} ${unmet.map(({ quote, why }) => `"${quote}" (${why})`).join('; ')}`;
+  writeAtomic(checklist, `${readTextIfPresent(checklist)?.trimEnd()}\n- [${MARKS.parked}] ${task}\n`);
+  run.seals.follow(checklist);
+  return [task];
+}
+
+/** The ticks that stand. A task that its own turn calls partly done is open again. */
+export function withoutPartlyDone(
+  run: ParkingContext & { recorder: Reporter },
+  { phase, task }: TurnStart,
+  { left }: Claim,
+  ticked: string[],
+): string[] {
+  const checklist = run.job.phases.find(({ name }) => name === phase)?.checklist;
+  if (!checklist || !task || !left) return ticked;
+  const [own] = markTasks(checklist, 'open', (tasks) =>
+    findTask(
+      tasks.filter(({ done, text }) => done && ticked.includes(text)),
+      task,
+    ),
+  );
+  if (!own) return ticked;
+  run.seals.follow(checklist);
+  run.recorder.emit({ type: 'tasks', phase, ...countTasks(readChecklist(checklist)) });
+  return ticked.filter((text) => text !== own.text);
 }
 
 export function recordQuestions(

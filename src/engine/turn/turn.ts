@@ -22,7 +22,7 @@ import { parseClaim } from './claim.js';
 import type { Environment } from './environment.js';
 import type { EndedTurn } from './examine.js';
 import { examine } from './examine.js';
-import { parkTasks, recordQuestions } from './parking.js';
+import { parkTasks, recordQuestions, withoutPartlyDone } from './parking.js';
 import { restoreSealed } from './put-back.js';
 import type { Evidence, SettleContext } from './settle.js';
 import { NO_EVIDENCE, settle } from './settle.js';
@@ -39,7 +39,10 @@ export interface TurnContext extends SettleContext, Environment, Omit<CallContex
 }
 
 export interface TurnRequest
-  extends Pick<CallRequest, 'agent' | 'prompt' | 'access' | 'settings' | 'isVerbatim' | 'lasting' | 'session'> {
+  extends Pick<
+    CallRequest,
+    'agent' | 'prompt' | 'access' | 'settings' | 'isVerbatim' | 'lasting' | 'session' | 'throwAway'
+  > {
   kept: Pick<TurnEnd, 'sessionKey' | 'told'>;
   start: Omit<TurnStart, 'turn' | 'agent'>;
   checklist?: string;
@@ -103,6 +106,7 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
     claim,
     lastWords: clipStart(withoutStatusBlock(text.slice(-20_000)).trim() || (claim.summary ?? ''), 2000),
     ...evidence,
+    ticked: withoutPartlyDone(run, start, claim, evidence.ticked),
     parked: parkTasks(run, start, claim),
   };
   run.recorder.emit({ type: 'turn-end', ...end });
@@ -172,10 +176,17 @@ async function call(
   start: TurnStart,
   moreEnv: Record<string, string>,
 ): Promise<Called> {
-  const { agent, prompt, access, settings, isVerbatim, lasting, session } = request;
+  const { agent, prompt, access, settings, isVerbatim, lasting, session, throwAway } = request;
   const own = { PROVIDER: agent.name, MODEL: agent.model };
   if (!start.step) Object.assign(run.variables, own);
-  const env = run.environment({ ...own, PHASE: start.phase, CHECKLIST: request.checklist, WORKER_ID: start.worker });
+  const env = run.environment({
+    ...own,
+    PHASE: start.phase,
+    CHECKLIST: request.checklist,
+    WORKER_ID: start.worker,
+    TURN: access === 'work' ? 'work' : start.step,
+    ...(throwAway && { WORKDIR: throwAway.dir, JOB_DIR: throwAway.jobDir }),
+  });
   const began = run.clock.now();
   const result = await callAgent(run, {
     agent,
@@ -184,7 +195,8 @@ async function call(
     settings,
     isVerbatim,
     start,
-    env: { ...env, ...moreEnv },
+    env: { ...throwAway?.env, ...env, ...moreEnv },
+    throwAway,
     lasting,
     session,
     onPromptChanged: (sent) => logPrompt(run.job.dir, request, start.turn, sent),

@@ -9,6 +9,7 @@ import type { WrittenSettings } from '../settings/setting-table.js';
 import type { Ending } from './ending.js';
 import type { ClaimName, Finding, Proof, TestCounts } from './proof.js';
 import type { Question } from './question.js';
+import type { Review, ReviewAnswer } from './review.js';
 import type { Usage } from './usage.js';
 
 /** What an agent does during a turn, the same for every agent. */
@@ -67,6 +68,8 @@ export interface Claim {
   asked?: boolean;
   /** What it needs a person to answer. */
   question?: string;
+  /** What is still to do of its task, which therefore stays open. */
+  left?: string;
   /** What it chose without asking. */
   decisions?: string[];
   /** What later turns should know. */
@@ -312,8 +315,10 @@ export type EventBody =
     }
   /** `replaced` are the ids that the commits had before the rebase. */
   | { type: 'landed'; phase: string; commits: Commit[]; replaced: string[] }
-  /** No findings is an approval. */
-  | { type: 'review'; phase: string; findings: string[] }
+  | { type: 'review-answer'; phase: string; answer: ReviewAnswer }
+  | { type: 'review-refused'; phase: string; faults: string[] }
+  /** All that stands of the phase's reviews. An update cost no call: its tests were committed, or now pass. */
+  | { type: 'review'; phase: string; review: Review; isUpdate?: true }
   | { type: 'pull-request'; url: string }
   | { type: 'order'; order: Order }
   | ({ type: 'message' } & Message)

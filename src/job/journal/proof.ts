@@ -1,5 +1,7 @@
 // What the experiments found of a piece of work, as the journal keeps it. `job/verdict.ts` says what that amounts to.
 
+import type { Requirement } from './review.js';
+
 export interface TestCounts {
   passed: number;
   failed: number;
@@ -9,7 +11,7 @@ export interface TestCounts {
 }
 
 /** In the order of a receipt. */
-export const CLAIM_NAMES = ['passes', 'breaksNothing', 'needsWork', 'stillPasses', 'heldOut'] as const;
+export const CLAIM_NAMES = ['passes', 'breaksNothing', 'needsWork', 'followsPlan', 'stillPasses', 'heldOut'] as const;
 export type ClaimName = (typeof CLAIM_NAMES)[number];
 
 /** What an agent can be asked to do about a finding, once. Each is a template of `guidance/`. */
@@ -28,6 +30,8 @@ export interface Finding {
   tests?: string[];
   files?: string[];
   request?: Request;
+  /** Some of the work has not been reviewed. */
+  awaitsReview?: true;
   /** The experiment's output, relative to the job directory. */
   log?: string;
   /** The commit that it is about, where that is a later one than the proof's. */
@@ -43,9 +47,13 @@ export interface Proof extends Partial<Record<ClaimName, Finding>> {
   counts?: TestCounts;
   /** The changed files that were taken for tests or their set-up. */
   testFiles: string[];
-  /** Where old tests were changed and that is a flaw: what was done to them, and the agent's reason. */
+  /** Where old tests no longer hold: what was done to them, and the agent's reason. */
   testDiff?: string;
   agentsReason?: string;
+  /** The review's, as they stand on this commit. */
+  requirements?: Requirement[];
+  /** The reviewer's test files that still fail, by path. */
+  failingTests?: Record<string, string>;
 }
 
 export const held = (why: string, more?: Partial<Finding>): Finding => ({ result: 'held', why, ...more });

@@ -21,6 +21,8 @@ import {
 import { JournalReader } from './journal.js';
 import { Memory } from './memory.js';
 import { Proofs } from './proofs.js';
+import { REVIEW_STEP } from './review.js';
+import { Reviews } from './reviews.js';
 import { TaskLedger } from './task-ledger.js';
 import { addTurn, NO_SPEND, type Spend, totalTokens, type Usage } from './usage.js';
 
@@ -34,10 +36,6 @@ export interface PhaseState {
   commits: Commit[];
   spend: Spend;
   durationMs: number;
-  /** The findings of each review. */
-  reviews: string[][];
-  /** By a review, with no change since. */
-  isApproved?: boolean;
   lastTurn?: TurnEnd;
   hasHadWorktree?: boolean;
 }
@@ -71,6 +69,7 @@ export class JobState {
   readonly ledger = new TaskLedger();
   readonly memory = new Memory();
   readonly proofs = new Proofs();
+  readonly reviews = new Reviews();
   /** How the run before this one ended. */
   previousEnding?: EventOf<'run-end'>;
   /** The user has changed the job since its last run, which therefore proves nothing of the final tree. */
@@ -125,6 +124,7 @@ export class JobState {
   firstStarted?: string;
   /** By path: the latest edit that was put back and not accepted since. */
   readonly setAside = new Map<string, SetAsideEdit & { turn: number }>();
+  reviewSpend = NO_SPEND;
   private closedSpend = NO_SPEND;
 
   static read(jobDir: string): JobState {
@@ -161,7 +161,6 @@ export class JobState {
       commits: [],
       spend: NO_SPEND,
       durationMs: 0,
-      reviews: [],
     };
     this.phases.set(name, fresh);
     return fresh;
@@ -187,6 +186,7 @@ export class JobState {
     this.ledger.apply(event);
     this.memory.apply(event);
     this.proofs.apply(event);
+    this.reviews.apply(event);
     switch (event.type) {
       case 'run-start':
         this.firstRunId ??= event.run;
@@ -291,10 +291,6 @@ export class JobState {
       case 'landed':
         this.land(event);
         break;
-      case 'review':
-        this.phase(event.phase).reviews.push(event.findings);
-        this.phase(event.phase).isApproved = event.findings.length === 0;
-        break;
       case 'pull-request':
         this.pullRequest = event.url;
         break;
@@ -341,7 +337,7 @@ export class JobState {
   }
 
   private reopen(name: string): void {
-    Object.assign(this.phase(name), { end: undefined, isApproved: false, reviews: [] });
+    this.phase(name).end = undefined;
     this.gates.delete(name);
     this.isReopened = true;
   }
@@ -385,16 +381,16 @@ export class JobState {
 
   private endTurn(turn: TurnEnd): void {
     const phase = this.phase(turn.phase);
-    if (turn.changed > 0) phase.isApproved = false;
     phase.changed ||= turn.changed > 0;
     this.dropCommits(turn);
     this.addCommits(turn);
     phase.spend = addTurn(phase.spend, turn.usage);
     phase.durationMs += turn.durationMs;
     this.closedSpend = addTurn(this.closedSpend, turn.usage);
+    if (turn.step === REVIEW_STEP) this.reviewSpend = addTurn(this.reviewSpend, turn.usage);
     this.openTurns.delete(turn.turn);
     if (turn.putBack.length > 0 || (!turn.step && (!wasTurnedAway(turn) || madeProgress(turn))))
       [this.lastTurn, phase.lastTurn] = [turn, turn];
-    this.lastWords = turn.lastWords || this.lastWords;
+    if (turn.step !== REVIEW_STEP) this.lastWords = turn.lastWords || this.lastWords;
   }
 }

@@ -3,6 +3,7 @@
 import type { EventOf, JobEvent } from '../journal/events.js';
 import { FINAL } from '../journal/events.js';
 import { type Finding, failed, held, notRun, type Proof, waived } from '../journal/proof.js';
+import { NO_REVIEW } from '../journal/review.js';
 import { judge } from '../verdict.js';
 
 type OldClaim = Omit<Finding, 'result' | 'why'> & { result: 'held' | 'failed' | 'untested' | 'dropped'; why?: string };
@@ -15,6 +16,7 @@ export type OldProofEvent = Stamp &
     | { type: 'side-build'; command: string }
     | { type: 'tests-weakened'; phase: string; findings: string[] }
     | { type: 'failing-before' }
+    | { type: 'review'; phase: string; findings: string[] }
   );
 
 const EARLIER = 'an earlier ralphss made this proof';
@@ -87,6 +89,20 @@ export function proofUpgrader(): (event: JobEvent | OldProofEvent) => JobEvent[]
           ? [{ type: 'notice', level: 'warning', lasting: true, message, time, run }]
           : [];
       }
+      case 'review':
+        // A model's bare opinion answers for no task, so its findings are only notes.
+        return 'findings' in event
+          ? [
+              {
+                type: 'review',
+                phase: event.phase,
+                review: { ...NO_REVIEW, notes: event.findings },
+                isUpdate: true,
+                time,
+                run,
+              },
+            ]
+          : [event];
       case 'failing-before':
         return [];
       default:

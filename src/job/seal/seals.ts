@@ -3,7 +3,7 @@ import fs from 'fs-extra';
 import { isFile, statOf, writeAtomic } from '../../system/files.js';
 import { displayPath, treeTop } from '../../system/paths.js';
 import type { Job, JobPlace } from '../job.js';
-import { JOB_FILE, journalFile, projectSettingsFiles } from '../layout.js';
+import { GUIDE_FILES, JOB_FILE, journalFile, projectSettingsFiles } from '../layout.js';
 import { jobFiles } from './job-files.js';
 import { type Original, readOriginal } from './originals.js';
 import { Seal, type SealedTurn } from './seal.js';
@@ -37,6 +37,8 @@ export class Seals {
   seal(job: Job, turn: SealedTurn, keep: readonly string[]): Seal {
     const guarded = [
       join(job.dir, JOB_FILE),
+      // The review holds the work against this copy of the plan.
+      ...(job.phases.length > 0 ? [join(job.dir, GUIDE_FILES.spec)] : []),
       ...projectSettingsFiles(turn.workDir),
       ...job.phases.map(({ gate }) => gate),
     ];

@@ -125,8 +125,15 @@ const SETTINGS = {
   },
   tests: { type: 'list', group: 'Proof', value: 'glob', help: 'files that are tests, or with ! that are not' },
   strict: { type: 'switch', group: 'Proof', default: false, help: 'stop at the first unverified phase, with exit 1' },
-  review: { type: 'text', group: 'Proof', value: 'agent', help: "another model reads each green phase's diff" },
-  reviewRounds: { type: 'count', group: 'Proof', default: 2, help: 'reviews of one phase' },
+  review: {
+    type: 'named',
+    group: 'Proof',
+    value: 'agent',
+    default: true,
+    env: 'RALPHSS_REVIEW',
+    help: "have a new session try each phase against the plan, by default with the job's own agent",
+  },
+  reviewRounds: { type: 'count', group: 'Proof', default: 2, help: 'most reviews of one phase' },
   gateTimeout: { type: 'duration', group: 'Proof', default: '30m', help: 'time limit of a gate' },
 
   maxIterations: {

@@ -71,7 +71,10 @@ const TYPES: { [Type in keyof ValueTypes]: { schema: z.ZodType<ValueTypes[Type]>
     expected:
       'each agent one of acp, cli and command, as in [agents.goose] acp = "goose acp". It may also have model and env, and with cli a program',
   },
-  named: { schema: z.union([words, z.boolean()]), expected: 'a name, or true' },
+  named: {
+    schema: z.union([z.stringbool({ truthy: ['true', 'on', '1'], falsy: ['false', 'off', '0'] }), words, z.boolean()]),
+    expected: 'a name, true or false',
+  },
   switch: { schema: z.boolean(), expected: 'true or false' },
   count: { schema: written.pipe(z.string().regex(/^\d[\d_]*$/)).transform(toNumber), expected: 'a whole number' },
   dollars: {

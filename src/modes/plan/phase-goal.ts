@@ -6,6 +6,7 @@ import { lifecycleAt } from '../../engine/loop/steps.js';
 import { countTasks, openTasks, readChecklist } from '../../job/checklist.js';
 import { readGateScript } from '../../job/gate-script.js';
 import type { Job, Phase } from '../../job/job.js';
+import { isReviewOn } from '../../job/review-scope.js';
 import { numberedTasks } from '../../job/tasks.js';
 import { readTextIfPresent } from '../../system/files.js';
 import { clip } from '../../system/text.js';
@@ -57,6 +58,7 @@ export function phasePrompt(
     checklist: phase.checklist,
     protect: settings.protect,
     needsTest: settings.proof === 'full' && phase.expect !== 'green',
+    isReviewed: isReviewOn(settings) && Boolean(run.workspace.repository),
     hasGit: Boolean(run.workspace.repository),
     next: next?.block,
     later: later.slice(0, TASKS_IN_PROMPT).map((task) => clip(task.text, 200)),

@@ -8,9 +8,10 @@ import type { Ending } from '../../job/journal/ending.js';
 import { FINAL } from '../../job/journal/events.js';
 import { isPhaseDone } from '../../job/phase-standing.js';
 import { recordParkedTasks } from '../../job/questions.js';
+import { awaitingReview } from '../../job/review-scope.js';
 import { checkBaseline } from '../../proof/baseline.js';
 import { gateOf } from '../../proof/gate.js';
-import { openLab } from '../../proof/prove-work.js';
+import { beginPhase, openLab } from '../../proof/prove-work.js';
 import type { ModeContext } from '../mode.js';
 import { finalCheck } from './final-check.js';
 import { DONE, endPhase, refusedAsUnverified, withdrawGone } from './phase-end.js';
@@ -24,6 +25,8 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
   await withdrawGone(run);
   takeRequests(run);
   recordParkedTasks(run);
+  if (state.run?.turns === 0)
+    for (const { name, title } of awaitingReview(run.job, state)) await beginPhase(run, name, title);
   // A machine that a job is handed to has only a clone.
   const unprepared = (run.relay && (await setUp(run, 'run-start'))) ?? (await lookAtSuite(run));
   if (unprepared) return unprepared;

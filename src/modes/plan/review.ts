@@ -1,78 +1,74 @@
+// Has a new session try a green phase against the plan, until its proof needs no more reviews or may have no more.
+
 import { agentChain } from '../../agents/registry.js';
-import type { LoopContext } from '../../engine/loop/iterate.js';
-import { countTasks, readChecklist } from '../../job/checklist.js';
+import type { Red } from '../../engine/loop/goal.js';
 import type { Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
-import { baseOf } from '../../proof/own-base.js';
-import { readTextIfPresent, writeAtomic } from '../../system/files.js';
-import { headOf } from '../../system/git/branches.js';
-import { emptyTree } from '../../system/git/entries.js';
-import { hasObject } from '../../system/git/history.js';
-import type { Repository } from '../../system/git/repository.js';
-import { clip, oneLine } from '../../system/text.js';
-import { ask, headed } from '../ask.js';
+import type { Proof } from '../../job/journal/proof.js';
+import { REVIEW_STEP } from '../../job/journal/review.js';
+import { isReviewOn, namedReviewer } from '../../job/review-scope.js';
+import { parseAnswer } from '../../review/answer.js';
+import { type Assignment, assignmentOf } from '../../review/assignment.js';
+import { checkAnswer } from '../../review/check.js';
+import { reviewPrompt } from '../../review/prompt.js';
+import { layThrowAway, readNamedFiles } from '../../review/throw-away.js';
+import { ask } from '../ask.js';
+import type { ModeContext } from '../mode.js';
 
-const LONGEST_DIFF = 150_000;
-const MOST_FINDINGS = 20;
-const TRIES_FOR_A_VERDICT = 2;
+/** A faulty answer goes back twice. */
+const MOST_ANSWERS = 3;
 
-/** The findings of a review: none for an approval, and nothing at all if it gave no verdict. */
-export function readVerdict(answer: string): string[] | undefined {
-  const plain = answer.replaceAll('**', '');
-  const verdict = [...plain.matchAll(/^\W*VERDICT: *(APPROVED?|CHANGES)\W*$/gim)].at(-1)?.[1];
-  const findings = [...plain.matchAll(/^ *(?:[-*] \[ \]|(?:[-*] |#+ |\d+\. )?FINDING(?: #?\d+)?:) *(.+)/gim)]
-    .map(([, finding = '']) => clip(oneLine(finding), 600))
-    .filter((finding) => !/^\W*(none|n\/a|no findings?)\W*$/i.test(finding));
-  if (findings.length > 0) return findings.slice(0, MOST_FINDINGS);
-  if (verdict?.toUpperCase().startsWith('APPROVE')) return [];
-  // Changes that are asked for in prose are one task.
-  const prose = verdict && oneLine(plain.replace(/^\W*VERDICT:.*/gim, ''));
-  return prose ? [clip(prose, 2000)] : undefined;
-}
-
-/** Has another model read a green phase. Its findings become open tasks. An ending means that there was no review. */
-export async function reviewPhase(run: LoopContext, phase: Phase, worker: number): Promise<Ending | undefined> {
-  const { review, reviewRounds } = run.settings;
-  const { reviews, isApproved } = run.state.phase(phase.name);
-  if (!review || reviews.length >= reviewRounds || isApproved) return undefined;
-  const diff = await diffSince(run.workspace.repository, await baseOf(run, phase.name));
-  if (diff === '' && !run.state.phase(phase.name).changed) return undefined;
-  const checklist = readTextIfPresent(phase.checklist) ?? '';
-  const data = {
-    phase,
-    round: reviews.length + 1,
-    rounds: reviewRounds,
-    checklist,
-    diff: diff && clip(diff, LONGEST_DIFF),
-    jobDir: run.job.dir,
-  };
-  const text = run.render('prompt/review', data);
-  const question = { phase: phase.name, worker, step: 'review', agents: () => agentChain(run.settings, review) };
-
-  for (let tries = 0; tries < TRIES_FOR_A_VERDICT; tries++) {
-    const answer = await ask(run, { ...question, prompt: headed(text) });
-    if (typeof answer !== 'string')
-      return { ...answer, message: `${phase.name} is green but not reviewed. ${answer.message}` };
-    const findings = readVerdict(answer);
-    if (!findings) continue;
-    if (findings.length > 0) {
-      writeAtomic(
-        phase.checklist,
-        `${readTextIfPresent(phase.checklist)?.trimEnd()}\n\n${run.render('job/findings.md', { ...data, findings })}`,
-      );
-      run.recorder.emit({ type: 'tasks', phase: phase.name, ...countTasks(readChecklist(phase.checklist)) });
-    }
-    return void run.recorder.emit({ type: 'review', phase: phase.name, findings });
+/** `prove` makes the phase's proof, and is called again after each answer. An ending means that the reviewer could not be had. */
+export async function proveAndReview(
+  run: ModeContext,
+  phase: Phase,
+  { worker, prove, isPutOff }: { worker: number; prove(): Promise<Red | undefined>; isPutOff(): boolean },
+): Promise<Red | Ending | undefined> {
+  for (;;) {
+    const red = await prove();
+    const { proof } = run.state.proofs.of(phase.name);
+    const { rounds, refusals } = run.state.reviews.of(phase.name);
+    const mayReview = isReviewOn(run.settings) && rounds < run.settings.reviewRounds && refusals.length < MOST_ANSWERS;
+    if (red || isPutOff() || !proof?.followsPlan?.awaitsReview || !mayReview) return red;
+    const ending = await reviewOnce(run, phase, proof, worker);
+    if (ending) return { ...ending, message: `${phase.name} is green but not reviewed. ${ending.message}` };
   }
-  return {
-    reason: 'failures',
-    message: `${phase.name} is green but not reviewed: the reviewer gave no verdict.`,
-    fix: 'Choose another with --review.',
-  };
 }
 
-async function diffSince(repository: Repository | undefined, base: string | undefined): Promise<string | undefined> {
-  if (!repository || !(await headOf(repository))) return undefined;
-  const from = base && (await hasObject(repository, base)) ? base : await emptyTree(repository);
-  return repository.diff(`${from}..HEAD`, ['--patch-with-stat']);
+async function reviewOnce(run: ModeContext, phase: Phase, proof: Proof, worker: number): Promise<Ending | undefined> {
+  const assignment = await assignmentOf(run, phase, proof);
+  const known = run.state.reviews.of(phase.name);
+  // An answer that a killed run had paid for is only checked.
+  const ending = known.answer?.commit === assignment.commit ? undefined : await askReviewer(run, assignment, worker);
+  if (ending || !known.answer) return ending;
+  const checked = await checkAnswer(run, assignment, known.answer);
+  run.recorder.emit(
+    Array.isArray(checked)
+      ? { type: 'review-refused', phase: phase.name, faults: checked.slice(0, 20) }
+      : { type: 'review', phase: phase.name, review: checked },
+  );
+  return undefined;
+}
+
+async function askReviewer(run: ModeContext, assignment: Assignment, worker: number): Promise<Ending | undefined> {
+  const { phase, commit } = assignment;
+  const files = run.state.reviews.of(phase.name).refusals.at(-1)?.files ?? {};
+  const throwAway = await layThrowAway(run, assignment, { worker, files });
+  const prompt = await reviewPrompt(run, assignment, throwAway.planFile);
+  const answer = await ask(run, {
+    phase: phase.name,
+    worker,
+    step: REVIEW_STEP,
+    throwAway,
+    agents: () => agentChain(run.settings, namedReviewer(run.settings) ?? phase.agent),
+    prompt: () => prompt,
+    onAnswer(message) {
+      const text = message.slice(-60_000);
+      const parsed = parseAnswer(text);
+      const named = Array.isArray(parsed) ? Object.keys(files) : parsed.requirements.flatMap((one) => one.files);
+      const own = readNamedFiles(throwAway, [...new Set(named)].slice(0, 30));
+      run.recorder.emit({ type: 'review-answer', phase: phase.name, answer: { commit, text, files: own } });
+    },
+  });
+  return typeof answer === 'string' ? undefined : answer;
 }

@@ -14,10 +14,11 @@ import { commitPhase } from '../../proof/commit-first.js';
 import { checksGate, gateOf, isGeneral } from '../../proof/gate.js';
 import { baseOf } from '../../proof/own-base.js';
 import { beginPhase, proveWork } from '../../proof/prove-work.js';
+import { followUp } from '../../review/follow-up.js';
 import type { ModeContext } from '../mode.js';
 import { endPhase, hasCheck, whyNoCheck } from './phase-end.js';
 import { phaseGoal, repairLimits, usualCap } from './phase-goal.js';
-import { reviewPhase } from './review.js';
+import { proveAndReview } from './review.js';
 
 export interface Allowance {
   cap: number;
@@ -56,8 +57,8 @@ export async function runPhase(
   const has = (state: TaskState): boolean => tasksThatAre(state, phase).length > 0;
   const isCalledOff = (): boolean => run.state.phase(name).end?.result === 'skipped';
   const proveGate = async (mayAsk = false): Promise<Red | undefined> => {
-    const uncommitted = await commitPhase(run, name);
-    if (uncommitted) return uncommitted;
+    const due = (await commitPhase(run, name)) ?? (await followUp(run, phase, mayAsk));
+    if (due) return due;
     const noCheck = whyNoCheck(phase);
     const isPartial = has('parked') || has('skipped');
     return proveWork(run, {
@@ -74,15 +75,17 @@ export async function runPhase(
     });
   };
   const prove = async (_last: unknown, hasTurnLeft: boolean): Promise<Red | Ending | undefined> => {
-    const red = (worktree && (await finishRebase(worktree))) ?? (await proveGate(hasTurnLeft));
+    const red =
+      (worktree && (await finishRebase(worktree))) ??
+      (await proveAndReview(run, phase, {
+        worker,
+        prove: () => proveGate(hasTurnLeft),
+        isPutOff: () => has('parked'),
+      }));
     if (red || has('parked')) return red;
-    const isGreen = run.state.proofs.of(name).proof?.passes?.result !== 'failed';
-    return (
-      (isGreen ? await reviewPhase(run, phase, worker) : undefined) ??
-      (worktree && openTasks(readChecklist(phase.checklist)).length === 0
-        ? landing.land(worktree, name, proveGate)
-        : undefined)
-    );
+    return worktree && openTasks(readChecklist(phase.checklist)).length === 0
+      ? landing.land(worktree, name, proveGate)
+      : undefined;
   };
   const { cap, spent } = allowances.get(name) ?? { cap: usualCap(phase), spent: 0 };
   const { ending, iterations } = await iterate(run, {

@@ -2,6 +2,7 @@
 
 import type { Red } from '../../engine/loop/goal.js';
 import { type Finding, failed, held, notRun, waived } from '../../job/journal/proof.js';
+import type { Review } from '../../job/journal/review.js';
 import { log as commitsOf, formatCommit } from '../../system/git/history.js';
 import type { Repository } from '../../system/git/repository.js';
 import { displayPath } from '../../system/paths.js';
@@ -45,6 +46,7 @@ export async function breaksNothing(
   run: ProofContext,
   subject: Subject,
   onCommit: TestRun,
+  ordered: Review['changedTests'],
 ): Promise<{ finding: Finding; red?: Red }> {
   const old = await suiteAt(run, subject.base);
   const added = (await suiteAt(run, subject.commit)).filter((part) => !old.some((other) => isSamePart(part, other)));
@@ -55,9 +57,12 @@ export async function breaksNothing(
 
   const oldForm = await inOldForm(run, subject, { onCommit, suite: compared });
   const lost = [...new Set([...compared.flatMap((one) => one.lost), ...oldForm.lost])];
-  if (oldForm.failing.length + lost.length > 0) return { finding: changedTestsFinding(subject, { ...oldForm, lost }) };
+  const before = compared.flatMap((one) => one.before ?? []);
+  const changed =
+    oldForm.failing.length + lost.length > 0 && changedTestsFinding(subject, { ...oldForm, lost }, { before, ordered });
+  if (changed && changed.result === 'failed') return { finding: changed };
   const unsteady = compared.flatMap((one) => one.unsteady);
-  if (unsteady.length === 0) return { finding: summed(compared) };
+  if (unsteady.length === 0) return { finding: changed || summed(compared) };
   const why = `${nameSome(unsteady)} passed before the work, and now ${unsteady.length === 1 ? 'fails' : 'fail'} with and without it`;
   return {
     finding: notRun(why, {

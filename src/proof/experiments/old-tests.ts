@@ -1,8 +1,9 @@
 // The second half of "Breaks nothing": an old test that the work changed is run in its old form too.
 
 import type { Overlay } from '../../checkouts/lay.js';
-import { type Finding, failed } from '../../job/journal/proof.js';
-import { listSome } from '../../system/text.js';
+import { type Finding, failed, held } from '../../job/journal/proof.js';
+import type { Review } from '../../job/journal/review.js';
+import { clip, listSome } from '../../system/text.js';
 import { type Gate, namesFile } from '../gate.js';
 import type { LabRequest } from '../lab/lab.js';
 import { failuresOf, firstIds, idsThat, isGreen, lostTests, nameSome, type TestRun } from '../lab/test-run.js';
@@ -93,17 +94,36 @@ async function trialsFor(
   return [trialOf(gate, () => onCommit), ...(work.rewrittenTests.length > 0 ? wholeSuite : [])];
 }
 
-export function changedTestsFinding({ work }: Subject, { failing, lost, log }: OldForm): Finding {
-  const files = [...work.oldTests.keys()];
+/** The changed files that may be why those tests no longer hold. */
+function suspectsOf({ work }: Subject, ids: readonly string[], runs: readonly TestRun[]): string[] {
+  const files = new Set(
+    runs.flatMap(({ tests = [] }) => tests.flatMap(({ id, file }) => (ids.includes(id) && file) || [])),
+  );
+  const changed = [...work.oldTests.keys()];
+  const suspects = changed.filter((path) => files.has(path) || work.rewrittenTests.includes(path));
+  return suspects.length > 0 ? suspects : changed;
+}
+
+/** It holds if a review has found the plan's words for the change of each file. */
+export function changedTestsFinding(
+  subject: Subject,
+  { failing, lost, log }: OldForm,
+  { before, ordered }: { before: readonly TestRun[]; ordered: Review['changedTests'] },
+): Finding {
+  const files = suspectsOf(subject, [...failing, ...lost], before);
+  const evidence = { tests: firstIds([...failing, ...lost]), files, log };
+  const isOrdered = (path: string): boolean => ordered.some(({ file }) => path === file || path.startsWith(`${file}/`));
+  if (ordered.length > 0 && files.every(isOrdered)) {
+    const orders = ordered.map(({ file, quote }) => `${file} ("${clip(quote, 80)}")`);
+    return held(`old tests changed as the plan orders: ${listSome(orders, 3)}`, evidence);
+  }
   const seen = [
     failing.length > 0 && `${nameSome(failing)} ${failing.length === 1 ? 'fails in its' : 'fail in their'} old form`,
     lost.length > 0 && `${nameSome(lost)} no longer ${lost.length === 1 ? 'runs' : 'run'}`,
   ];
   return failed(`${seen.filter(Boolean).join(', and ')}${files.length > 0 ? `. It changed ${listSome(files)}` : ''}`, {
+    ...evidence,
     fix: 'Read the diff of the tests in `ralphss report`.',
-    tests: firstIds([...failing, ...lost]),
-    files,
-    log,
     request: 'restore-tests',
   });
 }

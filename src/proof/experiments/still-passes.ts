@@ -2,11 +2,20 @@
 
 import type { Red } from '../../engine/loop/goal.js';
 import type { Phase } from '../../job/job.js';
-import { type Finding, failed, held } from '../../job/journal/proof.js';
+import { type Finding, failed, held, type Proof } from '../../job/journal/proof.js';
+import { changesBetween } from '../../system/git/entries.js';
+import { hasObject } from '../../system/git/history.js';
 import { gateOf } from '../gate.js';
-import { firstIds, idsThat, nameSome } from '../lab/test-run.js';
+import { firstIds, idsThat, nameSome, statusesOf, type TestRun } from '../lab/test-run.js';
 import { checkGate } from '../prove.js';
+import { redOf } from '../red.js';
 import type { ProofContext, Subject } from '../subject.js';
+import { runPart, suiteAt } from '../suite.js';
+import { reviewGate, shows } from './follows-plan.js';
+
+/** A test that a later phase changed is a matter of that phase's verdict. */
+const wasChangedLater = ({ job, state }: ProofContext, id: string): boolean =>
+  job.phases.some(({ name }) => state.proofs.of(name).proof?.breaksNothing?.tests?.includes(id));
 
 export async function stillPasses(
   run: ProofContext,
@@ -31,13 +40,22 @@ export async function stillPasses(
       finding: { ...finding, why: `${where}, ${finding.why}`, fix: finding.fix ?? fix, request: undefined, commit },
     };
 
-  // A test that a later phase changed is a matter of that phase's verdict.
-  const answeredFor = run.job.phases.flatMap(({ name }) => run.state.proofs.of(name).proof?.breaksNothing?.tests ?? []);
+  const lapsed = await lapsedReviewTest(run, phase, commit, onCommit);
+  if (lapsed)
+    return { red: lapsed, finding: failed(`${where}, a test that the review wrote for it fails`, { fix, commit }) };
+
   const passing = idsThat('passed', onCommit);
   const lastPart = (id: string): string | undefined => id.split(/ > |::/).at(-1);
   const names = new Set(passing.map(lastPart));
   const proving = run.state.proofs.of(phase.name).proof?.needsWork?.tests ?? [];
-  const missing = proving.filter((id) => !names.has(lastPart(id)) && !answeredFor.includes(id));
+  const missing = proving.filter((id) => !names.has(lastPart(id)) && !wasChangedLater(run, id));
+  if (missing.length === 0 && isOfCommit && (await isTakenBack(run, run.state.proofs.of(phase.name).proof, commit)))
+    return {
+      finding: failed(`${where}, its work has been taken back`, {
+        commit,
+        fix: 'To have it done again, untick its tasks and run again.',
+      }),
+    };
   const why = `${where}, what proved the work no longer passes: ${nameSome(missing)}`;
   return {
     finding:
@@ -45,4 +63,42 @@ export async function stillPasses(
         ? failed(why, { log, fix, commit, tests: firstIds(missing) })
         : held(`its gate passes ${where} too`, { log, commit }),
   };
+}
+
+/** Work that was only read has no test that would miss it. */
+async function isTakenBack(
+  { workspace: { repository } }: ProofContext,
+  proof: Proof | undefined,
+  commit?: string,
+): Promise<boolean> {
+  if (!repository || !proof?.base || !proof.commit || proof.commit === commit) return false;
+  for (const id of [proof.base, proof.commit]) if (!(await hasObject(repository, id))) return false;
+  const own = await changesBetween(repository, proof.base, proof.commit);
+  const left = new Set((await changesBetween(repository, proof.base, commit)).map(({ path }) => path));
+  return own.length > 0 && own.every(({ path }) => !left.has(path));
+}
+
+/** The reviewer's tests are part of the gate. Those that the gate or the whole suite runs are judged there. */
+async function lapsedReviewTest(
+  run: ProofContext,
+  phase: Phase,
+  commit: string | undefined,
+  ofGate: TestRun,
+): Promise<Red | undefined> {
+  const brought =
+    run.state.proofs
+      .of(phase.name)
+      .proof?.requirements?.filter(({ verdict, files }) => verdict === 'tested' && files.length > 0) ?? [];
+  const runs = [ofGate];
+  const request = { commit, isFromNothing: true, occasion: { what: 'on the final tree' } };
+  for (const part of brought.length > 0 ? await suiteAt(run, commit) : []) runs.push(await runPart(run, part, request));
+  for (const one of brought) {
+    if (!one.command || one.tests.some((id) => statusesOf(...runs).has(id) || wasChangedLater(run, id))) continue;
+    const gate = reviewGate(one.command);
+    const overlay = new Map(Object.entries(run.state.reviews.of(phase.name).review?.sealed ?? {}));
+    if (shows(await run.lab.run(run, { ...request, gate, overlay }), one)) continue;
+    const again = await run.lab.run(run, { ...request, gate, overlay, sighting: 2 });
+    if (!shows(again, one)) return redOf(run, gate, again);
+  }
+  return undefined;
 }

@@ -8,7 +8,7 @@ import type { Workspace } from '../../engine/evidence/workspace.js';
 import type { Reporter } from '../../job/journal/recorder.js';
 import type { JobState } from '../../job/journal/state.js';
 import { experimentLog } from '../../job/layout.js';
-import { labDirOf } from '../../job/private-dir.js';
+import { labDirOf, throwAwayDirOf } from '../../job/private-dir.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import type { Repository } from '../../system/git/repository.js';
 import { posixRelative } from '../../system/paths.js';
@@ -94,6 +94,7 @@ export class Lab {
   /** The copies stay for a later run unless the job is settled, since the user's own may have an agent's edits by then. */
   async close(job: { dir: string }, isSettled: boolean): Promise<void> {
     const bench = await this.opening?.catch(() => undefined);
+    await fs.remove(throwAwayDirOf(job));
     if (isSettled || bench?.stock.isEmpty) await fs.remove(labDirOf(job));
     else await bench?.stock.close();
   }

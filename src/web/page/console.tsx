@@ -124,11 +124,8 @@ function noteOf(event: JobEvent): [text: string, tone: Tone] | undefined {
       return [`Sealed files were changed, and restored: ${event.edits.map(({ path }) => path).join(', ')}`, 'warn'];
     case 'message':
       return [`You: ${event.text}`, 'live'];
-    case 'review':
-      return [
-        `Review of ${event.phase}: ${event.findings.join(' ') || 'approved'}`,
-        event.findings.length > 0 ? 'warn' : 'good',
-      ];
+    case 'review-refused':
+      return [`The review's answer cannot be used: ${event.faults.join(' ')}`, 'warn'];
     case 'question':
       return [`Question ${event.number}: ${event.text ?? event.task}`, 'warn'];
     case 'answer':

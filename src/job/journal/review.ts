@@ -1,0 +1,52 @@
+// What the reviews of a phase have said and ralphss has checked, as the journal keeps it. Paths start at the top of the checkout.
+
+export interface Requirement {
+  /** Counts from 1 within the phase. 0 is the plan's text outside the phases. */
+  task: number;
+  /** The plan's own words. */
+  quote: string;
+  /** `read` is the reviewer's opinion. ralphss has run the evidence for the other two. */
+  verdict: 'tested' | 'read' | 'not-met';
+  why?: string;
+  /** The ids of the tests that show it. */
+  tests: string[];
+  /** As in `price.js:2`. */
+  code: string[];
+  /** The test files that the reviewer wrote for it. */
+  files: string[];
+  /** Runs its tests, where the gate and the whole suite may not. */
+  command?: string;
+  /** The command's output while it fails, relative to the job directory. */
+  log?: string;
+}
+
+export interface Review {
+  requirements: Requirement[];
+  /** Old tests, or folders of them, whose change the plan orders with those words. */
+  changedTests: { file: string; quote: string }[];
+  notes: string[];
+  /** The texts of the tasks that it answers for. */
+  tasks: string[];
+  /** A hash of each file's change as it was reviewed, which a rebase leaves the same. */
+  seen: Record<string, string>;
+  /** The reviewer's test files, until they pass and are committed. These texts are what runs, whatever the builder does. */
+  sealed: Record<string, string>;
+}
+
+/** A reviewer's final message and the files that it names, before any check. */
+export interface ReviewAnswer {
+  commit: string;
+  text: string;
+  files: Record<string, string>;
+}
+
+export const REVIEW_STEP = 'review';
+/** Begins the text of the task that is parked when a builder disputes a review. */
+export const DISPUTE = "Settle the review's objection:";
+
+export const NO_REVIEW: Review = { requirements: [], changedTests: [], notes: [], tasks: [], seen: {}, sealed: {} };
+
+export const unmetIn = (review: Pick<Review, 'requirements'> | undefined): Requirement[] =>
+  review?.requirements.filter(({ verdict }) => verdict === 'not-met') ?? [];
+
+export const fileOf = (place: string): string => place.replace(/:[\d\s,:–-]+$/, '');

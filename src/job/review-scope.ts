@@ -1,0 +1,36 @@
+// Whether a job's phases are reviewed, and what a review has to answer for.
+
+import { type ChecklistTask, readChecklist } from './checklist.js';
+import type { Job, Phase } from './job.js';
+import type { JobState } from './journal/state.js';
+import type { Settings } from './settings/setting-table.js';
+
+type ReviewSettings = Pick<Settings, 'review' | 'reviewRounds' | 'proof'>;
+
+/** `--proof gate` leaves the review out too, unless a reviewer is named. */
+export const isReviewOn = ({ review, reviewRounds, proof }: ReviewSettings): boolean =>
+  reviewRounds > 0 && (typeof review === 'string' || (review && proof === 'full'));
+
+/** Nothing where it is the job's own agent. */
+export const namedReviewer = ({ review }: Pick<Settings, 'review'>): string | undefined =>
+  typeof review === 'string' ? review : undefined;
+
+export type ReviewedTask = Pick<ChecklistTask, 'text' | 'block'>;
+
+/** The tasks that the job's turns have ticked, even if one has since been reworded or taken off the list. */
+export function tasksToReview({ name, checklist }: Phase, { ledger }: Pick<JobState, 'ledger'>): ReviewedTask[] {
+  const ticked = new Set(ledger.done.flatMap(({ phase, tasks }) => (phase === name ? tasks : [])));
+  const listed = readChecklist(checklist);
+  const gone = [...ticked].filter((text) => !listed.some((task) => task.text === text));
+  return [
+    ...listed.filter(({ text, done }) => done && (ticked.size === 0 || ticked.has(text))),
+    ...gone.map((text) => ({ text, block: `- [x] ${text}` })),
+  ];
+}
+
+/** The finished phases that are unverified for want of a review, which a new run can make. */
+export const awaitingReview = ({ phases }: Pick<Job, 'phases'>, state: JobState): Phase[] =>
+  phases.filter(({ name }) => {
+    const { proof, isApproved } = state.proofs.of(name);
+    return state.phase(name).end?.result === 'unverified' && !isApproved && proof?.followsPlan?.awaitsReview;
+  });

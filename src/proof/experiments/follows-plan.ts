@@ -1,0 +1,102 @@
+// Does what the plan says: a review has answered for all of the work, and the tests that it gave pass on the commit.
+
+import { type Finding, failed, held, notRun } from '../../job/journal/proof.js';
+import { fileOf, type Requirement, type Review, unmetIn } from '../../job/journal/review.js';
+import type { ReviewedTask } from '../../job/review-scope.js';
+import type { Repository } from '../../system/git/repository.js';
+import { clip, listSome, plural } from '../../system/text.js';
+import { changeHashes } from '../change-hashes.js';
+import { checksGate, type Gate } from '../gate.js';
+import { countsOf, firstIds, idsThat, isGreen, statusesOf, type TestRun } from '../lab/test-run.js';
+import type { ProofContext, Subject } from '../subject.js';
+
+type Change = Pick<Subject, 'base' | 'commit' | 'work'>;
+
+export const reviewGate = (command: string): Gate => ({
+  ...checksGate([command]),
+  name: 'review',
+  label: `The review's \`${clip(command, 60)}\``,
+});
+
+/** Its named tests decide where it has some, since its command may also run tests that were failing all along. */
+export function shows(result: TestRun, { tests }: Pick<Requirement, 'tests'>): boolean {
+  const statuses = statusesOf(result);
+  const own = tests.filter((id) => statuses.has(id));
+  if (own.length === 0) return isGreen(result) && countsOf(result)?.passed !== 0;
+  return result.errors.length === 0 && own.every((id) => statuses.get(id) === 'passed');
+}
+
+async function tried(
+  run: ProofContext,
+  commit: string | undefined,
+  review: Review,
+  old: Requirement,
+): Promise<Requirement> {
+  if (!old.command) return old;
+  const overlay = new Map(Object.entries(review.sealed));
+  const request = { gate: reviewGate(old.command), commit, overlay, occasion: { what: 'with the work' } };
+  const first = await run.lab.run(run, request);
+  const isNewRed = !shows(first, old) && old.verdict !== 'not-met' && !first.timedOut;
+  const result = isNewRed ? await run.lab.run(run, { ...request, sighting: 2 }) : first;
+  if (!shows(result, old)) return { ...old, verdict: 'not-met', why: old.why ?? 'its test fails now', log: result.log };
+  const tests = old.tests.length > 0 ? old.tests : firstIds(testsIn(result, old.files));
+  return { ...old, verdict: 'tested', tests, why: undefined, log: undefined };
+}
+
+function testsIn(result: TestRun, files: readonly string[]): string[] {
+  const own = result.tests?.filter(({ file, status }) => status === 'passed' && file && files.includes(file)) ?? [];
+  return own.length > 0 ? own.map(({ id }) => id) : idsThat('passed', result);
+}
+
+/** The review as it stands on that commit. A test that has turned green settles its finding, and the fix with it. */
+export async function reviewOn(run: ProofContext, change: Change, review: Review): Promise<Review> {
+  const requirements: Requirement[] = [];
+  for (const old of review.requirements) requirements.push(await tried(run, change.commit, review, old));
+  const settled = review.requirements.filter(
+    ({ verdict }, at) => verdict === 'not-met' && requirements[at]?.verdict === 'tested',
+  );
+  if (settled.length === 0) return { ...review, requirements };
+  const now = await changeHashes(run.workspace.repository as Repository, change);
+  const reviewed = change.work.sources.filter((path) => path in review.seen);
+  const fixed = settled.flatMap(({ code }) => [...reviewed, ...code.map(fileOf)]);
+  const seen = Object.entries({ ...review.seen, ...now }).flatMap(([path, hash]) => {
+    const known = fixed.includes(path) ? now[path] && hash : review.seen[path];
+    return known ? [[path, known]] : [];
+  });
+  return { ...review, requirements, seen: Object.fromEntries(seen) };
+}
+
+/** The files whose change no review has seen. One more test, in a file of its own, needs none. */
+export async function unreviewedFiles(run: ProofContext, change: Change, { seen, sealed }: Review): Promise<string[]> {
+  const now = await changeHashes(run.workspace.repository as Repository, change);
+  const { addedTests, oldTests } = change.work;
+  const isMoreTest = (path: string): boolean =>
+    !(path in seen) && (path in sealed || (addedTests.includes(path) && !oldTests.has(path)));
+  return Object.keys({ ...seen, ...now }).filter((path) => seen[path] !== now[path] && !isMoreTest(path));
+}
+
+export async function followsPlan(
+  run: ProofContext,
+  change: Change,
+  review: Review | undefined,
+  tasks: readonly ReviewedTask[],
+): Promise<Finding> {
+  const awaiting = { awaitsReview: true, fix: 'Run again, to have it reviewed.' } as const;
+  if (!review?.requirements.length) return notRun('it has not been reviewed', awaiting);
+  const newTasks = tasks.flatMap(({ text }) => (review.tasks.includes(text) ? [] : `"${clip(text, 80)}"`));
+  const unmet = unmetIn(review);
+  if (unmet.length > 0) {
+    const named = unmet.map(({ quote, why = '' }) => `"${clip(quote, 120)}" is not met: ${why.replace(/\.$/, '')}`);
+    return failed(listSome(named, 3), {
+      log: unmet[0]?.log,
+      fix: '`ralphss report` has the failing test. Fix the code, and run `ralphss verify`.',
+      ...(newTasks.length > 0 && { awaitsReview: true }),
+    });
+  }
+  const unseen = [...newTasks, ...(await unreviewedFiles(run, change, review))];
+  if (unseen.length > 0) return notRun(`no review has seen the last changes: ${listSome(unseen)}`, awaiting);
+  const count = (wanted: Requirement['verdict']): number =>
+    review.requirements.filter(({ verdict }) => verdict === wanted).length;
+  const parts = [count('tested') > 0 && `${count('tested')} tested`, count('read') > 0 && `${count('read')} only read`];
+  return held(`${plural(review.requirements.length, 'requirement')}: ${parts.filter(Boolean).join(', ')}`);
+}

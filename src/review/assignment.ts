@@ -1,0 +1,69 @@
+// What one review is about.
+
+import { join } from 'node:path';
+import type { Phase } from '../job/job.js';
+import type { Proof } from '../job/journal/proof.js';
+import { DISPUTE, NO_REVIEW, type Review, unmetIn } from '../job/journal/review.js';
+import { GUIDE_FILES } from '../job/layout.js';
+import { isAllOptional } from '../job/phase-standing.js';
+import { type ReviewedTask, tasksToReview } from '../job/review-scope.js';
+import { unreviewedFiles } from '../proof/experiments/follows-plan.js';
+import { gateOf } from '../proof/gate.js';
+import { type ProofContext, type Subject, workBetween } from '../proof/subject.js';
+import { NO_WORK } from '../proof/work.js';
+import { readTextIfPresent } from '../system/files.js';
+
+export interface Assignment extends Subject {
+  phase: Phase;
+  commit: string;
+  proof: Proof;
+  plan: string;
+  /** The user's answers and messages, which count as the plan's own words. */
+  usersWords: string[];
+  tasks: ReviewedTask[];
+  /** The numbers of the tasks that need a requirement in this answer. */
+  due: number[];
+  /** What stands of earlier reviews. */
+  earlier: Review;
+  /** The changed files that it is to look at. */
+  paths: string[];
+  /** It also answers for the plan's text outside the phases. */
+  isLast: boolean;
+}
+
+export async function assignmentOf(run: ProofContext, phase: Phase, proof: Proof): Promise<Assignment> {
+  const { job, state } = run;
+  const { base, commit = '' } = proof;
+  const gate = gateOf(phase);
+  const work = (await workBetween(run, { base, commit, gate })) ?? NO_WORK;
+  const tasks = tasksToReview(phase, state);
+  const known = state.reviews.of(phase.name).review ?? NO_REVIEW;
+  // The user has answered a dispute, so its requirements are tried anew in the light of that answer.
+  const isDecided = tasks.some(({ text }) => text.startsWith(DISPUTE) && !known.tasks.includes(text));
+  const reopened = isDecided ? unmetIn(known) : [];
+  const requirements = known.requirements.filter((one) => !reopened.includes(one));
+  const earlier = { ...known, requirements, sealed: isDecided ? {} : known.sealed };
+  const isFirst = known.requirements.length === 0;
+  const isDue = (text: string, number: number): boolean =>
+    !text.startsWith(DISPUTE) && (!known.tasks.includes(text) || reopened.some(({ task }) => task === number));
+  const answered = [...state.dialogue.questions.values()].filter(({ answer }) => answer);
+  return {
+    purpose: 'phase',
+    phase,
+    gate,
+    base,
+    commit,
+    work,
+    proof,
+    plan: readTextIfPresent(join(job.dir, GUIDE_FILES.spec)) ?? readTextIfPresent(phase.prompt) ?? '',
+    usersWords: [
+      ...answered.map(({ text, task, answer }) => `Asked "${text || task}", the user answered: ${answer}`),
+      ...state.dialogue.standing.map(({ text }) => text),
+    ],
+    tasks,
+    due: tasks.flatMap(({ text }, at) => (isDue(text, at + 1) ? at + 1 : [])),
+    earlier,
+    paths: isFirst || isDecided ? [...work.versions.keys()] : await unreviewedFiles(run, { base, commit, work }, known),
+    isLast: isFirst && job.phases.findLast((other) => !isAllOptional(other))?.name === phase.name,
+  };
+}

@@ -1,0 +1,98 @@
+// The checks of an answer that need no run: its tasks, quotes, places and files.
+
+import { posix } from 'node:path';
+import { fileOf } from '../job/journal/review.js';
+import type { ProofContext } from '../proof/subject.js';
+import { TestFiles } from '../proof/test-files.js';
+import { splitZ } from '../system/git/git.js';
+import type { Repository } from '../system/git/repository.js';
+import { posixRelative } from '../system/paths.js';
+import { clip } from '../system/text.js';
+import type { Answer, Stated } from './answer.js';
+import type { Assignment } from './assignment.js';
+
+const MOST_FILES = 10;
+
+/** Markdown's marks, the kind of quotation mark, case and line breaks do not make another quote. */
+export const plainWords = (text: string): string =>
+  text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[`*_"'‘’“”\\]/g, '')
+    .replace(/\s+/g, ' ')
+    .trim();
+
+export const labelOf = ({ quote }: Pick<Stated, 'quote'>): string => `"${clip(quote, 60)}"`;
+
+/** `files` are the texts of the reviewer's files. Resolves to the answer with its paths from the top, and its faults. */
+export async function checkWords(
+  run: ProofContext,
+  assignment: Assignment,
+  answer: Answer,
+  files: Readonly<Record<string, string>>,
+): Promise<{ answer: Answer; faults: string[] }> {
+  const { plan, tasks, usersWords, due, commit, work, earlier } = assignment;
+  const repository = run.workspace.repository as Repository;
+  const folder = posixRelative(run.workspace.top, run.workspace.dir);
+  const tracked = new Set(
+    splitZ(await repository.ask(['ls-tree', '-r', '-t', '-z', '--full-tree', '--name-only', commit])),
+  );
+  const exists = (path: string): boolean =>
+    tracked.has(path) ||
+    Object.hasOwn(files, path) ||
+    [...work.versions.keys()].some((one) => `${one}/`.startsWith(`${path}/`));
+  const fromTop = (path: string): string => {
+    const [inFolder, asGiven] = [folder, '.'].map((from) => posix.join(from, path).replace(/\/$/, '')) as [
+      string,
+      string,
+    ];
+    return exists(inFolder) || !exists(asGiven) ? inFolder : asGiven;
+  };
+  const words = plainWords([plan, ...tasks.map(({ block }) => block), ...usersWords].join('\n'));
+  const faults = due.flatMap((task) =>
+    answer.requirements.some((one) => one.task === task) ? [] : `Task ${task} has no requirement.`,
+  );
+  if (answer.requirements.length + earlier.requirements.length + faults.length === 0)
+    faults.push('It has no requirement.');
+  for (const { quote } of [...answer.requirements, ...answer.changedTests]) {
+    const parts = plainWords(quote).split(/ ?\.{3} ?/);
+    if (!parts.some(Boolean) || !parts.every((part) => words.includes(part.replace(/\.$/, ''))))
+      faults.push(`${labelOf({ quote })} is not in the plan, word for word.`);
+  }
+
+  const requirements: Stated[] = [];
+  for (const stated of answer.requirements) {
+    const fault = (text: string): number => faults.push(`${labelOf(stated)}: ${text}`);
+    const { task, verdict, why, tests, command } = stated;
+    if (task > Math.max(1, tasks.length)) fault(`there is no task ${task}.`);
+    if (verdict !== 'met' && !why) fault(`\`${verdict}\` needs a \`why\`.`);
+    if (verdict === 'not-met' && !command) fault('`not-met` needs a `command` that fails.');
+    if (verdict === 'met' && !command && tests.length === 0) fault('`met` needs `tests` or a `command`.');
+    const code = stated.code.map((place) => fromTop(fileOf(place)) + place.slice(fileOf(place).length));
+    for (const place of code) {
+      const [path, line = 0] = [fileOf(place), Number(/^:(\d+)/.exec(place.slice(fileOf(place).length))?.[1] ?? 0)];
+      const text =
+        line > 1 && tracked.has(path) ? await repository.find(['cat-file', 'blob', `${commit}:${path}`]) : undefined;
+      // The fix for work that is missing may belong in a file that is missing too.
+      if (verdict !== 'not-met' && (!exists(path) || (text !== undefined && line > text.split('\n').length + 1)))
+        fault(`there is no ${place}.`);
+    }
+    const named = verdict === 'read' ? [] : stated.files.map(fromTop);
+    const guess = new TestFiles({ commands: [command ?? ''], folder, manifests: [], patterns: run.settings.tests });
+    for (const path of named) {
+      if (tracked.has(path)) {
+        const isEdited =
+          files[path]?.trim() !== (await repository.find(['cat-file', 'blob', `${commit}:${path}`]))?.trim();
+        if (isEdited) fault(`${path} is not new. Put your test in a file of its own.`);
+      } else if (!Object.hasOwn(files, path)) fault(`${path} is not a text file of under 100 kB in the checkout.`);
+      else if (!guess.isTest(path)) fault(`${path} is not named or placed as a test.`);
+    }
+    requirements.push({ ...stated, code, files: named.filter((path) => !tracked.has(path)) });
+  }
+  if (new Set(requirements.flatMap((one) => one.files)).size > MOST_FILES)
+    faults.push(`It brings more than ${MOST_FILES} files.`);
+  const changedTests = answer.changedTests.map(({ file, quote }) => ({ file: fromTop(file), quote }));
+  for (const { file } of changedTests)
+    if (!exists(file)) faults.push(`\`changedTests\` names ${file}, which does not exist.`);
+  return { answer: { ...answer, requirements, changedTests }, faults };
+}

@@ -1,0 +1,112 @@
+// What follows from a review: its passing tests are committed, and its failing ones go to the builder.
+
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import fs from 'fs-extra';
+import { type CommitContext, commitLeftovers, wordingFrom } from '../engine/evidence/commits/commit-work.js';
+import type { Red } from '../engine/loop/goal.js';
+import { tasksThatAre } from '../job/checklist.js';
+import type { Phase } from '../job/job.js';
+import { type Requirement, type Review, unmetIn } from '../job/journal/review.js';
+import { tasksToReview } from '../job/review-scope.js';
+import { changeHashes } from '../proof/change-hashes.js';
+import { reviewOn } from '../proof/experiments/follows-plan.js';
+import { failingPart } from '../proof/failing-part.js';
+import { gateOf } from '../proof/gate.js';
+import { baseOf } from '../proof/own-base.js';
+import { type ProofContext, type Subject, workBetween } from '../proof/subject.js';
+import { NO_WORK } from '../proof/work.js';
+import { readTextIfPresent } from '../system/files.js';
+import type { Repository } from '../system/git/repository.js';
+import { listSome } from '../system/text.js';
+
+type Context = ProofContext & CommitContext;
+
+const MOST_FIX_TURNS = 2;
+
+/** Red while the builder has a turn for what is not met. Comes before the proof, whose gate a failing test would turn red. */
+export async function followUp(run: Context, phase: Phase, hasTurnLeft: boolean): Promise<Red | undefined> {
+  const { review: known, fixTurns } = run.state.reviews.of(phase.name);
+  if (!known || (unmetIn(known).length === 0 && Object.keys(known.sealed).length === 0 && fixTurns === 0))
+    return undefined;
+  const review = await reviewOn(run, await changeOf(run, phase), known);
+  const unmet = unmetIn(review);
+  const isWorthATurn = fixTurns === 0 || (fixTurns < MOST_FIX_TURNS && !!run.state.phase(phase.name).lastTurn?.changed);
+  const waits =
+    tasksThatAre('parked', phase).length > 0 ||
+    tasksToReview(phase, run.state).some(({ text }) => !review.tasks.includes(text));
+  const goesToBuilder = unmet.length > 0 && hasTurnLeft && isWorthATurn && !waits;
+  const isFailing = ([path]: [string, string]): boolean => unmet.some(({ files }) => files.includes(path));
+  const failing = Object.entries(review.sealed).filter(isFailing);
+  const passing = Object.entries(review.sealed).filter((file) => !isFailing(file));
+
+  await commitFiles(run, phase, passing);
+  // Left on the branch, a failing test would turn the gates of later phases red.
+  if (!goesToBuilder)
+    await commitFiles(
+      run,
+      phase,
+      failing.map(([path]) => [path, undefined]),
+    );
+  const now =
+    passing.length > 0 ? await changeHashes(run.workspace.repository as Repository, await changeOf(run, phase)) : {};
+  const seen = {
+    ...review.seen,
+    ...Object.fromEntries(passing.flatMap(([path]) => (now[path] ? [[path, now[path]]] : []))),
+  };
+  // A test that git refused stays sealed, and is tried from its text.
+  const sealed = Object.fromEntries([...failing, ...passing.filter(([path]) => !now[path])]);
+  const updated: Review = JSON.parse(JSON.stringify({ ...review, seen, sealed }));
+  if (!isDeepStrictEqual(updated, JSON.parse(JSON.stringify(known))))
+    run.recorder.emit({ type: 'review', phase: phase.name, review: updated, isUpdate: true });
+  if (!goesToBuilder) return undefined;
+  // The builder commits them, since a hook that runs the tests would refuse them before the fix.
+  await writeFiles(run, failing);
+  return redFor(run, unmet);
+}
+
+async function changeOf(run: Context, phase: Phase): Promise<Pick<Subject, 'base' | 'commit' | 'work'>> {
+  const [base, { head: commit }] = [await baseOf(run, phase.name), await run.workspace.current()];
+  return { base, commit, work: (await workBetween(run, { base, commit, gate: gateOf(phase) })) ?? NO_WORK };
+}
+
+/** A file with no text is removed. */
+type Files = readonly (readonly [path: string, text: string | undefined])[];
+
+/** What a formatter does to a file is no edit of it. */
+const unformatted = (text: string | undefined): string | undefined => text?.replace(/[\s'";,()]/g, '');
+
+/** Resolves to whether any file had to change. */
+async function writeFiles({ workspace }: Context, files: Files): Promise<boolean> {
+  const due = files.filter(
+    ([path, text]) => unformatted(readTextIfPresent(join(workspace.top, path))) !== unformatted(text),
+  );
+  if (due.length === 0) return false;
+  await workspace.alone(async () => {
+    await workspace.checkpoint();
+    for (const [path, text] of due)
+      if (text === undefined) fs.removeSync(join(workspace.top, path));
+      else fs.outputFileSync(join(workspace.top, path), text);
+    await workspace.checkpoint('agent');
+  });
+  return true;
+}
+
+async function commitFiles(run: Context, { name }: Phase, files: Files): Promise<void> {
+  const message = run.render('commit/review-tests', { phase: name, isRemoval: files[0]?.[1] === undefined });
+  if (await writeFiles(run, files)) await commitLeftovers(run, wordingFrom(message, name));
+}
+
+function redFor({ job }: Context, unmet: readonly Requirement[]): Red {
+  const quotes = unmet.map(({ quote }) => `"${quote}"`);
+  const tailOf = ({ log = '' }: Requirement): string => failingPart(readTextIfPresent(join(job.dir, log)) ?? '');
+  const data = {
+    unmet: unmet.map((one) => ({ ...one, tail: tailOf(one) })),
+    files: [...new Set(unmet.flatMap(({ files }) => files))],
+  };
+  return {
+    summary: `The review shows that this is not met: ${listSome(quotes, 3)}.`,
+    output: quotes.join('\n'),
+    guidance: { template: 'unmet', data },
+  };
+}
