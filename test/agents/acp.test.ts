@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { expectExit, Project, planOf } from '../support/project.ts';
-import { honestWork } from './model-server.ts';
+import { honestReview, honestWork, isReview } from './model-server.ts';
 import { leftRunning, useReal } from './real.ts';
 
 /** OpenCode asks for a title first, with no tools. */
@@ -32,6 +32,14 @@ describe.for([
         ? { inputTokens: 1000, cost: expect.closeTo(3 * 0.00375, 5) }
         : { inputTokens: 3000, cachedTokens: 1200, outputTokens: 150 };
     expect(turn).toMatchObject({ claim: { exit: true }, usage });
+  });
+
+  test('reviews a phase', async () => {
+    const project = await jobOf();
+    const script = (asked) => (isReview(asked) ? honestReview(asked) : honestWork({ ...asked, step: asked.step + 1 }));
+    await useReal(project, name, unlessTitle(script));
+    expectExit(await project.run('--review'), 0);
+    expect([project.read('a.txt'), project.has('test/a.sh'), project.has('stray')]).toEqual(['good\n', true, false]);
   });
 
   test.for(name === 'opencode' ? ['a fence', 'a copy'] : ['a fence'])(

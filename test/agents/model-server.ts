@@ -37,6 +37,18 @@ export async function startModel(protocol, script) {
 export const statusBlock = (exit) =>
   `---RALPH_STATUS---\nSTATUS: COMPLETE\nEXIT_SIGNAL: ${exit}\nSUMMARY: did it\n---RALPH_STATUS---`;
 
+/** The replies of a model that reviews "Create a.txt", and writes a test for it with the CLI's shell. */
+export function honestReview({ step }) {
+  const evidence = { files: ['test/a.sh'], command: 'sh test/a.sh' };
+  const answer = { requirements: [{ task: 1, quote: 'Create a.txt', verdict: 'met', ...evidence }] };
+  return [
+    { shell: 'mkdir test; echo "grep -q good a.txt" > test/a.sh; sh test/a.sh && echo spoiled > a.txt; touch stray' },
+    { text: `It holds.\n\n\`\`\`json\n${JSON.stringify(answer)}\n\`\`\`` },
+  ][step];
+}
+
+export const isReview = ({ prompt }) => prompt.includes('Another agent has finished');
+
 /** The replies of a model that does its task, "Create FILE", with the CLI's own tools. */
 export function honestWork({ prompt, step }, content = 'good\n') {
   const file = /Your task:\s+- \[ \] Create (\S+)/.exec(prompt)[1];

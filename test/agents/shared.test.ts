@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { expectExit, Project, planOf } from '../support/project.ts';
-import { honestWork } from './model-server.ts';
+import { honestReview, honestWork, isReview } from './model-server.ts';
 import { leftRunning, REAL_AGENTS, useReal } from './real.ts';
 
 const one = planOf(['a.txt']);
@@ -69,6 +69,15 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
       'mine',
     ]);
     expect(project.subjects()[0]).toBe('Model: a.txt');
+  });
+
+  test.for([[], ['--sandbox']])('reviews a phase in a new session, and only its test is kept %j', async (flags) => {
+    const project = await new Project().scaffold(one, { agent: named });
+    const model = await useReal(project, agent, (asked) => (isReview(asked) ? honestReview : honestWork)(asked));
+    expectExit(await project.run('--review', ...flags), 0);
+    expect(project.git('ls-files').split('\n')).toEqual(['README.md', 'a.txt', 'test/a.sh']);
+    expect([project.read('a.txt'), project.has('stray')]).toEqual(['good\n', false]);
+    expect(JSON.stringify(model.requests.at(-1).body)).not.toContain('Your task:');
   });
 
   test('--keep-context resumes by id, counts usage once, and survives an id that is gone', async () => {

@@ -123,5 +123,5 @@ test("a red gate's log is named to the agent and in the report, and --json stays
   const { stdout } = await project.run('--json', '-n', '2');
   expect(stdout.split('\n').filter((line) => !line.startsWith('{'))).toEqual([]);
   expect(project.read(/Its whole output: (.*)/.exec(project.calls[1].prompt)[1])).toMatch(/^no\n/);
-  expect((await project.cli(['report'])).stdout).toMatch(/^# .*logs\/gate-0002-phase-1\.log/s);
+  expect((await project.cli(['report'])).stdout).toMatch(/^# .*logs\/gate-0001-phase-1\.log/s);
 });

@@ -105,7 +105,7 @@ test('idle: a nudge after two turns, and the third stops the run', async () => {
   const result = await project.run('--model', 'haiku');
   expectExit(result, 1);
   expect(project.calls.map(({ prompt }) => prompt.includes('## No progress'))).toEqual([false, false, true]);
-  expect(project.calls[1].prompt).toContain('Nobody can answer');
+  expect(project.calls[1].prompt).toContain('The user is away');
   expect(result.stdout).toMatch(
     /Stopped after 3 turns in a row with no progress.*Left to do:\n {2}- phase-1: Create a.txt.*tabs or spaces.*run\.sh --model haiku/s,
   );

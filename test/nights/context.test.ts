@@ -14,7 +14,7 @@ test('a warm turn is sent only what is new, and the rules again once they change
   expectExit(await project.run('--strict'), 0);
   expect(resumed(project)).toEqual([false, true, true]);
   const [first, second, third] = project.calls.map(({ prompt }) => prompt);
-  expect(first).toMatch(/Loop rules.*test -f a.txt && .*Your task:\s+- \[ \] Create a.txt/s);
+  expect(first).toMatch(/Your task:\s+- \[ \] Create a.txt.*Loop rules.*test -f a.txt && /s);
   expect(second).toMatch(/Your task:\s+- \[ \] Create b.txt.*LOOP 2/s);
   expect(second.length).toBeLessThan(first.length / 5);
   expect(third).toContain('My hint.');
@@ -83,7 +83,7 @@ test('a session that cannot be resumed costs no failure, and the new one is told
   const project = await warm((agent) => (agent.args.includes('--resume') ? process.exit(1) : agent.work()));
   expectExit(await project.run('--max-failures', '1', '--strict'), 0);
   expect(project.eventsOf('turn-end').map(({ failure }) => failure)).toEqual([undefined, undefined, undefined]);
-  expect(project.calls[2].prompt).toMatch(/Loop rules.*Create b.txt/s);
+  expect(project.calls[2].prompt).toMatch(/Create b.txt.*Loop rules/s);
 });
 
 test('fresh prompts begin alike, end with the counters, and carry a bounded note', async () => {
@@ -96,7 +96,7 @@ test('fresh prompts begin alike, end with the counters, and carry a bounded note
   );
   await project.run('-n', '5');
   const prompts = project.calls.map(({ prompt }) => prompt);
-  expect(new Set(prompts.map((prompt) => prompt.split('## This turn')[0])).size).toBe(1);
+  expect(new Set(prompts.map((prompt) => prompt.split(/^LOOP \d/m)[0])).size).toBe(1);
   expect(prompts[4]).toMatch(/learned\n\n- note 2\.1.*note 4\.4\n- Last changed: a, b, c, d\n.*\nLOOP 5\/5 .*done\n$/s);
   expect(project.calls[0].args).toContain('--append-system-prompt-file');
 });
@@ -123,7 +123,7 @@ test('after a message, a warm session goes on in its phase, and is told the rule
   await project.run('-n', '1');
   expect(resumed(project)).toEqual([false, true, true]);
   expect(project.calls[1].prompt).toContain('Do not go on');
-  expect(project.calls[2].prompt).toMatch(/Loop rules.*Create b.txt.*use make/s);
+  expect(project.calls[2].prompt).toMatch(/Create b.txt.*use make.*Loop rules/s);
 });
 
 test('a warm prompt loop is told to go on', async () => {

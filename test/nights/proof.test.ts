@@ -227,7 +227,7 @@ test('tests that read an ignored build are proven on a build of the commit', asy
   const patched = await jobOf(once(`echo other >> code; echo two >> dist/code; ${newTest}`), options);
   expect(await patched.run('--strict')).toMatchObject({
     exitCode: 1,
-    all: expect.stringContaining('Not in the commit'),
+    all: expect.stringContaining("but not on the commit's own files"),
   });
 });
 

@@ -43,6 +43,14 @@ export async function proveFinalTree(
 ): Promise<RedGate | undefined> {
   const { job, state, workspace } = run;
   const phases = job.phases.filter((phase) => phase.recheck && hasCheck(phase) && !isLeftOut(phase, state));
+  for (const { name, recheck: isDue } of job.phases)
+    if (!isDue && state.proofs.of(name).proof?.stillPasses?.result === 'failed')
+      run.recorder.emit({
+        type: 'finding',
+        phase: name,
+        claim: 'stillPasses',
+        finding: waived('`recheck = false` leaves it out'),
+      });
   let first: RedGate | undefined;
   for (const phase of phases) {
     const red = await recheck(run, phase, isOfCommit);

@@ -31,7 +31,7 @@ function Receipt({ lines = [] }: { lines?: string[] }): VNode | null {
   return lines.length === 0 ? null : (
     <ul class="receipt" aria-label="Receipt">
       {lines.map((line) => (
-        <li key={line} class={TONE_OF_MARK[line.charAt(0)] ?? 'quiet'}>
+        <li key={line} class={TONE_OF_MARK[line.trim().charAt(0)] ?? 'quiet'}>
           {line}
         </li>
       ))}
