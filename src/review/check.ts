@@ -1,6 +1,6 @@
 // ralphss believes of a review only what it can look up or run.
 
-import type { Requirement, Review, ReviewAnswer } from '../job/journal/review.js';
+import { type Requirement, type Review, type ReviewAnswer, sealedFor } from '../job/journal/review.js';
 import { changeHashes } from '../proof/change-hashes.js';
 import type { ProofContext } from '../proof/subject.js';
 import type { Repository } from '../system/git/repository.js';
@@ -24,10 +24,10 @@ export async function checkAnswer(
 
   const { earlier, tasks } = assignment;
   const brought = answer.requirements.flatMap((one) => one.files.map((path) => [path, files[path] ?? ''] as const));
-  const sealed = new Map([...Object.entries(earlier.sealed), ...brought]);
+  const sealed = { ...earlier.sealed, ...Object.fromEntries(brought) };
   const checked: Requirement[] = [];
   for (const stated of answer.requirements) {
-    const seen = await checkEvidence(run, assignment, stated, sealed);
+    const seen = await checkEvidence(run, assignment, stated, sealedFor(sealed, stated));
     if (typeof seen === 'string') faults.push(`${labelOf(stated)}: ${seen}`);
     else checked.push(seen);
   }
@@ -46,6 +46,6 @@ export async function checkAnswer(
     notes: [...new Set([...earlier.notes, ...answer.notes])].slice(-MOST_NOTES),
     tasks: tasks.map((task) => task.text),
     seen: await changeHashes(run.workspace.repository as Repository, assignment),
-    sealed: Object.fromEntries(sealed),
+    sealed,
   };
 }

@@ -49,4 +49,8 @@ export const NO_REVIEW: Review = { requirements: [], changedTests: [], notes: []
 export const unmetIn = (review: Pick<Review, 'requirements'> | undefined): Requirement[] =>
   review?.requirements.filter(({ verdict }) => verdict === 'not-met') ?? [];
 
+/** The sealed files of one requirement. Another's test that does not compile must not turn this one red. */
+export const sealedFor = (sealed: Review['sealed'], { files }: Pick<Requirement, 'files'>): Map<string, string> =>
+  new Map(Object.entries(sealed).filter(([path]) => files.includes(path)));
+
 export const fileOf = (place: string): string => place.replace(/:[\d\s,:–-]+$/, '');

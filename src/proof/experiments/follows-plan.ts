@@ -1,7 +1,7 @@
 // Does what the plan says: a review has answered for all of the work, and the tests that it gave pass on the commit.
 
 import { type Finding, failed, held, notRun } from '../../job/journal/proof.js';
-import { fileOf, type Requirement, type Review, unmetIn } from '../../job/journal/review.js';
+import { fileOf, type Requirement, type Review, sealedFor, unmetIn } from '../../job/journal/review.js';
 import type { ReviewedTask } from '../../job/review-scope.js';
 import type { Repository } from '../../system/git/repository.js';
 import { clip, listSome, plural } from '../../system/text.js';
@@ -33,7 +33,7 @@ async function tried(
   old: Requirement,
 ): Promise<Requirement> {
   if (!old.command) return old;
-  const overlay = new Map(Object.entries(review.sealed));
+  const overlay = sealedFor(review.sealed, old);
   const request = { gate: reviewGate(old.command), commit, overlay, occasion: { what: 'with the work' } };
   const first = await run.lab.run(run, request);
   const isNewRed = !shows(first, old) && old.verdict !== 'not-met' && !first.timedOut;

@@ -3,6 +3,7 @@
 import type { Red } from '../../engine/loop/goal.js';
 import type { Phase } from '../../job/job.js';
 import { type Finding, failed, held, type Proof } from '../../job/journal/proof.js';
+import { sealedFor } from '../../job/journal/review.js';
 import { changesBetween } from '../../system/git/entries.js';
 import { hasObject } from '../../system/git/history.js';
 import { gateOf } from '../gate.js';
@@ -95,7 +96,7 @@ async function lapsedReviewTest(
   for (const one of brought) {
     if (!one.command || one.tests.some((id) => statusesOf(...runs).has(id) || wasChangedLater(run, id))) continue;
     const gate = reviewGate(one.command);
-    const overlay = new Map(Object.entries(run.state.reviews.of(phase.name).review?.sealed ?? {}));
+    const overlay = sealedFor(run.state.reviews.of(phase.name).review?.sealed ?? {}, one);
     if (shows(await run.lab.run(run, { ...request, gate, overlay }), one)) continue;
     const again = await run.lab.run(run, { ...request, gate, overlay, sighting: 2 });
     if (!shows(again, one)) return redOf(run, gate, again);
