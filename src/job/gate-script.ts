@@ -24,7 +24,11 @@ export function parseGateScript(text: string): GateScript {
     .map((line) => line.trim())
     .filter((line) => line !== '' && !line.startsWith('#') && line !== STOP_IF_FAILED);
   const body = code.filter((line) => line !== STRICT_MODE && !line.startsWith('cd "${RALPHSS_WORKDIR'));
-  const isPlainList = code.includes(STRICT_MODE) && !body.some((line) => NOT_SELF_CONTAINED.test(line));
+  // A line with a byte that is not UTF-8 is no longer itself as text, so only the file can run it.
+  const isPlainList =
+    code.includes(STRICT_MODE) &&
+    !code.join().includes('\ufffd') &&
+    !body.some((line) => NOT_SELF_CONTAINED.test(line));
   return { code, commands: body.filter((line) => !PREAMBLE.test(line)), units: isPlainList ? body : undefined };
 }
 

@@ -15,6 +15,9 @@ export const PHASES_DIR = 'phases';
 export const PHASE_FILES = { prompt: 'PROMPT.md', checklist: 'fix_plan.md', gate: 'verify.sh' } as const;
 export const GUIDE_FILES = { masterPlan: 'MASTER_PLAN.md', agent: 'AGENT.md', spec: 'specs/requirements.md' } as const;
 
+/** How the plan was read, unless it is plain. */
+export const READING_FILE = 'specs/reading.json';
+
 export type PhaseFiles = Record<keyof typeof PHASE_FILES, string>;
 
 export function phaseFiles(dir: string): PhaseFiles {
@@ -39,6 +42,8 @@ export function worktreeDir(root: string, job: string, name: string): string {
 export const supersededDir = (turn: number): string => `${LOGS_DIR}/superseded-after-turn-${numbered(turn)}`;
 export const shelfDir = (root: string, shelf: Shelf): string => join(root, HOME_DIR, shelf);
 export const templateOverrideDir = (root: string): string => join(root, HOME_DIR, 'templates');
+export const readingCacheFile = (root: string, hash: string): string =>
+  join(root, HOME_DIR, 'readings', `${hash}.json`);
 export const ignoreFile = (root: string): string => join(root, HOME_DIR, '.gitignore');
 export const postedTasksDir = (jobDir: string): string => join(jobDir, LOGS_DIR, 'tasks');
 export const tokenFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'token');

@@ -5,7 +5,6 @@ import { isFile, readTextIfPresent } from '../system/files.js';
 import type { Commit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { isAlive } from '../system/process/process-table.js';
-import { hashOf } from '../system/text.js';
 import { countTasks, isTickedAsSkipped, openTasks, readChecklist, type TaskCounts } from './checklist.js';
 import type { Job, Phase, Round } from './job.js';
 import { phaseVerdict, verdictsOf, wholeVerdict, withVerdict } from './job-verdict.js';
@@ -20,6 +19,7 @@ import type { DoneWork } from './journal/task-ledger.js';
 import { type ShownSpend, shownSpend } from './journal/usage.js';
 import { DISCUSSION_FILES } from './layout.js';
 import { isPhaseDone, waitOf } from './phase-standing.js';
+import { isPlanOf } from './plan-ticks.js';
 import { holdoutFilesOf } from './private-dir.js';
 import { unansweredQuestions } from './questions.js';
 import type { NumberedTask } from './tasks.js';
@@ -209,10 +209,11 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
   };
 }
 
-export function changedPlanOf({ root, source, phases }: Job): string | undefined {
+export function changedPlanOf(job: Job): string | undefined {
+  const { root, source, phases } = job;
   const path = source && phases.length > 0 ? resolve(root, source.path) : '';
   // A plan that came through a pipe cannot be read again.
-  return isFile(path) && hashOf(decode(fs.readFileSync(path))) !== source?.hash ? source?.path : undefined;
+  return isFile(path) && !isPlanOf(job, decode(fs.readFileSync(path))) ? source?.path : undefined;
 }
 
 function phaseOverview(phase: Phase, state: JobState): PhaseOverview {

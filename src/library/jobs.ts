@@ -7,13 +7,15 @@ import type { ShownSpend, Spend, Usage } from '../job/journal/usage.js';
 import { loadJob, placeOf } from '../job/load.js';
 import { reviveJobs } from '../job/seal/revive.js';
 import { parsePlan as parseAll } from '../plan/parse.js';
+import { replaceRoughReading } from '../run/changes/first-reading.js';
+import { withModelReading } from '../run/read-plan.js';
 import { type RunOptions, runJob as runPlace } from '../run/run-job.js';
 import { runSeries } from '../run/series.js';
 import { verification } from '../run/verify-job.js';
-import { generate } from '../scaffold/generate.js';
-import { draftPlanJob } from '../scaffold/plan-draft.js';
+import { draftPlanJob, type PlanDraft } from '../scaffold/plan-draft.js';
 import { readSource } from '../scaffold/source.js';
-import { refuseToOverwrite } from '../scaffold/write.js';
+import { refuseToOverwrite } from '../scaffold/staging.js';
+import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';
 import { reportOf } from '../views/report.js';
 import { runCommand } from '../views/summary.js';
@@ -50,16 +52,18 @@ export interface ScaffoldOptions extends Place {
   force?: boolean;
 }
 
-/** Writes a job from a plan file. */
+/** Writes a job from a plan file. The job's agent reads a plan that is not plain, in one call. */
 export async function scaffold({
   file,
   cwd = process.cwd(),
   force,
   ...options
 }: ScaffoldOptions): Promise<{ dir: string; warnings: string[] }> {
-  const draft = await draftPlanJob(await readSource(file, cwd), { ...options, cwd });
-  if (!force) refuseToOverwrite(draft);
-  await generate(draft, force);
+  const source = await readSource(file, cwd);
+  const draftOf = (): Promise<PlanDraft> => draftPlanJob(source, { ...options, cwd });
+  if (!force) refuseToOverwrite(await draftOf());
+  const draft = await withModelReading(source, draftOf, { flags: options.settings });
+  await writeJob(draft, force);
   return { dir: draft.dir, warnings: draft.warnings };
 }
 
@@ -100,6 +104,9 @@ export function usageOf({ inputTokens, cachedTokens, outputTokens, cost, unprice
 
 export async function outcomeOf(options: RunOptions): Promise<Outcome> {
   const { dir, root } = options.job;
+  const { mode, onlyMessages, flags, signal } = options;
+  if (!mode && !onlyMessages)
+    await replaceRoughReading(options.job, { reader: { flags, watch: (_about, call) => call({ signal }) } });
   // The caller's own error stops the run in good order, and is then theirs to see.
   const failed = new AbortController();
   const { reason, message, fix, exitCode, overview } = await runPlace({

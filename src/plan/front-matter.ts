@@ -12,10 +12,25 @@ export interface FrontMatter {
   lineCount: number;
 }
 
-const KEY = /^["']?[a-z_][\w-]*["']?:(\s|$)/;
+/** A key on the first line with text. A `#` line may be a comment, but not if a box or a second-level heading follows. */
+const OPENS_WITH_A_KEY = /^\s*(?:(?:#.*\n\s*)+(?![\s\S]*^(?:\s*[-*+] \[.\]|##)))?["']?[a-z_][\w-]*["']?:(?:\s|$)/my;
 
 function refuseCode(): never {
   throw new UserError('Line 1: front matter must be YAML. Code there is never run.', 'Open it with a plain `---`.');
+}
+
+function readYaml(yaml: string, wanted: readonly string[] | undefined): object {
+  try {
+    return parse(yaml, { logLevel: 'error' });
+  } catch (error) {
+    if (wanted && !yaml.split('\n').some((line) => wanted.includes(/[\w-]+/.exec(line)?.[0] ?? ''))) return {};
+    const line = (error instanceof YAMLParseError && error.linePos?.[0].line) || 1;
+    const cause = errorMessage(error).replace(/ at line \d+.*/s, '');
+    throw new UserError(
+      `Line ${line}: the front matter is not valid YAML: ${cause}.`,
+      'Fix it; text that holds a colon needs quotes.',
+    );
+  }
 }
 
 /**
@@ -24,37 +39,22 @@ function refuseCode(): never {
  */
 export function splitFrontMatter(text: string, wanted?: readonly string[]): FrontMatter {
   const none = { data: {}, body: text, lineCount: 0 };
-  const [blank = ''] = /^\s*\n(?=---[ \t]*\n)/.exec(text.slice(0, 1000)) ?? [];
-  if (blank) {
-    const inner = splitFrontMatter(text.slice(blank.length), wanted);
-    return inner.lineCount > 0 ? { ...inner, lineCount: inner.lineCount + blank.split('\n').length - 1 } : none;
-  }
-  const [, language] = /^---([a-z]*)[ \t]*\n/i.exec(text) ?? [];
-  if (language === undefined) return none;
-  if (!/^(ya?ml)?$/i.test(language)) refuseCode();
-  const lines = text.split('\n');
-  const close = lines.findIndex((line, index) => index > 0 && /^---\s*$/.test(line));
-  const inside = lines.slice(1, close === -1 ? undefined : close);
-  const first = inside.find((line) => line.trim() !== '' && !line.startsWith('#')) ?? '';
-  const isMeant =
-    KEY.test(first) && (KEY.test(inside[0] ?? '') || !inside.some((line) => /^\s*[-*+] \[.\]|^##/.test(line)));
-  if (!isMeant) return none;
-  if (close === -1) throw new UserError('Line 1: the front matter is never closed.', 'End it with a line of `---`.');
-  const rest = { body: lines.slice(close + 1).join('\n'), lineCount: close + 1 };
-  try {
-    // Options also switch off gray-matter's cache; its JavaScript engine would run the text.
-    const engines = { yaml: (yaml: string): object => parse(yaml, { logLevel: 'error' }), javascript: refuseCode };
-    const { data } = matter(`---\n${inside.join('\n')}\n---\n`, { engines });
-    return { data, ...rest };
-  } catch (error) {
-    if (wanted && !inside.some((line) => wanted.includes(/[\w-]+/.exec(line)?.[0] ?? ''))) return { data: {}, ...rest };
-    const line = (error instanceof YAMLParseError && error.linePos?.[0].line) || 1;
-    const cause = errorMessage(error).replace(/ at line \d+.*/s, '');
-    throw new UserError(
-      `Line ${line}: the front matter is not valid YAML: ${cause}.`,
-      'Fix it; text that holds a colon needs quotes.',
-    );
-  }
+  const opened = text.trimStart();
+  if (!/^---[a-z]*[ \t]*\n/i.test(opened)) return none;
+  if (!/^(ya?ml)?$/i.test(matter.language(opened).name)) refuseCode();
+  let isFrontMatter = false;
+  const yaml = (block: string): object => {
+    OPENS_WITH_A_KEY.lastIndex = 0;
+    isFrontMatter = OPENS_WITH_A_KEY.test(block);
+    if (isFrontMatter && opened.endsWith(block))
+      throw new UserError('Line 1: the front matter is never closed.', 'End it with a line of `---`.');
+    return isFrontMatter ? readYaml(block, wanted) : {};
+  };
+  // Options also switch off gray-matter's cache, and its JavaScript engine would run the text.
+  const { data, content } = matter(opened, { engines: { yaml, javascript: refuseCode } });
+  if (!isFrontMatter) return none;
+  const head = text.slice(0, text.length - content.length);
+  return { data, body: content, lineCount: head.trimEnd().split('\n').length };
 }
 
 /** Front matter that belongs to other tools is left alone. */

@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import { UserError } from '../system/errors.js';
-import { withLocalFolders } from './folders.js';
+import { plural } from '../system/text.js';
+import { type ProjectFacts, withSafeChecks } from './commands/screen.js';
 import { beads } from './formats/beads.js';
-import { conductor } from './formats/conductor.js';
 import { cursor } from './formats/cursor.js';
 import { execPlan } from './formats/exec-plan.js';
 import type { Format } from './formats/format.js';
@@ -10,41 +10,69 @@ import { gsd } from './formats/gsd.js';
 import { prd } from './formats/prd.js';
 import { ralphy } from './formats/ralphy.js';
 import { taskMaster } from './formats/task-master.js';
-import { readMarkdownPlan } from './markdown/markdown-plan.js';
-import { withMissedChecks } from './missed-checks.js';
+import { readDocument } from './markdown/document.js';
+import { readByStructure } from './markdown/structure.js';
+import { withoutPastedData } from './pasted-data.js';
 import type { Plan } from './plan.js';
+import { planOfReading } from './reading/plan-of-reading.js';
+import type { Reading } from './reading/reading.js';
 
 export const LARGEST_PLAN_BYTES: number = 5 * 2 ** 20;
+export const ROUGH = 'This is not a plain plan, and no model has read it, so the reading is rough.';
+const MOST_DOUBTS_SHOWN = 12;
 
 /** The first that owns a text reads it. Data comes before markdown, which its strings may quote. */
-const FORMATS: readonly Format[] = [beads, ralphy, taskMaster, prd, cursor, gsd, execPlan, conductor];
+const FORMATS: readonly Format[] = [beads, ralphy, taskMaster, prd, cursor, gsd, execPlan];
 
-export interface ParseOptions {
+export interface ParseOptions extends ProjectFacts {
   /** The file's name: the title of a plan that has none, and named in errors. */
   name?: string;
   /** Which headings are the phases: a line number, a word such as "Task", a level such as "###", or "none". In Task Master, a tag. */
   phasesAt?: string;
-  /** The project's absolute path. A check that moves into it is rewritten to start there. */
-  projectDir?: string;
+  /** A model's reading of this text, which `checkReading` has passed. */
+  reading?: Reading;
 }
 
 export function tooLarge(name: string): UserError {
   return new UserError(`${name} is over the limit of 5 MB.`, 'Split it into several plans.');
 }
 
-/** Reads a plan in one of the formats, or else as markdown. It touches no file and calls no model. */
-export function parsePlan(source: string, { name = 'plan', phasesAt, projectDir }: ParseOptions = {}): Plan {
-  if (source.length > LARGEST_PLAN_BYTES) throw tooLarge(name);
-  // Text that was copied from a terminal brings its colour codes along.
-  const clean = stripVTControlCharacters(source)
+/** Text that was copied from a terminal brings its colour codes along. Every line stays where it is. */
+const cleaned = (source: string): string =>
+  withoutPastedData(stripVTControlCharacters(source))
     .replace(/^\ufeff/, '')
     .replace(/\r\n?/g, '\n');
+
+/** The lines that a reading counts. Those of the front matter are blank. */
+export const linesToRead = (source: string): string[] => readDocument(cleaned(source), '').lines;
+
+function withDoubtsTold(plan: Plan): Plan {
+  const { doubts, reading } = plan;
+  const shown = reading === 'exact' ? doubts : doubts.slice(0, MOST_DOUBTS_SHOWN);
+  const others = doubts.slice(shown.length);
+  const warnings = [
+    ...(reading === 'rough' ? [ROUGH] : []),
+    ...shown.map(({ message }) => message),
+    ...(others[0]
+      ? [`${plural(others.length, 'more part')} from line ${others[0].line} on: --json lists them under "doubts".`]
+      : []),
+  ];
+  return { ...plan, warnings: [...warnings, ...plan.warnings] };
+}
+
+/** Reads a plan in one of the formats, or else as markdown. It touches no file and calls no model. */
+export function parsePlan(source: string, { name = 'plan', phasesAt, reading, ...project }: ParseOptions = {}): Plan {
+  if (source.length > LARGEST_PLAN_BYTES) throw tooLarge(name);
+  const clean = cleaned(source);
   // A model that is asked for data often puts it in a fence.
   const text = /\.(jsonl?|ya?ml)$/i.test(name) ? clean.replace(/^(\n*)```\w*(\n.*\n)```\s*$/s, '$1$2') : clean;
   const stem = name.replace(/^.*[\\/]|\.\w+$/g, '');
   try {
-    const read = FORMATS.find((format) => format.owns(text, name))?.read ?? readMarkdownPlan;
-    return withMissedChecks(withLocalFolders(read(text, { name: stem, phasesAt }), projectDir), text);
+    const plan = reading
+      ? planOfReading(readDocument(clean, stem), reading)
+      : (FORMATS.find((format) => format.owns(text, name))?.read(text, { name: stem, phasesAt }) ??
+        readByStructure(readDocument(text, stem), phasesAt));
+    return withSafeChecks(withDoubtsTold(plan), project);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     throw new UserError(

@@ -24,10 +24,13 @@ const ACTS: RegExp[] = [
   ),
 ];
 
+export const isTaggedForPerson = (task: string): boolean => TAGGED.test(task);
+
+/** For a task that no model has read. */
 export function needsPerson(task: string): boolean {
   const text = task
     .slice(0, 300)
     .replace(/[*_`]/g, '')
     .replace(/^(?:T?\d[\d.]*:? +|\[(?:P|US\d+)\] +)+/, '');
-  return TAGGED.test(text) || ACTS.some((act) => act.test(text));
+  return isTaggedForPerson(text) || ACTS.some((act) => act.test(text));
 }

@@ -7,6 +7,8 @@ export interface PlanTask {
   details: string;
   done: boolean;
   optional: boolean;
+  /** Only a person can do it. */
+  forPerson?: boolean;
   /** The subheading that it stands under. */
   group?: string;
   line: number;
@@ -15,6 +17,8 @@ export interface PlanTask {
 export interface Check {
   command: string;
   line: number;
+  /** It comes from a `Verify:` line, so it is a gate even if it looks wrong. */
+  isStated?: boolean;
 }
 
 /** A command that was seen and did not become a gate. */
@@ -40,8 +44,6 @@ export interface PlanPhase extends Checks {
   /** Steps that are a person's. */
   manualSteps: string[];
   dependsOn: string[];
-  /** From an `Agent:` line, which other tools use for other things. */
-  agent?: string;
 }
 
 /** What became of one part of the source. */
@@ -51,8 +53,14 @@ export interface Section {
   role: 'phase' | 'task' | 'check' | 'manual' | 'context';
   /** The phase that it is, or is part of. */
   phase?: string;
-  /** Where it is no task of its own: the lines of the tasks that are given its text. */
-  goesWith?: number[];
+}
+
+/** Lines that no turn is given. */
+export interface Omission {
+  lines: [first: number, last: number];
+  /** Their first words. */
+  text: string;
+  why: string;
 }
 
 /** Where the reading may be wrong. */
@@ -64,13 +72,13 @@ export interface Doubt {
   phasesAt?: string;
 }
 
-export const doubtAt = (line: number, message: string): Doubt => ({ line, message: `Line ${line}: ${message}` });
-
 export interface Plan extends Checks {
   /** The name of the format that it was read as. */
   format: string;
+  /** `exact` is a plain plan or another tool's file. `rough` is any other text, until a model or `--phases-at` settles it. */
+  reading: 'exact' | 'rough' | 'model' | 'by-hand';
   sections: Section[];
-  /** Their messages are among the warnings too. */
+  omissions: Omission[];
   doubts: Doubt[];
   title: string;
   /** The markdown outside the phases. */
@@ -84,3 +92,7 @@ export interface Plan extends Checks {
   phasesAt: string;
   warnings: string[];
 }
+
+export const doubtAt = (line: number, message: string): Doubt => ({ line, message: `Line ${line}: ${message}` });
+export const phaseName = (place: number): string => `phase-${place + 1}`;
+export const byLine = (a: { line: number }, b: { line: number }): number => a.line - b.line;

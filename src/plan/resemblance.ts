@@ -1,82 +1,41 @@
-// Plans tell their work more than once, in other words each time. This finds which texts speak of the same thing.
+// Some formats tell their work twice: as a list with the state, and as a story. Shared rare words link the two.
+import type { PlanTask } from './plan.js';
 
 const STEM = 6;
-const WORD =
-  /(?<![\w-])[\w-]{2,}\.[a-z]{1,5}\b|[\p{sc=Han}\p{sc=Katakana}\p{sc=Hangul}ー]{2,}|[\p{sc=Latin}\p{sc=Cyrillic}\d]{3,}/gu;
-const UNSPACED = /^[\p{sc=Han}\p{sc=Katakana}\p{sc=Hangul}ー]/u;
-const FILLER = new Set(
-  'add remove update create use the and for with that this from are not its into all any can will has each when then'.split(
-    ' ',
-  ),
-);
-/** A word that more texts have tells none of them apart, and would be slow to count. */
-const COMMON = 100;
-const LONGEST = 20_000;
 
-/** Stems, the parts of names such as `holdList`, whole file names, and pairs of letters where there are no spaces. */
-export function wordsIn(text: string): Set<string> {
-  const words = new Set<string>();
-  const add = (found: string): void => {
-    if (UNSPACED.test(found)) for (let at = 1; at < found.length; at++) words.add(found.slice(at - 1, at + 1));
-    else {
-      if (found.includes('.')) words.add(found.toLowerCase());
-      for (const part of found.replace(/\.\w+$/, '').split(/[_-]|(?<=[a-z])(?=[A-Z])/)) {
-        const word = part.toLowerCase();
-        if (word.length > 2 && !FILLER.has(word))
-          words.add(word.replace(/(?<=...)(ing|ed|es|e|s)$/, '').slice(0, STEM));
-      }
-    }
+/** Stems, and pairs of letters where a script has no spaces. */
+function wordsIn(text: string): Set<string> {
+  const words =
+    text.slice(0, 20_000).match(/[\p{sc=Han}\p{sc=Katakana}\p{sc=Hangul}]{2}|\p{Lu}?[\p{Ll}\d]{3,}|\d+\.\d+/gu) ?? [];
+  return new Set(
+    words.map((word) =>
+      word
+        .toLowerCase()
+        .replace(/(?<=...)(ing|ed|es|e|s)$/, '')
+        .slice(0, STEM),
+    ),
+  );
+}
+
+/** Gives a function that finds the place of the candidate most like a text, or -1 if none shares a word with it. */
+export function likeliestAmong(candidates: readonly string[]): (text: string) => number {
+  const holders = new Map<string, number[]>();
+  for (const [place, candidate] of candidates.entries())
+    for (const word of wordsIn(candidate)) holders.get(word)?.push(place) ?? holders.set(word, [place]);
+  return (text) => {
+    const scores = new Map<number, number>();
+    for (const places of [...wordsIn(text)].map((word) => holders.get(word) ?? []))
+      for (const place of places) scores.set(place, (scores.get(place) ?? 0) + 1 / places.length ** 2);
+    return [...scores].sort((a, b) => b[1] - a[1] || a[0] - b[0])[0]?.[0] ?? -1;
   };
-  for (const found of text.slice(0, LONGEST).match(WORD) ?? []) add(found);
-  return words;
 }
 
-export interface Described {
-  text: string;
-  details: string;
-}
-
-export class Resemblance<T extends Described> {
-  private readonly holders = new Map<string, { one: T; weight: number }[]>();
-  private readonly words = new Map<T, Set<string>>();
-
-  constructor(private readonly all: readonly T[]) {
-    for (const one of all) {
-      const title = wordsIn(one.text);
-      const words = new Set([...title, ...wordsIn(one.details)]);
-      this.words.set(one, words);
-      // A long text has some of everything.
-      const weight = (10 + words.size) ** -0.3;
-      for (const word of words) {
-        const holders = this.holders.get(word) ?? [];
-        holders.push({ one, weight: weight * (title.has(word) ? 2 : 1) * (word.includes('.') ? 2 : 1) });
-        this.holders.set(word, holders);
-      }
-    }
+/** A turn does one task, so each passage joins the details of the task that it is most like, or else of the first. */
+export function shareAmong(tasks: readonly PlanTask[], passages: readonly string[]): void {
+  const required = tasks.filter(({ optional }) => !optional);
+  const likeliest = likeliestAmong(required.map(({ text, details }) => `${text} ${details}`));
+  for (const passage of passages.filter(Boolean)) {
+    const task = required[likeliest(passage)] ?? required.find(({ done }) => !done);
+    if (task) task.details = [task.details, passage].filter(Boolean).join('\n\n');
   }
-
-  /** Rare words count for most. Those that share no word are missing. */
-  scores(words: ReadonlySet<string>): Map<T, number> {
-    const scores = new Map<T, number>();
-    for (const word of words) {
-      const holders = this.holders.get(word) ?? [];
-      const rarity = Math.log(1 + this.all.length / holders.length) / Math.sqrt(words.size);
-      if (holders.length <= COMMON)
-        for (const { one, weight } of holders) scores.set(one, (scores.get(one) ?? 0) + weight * rarity);
-    }
-    return scores;
-  }
-
-  /** The share of the words that `one` has too, or else that any has. */
-  shareKnown(words: ReadonlySet<string>, one?: T): number {
-    const known = (one && this.words.get(one)) ?? this.holders;
-    return words.size === 0 ? 1 : [...words].filter((word) => known.has(word)).length / words.size;
-  }
-}
-
-/** The earliest, where several are as good. */
-export function likeliest<T>(scores: Iterable<[T, number]>): T | undefined {
-  let best: [T, number] | undefined;
-  for (const entry of scores) if (!best || entry[1] > best[1]) best = entry;
-  return best?.[0];
 }

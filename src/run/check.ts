@@ -18,7 +18,7 @@ import { protectedBy } from '../job/seal/protect.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import { planChecksOf } from '../modes/plan/final-tree.js';
 import { readStories } from '../modes/prompt/prompt-loop.js';
-import { cannotFail } from '../plan/commands.js';
+import { cannotFail } from '../plan/commands/shell.js';
 import { checksGate, gateOf } from '../proof/gate.js';
 import type { Problem } from '../proof/gate-syntax.js';
 import { checkSyntax } from '../proof/gate-syntax.js';

@@ -3,6 +3,7 @@ import fs from 'fs-extra';
 import type { Job } from '../job/job.js';
 import type { ListedJob } from '../job/listing.js';
 import { listJobs } from '../job/listing.js';
+import { isPlanOf } from '../job/plan-ticks.js';
 import { isInside } from '../system/paths.js';
 import type { Draft } from './draft.js';
 import { sourceRecord } from './draft.js';
@@ -25,7 +26,7 @@ export function jobMadeFrom(
       (job.kind === 'disc') === (kind === 'disc') &&
       job.source.path === sourceRecord(root, source)?.path,
   );
-  const same = madeFromIt.findLast(({ job, root }) => job?.source?.hash === sourceRecord(root, source)?.hash);
+  const same = madeFromIt.findLast(({ job }) => job && isPlanOf(job, source.text));
   const job = same ?? madeFromIt.at(-1);
   return job && { job, isCurrent: job === same };
 }

@@ -1,30 +1,36 @@
 import { join, relative } from 'node:path';
 import fs from 'fs-extra';
-import { agentChain, agentNames } from '../agents/registry.js';
+import { agentNames } from '../agents/registry.js';
 import { findVirtualenv } from '../ecosystems/python.js';
 import { detectToolchains } from '../ecosystems/registry.js';
 import type { ChecklistTask } from '../job/checklist.js';
 import { taskLine, withoutBoxes } from '../job/checklist.js';
-import { GUIDE_FILES, JOB_FILE, PHASE_FILES, PHASES_DIR } from '../job/layout.js';
+import { GUIDE_FILES, JOB_FILE, PHASE_FILES, PHASES_DIR, READING_FILE } from '../job/layout.js';
+import { isReviewOn } from '../job/review-scope.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { layered, resolveSettings } from '../job/settings/settings.js';
-import { cannotFail, HIDES_EXIT_CODE, objectionTo } from '../plan/commands.js';
-import { irreversibleCommandIn } from '../plan/irreversible.js';
-import { parsePlan } from '../plan/parse.js';
+import { explained, HIDES_EXIT_CODE, irreversibleCommandIn, objectionTo } from '../plan/commands/objections.js';
+import { cannotFail } from '../plan/commands/shell.js';
 import { withoutPastedData } from '../plan/pasted-data.js';
 import { needsPerson } from '../plan/person.js';
 import type { Plan, PlanPhase, PlanTask } from '../plan/plan.js';
+import { Repository } from '../system/git/repository.js';
 import { shellCommand } from '../system/process/shell.js';
 import { listSome } from '../system/text.js';
 import { type Draft, type DraftFile, jobDirFor, jobFileData, runScript, sourceRecord } from './draft.js';
 import { jobName } from './name.js';
+import { packageScripts } from './package-scripts.js';
+import { type ReadingRecord, type ReadPlan, readPlan } from './readings.js';
 import type { Source } from './source.js';
+import { type StartedCommand, startedCommands } from './started-commands.js';
 
 export interface DraftOptions {
   /** The project. */
   cwd: string;
   name?: string;
   phasesAt?: string;
+  /** One that was handed in. */
+  reading?: ReadingRecord;
   /** Written into `job.toml`, over the plan's front matter. */
   settings?: WrittenSettings;
   /** Gates for phases that state none, by phase name. */
@@ -35,6 +41,7 @@ export interface DraftOptions {
 
 export interface DraftPhase extends PlanPhase {
   tasks: (PlanTask & Pick<ChecklistTask, 'aside'>)[];
+  agent?: string;
   gate: string[];
   gateFrom: 'plan' | 'user' | 'project' | 'nowhere';
 }
@@ -47,25 +54,41 @@ export interface PlanDraft extends Draft {
   phases: DraftPhase[];
   /** All that runs on the final tree, beside the gates. */
   checks: string[];
+  /** All that the job starts beside its checks. */
+  commands: StartedCommand[];
+  /** The agent calls to expect, if nothing needs repair. */
+  calls: { tasks: number; reviews: number };
+  /** Why no model has read a plan that needs one. It is among the warnings too. */
+  unreadBecause?: string;
 }
 
 /** Longer context stays in `specs/requirements.md`, rather than being paid for on every turn. */
 const LONGEST_CONTEXT = 3000;
 
 const EXPECTS_GREEN = /^[\s>*_`#-]*expect[*_`]*\s*[:=][\s*_`"']*green\b/im;
+/** Other tools use this label for other things, so it counts only if it names an agent. */
+const AGENT_LINE = /^(?:[-*+] )?\**agent\**:\**[ `]*([^`*\n]+)/im;
 const CANNOT_FAIL = 'cannot fail, so it proves nothing. Make it exit with an error when the work is not done.';
 
 export async function draftPlanJob(source: Source, options: DraftOptions): Promise<PlanDraft> {
+  const { cwd, phasesAt, reading } = options;
+  return draftOfPlan(source, readPlan(source, fs.realpathSync(cwd), reading ?? { phasesAt }), options);
+}
+
+export async function draftOfPlan(
+  source: Source,
+  { plan, record }: ReadPlan,
+  options: DraftOptions,
+): Promise<PlanDraft> {
   const root = fs.realpathSync(options.cwd);
-  const text = withoutPastedData(source.text);
-  const plan = parsePlan(text, { name: source.name, phasesAt: options.phasesAt, projectDir: root });
-  if (text !== source.text)
+  if (withoutPastedData(source.text) !== source.text)
     plan.warnings.push(
       'A pasted image is left out of the prompts. To let the agent see it, save it as a file and link to that.',
     );
   const frontMatter = { source: `the front matter of ${source.name}`, values: plan.settings };
-  const settings = resolveSettings({ root, flags: options.settings, job: frontMatter });
-  agentChain(settings);
+  const sources = { root, flags: options.settings, job: frontMatter };
+  const settings = resolveSettings(sources);
+  const commands = startedCommands(sources);
   const toolchains = await detectToolchains(root);
   const virtualenv = findVirtualenv(root);
   const activate = virtualenv && shellCommand(['source', relative(root, join(virtualenv, 'bin', 'activate'))]);
@@ -79,12 +102,15 @@ export async function draftPlanJob(source: Source, options: DraftOptions): Promi
       ['project', projectTest],
     ];
     const [gateFrom, gate] = choices.find(([, commands]) => commands.length > 0) ?? ['nowhere', []];
-    const isAgent = phase.agent
+    const agent = AGENT_LINE.exec([phase.text, ...phase.tasks.map(({ details }) => details)].join('\n'))?.[1]?.trim();
+    const isAgent = agent
       ?.split(',')
       .every((member) => /^\s*api:/.test(member) || agentNames(settings).includes(member.trim().split(':')[0] ?? ''));
     const named = (name: string): string => options.names?.get(name) ?? name;
     const tasks = phase.tasks.map((task) =>
-      !task.done && !task.optional && needsPerson(task.text) ? { ...task, aside: 'parked' as const } : task,
+      !task.done && !task.optional && (task.forPerson ?? needsPerson(task.text))
+        ? { ...task, aside: 'parked' as const }
+        : task,
     );
     return {
       ...phase,
@@ -93,7 +119,7 @@ export async function draftPlanJob(source: Source, options: DraftOptions): Promi
       tasks,
       gate,
       gateFrom,
-      agent: isAgent ? phase.agent : undefined,
+      agent: isAgent ? agent : undefined,
     };
   });
 
@@ -117,8 +143,12 @@ export async function draftPlanJob(source: Source, options: DraftOptions): Promi
     { path: GUIDE_FILES.masterPlan, template: 'job/MASTER_PLAN.md', data: { title, phases, checks, manualChecks } },
     { path: GUIDE_FILES.agent, template: 'job/AGENT.md', data: { toolchains, activate } },
     { path: GUIDE_FILES.spec, template: 'job/requirements.md', data: { text: source.text } },
+    ...(record ? [{ path: READING_FILE, template: 'job/reading.json', data: { json: JSON.stringify(record) } }] : []),
     ...phases.flatMap((phase, index) => phaseFiles(plan, phase, index)),
   ];
+  const openTasks = phases.map(({ tasks }) =>
+    tasks.filter(({ done, optional, aside }) => !done && !optional && !aside),
+  );
   const dir = jobDirFor(root, 'loop', jobName(source, title, options.name));
   return {
     root,
@@ -130,7 +160,13 @@ export async function draftPlanJob(source: Source, options: DraftOptions): Promi
     plan,
     phases,
     checks,
-    warnings: warningsFor(plan, phases, settings.verify),
+    commands,
+    calls: {
+      tasks: openTasks.flat().length,
+      reviews:
+        isReviewOn(settings) && Repository.around(root) ? openTasks.filter((tasks) => tasks.length > 0).length : 0,
+    },
+    warnings: warningsFor(root, plan, phases, settings.verify),
   };
 }
 
@@ -162,11 +198,15 @@ function phaseFiles(plan: Plan, phase: DraftPhase, index: number): DraftFile[] {
   ];
 }
 
-function warningsFor(plan: Plan, phases: readonly DraftPhase[], verify: readonly string[]): string[] {
+function warningsFor(root: string, plan: Plan, phases: readonly DraftPhase[], verify: readonly string[]): string[] {
   const unchecked = phases.filter(({ gateFrom }) => gateFrom === 'nowhere').map(({ name }) => name);
-  const doubtful = verify.flatMap((command) => {
-    const objection = objectionTo(command);
-    return objection ? `--verify \`${command}\` stands as written, but may never pass: ${objection}.` : [];
+  const projectTest = phases.find(({ gateFrom }) => gateFrom === 'project')?.gate ?? [];
+  const doubtful = [...verify, ...projectTest].flatMap((command) => {
+    const objection = objectionTo(command, packageScripts(root));
+    const whose = verify.includes(command) ? '--verify' : "The project's test command";
+    return objection && objection.reason !== HIDES_EXIT_CODE
+      ? `${whose} \`${command}\` stands as written, but may never pass: ${explained(objection)}.`
+      : [];
   });
   const noCheck =
     `No check for ${listSome(unchecked)}, and the project has no test command: such a phase can only end unverified. ` +
@@ -181,18 +221,5 @@ function warningsFor(plan: Plan, phases: readonly DraftPhase[], verify: readonly
   );
   const checks = [...phases.flatMap(({ gate }) => gate), ...plan.checks.map(({ command }) => command), ...verify];
   const toothless = [...new Set(checks)].filter(cannotFail).map((command) => `\`${command}\` ${CANNOT_FAIL}`);
-  const hidden = [...plan.phases.flatMap(({ leftOut }) => leftOut), ...plan.leftOut].flatMap(
-    ({ command, reason, line }) =>
-      reason === HIDES_EXIT_CODE && cannotFail(command)
-        ? `${line ? `Line ${line}: ` : ''}\`${command}\` is left out. It ${CANNOT_FAIL}`
-        : [],
-  );
-  return [
-    ...plan.warnings,
-    ...outward,
-    ...doubtful,
-    ...toothless,
-    ...new Set(hidden),
-    ...(unchecked.length > 0 ? [noCheck] : []),
-  ];
+  return [...plan.warnings, ...outward, ...doubtful, ...toothless, ...(unchecked.length > 0 ? [noCheck] : [])];
 }

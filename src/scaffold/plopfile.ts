@@ -1,25 +1,26 @@
-import type { NodePlopAPI } from 'plop';
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import type { ActionType, NodePlopAPI } from 'plop';
 import { traitsOf } from '../job/kinds.js';
+import { templatesFor } from '../job/templates.js';
 import { errorMessage, explainError } from '../system/errors.js';
-import { displayPath } from '../system/paths.js';
+import { displayPath, isInside } from '../system/paths.js';
 import { draftDiscussion } from './discussion-draft.js';
-import type { Draft } from './draft.js';
+import type { Draft, DraftFile } from './draft.js';
 import { type DraftOptions, draftPlanJob } from './plan-draft.js';
 import { readSource, type Source } from './source.js';
-import { writeJob } from './write.js';
+import { publish, refuseToOverwrite, stagingDirOf } from './staging.js';
 
 /** A person's plop answers with `file`; ralphss itself comes with a draft that it has already shown. */
 export interface Answers {
-  generator?: string;
   file?: string;
   name?: string;
   draft?: Draft;
-  force?: boolean;
-  /** plop keeps only the text of an error. */
-  onError?(error: unknown): void;
+  /** The topmost folder that was made for the job, which a failure removes again. */
+  made?: string;
+  /** What made an action fail. plop itself keeps only the text of an error. */
+  error?: unknown;
 }
-
-const WRITE_JOB = 'ralphss-job';
 
 const GENERATORS: Record<
   string,
@@ -35,26 +36,50 @@ const GENERATORS: Record<
 
 export const generatorFor = (draft: Draft): string => `ralphss-${traitsOf(draft).shelf}`;
 
-export default function plopfile(plop: NodePlopAPI): void {
-  plop.setDefaultInclude({ generators: true });
-  // plop's own `add` would escape values as HTML, render users' text as a template and leave a job half written.
-  plop.setActionType(WRITE_JOB, async (answers: Answers, config) => {
+function action(answers: Answers, step: (isForced: boolean) => string | Promise<string>): ActionType {
+  return async (_answers, config) => {
     try {
-      const cwd = plop.getDestBasePath();
-      const make = GENERATORS[String(answers.generator)]?.draft ?? draftPlanJob;
-      const draft =
-        answers.draft ??
-        (await make(await readSource(answers.file ?? '', cwd), { cwd, name: answers.name || undefined }));
-      await writeJob(draft, Boolean(answers.force ?? config.force));
-      return displayPath(draft.root, draft.dir);
+      return await step(Boolean(config.force));
     } catch (error) {
-      answers.onError?.(error);
+      answers.error = error;
+      if (answers.made) fs.removeSync(answers.made);
       throw new Error([errorMessage(error), explainError(error)?.fix].join(' '));
     }
-  });
-  for (const [generator, { description, input }] of Object.entries(GENERATORS)) {
-    const prompts = [{ type: 'input', name: 'file', message: input }];
-    const actions = [{ type: WRITE_JOB, data: { generator } }];
-    plop.setGenerator(generator, { description, prompts, actions });
+  };
+}
+
+/** plop's own `add` would escape values as HTML, render `{{x}}` in a path, and blank a name that a template misspells. */
+function addFile(draft: Draft, { path, template, data, executable }: DraftFile): string {
+  const target = join(stagingDirOf(draft), path);
+  if (!isInside(stagingDirOf(draft), target)) throw new Error(`${path} is outside the job.`);
+  fs.outputFileSync(target, templatesFor(draft.root)(template, data), { mode: executable ? 0o777 : 0o666 });
+  return path;
+}
+
+export default function plopfile(plop: NodePlopAPI): void {
+  plop.setDefaultInclude({ generators: true });
+  for (const [generator, { description, input, draft: draftOf }] of Object.entries(GENERATORS)) {
+    const actions = (answers: Answers = {}): ActionType[] => {
+      const cwd = plop.getDestBasePath();
+      // Which files a job has is known only once its source is read, so the first action lists the others.
+      const list = [
+        action(answers, async (isForced) => {
+          const { file = '', name } = answers;
+          const draft = answers.draft ?? (await draftOf(await readSource(file, cwd), { cwd, name: name || undefined }));
+          if (!isForced) refuseToOverwrite(draft);
+          answers.made = fs.mkdirSync(stagingDirOf(draft), { recursive: true });
+          list.push(
+            ...draft.files.map((one) => action(answers, () => addFile(draft, one))),
+            action(answers, async () => {
+              await publish(draft);
+              return [displayPath(draft.root, draft.dir), ...draft.warnings].join('\n! ');
+            }),
+          );
+          return draft.title;
+        }),
+      ];
+      return list;
+    };
+    plop.setGenerator(generator, { description, prompts: [{ type: 'input', name: 'file', message: input }], actions });
   }
 }

@@ -2,6 +2,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { JobPlace } from '../job/job.js';
+import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { draftPromptJob } from './prompt-draft.js';
 import { writeJob } from './write.js';
 
@@ -12,11 +13,15 @@ function removeAll(): void {
 }
 
 /** A job that lasts only for `use`, outside any project: for work that needs the engine and leaves nothing to resume. */
-export async function withScratchJob<T>(title: string, use: (place: JobPlace) => Promise<T>): Promise<T> {
+export async function withScratchJob<T>(
+  title: string,
+  use: (place: JobPlace) => Promise<T>,
+  settings: WrittenSettings = {},
+): Promise<T> {
   const cwd = fs.mkdtempSync(join(tmpdir(), 'ralphss-job-'));
   if (scratchDirs.add(cwd).size === 1) process.on('exit', removeAll);
   try {
-    const draft = draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: title }], settings: {} });
+    const draft = draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: title }], settings });
     await writeJob(draft);
     return await use({ dir: draft.dir, root: draft.root, name: draft.job.name });
   } finally {

@@ -1,29 +1,16 @@
 import { isUtf8 } from 'node:buffer';
-import { createRequire } from 'node:module';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { UserError } from './errors.js';
 
-/** The detector takes longer to load than most commands take to run. */
-const load = createRequire(import.meta.url);
+/** UTF-8, or what a byte order mark says, with `\n` endings. Each invalid byte becomes U+FFFD, so this never throws. */
+export const decode = (bytes: Buffer): string => legacyHookDecode(bytes, 'utf-8').replace(/\r\n?/g, '\n');
 
-/** Text in any encoding and with any line ending, as a string with `\n` endings. */
-export function decode(bytes: Buffer): string {
-  // Every detector that we tried misreads some valid UTF-8, so that is never put to one.
-  const text = isUtf8(bytes) && !bytes.includes(0) ? new TextDecoder().decode(bytes) : decodeOther(bytes);
-  return text.replace(/\r\n?/g, '\n');
-}
-
-function decodeOther(bytes: Buffer): string {
-  const [{ detect }, iconv]: [typeof import('jschardet'), typeof import('iconv-lite')] = [
-    load('jschardet'),
-    load('iconv-lite'),
-  ];
-  const label = detect(bytes).encoding ?? '';
-  return iconv.decode(bytes, iconv.encodingExists(label) ? label : 'windows-1252');
-}
-
-/** For a file that a person wrote for us to read. */
+/** For a file whose every word counts, such as a plan. A guess at its encoding would garble it unseen. */
 export function decodeText(bytes: Buffer, name: string): string {
   const text = decode(bytes);
-  if (text.includes('\0')) throw new UserError(`${name} is a binary file, not text.`, 'Save it as UTF-8 text.');
-  return text;
+  const at = text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);
+  if (at === -1) return text;
+  const what = text.includes('\0') ? 'a binary file, or UTF-16 with no byte order mark' : 'not valid UTF-8';
+  const line = text.slice(0, at).split('\n').length;
+  throw new UserError(`${name}, line ${line}: this is ${what}.`, 'Open it in an editor, and save it as UTF-8.');
 }

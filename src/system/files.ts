@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import fs from 'fs-extra';
-import { decodeText } from './encoding.js';
+import { decode, decodeText } from './encoding.js';
 import { errorCode } from './errors.js';
 
 const MISSING = new Set(['ENOENT', 'ENOTDIR', 'EISDIR']);
@@ -15,7 +15,13 @@ export function unlessMissing<T>(read: () => T): T | undefined {
   }
 }
 
+/** A stray byte in a file that is only glanced at, such as a Makefile, never stops a run. */
 export function readTextIfPresent(path: string): string | undefined {
+  return unlessMissing(() => decode(fs.readFileSync(path)));
+}
+
+/** For a file that tells ralphss or an agent what to do. It is refused unless it is valid text. */
+export function readInputIfPresent(path: string): string | undefined {
   return unlessMissing(() => decodeText(fs.readFileSync(path), path));
 }
 

@@ -1,10 +1,10 @@
 import { MARKS, stateOf } from '../job/checklist.js';
-import type { Section } from '../plan/plan.js';
+import type { Omission, Section } from '../plan/plan.js';
 import type { DiscussionDraft } from '../scaffold/discussion-draft.js';
 import type { DraftPhase, PlanDraft } from '../scaffold/plan-draft.js';
+import type { StartedCommand } from '../scaffold/started-commands.js';
 import { displayPath } from '../system/paths.js';
-import { shellQuote } from '../system/process/shell.js';
-import { clip, listSome, plural } from '../system/text.js';
+import { clip, plural } from '../system/text.js';
 import type { Line } from './style.js';
 
 /** What `scaffold --json` prints. Scripts rely on it. */
@@ -19,6 +19,10 @@ export function draftJson(draft: PlanDraft | DiscussionDraft): object {
     verify: checks,
     warnings,
     format: draft.plan.format,
+    reading: draft.plan.reading,
+    calls: draft.calls,
+    commands: draft.commands,
+    leftOut: draft.plan.omissions,
     sections: draft.plan.sections,
     doubts: draft.plan.doubts,
     phases: phases.map(({ name, title, dependsOn, gate, tasks }) => ({
@@ -54,27 +58,36 @@ export function previewOf(draft: PlanDraft | DiscussionDraft, detailed: boolean)
       ? [draft.rounds.map(({ name, title }) => ({ text: `${name}: ${title}` }))]
       : planPreview(draft, detailed);
   const warnings = draft.warnings.map((warning): Line => ({ text: `! ${warning}`, tone: 'warn' }));
-  const offer = 'rounds' in draft ? [] : rewriteOffer(draft).map((text) => ({ text }));
-  return [...body, [...warnings, ...offer]].filter((lines) => lines.length > 0);
+  const next = 'rounds' in draft || draft.plan.reading !== 'rough' ? [] : [{ text: AFTER_A_ROUGH_READING }];
+  return [...body, [...warnings, ...next]].filter((lines) => lines.length > 0);
 }
 
-export function rewriteOffer({ plan, sourceName }: PlanDraft): string[] {
-  return plan.doubts.length > 0 && sourceName
-    ? [`To have an agent rewrite it as a plain plan: ralphss plan ${shellQuote(sourceName)}`]
+const AFTER_A_ROUGH_READING =
+  'The agent reads the plan before the first task, which may change the tasks, and make other commands in it gates. --phases-at settles it by hand.';
+
+const expectedCalls = ({ tasks, reviews }: PlanDraft['calls']): string =>
+  `Expect ${plural(tasks + reviews, 'call')}${reviews > 0 ? `: ${plural(tasks, 'task')} and ${plural(reviews, 'review')}` : ''}. Repairs and hooks add to that.`;
+
+const atLines = ([first, last]: Omission['lines']): string =>
+  first === last ? `line ${first}` : `lines ${first}-${last}`;
+
+export const omissionLines = (omissions: readonly Omission[]): string[] =>
+  omissions.length > 0
+    ? ['Left out:', ...omissions.map(({ lines, text, why }) => `  ${atLines(lines)}: ${text} (${why})`)]
     : [];
-}
 
-const goingWith = (lines: readonly number[] = []): string =>
-  lines.length > 0
-    ? `  (given to the ${lines.length > 1 ? 'tasks at lines' : 'task at line'} ${listSome(lines.map(String))})`
-    : '';
+/** Each whole, since the end of a long command is where a stranger would hide something. */
+export const commandLines = (commands: readonly StartedCommand[]): string[] => [
+  'Beside its checks, the job starts:',
+  ...commands.map(({ setting, command }) => `  ${setting}: ${command.replaceAll('\n', '\n    ')}`),
+];
 
-const sectionLine = ({ line, role, phase, title, goesWith }: Section): Line => ({
-  text: `${String(line || '').padStart(6)}  ${(role === 'phase' && phase ? phase : role).padEnd(9)} ${clip(title, 80)}${goingWith(goesWith)}`,
+const sectionLine = ({ line, role, phase, title }: Section): Line => ({
+  text: `${String(line || '').padStart(6)}  ${(role === 'phase' && phase ? phase : role).padEnd(9)} ${clip(title, 80)}`,
   tone: role === 'context' ? 'dim' : undefined,
 });
 
-function planPreview({ plan, phases, checks }: PlanDraft, detailed: boolean): Line[][] {
+function planPreview({ plan, phases, checks, commands, calls }: PlanDraft, detailed: boolean): Line[][] {
   const more = (lines: Line[]): Line[] => (detailed ? lines : []);
   const leftOut = (list: DraftPhase['leftOut']): Line[] =>
     more(
@@ -108,6 +121,16 @@ function planPreview({ plan, phases, checks }: PlanDraft, detailed: boolean): Li
     ...checks.map((command): Line => ({ text: `  check: ${command}${at(lineOf(command))}`, tone: 'dim' })),
     ...leftOut(plan.leftOut),
   ];
+  // What a model takes for context reaches no task, so the user gets to see which sections those are.
+  const context =
+    plan.reading === 'model' && !detailed
+      ? plan.sections.filter(
+          ({ role, line, title }) =>
+            role === 'context' &&
+            title !== plan.title &&
+            !plan.omissions.some(({ lines }) => lines[0] <= line && line <= lines[1]),
+        )
+      : [];
   const manual = more(plan.manualChecks.map((text) => ({ text: `  - ${clip(text, 100)}` })));
   return [
     more([{ text: `Read as ${plan.format}, by line:` }, ...plan.sections.map(sectionLine)]),
@@ -117,5 +140,16 @@ function planPreview({ plan, phases, checks }: PlanDraft, detailed: boolean): Li
     plan.manualChecks.length > 0
       ? [{ text: `${plural(plan.manualChecks.length, 'thing')} for a person to check, in MASTER_PLAN.md` }, ...manual]
       : [],
+    context.length > 0
+      ? [
+          {
+            text: `Context, with no task: ${context.map(({ title, line }) => `${clip(title, 40)} (line ${line})`).join(', ')}`,
+            tone: 'dim',
+          },
+        ]
+      : [],
+    omissionLines(plan.omissions).map((text) => ({ text })),
+    detailed || commands.length > 1 ? commandLines(commands).map((text) => ({ text })) : [],
+    [{ text: expectedCalls(calls) }],
   ];
 }

@@ -36,12 +36,12 @@ test('a pasted image is in no prompt, and input past a limit is refused', async 
   expect((await project.cli(['loop', '../big.md', '-n', '1'])).all).toContain('limit of 10 MB');
 });
 
-test("with no file, scaffold lists Claude Code's newest plans; a doubt offers ralphss plan", async () => {
+test("with no file, scaffold lists Claude Code's newest plans", async () => {
   const project = new Project();
   project.write('../home/.claude/plans/calm-blue-otter.md', '# Notes\n\n## A\n\nIt is so.\n\n## B\n\nAnd so.\n');
   expect((await project.cli(['scaffold'])).all).toContain('calm-blue-otter.md (Notes)');
   expect((await project.cli(['scaffold', '../home/.claude/plans/calm-blue-otter.md', '--dry-run'])).all).toMatch(
-    / 3 +task +A\n.*has no tasks.*ralphss plan \.\.\/home/s,
+    / 3 +task +A\n.*reading is rough.*Line 3: "A" has no box/s,
   );
 });
 

@@ -66,7 +66,7 @@ describe('Beads', () => {
       ),
     );
     expect(shape(plan)).toEqual(['Dates | ?b: Dates', 'Fines | a.1: Charge | npm test']);
-    expect(plan.sections).toContainEqual({ line: 3, title: 'Shame (deleted)', role: 'context' });
+    expect(plan.omissions).toEqual([{ lines: [3, 3], text: 'Shame', why: 'deleted' }]);
     expect(plan.doubts).toEqual([]);
   });
 
@@ -147,6 +147,30 @@ describe('ralphy', () => {
     expect(shape(read('ralphy', text))).toEqual(['B | ✓B', 'A | A']);
     expect(shape(read('ralphy', json({ tasks: [{ title: 'A', completed: true }] })))).toEqual(['A | ✓A']);
   });
+});
+
+test('prd.json goes by priority within its dependencies, and honours a status', () => {
+  const stories = [
+    {
+      id: 'C',
+      title: 'Urgent',
+      priority: 1,
+      depends_on: ['B'],
+      acceptanceCriteria: ['`npm test` passes', 'It is fast'],
+    },
+    { id: 'B', title: 'Base', priority: 3 },
+    { id: 'A', title: 'Middle', priority: 2, passes: true },
+    { id: 'D', title: 'Later', status: 'deferred' },
+  ];
+  const plan = read('prd.json', json({ userStories: stories }));
+  expect(shape(plan)).toEqual([
+    'Middle | ✓A: Middle',
+    'Base | B: Base',
+    'Urgent | C: Urgent | npm test',
+    'Later | ?D: Later',
+  ]);
+  expect(plan.phases[2].tasks[0].details).toContain('It is fast');
+  expect(shape(read('prd.json', '{"tasks":[{"id":"T1","title":"One","passes":true}]}'))).toEqual(['One | ✓T1: One']);
 });
 
 test('prd.json doubts a field that could hold work', () => {
@@ -241,7 +265,7 @@ describe('Codex ExecPlan', () => {
     expect(phases[1].tasks.map(({ details }) => details).join()).toContain('Offer them.');
   });
 
-  test.each(['Concrete Steps (task by task)', 'Concrete Steps: in order', 'Edge cases'])(
+  test.each(['Concrete Steps (task by task)', 'Concrete Steps: in order', 'Interfaces and Dependencies'])(
     'the work under "%s" reaches a task',
     (title) => {
       const text = `${plan('- [ ] Milestone 1: table', '- [ ] Milestone 2: offers')}\n## ${title}\nAdd an index to the table.\n`;
@@ -258,6 +282,11 @@ describe('Codex ExecPlan', () => {
   test.each(['Surprises & Discoveries', 'Dead Ends', 'Work Log'])('"%s" reaches no task', (title) => {
     const text = `${plan('- [ ] Milestone 1: table')}\n## ${title}\nAdd an index to the table.\n`;
     expect(JSON.stringify(parsePlan(text).phases.map(({ tasks }) => tasks))).not.toContain('Add an index');
+  });
+
+  test('a section that the template does not have is named', () => {
+    const text = `${plan('- [ ] Milestone 1: table')}\n## Edge cases\nAdd an index.\n`;
+    expect(parsePlan(text).warnings).toEqual([expect.stringMatching(/^Line 14: "Edge cases" is not in the template/)]);
   });
 
   test('having written the plan finishes no milestone', () => {
@@ -281,7 +310,14 @@ describe('Cursor', () => {
   test('a todo that no phase covers is not lost', () => {
     const text = plan(['content: Store', 'content: Publish metrics'], '## Phase 1: Store\nx\n## Phase 2: Evict\ny');
     expect(shape(read('Cursor', text))).toEqual(['Cache | Store, Publish metrics']);
-    expect(parsePlan(text, { phasesAt: 'Phase' }).doubts).toMatchObject([{ line: 5 }]);
+    expect(parsePlan(text, { phasesAt: 'Phase' }).doubts).toContainEqual(expect.objectContaining({ line: 3 }));
+  });
+
+  test("the body's sections are the phases where each has its todos", () => {
+    const todos = ['content: Store pages, status: completed', 'content: Evict old pages'];
+    const result = read('Cursor', plan(todos, '## Phase 1: Store\nOn disk.\n## Phase 2: Evict\nOldest first.'));
+    expect(shape(result)).toEqual(['Store | ✓Store pages', 'Evict | Evict old pages']);
+    expect(result.phases[1].tasks[0].details).toBe('Oldest first.');
   });
 });
 

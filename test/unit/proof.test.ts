@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { isTickedAsSkipped } from '../../src/job/checklist.ts';
-import { cannotFail } from '../../src/plan/commands.ts';
+import { cannotFail } from '../../src/plan/commands/shell.ts';
 import { TestFiles } from '../../src/proof/test-files.ts';
 import { draftPlanJob } from '../../src/scaffold/plan-draft.ts';
 import { planOf, scratchDir } from '../support/project.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parsePlan } from '../../dist/plan/parse.js';
 import { jobName } from '../../dist/scaffold/name.js';
-import { decodeText } from '../../dist/system/encoding.js';
+import { decode, decodeText } from '../../dist/system/encoding.js';
 
 const CLEAN =
   '# Café\n\n## Phase 1: Schema\n\n- [x] Add the täble\n  - with an index\n- [ ] Fill it\n\nVerify: `make test`\n\n## Phase 2: API\n\n- [ ] Route\n';
@@ -20,8 +20,6 @@ test.for(
     'a BOM': `\ufeff${CLEAN}`,
     'UTF-16': Buffer.from(`\ufeff${CLEAN}`, 'utf16le'),
     'UTF-16, big-endian': Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16(),
-    'UTF-16 with no BOM': Buffer.from(CLEAN, 'utf16le'),
-    'Windows-1252': Buffer.from(CLEAN, 'latin1'),
     'no final newline': CLEAN.trimEnd(),
     'no blank lines': CLEAN.replaceAll('\n\n', '\n'),
     'star bullets': CLEAN.replaceAll('- ', '* '),
@@ -44,6 +42,19 @@ test.for(
 )('%s reads like the clean file', ([, content]) => {
   expect(read(CLEAN)).toHaveLength(2);
   expect(read(content)).toEqual(read(CLEAN));
+});
+
+test.for([
+  ['Windows-1252', Buffer.from('- [ ] a\n- [ ] \x93Save\x94\n', 'latin1'), /plan.md, line 2: this is not valid UTF-8/],
+  ['one stray byte', Buffer.concat([Buffer.from('é\n“a”\n'), Buffer.from([0xe9])]), /line 3/],
+  ['UTF-16 with no BOM', Buffer.from(CLEAN, 'utf16le'), /line 1: .*no byte order mark/],
+])('a plan in %s is refused by line', ([, bytes, message]) => {
+  expect(() => decodeText(bytes, 'plan.md')).toThrow(message);
+});
+
+test('valid UTF-8 stays as it is, and a stray byte in a file that is only glanced at spoils only itself', () => {
+  expect(decodeText(Buffer.from('“Save” \ufffd'), 'plan.md')).toBe('“Save” \ufffd');
+  expect(decode(Buffer.concat([Buffer.from('“é” '), Buffer.from([0xe9, 0])]))).toBe('“é” \ufffd\0');
 });
 
 test.for([

@@ -30,3 +30,48 @@ test.for([
 ])('an update of a task that changes %s', ([, old, next, current, expected]) => {
   expect(mergeChecklist({ old, next, current }, 'phase-1', new Map()).text).toBe(expected);
 });
+
+test.for([
+  ['Add teh notes tabel', 'Add the notes table'],
+  ['Recieve mail', 'Receive mail'],
+  ['Add the notes table to the schema', 'Add a notes table to our schema'],
+  ['Create file1', 'Please create file1.'],
+])('"%s" keeps its tick and its skip as "%s"', ([before, after]) => {
+  const merge = (mark) =>
+    mergeChecklist(
+      { old: `- [ ] ${before}`, next: `- [ ] ${after}`, current: `- [${mark}] ${before}` },
+      'phase-1',
+      new Map(),
+    );
+  for (const mark of 'x>')
+    expect(merge(mark)).toEqual({
+      text: `- [${mark}] ${before}`,
+      changes: [],
+      rewordings: [expect.stringContaining('It stays')],
+    });
+  expect(merge(' ').text).toBe(`- [ ] ${after}`);
+});
+
+test.for([
+  ['Create a', 'Create b'],
+  ['Create a.txt', 'Create b.txt'],
+  ['Add an import', 'Add an export'],
+  ['Add the notes table', 'Add the users table'],
+  ['Limit each upload from a guest to 5 MB', 'Limit each upload from a guest to 50 MB'],
+])('"%s" is other work than "%s"', ([before, after]) => {
+  const { text } = mergeChecklist(
+    { old: `- [ ] ${before}`, next: `- [ ] ${after}`, current: `- [x] ${before}` },
+    'phase-1',
+    new Map(),
+  );
+  expect(text).toBe(`- [ ] ${after}\n- [x] ${before}`);
+});
+
+test("a typo fix in a done task's details adds no task", () => {
+  const versions = {
+    old: '- [ ] A\n  with an idnex',
+    next: '- [ ] A\n  with an index',
+    current: '- [x] A\n  with an idnex',
+  };
+  expect(mergeChecklist(versions, 'phase-1', new Map())).toMatchObject({ text: versions.current, changes: [] });
+});

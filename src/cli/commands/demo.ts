@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { placeOf } from '../../job/load.js';
 import { draftDiscussion } from '../../scaffold/discussion-draft.js';
-import { generate } from '../../scaffold/generate.js';
 import { draftPlanJob } from '../../scaffold/plan-draft.js';
 import { readSource } from '../../scaffold/source.js';
+import { writeJob } from '../../scaffold/write.js';
 import { startScratchRepository } from '../../system/git/scratch-repository.js';
 import { packagePath } from '../../system/paths.js';
 import { ownCommand, shellCommand } from '../../system/process/shell.js';
@@ -29,7 +29,7 @@ const demo: Handler<{ disc?: boolean }> = async (_args, { disc }, context) => {
   const options = { cwd, settings: { 'agent-cmd': agent }, speakers: 'cmd' };
   const file = disc ? 'topic.md' : 'plan.md';
   const draft = await (disc ? draftDiscussion : draftPlanJob)(await readSource(file, cwd), options);
-  await generate(draft);
+  await writeJob(draft);
   await showParagraphs('ralphss demo', [
     [
       { text: `A small git project, in ${cwd}` },

@@ -21,6 +21,8 @@ interface Target {
   existing?: JobPlace;
   source?: Source;
   phasesAt?: string;
+  /** The plan file differs from the job's plan, but only in its ticks. */
+  hasNewTicks?: boolean;
 }
 
 const planFiles = (): Promise<typeof import('../launch/job-for-file.js')> => import('../launch/job-for-file.js');
@@ -40,22 +42,25 @@ const run: Handler<Options> = async (words, options, context) => {
   if (words.length > 1 && (options.phase ?? options.until ?? options.holdout ?? options.fromRound) !== undefined)
     throw new UserError('--phase, --until, --holdout and --from-round are for one job.', 'Name only one.');
   const targets: Target[] = [];
+  const justRead = new Set<string>();
   for (const word of words.length > 0 ? new Set(words) : [undefined])
     targets.push(await targetOf(word, options, context));
 
-  for (const target of targets) {
-    const { existing, source } = target;
-    if (source && (!existing || options.update) && !options.dryRun)
-      target.phasesAt = await (await import('../launch/reading.js')).agreedReading(
-        source,
-        { ...options, isNew: !existing },
-        context,
-      );
-    // A fault in the last plan must show before the first is paid for.
+  // A fault in the last plan must show before the first is paid for.
+  for (const { existing, source } of targets)
     if (!existing && source && targets.length > 1) await (await planFiles()).draftForRun(source, flags, context.cwd);
-    if (!existing || !options.update) continue;
-    const { showAndUpdate } = await import('../launch/update.js');
-    if (!(await showAndUpdate(existing, { source }, options, context))) return 1;
+  for (const target of targets) {
+    const { existing, source, hasNewTicks } = target;
+    if (source && (!existing || options.update) && !options.dryRun) {
+      const { agreedReading } = await import('../launch/reading.js');
+      Object.assign(target, await agreedReading(source, { ...options, flags, isNew: !existing }, context));
+    }
+    if (!existing || !(options.update || (hasNewTicks && !options.dryRun))) continue;
+    const { showAndUpdate, takeTicks } = await import('../launch/update.js');
+    if (!options.update) await takeTicks(existing, source as Source);
+    else if (!(await showAndUpdate(existing, { source, reader: { flags, isPatient: true } }, options, context)))
+      return 1;
+    else justRead.add(existing.dir);
   }
   if (options.dryRun) {
     const { showForecast } = await import('../launch/dry-run.js');
@@ -70,12 +75,16 @@ const run: Handler<Options> = async (words, options, context) => {
 
   const plans = targets.map(({ existing, source, phasesAt }) => ({
     existing,
-    job: async () => existing ?? (await planFiles()).writeForRun(source as Source, flags, context, phasesAt),
+    async job() {
+      const place = existing ?? (await (await planFiles()).writeForRun(source as Source, flags, context, phasesAt));
+      if (!existing) justRead.add(place.dir);
+      return place;
+    },
   }));
   const [only] = plans;
-  if (!only || plans.length > 1) return watchSeries(words, plans, { ...options, flags }, context);
+  if (!only || plans.length > 1) return watchSeries(words, plans, { ...options, flags, justRead }, context);
   const job = await only.job();
-  const start = (): Promise<number> => watchRun(job, { ...options, flags }, context);
+  const start = (): Promise<number> => watchRun(job, { ...options, flags, justRead }, context);
   return only.existing ? start() : startOrRemove(job, start);
 };
 

@@ -1,12 +1,14 @@
 import { loadJob } from '../../job/load.js';
 import { overviewOf } from '../../job/overview.js';
+import { templatesFor } from '../../job/templates.js';
 import { type DiscussionShape, draftDiscussion } from '../../scaffold/discussion-draft.js';
-import { generate } from '../../scaffold/generate.js';
 import { claudePlans } from '../../scaffold/likely-plans.js';
 import { jobMadeFrom } from '../../scaffold/made-from.js';
-import { type DraftOptions, draftPlanJob } from '../../scaffold/plan-draft.js';
-import { readSource } from '../../scaffold/source.js';
-import { refuseToOverwrite } from '../../scaffold/write.js';
+import { type DraftOptions, draftPlanJob, type PlanDraft } from '../../scaffold/plan-draft.js';
+import { handedReading, keepReading, readingPrompt } from '../../scaffold/readings.js';
+import { readSource, type Source } from '../../scaffold/source.js';
+import { refuseToOverwrite } from '../../scaffold/staging.js';
+import { writeJob } from '../../scaffold/write.js';
 import { UserError } from '../../system/errors.js';
 import { displayPath } from '../../system/paths.js';
 import { draftJson, previewOf } from '../../views/draft.js';
@@ -14,16 +16,27 @@ import { showParagraphs } from '../../views/paragraphs.js';
 import type { Line } from '../../views/style.js';
 import { print, printJson } from '../../views/style.js';
 import { runCommand } from '../../views/summary.js';
-import type { Handler } from '../context.js';
+import type { Context, Handler } from '../context.js';
 import { settingsIn } from '../setting-flags.js';
 
 interface Options extends Pick<DraftOptions, 'name' | 'phasesAt'>, DiscussionShape {
+  reading?: string;
   disc?: boolean;
   dryRun?: boolean;
   force?: boolean;
   update?: boolean;
   yes?: boolean;
   json?: boolean;
+}
+
+async function planDraft(source: Source, wanted: DraftOptions, options: Options, context: Context): Promise<PlanDraft> {
+  const { dryRun, force, json, yes } = options;
+  const draft = await draftPlanJob(source, wanted);
+  if (dryRun || draft.plan.doubts.length === 0) return draft;
+  // A job that is in the way is found out before the reading is paid for.
+  if (!force) refuseToOverwrite(draft);
+  const { settledDraft } = await import('../launch/reading.js');
+  return (await settledDraft(source, wanted, { isTrusted: yes, mayAsk: context.interactive && !json && !yes })).draft;
 }
 
 const scaffold: Handler<Options> = async ([file], options, context) => {
@@ -45,13 +58,26 @@ const scaffold: Handler<Options> = async ([file], options, context) => {
       '--update needs a plan file, and cannot go with --disc or --force.',
       'Try `ralphss scaffold plan.md --update`.',
     );
+  if (options.reading && (file === undefined || disc || phasesAt))
+    throw new UserError(
+      '--reading needs a plan file, and cannot go with --disc or --phases-at.',
+      'Try `ralphss scaffold plan.md --reading reading.json`.',
+    );
   const source = file === undefined ? undefined : await readSource(file, context.cwd);
+  const reading =
+    source && options.reading ? handedReading(source, await readSource(options.reading, context.cwd)) : undefined;
+  if (reading && !dryRun) keepReading(context.cwd, reading);
   const existing = source && options.update && jobMadeFrom(source, context.cwd)?.job;
   if (existing) {
     const { showAndUpdate } = await import('../launch/update.js');
-    const update = await showAndUpdate(existing, { source, phasesAt, settings: wanted.settings }, options, context);
+    const update = await showAndUpdate(
+      existing,
+      { source, phasesAt, reading, settings: wanted.settings },
+      options,
+      context,
+    );
     if (!update) return 1;
-    const { changes, reopened, warnings } = update;
+    const { changes, reopened, warnings, unread } = update;
     const { questions } = overviewOf(loadJob(existing));
     if (json)
       return void printJson({
@@ -62,25 +88,28 @@ const scaffold: Handler<Options> = async ([file], options, context) => {
         reopened,
         questions,
         warnings,
+        prompt: unread && dryRun ? readingPrompt(templatesFor(existing.root), source, { earlier: unread }) : undefined,
       });
     return void print([
       ...warnings.map((warning): Line => ({ text: `! ${warning}`, tone: 'warn' })),
       dryRun ? 'Nothing was written.' : `Run it with: ${runCommand(existing.dir, context.shellDir)}`,
     ]);
   }
-  if (source && !disc && !phasesAt && !dryRun && !json && !options.yes && context.interactive)
-    wanted.phasesAt = await (await import('../launch/reading.js')).chosenReading(source, context);
   const { draft, force } = !source
     ? await (await import('../dialogs/wizard.js')).wizard(wanted, options)
     : {
-        draft: await (disc ? draftDiscussion : draftPlanJob)(source, wanted),
+        draft: disc
+          ? draftDiscussion(source, wanted)
+          : await planDraft(source, { ...wanted, reading }, options, context),
         force: options.force,
       };
-  if (!dryRun) {
-    if (!force) refuseToOverwrite(draft);
-    await generate(draft, force);
-  }
-  if (json) return void printJson(draftJson(draft));
+  if (!dryRun) await writeJob(draft, force);
+  const isUnread = source && dryRun && 'plan' in draft && draft.plan.reading === 'rough';
+  if (json)
+    return void printJson({
+      ...draftJson(draft),
+      prompt: isUnread ? readingPrompt(templatesFor(draft.root), source) : undefined,
+    });
 
   const dir = displayPath(context.shellDir, draft.dir);
   const closing = dryRun

@@ -12,7 +12,7 @@ import { displayPath } from '../../system/paths.js';
 import { printable } from '../../system/text.js';
 import { previewOf } from '../../views/draft.js';
 import { paint } from '../../views/style.js';
-import { chosenReading } from '../launch/reading.js';
+import { settledDraft } from '../launch/reading.js';
 import { answerTo } from './ask.js';
 
 /** Beyond this many phases with no check, one answer serves them all. */
@@ -25,14 +25,22 @@ export async function wizard(
 ): Promise<{ draft: PlanDraft; force: boolean }> {
   intro('ralphss: make a job from a plan');
   const source = await readSource(await askForPlan(given.cwd), given.cwd);
-  const wanted = { ...given, phasesAt: given.phasesAt ?? (await chosenReading(source, given)) };
-  const first = await draftPlanJob(source, wanted);
+  const settings = { ...given.settings };
+  const rough = await draftPlanJob(source, given);
+  const chooseAgent = async (): Promise<void> => {
+    if (!settings.agent && !inlineAgentIn(settings)) Object.assign(settings, await askForAgent(rough));
+  };
+  // The agent is asked for early only if it has to read the plan.
+  const needsReader = rough.plan.reading === 'rough';
+  if (needsReader) await chooseAgent();
+  const { draft: first, phasesAt } = flags.dryRun
+    ? { draft: rough, phasesAt: given.phasesAt }
+    : await settledDraft(source, { ...given, settings }, { mayAsk: true });
   for (const lines of previewOf({ ...first, warnings: first.plan.warnings }, false))
     log.message(lines.map((line) => paint(line)).join('\n'));
 
-  const settings = { ...wanted.settings };
-  if (!settings.agent && !inlineAgentIn(settings)) Object.assign(settings, await askForAgent(first));
-  const draft = await draftPlanJob(source, { ...wanted, settings, gates: await askForGates(first) });
+  if (!needsReader) await chooseAgent();
+  const draft = await draftPlanJob(source, { ...given, phasesAt, settings, gates: await askForGates(first) });
   const clashes = !flags.force && !flags.dryRun && fs.existsSync(draft.dir);
   const message = `${displayPath(draft.root, draft.dir)} exists. Replace it, and lose its progress?`;
   return { draft, force: clashes ? await answerTo(confirm({ message, initialValue: false })) : Boolean(flags.force) };

@@ -11,15 +11,19 @@ import type { Settings, WrittenSettings } from '../../job/settings/setting-table
 import { resolveSettings } from '../../job/settings/settings.js';
 import { templatesFor } from '../../job/templates.js';
 import { loopPrompt } from '../../modes/prompt/prompt-loop.js';
+import { ROUGH } from '../../plan/parse.js';
 import type { Forecast } from '../../run/forecast.js';
 import { forecastOf } from '../../run/forecast.js';
 import { modeOf } from '../../run/modes.js';
 import { requirePart } from '../../run/preflight.js';
 import { asFlagged } from '../../run/run.js';
 import type { Draft } from '../../scaffold/draft.js';
+import { isRough, recordOfJob } from '../../scaffold/readings.js';
+import { startedCommands } from '../../scaffold/started-commands.js';
 import { inScratchDir } from '../../system/git/entries.js';
 import { shellCommand } from '../../system/process/shell.js';
 import { formatDollars, plural } from '../../system/text.js';
+import { commandLines } from '../../views/draft.js';
 import { indented, print, printJson } from '../../views/style.js';
 
 async function firstCall(job: Job, settings: Settings): Promise<{ command: string[]; prompt: string } | undefined> {
@@ -57,8 +61,16 @@ export async function showForecast(
     if (!traitsOf(job).hasGates && traitsOf(job).writes) return showDryRun(job, settings, options.json);
     const { prompt, ...rest } = forecastOf(job, settings, requirePart(job, options));
     const forecast = { ...rest, prompt: prompt?.replaceAll(place.dir, () => target.dir) };
-    if (options.json) printJson(forecast);
-    else print([{ text: job.name, tone: 'bold' }, ...forecastLines(forecast, changedPlanOf(job))]);
+    const commands = startedCommands({ root: job.root, flags, job: job.settings });
+    const warnings = isRough(recordOfJob(job))
+      ? [`${ROUGH} A run has it read first, which may change the tasks and gates.`]
+      : [];
+    if (options.json) return void printJson({ ...forecast, commands, warnings });
+    const notes = [
+      ...(job.phases.length > 0 ? commandLines(commands) : []),
+      ...warnings.map((warning) => `! ${warning}`),
+    ];
+    print([{ text: job.name, tone: 'bold' }, ...forecastLines(forecast, notes, changedPlanOf(job))]);
   };
   if (!('files' in target)) return show(target);
   await inScratchDir((dir) => {
@@ -70,6 +82,7 @@ export async function showForecast(
 
 function forecastLines(
   { prompt, gates, checks, calls, cost, questions }: Forecast,
+  notes: readonly string[],
   changedPlan: string | undefined,
 ): string[] {
   const all = [...gates, ...(checks.length > 0 ? [{ phase: 'the whole plan', commands: checks }] : [])];
@@ -78,6 +91,7 @@ function forecastLines(
     ...(prompt ? ['', 'The next prompt:', '', indented(prompt.trimEnd())] : []),
     ...(all.length > 0 ? ['', 'The gates:'] : []),
     ...all.map(({ phase, commands }) => `  ${phase}: ${commands.join('; ') || 'none, so it can only end unverified'}`),
+    ...(notes.length > 0 ? ['', ...notes] : []),
     ...(questions.length > 0 ? ['', 'Waiting for you:'] : []),
     ...questions.map((question) => `  ${question.number}. ${describeQuestion(question)}`),
     '',

@@ -13,7 +13,8 @@ import { writeJob } from '../../scaffold/write.js';
 import { UserError } from '../../system/errors.js';
 import { displayPath } from '../../system/paths.js';
 import { shellQuote } from '../../system/process/shell.js';
-import { rewriteOffer } from '../../views/draft.js';
+import { hashOf } from '../../system/text.js';
+import { omissionLines } from '../../views/draft.js';
 import { paint } from '../../views/style.js';
 import type { Context } from '../context.js';
 
@@ -25,12 +26,13 @@ export async function readPlanFile(
   file: string,
   { cwd }: Context,
   mayUpdate = false,
-): Promise<{ source: Source; existing?: JobPlace }> {
+): Promise<{ source: Source; existing?: JobPlace; hasNewTicks?: boolean }> {
   if (file.endsWith('.toml'))
     throw new UserError(`${file} is not a plan.`, `For a pipeline: \`ralphss pipeline --file ${shellQuote(file)}\``);
   const source = await readSource(file, cwd);
   const { job, isCurrent } = jobMadeFrom(source, cwd) ?? {};
-  if (!job || isCurrent || mayUpdate) return { source, existing: job };
+  if (!job || mayUpdate) return { source, existing: job };
+  if (isCurrent) return { source, existing: job, hasNewTicks: job.job?.source?.hash !== hashOf(source.text) };
   const force = fs.existsSync((await draftPlanJob(source, { cwd })).dir) ? ' --force' : '';
   throw new UserError(
     `${file} has changed since the job ${job.name} was made from it.`,
@@ -73,8 +75,8 @@ export async function writeForRun(
   await writeJob(draft);
   const notes = [
     `Wrote ${displayPath(cwd, draft.dir)}`,
+    ...omissionLines(draft.plan.omissions),
     ...draft.plan.warnings.map((warning) => `! ${warning}`),
-    ...rewriteOffer(draft),
   ];
   console.error(paint({ text: notes.join('\n'), tone: 'dim' }, process.stderr));
   return placeOf(draft.dir, cwd);

@@ -1,6 +1,8 @@
 // Before a plan becomes a job: the user's say on a doubtful reading, and on a stranger's commands.
 
-import { draftPlanJob } from '../../scaffold/plan-draft.js';
+import type { WrittenSettings } from '../../job/settings/setting-table.js';
+import { withModelReading } from '../../run/read-plan.js';
+import { type DraftOptions, draftPlanJob, type PlanDraft } from '../../scaffold/plan-draft.js';
 import type { Source } from '../../scaffold/source.js';
 import { UserError } from '../../system/errors.js';
 import { shellQuote } from '../../system/process/shell.js';
@@ -9,13 +11,16 @@ import { previewOf } from '../../views/draft.js';
 import { paint } from '../../views/style.js';
 import type { Context } from '../context.js';
 import { agrees } from '../dialogs/agree.js';
+import { watchReading } from './watch-reading.js';
 
 /** The `--phases-at` that the user chooses, if any. Stopping ends the command. */
-export async function chosenReading(source: Source, { cwd }: Pick<Context, 'cwd'>): Promise<string | undefined> {
-  const { doubts, phasesAt } = (await draftPlanJob(source, { cwd })).plan;
+async function chosenPhases(
+  source: Source,
+  { plan: { doubts, phasesAt }, warnings }: PlanDraft,
+): Promise<string | undefined> {
   if (doubts.length === 0) return undefined;
   const [{ log, select }, { answerTo }] = await Promise.all([import('@clack/prompts'), import('../dialogs/ask.js')]);
-  for (const { message } of doubts) log.warn(printable(message));
+  log.warn(printable(warnings.join('\n')));
   const others = doubts.flatMap((doubt) =>
     doubt.phasesAt
       ? {
@@ -41,14 +46,49 @@ export async function chosenReading(source: Source, { cwd }: Pick<Context, 'cwd'
   return choice || undefined;
 }
 
+export interface ReadingChoices {
+  /** The user wants it run, or has said yes, so the agent that the front matter names may be started. */
+  isTrusted?: boolean;
+  isPatient?: boolean;
+  mayAsk: boolean;
+}
+
+/** The draft of a plan, after a model has read it if it needs that, and the user has settled what is still in doubt. */
+export async function settledDraft(
+  source: Source,
+  wanted: DraftOptions,
+  { mayAsk, ...reader }: ReadingChoices,
+): Promise<{ draft: PlanDraft; phasesAt?: string }> {
+  const draft = await withModelReading(source, () => draftPlanJob(source, wanted), {
+    ...reader,
+    flags: wanted.settings,
+    watch: watchReading,
+  });
+  const phasesAt = mayAsk && !wanted.phasesAt ? await chosenPhases(source, draft) : undefined;
+  return phasesAt
+    ? { draft: await draftPlanJob(source, { ...wanted, phasesAt }), phasesAt }
+    : { draft, phasesAt: wanted.phasesAt };
+}
+
+/** Before `run` makes or updates a job. Resolves to the user's `--phases-at`. */
 export async function agreedReading(
   source: Source,
-  { yes, isNew, json }: { yes?: boolean; isNew: boolean; json?: boolean },
+  { yes, isNew, json, flags }: { yes?: boolean; isNew: boolean; json?: boolean; flags: WrittenSettings },
   context: Context,
-): Promise<string | undefined> {
-  const phasesAt = isNew && context.interactive && !yes && !json ? await chosenReading(source, context) : undefined;
-  if (!source.url) return phasesAt;
-  const draft = await draftPlanJob(source, { cwd: context.cwd, phasesAt });
+): Promise<{ phasesAt?: string }> {
+  if (!isNew && !source.url) return {};
+  const wanted = { cwd: context.cwd, settings: flags };
+  const willBeRefused = source.url && !yes && !context.interactive;
+  const { draft, phasesAt } =
+    isNew && !willBeRefused
+      ? await settledDraft(source, wanted, {
+          isTrusted: true,
+          isPatient: true,
+          mayAsk: context.interactive && !yes && !json,
+        })
+      : { draft: await draftPlanJob(source, wanted), phasesAt: undefined };
+  if (draft.unreadBecause) console.error(paint({ text: `! ${draft.unreadBecause}`, tone: 'warn' }, process.stderr));
+  if (!source.url) return { phasesAt };
   console.error(
     previewOf(draft, false)
       .flat()
@@ -62,5 +102,5 @@ export async function agreedReading(
     );
   if (!(await agrees("An issue can be anyone's text. Run it, with these checks?", yes, context)))
     throw new UserError('Nothing was run.', 'To edit its checks first, use `ralphss scaffold`.');
-  return phasesAt;
+  return { phasesAt };
 }

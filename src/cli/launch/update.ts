@@ -1,10 +1,18 @@
 import type { JobPlace } from '../../job/job.js';
+import { loadJob } from '../../job/load.js';
+import type { WrittenSettings } from '../../job/settings/setting-table.js';
+import { replaceRoughReading } from '../../run/changes/first-reading.js';
 import type { UpdateRequest } from '../../run/changes/update.js';
 import { updateJob } from '../../run/changes/update.js';
+import { namesIssue } from '../../scaffold/github-issue.js';
+import type { Source } from '../../scaffold/source.js';
 import type { JobUpdate } from '../../scaffold/update/plan-update.js';
+import { UserError } from '../../system/errors.js';
+import { omissionLines } from '../../views/draft.js';
 import { paint } from '../../views/style.js';
 import type { Context } from '../context.js';
 import { agrees } from '../dialogs/agree.js';
+import { watchReading } from './watch-reading.js';
 
 export interface UpdateFlags {
   dryRun?: boolean;
@@ -22,6 +30,8 @@ export async function showAndUpdate(
   let shown: JobUpdate | undefined;
   const done = await updateJob(job, {
     ...request,
+    isDryRun: dryRun,
+    reader: { ...request.reader, watch: watchReading },
     async confirm(update) {
       shown = update;
       const { changes, files } = update;
@@ -31,11 +41,54 @@ export async function showAndUpdate(
           : 'The plan has not changed.';
       const text =
         changes.length > 0
-          ? [`The plan's changes to ${job.name}:`, ...changes.map((change) => `  ${change}`)].join('\n')
+          ? [`The plan's changes to ${job.name}:`, ...listed(update), ...omissionLines(update.omissions)].join('\n')
           : none;
       (json ? process.stderr : process.stdout).write(`${paint({ text })}\n`);
       return !dryRun && (changes.length === 0 || (await agrees('Update the job?', yes || json, context)));
     },
   });
   return dryRun ? shown : done;
+}
+
+const tell = (lines: readonly string[]): void => console.error(paint({ text: lines.join('\n') }, process.stderr));
+const listed = ({ changes }: JobUpdate): string[] => changes.map((change) => `  ${change}`);
+
+/** Carries over what has been ticked in a plan file that is otherwise the same. */
+export async function takeTicks(job: JobPlace, source: Source): Promise<void> {
+  const update = await updateJob(job, { source, isDryRun: true, confirm: ({ changes }) => changes.length > 0 });
+  if (update) tell([`The ticks in ${source.name}:`, ...listed(update)]);
+}
+
+/** Has a model read the plan of a job that was made from a rough reading, and shows what that changes. */
+export async function showFirstReading(
+  job: JobPlace,
+  { flags, yes }: { flags: WrittenSettings; yes?: boolean },
+  context: Context,
+): Promise<void> {
+  await replaceRoughReading(job, {
+    reader: { flags, watch: watchReading },
+    async confirm(update) {
+      const { unread, changes, warnings, omissions } = update;
+      const title =
+        changes.length > 0 ? `The reading's changes to ${job.name}:` : 'The reading changes no task or check.';
+      tell([
+        ...(unread ? [] : [title, ...listed(update), ...omissionLines(omissions)]),
+        ...warnings.map((warning) => `! ${warning}`),
+      ]);
+      const isStrangers = changes.length > 0 && namesIssue(loadJob(job).source?.path ?? '');
+      if (
+        isStrangers &&
+        !yes &&
+        !(
+          context.interactive &&
+          (await agrees("An issue can be anyone's text. Run it, with these changes?", yes, context))
+        )
+      )
+        throw new UserError(
+          "Nothing was run: an issue can be anyone's text, and its checks would run on this machine.",
+          'Read the changes above, and then add --yes.',
+        );
+      return !unread;
+    },
+  });
 }

@@ -1,16 +1,18 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import type { Relay } from '../../engine/loop/relay.js';
 import { queueMessage, sendOrder } from '../../job/control/inbox.js';
 import type { JobPlace } from '../../job/job.js';
 import type { Part } from '../../job/journal/events.js';
 import { JobState } from '../../job/journal/state.js';
+import { READING_FILE } from '../../job/layout.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
 import type { Mode } from '../../modes/mode.js';
 import type { Outcome, RunOptions } from '../../run/run-job.js';
 import { runJob } from '../../run/run-job.js';
 import type { SeriesOptions } from '../../run/series.js';
 import { chiefOf, runSeries } from '../../run/series.js';
+import { isFile } from '../../system/files.js';
 import { ownCommand, shellCommand } from '../../system/process/shell.js';
 import { plural } from '../../system/text.js';
 import { showParagraphs } from '../../views/paragraphs.js';
@@ -23,6 +25,7 @@ import { abortOnSignals } from '../signals.js';
 
 export interface WatchOptions extends Part {
   json?: boolean;
+  yes?: boolean;
   acceptEdits?: boolean;
   fromRound?: string;
   fresh?: boolean;
@@ -33,6 +36,8 @@ export interface WatchOptions extends Part {
   holdout?: string;
   mode?: Mode;
   relay?: Relay;
+  /** The jobs whose plan a model has just failed to read, which is not paid for twice. */
+  justRead?: ReadonlySet<string>;
 }
 
 async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { verbose }: Context): Promise<View> {
@@ -63,10 +68,14 @@ async function watch(
     until,
     flags = {},
     passingFlags,
+    justRead,
+    yes,
   }: WatchOptions,
   context: Context,
   more: Pick<RunOptions, 'series' | 'signal'>,
 ): Promise<Outcome> {
+  if (!mode && !onlyMessages && !justRead?.has(job.dir) && isFile(join(job.dir, READING_FILE)))
+    await (await import('./update.js')).showFirstReading(job, { flags: { ...flags, ...passingFlags }, yes }, context);
   // A larger young heap is collected less often, and a flood's spent buffers then pile up: 25 MB more at the peak.
   setFlagsFromString('--semi-space-growth-factor=1');
   // Or the old heap would grow to four times what it holds before it is collected.

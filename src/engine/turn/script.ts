@@ -45,7 +45,11 @@ function bashArguments(script: Script): string[] {
   const bytes = unlessMissing(() => fs.readFileSync(script.file)) ?? Buffer.alloc(0);
   // Bash itself can read neither CRLF, a byte order mark nor UTF-16.
   const isPlain = !bytes.includes('\r') && !bytes.includes(0) && !bytes.toString().startsWith('\uFEFF');
-  const body = isPlain ? '. "$0"' : decode(bytes).replace(/\$\{BASH_SOURCE(\[0\])?\}|\$BASH_SOURCE\b/g, '$${0}');
+  const text = isPlain ? '. "$0"' : decode(bytes);
+  // Decoding would change a byte that is not UTF-8, and with it what the gate looks for.
+  const body = text.includes('\ufffd')
+    ? `eval "$(LC_ALL=C tr -d '\\r' < "$0")"`
+    : text.replace(/\$\{BASH_SOURCE(\[0\])?\}|\$BASH_SOURCE\b/g, '$${0}');
   return watched(`${NAME_THE_FAILURE}; ${body}`, script.file);
 }
 

@@ -1,6 +1,6 @@
 import { basename, dirname } from 'node:path';
 import fs from 'fs-extra';
-import { decodeText } from '../../system/encoding.js';
+import { decode } from '../../system/encoding.js';
 import type { JobPlace } from '../job.js';
 import { isBookkeeping, JOB_FILE } from '../layout.js';
 import { type Original, printOf, readOriginal, writeOriginal } from './originals.js';
@@ -36,7 +36,7 @@ export class Seal {
 
   textOf(path: string): string | undefined {
     const bytes = this.originals.get(path)?.bytes;
-    return bytes && decodeText(bytes, path);
+    return bytes && decode(bytes);
   }
 
   hasChanged(path: string): boolean {

@@ -1,9 +1,9 @@
 import { parse, TomlError } from 'smol-toml';
 import { UserError } from '../../system/errors.js';
-import { readTextIfPresent } from '../../system/files.js';
+import { readInputIfPresent } from '../../system/files.js';
 
 export function readToml(path: string): Record<string, unknown> | undefined {
-  const text = readTextIfPresent(path);
+  const text = readInputIfPresent(path);
   if (text === undefined) return undefined;
   try {
     return parse(text);

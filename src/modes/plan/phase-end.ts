@@ -9,7 +9,7 @@ import { type Finding, notRun } from '../../job/journal/proof.js';
 import { gateHashOf } from '../../job/phase-standing.js';
 import { goneFindings } from '../../job/standing.js';
 import { judge } from '../../job/verdict.js';
-import { cannotFail } from '../../plan/commands.js';
+import { cannotFail } from '../../plan/commands/shell.js';
 import type { ProofContext } from '../../proof/subject.js';
 
 export const hasCheck = (phase: Phase): boolean => readGateScript(phase.gate).commands.length > 0;

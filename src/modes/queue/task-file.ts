@@ -1,6 +1,6 @@
 import fs from 'fs-extra';
 import { UserError } from '../../system/errors.js';
-import { readTextIfPresent, unlessMissing } from '../../system/files.js';
+import { readInputIfPresent, unlessMissing } from '../../system/files.js';
 import { hashOf } from '../../system/text.js';
 
 const LARGEST_TASK_BYTES = 2 ** 20;
@@ -18,7 +18,7 @@ export function versionOf(path: string): string | undefined {
 
 export function readTask(path: string): string {
   if (fs.statSync(path).size > LARGEST_TASK_BYTES) throw new UserError(`${path} is over the limit of 1 MB.`);
-  return readTextIfPresent(path) ?? '';
+  return readInputIfPresent(path) ?? '';
 }
 
 /** Empty for a file that cannot be read. */

@@ -55,7 +55,7 @@ function issueOf(issue: Fields, doubts: Doubts, gone: ReadonlySet<string>): Issu
     proof: joined([
       proofIn(issue.text('acceptance_criteria'), 'criteria', issue.line),
       proofIn(issue.text('description'), 'work', issue.line),
-      ...['design', 'notes'].map((key) => proofIn(issue.text(key), undefined, issue.line)),
+      ...['design', 'notes'].map((key) => proofIn(issue.text(key), 'notes', issue.line)),
     ]),
     details: [
       issue.text('description'),
@@ -126,10 +126,12 @@ function read(text: string, { name }: FormatOptions): Plan {
     items: items.flatMap((item) => (isHeading(item) ? item.children : item)),
     proof: joined(headings.flatMap(({ proof }) => proof ?? [])),
     phasesAt: 'the epics and the issues outside them, by priority',
-    sections: [
-      ...headings,
-      ...asides.map((issue) => ({ line: issue.line, title: `${issue.text('title')} (${whyNotWork(issue)})`.trim() })),
-    ].map(({ line, title }): Section => ({ line, title, role: 'context' })),
+    sections: headings.map(({ line, title }): Section => ({ line, title, role: 'context' })),
+    omissions: asides.map((issue) => ({
+      lines: [issue.line, issue.line],
+      text: issue.text('title'),
+      why: whyNotWork(issue) ?? '',
+    })),
     doubts: doubts.all,
   });
 }

@@ -1,13 +1,25 @@
 // A Codex ExecPlan tells its work twice: as milestones, which have the story, and as Progress, which has the state.
 import { oneLine } from '../../system/text.js';
-import { readMarkdownPlan } from '../markdown/markdown-plan.js';
-import type { Node } from '../markdown/node.js';
-import { descendants, isOnlyTalk, textOf } from '../markdown/outline.js';
+import type { Block } from '../markdown/blocks.js';
+import { isCheckHeading } from '../markdown/checks.js';
+import { readDocument } from '../markdown/document.js';
+import {
+  bodyOf,
+  boxesIn,
+  descendants,
+  headingsIn,
+  nameOf,
+  numberingOf,
+  passagesOf,
+  textOf,
+  titleOf,
+} from '../markdown/outline.js';
+import { readByStructure } from '../markdown/structure.js';
 import { doubtAt, type Plan, type Section } from '../plan.js';
-import { likeliest, Resemblance, wordsIn } from '../resemblance.js';
+import { likeliestAmong, shareAmong } from '../resemblance.js';
 import { type Format, type FormatOptions, unfenced } from './format.js';
-import { type Item, planOfItems, withStory } from './items.js';
-import { joined, outlineOf, type Proof, proofIn } from './proof.js';
+import { type Item, planOfItems } from './items.js';
+import { joined, type Proof, proofIn } from './proof.js';
 
 /** Authors add a gloss to the template's titles, as in "Concrete Steps (task by task)". */
 const section = (title: string): RegExp => new RegExp(`^(?:${title})(?:$|:| \\(| [-–—] )`, 'i');
@@ -16,8 +28,7 @@ const WORK = section('plan of work|milestones');
 const STEPS = section('concrete steps');
 const VALIDATION = section('validation (?:and|&|/) acceptance');
 const INTERFACES = section('interfaces (?:and|&|/) dependencies');
-const LOG =
-  /^(purpose|surprises|discoveries|decision|outcomes|retrospective|context|idempotence|artifacts|(plan )?(revision|change|update|work)s? (note|log|history))/i;
+const LOG = /^(purpose|surprises|decision log|outcomes|context and|idempotence|artifacts|(plan )?revision)/i;
 const STAMP = /^\(\d{4}-\d\d-\d\d[^()]*\):? */;
 
 /** The template asks for the whole plan in one fence, where it is not a file of its own. */
@@ -31,51 +42,39 @@ function unwrapped(text: string): string {
     : text;
 }
 
-function proofUnder(node: Node, lines: readonly string[], role: 'work' | 'criteria'): Proof {
-  const text = lines
-    .slice(node.textEnd, node.end)
-    .join('\n')
-    // The template's own words for a new test, which is not a check that is meant to fail.
-    .replace(/\bfail(s|ed)?(?=\s+before\b)/gi, 'differs');
-  return proofIn(text, role, (line) => node.textEnd + line);
-}
+const proofUnder = (node: Block, lines: readonly string[], role: 'work' | 'criteria'): Proof =>
+  proofIn(lines.slice(node.textEnd, node.end).join('\n'), role, (line) => node.textEnd + line);
 
-const boxesIn = (node: Node): Node[] => descendants(node, ({ box }) => !box).filter(({ box }) => box);
-
-function taskOf(node: Node, lines: readonly string[]): Item {
+function taskOf(node: Block, lines: readonly string[]): Item {
   const isDone = [node, ...descendants(node)].every(({ box }) => !box || box.done);
   return {
     title: oneLine(node.text).replace(STAMP, '') || oneLine(node.text),
     line: node.start + 1,
-    details: [textOf(lines, { start: node.textEnd, end: node.end })],
+    details: [bodyOf(lines, node)],
     state: isDone ? 'done' : 'open',
   };
 }
 
 /** The milestone that each open entry is most like. Nothing if one is like none. */
 function likenedTo(
-  milestones: readonly Node[],
+  milestones: readonly Block[],
   entries: readonly Item[],
   lines: readonly string[],
 ): number[] | undefined {
-  const stories = milestones.map((node) => ({ text: node.title, details: textOf(lines, node) }));
-  const index = new Resemblance(stories);
-  const places = entries.map(({ title, state }) => {
-    const story = likeliest(index.scores(wordsIn(title)));
-    return state === 'open' ? story && stories.indexOf(story) : -1;
-  });
-  return places.every((place) => place !== undefined) ? places : undefined;
+  const likeliest = likeliestAmong(milestones.map((node) => textOf(lines, node)));
+  const places = entries.map(({ title, state }) => (state === 'open' ? likeliest(title) : -1));
+  return entries.every(({ state }, at) => state !== 'open' || places[at] !== -1) ? places : undefined;
 }
 
 /** Gives each milestone the entries of Progress that name it. Nothing where Progress alone lists the work. */
 function byMilestone(
-  milestones: readonly Node[],
+  milestones: readonly Block[],
   entries: readonly Item[],
   lines: readonly string[],
 ): Item[] | undefined {
   const named = entries.map(({ title }) => {
     const id = /\b(?:(?:milestone|phase) |M(?=\d))([a-z]?[\d.]*\w)\b/i.exec(title)?.[1]?.toLowerCase();
-    return milestones.findIndex(({ numbering }) => numbering?.id === id);
+    return milestones.findIndex((node) => numberingOf(node)?.id === id);
   });
   const places = named.some((place) => place !== -1) ? named : likenedTo(milestones, entries, lines);
   if (milestones.length === 0 || !places) return undefined;
@@ -93,15 +92,15 @@ function byMilestone(
     const own = boxesIn(node);
     const children = [...own.map((box) => taskOf(box, lines)), ...(shares[place] ?? [])];
     const isTracked = places.includes(place) || own.length > 0 || isOver;
-    const story = textOf(lines, { start: node.textEnd, end: node.end }, own);
+    const story = bodyOf(lines, node, own);
     // A lone entry stands for all of its milestone.
     const lone = isTracked && children.length === 1 ? children[0] : undefined;
     if (lone) lone.details = [...(lone.details ?? []), story];
     return {
-      title: oneLine(node.numbering?.rest || node.title),
+      title: nameOf(node),
       line: node.start + 1,
       details: lone ? [] : [story],
-      steps: lone ? undefined : story,
+      steps: lone ? undefined : passagesOf(story),
       state: isTracked && children.every(({ state }) => state === 'done') ? 'done' : 'open',
       hasOwnWork: !isTracked,
       children,
@@ -110,51 +109,47 @@ function byMilestone(
   });
 }
 
-function read(source: string, options: FormatOptions): Plan {
-  const text = unwrapped(source);
-  const lines = text.split('\n');
-  const root = outlineOf(text);
-  const headings = descendants(root).filter(({ kind }) => kind === 'heading');
-  const titled = (pattern: RegExp): Node[] =>
-    headings.filter(({ title, numbering }) => pattern.test(numbering?.unit ? title : (numbering?.rest ?? title)));
-  const [progress] = titled(PROGRESS);
+function read(source: string, { name, phasesAt }: FormatOptions): Plan {
+  const document = readDocument(unwrapped(source), name);
+  const { lines, root, title, settings, warnings } = document;
+  const headings = headingsIn(root);
+  const titled = (pattern: RegExp): Block[] =>
+    headings.filter((node) => pattern.test(titleOf(node).replace(/^\d+\. /, '')));
   const boxes = [...new Set(titled(PROGRESS).flatMap(boxesIn))];
   const entries = boxes.map((box) => taskOf(box, lines));
-  const series = [
-    ...titled(WORK).map(({ children }) => children),
-    headings.filter(({ level }) => level === progress?.level),
-  ]
+  const [progress] = titled(PROGRESS);
+  const chapters = headings.filter(({ level }) => level === progress?.level);
+  const [milestones = []] = [...titled(WORK).map(({ children }) => children), chapters]
     .map((nodes) =>
-      nodes.filter(({ kind, numbering }) => kind === 'heading' && /^(milestone|phase|m)$/.test(numbering?.unit ?? '')),
+      nodes.filter((node) => node.kind === 'heading' && /^(milestone|phase|m)$/.test(numberingOf(node)?.unit ?? '')),
     )
     .sort((a, b) => b.length - a.length);
-  const milestones = series[0] ?? [];
-  if (options.phasesAt || !progress || entries.length + milestones.length === 0)
-    return { ...readMarkdownPlan(text, options), format: execPlan.name };
+  if (phasesAt || !progress || entries.length + milestones.length === 0)
+    return { ...readByStructure(document, phasesAt), format: execPlan.name };
 
-  const { title, settings } = readMarkdownPlan(text, { ...options, phasesAt: 'none' });
   const phases = byMilestone(milestones, entries, lines);
   const taken = [...boxes, ...(phases ? milestones : [])].sort((a, b) => a.start - b.start);
-  const start = headings[0]?.start ?? 0;
-  const story = textOf(lines, { start, end: lines.length }, taken);
+  const story = textOf(lines, { start: headings[0]?.start ?? 0, end: lines.length }, taken);
   const state = entries.every((entry) => entry.state === 'done') ? 'done' : 'open';
-  const validations = headings.filter(
-    (node) =>
-      titled(VALIDATION).includes(node) ||
-      (node.level === progress.level && node.role === 'criteria' && !milestones.includes(node)),
-  );
-  const stated = joined(validations.map((node) => proofUnder(node, lines, 'criteria')));
-  const steps = titled(STEPS);
-  const isTaken = (node: Node): boolean =>
-    [...taken, ...titled(VALIDATION)].some(({ start, end }) => node.start >= start && node.start < end);
-  const work = [...titled(WORK), ...steps, ...titled(INTERFACES)];
-  // The template's other sections are a log, or tell of what is there. An author's own may hold work.
+  const validations = [...titled(VALIDATION), ...chapters.filter(isCheckHeading)];
+  const work = [...titled(WORK), ...titled(STEPS), ...titled(INTERFACES)];
   const known = new Set([...work, ...validations, ...milestones, ...titled(LOG), ...titled(PROGRESS)]);
-  const own = headings.filter((node) => node.level === progress.level && !known.has(node));
-  const stray = [...work, ...milestones, ...own.filter((node) => !isOnlyTalk(node))]
-    .flatMap(boxesIn)
-    .find((node) => !node.box?.done && !isTaken(node));
-  const checking = new Set(validations);
+  const isTaken = (node: Block): boolean => taken.some(({ start, end }) => node.start >= start && node.start < end);
+  const own = chapters.filter((node) => !known.has(node) && node !== document.heading);
+  const strays = [...work, ...milestones, ...own].flatMap(boxesIn).filter((node) => !node.box?.done && !isTaken(node));
+  const doubts = [
+    ...strays
+      .slice(0, 1)
+      .map(({ start }) => doubtAt(start + 1, 'open boxes outside Progress are no tasks. Move them to Progress.')),
+    ...own
+      .filter((node) => boxesIn(node).length === 0)
+      .map((node) =>
+        doubtAt(
+          node.start + 1,
+          `"${titleOf(node)}" is not in the template, and is taken as context. Move any work to Progress.`,
+        ),
+      ),
+  ];
   const plan = planOfItems({
     format: execPlan.name,
     title,
@@ -163,22 +158,35 @@ function read(source: string, options: FormatOptions): Plan {
     phasesAt: phases
       ? 'the milestones, with their entries in Progress'
       : 'Progress lists the tasks, so the plan is one phase',
-    proof: joined([stated, ...steps.map((node) => ({ ...proofUnder(node, lines, 'work'), unproven: [] }))]),
-    sections: headings
-      .filter((node) => node.level === progress.level && (phases ? !milestones.includes(node) : node !== progress))
+    proof: joined([
+      ...validations.map((node) => proofUnder(node, lines, 'criteria')),
+      ...titled(STEPS).map((node) => ({ ...proofUnder(node, lines, 'work'), unproven: [] })),
+    ]),
+    sections: chapters
+      .filter((node) => (phases ? !milestones.includes(node) : node !== progress))
       .map(
         (node): Section => ({
           line: node.start + 1,
-          title: node.title,
-          role: checking.has(node) ? 'check' : 'context',
+          title: titleOf(node),
+          role: validations.includes(node) ? 'check' : 'context',
         }),
       ),
-    doubts: stray
-      ? [doubtAt(stray.start + 1, 'open boxes outside Progress are read as context. Move them to Progress.')]
-      : [],
+    doubts,
   });
-  const children = [...work.map((node) => node.with({ role: 'work' })), ...validations, ...own];
-  return { ...withStory(plan, root.with({ children }), lines, { taken }), settings };
+  const passages = work.flatMap((node) =>
+    passagesOf(
+      bodyOf(
+        lines,
+        node,
+        taken.filter(({ start }) => start > node.start),
+      ),
+    ),
+  );
+  shareAmong(
+    plan.phases.flatMap(({ tasks }) => tasks),
+    passages,
+  );
+  return { ...plan, settings, warnings };
 }
 
 export const execPlan: Format = {

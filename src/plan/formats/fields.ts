@@ -14,7 +14,7 @@ const BOOKKEEPING =
 
 const STATES: [State, RegExp][] = [
   ['done', /^(done|completed?|closed)$/],
-  ['optional', /^(cancell?ed|deferred|skipped)$/],
+  ['optional', /^(cancell?ed|deferred|skipped|won.?t.?(do|fix))$/],
   ['open', /^(|open|pending|to.?do|in.?progress|(in.)?review|blocked|hooked|error)$/],
 ];
 

@@ -1,4 +1,4 @@
-import type { Doubt, Plan } from '../plan.js';
+import type { Plan } from '../plan.js';
 
 export interface FormatOptions {
   /** The title of a plan that has none. */
@@ -12,14 +12,6 @@ export interface Format {
   /** Never throws: a broken file is still its format's, so that the error can speak of that format. */
   owns(text: string, fileName: string): boolean;
   read(text: string, options: FormatOptions): Plan;
-}
-
-export function withDoubts(plan: Plan, doubts: readonly Doubt[]): Plan {
-  return {
-    ...plan,
-    doubts: [...plan.doubts, ...doubts],
-    warnings: [...plan.warnings, ...doubts.map(({ message }) => message)],
-  };
 }
 
 /** The lines, with those of code fences blank. */

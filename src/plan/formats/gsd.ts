@@ -1,17 +1,16 @@
 // A GSD PLAN.md: <task> blocks among other tags. It only looks like XML, since code stands in it unescaped.
 import { UserError } from '../../system/errors.js';
 import { clip, oneLine } from '../../system/text.js';
-import { NOT_SIMPLE } from '../commands.js';
+import { callsIn } from '../commands/shell.js';
 import { settingsIn, splitFrontMatter } from '../front-matter.js';
-import { phaseName } from '../markdown/dependencies.js';
-import { descendants, isAside, textOf } from '../markdown/outline.js';
-import { isMeantToFail, looksLikeCommand, MEANT_TO_FAIL } from '../mentions.js';
-import type { Plan, Section } from '../plan.js';
+import { looksLikeCommand } from '../markdown/checks.js';
+import { boxesIn, outlineOf, textOf } from '../markdown/outline.js';
+import { type Plan, phaseName, type Section } from '../plan.js';
 import { isRecord } from './data.js';
 import { Doubts } from './fields.js';
 import { type Format, type FormatOptions, unfenced } from './format.js';
 import { type Item, planOfItems } from './items.js';
-import { joined, outlineOf, type Proof, proofIn } from './proof.js';
+import { joined, type Proof, proofIn } from './proof.js';
 
 interface Element {
   tag: string;
@@ -95,10 +94,8 @@ function automated({ body, line }: Element): Proof {
   const script = outdented(body);
   if (/^\s*`/.test(script)) return proofIn(script, 'criteria', (at) => line + at - 1);
   // The lines of a quoted program or a loop are not commands of their own.
-  const isWhole = (text: string): boolean =>
-    !/["']|<<|^\s*(for|while|if) /.test(text.replace(/"(?:[^"\\]|\\.)*"|'[^']*'/g, ''));
-  if (script.trim().includes('\n') && !script.split('\n').every(isWhole))
-    return { ...joined([]), leftOut: [{ command: oneLine(script), line, reason: NOT_SIMPLE }] };
+  if (script.trim().includes('\n') && !script.split('\n').every(callsIn))
+    return { ...joined([]), leftOut: [{ command: oneLine(script), line, reason: 'it is not a simple command' }] };
   const commands = script.replace(/ (?:compiles|passes|succeeds|exits 0)(?: [a-z ]+)?\.?$/gm, '');
   return proofIn(`## Validation commands\n~~~~sh\n${commands}\n~~~~`, 'criteria', (at) => line + at - 3);
 }
@@ -108,9 +105,11 @@ function proofOf(element: Element): Proof {
   // <done> describes a state in prose, so its lines are not tried as commands.
   const text = element.tag === 'done' ? outdented(loose) : asStatements(outdented(loose));
   const scripts = joined(elements.filter(({ tag }) => tag === 'automated').map(automated));
-  const red = scripts.checks.map((check) => ({ ...check, reason: MEANT_TO_FAIL }));
+  const red = scripts.checks.map((check) => ({ ...check, reason: 'it is meant to fail' }));
   return joined([
-    isMeantToFail(loose) ? { ...scripts, checks: [], leftOut: [...scripts.leftOut, ...red] } : scripts,
+    /\bRED\b|\b(should|must) fail/.test(loose)
+      ? { ...scripts, checks: [], leftOut: [...scripts.leftOut, ...red] }
+      : scripts,
     proofIn(text, 'criteria', (at) => element.line + at - 1),
   ]);
 }
@@ -171,10 +170,7 @@ function read(text: string, { name }: FormatOptions): Plan {
   const loose: string[] = [];
   const gather = (part: ReturnType<typeof split>, firstLine: number, depth: number): void => {
     loose.push(part.loose.replace(/<!--[^<]*?-->/g, '').trim());
-    const stray = descendants(outlineOf(part.loose), (node) => !isAside(node)).find(
-      ({ box, kind, numbering }) =>
-        (box && !box.done) || (kind === 'heading' && /^(task|step)$/.test(numbering?.unit ?? '')),
-    );
+    const stray = boxesIn(outlineOf(part.loose.split('\n'))).find(({ box }) => !box?.done);
     if (stray)
       doubts.add(firstLine + stray.start, 'work outside every <task> is read as context. Move it into a <task>.');
     for (const element of part.elements) {
@@ -220,7 +216,7 @@ function read(text: string, { name }: FormatOptions): Plan {
     phasesAt: `the <${workTag}> blocks`,
     proof: joined([
       ...others.filter(({ tag }) => PROOF.test(tag)).map(proofOf),
-      { ...proofIn(top.loose, undefined, (at) => lineCount + at), unproven: [] },
+      { ...proofIn(top.loose, 'notes', (at) => lineCount + at), unproven: [] },
     ]),
     sections,
     doubts: doubts.all,

@@ -2,13 +2,18 @@
 import { UserError } from '../../system/errors.js';
 import { inDependencyOrder } from '../../system/order.js';
 import { clip, oneLine } from '../../system/text.js';
-import { phaseName } from '../markdown/dependencies.js';
-import type { Node } from '../markdown/node.js';
-import { type Bounds, passagesBeside } from '../markdown/passages.js';
-import { shareOut } from '../markdown/share-out.js';
-import { type Doubt, doubtAt, type Plan, type PlanPhase, type PlanTask, type Section } from '../plan.js';
-import { withDoubts } from './format.js';
-import { joined, outlineOf, type Proof } from './proof.js';
+import {
+  byLine,
+  type Doubt,
+  doubtAt,
+  type Plan,
+  type PlanPhase,
+  type PlanTask,
+  phaseName,
+  type Section,
+} from '../plan.js';
+import { shareAmong } from '../resemblance.js';
+import { joined, type Proof } from './proof.js';
 
 export type State = 'open' | 'done' | 'optional';
 
@@ -26,8 +31,8 @@ export interface Item {
   line: number;
   /** Paragraphs of markdown; empty ones are dropped. */
   details: string[];
-  /** Those of its details that say what to build, which its children may not all say again. */
-  steps?: string;
+  /** Passages that say what to build, which its children may not all say again. */
+  steps?: string[];
   state: State;
   proof?: Proof;
   /** Missing where the file does not say: a phase then follows the one before it. */
@@ -49,6 +54,7 @@ export interface Listing {
   proof?: Proof;
   /** The parts of the source that are not items. */
   sections?: Section[];
+  omissions?: Plan['omissions'];
   doubts?: Doubt[];
 }
 
@@ -170,17 +176,6 @@ function tasksOf(item: Item, order: Order, isTop: boolean, isOptional = false): 
 const proofsOf = ({ state, proof, children = [] }: Item): Proof[] =>
   state === 'optional' ? [] : [...children.flatMap(proofsOf), ...(proof ? [proof] : [])];
 
-/** Gives the tasks of the phases a text that is all work. */
-export function shareSteps(steps: string, phases: readonly PlanPhase[]): void {
-  const passages = passagesBeside(outlineOf(steps), { taken: [], phases: new Set([0]) });
-  shareOut(passages, { lines: steps.split('\n'), phases, isAllWork: true });
-}
-
-/** Gives the tasks what the markdown beside them says of their work. */
-export function withStory(plan: Plan, root: Node, lines: readonly string[], bounds: Bounds): Plan {
-  return withDoubts(plan, shareOut(passagesBeside(root, bounds), { ...plan, lines }));
-}
-
 export function planOfItems(listing: Listing): Plan {
   const { format, items, proof = joined([]) } = listing;
   if (items.length === 0) throw new UserError('Line 1: the file has no tasks.', 'Add one, or name another file.');
@@ -188,7 +183,6 @@ export function planOfItems(listing: Listing): Plan {
   const order = new Order(items.flatMap(family), doubts);
   const ordered = order.of(items);
   const places = new Map(ordered.map((item, place) => [item, place]));
-  const warnings = [proof.warnings];
   const sections = [listing.sections ?? []];
   const phases = ordered.map((item, place): PlanPhase => {
     const { title, line, children = [], manualSteps = [] } = item;
@@ -196,7 +190,6 @@ export function planOfItems(listing: Listing): Plan {
     const own = joined(proofsOf(item));
     const needed = (order.needs.get(item) ?? []).map((other) => places.get(other) ?? place);
     const after = [...new Set([...(item.after ? [] : [place - 1]), ...needed])].filter((at) => at >= 0 && at < place);
-    warnings.push(own.warnings);
     sections.push(
       family(item).map((part) => ({
         line: part.line,
@@ -213,19 +206,19 @@ export function planOfItems(listing: Listing): Plan {
       tasks: tasksOf(item, order, true),
       criteria: [],
       manualSteps,
-      // What proves a plan of one phase proves that phase.
-      checks: items.length === 1 && own.checks.length === 0 ? proof.checks : own.checks,
+      checks: own.checks,
       leftOut: own.leftOut,
       dependsOn: after.map(phaseName),
     };
-    if (children.length > 0 && item.steps) shareSteps(item.steps, [phase]);
+    if (children.length > 0 && item.steps) shareAmong(phase.tasks, item.steps);
     return phase;
   });
-  const byLine = (a: { line: number }, b: { line: number }): number => a.line - b.line;
-  const plan = {
+  return {
     format,
     sections: sections.flat().sort(byLine),
-    doubts: [],
+    reading: 'exact',
+    omissions: listing.omissions ?? [],
+    doubts: doubts.sort(byLine),
     title: oneLine(listing.title),
     context: paragraphs(listing.context),
     settings: {},
@@ -239,7 +232,6 @@ export function planOfItems(listing: Listing): Plan {
       ]),
     ],
     phasesAt: listing.phasesAt,
-    warnings: warnings.flat(),
+    warnings: [],
   };
-  return withDoubts(plan, doubts.sort(byLine));
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { UserError } from '../../system/errors.js';
 import { inDependencyOrder } from '../../system/order.js';
-import { oneLine } from '../../system/text.js';
+import { oneLine, printable } from '../../system/text.js';
 import type { Plan } from '../plan.js';
 import { isJson, lineOfPath, readJson } from './data.js';
 import { Doubts, Fields, names } from './fields.js';
@@ -90,7 +90,7 @@ function byPriorityIn(data: unknown): Omit<Prd, 'stories'> & { list: string; sto
     .map((story) => ({
       id: story.id,
       place: story.place,
-      title: oneLine(story.title || story.name || story.description || ''),
+      title: oneLine(printable(story.title || story.name || story.description || '')),
       description: [story.description, story.notes].filter((part) => typeof part === 'string' && part).join('\n\n'),
       criteria: story.acceptanceCriteria ?? story.acceptance_criteria ?? [],
       passes: story.passes ?? false,
@@ -126,14 +126,20 @@ function read(text: string, { name }: FormatOptions): Plan {
     const fields = records[story.place] as Fields;
     const lineOf = (...keys: string[]): number => fields.lineOf(keys.find((key) => key in fields.values) ?? '');
     const bullets = story.criteria.map((criterion) => `- ${oneLine(criterion)}`).join('\n');
+    const state = story.passes ? 'done' : fields.state(doubts);
     const notes = typeof fields.values.notes === 'string' ? [] : fields.labelled('notes');
     return {
       id: story.id,
       title: story.title,
       text: `${story.id}: ${story.title}`,
       line: fields.line,
-      details: [story.description, bullets, ...notes, ...fields.rest(STORY_FIELDS, story.passes ? undefined : doubts)],
-      state: story.passes ? 'done' : 'open',
+      details: [
+        story.description,
+        bullets,
+        ...notes,
+        ...fields.rest(STORY_FIELDS, state === 'open' ? doubts : undefined),
+      ],
+      state,
       proof: proofIn(bullets, 'criteria', lineOf('acceptanceCriteria', 'acceptance_criteria')),
       after: story.dependsOn?.map((id) => ({ id, line: lineOf('dependsOn', 'depends_on') })),
     };

@@ -1,62 +1,49 @@
 import { UserError } from '../../system/errors.js';
 import { oneLine } from '../../system/text.js';
-import { findChecks } from '../markdown/checks.js';
-import { readBlocks } from '../markdown/markdown.js';
-import type { Node } from '../markdown/node.js';
-import { buildOutline, descendants } from '../markdown/outline.js';
+import { findChecks, isCheckHeading } from '../markdown/checks.js';
+import { descendants, headingsIn, outlineOf } from '../markdown/outline.js';
 import type { Check, Checks } from '../plan.js';
 
 export interface Proof extends Checks {
-  warnings: string[];
   /** The listed statements that gave no gate. */
   unproven: string[];
 }
 
-export function outlineOf(text: string): Node {
-  const lines = text.split('\n');
-  return buildOutline(readBlocks(lines), lines.length);
-}
-
-/** The checks in a piece of markdown. `place` turns a line of the piece into one of the file, or is the line for all. */
+/**
+ * The checks in a field of markdown. `criteria` says what must pass, `work` may ask for a run, and in `notes` only a
+ * section of checks counts. `place` turns a line of the field into one of the file, or is the line for all.
+ */
 export function proofIn(
   text: string,
-  role: 'work' | 'criteria' | undefined,
+  role: 'work' | 'criteria' | 'notes',
   place: number | ((line: number) => number),
 ): Proof {
   if (text === '') return joined([]);
   const lineFor = (line: number): number => (typeof place === 'number' ? place : place(line));
-  const reworded = (message: string): string =>
-    message.replace(/^Line (\d+)/, (_, line) => `Line ${lineFor(Number(line))}`);
   const moved = <T extends Check>(check: T): T => ({ ...check, line: lineFor(check.line) });
   try {
-    const root = outlineOf(text);
-    const { checks, leftOut, warnings, proven } = findChecks(root.children, role);
-    const open = descendants(root).filter((node) => node.kind === 'item' && !node.box?.done && !proven.has(node));
+    const root = outlineOf(text.split('\n'));
+    const blocks = role === 'notes' ? headingsIn(root).filter(isCheckHeading) : root.children;
+    const { checks, leftOut, proven } = findChecks(blocks, role === 'criteria');
+    const open = descendants({ ...root, children: blocks }).filter(
+      (block) => block.kind === 'item' && !block.box?.done && !proven.has(block),
+    );
     return {
       checks: checks.map(moved),
       leftOut: leftOut.map(moved),
-      warnings: warnings.map(reworded),
-      unproven: open.map((node) => oneLine(node.text)).filter(Boolean),
+      unproven: open.map(({ text }) => oneLine(text)).filter(Boolean),
     };
   } catch (error) {
-    throw error instanceof UserError ? new UserError(reworded(error.message), error.fix) : error;
+    if (!(error instanceof UserError)) throw error;
+    throw new UserError(
+      error.message.replace(/^Line (\d+)/, (_, line) => `Line ${lineFor(Number(line))}`),
+      error.fix,
+    );
   }
 }
 
-export function joined(proofs: readonly Proof[]): Proof {
-  const once = <T extends Check>(checks: T[], seen: Set<string>): T[] =>
-    checks.filter(({ command }) => !seen.has(command) && seen.add(command));
-  const seen = new Set<string>();
-  return {
-    checks: once(
-      proofs.flatMap(({ checks }) => checks),
-      seen,
-    ),
-    leftOut: once(
-      proofs.flatMap(({ leftOut }) => leftOut),
-      seen,
-    ),
-    warnings: proofs.flatMap(({ warnings }) => warnings),
-    unproven: proofs.flatMap(({ unproven }) => unproven),
-  };
-}
+export const joined = (proofs: readonly Proof[]): Proof => ({
+  checks: proofs.flatMap(({ checks }) => checks),
+  leftOut: proofs.flatMap(({ leftOut }) => leftOut),
+  unproven: proofs.flatMap(({ unproven }) => unproven),
+});

@@ -1,6 +1,7 @@
 // Task Master's tasks.json: lists of tasks under tags, or in older files one list at the top.
 import { UserError } from '../../system/errors.js';
 import { listSome, plural } from '../../system/text.js';
+import { passagesOf } from '../markdown/outline.js';
 import { doubtAt, type Plan, type Section } from '../plan.js';
 import { isJson, isRecord, readJson } from './data.js';
 import { Doubts, Fields, names } from './fields.js';
@@ -50,7 +51,7 @@ function itemOf(task: Fields, place: number, doubts: Doubts, parent?: { id: stri
     state,
     after,
     children,
-    steps: task.text('details'),
+    steps: passagesOf(task.text('details')),
     proof: joined(proofs.map((key) => proofIn(task.text(key), 'criteria', task.lineOf(key)))),
     details: [
       task.text('description'),

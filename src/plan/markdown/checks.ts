@@ -1,252 +1,122 @@
-// Finds the commands that prove a phase or a plan, by where they stand and what is said around them.
-
+// Finds checks where no model reads. A wrong gate can never turn green, so any doubt leaves a command out.
 import { posix } from 'node:path';
-import {
-  FOR_WINDOWS,
-  isKnownCheck,
-  judge,
-  NOT_A_CHECK,
-  ON_ANOTHER_MACHINE,
-  objectionTo,
-  withoutComment,
-} from '../commands.js';
-import {
-  clauseOf,
-  codeIn,
-  isMeantToFail,
-  LONGEST_SENTENCE,
-  lastSentences,
-  looksLikeCommand,
-  MEANT_TO_FAIL,
-  outOfSubshell,
-  prose,
-  saidOfCommands,
-  verdictOn,
-} from '../mentions.js';
-import type { Check, Checks, LeftOut } from '../plan.js';
-import type { Node } from './node.js';
-import {
-  asksToRun,
-  expectationIn,
-  isExpectation,
-  isOrder,
-  type Mention,
-  objectionIn,
-  objectionUnder,
-  opening,
-  type Place,
-  roleUnder,
-  trustIn,
-} from './said.js';
-import type { Role } from './titles.js';
-import { contains, startsWith } from './vocabulary.js';
+import { explained, isKnownCheck, objectionTo } from '../commands/objections.js';
+import { callsIn, stepsIn, withoutDisplay } from '../commands/shell.js';
+import type { Checks } from '../plan.js';
+import type { Block } from './blocks.js';
+import { statedCheck } from './labels.js';
+import { titleOf } from './outline.js';
 
-const VERIFY_LINE = /^[*_]{0,2}verify[*_]{0,2} ?:[*_]{0,2}\s*(?:`([^`]+)`|``(.+)``)\.?$/is;
-/** "Run `x`: clean", less the command. */
-const RUN_AND_PASS = /^run\W+(?:must |should )?(?:be )?(?:pass(?:es)?|succeeds?|clean|exits? 0)\W*$/i;
-const SHELL_FENCE = /^(|text|bash|sh|zsh|shell|console|terminal)$/;
+export const NOT_A_CHECK = 'it is not known to be a check';
+export const MAY_NOT_PASS = 'the text around it does not plainly say that it passes';
 
-const FILES = startsWith('files');
-const PASSES = contains('passes');
+/** Where a plain plan may list commands without `Verify:` before each. */
+export const isCheckHeading = (block: Block): boolean =>
+  block.kind === 'heading' && /^(verification|success criteria|validation commands):?$/i.test(titleOf(block));
 
-export const isVerifyLine = (text: string): boolean => VERIFY_LINE.test(text);
+const CODE_SPAN = /`([^`]{1,1000})`(?: (?:in|from) `([\w.-]+\/[\w./-]*)(?<!\.\w{1,4})`)?/g;
+/** Without backticks, only forms in which no word of prose can pass for an argument. */
+const BARE_COMMAND =
+  /(?<=^|[Rr]un |[(:] ?)(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|go|cargo|dotnet) [\w:-]+(?: (?:-{1,2}\w|\.\/)[^\s)]*)*(?=$|[),;]|\.(?!\S)| (?:(?:and|passes|succeeds|to)\b|[(-]))/g;
+const LOOKS_LIKE_A_COMMAND = /^(?:\w+=\S+ )*(?:! )?(?:\[\[? |(?:\.\/)?[a-z][\w./-]*(?: \S|$))/;
+/** An order to run it, at the start of a clause or after a task's id, or a word that it passes. */
+const ASKS =
+  /(^|^\S*\d (\[\w+\] )*|[.:;,]\s|\n|\b(and|then) )(run|verif\w+|checkpoint)\b|(?<!\ba )\b(pass(es)?|succeeds?)\b/i;
+const HEADS_CHECKS = /\b(verif\w+|validation|acceptance|smoke|testing)\b/i;
+const NO_FAULTS = /\b(no|0|zero|without|any|fix)\b[^.,;]{0,25}?(fail|error|warning)\w*|\bfail(s|ed)? before\b/gi;
+const DOUBTS =
+  /\b([Ff]ail(s|ed|ing)?|FAIL\w*|RED|[Dd]o not|[Dd]on't|[Nn]ever|[Ii]f|when .{0,40}(available|possible)|currently|[Mm]anual\w*|false|requires|[Oo]ptional)\b/;
+
+export const looksLikeCommand = (code: string): boolean => LOOKS_LIKE_A_COMMAND.test(code);
+
+/** The commands of a shell fence, each after the `cd` that it stands under, with the comments around it. */
+function commandsInFence({ text, start, language }: Block): { command: string; line: number; said: string }[] {
+  if (!/^(|bash|sh|zsh|shell|console)$/.test(language ?? '') || /^\s*#!|<<-?\s*['"]?\w/m.test(text)) return [];
+  const lines = text.split('\n').map((line) => line.trim());
+  const hasPrompts = lines.some((line) => line.startsWith('$ '));
+  let [folder, activate] = ['.', ''];
+  // What follows a command in the background may need that server.
+  const server = lines.findIndex((line) => /[^&]&$/.test(line));
+  return lines.flatMap((first, at) => {
+    if (server !== -1 && at > server) return [];
+    if (/^(source|\.) \S*activate$/.test(first)) {
+      activate = `${first} && `;
+      return [];
+    }
+    if (lines[at - 1]?.endsWith('\\') || (hasPrompts && !first.startsWith('$ '))) return [];
+    const end = lines.findIndex((line, index) => index >= at && !line.endsWith('\\'));
+    const whole = lines
+      .slice(at, end + 1)
+      .join('\n')
+      .replace(/ *\\\n/g, ' ')
+      .replace(/^\$ /, '');
+    if (!looksLikeCommand(whole)) return [];
+    const steps = callsIn(whole) ? stepsIn(whole) : [whole];
+    const command = steps.join(' && ');
+    if (/^cd \S+$/.test(command)) {
+      folder = /^cd [/~]/.test(command) ? command.slice(3) : posix.join(folder, command.slice(3));
+      return [];
+    }
+    const comments = [lines[at - 1], whole.slice(command.length).trim(), lines[end + 1]].filter((line) =>
+      line?.startsWith('#'),
+    );
+    const move = folder === '.' || command.startsWith('cd ') ? '' : `cd ${folder} && `;
+    return {
+      command: activate + move + command,
+      line: start + at + (language === undefined ? 1 : 2),
+      said: comments.join(' '),
+    };
+  });
+}
+
+function commandsInText({ text, start }: Block, prose: string): { command: string; line: number; said: string }[] {
+  const quoted = [...text.slice(0, 2000).matchAll(CODE_SPAN)].map(
+    ([, code = '', folder]) => `${folder ? `cd ${folder} && ` : ''}${code.trim().replace(/\s*\n\s*/g, ' ')}`,
+  );
+  return [...quoted, ...(prose.match(BARE_COMMAND) ?? [])]
+    .filter(
+      (code) =>
+        looksLikeCommand(code) && (code.includes(' ') || prose.trim() === '' || /^pytest$|^\.\/.*\.sh$/.test(code)),
+    )
+    .map((command) => ({ command, line: start + 1, said: '' }));
+}
 
 export interface FoundChecks extends Checks {
-  warnings: string[];
-  /** The nodes that gave a gate, and so need no person. */
-  proven: Set<Node>;
+  /** The blocks that gave a gate, and so need no person. */
+  proven: Set<Block>;
 }
 
-interface Surroundings {
-  role?: Place;
-  /** The sentence or step that leads up to the node. */
-  lead: string;
-  /** Under a heading that calls what follows commands. */
-  declared?: boolean;
-  /** In a list of files. */
-  listsFiles?: boolean;
-  /** Under "Run:", the "Expected:" that follows. */
-  expectation?: string;
-  /** What a heading says against all the commands under it. */
-  objection?: string;
-}
-
-/** `role` is that of the nodes' holder: in a phase that is `work`, outside any it is nothing. */
-export function findChecks(nodes: readonly Node[], role: Role | undefined): FoundChecks {
-  const finder = new CheckFinder();
-  finder.visit(nodes, { role, lead: '' });
-  const leftOut = [...finder.leftOut.values()].filter(({ command }) => !finder.checks.has(command));
-  return { checks: [...finder.checks.values()], leftOut, warnings: finder.warnings, proven: finder.proven };
-}
-
-const WINDOWS_FENCE = /^(powershell|pwsh|cmd)$/;
-/** Commands that were written for Windows count if bash would read them the same. */
-const ONLY_FOR_WINDOWS = /[\\$`%]|\b[A-Z]\w+-[A-Z]/;
-
-/** In a list item, four spaces are too few to make code of commands. */
-const isBareScript = ({ kind, text }: Node): boolean =>
-  kind === 'paragraph' &&
-  !/`|[.:,]$| (?:is|are|and|the|to) /m.test(text) &&
-  isKnownCheck(text.split('\n', 1)[0]?.slice(0, 300) ?? '') &&
-  looksLikeCommand(text);
-
-class CheckFinder {
-  readonly checks = new Map<string, Check>();
-  readonly leftOut = new Map<string, LeftOut>();
-  readonly warnings: string[] = [];
-  readonly proven = new Set<Node>();
-
-  visit(nodes: readonly Node[], around: Surroundings): void {
-    let { lead } = around;
-    let step = '';
-    nodes.forEach((node, index) => {
-      const role = roleUnder(node, around.role);
-      const expectation =
-        expectationIn(nodes[index + 1]) + expectationIn(node.children[0]) || (around.expectation ?? '');
-      if (node.kind === 'fence' || isBareScript(node)) this.readFence(node, { ...around, role, lead }, expectation);
-      else if (/^[a-z]|[`(]|[Rr]un|pass|succeeds|:[ \n]+[a-z]/.test(node.text))
-        this.readText(node, { ...around, role, lead }, expectation);
-      const isStep = node.kind === 'item' && node.numbering?.unit === 'step';
-      const saysRun = node.kind === 'label' && isOrder(node.title);
-      const leads = node.kind !== 'fence' && node.kind !== 'heading' && !isExpectation(node);
-      if (node.children.length > 0)
-        this.visit(node.children, {
-          role,
-          lead: leads ? `${prose(node.text)} ${saysRun ? step || around.lead : ''}` : '',
-          declared: node.role === 'criteria' && /^\w+ commands$/i.test(node.title),
-          expectation: saysRun ? expectation : '',
-          listsFiles: FILES.test(node.title),
-          objection: around.objection ?? (role === 'criteria' ? objectionUnder(node) : undefined),
-        });
-      // A sentence leads to what follows it; a list item only if it is a step whose body was not indented.
-      if (isStep) step = prose(node.text);
-      if (isStep) lead = step;
-      else if (node.kind === 'paragraph') lead = `${step || around.lead} ${lastSentences(node.text)}`;
-      else if (node.kind === 'item') lead = step || around.lead;
-    });
-  }
-
-  private readText(
-    node: Node,
-    { role, lead, declared, listsFiles, objection: above }: Surroundings,
-    expectation: string,
-  ): void {
-    const line = node.start + 1;
-    const [, single, double] = VERIFY_LINE.exec(node.text) ?? [];
-    const stated = (single ?? double)?.trim().replace(/\s*\n\s*/g, ' ');
-    if (stated && listsFiles && node.kind === 'item' && /^\S*[./\\]\S*$/.test(stated) && !isKnownCheck(stated)) {
-      this.leftOut.set(stated, { command: stated, line, reason: 'it stands in a list of files' });
-      return;
-    }
-    if (stated) {
-      const objection = objectionTo(stated) ?? (isMeantToFail(expectation) ? MEANT_TO_FAIL : undefined);
-      if (objection)
-        this.warnings.push(`Line ${line}: \`${stated}\` stands as written, but may never pass: ${objection}.`);
-      this.checks.set(stated, this.checks.get(stated) ?? { command: stated, line });
-      this.proven.add(node);
-      return;
-    }
-    const words = prose(node.text);
-    const standsAlone = (node.kind === 'item' || node.kind === 'paragraph') && /^[\s.]*$/.test(words);
-    if (!(standsAlone && role === 'work') && !asksToRun(node, role)) return;
-    const text = node.text.slice(0, LONGEST_SENTENCE);
-    // Where a sentence merely mentions a tool ("uses `jest`"), one word is not a command.
-    const isCommand = (code: string): boolean =>
-      looksLikeCommand(code) &&
-      (code.includes(' ') ||
-        (standsAlone && role === 'criteria') ||
-        (isKnownCheck(code) &&
-          ((role === 'criteria' && !node.box) ||
-            (PASSES.test(words) && role === 'criteria') ||
-            isOrder(opening(node)))));
-    const before = node.kind === 'label' ? lead : '';
-    // Indented under "Run:" with no blank line, commands are part of its paragraph.
-    const below = (text.split(':\n')[1]?.split('\n') ?? []).map((line) => line.trim());
-    for (const command of [
-      ...new Set(codeIn(text)),
-      ...below.filter((line) => isKnownCheck(line) && !/`|\.$/.test(line)),
-    ].filter(isCommand)) {
-      const verdict = verdictOn(text, command);
-      const own = verdict ? prose(text.slice(0, text.indexOf(`\`${command}`))) + verdict : saidOfCommands(text);
-      const said = `${before} ${own} ${expectation}${text.includes('`0`') ? ' 0' : ''}`;
-      const trust =
-        standsAlone && role === 'criteria'
-          ? declared
-            ? 'declared'
-            : 'listed'
-          : verdict && RUN_AND_PASS.test(`${opening(node).split('`', 1)[0]}${verdict}`)
-            ? 'run'
-            : trustIn(said, role, node.kind === 'label' ? expectation : '');
-      const isGloss = ['or ', '(= ', '(runs ', 'i.e. '].some((lead) => text.includes(`${lead}\`${command}\``));
-      const objection = isGloss ? 'it is an alternative' : above;
-      this.weigh(
-        node,
-        { command, line },
-        {
-          role,
-          said,
-          near: verdict ? said : `${before} ${clauseOf(text, command)} ${expectation}`,
-          trust,
-          isAsked: true,
-          objection,
-        },
-      );
-    }
-  }
-
-  private readFence(node: Node, { role, lead, declared, objection }: Surroundings, expectation: string): void {
-    const isForWindows = WINDOWS_FENCE.test(node.language ?? '');
-    if (!(isForWindows || SHELL_FENCE.test(node.language ?? '')) || role === 'past') return;
-    const isAsked = role === 'criteria' || role === 'manual' || expectation !== '' || isOrder(lead.trim());
-    if (role === 'context' && !isAsked) return;
-    // A script that the agent is to write is not a list of checks.
-    if (/^#!|<<-?\s*['"]?\w/m.test(node.text) || (!isAsked && /^(|text)$/.test(node.language ?? 'sh'))) return;
-    const lines = node.text.split('\n');
-    if (isForWindows && ONLY_FOR_WINDOWS.test(node.text)) {
-      const command = lines.find((text) => /test|build|check/i.test(text) && !text.startsWith('#'))?.trim();
-      if (command && isAsked) this.leftOut.set(command, { command, line: node.start + 1, reason: FOR_WINDOWS });
-      return;
-    }
-    const prompted = lines.some((text) => text.startsWith('$ '));
-    // Where several lines say `cd api && …`, every line is meant to begin at the root.
-    const beginsAtRoot = lines.filter((text) => /^(\$ )?cd [^.].*&&/.test(text.trim())).length > 1;
-    let dir = '';
-    let activate = '';
-    for (let at = 0; at < lines.length; at++) {
-      const line = node.start + at + (node.language === undefined ? 1 : 2);
-      const above = lines[at - 1]?.trim().startsWith('#') ? lines[at - 1] : '';
-      let text = (lines[at] ?? '').trim();
-      while (text.endsWith('\\') && at + 1 < lines.length) text = `${text.slice(0, -1).trim()} ${lines[++at]?.trim()}`;
-      const [written, comment] = withoutComment(text.slice(0, LONGEST_SENTENCE).replace(/^(?:\$|[a-z]{3,12}:) +/, ''));
-      const command = outOfSubshell(written);
-      if (!looksLikeCommand(command) || (prompted && !text.startsWith('$ '))) continue;
-      const below = lines[at + 1]?.trim().startsWith('#') ? lines[at + 1] : '';
-      const moveTo = /^cd ([^&;|]+)(?:&&|$)/.exec(written)?.[1]?.trim();
-      const said = `${lead} ${above} ${comment} ${below} ${expectation}`;
-      if (/^source \S*activate$/.test(command)) activate = `${command} && `;
-      else if (moveTo === undefined || command.includes('&&')) {
-        const placed = `${activate}${dir && !moveTo ? `cd ${dir} && ` : ''}${command}`;
-        const trust = declared ? 'declared' : isAsked ? trustIn(said, role, expectation) : 'none';
-        this.weigh(node, { command: placed, line }, { role, said, isAsked, trust, objection });
+/** `listsChecks` is for a field or a section whose purpose is to say what must pass. */
+export function findChecks(blocks: readonly Block[], listsChecks = false): FoundChecks {
+  const found: FoundChecks = { checks: [], leftOut: [], proven: new Set() };
+  const proseOf = (block?: Block): string =>
+    !block || block.kind === 'fence' ? '' : block.text.slice(0, 2000).replace(CODE_SPAN, ' ').replaceAll('**', '');
+  const visit = (siblings: readonly Block[], isListed: boolean, isDeclared: boolean): void =>
+    siblings.forEach((block, at) => {
+      const stated = statedCheck(block);
+      const [prose, next] = [proseOf(block), proseOf(siblings[at + 1])];
+      const expected = /^Expected\b/.test(next) ? next : '';
+      const lead = block.kind === 'fence' && siblings[at - 1]?.kind === 'paragraph' ? proseOf(siblings[at - 1]) : prose;
+      const isAsked = isListed || expected !== '' || ASKS.test(lead);
+      if (stated) found.checks.push({ command: stated, line: block.start + 1, isStated: true });
+      if (stated) found.proven.add(block);
+      const candidates =
+        stated || !isAsked ? [] : block.kind === 'fence' ? commandsInFence(block) : commandsInText(block, prose);
+      for (const { command, line, said } of candidates) {
+        // A search passes by finding something, which only an expected result can promise.
+        const isWantedSearch = /^grep (?!.*-\w*[rv])/.test(command) && /^Expected\W+(shows|match)/i.test(expected);
+        const isCheck = isDeclared || isWantedSearch || isKnownCheck(withoutDisplay(command));
+        const objection = isCheck ? undefined : objectionTo(command);
+        const isDoubted = DOUBTS.test(`${lead} ${said} ${expected}`.replace(NO_FAULTS, ''));
+        const reason = objection ? explained(objection) : !isCheck ? NOT_A_CHECK : isDoubted && MAY_NOT_PASS;
+        if (reason) found.leftOut.push({ command, line, reason });
+        else found.checks.push({ command, line });
+        if (!reason) found.proven.add(block);
       }
-      if (/[^&]&$/.test(command)) objection = 'it may need the server that is started before it';
-      if (moveTo && !(beginsAtRoot && command.includes('&&')))
-        dir =
-          moveTo === '-' ? '' : (moveTo.startsWith('..') ? posix.join(dir, moveTo) : moveTo).replace(/^\.\.?\/?$/, '');
-    }
-  }
-
-  private weigh(node: Node, { command, line }: Check, mention: Mention): void {
-    const { trust, isAsked, objection } = mention;
-    for (const verdict of judge(command, trust)) {
-      // Another folder can be put right later, so any other reason comes first.
-      const own = verdict.reason === ON_ANOTHER_MACHINE ? undefined : verdict.reason;
-      const reason = own ?? objection ?? objectionIn(mention, verdict.command) ?? verdict.reason;
-      if (!reason) {
-        this.checks.set(verdict.command, this.checks.get(verdict.command) ?? { command: verdict.command, line });
-        this.proven.add(node);
-      } else if (isAsked || reason !== NOT_A_CHECK)
-        this.leftOut.set(verdict.command, { command: verdict.command, line, reason });
-    }
-  }
+      const heads =
+        isCheckHeading(block) || (block.kind === 'heading' && HEADS_CHECKS.test(prose) && !DOUBTS.test(prose));
+      visit(block.children, isListed || heads, isDeclared || (heads && /commands/i.test(block.text)));
+    });
+  visit(blocks, listsChecks, false);
+  return found;
 }

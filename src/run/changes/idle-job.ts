@@ -17,8 +17,10 @@ export interface IdleJob {
   recorder: Recorder;
 }
 
+export const isInTurn = (): boolean => Boolean(process.env.RALPHSS_RUN_ID);
+
 export function requirePerson(act: string): void {
-  if (process.env.RALPHSS_RUN_ID)
+  if (isInTurn())
     throw new UserError(
       `Only a person can ${act}, and this is a turn or a gate of a run.`,
       'Use a terminal of your own.',

@@ -1,18 +1,21 @@
 import { join } from 'node:path';
 import type { JobPlace } from '../../job/job.js';
 import { JOB_FILE, LOGS_DIR, pendingUpdateFile } from '../../job/layout.js';
-import type { DraftOptions } from '../../scaffold/plan-draft.js';
 import type { Source } from '../../scaffold/source.js';
 import { readSource } from '../../scaffold/source.js';
-import type { JobUpdate } from '../../scaffold/update/plan-update.js';
+import type { JobUpdate, UpdateOptions } from '../../scaffold/update/plan-update.js';
 import { planUpdate } from '../../scaffold/update/plan-update.js';
 import { UserError } from '../../system/errors.js';
 import { isFile, writeAtomic } from '../../system/files.js';
+import type { ReaderOptions } from '../read-plan.js';
 import type { PendingUpdate } from './finish.js';
 import { finishUpdate } from './finish.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
-export interface UpdateRequest extends Pick<DraftOptions, 'phasesAt' | 'settings'> {
+export interface UpdateRequest extends UpdateOptions {
+  /** For an edited plan that is not plain. With `isDryRun`, no model is called. */
+  reader?: ReaderOptions;
+  isDryRun?: boolean;
   /** With none, the file that the job was made from. */
   source?: Source;
   /** Sees the changes before any is made. False changes nothing. */
@@ -22,14 +25,26 @@ export interface UpdateRequest extends Pick<DraftOptions, 'phasesAt' | 'settings
 /** Brings a job in line with its edited plan. Resolves to nothing if that was declined. */
 export function updateJob(
   place: JobPlace,
-  { source, confirm, ...options }: UpdateRequest,
+  { source, confirm, reader, isDryRun, ...options }: UpdateRequest,
 ): Promise<JobUpdate | undefined> {
   requirePerson('update a job');
   return withIdleJob(place, async ({ job, state, recorder }) => {
     const path = source ? '' : job.source?.path;
     if (job.phases.length === 0 || path === undefined || !isFile(join(job.dir, JOB_FILE)))
       throw new UserError(`${job.name} was not made from a plan file, so it cannot be updated.`, 'Edit its own files.');
-    const update = await planUpdate(job, state, source ?? (await readSource(path, job.root)), options);
+    const edited = source ?? (await readSource(path, job.root));
+    let update = await planUpdate(job, state, edited, options);
+    if (update.unread && !isDryRun) {
+      const { readWithModel } = await import('../read-plan.js');
+      const about = { root: job.root, settings: job.settings.values, earlier: update.unread };
+      const why = await readWithModel(edited, about, { flags: options.settings, ...reader });
+      if (why && update.isHeldBack)
+        throw new UserError(
+          `The job is as it was. ${why}`,
+          'Try again, or say which headings are the phases: `ralphss scaffold PLAN --update --phases-at LINE`.',
+        );
+      update = why ? { ...update, warnings: [why, ...update.warnings] } : await planUpdate(job, state, edited, options);
+    }
     if (confirm && !(await confirm(update))) return undefined;
     const { files, reopened, moves, changes, hasNewChecks } = update;
     if (Object.keys(files).length === 0) return update;

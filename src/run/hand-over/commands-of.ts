@@ -1,16 +1,13 @@
 import { readGateScript } from '../../job/gate-script.js';
 import type { Job } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
-
-/** Settings that name something to run, or that give an agent more than it would have. */
-const RUNS_SOMETHING = /^(verify|setup|wrap|notify|stop-when|base-url|agents|agent-.*|cmd-.*|mcp-config|hooks-file)$/;
+import { commandsInSettings } from '../../job/settings/commands.js';
 
 const PREAMBLE = /^(set -euo pipefail|cd "\$\{RALPHSS_WORKDIR:-\$\(dirname "\$0"\)[./]*\}")$/;
 
 /** Every command that running or verifying a job would start, by where it comes from. */
 export function commandsOf(job: Job): { where: string; commands: string[] }[] {
-  const settings = [job.settings.values, JobState.read(job.dir).run?.flags ?? {}].flatMap(Object.entries);
-  const shown = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+  const settings = [job.settings.values, JobState.read(job.dir).run?.flags ?? {}].flatMap(commandsInSettings);
   return [
     ...job.phases.map(({ name, gate }) => ({
       where: `The gate of ${name}`,
@@ -21,8 +18,6 @@ export function commandsOf(job: Job): { where: string; commands: string[] }[] {
       where: `The step ${name}`,
       commands: [when ?? [], command ?? []].flat(),
     })),
-    ...settings.flatMap(([key, value]) =>
-      RUNS_SOMETHING.test(key) ? { where: `--${key}`, commands: [value].flat().map(shown) } : [],
-    ),
+    ...settings.map(({ key, commands }) => ({ where: `--${key}`, commands })),
   ].filter(({ commands }) => commands.length > 0);
 }

@@ -1,21 +1,22 @@
 import type { PlanPhase } from '../../plan/plan.js';
-import { oneLine } from '../../system/text.js';
+import { isRewording, keyOfText, lineKeysOf } from './wording.js';
 
-/** The same for texts that differ only in their numbering, spacing or emphasis. */
-export function keyOfText(text: string): string {
-  return oneLine(text.normalize('NFC').replace(/\*\*|`|\([Oo]ptional\)/g, ''))
-    .replace(/^(?:(?:[Tt]ask|[Ss]tep) \d[\d.]*[:.)]?|T\d+[:.]?|\d[\d.]*[:.)]|\d+(?:\.\d+)+(?= +\p{Lu}\p{Ll})) +/u, '')
-    .replace(/^./, (first) => first.toLowerCase())
-    .replace(/\.$/, '');
-}
-
-/** For each phase of the new plan, the one of the old plan that it continues: by its title, or else by its tasks. */
-export function matchPhases(before: readonly PlanPhase[], after: readonly PlanPhase[]): Map<PlanPhase, PlanPhase> {
+/** For each phase of the new plan, the one of the old plan that it continues: by its title, or else by its tasks. With `byPlace`, the rest are paired by position. */
+export function matchPhases(
+  before: readonly PlanPhase[],
+  after: readonly PlanPhase[],
+  byPlace = false,
+): Map<PlanPhase, PlanPhase> {
   const matches = new Map<PlanPhase, PlanPhase>();
   const free = new Set(before);
   const shared = (a: PlanPhase, b: PlanPhase): number => {
     const keys = new Set(a.tasks.map(({ text }) => keyOfText(text)));
     return b.tasks.filter(({ text }) => keys.has(keyOfText(text))).length / Math.min(a.tasks.length, b.tasks.length);
+  };
+  const linesOf = ({ tasks }: PlanPhase): string[] => tasks.flatMap(({ details }) => lineKeysOf(details));
+  const sharedLines = (a: PlanPhase, b: PlanPhase): number => {
+    const keys = new Set(linesOf(a));
+    return linesOf(b).filter((key) => keys.has(key)).length / keys.size;
   };
   const isTitledAlike = (a: PlanPhase, b: PlanPhase): boolean =>
     keyOfText(a.title).toLowerCase() === keyOfText(b.title).toLowerCase();
@@ -23,7 +24,9 @@ export function matchPhases(before: readonly PlanPhase[], after: readonly PlanPh
     (old, next) => isTitledAlike(old, next) && shared(old, next) > 0,
     isTitledAlike,
     (old, next) => shared(old, next) >= 0.5,
-    () => before.length === 1 && after.length === 1,
+    (old, next) => old.tasks.some((task) => next.tasks.some(({ text }) => isRewording(task.text, text))),
+    (old, next) => sharedLines(old, next) >= 0.5,
+    (old, next) => (byPlace && old.name === next.name) || (before.length === 1 && after.length === 1),
   ];
   for (const fits of tests)
     for (const next of after) {

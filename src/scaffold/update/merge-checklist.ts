@@ -2,8 +2,9 @@ import type { ChecklistTask, TaskState } from '../../job/checklist.js';
 import { MARKS, openTasks, parseChecklist, stateOf, withoutBoxes } from '../../job/checklist.js';
 import { findTask } from '../../job/checklist-changes.js';
 import { clip, oneLine } from '../../system/text.js';
-import { keyOfText } from './match-phases.js';
 import type { MovedTask } from './moved-tasks.js';
+import { NO_REGROUPING, type Regrouping } from './regrouped-tasks.js';
+import { asksForMore, isRewording, isTypoFix, keyOfText } from './wording.js';
 
 /** One file of a job: as the old plan wrote it, as the new one would, and as it is now. */
 export type Versions = Record<'old' | 'next' | 'current', string>;
@@ -12,6 +13,8 @@ export interface MergedChecklist {
   text: string;
   /** For the user. */
   changes: string[];
+  /** Changes of wording, which leave the phase's proof standing. */
+  rewordings: string[];
 }
 
 const FOLLOW_UP = 'Bring this in line with the edited plan: ';
@@ -20,15 +23,30 @@ const detailsOf = ({ block }: ChecklistTask): string => block.split('\n').slice(
 const shown = ({ text }: ChecklistTask): string => `"${clip(text, 100)}"`;
 const heightOf = ({ block }: ChecklistTask): number => block.split('\n').length;
 
-/** Pairs each of `wanted` with a task of `among` that reads the same. */
-function pair(wanted: readonly ChecklistTask[], among: readonly ChecklistTask[]): Map<ChecklistTask, ChecklistTask> {
+/** The surest first. */
+const LIKENESSES: ((a: ChecklistTask, b: ChecklistTask) => boolean)[] = [
+  (a, b) => keyOfText(a.text) === keyOfText(b.text),
+  (a, b) => isTypoFix(a.text, b.text),
+  (a, b) => isRewording(a.text, b.text),
+];
+/** A model may give the same lines another title. */
+const hasSameLines = (a: ChecklistTask, b: ChecklistTask): boolean =>
+  detailsOf(a).trim() !== '' && !asksForMore(detailsOf(a), detailsOf(b), NO_REGROUPING.unedited);
+
+/** Pairs each of `wanted` with a task of `among` that is like it, in the order of `wanted`. */
+function pair(
+  wanted: readonly ChecklistTask[],
+  among: readonly ChecklistTask[],
+  likenesses = LIKENESSES.slice(0, 1),
+): Map<ChecklistTask, ChecklistTask> {
   const free = new Set(among);
   const pairs = new Map<ChecklistTask, ChecklistTask>();
-  for (const task of wanted) {
-    const found = [...free].find(({ text }) => keyOfText(text) === keyOfText(task.text));
-    if (found && free.delete(found)) pairs.set(task, found);
-  }
-  return pairs;
+  for (const areAlike of likenesses)
+    for (const task of wanted) {
+      const found = pairs.has(task) ? undefined : [...free].find((other) => areAlike(other, task));
+      if (found && free.delete(found)) pairs.set(task, found);
+    }
+  return new Map([...pairs].sort(([a], [b]) => a.line - b.line));
 }
 
 /** Makes the plan's edits in the checklist of `phase`. */
@@ -36,13 +54,21 @@ export function mergeChecklist(
   { old, next, current }: Versions,
   phase: string,
   moved: ReadonlyMap<string, MovedTask>,
+  { unedited, inherited }: Regrouping = NO_REGROUPING,
 ): MergedChecklist {
   const [before, after, now] = [old, next, current].map(parseChecklist) as [
     ChecklistTask[],
     ChecklistTask[],
     ChecklistTask[],
   ];
-  const [oldOf, ownOf] = [pair(after, before), pair(before, now)];
+  const likenesses = unedited.size > 0 ? [...LIKENESSES, hasSameLines] : LIKENESSES;
+  const stays = (task: ChecklistTask): boolean => !moved.has(keyOfText(task.text));
+  const [oldOf, ownOf] = [pair(after.filter(stays), before.filter(stays), likenesses), pair(before, now, likenesses)];
+  for (const [task, was] of pair(
+    after.filter((one) => !stays(one)),
+    before,
+  ))
+    oldOf.set(task, was);
   // An agent may have added a note to a task's line.
   for (const task of before.filter((one) => !ownOf.has(one))) {
     const reworded = findTask(
@@ -60,7 +86,7 @@ export function mergeChecklist(
 
   const lines: (string | undefined)[] = current.split('\n');
   const added = new Map<number, string[]>();
-  const changes: string[] = [];
+  const [changes, rewordings]: [string[], string[]] = [[], []];
   const insert = (at: number, block: string): unknown => added.set(at, [...(added.get(at) ?? []), block]);
   const replace = (task: ChecklistTask, block: string | undefined): void => {
     lines.fill(undefined, task.line, task.line + heightOf(task));
@@ -94,6 +120,12 @@ export function mergeChecklist(
     const [was, own] = [oldOf.get(task), inJob(task)];
     if (!was && !own) {
       const move = moved.get(keyOfText(task.text));
+      const kept = move || task.done ? undefined : inherited.get(keyOfText(task.text));
+      if (kept) {
+        insert(nextPlace, marked(task.block, kept));
+        rewordings.push(`Regrouped ${shown(task)}. It is ${kept}, as its lines were.`);
+        continue;
+      }
       const state = move?.to === phase && !task.done ? move.state : undefined;
       insert(nextPlace, state ? marked(task.block, state) : task.block);
       changes.push(state ? `Moved ${shown(task)} here from ${move?.from}. It is ${state}.` : `Added ${shown(task)}.`);
@@ -105,22 +137,27 @@ export function mergeChecklist(
     // Where the job has split a task, what follows it goes before the next one that can be found.
     nextPlace = own ? endOf(own) : (after.slice(index).map(inJob).find(Boolean)?.line ?? endOf(now.at(-1)));
     if (!was) continue;
-    const hasNewDetails = oneLine(detailsOf(task)) !== oneLine(detailsOf(was)) && !task.done;
+    const hasNewDetails = asksForMore(detailsOf(was), detailsOf(task), unedited) && !task.done;
     const isTickChanged = own && task.done !== was.done && task.done !== own.done;
     const state = isTickChanged ? stateOf(task) : own && stateOf(own);
     if (isTickChanged) changes.push(`${task.done ? 'Ticked' : 'Unticked'} ${shown(task)}, as in the plan.`);
     if (task.optional !== was.optional)
       changes.push(`${shown(task)} is now ${task.optional ? 'optional' : 'required'}.`);
     if (hasNewDetails) changes.push(`Changed the details of ${shown(task)}.`);
-    if (
-      own &&
-      state &&
-      (isTickChanged || hasNewDetails || task.optional !== was.optional || (task.text !== was.text && !own.done))
-    ) {
+    const isReworded = keyOfText(task.text) !== keyOfText(was.text);
+    if (isReworded)
+      rewordings.push(
+        `Reworded ${shown(was)} as ${shown(task)}.${state && state !== 'open' ? ` It stays ${state}.` : ''}`,
+      );
+    const isRewritten = task.block !== was.block && state === 'open';
+    if (own && state && (isTickChanged || hasNewDetails || task.optional !== was.optional || isRewritten)) {
+      // The journal knows a task that is done, skipped or parked by the words that it had then.
+      const block =
+        isReworded && state !== 'open' ? [own.block.split('\n')[0], detailsOf(task)].join('\n').trimEnd() : task.block;
       const theirs = detailsOf(own)
         .split('\n')
         .filter((line) => line && !detailsOf(was).split('\n').includes(line));
-      replace(own, marked([task.block, ...theirs].join('\n'), state));
+      replace(own, marked([block, ...theirs].join('\n'), state));
     }
     if (hasNewDetails && (!own || state === 'done')) followUp(task);
   }
@@ -132,10 +169,10 @@ export function mergeChecklist(
   const text = isReordered ? inOrderOf(after, edited) : edited;
   if (text !== edited) changes.push('Put the open tasks in their new order.');
   const [oldTail, newTail] = [tailOf(old, before), tailOf(next, after)];
-  if (oldTail === newTail) return { text, changes };
+  if (oldTail === newTail) return { text, changes, rewordings };
   const rest =
     oldTail && text.includes(oldTail) ? text.replace(oldTail, () => newTail) : `${text.trimEnd()}\n\n${newTail}`;
-  return { text: `${rest.trimEnd()}\n`, changes: [...changes, 'Changed what must hold at the end.'] };
+  return { text: `${rest.trimEnd()}\n`, changes: [...changes, 'Changed what must hold at the end.'], rewordings };
 }
 
 /** The criteria, and the steps that are a person's. */

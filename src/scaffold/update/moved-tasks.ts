@@ -4,7 +4,7 @@ import { findTask } from '../../job/checklist-changes.js';
 import type { Job } from '../../job/job.js';
 import type { JobState } from '../../job/journal/state.js';
 import type { PlanDraft } from '../plan-draft.js';
-import { keyOfText } from './match-phases.js';
+import { keyOfText } from './wording.js';
 
 /** A task that the plan now has in another phase. */
 export interface MovedTask {

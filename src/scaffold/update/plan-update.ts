@@ -5,23 +5,26 @@ import { countTasks, parseChecklist, readChecklist } from '../../job/checklist.j
 import type { Job, Phase } from '../../job/job.js';
 import type { Move } from '../../job/journal/events.js';
 import type { JobState } from '../../job/journal/state.js';
-import { GUIDE_FILES, JOB_FILE, PHASES_DIR, phaseFiles } from '../../job/layout.js';
+import { GUIDE_FILES, JOB_FILE, PHASES_DIR, phaseFiles, READING_FILE } from '../../job/layout.js';
+import { planHashOf } from '../../job/plan-ticks.js';
 import { templatesFor } from '../../job/templates.js';
-import { parsePlan } from '../../plan/parse.js';
-import type { Plan } from '../../plan/plan.js';
-import { UserError } from '../../system/errors.js';
+import type { Omission } from '../../plan/plan.js';
 import { listDir, readTextIfPresent } from '../../system/files.js';
 import { clip, plural } from '../../system/text.js';
 import type { Draft } from '../draft.js';
 import type { DraftOptions, DraftPhase } from '../plan-draft.js';
-import { draftPlanJob } from '../plan-draft.js';
+import { draftOfPlan } from '../plan-draft.js';
+import { type EarlierTasks, type ReadPlan, readPlan } from '../readings.js';
 import type { Source } from '../source.js';
-import { keyOfText, matchPhases } from './match-phases.js';
+import { matchPhases } from './match-phases.js';
 import type { Versions } from './merge-checklist.js';
 import { mergeChecklist } from './merge-checklist.js';
 import { mergeGate, mergeText } from './merge-files.js';
 import { mergeJobFile } from './merge-job-file.js';
 import { movedTasks } from './moved-tasks.js';
+import { type OldPlan, oldPlanOf } from './old-plan.js';
+import { NO_REGROUPING, regroupingOf } from './regrouped-tasks.js';
+import { keyOfText } from './wording.js';
 
 export interface JobUpdate {
   /** By path in the job. Null removes. */
@@ -33,40 +36,54 @@ export interface JobUpdate {
   moves: Move[];
   hasNewChecks: boolean;
   warnings: string[];
+  omissions: Omission[];
+  /** No model has read the new text, which needs that. These are the tasks to show the model. */
+  unread?: EarlierTasks;
+  /** Nothing was merged, since a rough reading would undo a better one. */
+  isHeldBack?: boolean;
 }
 
-/** The job does not record how its phases were chosen, so these are tried. */
-const PLACES = [undefined, 'none', '##', '###', '#', '####'];
+export interface UpdateOptions extends Pick<DraftOptions, 'phasesAt' | 'reading' | 'settings'> {
+  /** The source is the job's own copy of its plan, so the job keeps its record of the file. */
+  isSameText?: boolean;
+}
 
-function readAsBefore(job: Job, text: string): { plan: Plan; phasesAt?: string } {
-  const readings = PLACES.flatMap((phasesAt) => {
-    try {
-      return { phasesAt, plan: parsePlan(text, { name: job.title, phasesAt, projectDir: job.root }) };
-    } catch (error) {
-      if (error instanceof UserError) return [];
-      throw error;
-    }
-  });
-  const titles = job.phases.filter(({ fromPlan }) => fromPlan !== '').map(({ title }) => title);
-  const reading = readings.find(({ plan }) => plan.phases.every(({ title }) => titles.includes(title))) ?? readings[0];
-  if (reading) return reading;
-  throw new UserError(
-    `${job.name} no longer has the old plan in ${GUIDE_FILES.spec}.`,
-    'Put the old text back there, so that the edits can be found.',
-  );
+function readAgain(job: Job, old: OldPlan, source: Source, { phasesAt, reading }: UpdateOptions): ReadPlan {
+  if (reading || phasesAt) return readPlan(source, job.root, reading ?? { phasesAt });
+  const isUnedited = planHashOf(old.text) === planHashOf(source.text);
+  return old.isFromJob && isUnedited ? { plan: old.plan } : readPlan(source, job.root, old.record);
 }
 
 export async function planUpdate(
   job: Job,
   state: JobState,
   source: Source,
-  options: Pick<DraftOptions, 'phasesAt' | 'settings'>,
+  options: UpdateOptions,
 ): Promise<JobUpdate> {
-  const oldText = readTextIfPresent(join(job.dir, GUIDE_FILES.spec)) ?? '';
-  const old = readAsBefore(job, oldText);
-  const phasesAt = options.phasesAt ?? old.phasesAt;
-  const plan = parsePlan(source.text, { name: source.name, phasesAt, projectDir: job.root });
-  const matches = matchPhases(old.plan.phases, plan.phases);
+  const old = oldPlanOf(job, source);
+  const read = readAgain(job, old, source, options);
+  const { plan } = read;
+  const update: JobUpdate = {
+    files: {},
+    changes: [],
+    reopened: [],
+    moves: [],
+    hasNewChecks: false,
+    warnings: [],
+    omissions: plan.omissions,
+  };
+  if (plan.reading === 'rough' && plan !== old.plan) {
+    const hasBetterReading = old.isFromJob || old.plan.reading === 'model';
+    const worthKeeping = hasBetterReading || old.plan.reading === 'exact' ? old.plan.phases : [];
+    update.unread = worthKeeping.map(({ title, tasks }) => ({ title, tasks: tasks.map(({ text }) => text) }));
+    if (hasBetterReading)
+      return { ...update, isHeldBack: true, changes: ['The edited plan has to be read again, which takes one call.'] };
+  }
+  const matches = matchPhases(
+    old.plan.phases,
+    plan.phases,
+    old.plan.reading === 'rough' && !old.isFromJob && !state.run,
+  );
 
   // The journal knows phases by name, so each keeps its own, and a new one gets a name that was never used.
   const oldNames = new Map(
@@ -93,11 +110,13 @@ export async function planUpdate(
   const { verify } = job.settings.values;
   const given = verify && !old.plan.settings.verify ? { verify } : {};
   const cwd = job.root;
-  const before = await draftPlanJob(
-    { ...source, text: oldText },
-    { cwd, names: oldNames, phasesAt: old.phasesAt, settings: given },
-  );
-  const after = await draftPlanJob(source, { cwd, names, phasesAt, settings: { ...given, ...options.settings } });
+  const before = await draftOfPlan({ ...source, text: old.text }, old, { cwd, names: oldNames, settings: given });
+  const after = await draftOfPlan(source, read, { cwd, names, settings: { ...given, ...options.settings } });
+  update.warnings = after.warnings;
+  const isExact = !old.isFromJob && old.plan.reading === 'exact' && plan.reading === 'exact';
+  const regrouping = isExact
+    ? NO_REGROUPING
+    : regroupingOf({ job, state }, { draft: before, text: old.text }, { draft: after, text: source.text });
   const render = templatesFor(job.root);
   const rendered = ({ files }: Draft, path: string): string => {
     const file = files.find((one) => one.path === path);
@@ -109,14 +128,6 @@ export async function planUpdate(
     current: readTextIfPresent(join(job.dir, path)) ?? '',
   });
 
-  const update: JobUpdate = {
-    files: {},
-    changes: [],
-    reopened: [],
-    moves: [],
-    hasNewChecks: false,
-    warnings: after.warnings,
-  };
   const write = (path: string, text: string): void => {
     if (text !== readTextIfPresent(join(job.dir, path))) update.files[path] = text;
   };
@@ -136,11 +147,11 @@ export async function planUpdate(
     const files = phaseFiles(`${PHASES_DIR}/${name}`);
     const list = versions(files.checklist);
     const bare = list.next.split('\n').slice(0, parseChecklist(list.next)[0]?.line).join('\n');
-    const hasArrivals = [...moved.values()].some(({ to }) => to === name);
+    const hasArrivals = [...moved.values()].some(({ to }) => to === name) || regrouping.inherited.size > 0;
     const tasks =
       own || hasArrivals
-        ? mergeChecklist(own ? list : { ...list, old: bare, current: bare }, name, moved)
-        : { text: list.next, changes: [] };
+        ? mergeChecklist(own ? list : { ...list, old: bare, current: bare }, name, moved, regrouping)
+        : { text: list.next, changes: [], rewordings: [] };
     const checks = mergeGate(versions(files.gate), was?.gate ?? [], gate);
     write(files.checklist, tasks.text);
     write(files.gate, checks.text);
@@ -153,7 +164,8 @@ export async function planUpdate(
       update.reopened.push(name);
       changes.push('It is open again.');
     }
-    if (was && was.text !== after.phases[index]?.text && changes.length === 0)
+    if (own) changes.push(...tasks.rewordings);
+    if (was && !old.isFromJob && was.text !== after.phases[index]?.text && changes.length === 0)
       changes.push('Changed its description, which later turns will see.');
     update.changes.push(...changes.map((change) => `${name}: ${change}`));
   }
@@ -191,13 +203,12 @@ export async function planUpdate(
     ...added.map((command) => `The whole plan: Added the check \`${command}\`.`),
   );
   update.hasNewChecks = dropped.length + added.length > 0;
-  write(
-    JOB_FILE,
-    mergeJobFile(
-      { ...versions(JOB_FILE), old: rendered(before, JOB_FILE).replace(/^source = .*/m, '') },
-      new Map(entries),
-    ),
-  );
+  const jobFile = versions(JOB_FILE);
+  // With no `source` in the base, the job's own is replaced.
+  if (!options.isSameText) jobFile.old = jobFile.old.replace(/^source = .*/m, '');
+  write(JOB_FILE, mergeJobFile(jobFile, new Map(entries)));
+  if (read.record) write(READING_FILE, rendered(after, READING_FILE));
+  else if (old.record) update.files[READING_FILE] = null;
   write(GUIDE_FILES.masterPlan, await mergeText(versions(GUIDE_FILES.masterPlan)));
   write(GUIDE_FILES.spec, rendered(after, GUIDE_FILES.spec));
   return update;

@@ -96,13 +96,13 @@ export interface Preview extends Pick<PlanDraft, 'title' | 'checks' | 'warnings'
 
 export async function previewOf(cwd: string, form: JobForm, file: string): Promise<Preview> {
   const source = await sourceOf(cwd, form, file);
-  const { title, checks, warnings, phases } = await draftPlanJob(source, { cwd });
+  const { title, checks, warnings, phases, commands } = await draftPlanJob(source, { cwd });
   const { job, isCurrent } = jobMadeFrom(source, cwd) ?? {};
   const changes = job?.job && !isCurrent ? (await planUpdate(job.job, JobState.read(job.dir), source, {})).changes : [];
   return {
     title,
     checks,
-    warnings,
+    warnings: [...warnings, ...commands.slice(1).map(({ setting, command }) => `Its ${setting} starts: ${command}`)],
     phases: phases.map((phase) => ({
       name: phase.name,
       title: phase.title,

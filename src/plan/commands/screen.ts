@@ -1,0 +1,68 @@
+// However a plan was read, its checks pass through here before they become gates.
+import { posix } from 'node:path';
+import { clip } from '../../system/text.js';
+import type { Check, Checks, Plan } from '../plan.js';
+import { explained, HIDES_EXIT_CODE, INSTALLS, objectionTo, PUBLISHES } from './objections.js';
+import type { ScriptsOf } from './scripts.js';
+import { stepsIn, withoutDisplay } from './shell.js';
+
+export interface ProjectFacts {
+  /** The project's absolute path. A check that moves into it is rewritten to start there. */
+  projectDir?: string;
+  scriptsOf?: ScriptsOf;
+}
+
+const ABSOLUTE_MOVE = /^cd ["']?([/~][^"'&;$]*?)\/?["']? *&& */;
+
+/** Planners write `cd /Users/me/shop/web && npm test`. A gate runs in a copy of the project, so it starts at the top. */
+function fromTheTop(command: string, projectDir: string | undefined): string {
+  if (!projectDir) return command;
+  const [move, folder] = ABSOLUTE_MOVE.exec(command) ?? [];
+  if (!move) return command.replaceAll(` ${projectDir}/`, ' ./');
+  const top = `${folder}/`.startsWith(`${projectDir}/`) ? `${projectDir}/` : `/${posix.basename(projectDir)}/`;
+  const at = `${folder}/`.indexOf(top);
+  if (at === -1) return command;
+  const inside = folder?.slice(at + top.length) ?? '';
+  return `${inside && `cd ${inside.includes(' ') ? `"${inside}"` : inside} && `}${command.slice(move.length)}`;
+}
+
+/** Without a `| tail`, and without an install before the check. */
+function trimmed(command: string): string {
+  const steps = stepsIn(withoutDisplay(command));
+  const kept = steps.filter((step) => objectionTo(step)?.reason !== INSTALLS);
+  return kept.length < steps.length && kept.some((step) => !step.startsWith('cd '))
+    ? kept.join(' && ')
+    : withoutDisplay(command);
+}
+
+function screened(part: Checks, { projectDir, scriptsOf }: ProjectFacts, warnings: Set<string>): Checks {
+  const checks = new Map<string, Check>();
+  const leftOut = new Map(part.leftOut.map((one) => [one.command, one]));
+  for (const { command: written, line, isStated } of part.checks) {
+    const command = fromTheTop(isStated ? written : trimmed(written), projectDir);
+    const isElsewhere = !isStated && (ABSOLUTE_MOVE.test(command) || / (~|\/Users|\/home)\//.test(command));
+    const objection =
+      objectionTo(command, scriptsOf) ??
+      (isElsewhere ? { reason: "it names a folder on its author's machine" } : undefined);
+    const about = `${line ? `Line ${line}: ` : ''}\`${clip(command, 100)}\``;
+    // Whoever wrote the Verify: line may not know that the script deploys, and a gate runs many times.
+    if (objection && (!isStated || (objection.reason === PUBLISHES && objection.through))) {
+      leftOut.set(command, { command, line, reason: explained(objection) });
+      warnings.add(`${about} became no gate, because ${explained(objection)}.`);
+      continue;
+    }
+    if (objection && objection.reason !== HIDES_EXIT_CODE)
+      warnings.add(`${about} stands as written, but may never pass: ${explained(objection)}.`);
+    if (!checks.has(command)) checks.set(command, { command, line });
+  }
+  return { checks: [...checks.values()], leftOut: [...leftOut.values()].filter(({ command }) => !checks.has(command)) };
+}
+
+export function withSafeChecks(plan: Plan, project: ProjectFacts): Plan {
+  const warnings = new Set(plan.warnings);
+  const whole = screened(plan, project, warnings);
+  const phases = plan.phases.map((phase) => ({ ...phase, ...screened(phase, project, warnings) }));
+  // What proves a plan of one phase proves that phase.
+  if (phases.length === 1 && phases[0]?.checks.length === 0) phases[0].checks = whole.checks;
+  return { ...plan, ...whole, phases, warnings: [...warnings] };
+}

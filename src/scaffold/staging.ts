@@ -1,0 +1,37 @@
+import { basename, dirname, join } from 'node:path';
+import fs from 'fs-extra';
+import { Lock } from '../job/control/lock.js';
+import { discardPrivateFiles } from '../job/private-dir.js';
+import { UserError } from '../system/errors.js';
+import { displayPath } from '../system/paths.js';
+import type { Draft } from './draft.js';
+import { ignoreHomeDir } from './home-dir.js';
+
+export function refuseToOverwrite({ root, dir }: Draft): void {
+  if (!fs.existsSync(dir)) return;
+  const fix =
+    'Go on with it (`ralphss run`), bring it in line with its plan (--update), start another beside it (--name), or replace it and its progress (--force).';
+  throw new UserError(`The job ${displayPath(root, dir)} already exists.`, fix);
+}
+
+/** A job is written beside its place and then moved there, so that it exists whole or not at all. */
+export const stagingDirOf = ({ dir }: Draft): string =>
+  join(dirname(dir), `.${process.pid}-${basename(dir).slice(0, 20)}`);
+
+/** Moves a staged job to its place, over any job that is there and not running. */
+export async function publish(draft: Draft): Promise<void> {
+  const { root, dir } = draft;
+  const lock = fs.existsSync(dir) ? await Lock.take({ job: fs.realpathSync(dir) }, root) : undefined;
+  const old = `${stagingDirOf(draft)}.old`;
+  try {
+    await lock?.endOrphans();
+    ignoreHomeDir(root);
+    if (lock) fs.renameSync(dir, old);
+    fs.renameSync(stagingDirOf(draft), dir);
+    fs.removeSync(old);
+  } finally {
+    if (fs.existsSync(old) && !fs.existsSync(dir)) fs.renameSync(old, dir);
+    lock?.release();
+  }
+  draft.warnings.push(...discardPrivateFiles({ dir: fs.realpathSync(dir), root }));
+}

@@ -1,0 +1,72 @@
+// Tells a change of words from a change of work.
+import { distance } from 'fastest-levenshtein';
+import { oneLine } from '../../system/text.js';
+
+const LEAST_SHARED_WORDS = 0.7;
+const FILLER = /^(a|an|the|please)$/;
+
+/** The same for texts that differ only in their numbering, spacing or emphasis. */
+export function keyOfText(text: string): string {
+  return oneLine(text.normalize('NFC').replace(/\*\*|`|\([Oo]ptional\)/g, ''))
+    .replace(/^(?:(?:[Tt]ask|[Ss]tep) \d[\d.]*[:.)]?|T\d+[:.]?|\d[\d.]*[:.)]|\d+(?:\.\d+)+(?= +\p{Lu}\p{Ll})) +/u, '')
+    .replace(/^./, (first) => first.toLowerCase())
+    .replace(/\.$/, '');
+}
+
+/** The key of each line with words, whether it stands in a plan or in a checklist. */
+export const lineKeysOf = (text: string): string[] =>
+  text
+    .split('\n')
+    .map((line) =>
+      keyOfText(line.replace(/^\s*(?:#+ |(?:(?:[-*+]|\d+[.)])\s*)?(?:\[.\]\*? |\((?:done|to do)\) )?)/, '')),
+    )
+    .filter((key) => /[\p{L}\p{N}]/u.test(key));
+
+/** A number, a path or an identifier, in which one letter makes another thing. */
+const isName = (word: string): boolean => !/^\p{Lu}?[\p{Ll}'’]+$/u.test(word);
+
+const wordsOf = (text: string): string[] =>
+  keyOfText(text)
+    .split(' ')
+    .flatMap((word) => word.replace(/^["(]+|[,.;:!?")]+$/g, '') || []);
+
+/** Less the articles. In "Create a", the last word is a name. */
+const keyWordsOf = (text: string): string[] =>
+  wordsOf(text).filter((word, at, all) => !FILLER.test(word) || at === all.length - 1);
+
+/** One letter is added, dropped or wrong, or two have changed places. */
+function isSameWord(a: string, b: string): boolean {
+  if (a === b || isName(a) || isName(b)) return a === b;
+  const [from, to] = [a.toLowerCase(), b.toLowerCase()];
+  const at = [...from].findIndex((letter, index) => letter !== to[index]);
+  const isSwap = from.slice(0, at) + from[at + 1] + from[at] + from.slice(at + 2) === to;
+  return (
+    from === to || (from.length > 2 && isSwap) || (Math.max(from.length, to.length) > 3 && distance(from, to) === 1)
+  );
+}
+
+export function isTypoFix(before: string, after: string): boolean {
+  const areSame = (from: string[], to: string[]): boolean =>
+    from.length === to.length && from.every((word, at) => isSameWord(word, to[at] ?? ''));
+  return areSame(wordsOf(before), wordsOf(after)) || areSame(keyWordsOf(before), keyWordsOf(after));
+}
+
+/** Most of the words are the same, and all the names. */
+export function isRewording(before: string, after: string): boolean {
+  const [from, to] = [keyWordsOf(before), keyWordsOf(after)];
+  const namesIn = (words: string[]): string => words.filter(isName).sort().join(' ');
+  if (namesIn(from) !== namesIn(to)) return false;
+  const shared = from.filter((word) => to.some((other) => isSameWord(word, other))).length;
+  return (2 * shared) / (from.length + to.length) >= LEAST_SHARED_WORDS;
+}
+
+/** Whether details ask for something else. `unedited` are lines that only went from one task to another. */
+export function asksForMore(before: string, after: string, unedited: ReadonlySet<string>): boolean {
+  if (oneLine(before) === oneLine(after)) return false;
+  const [from, to] = [lineKeysOf(before), lineKeysOf(after)];
+  const lacks = (some: string[], others: string[]): boolean =>
+    some.some(
+      (line) => !unedited.has(line) && !others.includes(line) && !others.some((other) => isTypoFix(line, other)),
+    );
+  return lacks(to, from) || lacks(from, to);
+}
