@@ -15,8 +15,15 @@ export const env = { PATH: process.env.PATH, HOME: scratch, RALPHSS_REVIEW: 'off
 /** A git project with that many files, and ways to run things in it. */
 export function project(fileCount = 1) {
   const dir = fs.mkdtempSync(join(scratch, 'project-'));
-  const run = (file, args, options) =>
-    execFileSync(file, args, { cwd: dir, env, encoding: 'utf8', maxBuffer: 2 ** 28, ...options });
+  const run = (file, args, options) => {
+    try {
+      return execFileSync(file, args, { cwd: dir, env, encoding: 'utf8', maxBuffer: 2 ** 28, ...options });
+    } catch (error) {
+      // A plan with no check ends unverified, which is no fault of the run that is being timed.
+      if (error.status === 4) return error.stdout;
+      throw error;
+    }
+  };
   for (let n = 0; n < fileCount; n++) fs.outputFileSync(join(dir, `src/${n % 500}/${n}.txt`), `${n}\n`);
   run('sh', [
     '-c',

@@ -82,6 +82,7 @@ describe.for(RELEASES)('the command line of $name', (release) => {
 
   test('every setting means the same as a flag, and in each file that the release read', async () => {
     const project = new UserProject(release);
+    delete project.env.RALPHSS_REVIEW;
     const { valued, on, off } = await settingFlags(project);
     const expectSame = async (...args) => {
       const read = async (build) =>
