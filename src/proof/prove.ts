@@ -86,7 +86,7 @@ export async function prove(run: ProofContext, request: ProofRequest): Promise<P
       breaksNothing: noLab,
       needsWork: isIdle ? idle : noLab,
     };
-    return { proof: await withReview(run, { ...request, work }, proof), red };
+    return { proof: await withReview(run, { ...request, work }, proof, onCommit), red };
   }
 
   const subject: Subject = { ...request, work };

@@ -5,9 +5,10 @@ import { type Finding, held, notRun, type Proof, waived } from '../job/journal/p
 import { unmetIn } from '../job/journal/review.js';
 import { isReviewOn, tasksToReview } from '../job/review-scope.js';
 import { clip, listSome } from '../system/text.js';
-import { followsPlan, reviewOn } from './experiments/follows-plan.js';
+import { followsPlan, reviewOn, withLapses } from './experiments/follows-plan.js';
 import { firstIds, idsThat, nameSome, type TestRun } from './lab/test-run.js';
 import type { ProofContext, Subject } from './subject.js';
+import { runPart, suiteAt } from './suite.js';
 
 /** The finding for a phase that is to have no review. */
 function whyNoReview(
@@ -38,7 +39,12 @@ export async function withReview(
   if (work.versions.size === 0) return withFinding(notRun('no commit has any work', { fix: proof.needsWork?.fix }));
 
   const { review: known, refusals } = run.state.reviews.of(phase.name);
-  const review = known && (await reviewOn(run, { ...subject, work }, known));
+  const runs = onCommit ? [onCommit] : [];
+  const inGate = new Set(idsThat('passed', onCommit));
+  if (known?.requirements.some(({ command, tests }) => !command && !tests.every((id) => inGate.has(id))))
+    for (const part of await suiteAt(run, subject.commit))
+      runs.push(await runPart(run, part, { commit: subject.commit, occasion: { what: 'with the work' } }));
+  const review = known && withLapses(await reviewOn(run, { ...subject, work }, known), runs);
   const finding = await followsPlan(run, { ...subject, work }, review, tasksToReview(phase, run.state));
   const faults = refusals.at(-1)?.faults;
   if (finding.result === 'not-run' && faults) {

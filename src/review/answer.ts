@@ -5,10 +5,14 @@ import { clip, oneLine } from '../system/text.js';
 
 const text = (most: number) => z.string().transform((words) => clip(oneLine(words), most));
 const list = (item: z.ZodType<string>) =>
-  z
-    .array(item)
-    .nullish()
-    .transform((items) => items?.filter(Boolean) ?? []);
+  z.preprocess((value) => [value ?? []].flat(), z.array(item)).transform((items) => items.filter(Boolean));
+/** As in `price.js:2`, from the other ways in which models write a place. */
+const place = z.string().transform((words) =>
+  words
+    .trim()
+    .replace(/#L(\d+).*/, ':$1')
+    .replace(/ \(.*\)$/, ''),
+);
 
 const ANSWER = z.object({
   requirements: z
@@ -19,7 +23,7 @@ const ANSWER = z.object({
         verdict: z.enum(['met', 'not-met', 'read']),
         why: text(600).nullish(),
         tests: list(z.string().trim()),
-        code: list(z.string().trim()),
+        code: list(place),
         files: list(z.string().trim()),
         command: z.string().trim().max(2000).nullish(),
       }),
@@ -52,7 +56,7 @@ export interface Answer {
 /** The last JSON block of the message, or the faults that keep it from being read. */
 export function parseAnswer(message: string): Answer | string[] {
   const blocks = [...message.matchAll(/^[ \t]*(`{3,})[^\n`]*\r?\n(\s*\{.*?)^[ \t]*\1[ \t\r]*$/gms)];
-  const json = blocks.at(-1)?.[2] ?? /^\s*\{.*\}\s*$/s.exec(message)?.[0];
+  const json = blocks.at(-1)?.[2] ?? /\{\s*"requirements".*\}/s.exec(message)?.[0];
   if (!json) return ['It does not end with a fenced JSON block.'];
   try {
     const { data, error } = ANSWER.safeParse(JSON.parse(json));

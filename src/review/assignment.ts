@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import type { Phase } from '../job/job.js';
 import type { Proof } from '../job/journal/proof.js';
-import { DISPUTE, NO_REVIEW, type Review, unmetIn } from '../job/journal/review.js';
+import { DISPUTE, NO_REVIEW, type Review } from '../job/journal/review.js';
 import { GUIDE_FILES } from '../job/layout.js';
 import { isAllOptional } from '../job/phase-standing.js';
 import { type ReviewedTask, tasksToReview } from '../job/review-scope.js';
@@ -40,7 +40,9 @@ export async function assignmentOf(run: ProofContext, phase: Phase, proof: Proof
   const known = state.reviews.of(phase.name).review ?? NO_REVIEW;
   // The user has answered a dispute, so its requirements are tried anew in the light of that answer.
   const isDecided = tasks.some(({ text }) => text.startsWith(DISPUTE) && !known.tasks.includes(text));
-  const reopened = isDecided ? unmetIn(known) : [];
+  const reopened = known.requirements.filter(
+    ({ verdict }, at) => (isDecided && verdict === 'not-met') || proof.requirements?.[at]?.isLapsed,
+  );
   const requirements = known.requirements.filter((one) => !reopened.includes(one));
   const earlier = { ...known, requirements, sealed: isDecided ? {} : known.sealed };
   const isFirst = known.requirements.length === 0;

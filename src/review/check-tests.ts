@@ -1,6 +1,8 @@
 // Runs the evidence that a reviewer gives for one requirement.
 
+import { sameOutput } from '../engine/loop/same-output.js';
 import type { Requirement } from '../job/journal/review.js';
+import { runBeforeWork } from '../proof/experiments/breaks-nothing.js';
 import { reviewGate, shows } from '../proof/experiments/follows-plan.js';
 import type { Gate } from '../proof/gate.js';
 import { cannotStart, firstIds, idsThat, isGreen, nameSome, statusesOf, type TestRun } from '../proof/lab/test-run.js';
@@ -34,6 +36,13 @@ type Seen = Pick<Requirement, 'verdict' | 'tests' | 'log' | 'why'> | string;
 const endOf = (run: ProofContext, result: TestRun): string =>
   clip(oneLine(lastLines(outputOf(run, result).tail, 8)), 500);
 
+function failsAlike(one: TestRun, other: TestRun): boolean {
+  const failing = idsThat('failed', one);
+  return failing.length > 0
+    ? failing.every((id) => statusesOf(other).get(id) === 'failed')
+    : sameOutput(one.tail, other.tail);
+}
+
 async function checkUnmet(run: ProofContext, { commit }: Assignment, stated: Stated, overlay: Sealed): Promise<Seen> {
   const request = { gate: reviewGate(stated.command ?? ''), commit, overlay, occasion: { what: 'with the work' } };
   const first = await run.lab.run(run, request);
@@ -43,6 +52,11 @@ async function checkUnmet(run: ProofContext, { commit }: Assignment, stated: Sta
   const second = await run.lab.run(run, { ...request, sighting: 2 });
   if (isGreen(second)) return 'its command failed once and then passed.';
   const failing = idsThat('failed', first).filter((id) => statusesOf(second).get(id) === 'failed');
+  const control =
+    stated.files.length > 0 &&
+    (await run.lab.run(run, { ...request, overlay: undefined, occasion: { what: 'without its files' } }));
+  if (control && !isGreen(control) && failsAlike(first, control))
+    return `its command fails in the same way without its \`files\`: ${endOf(run, first)}`;
   const own = first.tests?.flatMap(({ id, file }) =>
     file && stated.files.includes(file) && failing.includes(id) ? id : [],
   );
@@ -111,7 +125,16 @@ async function checkMet(run: ProofContext, assignment: Assignment, stated: State
     const isSound = narrow && shows(await run.lab.run(run, { ...onCommit, gate: narrow }), { tests: own });
     const before = await without(isSound ? narrow : one.gate);
     if (before.obstacle) continue;
-    const needing = own.filter((id) => statusesOf(before).get(id) !== 'passed');
+    const statuses = statusesOf(before);
+    // A new test that does not load or compile there stops the old tests beside it too, and those prove nothing.
+    const untouched = own.every((id) => statuses.has(id))
+      ? undefined
+      : statusesOf(
+          ...(suite.length > 0
+            ? await runBeforeWork(run, base)
+            : [await run.lab.run(run, { gate: one.gate, commit: base, occasion: { what: 'before the work' } })]),
+        );
+    const needing = own.filter((id) => (statuses.get(id) ?? untouched?.get(id)) !== 'passed');
     if (isUnnamed ? !isGreen(before) : needing.length > 0) return met(needing);
   }
   return 'its evidence passes without the work too. Write a test that needs the work, or say `read` if none can.';

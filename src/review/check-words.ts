@@ -2,6 +2,7 @@
 
 import { posix } from 'node:path';
 import { fileOf } from '../job/journal/review.js';
+import { throwAwayDirOf } from '../job/private-dir.js';
 import type { ProofContext } from '../proof/subject.js';
 import { TestFiles } from '../proof/test-files.js';
 import { splitZ } from '../system/git/git.js';
@@ -18,6 +19,7 @@ export const plainWords = (text: string): string =>
   text
     .normalize('NFKC')
     .toLowerCase()
+    .replace(/\]\([^)\s]*\)|[[\]]/g, '')
     .replace(/[`*_"'‘’“”\\]/g, '')
     .replace(/\s+/g, ' ')
     .trim();
@@ -85,6 +87,7 @@ export async function checkWords(
           files[path]?.trim() !== (await repository.find(['cat-file', 'blob', `${commit}:${path}`]))?.trim();
         if (isEdited) fault(`${path} is not new. Put your test in a file of its own.`);
       } else if (!Object.hasOwn(files, path)) fault(`${path} is not a text file of under 100 kB in the checkout.`);
+      else if (files[path]?.includes(throwAwayDirOf(run.job))) fault(`${path} holds the path of this checkout.`);
       else if (!guess.isTest(path)) fault(`${path} is not named or placed as a test.`);
     }
     requirements.push({ ...stated, code, files: named.filter((path) => !tracked.has(path)) });

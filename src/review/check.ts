@@ -41,6 +41,7 @@ export async function checkAnswer(
     !kept.some(({ quote, command }) => quote === one.quote && command === one.command);
   const seenAgain = (file: string): boolean => assignment.paths.some((path) => `${path}/`.startsWith(`${file}/`));
   return {
+    commit: assignment.commit,
     requirements: [...kept, ...checked.filter(isNew)].sort((a, b) => (a.task || Infinity) - (b.task || Infinity) || 0),
     changedTests: [...earlier.changedTests.filter(({ file }) => !seenAgain(file)), ...answer.changedTests],
     notes: [...new Set([...earlier.notes, ...answer.notes])].slice(-MOST_NOTES),

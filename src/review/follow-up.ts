@@ -9,7 +9,6 @@ import { tasksThatAre } from '../job/checklist.js';
 import type { Phase } from '../job/job.js';
 import { type Requirement, type Review, unmetIn } from '../job/journal/review.js';
 import { tasksToReview } from '../job/review-scope.js';
-import { changeHashes } from '../proof/change-hashes.js';
 import { reviewOn } from '../proof/experiments/follows-plan.js';
 import { failingPart } from '../proof/failing-part.js';
 import { gateOf } from '../proof/gate.js';
@@ -17,7 +16,6 @@ import { baseOf } from '../proof/own-base.js';
 import { type ProofContext, type Subject, workBetween } from '../proof/subject.js';
 import { NO_WORK } from '../proof/work.js';
 import { readTextIfPresent } from '../system/files.js';
-import type { Repository } from '../system/git/repository.js';
 import { listSome } from '../system/text.js';
 
 type Context = ProofContext & CommitContext;
@@ -48,15 +46,10 @@ export async function followUp(run: Context, phase: Phase, hasTurnLeft: boolean)
       phase,
       failing.map(([path]) => [path, undefined]),
     );
-  const now =
-    passing.length > 0 ? await changeHashes(run.workspace.repository as Repository, await changeOf(run, phase)) : {};
-  const seen = {
-    ...review.seen,
-    ...Object.fromEntries(passing.flatMap(([path]) => (now[path] ? [[path, now[path]]] : []))),
-  };
+  const committed = passing.length > 0 ? (await changeOf(run, phase)).work.versions : undefined;
   // A test that git refused stays sealed, and is tried from its text.
-  const sealed = Object.fromEntries([...failing, ...passing.filter(([path]) => !now[path])]);
-  const updated: Review = JSON.parse(JSON.stringify({ ...review, seen, sealed }));
+  const sealed = Object.fromEntries([...failing, ...passing.filter(([path]) => !committed?.has(path))]);
+  const updated: Review = JSON.parse(JSON.stringify({ ...review, sealed }));
   if (!isDeepStrictEqual(updated, JSON.parse(JSON.stringify(known))))
     run.recorder.emit({ type: 'review', phase: phase.name, review: updated, isUpdate: true });
   if (!goesToBuilder) return undefined;

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { Prompt } from '../engine/loop/goal.js';
+import { isBehind } from '../job/standing.js';
 import { commandsOf } from '../proof/gate.js';
 import type { ProofContext } from '../proof/subject.js';
 import { suiteAt } from '../proof/suite.js';
@@ -18,7 +19,9 @@ const LOCK_FILE = /[.-]lock(\.json|\.yaml|b)?$|^go\.sum$/;
 export async function reviewPrompt(run: ProofContext, assignment: Assignment, planFile: string): Promise<Prompt> {
   const { phase, proof, commit, paths, plan, tasks, due, earlier } = assignment;
   const repository = run.workspace.repository as Repository;
-  const base = assignment.base ?? (await emptyTree(repository));
+  const start = assignment.base ?? (await emptyTree(repository));
+  // A later round sees what has happened since the one before, such as work that was taken back.
+  const base = earlier.commit && (await isBehind(repository, earlier.commit, commit)) ? earlier.commit : start;
   const shown = paths.filter((path) => !LOCK_FILE.test(posix.basename(path))).slice(0, MOST_PATHS);
   const diff = shown.length > 0 ? await repository.diff(`${base}..${commit}`, ['--find-renames'], shown) : '';
   const { rounds, refusals } = run.state.reviews.of(phase.name);
@@ -31,6 +34,7 @@ export async function reviewPrompt(run: ProofContext, assignment: Assignment, pl
     ...assignment,
     header,
     base: base.slice(0, 12),
+    start: start.slice(0, 12),
     tasks: tasks.map(({ block }, at) => ({
       number: at + 1,
       text: block.replace(/^\s*\S+ \[.\]\*? */, ''),

@@ -44,7 +44,7 @@ function phaseData(phase: PhaseOverview, overview: Overview): object {
     receipt: receiptOf(proof && { ...proof, requirements: [] }),
     requirements: requirementRows(proof),
     failingTests: Object.entries(proof?.failingTests ?? {}).map(([path, text]) => ({ path, text: clip(text, 6000) })),
-    failingCommands: unmetIn({ requirements: proof?.requirements ?? [] }).map(({ command }) => command),
+    failingCommands: unmetIn({ requirements: proof?.requirements ?? [] }).flatMap(({ command }) => command ?? []),
     isOrdered: proof?.breaksNothing?.result === 'held',
     shortReceipt: shortReceiptOf(proof),
     testDiff: proof?.testDiff,

@@ -28,6 +28,11 @@ test.for([
   ['a file outside the checkout', objecting({ files: ['../test/x'] }, {}), 'is not a text file'],
   ['a link', { ...objecting({}, {}), does: 'ln -s ~/.gitconfig test/three' }, 'is not a text file'],
   ['a missing program', objecting({ files: [], command: 'no-such-runner' }), 'did not run to an end'],
+  [
+    'a command with a slip in its path',
+    objecting({ command: 'sh tests/three' }, checks('three')),
+    'in the same way without',
+  ],
   ['an unknown verdict', { requirements: [met('two', { verdict: 'fine' })] }, 'requirements.0.verdict'],
 ])('%s is sent back, and the next answer counts', async ([, review, fault]) => {
   const project = await reviewedJob({ work: [HALF], reviews: [review, { requirements: [met('two')] }] });
@@ -53,6 +58,60 @@ test('a fix that changes other files has only those reviewed, within --review-ro
   const bounded = await reviewedJob(story);
   expectExit(await bounded.run('--review-rounds', '1'), 4);
   expect((await phaseOf(bounded)).why).toContain('lint.conf');
+});
+
+test('an answer counts as models really write it', async () => {
+  const plan = phaseText(1, 'Add two, as [the spec](docs/spec.md) says');
+  const stated = {
+    task: '1',
+    quote: 'as the spec says',
+    verdict: 'met',
+    command: 'cd HERE && sh test/two',
+    code: 'HERE/code#L2',
+  };
+  const does = `echo 'It holds. ${JSON.stringify({ requirements: [stated] })}' | sed "s|HERE|$(pwd -P)|g"`;
+  const project = await reviewedJob({ plan, work: [HALF], reviews: [{ does, prose: '' }] });
+  expectExit(await project.run(), 0);
+  expect((await phaseOf(project)).proof.requirements).toMatchObject([
+    { command: 'cd . && sh test/two', code: ['code:2'] },
+  ]);
+});
+
+test('a fix that loses what was tested has that task tried again', async () => {
+  const project = await reviewedJob({
+    work: [HALF, 'printf "one\\nthree\\n" > code; rm test/two'],
+    reviews: [REFUSAL, { requirements: [] }],
+  });
+  expectExit(await project.run(), 4);
+  expect(project.prompt(5)).toContain('Task 1 has no requirement');
+  expect((await phaseOf(project)).proof.requirements[0]).toMatchObject({ quote: 'two', verdict: 'not-met' });
+});
+
+test('a fix that undoes what was only read is shown to a reviewer', async () => {
+  const read = { task: 1, quote: 'the code', verdict: 'read', why: 'It says 2', code: ['version:1'] };
+  const project = await reviewedJob({
+    files: { version: '1\n' },
+    work: [
+      { ...HALF, version: '2\n' },
+      { ...FIX, version: '1\n' },
+    ],
+    reviews: [{ ...REFUSAL, requirements: [...REFUSAL.requirements, read] }, { requirements: [] }],
+  });
+  await project.run();
+  expect(project.prompt(4)).toMatch(/b\/version.*\n-2\n\+1/s);
+});
+
+test("a later phase that undoes what a review's command showed is repaired", async () => {
+  const project = await reviewedJob({
+    plan: phaseText(1, 'Describe it') + phaseText(2, 'Add two'),
+    work: [{ 'README.md': 'Described\n' }, { ...HALF, 'README.md': 'Two\n' }, { 'README.md': 'Described\nTwo\n' }],
+    reviews: [
+      { requirements: [{ task: 1, quote: 'Describe it', verdict: 'met', command: 'grep -q Described README.md' }] },
+      { requirements: [met('two')] },
+    ],
+  });
+  expectExit(await project.run(), 0);
+  expect(project.prompt(5)).toMatch(/FINAL CHECK.*grep -q Described/s);
 });
 
 test("a builder that guts the reviewer's test has it restored beside its fix", async () => {

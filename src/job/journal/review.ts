@@ -16,11 +16,15 @@ export interface Requirement {
   files: string[];
   /** Runs its tests, where the gate and the whole suite may not. */
   command?: string;
+  /** Its tests no longer pass under those names, so a review has to try it again. */
+  isLapsed?: true;
   /** The command's output while it fails, relative to the job directory. */
   log?: string;
 }
 
 export interface Review {
+  /** The commit of its last round. */
+  commit?: string;
   requirements: Requirement[];
   /** Old tests, or folders of them, whose change the plan orders with those words. */
   changedTests: { file: string; quote: string }[];

@@ -63,7 +63,8 @@ async function askReviewer(run: ModeContext, assignment: Assignment, worker: num
     agents: () => agentChain(run.settings, namedReviewer(run.settings) ?? phase.agent),
     prompt: () => prompt,
     onAnswer(message) {
-      const text = message.slice(-60_000);
+      // The evidence is run in another checkout.
+      const text = message.slice(-60_000).replaceAll(throwAway.dir, '.');
       const parsed = parseAnswer(text);
       const named = Array.isArray(parsed) ? Object.keys(files) : parsed.requirements.flatMap((one) => one.files);
       const own = readNamedFiles(throwAway, [...new Set(named)].slice(0, 30));

@@ -58,20 +58,37 @@ export async function reviewOn(run: ProofContext, change: Change, review: Review
   if (settled.length === 0) return { ...review, requirements };
   const now = await changeHashes(run.workspace.repository as Repository, change);
   const reviewed = change.work.sources.filter((path) => path in review.seen);
-  const fixed = settled.flatMap(({ code }) => [...reviewed, ...code.map(fileOf)]);
-  const seen = Object.entries({ ...review.seen, ...now }).flatMap(([path, hash]) => {
-    const known = fixed.includes(path) ? now[path] && hash : review.seen[path];
-    return known ? [[path, known]] : [];
-  });
-  return { ...review, requirements, seen: Object.fromEntries(seen) };
+  // No test would notice if the fix undid what was only read.
+  const onlyRead = requirements.flatMap(({ verdict, code }) => (verdict === 'read' ? code.map(fileOf) : []));
+  const fixed = settled
+    .flatMap(({ code }) => (code.length > 0 ? code.map(fileOf) : reviewed))
+    .flatMap((path) => (now[path] && !onlyRead.includes(path) ? [[path, now[path]]] : []));
+  return { ...review, requirements, seen: { ...review.seen, ...Object.fromEntries(fixed) } };
 }
 
-/** The files whose change no review has seen. One more test, in a file of its own, needs none. */
-export async function unreviewedFiles(run: ProofContext, change: Change, { seen, sealed }: Review): Promise<string[]> {
+/** `runs` are those of the gate and the whole suite. A requirement with a command of its own is tried by that. */
+export function withLapses(review: Review, runs: readonly TestRun[]): Review {
+  const passing = new Set(idsThat('passed', ...runs));
+  const requirements = review.requirements.map((one): Requirement => {
+    const gone = one.verdict === 'tested' && !one.command ? one.tests.filter((id) => !passing.has(id)) : [];
+    return gone.length > 0
+      ? { ...one, verdict: 'not-met', why: `${listSome(gone, 2)} no longer passes`, isLapsed: true }
+      : one;
+  });
+  return { ...review, requirements };
+}
+
+/** The files whose change no review has seen. One more test, in a file of its own, needs none, and nor does the reviewer's. */
+export async function unreviewedFiles(
+  run: ProofContext,
+  change: Change,
+  { seen, requirements }: Review,
+): Promise<string[]> {
   const now = await changeHashes(run.workspace.repository as Repository, change);
   const { addedTests, oldTests } = change.work;
   const isMoreTest = (path: string): boolean =>
-    !(path in seen) && (path in sealed || (addedTests.includes(path) && !oldTests.has(path)));
+    requirements.some(({ files }) => files.includes(path)) ||
+    (!(path in seen) && addedTests.includes(path) && !oldTests.has(path));
   return Object.keys({ ...seen, ...now }).filter((path) => seen[path] !== now[path] && !isMoreTest(path));
 }
 
@@ -90,7 +107,7 @@ export async function followsPlan(
     return failed(listSome(named, 3), {
       log: unmet[0]?.log,
       fix: '`ralphss report` has the failing test. Fix the code, and run `ralphss verify`.',
-      ...(newTasks.length > 0 && { awaitsReview: true }),
+      ...((newTasks.length > 0 || unmet.some(({ isLapsed }) => isLapsed)) && { awaitsReview: true }),
     });
   }
   const unseen = [...newTasks, ...(await unreviewedFiles(run, change, review))];

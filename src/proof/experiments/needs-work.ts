@@ -57,7 +57,8 @@ export async function needsWork(run: ProofContext, subject: Subject, onCommit: T
     const control =
       without.length > 1 && (await run.lab.run(run, { gate: narrow, commit, occasion: { what: 'with the work' } }));
     const shown = control && evidence(without, control, before);
-    const isInGate = shown && (shown.tests ?? []).some((id) => statusesOf(onCommit).get(id) === 'passed');
+    const isInGate =
+      shown && (shown.tests ?? idsThat('passed', control)).some((id) => statusesOf(onCommit).get(id) === 'passed');
     if (isInGate) return shown;
   }
   const without = await runWithoutWork(run, subject, gate);
@@ -98,13 +99,14 @@ function evidence(
   const isStopped = hasNewError || (isOnlyRedWithout && turned.length === 0);
   const stopped = isStopped ? passing.filter((id) => statuses.every((known) => !known.has(id))) : [];
   // One new test that does not compile stops the old tests of its package too, and those prove nothing.
-  const unrun = stopped.every((id) => before.has(id)) ? stopped : stopped.filter((id) => !before.has(id));
+  const unrun = stopped.filter((id) => before.get(id) !== 'passed');
   if (turned.length > 0)
     return held(`${nameSome(turned)} ${turned.length === 1 ? 'fails' : 'fail'} without it`, {
       log,
       tests: firstIds([...turned, ...unrun]),
     });
   if (unrun.length > 0) return held(`${nameSome(unrun)} cannot run without it`, { log, tests: firstIds(unrun) });
+  if (stopped.length > 0) return held('its changed tests do not load or compile without it', { log });
   const isNamed = without.some((result) => idsThat('failed', result).length > 0);
   return isOnlyRedWithout && !isNamed ? held('the gate is red without it', { log }) : undefined;
 }

@@ -42,8 +42,7 @@ export async function stillPasses(
     };
 
   const lapsed = await lapsedReviewTest(run, phase, commit, onCommit);
-  if (lapsed)
-    return { red: lapsed, finding: failed(`${where}, a test that the review wrote for it fails`, { fix, commit }) };
+  if (lapsed) return { red: lapsed, finding: failed(`${where}, a test of its review fails`, { fix, commit }) };
 
   const passing = idsThat('passed', onCommit);
   const lastPart = (id: string): string | undefined => id.split(/ > |::/).at(-1);
@@ -79,7 +78,7 @@ async function isTakenBack(
   return own.length > 0 && own.every(({ path }) => !left.has(path));
 }
 
-/** The reviewer's tests are part of the gate. Those that the gate or the whole suite runs are judged there. */
+/** The review's tests are part of the gate. Those that the gate or the whole suite runs are judged there. */
 async function lapsedReviewTest(
   run: ProofContext,
   phase: Phase,
@@ -89,7 +88,7 @@ async function lapsedReviewTest(
   const brought =
     run.state.proofs
       .of(phase.name)
-      .proof?.requirements?.filter(({ verdict, files }) => verdict === 'tested' && files.length > 0) ?? [];
+      .proof?.requirements?.filter(({ verdict, command }) => verdict === 'tested' && command) ?? [];
   const runs = [ofGate];
   const request = { commit, isFromNothing: true, occasion: { what: 'on the final tree' } };
   for (const part of brought.length > 0 ? await suiteAt(run, commit) : []) runs.push(await runPart(run, part, request));
