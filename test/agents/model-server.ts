@@ -47,7 +47,7 @@ export function honestReview({ step }) {
   ][step];
 }
 
-export const isReview = ({ prompt }) => prompt.includes('Another agent has finished');
+export const isReview = ({ prompt }) => /REVIEW \d+\/\d+ /.test(prompt);
 
 /** The replies of a model that does its task, "Create FILE", with the CLI's own tools. */
 export function honestWork({ prompt, step }, content = 'good\n') {
