@@ -12,7 +12,7 @@ for (const who of ['AUTHOR', 'COMMITTER'])
   Object.assign(env, { [`GIT_${who}_NAME`]: 'Replay', [`GIT_${who}_EMAIL`]: 'replay@example.com' });
 export const git = (cwd, ...args) => execFileSync('git', args, { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim();
 
-/** A new repository that has only that commit's history, and the source's packages. `edit` comes before $SETUP. */
+/** A new repository that has only that commit's history, and the source's packages. `edit` comes before $SETUP, such as an install or a build. */
 export function freshClone(source, commit, edit) {
   const dir = join(fs.mkdtempSync(join(scratch, 'clone-')), basename(source));
   git(scratch, 'init', '-q', '-b', 'main', dir);

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { readTap } from '../../src/ecosystems/results/tap.ts';
 import { isTickedAsSkipped } from '../../src/job/checklist.ts';
 import { cannotFail } from '../../src/plan/commands/shell.ts';
 import { TestFiles } from '../../src/proof/test-files.ts';
@@ -55,4 +56,14 @@ test.for([
   ['Read the file (skip blank lines)', false],
 ])('a tick on "%s" is a skip: %s', ([text, expected]) => {
   expect(isTickedAsSkipped({ text, done: true })).toBe(expected);
+});
+
+test("each of tape's assertions has an id of its own, under its test's name", () => {
+  const output =
+    'TAP version 13\n# adds\nok 1 equal\nnot ok 2 equal\n# halves\nok 3 equal\n\n1..3\n# tests 3\n# pass  2\n# fail  1\n';
+  expect(readTap(output).tests).toEqual([
+    { id: 'adds > equal', status: 'passed' },
+    { id: 'adds > equal #2', status: 'failed' },
+    { id: 'halves > equal', status: 'passed' },
+  ]);
 });
