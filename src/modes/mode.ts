@@ -1,5 +1,5 @@
 import type { Access, Agent } from '../agents/agent.js';
-import type { WorktreeContext } from '../branches/worktrees.js';
+import type { WorktreeContext } from '../checkouts/worktrees.js';
 import type { Job } from '../job/job.js';
 import type { Ending } from '../job/journal/ending.js';
 import type { Part } from '../job/journal/events.js';

@@ -1,7 +1,7 @@
 import { requireInstalled } from '../agents/registry.js';
-import { requireBranchable, usesWorktree, wantsBranch } from '../branches/job-branch.js';
-import type { PullRequestContext } from '../branches/pull-request.js';
-import { requirePullRequestTools } from '../branches/pull-request.js';
+import { requireBranchable, usesWorktree, wantsBranch } from '../checkouts/job-branch.js';
+import type { PullRequestContext } from '../checkouts/pull-request.js';
+import { requirePullRequestTools } from '../checkouts/pull-request.js';
 import { filesOf, filesWhere, NAMED_ONLY } from '../engine/evidence/checkpoints/checkpoint.js';
 import { gitObstacle, wrongBranchObstacle } from '../engine/evidence/git-obstacles.js';
 import { SIZE_LIMIT_WORDS } from '../engine/evidence/rescue/wording.js';

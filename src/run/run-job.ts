@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import fs from 'fs-extra';
-import { onJobBranch, treeOf } from '../branches/job-branch.js';
-import { withPullRequest } from '../branches/pull-request.js';
+import { onJobBranch, treeOf } from '../checkouts/job-branch.js';
+import { withPullRequest } from '../checkouts/pull-request.js';
 import { changedPaths } from '../engine/evidence/checkpoints/checkpoint.js';
 import { reviewWork } from '../engine/evidence/commits/commit-work.js';
 import { copyDiscarded } from '../engine/evidence/rescue/doubtful-losses.js';

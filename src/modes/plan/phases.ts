@@ -1,5 +1,5 @@
-import { Landing } from '../../branches/landing.js';
-import { closeWorktree, setUp } from '../../branches/worktrees.js';
+import { Landing } from '../../checkouts/landing.js';
+import { closeWorktree, setUp } from '../../checkouts/worktrees.js';
 import { shelveLooseEnds } from '../../engine/evidence/shelve.js';
 import { answerMessages, takeRequests } from '../../engine/loop/iterate.js';
 import { openTasks, readChecklist } from '../../job/checklist.js';

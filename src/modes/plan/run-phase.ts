@@ -1,6 +1,6 @@
-import type { Landing } from '../../branches/landing.js';
-import { finishRebase } from '../../branches/rebasing.js';
-import { closeWorktree, openWorktree } from '../../branches/worktrees.js';
+import type { Landing } from '../../checkouts/landing.js';
+import { finishRebase } from '../../checkouts/rebasing.js';
+import { closeWorktree, openWorktree } from '../../checkouts/worktrees.js';
 import type { Red } from '../../engine/loop/goal.js';
 import { iterate } from '../../engine/loop/iterate.js';
 import type { TaskState } from '../../job/checklist.js';

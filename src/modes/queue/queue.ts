@@ -1,9 +1,9 @@
 import { basename, join, resolve } from 'node:path';
 import { agentChain } from '../../agents/registry.js';
-import { usesWorktree } from '../../branches/job-branch.js';
-import { Landing } from '../../branches/landing.js';
-import { finishRebase } from '../../branches/rebasing.js';
-import { closeWorktree, openWorktree, type Worktree } from '../../branches/worktrees.js';
+import { usesWorktree } from '../../checkouts/job-branch.js';
+import { Landing } from '../../checkouts/landing.js';
+import { finishRebase } from '../../checkouts/rebasing.js';
+import { closeWorktree, openWorktree, type Worktree } from '../../checkouts/worktrees.js';
 import { leftoversOf } from '../../engine/evidence/commits/commit-work.js';
 import type { Red } from '../../engine/loop/goal.js';
 import { answerMessages, iterate } from '../../engine/loop/iterate.js';

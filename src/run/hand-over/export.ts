@@ -1,8 +1,8 @@
 import { basename, dirname, join } from 'node:path';
 import fs from 'fs-extra';
 import { agentChain, CLI_SPECS } from '../../agents/registry.js';
-import { Portable } from '../../branches/hand-over/portable.js';
-import { refKeyOf } from '../../branches/hand-over/remote.js';
+import { Portable } from '../../checkouts/hand-over/portable.js';
+import { refKeyOf } from '../../checkouts/hand-over/remote.js';
 import type { Job } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';

@@ -1,11 +1,11 @@
 import { basename, join } from 'node:path';
 import fs from 'fs-extra';
-import { joinBranches } from '../../branches/hand-over/join-branches.js';
-import { joinFiles } from '../../branches/hand-over/join-files.js';
-import { type Joined, joinJournals } from '../../branches/hand-over/join-journals.js';
-import { converted, filesOf, type JobFile, type Parcel, readParcel } from '../../branches/hand-over/parcel.js';
-import { Portable } from '../../branches/hand-over/portable.js';
-import { jobKeysIn, jobRef, NO_HOOKS, type Remote, refKeyOf } from '../../branches/hand-over/remote.js';
+import { joinBranches } from '../../checkouts/hand-over/join-branches.js';
+import { joinFiles } from '../../checkouts/hand-over/join-files.js';
+import { type Joined, joinJournals } from '../../checkouts/hand-over/join-journals.js';
+import { converted, filesOf, type JobFile, type Parcel, readParcel } from '../../checkouts/hand-over/parcel.js';
+import { Portable } from '../../checkouts/hand-over/portable.js';
+import { jobKeysIn, jobRef, NO_HOOKS, type Remote, refKeyOf } from '../../checkouts/hand-over/remote.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { JobEvent } from '../../job/journal/events.js';
 import { JournalReader } from '../../job/journal/journal.js';

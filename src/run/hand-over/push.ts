@@ -1,8 +1,8 @@
-import { tipOf } from '../../branches/hand-over/join-branches.js';
-import { commitParcel, filesOf, readParcel } from '../../branches/hand-over/parcel.js';
-import { Portable } from '../../branches/hand-over/portable.js';
-import { whyUnsafe } from '../../branches/hand-over/relay.js';
-import { jobRef, NO_HOOKS, type Remote, refKeyOf } from '../../branches/hand-over/remote.js';
+import { tipOf } from '../../checkouts/hand-over/join-branches.js';
+import { commitParcel, filesOf, readParcel } from '../../checkouts/hand-over/parcel.js';
+import { Portable } from '../../checkouts/hand-over/portable.js';
+import { whyUnsafe } from '../../checkouts/hand-over/relay.js';
+import { jobRef, NO_HOOKS, type Remote, refKeyOf } from '../../checkouts/hand-over/remote.js';
 import { takeMessages } from '../../job/control/inbox.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { JobState } from '../../job/journal/state.js';

@@ -2,13 +2,13 @@
 
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ghIn } from '../../branches/gh.js';
-import { tipOf } from '../../branches/hand-over/join-branches.js';
-import { GitRelay, spendRefs, whyUnsafe } from '../../branches/hand-over/relay.js';
-import { type Remote, refKeyOf } from '../../branches/hand-over/remote.js';
-import { openPullRequest } from '../../branches/pull-request.js';
-import { hostedOrigin } from '../../branches/pull-request-target.js';
-import { workDirIn } from '../../branches/worktrees.js';
+import { ghIn } from '../../checkouts/gh.js';
+import { tipOf } from '../../checkouts/hand-over/join-branches.js';
+import { GitRelay, spendRefs, whyUnsafe } from '../../checkouts/hand-over/relay.js';
+import { type Remote, refKeyOf } from '../../checkouts/hand-over/remote.js';
+import { openPullRequest } from '../../checkouts/pull-request.js';
+import { hostedOrigin } from '../../checkouts/pull-request-target.js';
+import { workDirIn } from '../../checkouts/worktrees.js';
 import { commitLeftovers, leftoversOf } from '../../engine/evidence/commits/commit-work.js';
 import type { Job, Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';

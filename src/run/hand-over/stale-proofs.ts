@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Parcel } from '../../branches/hand-over/parcel.js';
+import type { Parcel } from '../../checkouts/hand-over/parcel.js';
 import type { Job } from '../../job/job.js';
 import type { JobEvent } from '../../job/journal/events.js';
 import { gateHashOf } from '../../job/phase-standing.js';

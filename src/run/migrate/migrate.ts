@@ -1,5 +1,5 @@
 import fs from 'fs-extra';
-import { workDirIn } from '../../branches/worktrees.js';
+import { workDirIn } from '../../checkouts/worktrees.js';
 import type { Workspaces } from '../../engine/evidence/workspaces.js';
 import type { JobPlace } from '../../job/job.js';
 import type { JobState } from '../../job/journal/state.js';
