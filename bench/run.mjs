@@ -4,6 +4,7 @@ import { cpus } from 'node:os';
 const ALL = [
   'start',
   'plans',
+  'checkout',
   'turns',
   'untracked',
   'proof',

@@ -18,6 +18,8 @@ export interface AgentCall {
   access: Access;
   /** The agent must be able to read and, when working, write here, wherever it is. */
   jobDir: string;
+  /** One more folder that the agent must be able to read. */
+  referenceDir?: string;
   env: Record<string, string>;
   settings: Settings;
   /** A part of the prompt which is the same in about that many turns. */

@@ -1,101 +1,29 @@
-import { isAbsolute, resolve } from 'node:path';
+// Takes a run to the place where its job works, and hands the work over at its end.
+
 import { commitLeftovers, leftoversOf } from '../engine/evidence/commits/commit-work.js';
-import type { Workspace } from '../engine/evidence/workspace.js';
-import type { Job } from '../job/job.js';
 import type { Ending } from '../job/journal/ending.js';
-import { MAIN } from '../job/journal/events.js';
+import { type LandingState, MAIN } from '../job/journal/events.js';
 import type { JobState } from '../job/journal/state.js';
-import { appliesTo, traitsOf } from '../job/kinds.js';
-import type { Settings } from '../job/settings/setting-table.js';
-import { readPrd } from '../plan/formats/prd.js';
-import { UserError } from '../system/errors.js';
-import { isFile, readTextIfPresent } from '../system/files.js';
-import { currentBranch, hasBranch, headOf, holderOf, requireBranchName, switchTo } from '../system/git/branches.js';
+import { traitsOf } from '../job/kinds.js';
+import { WHOLE_JOB } from '../job/layout.js';
+import { DETACHED, usersTip } from '../job/standing.js';
+import { currentBranch, hasBranch, headOf, switchTo, tipOf } from '../system/git/branches.js';
+import { isAncestor } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
-import type { WorktreeContext, WorktreeNaming } from './worktrees.js';
-import { closeWorktree, instanceOf, openWorktree, worktreeDirOf } from './worktrees.js';
+import { branchNameOf, hasNamedBranch, type Placement } from './placement.js';
+import { showUncommitted } from './uncommitted.js';
+import { dropLandedBranch, landAccepted } from './users-branch.js';
+import { branchFor, closeWorktree, openWorktree, type WorktreeContext } from './worktrees.js';
 
-/** The name of the worktree that holds a whole job. */
-const WHOLE_JOB = 'job';
-
-export interface BranchWish extends WorktreeNaming {
-  job: Job;
-  settings: Pick<Settings, 'worktree' | 'branch' | 'pr' | 'prd' | 'parallel'>;
-  state: Pick<JobState, 'firstRunId' | 'worktrees' | 'branch'>;
-  workspace: Pick<Workspace, 'top' | 'repository'>;
+export interface Arrangement {
+  placement: Placement;
+  /** No agent will work, so a checkout is made only if the user's does not have the job's work. */
+  onlyProves: boolean;
+  /** The branch of the job before it in a series, if work still waits there. */
+  after?: string;
 }
 
-/** A job stays where it began, since its ticks describe that branch. */
-function wishOf({ state, settings, job }: BranchWish): { isWanted: boolean; inWorktree: boolean } {
-  const inWorktree = traitsOf(job).writes && (state.branch?.inWorktree ?? settings.worktree);
-  return {
-    inWorktree,
-    isWanted: traitsOf(job).writes && Boolean(state.branch || settings.branch || settings.pr || inWorktree),
-  };
-}
-
-export const wantsBranch = (run: BranchWish): boolean => wishOf(run).isWanted;
-export const usesWorktree = (run: BranchWish): boolean => wishOf(run).inWorktree;
-
-/** The tree that the run will write to. */
-export const treeOf = (run: BranchWish): string =>
-  usesWorktree(run) ? worktreeDirOf(run, WHOLE_JOB) : run.workspace.top;
-
-export async function branchNameOf(run: BranchWish): Promise<string> {
-  const { settings, job, state } = run;
-  if (state.branch) return state.branch.name;
-  if (typeof settings.branch === 'string') return settings.branch;
-  const prd = settings.prd && readTextIfPresent(resolve(job.root, settings.prd));
-  const given = (prd && readPrd(prd).branchName) || job.branchName;
-  if (given) return given;
-  // A name comes round again: a loop's with the same prompt on the same day, and a plan's when its job was removed.
-  const repository = run.workspace.repository as Repository;
-  const isTaken =
-    !traitsOf(job).hasGates ||
-    ((await hasBranch(repository, job.name)) &&
-      !state.worktrees.has(WHOLE_JOB) &&
-      (await currentBranch(repository)) !== job.name);
-  return isTaken ? instanceOf(run) : job.name;
-}
-
-export async function requireBranchable(run: BranchWish): Promise<void> {
-  const { repository } = run.workspace;
-  const isParallel = appliesTo(run.job.kind, 'parallel') && run.settings.parallel > 1;
-  if (!wishOf(run).isWanted && !isParallel) return;
-  if (!repository || !(await headOf(repository))) {
-    throw new UserError(
-      'Branches and worktrees need a git repository with a commit.',
-      'Run `git init`, and commit once.',
-    );
-  }
-  const name = await branchNameOf(run);
-  await requireBranchName(repository, name);
-  if (run.state.branch) return;
-  const { prd, branch } = run.settings;
-  if (branch === name && isFile(resolve(run.job.root, name)))
-    throw new UserError(`--branch took the file ${name} for its name.`, 'Put the file first, and --branch after it.');
-  const holder = wishOf(run).isWanted && (await holderOf(repository, name));
-  if (holder && holder !== treeOf(run))
-    throw new UserError(
-      `The branch ${name} is checked out in ${holder}.`,
-      'Give --branch another name, or free that one (`git worktree remove`, `git switch`).',
-    );
-  if (prd && usesWorktree(run) && !isAbsolute(prd) && !(await isCommitted(repository, resolve(run.job.root, prd))))
-    throw new UserError(
-      `A worktree would not have ${prd} as it is now, since that is not committed.`,
-      'Commit it first.',
-    );
-}
-
-async function isCommitted(repository: Repository, path: string): Promise<boolean> {
-  return (await repository.ask(['status', '--porcelain', '--ignored', '--', path])) === '';
-}
-
-async function warnOfStart(
-  { workspace, recorder }: Pick<WorktreeContext, 'workspace' | 'recorder'>,
-  name: string,
-  base = '',
-): Promise<void> {
+async function warnOfStart({ workspace, recorder }: WorktreeContext, name: string, base = ''): Promise<void> {
   if (name === base) return;
   if (await hasBranch(workspace.repository as Repository, name))
     recorder.report(`The branch ${name} was there already, so the work starts from it, not from ${base || 'HEAD'}.`);
@@ -103,32 +31,101 @@ async function warnOfStart(
     recorder.report(`${name} is stacked on ${base}, which an earlier job left checked out. --worktree avoids that.`);
 }
 
-/** Does the work on the job's own branch or worktree, if it is to have one. */
+/** Does the work in the user's checkout or in the job's own, and on the branch that is meant for it. */
 export async function onJobBranch<Context extends WorktreeContext>(
   run: Context,
+  arrangement: Arrangement,
   work: (run: Context) => Promise<Ending>,
 ): Promise<Ending> {
-  const { isWanted, inWorktree } = wishOf(run);
-  if (!isWanted) return work(run);
-  const repository = run.workspace.repository as Repository;
-  const name = await branchNameOf(run);
-  const base = run.state.branch?.base ?? (await currentBranch(repository));
-  if (!run.state.branch) await warnOfStart(run, name, base);
-  const worktree = inWorktree ? await openWorktree(run, WHOLE_JOB, name) : void (await switchTo(repository, name));
-  run.recorder.emit({ type: 'branch', name, base, inWorktree });
+  const { placement } = arrangement;
+  const name = hasNamedBranch(run, placement) ? await takeNamedBranch(run, placement) : undefined;
+  if (placement === 'in-place' && run.state.landing) {
+    await closeWorktree(run, WHOLE_JOB);
+    run.recorder.emit({ type: 'landing' });
+  }
+  const own = placement === 'lands' ? await beginLanding(run, arrangement) : placement === 'apart' ? name : undefined;
+  const worktree = own ? await openWorktree(run, WHOLE_JOB, own) : undefined;
   if (worktree && 'reason' in worktree) return worktree;
   const there = worktree?.run ?? run;
-  there.workspace.ownBranch = name;
-  await there.workspace.checkpoint();
+  if (worktree && !arrangement.onlyProves) await showUncommitted(there);
+  if (name && !worktree) {
+    there.workspace.ownBranch = name;
+    await there.workspace.checkpoint();
+  }
+
   const ending = await work(there);
   // A branch is how this work is handed over, and a prompt need not have asked for commits.
   const refusal =
+    name &&
     !traitsOf(run.job).hasGates &&
     !run.interruption &&
     (await there.workspace.current()).branch === name &&
     (await commitLeftovers(there, leftoversOf(run.render, run.job.title, MAIN)));
   if (refusal) run.recorder.report(`Git refused to commit the remaining work:\n${refusal}`);
-  // While it has a worktree, git lets nobody else check the branch out.
-  if (ending.reason === 'done') await closeWorktree(run, WHOLE_JOB, true);
+  const isFinished = ending.reason === 'done';
+  const obstacle = worktree && (await landAccepted(run, run.workspace.repository as Repository, { isFinished }));
+  if (obstacle && (isFinished || ending.reason === 'part'))
+    return { reason: 'blocked', message: `The work is done, but cannot land. ${obstacle.message}`, fix: obstacle.fix };
+  if (worktree && isFinished) await tidyUp(run);
   return ending;
+}
+
+/** Removes a finished job's checkout and its own branch, unless work still waits there for the user to look at. */
+export async function tidyUp(run: Parameters<typeof closeWorktree>[0] & { state: JobState }): Promise<void> {
+  if (run.state.landing?.waiting) return;
+  // While it has a worktree, git lets nobody else check the branch out.
+  await closeWorktree(run, WHOLE_JOB, true);
+  await dropLandedBranch(run.workspace.repository as Repository, run.state);
+}
+
+async function takeNamedBranch(run: WorktreeContext, placement: Placement): Promise<string> {
+  const repository = run.workspace.repository as Repository;
+  const { branch, landing } = run.state;
+  const name = await branchNameOf(run);
+  const base =
+    branch?.base ?? (landing?.onto === DETACHED ? undefined : landing?.onto) ?? (await currentBranch(repository));
+  if (!branch) await warnOfStart(run, name, base);
+  if (placement !== 'apart') await switchTo(repository, name);
+  else if (landing && !(await hasBranch(repository, name))) {
+    // The job has been landing until now, and its new branch takes over all that it has done.
+    const isWaiting = await hasBranch(repository, landing.from);
+    const start = isWaiting ? ['--move', landing.from, name] : [name, await usersTip(repository, landing)];
+    await repository.perform(['branch', ...start]);
+  }
+  run.recorder.emit({ type: 'branch', name, base, inWorktree: placement === 'apart' });
+  return name;
+}
+
+/** Records where the work is to land. Resolves to the job's own branch, unless the user's checkout will do for this run. */
+async function beginLanding(run: WorktreeContext, { onlyProves, after }: Arrangement): Promise<string | undefined> {
+  const repository = run.workspace.repository as Repository;
+  const { landing: known, branch: named, turnCount } = run.state;
+  const wasOn = (await currentBranch(repository)) ?? DETACHED;
+  // A branch that was renamed, or merged and deleted, leaves the one that the user is on now.
+  const stays =
+    known && turnCount > 0 && (known.onto === DETACHED ? wasOn === DETACHED : await hasBranch(repository, known.onto));
+  const onto = named?.name ?? (stays ? known.onto : wasOn);
+  const from = known?.from ?? branchFor(run, WHOLE_JOB);
+  const own = await tipOf(repository, from);
+  const earlier = after && (await tipOf(repository, after));
+  const start = earlier || (await tipOf(repository, onto)) || ((await headOf(repository)) as string);
+  const landing: LandingState = { waiting: 0, ...known, from, onto, wasOn, shared: (own && known?.shared) || start };
+  run.recorder.emit({ type: 'landing', landing: { ...landing, ...(earlier && !own && { after }) } });
+
+  // A machine that a job is handed to has only a clone, in which nobody else works.
+  if (run.relay) await takeOverWaiting(run, from, own);
+  if (run.relay || (onlyProves && !own && onto === wasOn)) return undefined;
+  if (!own) await repository.perform(['branch', '--no-track', from, start]);
+  return from;
+}
+
+/** Work that waited on the machine before joins the branch that all machines share. */
+async function takeOverWaiting(run: WorktreeContext, branch: string, tip: string | undefined): Promise<void> {
+  const repository = run.workspace.repository as Repository;
+  if (tip && !(await isAncestor(repository, tip, 'HEAD')))
+    await repository.perform(['merge', '--quiet', '--ff', '--no-edit', '--no-autostash', tip]);
+  await closeWorktree(run, WHOLE_JOB, true);
+  await repository.attempt(['branch', '--delete', branch]);
+  const { landing } = run.state;
+  if (landing) run.recorder.emit({ type: 'landing', landing: { ...landing, waiting: 0, why: undefined } });
 }

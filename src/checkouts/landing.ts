@@ -27,14 +27,18 @@ export class Landing {
   private constructor(
     private readonly run: LandingContext,
     private readonly branch: string | undefined,
+    private readonly refresh?: () => Promise<void>,
   ) {}
 
-  static async on(run: LandingContext): Promise<Landing> {
-    return new Landing(run, run.workspace.repository && (await currentBranch(run.workspace.repository)));
+  /** `refresh` brings the run's branch up to date before each landing. */
+  static async on(run: LandingContext, refresh?: () => Promise<void>): Promise<Landing> {
+    const { ownBranch, repository } = run.workspace;
+    return new Landing(run, ownBranch ?? (repository && (await currentBranch(repository))), refresh);
   }
 
   /** Of the run's branch, with what other machines have landed. */
   private async tip(base: Repository): Promise<string | undefined> {
+    await this.refresh?.();
     const theirs = this.branch && (await this.run.relay?.tipOf(this.branch));
     if (theirs && !(await isAncestor(base, theirs, 'HEAD')) && !(await fastForward(base, theirs)))
       await this.run.workspace.checkpoint('by-product');
@@ -56,7 +60,9 @@ export class Landing {
       for (let onto = await this.tip(base); onto && !this.run.interruption; onto = await this.tip(base)) {
         const before = await headOf(own);
         const replaced = (await log(own, `${onto}..HEAD`)).map(({ sha }) => sha);
-        const conflict = await beginRebase(worktree, phase, onto);
+        const forkedAt =
+          this.branch && (await own.find(['merge-base', '--fork-point', `refs/heads/${this.branch}`, 'HEAD']));
+        const conflict = await beginRebase(worktree.run, phase, onto, forkedAt);
         if (conflict) return conflict;
         const { head = '' } = await worktree.run.workspace.current();
         const red = head === before ? undefined : await prove();

@@ -19,8 +19,6 @@ export interface Layout {
   keep?: readonly string[];
 }
 
-const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
-
 /** Makes `top` hold that commit and nothing else. A file that is already right keeps its time, so builds can be reused. */
 export async function lay(source: Repository, top: string, { commit, overlay, keep = [] }: Layout): Promise<void> {
   const git = new Git(top, { GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1' });
@@ -28,7 +26,7 @@ export async function lay(source: Repository, top: string, { commit, overlay, ke
   fs.removeSync(join(top, '.git', 'index.lock'));
   fs.outputFileSync(join(top, '.git/objects/info/alternates'), `${join(source.commonDir, 'objects')}\n`);
   fs.writeFileSync(join(top, '.git', 'HEAD'), `${commit ?? 'ref: refs/heads/empty'}\n`);
-  const config = [...NO_HOOKS, '-c', `lfs.storage=${join(source.commonDir, 'lfs')}`];
+  const config = [...(await git.noHooks()), '-c', `lfs.storage=${join(source.commonDir, 'lfs')}`];
   const tree = await treeWith(git, commit ?? (await emptyTree(source)), overlay);
   await git.ask([...config, 'read-tree', '--reset', '-u', '--no-recurse-submodules', tree]);
   await git.ask(['clean', '-ffdxq', ...keep.map((pattern) => `--exclude=${pattern}`)]);

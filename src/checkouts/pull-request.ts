@@ -1,21 +1,21 @@
 import { count, list, object, text } from '../agents/json.js';
-import { exposedIn } from '../engine/evidence/commits/exposure.js';
 import type { Job } from '../job/job.js';
 import { type Ending, exitCodeOf } from '../job/journal/ending.js';
 import type { Recorder } from '../job/journal/recorder.js';
 import { JobState } from '../job/journal/state.js';
 import { type Overview, overviewOf } from '../job/overview.js';
 import { namesIssue } from '../scaffold/github-issue.js';
+import { Screen } from '../screen/screen.js';
 import type { Clock } from '../system/clock.js';
 import { UserError } from '../system/errors.js';
 import { currentBranch, originOf, push } from '../system/git/branches.js';
+import { formatCommit, isAncestor, log } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
 import { findProgram } from '../system/process/shell.js';
 import { clip, lastLines, listSome, plural } from '../system/text.js';
 import type { Gh } from './gh.js';
 import { ghIn, isLoggedIn } from './gh.js';
-import type { BranchWish } from './job-branch.js';
-import { branchNameOf } from './job-branch.js';
+import { type BranchWish, branchNameOf } from './placement.js';
 import { hostedOrigin, isSameName, targetOf } from './pull-request-target.js';
 
 /** GitHub takes 65,536 characters. */
@@ -86,26 +86,36 @@ export async function withPullRequest(
   return ending;
 }
 
+/** The branch that has all of the job's work. A draft shows what has not landed too. */
+async function sourceOf(repository: Repository, { branch, landing }: JobState): Promise<string> {
+  const name = branch?.name ?? '';
+  const isAhead =
+    landing?.waiting && (await isAncestor(repository, `refs/heads/${name}`, `refs/heads/${landing.from}`));
+  return isAhead ? landing.from : name;
+}
+
 /** Looks through all that a push would send. */
 async function whyNotPushed({ state, workspace, recorder }: PullRequestContext): Promise<string | undefined> {
   const { repository } = workspace;
   if (!state.branch || !repository) return undefined;
-  const [branch, base] = [state.branch.name, state.branch.base].map((name) => `refs/heads/${name}`) as [string, string];
+  const [branch, base] = [await sourceOf(repository, state), state.branch.base].map((name) => `refs/heads/${name}`) as [
+    string,
+    string,
+  ];
   const known = [...state.exposed.values()].flatMap(({ files }) => files);
   const unpushed = ['--ignore-missing', branch, '--not', '--remotes=origin'];
-  const files = await exposedIn(repository, [...unpushed, base], known);
+  const files = await Screen.around(repository.top).exposedIn(repository, [...unpushed, base], known);
   for (const [name, earlier] of state.exposed)
     if (files.length === 0 && earlier.files.length > 0) recorder.emit({ type: 'exposed', workspace: name, files });
   if (files.length > 0) {
     const names = listSome([...new Set(files.map(({ path }) => path))]);
-    return `Nothing was pushed, because commits on ${state.branch.name} hold a likely secret or an ignored file of yours: ${names}. Take that out of those commits, or push the branch yourself if it is harmless.`;
+    return `Nothing was pushed, because commits on ${state.branch.name} hold a likely secret or an uncommitted file of yours: ${names}. Take that out of those commits, or push the branch yourself if it is harmless.`;
   }
-  const count = async (...range: string[]): Promise<number> =>
-    Number(await repository.ask(['rev-list', '--count', ...range, '--']));
-  const yours = (await count(...unpushed)) - (await count(...unpushed, base));
-  if (yours > 0 && (await repository.ask(['for-each-ref', '--count=1', 'refs/remotes/origin'])))
+  const hasHistory = await repository.ask(['for-each-ref', '--count=1', 'refs/remotes/origin']);
+  const yours = hasHistory ? (await log(repository, ...unpushed)).filter(({ sha }) => !state.hasMade(sha)) : [];
+  if (yours.length > 0)
     recorder.report(
-      `The branch starts from ${plural(yours, 'commit')} of yours that origin did not have, which a push sends too.`,
+      `The push sends ${plural(yours.length, 'commit')} of yours that origin did not have: ${listSome(yours.map(formatCommit), 10)}.`,
     );
   return undefined;
 }
@@ -117,7 +127,7 @@ async function publish(run: PullRequestContext, ending: Ending, report: string):
     return void run.recorder.notice('info', 'There are no commits, so there is no pull request.');
   }
   const repository = run.workspace.repository as Repository;
-  const refusal = await push(repository, branch.name);
+  const refusal = await push(repository, branch.name, await sourceOf(repository, run.state));
   if (refusal) return `The push was refused:\n${refusal}`;
 
   return openPullRequest(
@@ -173,13 +183,14 @@ export async function openPullRequest(
     );
 
   const issue = job.source && namesIssue(job.source.path) ? `Closes ${job.source.path}\n\n` : '';
-  const body = issue + clip(report, LONGEST_BODY);
+  const [title = '', screened = ''] = await Screen.around(job.root).blankOutStrings([job.title, report]);
+  const body = issue + clip(screened, LONGEST_BODY);
   const branches = [
     '--head',
     forkOwner ? `${forkOwner}:${branch.name}` : branch.name,
     ...(branch.base ? ['--base', branch.base] : []),
   ];
-  const content = ['--title', job.title, '--body-file', '-', ...(isDraft ? ['--draft'] : [])];
+  const content = ['--title', title, '--body-file', '-', ...(isDraft ? ['--draft'] : [])];
   let url = text(open?.url);
   const turning = ['pr', 'ready', String(count(open?.number)), ...inRepo, ...(isDraft ? ['--undo'] : [])];
   const ready = Boolean(open?.isDraft) === isDraft ? [] : [turning];

@@ -3,6 +3,7 @@ import type { Red } from '../engine/loop/goal.js';
 import type { EventOf } from '../job/journal/events.js';
 import type { Reporter } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
+import { isBehind } from '../job/standing.js';
 import { headOf } from '../system/git/branches.js';
 import { formatCommit, isAncestor } from '../system/git/history.js';
 import {
@@ -12,74 +13,93 @@ import {
   isRebasing,
   lostFiles,
   markedFiles,
+  type Replay,
   rebase,
-  skippedCommits,
+  replayOf,
 } from '../system/git/rebase.js';
 import type { Repository } from '../system/git/repository.js';
 import { listSome } from '../system/text.js';
-import type { Worktree } from './worktrees.js';
 
+/** The run, as the worker in a worktree sees it. */
 export interface RebaseContext {
   workspace: Workspace;
   state: Pick<JobState, 'rebases'>;
   recorder: Reporter;
 }
 
-type Rebase = Pick<EventOf<'rebase'>, 'phase' | 'tip' | 'onto' | 'dropped'>;
+type Rebase = Pick<EventOf<'rebase'>, 'phase' | 'tip' | 'onto' | 'since'>;
 
 function record(
-  { run }: Worktree<RebaseContext>,
-  { phase, tip, onto, dropped }: Rebase,
+  run: RebaseContext,
+  { phase, tip, onto, since }: Rebase,
   stage: EventOf<'rebase'>['stage'],
+  replay?: Replay,
 ): void {
-  run.recorder.emit({ type: 'rebase', phase, dir: run.workspace.top, tip, onto, stage, dropped });
+  const dropped = replay?.commits.flatMap(({ from, to }) => (to ? [] : from.sha));
+  run.recorder.emit({ type: 'rebase', phase, dir: run.workspace.top, tip, onto, since, stage, dropped, replay });
 }
 
-function handOver(worktree: Worktree<RebaseContext>, open: Rebase, { files, output }: Conflict): Red {
-  record(worktree, open, 'conflict');
+function handOver(run: RebaseContext, open: Rebase, { files, output }: Conflict): Red {
+  record(run, open, 'conflict');
   const summary =
     files.length > 0 ? `It conflicts with what has landed, in ${listSome(files)}.` : `It cannot be rebased: ${output}`;
   return { summary, output: files.join() || output, guidance: { template: 'conflict', data: { files, output } } };
 }
 
+/** `forkedAt` is where the branch left the other. If that one has been amended since, its old commits are not replayed. */
 export async function beginRebase(
-  worktree: Worktree<RebaseContext>,
+  run: RebaseContext,
   phase: string,
   onto: string,
+  forkedAt?: string,
 ): Promise<Red | undefined> {
-  const repository = worktree.run.workspace.repository as Repository;
-  const open = { phase, onto, tip: (await headOf(repository)) ?? '' };
-  record(worktree, open, 'begun');
-  const conflict = await rebase(repository, onto);
+  const repository = run.workspace.repository as Repository;
+  const tip = (await headOf(repository)) ?? '';
+  const isRewritten =
+    forkedAt && (await isBehind(repository, forkedAt, tip)) && !(await isAncestor(repository, forkedAt, onto));
+  const open = { phase, onto, tip, since: isRewritten ? forkedAt : undefined };
+  record(run, open, 'begun');
+  const conflict = await rebase(repository, onto, open.since);
   if (!conflict) await followSubmodules(repository);
-  await worktree.run.workspace.checkpoint('by-product');
-  return conflict ? handOver(worktree, open, conflict) : void record(worktree, open, 'over');
+  await run.workspace.checkpoint('by-product');
+  return conflict ? handOver(run, open, conflict) : void record(run, open, 'over', await replayOf(repository, open));
+}
+
+/** Gives up a rebase that has stopped, where there is no agent to go on with it. */
+export async function abandonRebase(run: RebaseContext): Promise<void> {
+  const { repository, top, ownBranch = '' } = run.workspace;
+  const open = run.state.rebases.get(top);
+  if (!open || !repository) return;
+  if (isRebasing(repository) && (await repository.attempt(['rebase', '--abort'])))
+    await forgetRebase(repository, ownBranch);
+  await run.workspace.checkpoint();
+  record(run, open, 'undone');
 }
 
 /** Deals with a rebase that an agent or a crash left. It comes first, since nothing can be committed during one. */
-export async function finishRebase(worktree: Worktree<RebaseContext>): Promise<Red | undefined> {
-  const { run, branch } = worktree;
+export async function finishRebase(run: RebaseContext): Promise<Red | undefined> {
+  const { top, ownBranch = '' } = run.workspace;
   const repository = run.workspace.repository as Repository;
-  const open = run.state.rebases.get(run.workspace.top);
+  const open = run.state.rebases.get(top);
   if (!open) return undefined;
-  if (open.stage === 'begun' && isRebasing(repository)) await forgetRebase(repository, branch);
+  if (open.stage === 'begun' && isRebasing(repository)) await forgetRebase(repository, ownBranch);
   const marked = await markedFiles(repository, open);
-  if (marked.length > 0) return handOver(worktree, open, { files: marked, output: 'Conflict markers remain.' });
+  if (marked.length > 0) return handOver(run, open, { files: marked, output: 'Conflict markers remain.' });
   const conflict = isRebasing(repository) ? await rebase(repository) : undefined;
-  const skipped = conflict ? [] : await skippedCommits(repository, open);
+  const replay = conflict || (await headOf(repository)) === open.tip ? undefined : await replayOf(repository, open);
+  const skipped = replay?.commits.flatMap(({ from, to }) => (to ? [] : from)) ?? [];
   const lost = skipped.length > 0 ? await lostFiles(repository, open) : [];
   if (lost.length > 0) {
     run.recorder.notice('warning', `The rebase lost the work in ${listSome(lost)}, so it starts again.`);
     await repository.ask(['reset', '--keep', open.tip]);
   }
   await run.workspace.checkpoint('by-product');
-  if (conflict) return handOver(worktree, open, conflict);
-  const isOver = await isAncestor(repository, open.onto, 'HEAD');
-  const dropped = isOver && lost.length === 0 ? skipped : [];
-  if (dropped.length > 0)
+  if (conflict) return handOver(run, open, conflict);
+  const isOver = replay && lost.length === 0 && (await isAncestor(repository, open.onto, 'HEAD'));
+  if (isOver && skipped.length > 0)
     run.recorder.report(
-      `A conflict was settled by leaving out ${listSome(dropped.map(formatCommit))}. Git still has that work under those ids.`,
+      `A conflict was settled by leaving out ${listSome(skipped.map(formatCommit))}. Git still has that work under those ids.`,
     );
-  record(worktree, { ...open, dropped: dropped.map(({ sha }) => sha) }, isOver ? 'over' : 'undone');
+  record(run, open, isOver ? 'over' : 'undone', isOver ? replay : undefined);
   return undefined;
 }

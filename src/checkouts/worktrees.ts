@@ -1,7 +1,5 @@
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import fs from 'fs-extra';
-import { globSync } from 'tinyglobby';
-import { isByProduct, isRebuildable } from '../engine/evidence/file-kinds.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Workspaces } from '../engine/evidence/workspaces.js';
 import type { LoopContext } from '../engine/loop/iterate.js';
@@ -10,15 +8,18 @@ import type { JobPlace } from '../job/job.js';
 import type { Ending } from '../job/journal/ending.js';
 import type { Recorder } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
-import { worktreeDir } from '../job/layout.js';
+import { WHOLE_JOB, worktreeDir } from '../job/layout.js';
 import type { Step } from '../job/steps.js';
-import { isDirectory, NEVER_WALKED, statOf } from '../system/files.js';
+import { isByProduct, isRebuildable } from '../system/file-kinds.js';
+import { isDirectory } from '../system/files.js';
 import { Git } from '../system/git/git.js';
-import { hasObject } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
-import { copySubmodules, ensureWorktree, removeWorktree } from '../system/git/worktrees.js';
+import { copySubmodules, ensureWorktree, fetchCommit, removeWorktree } from '../system/git/worktrees.js';
+import { isInside, realPath } from '../system/paths.js';
 import { shellCommand } from '../system/process/shell.js';
 import { listSome } from '../system/text.js';
+import { furnish } from './furnish.js';
+import { movedVariables } from './variables.js';
 
 export interface WorktreeNaming {
   job: JobPlace;
@@ -29,7 +30,7 @@ export interface WorktreeNaming {
 export interface WorktreeContext extends LoopContext {
   /** The same run, as a worker in another workspace sees it. */
   workerAt(dir: string): Promise<this>;
-  workspaces: Pick<Workspaces, 'checkout' | 'forget'>;
+  workspaces: Workspaces;
 }
 
 /** A worktree and its branch, with the run as the worker there sees it. */
@@ -46,7 +47,13 @@ export function instanceOf({ job, state, recorder }: WorktreeNaming): string {
 
 /** One that exists stays where it was made, though the project's path or the state folder may have changed since. */
 export const worktreeDirOf = (run: WorktreeNaming, name: string): string =>
-  run.state.worktrees.get(name)?.dir ?? worktreeDir(run.job.root, instanceOf(run), name);
+  realPath(run.state.worktrees.get(name)?.dir ?? worktreeDir(run.job.root, instanceOf(run), name));
+
+export const branchFor = (run: WorktreeNaming, name: string): string =>
+  run.state.worktrees.get(name)?.branch ?? `ralphss/${instanceOf(run)}/${name.replace(/[^\w-]+/g, '-')}`;
+
+/** Beside the job's checkout, where neither that one's tools nor the user's find the copies. */
+export const uncommittedDirOf = (run: WorktreeNaming): string => `${worktreeDirOf(run, WHOLE_JOB)}.uncommitted`;
 
 /** The project may be a folder inside its repository. */
 export const workDirIn = (dir: string, { top, dir: project }: Pick<Workspace, 'top' | 'dir'>): string =>
@@ -56,8 +63,7 @@ export const workDirIn = (dir: string, { top, dir: project }: Pick<Workspace, 't
 export async function openWorktree<Context extends WorktreeContext>(
   run: Context,
   name: string,
-  branch: string = run.state.worktrees.get(name)?.branch ??
-    `ralphss/${instanceOf(run)}/${name.replace(/[^\w-]+/g, '-')}`,
+  branch: string = branchFor(run, name),
 ): Promise<Worktree<Context> | Ending> {
   const { workspace, recorder } = run;
   const repository = workspace.repository as Repository;
@@ -69,14 +75,28 @@ export async function openWorktree<Context extends WorktreeContext>(
   fs.ensureDirSync(workDirIn(dir, workspace));
   const there = await run.workerAt(workDirIn(dir, workspace));
   there.workspace.ownBranch = branch;
-  if (isReady) return { run: there, dir, branch };
-  // Whatever a checkout hook or a set-up that was cut short has left is nobody's work.
-  await there.workspace.checkpoint('by-product');
-  recorder.emit({ type: 'worktree', name, dir, branch, stage: 'made' });
-  const ending = await setUp(there, name);
+  const furnished = await furnish(repository, there.workspace.repository as Repository, (progress) =>
+    recorder.notice('info', progress),
+  );
+  there.workspace.carried = furnished.paths;
+  there.workspace.excludesFile = furnished.excludesFile;
+  there.workspace.variables = movedVariables({ from: run.workspaces.checkout.top, to: there.workspace.top });
+  // Whatever a checkout hook or a set-up that was cut short has left is nobody's work, and nor is what was carried here.
+  if (!isReady) await there.workspace.checkpoint('by-product');
+  else if (furnished.copied.length > 0) await disown(there.workspace, furnished.copied);
+  const known = run.state.worktrees.get(name);
+  if (!isReady) recorder.emit({ type: 'worktree', name, dir, branch, stage: 'made' });
+  const ending = isReady ? undefined : ((await setUp(there, name)) ?? (await buildAsTheLabDoes(there, name)));
   if (ending) return ending;
-  recorder.emit({ type: 'worktree', name, dir, branch, stage: 'ready' });
+  if (!isReady || known?.branch !== branch) recorder.emit({ type: 'worktree', name, dir, branch, stage: 'ready' });
   return { run: there, dir, branch };
+}
+
+async function disown(workspace: Workspace, folders: readonly string[]): Promise<void> {
+  const paths = [...(await workspace.checkpoint()).files.keys()].filter((path) =>
+    folders.some((one) => isInside(one, path)),
+  );
+  await workspace.revise(new Map(paths.map((path) => [path, { owner: 'by-product' }])));
 }
 
 /** Runs `--setup`. */
@@ -87,16 +107,33 @@ export function setUp(run: LoopContext, phase: string): Promise<Ending | undefin
   return runSteps(run, steps, { phase });
 }
 
+/** Runs the build without which the lab found that the suite does not pass. */
+export function buildAsTheLabDoes(run: LoopContext, phase: string): Promise<Ending | undefined> {
+  const steps = run.state.proofs.labCommands.map(
+    (command): Step => ({
+      name: 'build',
+      event: 'run-start',
+      after: [],
+      command,
+      role: 'hook',
+      'on-failure': 'continue',
+    }),
+  );
+  return runSteps(run, steps, { phase });
+}
+
 /** Removes a worktree whose work is on `run`'s branch. One that holds anything more stays. */
-export async function closeWorktree(run: WorktreeContext, name: string, keepsBranch = false): Promise<void> {
+export async function closeWorktree(
+  run: WorktreeNaming & Pick<WorktreeContext, 'workspace' | 'workspaces' | 'recorder'>,
+  name: string,
+  keepsBranch = false,
+): Promise<void> {
   const worktree = run.state.worktrees.get(name);
   if (!worktree) return;
-  const { dir, branch } = worktree;
+  const [{ branch }, dir] = [worktree, worktreeDirOf(run, name)];
   const workDir = workDirIn(dir, run.workspace);
-  const own = run.state.turnTimes.filter(({ phase }) => phase === name);
-  const turnTimes = own.length > 0 ? own : run.state.turnTimes;
   const left = fs.existsSync(dir)
-    ? await onlyIn((await run.workerAt(isDirectory(workDir) ? workDir : dir)).workspace, run.workspace, turnTimes)
+    ? await onlyIn(run.workspaces.at(isDirectory(workDir) ? workDir : dir), run.workspace)
     : [];
   if (left.length > 0) {
     const removal = shellCommand(['git', 'worktree', 'remove', '--force', dir]);
@@ -106,39 +143,21 @@ export async function closeWorktree(run: WorktreeContext, name: string, keepsBra
   }
   if (!(await removeWorktree(run.workspace.repository as Repository, dir, keepsBranch ? undefined : branch))) return;
   run.workspaces.forget(workDir);
+  if (name === WHOLE_JOB) fs.removeSync(uncommittedDirOf(run));
+  // This fails while another worktree is in there.
+  if (name === WHOLE_JOB) await fs.rmdir(dirname(dir)).catch(() => {});
   run.recorder.emit({ type: 'worktree', name, dir, branch, stage: 'removed' });
 }
 
 /** What would be gone with a worktree, whether or not git ignores it. Commits of its submodules are fetched first. */
-async function onlyIn(worktree: Workspace, checkout: Workspace, turnTimes: JobState['turnTimes']): Promise<string[]> {
+async function onlyIn(worktree: Workspace, checkout: Workspace): Promise<string[]> {
   const { files, inner } = await worktree.checkpoint();
-  const isFromTurn = (path: string): boolean => {
-    // The file system's clock lags behind ours by a tick.
-    const time = (statOf(join(worktree.top, path))?.ctimeMs ?? 0) + 5;
-    return !isByProduct(path) && turnTimes.some(({ from, to }) => from <= time && time <= to + 5);
-  };
   const left = [...files].flatMap(([path, { owner, isIgnored, base }]) => {
     const isSpare = isIgnored || path.endsWith('/') ? isRebuildable(worktree.top, path) : !base && isByProduct(path);
-    if (isSpare) return [];
-    if (owner !== 'by-product') return path;
-    // A checkpoint does not see what a turn writes into an ignored folder that --setup made.
-    const inside = path.endsWith('/')
-      ? globSync('**', { cwd: join(worktree.top, path), dot: true, ignore: NEVER_WALKED, followSymbolicLinks: false })
-      : [];
-    return inside.map((name) => path + name).filter(isFromTurn);
+    return isSpare || owner === 'by-product' || path.includes('/.git/') ? [] : path;
   });
   for (const [inside, head] of Object.entries(inner)) {
-    const home = checkout.gitOf({ inside });
-    const fetch = [
-      '-c',
-      'protocol.file.allow=always',
-      'fetch',
-      '--quiet',
-      join(worktree.top, inside),
-      `HEAD:refs/ralphss/${head}`,
-    ];
-    const isAtHome =
-      fs.existsSync(join(home.top, '.git')) && head && ((await hasObject(home, head)) || !(await home.attempt(fetch)));
+    const isAtHome = head && (await fetchCommit(checkout.gitOf({ inside }), join(worktree.top, inside), head));
     if (!isAtHome && files.get(inside)?.owner !== 'by-product') left.push(inside);
   }
   return [...new Set(left)];

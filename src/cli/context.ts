@@ -21,7 +21,7 @@ export interface Context {
 export function contextOf({ cwd = '.', verbose = false }: GlobalOptions): Context {
   if (!isDirectory(resolve(cwd))) throw new UserError(`--cwd ${cwd} is not a folder.`, 'Check the path.');
   const interactive = Boolean(process.stdin.isTTY && process.stdout.isTTY);
-  return { cwd: fs.realpathSync(cwd), shellDir: process.cwd(), verbose, interactive };
+  return { cwd: fs.realpathSync.native(cwd), shellDir: process.cwd(), verbose, interactive };
 }
 
 /** A command's code. It resolves to its exit code, if that is not 0. */

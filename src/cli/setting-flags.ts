@@ -37,8 +37,8 @@ export function addSettingFlags(command: Command, shown: readonly SettingName[] 
         new Option(`${spec.aliasShort ? `-${spec.aliasShort}, ` : ''}--${spec.alias}${value}`).hideHelp(),
       );
     if (spec.type !== 'switch' && spec.default !== true) continue;
-    const off = new Option(`--no-${key}`, `do not ${spec.help}`);
-    command.addOption(off.helpGroup(`${spec.group}:`).hideHelp(isHidden || spec.default !== true));
+    const off = new Option(`--no-${key}`, spec.offHelp ?? `do not ${spec.help}`);
+    command.addOption(off.helpGroup(`${spec.group}:`).hideHelp(isHidden || (spec.default !== true && !spec.offHelp)));
   }
   return command;
 }

@@ -64,3 +64,12 @@ export function toothlessLines({ code }: GateScript): string[] {
       (line, index) => /^(! |(?!if |while |elif |until )[^("']+ && )[^|]*$/.test(line) && code[index - 1] !== '(',
     );
 }
+
+/** Such a gate would run the code in `top`, wherever it is started. */
+export function findsProjectByPath(text: string, top: string): boolean {
+  return (
+    text.includes(`${top}/`) ||
+    text.includes(`cd ${top}`) ||
+    /^\s*cd (?!.*RALPHSS_WORKDIR).*(\$0|BASH_SOURCE)/m.test(text)
+  );
+}

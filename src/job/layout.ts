@@ -34,6 +34,9 @@ export function roundFiles(dir: string): RoundFiles {
   return { instruction: join(dir, 'instruction.md'), prompt: join(dir, 'prompt.md'), output: join(dir, 'output.md') };
 }
 
+/** The name of the worktree that holds a whole job. The others are named for a phase or a task. */
+export const WHOLE_JOB = 'job';
+
 /** Outside the project, where its test runners and build tools would find a second copy of everything. */
 export function worktreeDir(root: string, job: string, name: string): string {
   return join(stateDir(), 'worktrees', `${basename(root)}-${hashOf(root).slice(0, 6)}`, job, name);

@@ -1,7 +1,7 @@
 import { UserError } from '../system/errors.js';
 import { isDirectory } from '../system/files.js';
 import { treeTop } from '../system/paths.js';
-import { jobsWritingAround } from './control/lock.js';
+import { jobsWorkingFor } from './control/lock.js';
 import { findRoot, listJobDirs, listJobDirsUnder } from './find.js';
 import type { Job, JobPlace } from './job.js';
 import { loadJob, placeOf } from './load.js';
@@ -18,7 +18,7 @@ export interface ListedJob extends JobPlace {
 /** One that was started in another folder of this tree must be within reach of `stop` too. */
 export function jobDirsFor(cwd: string): string[] {
   reviveJobs(cwd);
-  return [...new Set([...listJobDirs(findRoot(cwd)), ...jobsWritingAround(cwd).filter(isDirectory)])];
+  return [...new Set([...listJobDirs(findRoot(cwd)), ...jobsWorkingFor(cwd).filter(isDirectory)])];
 }
 
 /** With those of every package of a monorepo. */

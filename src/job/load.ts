@@ -54,8 +54,8 @@ const jobSchema = z.object({
 
 /** `cwd` is the project of a job that is kept outside `.ralphss/`. */
 export function placeOf(path: string, cwd: string): JobPlace {
-  const dir = fs.realpathSync(path);
-  return { dir, name: basename(dir), root: fs.realpathSync(rootOfJobDir(path) ?? cwd) };
+  const dir = fs.realpathSync.native(path);
+  return { dir, name: basename(dir), root: fs.realpathSync.native(rootOfJobDir(path) ?? cwd) };
 }
 
 export function loadJob({ dir, name, root }: JobPlace): Job {

@@ -97,6 +97,8 @@ export interface Overview {
   wouldGainFromWarm?: true;
   elapsedMs: number;
   branch?: string;
+  /** Commits on the job's own branch that are not on the user's yet. */
+  unlanded?: { commits: number; branch: string; onto: string; why?: string };
   pullRequest?: string;
   /** Worktrees that still hold work, or files. */
   worktrees: { name: string; branch: string; dir: string }[];
@@ -138,7 +140,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
         )
       : [];
   const status = statusOf(state, phases.every(isFinished) && outputs.every(isFile) && !state.isReopened);
-  const { run } = state;
+  const { run, landing } = state;
   const end = run?.end;
   const sum = (key: keyof TaskCounts): number => phases.reduce((total, { tasks }) => total + (tasks[key] ?? 0), 0);
   const held = [...state.heldBack.values()];
@@ -189,6 +191,9 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     billedKeys: [...state.billedKeys],
     elapsedMs: state.elapsedMs,
     branch: state.branch?.name,
+    unlanded: landing?.waiting
+      ? { commits: landing.waiting, branch: landing.from, onto: landing.onto, why: landing.why }
+      : undefined,
     pullRequest: state.pullRequest,
     worktrees: [...state.worktrees].map(([name, { branch, dir }]) => ({ name, branch, dir })),
     reviewFindings: job.phases.flatMap(({ name }) =>

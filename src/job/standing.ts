@@ -1,19 +1,38 @@
 // Whether what was proven is still on the branch.
-import { hasBranch } from '../system/git/branches.js';
+import { currentBranch, hasBranch, headOf, tipOf } from '../system/git/branches.js';
 import { hasObject, isAncestor } from '../system/git/history.js';
 import { Repository } from '../system/git/repository.js';
 import type { Job } from './job.js';
 import { verdictsOf } from './job-verdict.js';
-import type { EventBody } from './journal/events.js';
+import type { EventBody, LandingState } from './journal/events.js';
 import { notRun } from './journal/proof.js';
 import { JobState } from './journal/state.js';
 import { isAccepted } from './verdict.js';
 
 export type LateFinding = Extract<EventBody, { type: 'finding' }>;
 
-/** Of the job's own branch, or else of the checkout. */
-export async function tipOfJob(repository: Repository, state: JobState): Promise<{ branch?: string; tip?: string }> {
-  const own = state.branch?.name;
+/** In place of a branch's name, for a job that began on a detached HEAD. */
+export const DETACHED = 'HEAD';
+
+/** Of the branch that a job lands on. A detached HEAD counts only while it has what the job started from. */
+export async function usersTip(repository: Repository, { onto, shared }: LandingState): Promise<string> {
+  if (onto !== DETACHED) return (await tipOf(repository, onto)) ?? shared;
+  const head = (await currentBranch(repository)) ? undefined : await headOf(repository);
+  return head && (await isBehind(repository, shared, head)) ? head : shared;
+}
+
+/** Of the branch that has all of the job's work, or else of the checkout. */
+export async function tipOfJob(
+  repository: Repository,
+  { landing, branch: named }: JobState,
+): Promise<{ branch?: string; tip?: string }> {
+  const jobs = landing && (await tipOf(repository, landing.from));
+  const isWaiting =
+    landing &&
+    jobs &&
+    jobs !== landing.shared &&
+    !(await isAncestor(repository, jobs, await usersTip(repository, landing)));
+  const own = isWaiting ? landing.from : (named?.name ?? landing?.onto);
   const branch = own && (await hasBranch(repository, own)) ? own : undefined;
   return {
     branch,

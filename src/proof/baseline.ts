@@ -16,16 +16,22 @@ import {
   type StepRun,
   type TestRun,
 } from './lab/test-run.js';
+import { type MissingContext, missingForGates, missingForSuite } from './missing-files.js';
 import { howItFailed } from './red.js';
 import type { ProofContext } from './subject.js';
 import { baselineOf, partWithin, type SuitePart, suiteAt } from './suite.js';
 
 /** An ending if one of those gates could never pass. Whoever runs again in spite of that gets only a warning. */
-export async function checkBaseline(run: ProofContext, gates: readonly Gate[]): Promise<Ending | undefined> {
+export async function checkBaseline(run: MissingContext, gates: readonly Gate[]): Promise<Ending | undefined> {
   const { head } = await run.workspace.current();
+  const isNews = (ending: Ending | undefined): boolean => !!ending && !run.state.endings.has(ending.message);
+  const unready = await missingForGates(run, gates);
+  if (isNews(unready)) return unready;
   for (const part of await suiteAt(run, head)) {
     const result = await atItsBest(run, part, head);
     if (isGreen(result)) continue;
+    const missing = result.timedOut || result.obstacle ? undefined : await missingForSuite(run, part, head);
+    if (isNews(missing)) return missing;
     const { label } = part.gate;
     const stuck = stuckStep(part, result);
     if (!stuck && !result.obstacle) {
@@ -37,7 +43,7 @@ export async function checkBaseline(run: ProofContext, gates: readonly Gate[]): 
     const install = part.project.packages ? ` (\`${part.project.packages.install}\` does not bring it)` : '';
     const fix = result.obstacle ? 'Correct --setup.' : `Install what is missing${install}.`;
     const isNeeded = result.obstacle || gates.some((gate) => partWithin([part], gate));
-    if (isNeeded && run.state.previousEnding?.message !== message)
+    if (isNeeded && !run.state.endings.has(message))
       return {
         reason: 'setup',
         message,

@@ -49,16 +49,6 @@ export const isProjectsOwn = (gate: Gate): boolean => /^# The plan states no che
 /** A gate with a `!` wants a command to fail. */
 export const wantsFailure = (gate: Gate): boolean => commandsOf(gate).some((command) => /(^|\s)! /.test(command));
 
-/** Such a gate would run the work tree's code wherever it is started. */
-export function findsProjectByPath(gate: Gate, top: string): boolean {
-  const text = textOf(gate);
-  return (
-    text.includes(`${top}/`) ||
-    text.includes(`cd ${top}`) ||
-    /^\s*cd (?!.*RALPHSS_WORKDIR).*(\$0|BASH_SOURCE)/m.test(text)
-  );
-}
-
 /** Only for test commands. To `test` or `grep`, a `-s` or a `-v` means something else. */
 export const usualSpelling = (command: string): string =>
   /^(npm|pnpm|yarn|bun|python3?|pytest|uv|poetry|go|cargo|mvn|make) [^|]*$/.test(command)

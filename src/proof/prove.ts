@@ -1,12 +1,13 @@
 // Makes the experiments for one piece of work: a phase, the final tree, a prompt loop, a queue's task or a landing.
 
 import type { Red } from '../engine/loop/goal.js';
+import { findsProjectByPath } from '../job/gate-script.js';
 import { type Finding, failed, held, notRun, type Proof, waived } from '../job/journal/proof.js';
 import { clip } from '../system/text.js';
 import { breaksNothing, runBeforeWork } from './experiments/breaks-nothing.js';
 import { firstToTry, needsWork, runWithoutWork } from './experiments/needs-work.js';
 import { type Passing, passes } from './experiments/passes.js';
-import { findsProjectByPath, isGeneral } from './gate.js';
+import { isGeneral, textOf } from './gate.js';
 import { countsOf, isGreen } from './lab/test-run.js';
 import { howItFailed, redOf } from './red.js';
 import { type ProofContext, type Subject, workBetween } from './subject.js';
@@ -37,13 +38,13 @@ const PATH_FIX = 'Have the gate find the project by $RALPHSS_WORKDIR, and run `r
 
 /** Why the lab cannot be used, as the finding of each experiment that needs it. */
 function whyNoLab(
-  { settings, workspace }: ProofContext,
+  { settings, lab }: ProofContext,
   { gate }: Pick<Subject, 'gate'>,
   work: Work | undefined,
 ): Finding | undefined {
   if (settings.proof === 'gate') return waived('--proof gate leaves it out');
   if (!work) return waived('git has no commit to compare with');
-  return findsProjectByPath(gate, workspace.top)
+  return findsProjectByPath(textOf(gate), lab.original)
     ? notRun('the gate finds the project by a path of its own', { fix: PATH_FIX })
     : undefined;
 }

@@ -2,8 +2,8 @@
 
 import { join } from 'node:path';
 import { filesWhere } from '../engine/evidence/checkpoints/checkpoint.js';
-import { isByProduct, isRebuildable } from '../engine/evidence/file-kinds.js';
 import { watchingWorkspace } from '../engine/turn/script.js';
+import { isByProduct, isRebuildable } from '../system/file-kinds.js';
 import { statOf } from '../system/files.js';
 import type { Gate } from './gate.js';
 import { type Occasion, recorded } from './lab/record.js';

@@ -7,6 +7,7 @@ import type { JobState } from '../job/journal/state.js';
 import { overviewOf } from '../job/overview.js';
 import { describeQuestion } from '../job/questions.js';
 import type { Settings } from '../job/settings/setting-table.js';
+import type { Screen } from '../screen/screen.js';
 import { errorMessage } from '../system/errors.js';
 import { capture } from '../system/process/process.js';
 import { clip, formatTime, lastLines } from '../system/text.js';
@@ -22,6 +23,7 @@ export interface NotifyContext extends Pick<Environment, 'environment'> {
   state: JobState;
   settings: Pick<Settings, 'notify' | 'approvePhases'>;
   recorder: Pick<Reporter, 'notice'>;
+  workspace: { screen: Screen };
 }
 
 /** `--notify`: tells commands and URLs when a run finishes, stops, starts to wait or has a question. */
@@ -61,13 +63,17 @@ export class Notifier {
     if (!run || run.settings.notify.length === 0) return;
     const overview = overviewOf(run.job, run.state);
     const { reason, exitCode } = overview.ending ?? {};
-    const text = clip(`${run.job.name}: ${message}`, LONGEST_TEXT);
-    // Slack shows `text` and Discord `content`, where an agent's words must not call @everyone.
-    const body = { event, text, content: text, allowed_mentions: { parse: [] }, reason, exitCode, ...overview };
+    const facts = structuredClone({ text: `${run.job.name}: ${message}`, reason, exitCode, ...overview });
+    const screened = async (): Promise<{ text: string }> => {
+      const { text: whole, ...rest } = await run.workspace.screen.blankOutStrings(facts);
+      const text = clip(whole, LONGEST_TEXT);
+      // Slack shows `text` and Discord `content`, where an agent's words must not call @everyone.
+      return Object.assign({ event, text, content: text, allowed_mentions: { parse: [] } }, rest);
+    };
     const attempt = (target: string): Promise<void> =>
-      deliver(run, target, body).catch((error) =>
-        run.recorder.notice('warning', `A notification failed: ${errorMessage(error)}`),
-      );
+      screened()
+        .then((body) => deliver(run, target, body))
+        .catch((error) => run.recorder.notice('warning', `A notification failed: ${errorMessage(error)}`));
     this.pending = this.pending.then(() => Promise.all(run.settings.notify.map(attempt)));
   }
 }

@@ -1,15 +1,17 @@
 import { requireInstalled } from '../agents/registry.js';
-import { requireBranchable, usesWorktree, wantsBranch } from '../checkouts/job-branch.js';
+import { hasNamedBranch, type Placement, reasonToStay, requireBranchable } from '../checkouts/placement.js';
 import type { PullRequestContext } from '../checkouts/pull-request.js';
 import { requirePullRequestTools } from '../checkouts/pull-request.js';
-import { filesOf, filesWhere, NAMED_ONLY } from '../engine/evidence/checkpoints/checkpoint.js';
+import { filesWhere, type LooseFile, NAMED_ONLY } from '../engine/evidence/checkpoints/checkpoint.js';
+import { KEEP_LIMITS } from '../engine/evidence/checkpoints/keeper.js';
+import { FOLDER_LIMITS } from '../engine/evidence/checkpoints/small-folders.js';
 import { gitObstacle, wrongBranchObstacle } from '../engine/evidence/git-obstacles.js';
-import { SIZE_LIMIT_WORDS } from '../engine/evidence/rescue/wording.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
 import { requireConfinement } from '../engine/turn/confine.js';
 import type { Job } from '../job/job.js';
 import type { Part } from '../job/journal/events.js';
 import { appliesTo, traitsOf } from '../job/kinds.js';
+import { isLegacyJob } from '../job/legacy.js';
 import { changedPlanOf } from '../job/overview.js';
 import { isPhaseDone } from '../job/phase-standing.js';
 import type { Settings, WrittenSettings } from '../job/settings/setting-table.js';
@@ -17,11 +19,12 @@ import { keyOf, SETTING_ENTRIES } from '../job/settings/setting-table.js';
 import { requirePhase } from '../job/tasks.js';
 import type { Mode } from '../modes/mode.js';
 import { UserError } from '../system/errors.js';
+import { isRebuildable } from '../system/file-kinds.js';
 import type { Obstacle } from '../system/git/health.js';
 import { commitObstacle } from '../system/git/health.js';
 import { Repository } from '../system/git/repository.js';
 import { repairWorktree } from '../system/git/worktrees.js';
-import { listSome } from '../system/text.js';
+import { formatSize, listSome } from '../system/text.js';
 import { checkJob } from './check.js';
 
 export interface PreflightContext extends PullRequestContext {
@@ -32,7 +35,7 @@ export interface PreflightContext extends PullRequestContext {
 }
 
 /** Refuses a run that could only waste calls. Resolves to the warnings. */
-export async function preflight(run: PreflightContext, mode: Mode): Promise<string[]> {
+export async function preflight(run: PreflightContext, mode: Mode, placement: Placement): Promise<string[]> {
   const { job, settings } = run;
   const findings = await checkJob(job, settings);
   const error = findings.find(({ level }) => level === 'error');
@@ -40,32 +43,38 @@ export async function preflight(run: PreflightContext, mode: Mode): Promise<stri
   const warnings = [...findings.map(({ message }) => message), ...idleFlags(run), ...planWarnings(run)];
   requireInstalled(mode.agents(job, settings), job.root, settings);
   await requireConfinement(run);
-  return mode.access === 'read-only' ? warnings : [...warnings, ...(await gitPreflight(run))];
+  return mode.access === 'read-only' ? warnings : [...warnings, ...(await gitPreflight(run, placement))];
 }
 
 export function refuse(obstacle: Obstacle | undefined): void {
   if (obstacle) throw new UserError(obstacle.message, obstacle.fix, 3);
 }
 
-async function gitPreflight(run: PreflightContext): Promise<string[]> {
+async function gitPreflight(run: PreflightContext, placement: Placement): Promise<string[]> {
   const { job, settings, workspace, state } = run;
   const { repository } = workspace;
-  const inWorktrees = usesWorktree(run) || (appliesTo(job.kind, 'parallel') && settings.parallel > 1);
+  const inWorktrees = placement !== 'in-place' || (appliesTo(job.kind, 'parallel') && settings.parallel > 1);
   if (!settings.commit && (inWorktrees || settings.pr))
     throw new UserError(
       '--no-commit cannot go with worktrees or --pr, which hand work over as commits.',
       'Leave one of them out.',
     );
-  await requireBranchable(run);
+  await requireBranchable(run, placement);
   if (settings.pr) await requirePullRequestTools(run);
   for (const { dir } of repository ? state.worktrees.values() : []) await repairWorktree(repository as Repository, dir);
 
   // After a crash, whose a half-done rebase is shows only once the open turns are settled.
-  const isInCheckout = !state.branch?.inWorktree;
+  const isInCheckout =
+    placement === 'in-place' || (placement === 'lands' && hasNamedBranch(run, placement)) || state.turnCount === 0;
   if (isInCheckout && state.openTurns.size === 0) refuse(await gitObstacle(run));
-  if (!wantsBranch(run)) refuse(await wrongBranchObstacle(workspace, state.lastCommit));
-  const warnings = await checkpointWarnings(workspace, inWorktrees);
-  if (!traitsOf(job).hasGates && !wantsBranch(run)) return warnings;
+  const isNamed = hasNamedBranch(run, placement);
+  if (!isNamed && placement === 'in-place') refuse(await wrongBranchObstacle(workspace, state.lastCommit));
+  const warnings = placement === 'in-place' ? await checkpointWarnings(workspace, inWorktrees) : [];
+  const mayLeave =
+    traitsOf(job).hasGates && !isLegacyJob(job.dir) && state.turnCount === 0 && settings.worktree !== false;
+  const reason = placement === 'in-place' && mayLeave && reasonToStay(run);
+  if (reason) warnings.push(`The job works in your checkout, because ${reason}.`);
+  if (!traitsOf(job).hasGates && !isNamed) return warnings;
   if (!repository) return [...warnings, notCommitted(job.root)];
   if (settings.commit) refuse(await commitObstacle(repository));
   return warnings;
@@ -80,16 +89,23 @@ function notCommitted(root: string): string {
 
 async function checkpointWarnings(workspace: Workspace, inWorktrees: boolean): Promise<string[]> {
   const checkpoint = await workspace.current();
+  const isUsers = ({ owner, isIgnored }: LooseFile): boolean => owner === 'user' && !isIgnored;
   if (inWorktrees)
-    return filesOf(checkpoint, 'user').length > 0
+    return filesWhere(checkpoint, isUsers).length > 0
       ? ['Worktrees start from the last commit, without your uncommitted files.']
       : [];
-  const unkept = filesWhere(checkpoint, ({ now, owner }) => owner === 'user' && now?.mode === NAMED_ONLY.unkept).map(
-    ([path]) => path,
-  );
+  const unkept = filesWhere(
+    checkpoint,
+    ({ now, owner }, path) =>
+      owner === 'user' &&
+      (now?.mode === NAMED_ONLY.unkept || now?.mode === NAMED_ONLY.folder) &&
+      !isRebuildable(workspace.top, path),
+  ).map(([path]) => path);
   if (unkept.length === 0) return [];
+  const { file, ignoredFile, inAll } = KEEP_LIMITS;
+  const limits = `${formatSize(file)} a file, ${formatSize(ignoredFile)} if git ignores it, ${formatSize(FOLDER_LIMITS.bytes)} or ${FOLDER_LIMITS.files} files an ignored folder, and ${formatSize(inAll)} in all`;
   return [
-    `These files of yours cannot be read or are past the size limit (${SIZE_LIMIT_WORDS}), so they cannot be brought back if the agent destroys them: ${listSome(unkept, 20)}.`,
+    `These files of yours cannot be read or are past the size limit (${limits}), so they cannot be brought back if the agent destroys them: ${listSome(unkept, 20)}.`,
   ];
 }
 

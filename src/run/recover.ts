@@ -10,7 +10,7 @@ import { NO_EVIDENCE, settle } from '../engine/turn/settle.js';
 import type { JobPlace } from '../job/job.js';
 import type { Recorder } from '../job/journal/recorder.js';
 import type { OpenTurn } from '../job/journal/state.js';
-import { PHASE_FILES } from '../job/layout.js';
+import { PHASE_FILES, WHOLE_JOB } from '../job/layout.js';
 import type { Seal } from '../job/seal/seal.js';
 import { HEARTBEAT_MS, type Seals } from '../job/seal/seals.js';
 import type { Settings } from '../job/settings/setting-table.js';
@@ -88,7 +88,7 @@ export async function recover(run: RecoveryContext, crashed: readonly CrashedTur
     });
     run.seals.lift(turn.turn);
   }
-  const wasInCheckout = !run.state.branch?.inWorktree && !run.state.worktrees.has(owed?.phase ?? '');
+  const wasInCheckout = ![WHOLE_JOB, owed?.phase ?? ''].some((name) => run.state.worktrees.has(name));
   const isOnItsBranch = async (): Promise<boolean> =>
     !run.state.branch || run.state.branch.name === (await run.workspace.current()).branch;
   if (crashed.length === 0 && owed?.commitRefusal && wasInCheckout && (await isOnItsBranch()))

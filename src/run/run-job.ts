@@ -1,10 +1,13 @@
 import { resolve } from 'node:path';
 import fs from 'fs-extra';
-import { onJobBranch, treeOf } from '../checkouts/job-branch.js';
+import { onJobBranch } from '../checkouts/job-branch.js';
+import { placementOf, treeOf } from '../checkouts/placement.js';
 import { withPullRequest } from '../checkouts/pull-request.js';
+import { acceptedAmong, waitingCommits } from '../checkouts/users-branch.js';
+import type { Checkpoint } from '../engine/evidence/checkpoints/checkpoint.js';
 import { changedPaths } from '../engine/evidence/checkpoints/checkpoint.js';
 import { reviewWork } from '../engine/evidence/commits/commit-work.js';
-import { copyDiscarded } from '../engine/evidence/rescue/doubtful-losses.js';
+import { guardFiles } from '../engine/evidence/guard/in-place.js';
 import type { Workspaces } from '../engine/evidence/workspaces.js';
 import type { LoopContext } from '../engine/loop/iterate.js';
 import { answerMessages } from '../engine/loop/iterate.js';
@@ -28,16 +31,19 @@ import { awaitingReview, namedReviewer } from '../job/review-scope.js';
 import { Seals } from '../job/seal/seals.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { layered } from '../job/settings/settings.js';
-import { isBehind, stateToday, tipOfJob } from '../job/standing.js';
+import { DETACHED, isBehind, stateToday, tipOfJob } from '../job/standing.js';
 import type { Mode, ModeContext } from '../modes/mode.js';
 import { checksHashOf } from '../modes/plan/final-tree.js';
+import { followUser } from '../modes/plan/land.js';
 import { recheckFinished } from '../modes/plan/verify.js';
 import { strictRefusal, verifyAgain } from '../modes/prompt/loop-check.js';
 import { setRoundsAside } from '../modes/talk/discussion.js';
 import { requireHoldout } from '../proof/experiments/held-out.js';
 import type { Lab } from '../proof/lab/lab.js';
+import { openLab } from '../proof/prove-work.js';
 import { type Clock, systemClock } from '../system/clock.js';
 import { versionObstacle } from '../system/git/health.js';
+import { NO_HISTORY } from '../system/git/history.js';
 import { Repository } from '../system/git/repository.js';
 import { announce } from './announce.js';
 import { finishChanges } from './changes/finish.js';
@@ -65,7 +71,7 @@ export interface RunOptions {
   /** Other machines work on the job too. */
   relay?: Relay;
   /** Its place in a series of jobs that share one budget and one ending. */
-  series?: { elsewhere: BudgetUse; isFollowed: boolean };
+  series?: { elsewhere: BudgetUse; isFollowed: boolean; after?: string };
   /** Not a setting, since settings are written where an agent can read them. */
   holdout?: string;
   /** Redo a discussion from that round on. */
@@ -74,6 +80,8 @@ export interface RunOptions {
   onlyMessages?: boolean;
   /** Settle what a killed run left, and do nothing else. */
   onlyRecovery?: boolean;
+  /** Rebase and prove a finished job's accepted work so that it can land, with no agent. */
+  onlyLanding?: boolean;
   /** The last run's flags hold too, as they do for `onlyMessages`. */
   asBefore?: boolean;
   /** Forget the kept sessions. */
@@ -153,25 +161,26 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     });
     lab = run.lab;
     const hasErrand = options.mode || options.holdout || options.acceptEdits || options.fromRound !== undefined;
-    const finished = hasErrand ? undefined : await finishedBefore(run);
+    const finished = options.onlyLanding ? 'moved' : hasErrand ? undefined : await finishedBefore(run);
     if (finished && finished !== 'moved') return { ...finished, alreadyDone: true };
     const mode = options.mode ?? {
       ...modeOf(run.job),
       ...((options.onlyRecovery || finished) && { agents: () => [] }),
       ...(finished && { run: recheckFinished }),
     };
-    if (mode.access === 'work') {
-      refuse(await versionObstacle());
-      await lock.addTree(treeOf(run));
-    }
+    if (mode.access === 'work') refuse(await versionObstacle());
+    const placement = mode.access === 'work' ? await placementOf(run) : 'in-place';
+    if (mode.access === 'work') await lock.addTree(treeOf(run, placement));
     const moreOrphans = (await lock.endOrphans()).count;
     const { log, label, watch } = run.settings;
     const notWork = [...(log ? [log] : []), ...(traitsOf(job).takesTasks ? watch : [])];
     run.workspace.scope.overlook(notWork.map((path) => resolve(place.root, path)));
     // Preflight takes a checkpoint, which would make the loss the user's own.
     const beforeCrash =
-      mode.access === 'work' && run.state.isInScript && crashed.length === 0 ? await run.workspace.last() : undefined;
-    const warnings = await preflight(run, mode);
+      mode.access === 'work' && placement === 'in-place' && run.state.isInScript && crashed.length === 0
+        ? await run.workspace.last()
+        : undefined;
+    const warnings = await preflight(run, mode, placement);
     await requireHoldout(run, options.holdout);
 
     if (options.fromRound !== undefined) setRoundsAside(run, options.fromRound);
@@ -185,10 +194,17 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     announce(run, mode, { flags, part: options.relay ? {} : part }, warnings, orphans + moreOrphans);
     const ending = await supervised(run, controller, async () => {
       await recover(run, crashed, accept);
-      if (beforeCrash) await copyDiscarded(run, beforeCrash, 'Since the crash during a gate or a hook');
+      if (beforeCrash) await accountForCrashedScript(run, beforeCrash);
       if (options.onlyRecovery) return { reason: 'stopped', message: 'The last run was killed.' };
       if (mode.access === 'read-only') return work(run);
-      const worked = await onJobBranch(run, (there) => watchingGit(there, work));
+      const onlyProves = Boolean(options.mode || finished);
+      // The lab's packages are copied while the checkout's are. Whoever needs the lab first hears of a failure.
+      if (placement !== 'in-place' && !onlyProves) openLab(run).catch(() => {});
+      const arrangement = { placement, onlyProves, after: options.series?.after };
+      const worked = await onJobBranch(run, arrangement, (there) => watchingGit(there, work)).finally(() => {
+        const { report } = run.workspaces.watch;
+        if (report) run.recorder.report(report);
+      });
       return withPullRequest(run, withVerdict(run.job, run.state, worked), options.reportOf);
     });
     const exitCode = exitCodeOf(ending);
@@ -207,12 +223,19 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
   }
 }
 
+/** The last run was killed during a gate or a hook, and the user may have been at work since. */
+async function accountForCrashedScript(run: Run, before: Checkpoint): Promise<void> {
+  const step = { label: 'A gate or a hook', owner: 'by-product', before, history: NO_HISTORY, agentGoneBy: 0 } as const;
+  await guardFiles(run, step, await run.workspace.checkpoint());
+}
+
 /** Around the work: says what is odd about git as it begins and ends. */
 async function watchingGit(run: ModeContext, work: Mode['run']): Promise<Ending> {
   const { workspace, recorder, job } = run;
   const { head, branch, operation } = await workspace.current();
-  if (head && !branch && !operation && !workspace.ownBranch)
+  if (run.state.landing?.onto === DETACHED || (head && !branch && !operation && !workspace.ownBranch))
     recorder.report('HEAD is detached, so commits are on no branch. `git switch -c NAME` puts them on one.');
+  await followUser(run);
   const ending = await work(run);
   if (run.interruption) return ending;
   if (traitsOf(job).hasGates) await reviewWork(run);
@@ -259,10 +282,17 @@ async function finishedBefore({
     (traitsOf(job).writes && queuedMessages(job.dir).length > 0) ||
     (settings.strict && listedStatus(overview) === 'unverified');
   if (status !== 'done' || !ending || hasMoreToDo) return undefined;
+  const waiting = state.landing && repository ? await waitingCommits(repository, state.landing) : [];
+  if (acceptedAmong({ job, state }, waiting, true).length > 0) return undefined;
   const proven = state.proofs.of(FINAL).proof?.commit ?? state.proofs.judgedCommit;
   if (proven && repository && job.phases.length > 0) {
     const { branch, tip } = await tipOfJob(repository, state);
-    if (tip !== proven && branch === state.branch?.name && (await isBehind(repository, proven, tip))) return 'moved';
+    if (
+      tip !== proven &&
+      branch === (state.branch?.name ?? state.landing?.onto) &&
+      (await isBehind(repository, proven, tip))
+    )
+      return 'moved';
   }
   const isUnreviewed = namedReviewer(settings) && job.phases.some(({ name }) => !state.reviews.of(name).review);
   const fix = isUnreviewed

@@ -28,7 +28,10 @@ export async function runSeries<Result extends Pick<Ending, 'reason'>>({
     const others = places.flatMap((other) => (other && other.dir !== place.dir ? JobState.read(other.dir).used : []));
     const sum = (key: keyof BudgetUse): number => others.reduce((total, used) => total + used[key], 0);
     const elsewhere = { cost: sum('cost'), tokens: sum('tokens'), elapsedMs: sum('elapsedMs') };
-    const result = await run(place, { elsewhere, isFollowed: index < plans.length - 1 });
+    const before = places[index - 1];
+    const { landing } = before ? JobState.read(before.dir) : {};
+    const after = landing?.waiting ? landing.from : landing?.after;
+    const result = await run(place, { elsewhere, isFollowed: index < plans.length - 1, after });
     results.push(result);
     if (result.reason !== 'done' && !(result.reason === 'blocked' && holdsNothingBack(place))) break;
   }

@@ -12,14 +12,17 @@ export interface InstalledSkill {
   result: 'installed' | 'updated' | 'up to date' | 'kept';
 }
 
+/** Without what Finder leaves in a clone. */
+const shipped = (...path: string[]): string[] => listDir(packagePath(...path)).filter((name) => !name.startsWith('.'));
+
 export function installSkills(skillsDir: string, force: boolean): InstalledSkill[] {
   // Only Claude Code fills in a skill's arguments. The others leave them in the user's message.
   const forAgent = (text: string): string =>
     basename(dirname(skillsDir)) === '.agents' ? text.replaceAll('$ARGUMENTS', "see the user's message.") : text;
-  return listDir(packagePath('skills')).map((skill) => {
+  return shipped('skills').map((skill) => {
     const dir = join(skillsDir, skill);
     const receipt: Record<string, string> = fs.readJsonSync(join(dir, RECEIPT), { throws: false }) ?? {};
-    const files = listDir(packagePath('skills', skill)).map((name) => ({
+    const files = shipped('skills', skill).map((name) => ({
       name,
       ours: forAgent(readTextIfPresent(packagePath('skills', skill, name)) ?? ''),
       theirs: readTextIfPresent(join(dir, name)),

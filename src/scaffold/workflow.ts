@@ -13,6 +13,8 @@ export interface WorkflowParts {
   archive: string;
   /** For the agents, by program. */
   packages: Record<string, string>;
+  /** ralphss or an agent confines commands with bubblewrap. */
+  needsSandbox: boolean;
   secrets: string[];
   setup: string[];
   /** The settings that the user gave to `export`, as words. */
@@ -41,7 +43,10 @@ function opening({ archive }: WorkflowParts, more: string[] = []): Step[] {
     'echo "$RUNNER_TEMP/ralphss/bin" >> "$GITHUB_PATH"',
   ];
   return [
-    { uses: 'actions/checkout@v5', with: { 'fetch-depth': 0, 'persist-credentials': false } },
+    {
+      uses: 'actions/checkout@v5',
+      with: { 'fetch-depth': 0, 'persist-credentials': false, submodules: 'recursive', lfs: true },
+    },
     { name: 'Install', run: `${[...install, ...more].join('\n')}\n` },
   ];
 }
@@ -56,6 +61,17 @@ const SUMMARY: Step = {
   name: 'Report',
   if: expression('always()'),
   run: 'ralphss report "$JOB" >> "$GITHUB_STEP_SUMMARY"',
+};
+
+/** Ubuntu 24.04 withholds the user namespaces that bubblewrap needs. A runner of the user's own is left as it is. */
+const ALLOW_SANDBOX: Step = {
+  name: 'Allow the sandbox',
+  if: expression("runner.environment == 'github-hosted' && runner.os == 'Linux'"),
+  run: [
+    'command -v bwrap || { sudo apt-get update && sudo apt-get install -y bubblewrap; }',
+    'sudo sysctl --ignore -w kernel.unprivileged_userns_clone=1 kernel.apparmor_restrict_unprivileged_userns=0',
+    '',
+  ].join('\n'),
 };
 
 const written = (workflow: object): string =>
@@ -77,6 +93,7 @@ export function nightWorkflow(parts: WorkflowParts): string {
     'timeout-minutes': MINUTES.job,
     steps: [
       ...opening(parts, installs),
+      ...(parts.needsSandbox ? [ALLOW_SANDBOX] : []),
       {
         name: 'Work',
         'timeout-minutes': MINUTES.work,

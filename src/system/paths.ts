@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -14,9 +14,15 @@ export function packageVersion(): string {
   return (JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string }).version;
 }
 
+/** A path as git names it: with no links, and in the disk's own letter case. Its last parts need not exist yet. */
+export function realPath(path: string): string {
+  const known = ancestors(path).find(existsSync) ?? path;
+  return join(realpathSync.native(known), relative(known, path));
+}
+
 /** Holds worktrees, and the private files of projects that have no git. */
 export function stateDir(): string {
-  return join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'ralphss');
+  return realPath(join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'ralphss'));
 }
 
 export function userConfigFile(): string {

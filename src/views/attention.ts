@@ -1,4 +1,5 @@
 import { FINAL, MAIN } from '../job/journal/events.js';
+import { WHOLE_JOB } from '../job/layout.js';
 import { isFinished, isUnverified, type Overview } from '../job/overview.js';
 import { describeQuestion } from '../job/questions.js';
 import { shellQuote } from '../system/process/shell.js';
@@ -16,9 +17,22 @@ const filled = (sections: Attention[]): Attention[] => sections.filter(({ items 
 export const commandFor = ({ name }: Pick<Overview, 'name'>, command: string, flags = ''): string =>
   `\`ralphss ${command} ${shellQuote(name)}${flags && ` ${flags}`}\``;
 
+function whereWorkWaits(
+  { worktrees, ending }: Overview,
+  { commits, branch, onto, why }: NonNullable<Overview['unlanded']>,
+): string {
+  const dir = worktrees.find((worktree) => worktree.branch === branch)?.dir;
+  const reason = !why
+    ? `Work lands when it is verified or approved.${dir ? ' To change it yourself, commit there.' : ''} `
+    : ending?.message.includes(why)
+      ? ''
+      : `${why} `;
+  return `${plural(commits, 'commit')} on ${branch}${dir ? `, in ${dir}` : ''}. ${reason}See \`git diff ${shellQuote(`${onto}...${branch}`)}\`.`;
+}
+
 /** What needs a person, each with the command that acts on it, in the words that every view shares. */
 export function attentionFor(overview: Overview): Attention[] {
-  const { phases, editsPutBack, questions, changedPlan, shelves } = overview;
+  const { phases, editsPutBack, questions, changedPlan, shelves, unlanded } = overview;
   const own = (command: string, flags?: string): string => commandFor(overview, command, flags);
   const diffOf = (item: string): string => {
     const phase = phases.find(({ name }) => item.startsWith(`${name}: `))?.name;
@@ -53,6 +67,10 @@ export function attentionFor(overview: Overview): Attention[] {
     },
     { heading: 'Unverified', items: unverified },
     {
+      heading: `Not on ${unlanded?.onto} yet`,
+      items: unlanded && !overview.pid ? [whereWorkWaits(overview, unlanded)] : [],
+    },
+    {
       heading: 'Ticked, but struck out or marked as skipped',
       items: phases.flatMap(({ name, skippedTasks = [] }) => skippedTasks.map((task) => diffOf(`${name}: ${task}.`))),
     },
@@ -69,9 +87,9 @@ export function attentionFor(overview: Overview): Attention[] {
       heading: 'Kept branches and their worktrees',
       items: overview.pid
         ? []
-        : overview.worktrees.map(
-            ({ branch, dir }) => `${branch} in ${dir}. See \`git log ${shellQuote(`..${branch}`)}\`.`,
-          ),
+        : overview.worktrees
+            .filter(({ name, branch }) => name !== WHOLE_JOB || branch === overview.branch)
+            .map(({ branch, dir }) => `${branch} in ${dir}. See \`git log ${shellQuote(`..${branch}`)}\`.`),
     },
     {
       heading: 'Half-done work that was set aside',

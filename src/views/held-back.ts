@@ -4,8 +4,8 @@ import { listSome } from '../system/text.js';
 const REASONS: Record<HeldBack['why'], string> = {
   secret: 'Likely secrets',
   conflict: 'With conflict markers',
-  mixed: "With edits of yours and of the agent's, which could not be told apart",
-  yours: 'Yours, though they changed during a turn',
+  mixed: "With edits of yours and of the agent's",
+  yours: 'Copies of uncommitted files of yours',
   inner: 'In a submodule or an inner repository',
   hidden: 'Hidden from git by assume-unchanged or skip-worktree',
   large: 'Over 10 MB',
@@ -23,10 +23,15 @@ export function heldBackLines({ files, count }: { files: readonly HeldBack[]; co
   return count > files.length ? [...lines, `and ${count - files.length} more files; \`git status\` lists them`] : lines;
 }
 
+const EXPOSED: Record<Exposed['why'], string> = {
+  secret: 'a likely secret',
+  key: 'a key or a password of yours',
+  ignored: 'an ignored file of yours',
+  yours: 'an uncommitted file of yours',
+};
+
 export const exposedLines = (files: readonly Exposed[]): string[] => [
-  ...new Set(
-    files.map(({ path, why }) => `${path} (${why === 'secret' ? 'a likely secret' : 'an ignored file of yours'})`),
-  ),
+  ...new Set(files.map(({ path, why }) => `${path} (${EXPOSED[why]})`)),
 ];
 
 export const filesLine = ({ files, count }: { files: readonly string[]; count: number }): string =>

@@ -19,11 +19,15 @@ function hasColor(stream: NodeJS.WriteStream = process.stdout): boolean {
   return isTerminal(stream) && !process.env.NO_COLOR;
 }
 
+/** GitHub's runner obeys a line that begins with `::` or has `##[` in it, and an agent may quote one. */
+const withoutWorkflowCommands = (text: string): string =>
+  process.env.GITHUB_ACTIONS ? text.replace(/^(\s*:)(?=:)|(##)(?=\[)/gm, '$&\u200b') : text;
+
 /** Makes text safe for a terminal, then colours it. */
 export function paint({ text, tone = 'plain' }: Line, stream?: NodeJS.WriteStream): string {
   const { dim, bold, green, yellow, red } = picocolors.createColors(hasColor(stream));
   const brush = { plain: String, dim, bold, good: green, warn: yellow, bad: red }[tone];
-  return printable(text).replace(/[^\n]+/g, (line) => brush(line));
+  return withoutWorkflowCommands(printable(text)).replace(/[^\n]+/g, (line) => brush(line));
 }
 
 export function print(lines: readonly (Line | string)[]): void {

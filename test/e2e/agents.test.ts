@@ -84,12 +84,12 @@ test('tokens are priced from the table and marked as an estimate; an option with
 
 test('--agent-cmd can take the prompt as an argument or a file', async () => {
   const project = await ready(undefined, { plan: '- [ ] Say $(touch pwned) $& {prompt}\n' });
-  project.program('mine', 'printf %s "$1" > ../argument; cp "$2" ../file');
+  project.program('mine', 'printf %s "$1" > "$FAKE_AGENT_DIR/argument"; cp "$2" "$FAKE_AGENT_DIR/file"');
   await project.run('--agent-cmd', 'mine {prompt} {prompt-file}', '-n', '1');
   expect([project.mark('argument'), project.mark('file')]).toEqual(
     Array(2).fill(project.read(project.job, 'logs/turn-0001.prompt.md').trim()),
   );
-  expect(project.has('pwned')).toBe(false);
+  expect([project.has('pwned'), project.has(project.own.dir, 'pwned')]).toEqual([false, false]);
 });
 
 test('in a prompt loop too, the first agent returns once the next has made progress', async () => {
@@ -106,7 +106,14 @@ test.for([
 ])('a command that prints %j and fails has failed with: %s', async ([output, kind]) => {
   const project = await ready();
   project.write('../output', output);
-  await project.run('--agent-cmd', 'sh -c "cat ../output; exit 1"', '--max-wait', '0', '--on-failure', 'stop');
+  await project.run(
+    '--agent-cmd',
+    'sh -c "cat $FAKE_AGENT_DIR/output; exit 1"',
+    '--max-wait',
+    '0',
+    '--on-failure',
+    'stop',
+  );
   expect(project.eventsOf('turn-end')).toMatchObject([{ failure: { kind } }]);
 });
 

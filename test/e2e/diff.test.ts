@@ -19,7 +19,10 @@ test("diff shows the turns' own changes, committed or not, and only commits once
   await project.run('-n', '1');
   const first = await diff();
   expect([project.subjects(), changedLines(first)]).toEqual([[], ['+unfinished']]);
-  expectExit(await project.exec('git', ['apply', '--check', '--reverse'], { input: first.stdout }), 0);
+  expectExit(
+    await project.exec('git', ['apply', '--check', '--reverse'], { input: first.stdout, cwd: project.own.dir }),
+    0,
+  );
 
   project.write('draft.md', 'edited between the turns\n');
   expectExit(await project.run(), 0);

@@ -101,22 +101,31 @@ test('--no-auto-instruction sends the bytes; our own output is no progress; --ma
 test("hooks run in order around a plan's iterations, and a failure reaches the next prompt", async () => {
   const project = await ready(
     (agent) => {
-      agent.fs.appendFileSync('../order', `${agent.prompt.slice(0, 4)} `);
+      agent.fs.appendFileSync(`${process.env.FAKE_AGENT_DIR}/order`, `${agent.prompt.slice(0, 4)} `);
       if (agent.prompt.startsWith('LOOP')) agent.work();
     },
     { plan: planOf(['a.txt', 'b.txt']) },
   );
   const hooks = ['pre', 'before', 'after', 'post'].flatMap((name) => [`--agent-${name}`, name]);
-  const after = 'printf "c$RALPHSS_ITERATION " >> ../order; echo formatted >> a.txt; touch stamp; echo OUCH; false';
+  const after =
+    'printf "c$RALPHSS_ITERATION " >> "$FAKE_AGENT_DIR/order"; echo formatted >> a.txt; touch stamp; echo OUCH; false';
   expectExit(
-    await project.run(...hooks, '--cmd-before', 'printf "b " >> ../order', '--cmd-after', after, '-n', '2'),
+    await project.run(
+      ...hooks,
+      '--cmd-before',
+      'printf "b " >> "$FAKE_AGENT_DIR/order"',
+      '--cmd-after',
+      after,
+      '-n',
+      '2',
+    ),
     0,
   );
   expect(project.mark('order')).toBe('pre befo b LOOP c1 afte befo b LOOP c2 afte post');
   expect(project.calls[5].prompt).toContain('OUCH');
   // A hook's edit of the agent's file is part of the work, and a file of its own is a by-product.
   expect(project.git('show', 'HEAD:a.txt')).toBe('done\nformatted\nformatted');
-  expect(project.git('status', '--porcelain')).toBe('?? stamp');
+  expect([project.git('ls-files', 'stamp'), project.git('status', '--porcelain')]).toEqual(['', '']);
 });
 
 const node = (kind, name, more) =>

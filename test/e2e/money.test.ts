@@ -9,7 +9,7 @@ test('limit: waits for the reset, and charges no iteration or failure', async ()
   const limited = (agent) => {
     if (agent.call > 1) return agent.work();
     agent.mark('reset', Math.ceil(Date.now() / 1000) + 1);
-    agent.limit(Number(agent.fs.readFileSync('../reset', 'utf8')));
+    agent.limit(Number(agent.fs.readFileSync(`${process.env.FAKE_AGENT_DIR}/reset`, 'utf8')));
   };
   const project = await ready(limited, { plan: one });
   const result = await project.run('-n', '1', '--on-failure', 'stop', '--notify', 'cat >> ../notes');

@@ -109,7 +109,9 @@ test('a commit that a conflict leaves out is reported, and no longer listed', as
   await project.run('--parallel', '2');
   const { warnings, phases } = await project.json('report');
   expect(warnings).toEqual([expect.stringContaining('settled by leaving out')]);
-  expect(phases.flatMap(({ commits }) => commits.map(({ sha }) => sha))).toEqual([project.git('rev-parse', 'HEAD')]);
+  expect(phases.flatMap(({ commits }) => commits.map(({ sha }) => sha))).toEqual([
+    project.git('rev-parse', project.own.branch),
+  ]);
 });
 
 test('two phases that pass alone and fail together are repaired before the second lands', async () => {
@@ -131,18 +133,22 @@ test('two phases that pass alone and fail together are repaired before the secon
 test("a blocked phase holds back only its dependants, and no landing touches a user's file", async () => {
   const plan = graph(['a', 'none'], ['b', 'Phase 1'], ['c', 'none'], ['mine', 'none']);
   const project = await ready(
-    (agent) => (agent.env.RALPHSS_PHASE === 'phase-1' ? agent.status(false, 'No key', 'BLOCKED') : agent.work()),
+    async (agent) => {
+      if (agent.env.RALPHSS_PHASE === 'phase-1') return agent.status(false, 'No key', 'BLOCKED');
+      while (agent.env.RALPHSS_PHASE === 'phase-4' && !agent.git('ls-tree', 'main', 'c')) await agent.sleep(50);
+      agent.work();
+    },
     { plan },
   );
   project.write('mine', 'my own');
   const result = await project.run('--parallel', '2');
   expectExit(result, 3);
-  expect(result.stdout).toMatch(/phase-1: The agent is blocked: No key.*phase-4 is finished, but cannot land/s);
+  expect(result.stdout).toMatch(/phase-1: The agent is blocked: No key.*Not on main yet.*would be overwritten.*mine/s);
   expect((await project.json('status')).phases.map(({ status }) => status)).toEqual([
     'started',
     'pending',
     'verified',
-    'started',
+    'verified',
   ]);
   expect([project.read('mine'), project.subjects()]).toEqual(['my own', ['Create c']]);
 });
@@ -159,6 +165,7 @@ test('--worktree leaves the checkout alone, so two jobs share a repository; --br
   const first = project.run('--worktree', '--branch', 'one');
   await project.scaffold(JSON.stringify({ branchName: 'feat/two', stories: [{ title: 'Create b' }] }), {}, 'two');
   expect((await Promise.all([first, project.run('--branch')])).map(({ exitCode }) => exitCode)).toEqual([0, 4]);
+  expectExit(await project.cli(['approve', 'phase-1', project.job]), 0);
   expect(['main', 'one', 'feat/two'].map((branch) => project.subjects(branch).length)).toEqual([0, 1, 1]);
   expect([project.git('branch', '--show-current'), project.has('a'), worktrees(project)]).toEqual([
     'feat/two',

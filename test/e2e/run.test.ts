@@ -18,7 +18,7 @@ test('honest: one call and one commit a task, and running again does nothing', a
   ]);
   expect(project.calls[1].prompt).toContain(project.read(project.job, 'phases/phase-1/PROMPT.md').trim());
   expect(project.calls[1].env).toMatchObject({
-    RALPHSS_WORKDIR: project.dir,
+    RALPHSS_WORKDIR: project.own.dir,
     RALPHSS_JOB_DIR: project.job,
     RALPHSS_ITERATION: '2',
     RALPHSS_MAX_ITERATIONS: '30',
@@ -42,7 +42,7 @@ test('phase 10 comes after phase 9, and --json prints the journal', async () => 
   });
   const result = await project.run('--json');
   expectExit(result, 4);
-  expect(project.subjects()).toEqual(numbers.map((n) => `Create ${n}.txt`));
+  expect(project.subjects(project.own.branch)).toEqual(numbers.map((n) => `Create ${n}.txt`));
   expect(result.stdout.split('\n').map((line) => JSON.parse(line))).toEqual(project.events);
 });
 

@@ -68,7 +68,7 @@ test.for([
   await project.cli(['stop', ...flags]);
   if (flags.length === 0) release();
   expectExit(await running, 1);
-  expect([project.subjects(), project.calls.length]).toEqual([subjects, 1]);
+  expect([project.subjects(project.own.branch), project.calls.length]).toEqual([subjects, 1]);
 });
 
 test('in a discussion a message is a remark in the record, and costs no turn', async () => {

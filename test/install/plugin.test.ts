@@ -81,8 +81,7 @@ test('the plugin alone takes a plan to a job that runs in another terminal, also
   const [, printed] = /`(.* report .*)` shows more/.exec(finished.stdout);
 
   const [oldBuild] = buildsOf(project);
-  for (const manifest of ['package.json', '.claude-plugin/plugin.json'])
-    project.edit(join(clone, manifest), /"version": ".*"/, '"version": "99.0.0"');
+  project.edit(join(clone, 'package.json'), /"version": ".*"/, '"version": "99.0.0"');
   expectExit(await sh('claude plugin update ralphss@ralphss'), 0);
   expectExit(await sh(printed), 0);
   expect((await build(project, clone)).stdout).toBe('99.0.0');

@@ -45,7 +45,7 @@ test('a job is begun in one clone, finished in a second and verified in a third,
 });
 
 test('two machines that both went on are told so, and a merge keeps the work of both', async () => {
-  const { first, origin, name } = await begun({ plan: planOf(['a.txt', 'b.txt', 'c.txt']) });
+  const { first, origin } = await begun({ plan: planOf(['a.txt', 'b.txt', 'c.txt']) });
   await ok(first, 'push');
   const second = cloneOf(origin, first, (agent) => {
     agent.write('b.txt');
@@ -54,13 +54,13 @@ test('two machines that both went on are told so, and a merge keeps the work of 
   await ok(second, 'pull');
   for (const machine of [first, second]) await machine.run('-n', '1');
   await ok(second, 'push');
-  const [own, theirs] = [first.git('rev-parse', 'HEAD'), origin.git('for-each-ref')];
+  const [own, theirs] = [first.git('rev-parse', first.own.branch), origin.git('for-each-ref')];
   const [pushed, pulled] = [await first.cli(['push']), await first.cli(['pull'])];
   expect([pushed.exitCode, pulled.exitCode]).toEqual([3, 3]);
-  expect(pulled.all).toContain(`git merge origin/${name}`);
-  expect([first.git('rev-parse', 'HEAD'), origin.git('for-each-ref')]).toEqual([own, theirs]);
+  expect(pulled.all).toContain(`In ${first.own.dir}, run \`git merge origin/${first.own.branch}\``);
+  expect([first.git('rev-parse', first.own.branch), origin.git('for-each-ref')]).toEqual([own, theirs]);
 
-  first.git('merge', '--no-edit', `origin/${name}`);
+  first.git('-C', first.own.dir, 'merge', '--no-edit', `origin/${first.own.branch}`);
   expect(await ok(first, 'pull')).toContain('The work of both is kept');
   expectExit(await first.run('--strict'), 0);
   expect(first.eventsOf('turn-end').map(({ turn, ticked }) => [turn, ticked[0]])).toEqual([

@@ -71,7 +71,8 @@ test('a refactoring needs only a real diff, and --proof gate only its gate', asy
 test("a gate that needs something of the user's is not the agent's to repair, and --setup provides it", async () => {
   const options = { files: { '.gitignore': 'db/\n', 'test/db': 'test -d db' }, before: 'mkdir db; touch db/rows' };
   const project = await jobOf(HONEST, options);
-  expect((await project.run()).all).toContain('also has db/');
+  expect((await project.run()).all).toContain('only your checkout has: db.');
+  expect((await project.run('--no-worktree')).all).toContain('also has db/');
   expect(project.callCount).toBe(1);
   expect(await project.cli(['verify', '--setup', 'mkdir db'])).toMatchObject({ exitCode: 0 });
   expect(await phaseOf(project)).toMatchObject({ status: 'verified' });

@@ -39,9 +39,12 @@ test.for([[], ['--parallel', '2']])(
 test('half-done work is set aside only when other work follows, and the next attempt is told where', async () => {
   const project = await shellJob(BLOCK, { plan: FORK });
   expectExit(await project.run('--on-blocked', 'stop'), 3);
-  expect([project.callCount, project.has('draft')]).toEqual([1, true]);
+  expect([project.callCount, project.has(project.own.dir, 'draft')]).toEqual([1, true]);
   await project.run();
-  expect([project.has('draft'), project.git('status', '--porcelain')]).toEqual([false, '']);
+  expect([project.has(project.own.dir, 'draft'), project.git('-C', project.own.dir, 'status', '--porcelain')]).toEqual([
+    false,
+    '',
+  ]);
   await project.cli(['answer', 'Blue']);
   await project.run();
   expect(project.git('show', `${/git show (\w+)/.exec(project.prompt(4))[1]}:draft`)).toBe('half');
@@ -57,7 +60,7 @@ test.for([
   expect(await statuses(project)).toEqual(expected);
   const calls = project.callCount;
   expectExit(await project.run(), 3);
-  expect([project.callCount, project.subjects().includes('Create b')]).toEqual([calls, true]);
+  expect([project.callCount, project.subjects(project.own.branch).includes('Create b')]).toEqual([calls, true]);
   await project.cli(['answer', 'Spaces']);
   expectExit(await project.run('--strict'), 0);
   expect(project.callCount).toBe(4);
@@ -68,7 +71,7 @@ test('an answer reaches a running job, even through a turn that cleans the job a
   const project = await shellJob(turn.replace('[ "$F" = c ]', '[ $N = 2 ]').replace(' echo c > c; commit c;', ''), {
     plan: FORK,
   });
-  const running = project.run();
+  const running = project.run('--no-worktree');
   await project.held();
   expect((await project.cli(['answer', 'Blue'])).stdout).toContain('after the current turn');
   expectExit(await project.cli(['answer', 'Again']), 2);
@@ -78,7 +81,7 @@ test('an answer reaches a running job, even through a turn that cleans the job a
 
 test('questions keep their numbers, and one that is not answered gets no second turn', async () => {
   const turn =
-    'if grep -q "^Answer: $F" ../prompt-$N; then work; else status "STATUS: BLOCKED" "QUESTION: What of $F?"; fi';
+    'if grep -q "^Answer: $F" "$FAKE_AGENT_DIR/prompt-$N"; then work; else status "STATUS: BLOCKED" "QUESTION: What of $F?"; fi';
   const project = await shellJob(turn, { plan: FORK });
   await project.run();
   expect(await project.cli(['answer', 'c'])).toMatchObject({ exitCode: 2, all: expect.stringContaining('2. phase-3') });
@@ -129,7 +132,7 @@ test('a skipped task or phase gets no turn, and the job is not verified', async 
     expectExit(await project.cli(['skip', what]), code);
   const result = await project.run();
   expectExit(result, 4);
-  expect([project.subjects(), result.all]).toEqual([
+  expect([project.subjects(project.own.branch), result.all]).toEqual([
     ['Create a', 'Create b'],
     expect.stringContaining('apart from what you skipped'),
   ]);
@@ -145,7 +148,11 @@ test("skipping a task that stalled takes its half-done work away, and its gate's
   expectExit(await project.run('--max-stalls', '1'), 1);
   expectExit(await project.cli(['skip', '1']), 0);
   expectExit(await project.run(), 4);
-  expect([project.callCount, project.filesIn(), project.has('a')]).toEqual([3, ['b'], false]);
+  expect([project.callCount, project.filesIn(project.own.branch), project.has(project.own.dir, 'a')]).toEqual([
+    3,
+    ['b'],
+    false,
+  ]);
 });
 
 test('an agent cannot skip its task, and a skip after a kill is kept', async () => {
@@ -159,7 +166,7 @@ test('an agent cannot skip its task, and a skip after a kill is kept', async () 
   await running;
   expectExit(await project.cli(['skip', 'Create b']), 0);
   expectExit(await project.run(), 4);
-  expect(project.subjects()).toEqual(['Create a']);
+  expect(project.subjects(project.own.branch)).toEqual(['Create a']);
 });
 
 test('a message that has fired can be withdrawn', async () => {

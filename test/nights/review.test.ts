@@ -143,8 +143,9 @@ test("a dispute parks a question, and the user's answer reaches the next review"
 test("the user's own fix of what was not met is verified with no call", async () => {
   const project = await reviewedJob({ work: [HALF], reviews: [REFUSAL] });
   expectExit(await project.run(), 4);
-  project.sh('echo three >> code; git commit -qam Three');
+  project.sh(`cd '${project.own.dir}'; echo three >> code; git commit -qam Three`);
   expectExit(await project.cli(['verify']), 0);
+  expect(project.read('code')).toContain('three');
   expect(project.turns()).toBe('work review work');
 });
 

@@ -19,11 +19,12 @@ async function fromFile(turn, plan) {
 test('a night with a question, an answer, an undo with a note, and an edited plan', async () => {
   const plan = `# Five\n\n${phase(1, ['a'])}${phase(2, ['b', 'ask'])}${phase(3, ['c'], 'Depends on: Phase 1\n\n')}${phase(4, ['d'])}${phase(5, ['e'], 'Depends on: Phase 2, Phase 4\n\n')}`;
   const project = await fromFile(
-    `echo "$F" >> ~/asked; if [ "$F" = ask ] && ! grep -q Postgres ../prompt-$N; then status "STATUS: IN_PROGRESS" "QUESTION: Which database?"; else work; fi`,
+    `echo "$F" >> ~/asked; if [ "$F" = ask ] && ! grep -q Postgres "$FAKE_AGENT_DIR/prompt-$N"; then status "STATUS: IN_PROGRESS" "QUESTION: Which database?"; else work; fi`,
     plan,
   );
   expectExit(await project.run(), 3);
-  expect(project.subjects()).toEqual(['Create a', 'Create b', 'Create c', 'Create d']);
+  expect(project.subjects(project.own.branch)).toEqual(['Create a', 'Create b', 'Create c', 'Create d']);
+  expect(project.subjects()).toEqual(['Create a']);
   expectExit(await project.cli(['answer', 'Postgres']), 0);
   expectExit(await project.cli(['undo', '--phase', 'phase-3', '--note', 'Too clever']), 0);
   project.edit('plan.md', '## Phase 4', `${phase('3b', ['new'])}## Phase 4`);
@@ -230,7 +231,7 @@ test('a task that moves to another phase takes its box and its commit along', as
   await project.cli(['scaffold', 'plan.md', '--update']);
   expectExit(await project.cli(['undo']), 0);
   await project.run();
-  expect(project.subjects()).toEqual(['Create a', 'Revert "Create a"', 'Create a', 'Create b']);
+  expect(project.subjects(project.own.branch)).toEqual(['Create a', 'Revert "Create a"', 'Create a', 'Create b']);
 });
 
 test("undo leaves a commit that the user made during the task's turn", async () => {

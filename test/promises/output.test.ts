@@ -16,7 +16,7 @@ describe.for(BUILDS)('the output of $name', (build) => {
   test('events, notifications, the log and the variables of a job that stops and is resumed', async () => {
     const project = await planJob(build);
     const flags = [...NOTIFY, '--json', '--log', '../log', '--label', 'l', '--agent', 'claude:m'];
-    const stopped = await project.exits(1, 'run', ...flags, ...ONE_TURN, '--cmd-after', 'env > ../hook');
+    const stopped = await project.exits(1, 'run', ...flags, ...ONE_TURN, '--cmd-after', 'env > "$FAKE_AGENT_DIR/hook"');
     const done = await project.exits(0, 'run', ...flags);
 
     for (const printed of [`${stopped}\n${done}`, await project.exits(0, 'logs', '--json')]) {

@@ -117,7 +117,7 @@ describe.for(RELEASES)('stored by $name', (release) => {
     const jobFile = project.read(job, 'job.toml');
     project.upgrade();
     for (const name of [job, 'other']) {
-      const refused = await project.cli(['run', name]);
+      const refused = await project.cli(['run', name, '--no-worktree']);
       expectExit(refused, 2);
       expect(refused.stderr).toContain(String(running.pid));
     }

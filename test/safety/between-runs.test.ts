@@ -60,7 +60,7 @@ test("in a subfolder the repository's settings hold, and its job is found from a
   );
   const running = project.cli(['run', 'plan.md', '--cwd', 'docs']);
   await until(() => project.calls.length > 0);
-  expect((await project.json('status', 'files')).status).toBe('running');
+  expect((await project.json('status')).status).toBe('running');
   project.git('init', '-q', 'inner');
   expect(await project.json('status', '--all', '--cwd', 'inner')).toEqual([]);
   project.write('../go', '');
@@ -83,6 +83,6 @@ test("a queue keeps its record when the project is moved, and one in a subfolder
 
 test('an edit to ralphss.toml between turns is taken up', async () => {
   const project = await ready();
-  expectExit(await project.run('--cmd-after', 'echo "max-cost = 0.25" > ralphss.toml'), 1);
+  expectExit(await project.run('--cmd-after', `echo "max-cost = 0.25" > '${project.path('ralphss.toml')}'`), 1);
   expect(project.calls).toHaveLength(1);
 });

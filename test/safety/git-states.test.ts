@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectExit, planOf } from '../support/project.ts';
-import { ShellProject, shellJob } from '../support/shell-agent.ts';
+import { inPlaceJob, ShellProject, shellJob } from '../support/shell-agent.ts';
 
 const DIVERGED = `git switch -qc side; echo side > README.md; git commit -qam Side
   git switch -q main; echo main > README.md; git commit -qam Main`;
@@ -41,7 +41,7 @@ test.for(OPERATIONS)('a %s that the agent leaves is handed back to it', async ([
 
 test('a stale index.lock is named with its fix, at the start and after the turn that leaves it', async () => {
   const stale = 'touch -t 202001010000 .git/index.lock';
-  const project = await shellJob(`work; [ $N = 1 ] && ${stale}`, { before: stale, plan: planOf(['a', 'b']) });
+  const project = await inPlaceJob(`work; [ $N = 1 ] && ${stale}`, { before: stale, plan: planOf(['a', 'b']) });
   const lock = project.path('.git/index.lock');
   expectRefusal(project, await project.run(), 3, `Git cannot commit, because ${lock}`, `rm ${lock}`);
 
@@ -90,7 +90,7 @@ test('in a project that git ignores it works, and says why nothing is committed'
 });
 
 test('a job is not resumed on a branch that lacks its commits', async () => {
-  const project = await shellJob('work', { plan: planOf(['a', 'b']), before: 'git branch other' });
+  const project = await inPlaceJob('work', { plan: planOf(['a', 'b']), before: 'git branch other' });
   await project.run('-n', '1');
   project.git('switch', '-q', 'other');
   const refused = await project.run();
@@ -103,7 +103,7 @@ test('a job is not resumed on a branch that lacks its commits', async () => {
 });
 
 test("a commit that the user makes on another branch during a turn stays out of the job's", async () => {
-  const project = await shellJob('[ $N = 2 ] && hold; work', { plan: planOf(['a', 'b']) });
+  const project = await inPlaceJob('[ $N = 2 ] && hold; work', { plan: planOf(['a', 'b']) });
   const running = project.run('--branch', 'work');
   await project.held();
   project.sh('git switch -qc hotfix; echo fix > fix.txt; git add fix.txt; git commit -qm Hotfix');
@@ -140,7 +140,7 @@ test('two runs exclude each other, whatever their XDG_STATE_HOME', async () => {
 });
 
 test("a git command that fails after a turn ends the run in git's words, and the work is not lost", async () => {
-  const project = await shellJob('work; [ $N = 1 ] && { cp .git/index ../index; echo damaged > .git/index; }', {
+  const project = await inPlaceJob('work; [ $N = 1 ] && { cp .git/index ../index; echo damaged > .git/index; }', {
     plan: planOf(['a', 'b']),
   });
   const result = await project.run();

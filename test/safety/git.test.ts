@@ -3,10 +3,11 @@ import fs from 'fs-extra';
 import { expect, test } from 'vitest';
 import { expectExit, PLAN, Project, planOf, ready } from '../support/project.ts';
 
+const settings = { worktree: false };
 const forgetful = (agent) => agent.work({ commit: false });
 
-test("the runner commits a ticked task, and leaves the user's changes as they were", async () => {
-  const project = await ready(forgetful, { plan: planOf(['a.txt', ':*.txt'], 'test -f a.txt') });
+test("in place, the runner commits a ticked task, and leaves the user's changes as they were", async () => {
+  const project = await ready(forgetful, { plan: planOf(['a.txt', ':*.txt'], 'test -f a.txt'), settings });
   project.write('README.md', 'edited');
   project.write('staged.txt', 'staged');
   project.git('add', 'staged.txt');
@@ -29,7 +30,7 @@ test("an agent that sweeps the user's file into a commit is reported", async () 
     agent.work({ commit: false });
     agent.commit('Everything', '.');
   };
-  const project = await ready(sweeper, { plan: planOf(['a.txt']) });
+  const project = await ready(sweeper, { plan: planOf(['a.txt']), settings });
   project.write('mine.txt', 'mine');
   expect((await project.run()).stdout).toContain('committed files with changes of yours: mine.txt');
 });
@@ -79,7 +80,7 @@ test('a rejecting hook is shown to the agent and the user, and the work is commi
 
 test.for([
   ['overwrites', 'A project.\nthe agent\n', ['A project.\nmine\n']],
-  ['only adds to', 'A project.\nmine\nthe agent\n', []],
+  ['only adds to', 'A project.\nmine\nthe agent\n', ['A project.\nmine\n']],
 ])("an agent that %s the user's uncommitted lines, and commits, loses none", async ([, text, copies]) => {
   const project = await ready(
     (agent, written) => {
@@ -87,16 +88,19 @@ test.for([
       agent.commit('Edit', 'README.md');
       agent.work();
     },
-    { plan: planOf(['a.txt']), data: text },
+    { plan: planOf(['a.txt']), data: text, settings },
   );
   project.write('README.md', 'A project.\nmine\n');
   const { stdout } = await project.run();
-  const paths = new Set(stdout.match(/(?<=A copy is in )\S+README\.md/g));
-  expect([...paths].map((path) => project.read(path))).toEqual(copies);
+  const paths = new Set(stdout.match(/(?<=Copies are in )\S+(?=\.)/g));
+  expect([...paths].map((path) => project.read(path, 'README.md'))).toEqual(copies);
 });
 
 test('a gate or a hook that runs `git clean -fdx` does not take the job with it', async () => {
-  const project = await ready(undefined, { plan: planOf(['a.txt', 'b.txt'], 'git clean -fdxq && test -f b.txt') });
+  const project = await ready(undefined, {
+    plan: planOf(['a.txt', 'b.txt'], 'git clean -fdxq && test -f b.txt'),
+    settings,
+  });
   expect((await project.cli(['check', '--gates'])).stdout).toContain('deletes the job');
   expectExit(await project.run('--cmd-before', 'git clean -fdxq'), 0);
   expect(await project.json('status')).toMatchObject({ verified: true, spend: { turns: 2 } });

@@ -94,7 +94,7 @@ test("a job deleted during a turn is restored with its progress, and so is the u
     if (agent.call === 2) agent.git('clean', '-fdxq');
   });
   project.write('draft.md', 'my notes');
-  const result = await project.run();
+  const result = await project.run('--no-worktree');
   expectExit(result, 0);
   expect(project.calls).toHaveLength(3);
   expect(project.eventsOf('turn-end')).toHaveLength(3);

@@ -66,18 +66,18 @@ async function play(project, rounds) {
     fs.emptyDirSync(project.path('../turns'));
     for (const [index, { actions, isKilled }] of turns.entries())
       project.write(`../turns/${index}`, [...actions, ...(isKilled ? ['kill -9 $PPID; exit'] : [])].join('\n'));
-    const result = await project.run('--agent-cmd', 'agent', '-n', String(turns.length));
+    const result = await project.run('--no-worktree', '--agent-cmd', 'agent', '-n', String(turns.length));
     expect(result.all).not.toMatch(/error:|failed/);
     // A person does not type within a heartbeat of a crash.
     if (result.isTerminated) await sleep(400);
   }
   project.program('agent', 'echo "---RALPH_STATUS---\nSTATUS: BLOCKED\n---RALPH_STATUS---"');
-  const last = await project.run('--agent-cmd', 'agent');
+  const last = await project.run('--no-worktree', '--agent-cmd', 'agent');
   expect(last.all).toMatch(/blocked/);
   return words;
 }
 
-test('whatever the agent does, and wherever the runner is killed, no byte of the user is lost or committed by the runner', async () => {
+test('in place, whatever the agent does, and wherever the runner is killed, no byte of the user is lost or committed by the runner', async () => {
   const property = fc.asyncProperty(story, async (rounds) => {
     const project = new Project({ files: FILES });
     project.program('agent', AGENT);

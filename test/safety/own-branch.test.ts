@@ -16,21 +16,23 @@ test.for([
   const result = await project.run('--branch', 'work', ...flags);
   expectExit(result, 0);
   expect(project.subjects('work')).toEqual(['Create a', 'Create b']);
-  expect((await project.json('report')).warnings.join()).toMatch(/switched from work.*back on work/);
+  expect((await project.json('report')).warnings.join()).toMatch(
+    new RegExp(`switched from ${project.own.branch} to .*back on ${project.own.branch}`),
+  );
 });
 
 test('a switch that leaves commits behind needs a person', async () => {
   const project = await straying(2, 'main');
-  const result = await project.run('--branch', 'work');
+  const result = await project.run('--branch', 'work', '--no-worktree');
   expectExit(result, 3);
   expect(result.stdout).toContain(`git cherry-pick ${project.git('rev-parse', 'main').slice(0, 7)}`);
   expect(result.stdout).not.toContain('took commits off');
   expect([project.subjects('work'), project.subjects('main')]).toEqual([['Create a'], ['Create b']]);
 });
 
-test('with no branch of its own, a job follows the agent and says so', async () => {
+test('in place and with no branch of its own, a job follows the agent and says so', async () => {
   const project = await straying(1, '-c', 'feature');
-  expectExit(await project.run(), 0);
+  expectExit(await project.run('--no-worktree'), 0);
   expect((await project.json('report')).warnings).toEqual(['The agent switched from main to feature.']);
 });
 

@@ -49,7 +49,10 @@ test.for([
 test('kill: after kill -9, the old agent is ended first and nothing is done twice', async () => {
   const project = await ready(async (agent) => {
     if (agent.call === 3)
-      agent.mark('survivor', agent.fs.existsSync(`/proc/${agent.fs.readFileSync('../pid', 'utf8')}/cwd`));
+      agent.mark(
+        'survivor',
+        agent.fs.existsSync(`/proc/${agent.fs.readFileSync(`${process.env.FAKE_AGENT_DIR}/pid`, 'utf8')}/cwd`),
+      );
     if (agent.call !== 2) return agent.work();
     agent.write('b.txt');
     agent.tick();
@@ -91,12 +94,12 @@ test("a stale lock never ends a stranger that has the agent's old pid", async ()
 test('double: a second runner, another job in the tree, and clean are all refused', async () => {
   const project = await ready((agent) => agent.hang());
   const { job } = project;
-  const running = project.run();
+  const running = project.run('--no-worktree');
   await until(() => project.calls.length > 0);
   await project.scaffold(PLAN, {}, 'other');
   for (const args of [
     ['run', job],
-    ['run', 'other'],
+    ['run', 'other', '--no-worktree'],
     ['clean', job, '--force'],
   ]) {
     const refused = await project.cli(args);
@@ -166,7 +169,7 @@ test('a journal that cannot grow ends the run with a message, and loses no work'
 
 test('the machine is kept awake for just as long as the run', async () => {
   const waitsForIt = async (agent) => {
-    while (!agent.fs.existsSync('../awake')) await agent.sleep(10);
+    await agent.awaitMarks('awake');
     agent.work();
   };
   const project = await ready(waitsForIt, { plan: one });

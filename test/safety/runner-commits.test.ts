@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { expectExit, planOf } from '../support/project.ts';
-import { numbered, shellJob } from '../support/shell-agent.ts';
+import { inPlaceJob, shellJob } from '../support/shell-agent.ts';
 
 /** In two parts, so that no scanner takes this file for a leak. */
 const TOKEN = ['ghp', 'a1B2'.repeat(9)].join('_');
@@ -29,8 +29,8 @@ test('secrets, packages, large files and by-products are held back, each with it
     'dump.bin': 'large',
     'junit.xml': 'by-product',
   });
-  expect(project.has('gate-output.txt')).toBe(false);
-  for (const path of Object.keys(project.heldBack)) expect(project.has(path), path).toBe(true);
+  expect(project.has(project.own.dir, 'gate-output.txt')).toBe(false);
+  for (const path of Object.keys(project.heldBack)) expect(project.has(project.own.dir, path), path).toBe(true);
   expect(result.stdout).toMatch(
     /Held back from the commits:\n.*Likely secrets: .*\n.*Over 10 MB: dump\.bin\..*\n.*Installed packages: node_modules\/\..*\n.*By-products/,
   );
@@ -51,7 +51,7 @@ test('conflict markers are held back, and handed to the agent', async () => {
 });
 
 test("the user's files stay out of the commit when the agent moves, copies or un-ignores them", async () => {
-  const project = await shellJob(
+  const project = await inPlaceJob(
     'mkdir docs; mv draft.md docs/; cp diary.md docs/copy.md; echo dist > .gitignore; work',
     {
       files: { '.gitignore': '.env\nlocal.conf\nprivate/\n' },
@@ -70,32 +70,11 @@ test("the user's files stay out of the commit when the agent moves, copies or un
     'precious letter',
   ]);
   expect(project.heldBack).toMatchObject({ 'docs/draft.md': 'yours', 'docs/copy.md': 'yours' });
-  expect(result.stdout).toContain('moved uncommitted work of yours: draft.md to docs/draft.md');
-});
-
-test("of a file that both have edited, only the agent's hunk is committed, or none if they overlap", async () => {
-  const project = await shellJob(
-    `edit() { sed "$2" $1 > new; mv new $1; }
-     for file in apart.txt staged.txt; do edit $file 's/^line 19$/agent/'; done
-     edit overlap.txt 's/^user$/user and agent/'; work`,
-    { files: { 'apart.txt': numbered(), 'overlap.txt': numbered(), 'staged.txt': numbered() } },
-  );
-  for (const path of ['apart.txt', 'overlap.txt', 'staged.txt']) project.write(path, numbered({ 2: 'user' }));
-  project.git('add', 'staged.txt');
-  const result = await project.run();
-  expectExit(result, 0);
-  expect([project.subjects(), project.filesIn()]).toEqual([['Create a'], ['a', 'apart.txt']]);
-  expect(project.git('show', 'HEAD:apart.txt')).toBe(numbered({ 19: 'agent' }).trim());
-  expect(project.read('apart.txt')).toBe(numbered({ 2: 'user', 19: 'agent' }));
-  expect(project.read('overlap.txt')).toBe(numbered({ 2: 'user and agent' }));
-  expect(project.git('diff', '--cached', '--name-only')).toBe('staged.txt');
-  expect(project.git('show', ':staged.txt')).toBe(numbered({ 2: 'user' }).trim());
-  expect(result.stdout).toMatch(/which could not be told apart: .*staged\.txt/);
-  expect(project.heldBack).toEqual({ 'overlap.txt': 'mixed', 'staged.txt': 'mixed' });
+  expect(result.stdout).toContain('moved or deleted uncommitted work: draft.md');
 });
 
 test('--pr pushes nothing until a secret and an ignored file are out of the history', async () => {
-  const project = await shellJob(
+  const project = await inPlaceJob(
     `if [ $N = 1 ]; then work; echo 'token = "${TOKEN}"' > config.py; commit a config.py local.conf
      else git rm -q --cached config.py local.conf; git commit -qm 'Untrack them'; fi`,
     {
@@ -116,7 +95,7 @@ test('--pr pushes nothing until a secret and an ignored file are out of the hist
   expectExit(refused, 3);
   expect(project.callCount).toBe(2);
   expect(project.prompt(2)).toContain('config.py: it looks like a secret');
-  expect(project.prompt(2)).toContain("local.conf: it is the user's, and git ignored it");
+  expect(project.prompt(2)).toContain("local.conf: it is the user's, who has not committed it");
   expect(refused.stdout).toMatch(/Nothing was pushed.*config\.py, local\.conf\. Take that out of those commits/);
   expect([remote('branch'), project.hasMark('pull-request')]).toEqual(['* main', false]);
 
@@ -136,8 +115,8 @@ test('an agent that takes its secret out when told ends with nothing exposed', a
   expectExit(await project.run(), 0);
   expect(project.prompt(2)).toMatch(/Take these out of the history.*\.env: it looks like a secret/s);
   expect(project.git('log', '--format=', '--name-only').split(/\n+/)).toEqual(['a', 'README.md']);
-  expect(await project.json('report')).toMatchObject({ exposed: [], warnings: [] });
-  expect([project.callCount, project.read('.env')]).toEqual([2, 'KEY=1\n']);
+  expect(await project.json('report')).toMatchObject({ exposed: [] });
+  expect([project.callCount, project.read(project.own.dir, '.env')]).toEqual([2, 'KEY=1\n']);
 });
 
 test('a commit-msg hook that wants conventional commits costs no turn', async () => {

@@ -1,14 +1,13 @@
-// Where the two checkpoints of a turn do not by themselves say whose a change is.
+// In place, where the two checkpoints of a turn do not by themselves say whose a change is.
 import { expect, test } from 'vitest';
 import { expectExit, planOf } from '../support/project.ts';
-import { numbered, pathIn, shellJob, WITH_SUBMODULE } from '../support/shell-agent.ts';
+import { inPlaceJob, numbered, pathIn, WITH_SUBMODULE } from '../support/shell-agent.ts';
 
-const task = (text, gate) => `## Phase 1: Only\n\n- [ ] ${text}\n\nVerify: \`${gate}\`\n`;
-const PRIVATE = 'mkdir private; echo "a page of my diary" > private/diary.md; echo "API_TOKEN=made-up-value" > .env';
+const PRIVATE = 'mkdir private; echo "a page of my diary" > private/diary.md; echo "API_TOKEN=made-up-value-42" > .env';
 const IGNORES = { '.gitignore': 'private/\n.env\n' };
 
 test("a rename with a rewrite, a folder that becomes a link, and a line that an old stash shares are the agent's", async () => {
-  const project = await shellJob(
+  const project = await inPlaceJob(
     `git mv util.js util.ts; echo 'export const all = "new"' > util.ts
      mv docs manual; ln -s manual docs; printf 'import os\\nprint(os.name)\\n' >> app.py; work`,
     {
@@ -22,7 +21,7 @@ test("a rename with a rewrite, a folder that becomes a link, and a line that an 
 });
 
 test("what comes out of an ignored folder or a .env, or is only reformatted, stays the user's", async () => {
-  const project = await shellJob(
+  const project = await inPlaceJob(
     `cp private/diary.md copy.md; (echo '# settings'; cat .env) > app.conf; echo .env > .gitignore
      for f in private/diary.md draft.js; do sed "s/\\"/'/g" $f > new; mv new $f; done; work`,
     { files: IGNORES, before: `${PRIVATE}; echo 'login("my name")' > draft.js` },
@@ -33,91 +32,51 @@ test("what comes out of an ignored folder or a .env, or is only reformatted, sta
     'app.conf': 'secret',
     'copy.md': 'yours',
     'draft.js': 'mixed',
-    'private/diary.md': 'yours',
   });
 });
 
-test('an ignored folder that was committed comes back when the agent takes that commit out', async () => {
-  const project = await shellJob(
+test('an ignored folder that was committed has a copy when the agent takes that commit out', async () => {
+  const project = await inPlaceJob(
     `if [ $N = 1 ]; then echo .env > .gitignore; git add -A; git commit -qm All; else git reset -q --hard HEAD~; work; fi`,
     { files: IGNORES, before: PRIVATE },
   );
-  expectExit(await project.run(), 0);
+  const result = await project.run();
+  expectExit(result, 0);
   expect(project.prompt(2)).toMatch(/Take these out of the history.*private\/diary\.md/s);
-  expect([project.read('private/diary.md'), project.git('log', '--all', '--oneline', '--', 'private')]).toEqual([
-    'a page of my diary\n',
-    '',
-  ]);
+  expect([
+    project.read(pathIn(result, /Copies are in (\S+)\./), 'private/diary.md'),
+    project.git('log', '--all', '--oneline', '--', 'private'),
+  ]).toEqual(['a page of my diary\n', '']);
 });
 
 test("a hook that stages files again, or refuses once, does not get the user's lines into the commit", async () => {
-  const project = await shellJob('[ $N = 1 ] && echo agent >> shared.txt; work', {
+  const project = await inPlaceJob('[ $N = 1 ] && echo agent >> shared.txt; work', {
     files: { 'shared.txt': numbered() },
   });
   project.hook('pre-commit', '[ -e ../refused ] || { touch ../refused; exit 1; }; git add -u');
   project.write('shared.txt', numbered({ 1: 'user' }));
   project.write('README.md', 'Mine.\n');
   expectExit(await project.run(), 0);
-  expect([project.filesIn(), project.git('show', 'HEAD:shared.txt')]).toEqual([
-    ['a', 'shared.txt'],
-    `${numbered()}agent`,
-  ]);
+  expect([project.filesIn(), project.git('show', 'HEAD:shared.txt')]).toEqual([['a'], numbered().trim()]);
   expect(project.sh('git diff --cached --name-only; echo and; git diff --name-only')).toBe(
     'and\nREADME.md\nshared.txt',
   );
 });
 
-test('what the task asks for is not undone, and the user gets a copy', async () => {
-  const project = await shellJob('rm old.bak; echo PORT=4000 > .env; tick', {
-    files: IGNORES,
-    before: 'echo PORT=3000 > .env; echo stale > old.bak',
-    plan: task('Delete the *.bak files, and set PORT in .env', 'test ! -e old.bak && grep -q 4000 .env'),
-  });
-  const result = await project.run();
-  expectExit(result, 4);
-  expect(project.callCount).toBe(1);
-  expect(project.read(pathIn(result, /A copy is in (\S+\.env)\./))).toBe('PORT=3000\n');
-  expect(project.read(pathIn(result, /A copy is in (\S+\.bak)\./))).toBe('stale\n');
-});
-
-test("ticks, the order of lines, a submodule's stash and other branches are the user's work too", async () => {
-  const project = await shellJob(
-    `git checkout -q TODO.md; echo more >> TODO.md; sort -u rows.csv -o rows.csv
-     git -C lib stash clear; git branch -f feature main; work`,
-    {
-      files: { 'TODO.md': `- [ ] mine\n${numbered()}` },
-      before: `${WITH_SUBMODULE} echo wip >> lib/lib.txt; git -C lib stash -q; printf 'b\\na\\nb\\n' > rows.csv
+test("a submodule's stash and other branches are the user's work too", async () => {
+  const project = await inPlaceJob(`git -C lib stash clear; git branch -f feature main; work`, {
+    before: `${WITH_SUBMODULE} echo wip >> lib/lib.txt; git -C lib stash -q
         git switch -qc feature; git commit -q --allow-empty -m Mine; git switch -q main`,
-    },
-  );
-  project.edit('TODO.md', '[ ]', '[x]');
+  });
   const feature = project.short('feature');
   const result = await project.run();
   expectExit(result, 0);
-  expect(project.read('TODO.md')).toBe(`- [x] mine\n${numbered()}more\n`);
-  expect(project.read(pathIn(result, /A copy is in (\S+\.csv)\./))).toBe('b\na\nb\n');
   expect(project.git('-C', 'lib', 'show', 'stash:lib.txt')).toBe('library\nwip');
   expect(result.stdout).toContain(`dropped commits in feature (it was at ${feature})`);
 });
 
-test('work that an agent in a worktree throws away in the checkout is copied, as is its own in a folder of --setup', async () => {
-  const project = await shellJob(
-    'git -C "$FAKE_AGENT_DIR/project" checkout -q .; sleep 0.05; echo kept > data/work; work',
-    {
-      files: { '.gitignore': 'data/\n' },
-      before: 'echo mine >> README.md',
-    },
-  );
-  const result = await project.run('--worktree', '--setup', 'mkdir data; touch data/seed; sleep 0.05');
-  expectExit(result, 0);
-  expect(project.read(pathIn(result, /perhaps by you: README\.md\. Copies are in (\S+)\./), 'README.md')).toBe(
-    'A project.\nmine\n',
-  );
-  expect(result.stdout).toMatch(/stays, since it holds work that is in no commit: data\/work\. /);
-});
-
 test('a job that was cleaned away before a crash comes back, with the draft that went with it', async () => {
-  const project = await shellJob('if [ $N = 2 ]; then git clean -fdxq; kill -9 $PPID; else work; fi', {
+  const project = await inPlaceJob('if [ $N = 2 ]; then git clean -fdxq; kill -9 $PPID; else work; fi', {
     before: 'echo thesis > draft.md',
     plan: planOf(['a', 'b']),
   });
@@ -133,7 +92,7 @@ test('a job that was cleaned away before a crash comes back, with the draft that
 
 test('a file that a gate deletes before a crash is copied', async () => {
   const gate = 'test -e ~/again || { touch ~/again; rm draft.md; kill -9 "$(cat ../runner)"; }';
-  const project = await shellJob('echo $PPID > ../runner; work', {
+  const project = await inPlaceJob('echo $PPID > ../runner; work', {
     before: 'echo thesis > draft.md',
     plan: planOf(['a'], gate),
     settings: { proof: 'gate' },
@@ -141,7 +100,7 @@ test('a file that a gate deletes before a crash is copied', async () => {
   await project.run();
   const result = await project.run();
   expectExit(result, 0);
-  expect(project.read(pathIn(result, /perhaps by you: draft\.md\. Copies are in (\S+)\./), 'draft.md')).toBe(
+  expect(project.read(pathIn(result, /after it crashed.*: draft\.md\. Copies are in (\S+)\./), 'draft.md')).toBe(
     'thesis\n',
   );
 });

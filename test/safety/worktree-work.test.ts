@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { expectExit, planOf } from '../support/project.ts';
-import { pathIn, shellJob, WITH_SUBMODULE } from '../support/shell-agent.ts';
+import { inPlaceJob, pathIn, shellJob, WITH_SUBMODULE } from '../support/shell-agent.ts';
 
 const worktrees = (project) => project.git('worktree', 'list').split('\n').length - 1;
 
@@ -40,7 +40,7 @@ test('a renamed project resumes in its worktree, with the work that was uncommit
 });
 
 test("a project that is renamed after a crash keeps its seal, and the user's lost file", async () => {
-  const project = await shellJob(
+  const project = await inPlaceJob(
     `if [ $N = 1 ]; then echo true > "$(dirname "$RALPHSS_CHECKLIST")/verify.sh"; tick; rm draft.md; hold
      else echo made > a; fi`,
     { before: 'echo mine > draft.md' },
@@ -77,4 +77,20 @@ test("a temporary file that one worker has beside its checklist is no concern of
   expect(project.subjects().sort()).toEqual(['Create a', 'Create b', 'Create c', 'Create d']);
   expect(await project.json('report')).toMatchObject({ warnings: [], editsPutBack: [] });
   expect([project.callCount, project.sh("find .ralphss -name '*.tmp'")]).toEqual([4, '']);
+});
+
+test('work that an agent in a worktree throws away in the checkout is copied, as is its own in a folder of --setup', async () => {
+  const project = await shellJob('git -C "$FAKE_AGENT_DIR/project" checkout -q .; echo kept > data/work; work', {
+    files: { '.gitignore': 'data/\n' },
+    before: 'echo mine >> README.md',
+  });
+  const result = await project.run('--worktree', '--setup', 'mkdir data; touch data/seed');
+  expectExit(result, 0);
+  expect(
+    project.read(
+      pathIn(result, /commits: README\.md\. If that was not you.* are in (\S+)\./),
+      'before-turn-1/README.md',
+    ),
+  ).toBe('A project.\nmine\n');
+  expect(result.stdout).toMatch(/stays, since it holds work that is in no commit: data\/work\. /);
 });

@@ -61,6 +61,7 @@ export class Project {
       // The scripted builders cannot review. The tests of the review take this away.
       RALPHSS_REVIEW: 'off',
     };
+    if (process.env.THROUGH_LINKS) this.throughLinks();
     // A real agent that is installed system-wide must never be reached.
     for (const agent of ['claude', 'codex', 'gemini', 'opencode', 'copilot']) {
       if (TOOL_DIRS.some((dir) => fs.existsSync(join(dir, agent)))) this.program(agent, 'exit 99');
@@ -72,6 +73,16 @@ export class Project {
     this.git('commit', '-q', '-m', 'Start');
   }
 
+  /** Has the CLI reach its home, its temp folder and the project through symbolic links, as it does on macOS. */
+  throughLinks() {
+    const link = `${this.base}-link`;
+    fs.symlinkSync(this.base, link);
+    fs.ensureDirSync(join(this.base, 'tmp'));
+    Object.assign(this.env, { HOME: join(link, 'home'), TMPDIR: join(link, 'tmp') });
+    this.linked = (path) => path.replace(this.base, link);
+  }
+
+  linked = (path) => path;
   path = (...parts) => resolve(this.dir, ...parts);
   read = (...parts) => fs.readFileSync(this.path(...parts), 'utf8');
   has = (...parts) => fs.existsSync(this.path(...parts));
@@ -104,6 +115,11 @@ export class Project {
   get events() {
     const lines = this.has(this.job, 'logs/events.jsonl') ? this.read(this.job, 'logs/events.jsonl').split('\n') : [];
     return lines.flatMap((line) => (line.startsWith('{') && line.endsWith('}') ? JSON.parse(line) : []));
+  }
+
+  /** The job's own branch, and the checkout that it has there. */
+  get own() {
+    return this.eventsOf('worktree').findLast(({ name }) => name === 'job');
   }
 
   eventsOf = (type) => this.events.filter((event) => event.type === type);
@@ -148,7 +164,7 @@ export class Project {
   }
 
   cli = (args, options) => this.exec(process.execPath, [BIN, ...args], options);
-  run = (...args) => this.cli(['run', this.job, ...args]);
+  run = (...args) => this.cli(['run', this.linked(this.job), ...args], { cwd: this.linked(this.dir) });
   json = async (...args) => JSON.parse((await this.cli([...args, '--json'])).stdout);
 }
 

@@ -26,7 +26,8 @@ hold() { mark held; await released; }
 export class ShellProject extends Project {
   sh = (script) =>
     execFileSync('sh', ['-ec', script], { cwd: this.dir, env: this.env, encoding: 'utf8', stdio: 'pipe' }).trim();
-  run = (...args) => this.cli(['run', this.job, '--agent-cmd', 'agent', ...args]);
+  run = (...args) =>
+    this.cli(['run', this.linked(this.job), '--agent-cmd', 'agent', ...args], { cwd: this.linked(this.dir) });
   turn = (script) => this.program('agent', `${PRELUDE}\n${script}\nexit 0`);
   prompt = (call) => this.mark(`prompt-${call}`);
   hook = (name, body) => this.write(`.git/hooks/${name}`, `#!/bin/sh\n${body}\n`, 0o755);
@@ -59,6 +60,10 @@ export async function shellJob(turn, { before = '', plan = planOf(['a']), settin
   project.sh(before);
   return project.scaffold(plan, settings);
 }
+
+/** Likewise, for a job that works in the user's own checkout. */
+export const inPlaceJob = (turn, options = {}) =>
+  shellJob(turn, { ...options, settings: { worktree: false, ...options.settings } });
 
 /** Adds the submodule `lib`, which holds lib.txt. */
 export const WITH_SUBMODULE = `

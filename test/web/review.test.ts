@@ -98,7 +98,7 @@ test('a night is reviewed: what needs you, a receipt, a diff, and each decision'
   await button('Undo phase-4…').click();
   await page.getByLabel('Tell the next attempt why').fill('No code');
   await button('Undo it').click();
-  await until(() => !project.has('src/slips.js'));
+  await until(() => !project.has(project.own.dir, 'src/slips.js'));
   await button('Skip this phase…').click();
   await button('Skip it').click();
   await page.getByLabel('Phase', { exact: true }).getByText('skipped').first().waitFor();

@@ -9,7 +9,7 @@ import { LineSplitter, Tail } from '../../system/process/streams.js';
 import { printable } from '../../system/text.js';
 import type { AgentCall, AgentResult } from '../agent.js';
 import { claude } from '../clis/claude.js';
-import { ownPathsOf, unexplained } from '../clis/cli-agent.js';
+import { foundFromRoot, ownPathsOf, unexplained } from '../clis/cli-agent.js';
 import { AGENT_OPTIONS } from '../clis/cli-spec.js';
 import { codex } from '../clis/codex.js';
 import { copilot } from '../clis/copilot.js';
@@ -67,9 +67,10 @@ export function acpTurn(
     const usual = ['.', '.config/', '.cache/', '.local/share/', '.local/state/'].map(
       (folder) => folder + basename(command),
     );
+    const [program = '', ...words] = foundFromRoot([command, ...args], { cwd, root: call.root });
     const exit = await runProcess({
-      command,
-      args: [...args, ...call.settings.agentArg],
+      command: program,
+      args: [...words, ...call.settings.agentArg],
       cwd,
       env: { PWD: cwd, ...call.env },
       launcher,

@@ -15,12 +15,12 @@ const LARGEST_FILE_BYTES = 2 ** 23;
 const COMMAND_TIMEOUT_MS = 10 * 60_000;
 
 /** The real path of a file in the project or the job, links followed. */
-function confined({ cwd, jobDir }: AgentCall, path: string): string {
+function confined({ cwd, jobDir, referenceDir = cwd }: AgentCall, path: string): string {
   const wanted = resolve(cwd, path);
   const existing =
     [wanted, ...ancestors(wanted)].find((part) => fs.lstatSync(part, { throwIfNoEntry: false })) ?? wanted;
   const real = join(fs.realpathSync(existing), relative(existing, wanted));
-  const home = [jobDir, cwd].find((dir) => real === dir || isInside(dir, real));
+  const home = [jobDir, cwd, referenceDir].find((dir) => real === dir || isInside(dir, real));
   if (!home) throw new Error(`${path} is outside the project.`);
   // Git's hooks and config name programs, which would run outside any sandbox.
   if (relative(home, real).toLowerCase().split(sep).includes('.git')) throw new Error(`${path} is git's own.`);

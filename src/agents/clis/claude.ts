@@ -11,7 +11,12 @@ export const claude: KnownCli = {
   testedVersion: '2.1.358',
   oldestVersion: '2.1.0',
   reportsAllowance: true,
-  ownPaths: (env) => [env.CLAUDE_CONFIG_DIR ?? '.claude', '.claude.json'],
+  // On macOS it saves a refreshed login in the Keychain.
+  ownPaths: (env) => [
+    env.CLAUDE_CONFIG_DIR ?? '.claude',
+    '.claude.json',
+    process.platform === 'darwin' ? 'Library/Keychains' : undefined,
+  ],
   skillsDir: '.claude/skills',
   supports: AGENT_OPTIONS,
   reportsCost: true,
@@ -51,6 +56,7 @@ function invoke(call: CliCall): Invocation {
   else args.push('--safe-mode', '--tools', 'Read,Grep,Glob', '--strict-mcp-config', '--permission-mode', 'dontAsk');
   args.push('--disallowedTools', [...LINGERING_TOOLS, ...(options.disallowedTools ?? [])].join());
   if (!isInside(cwd, jobDir)) args.push('--add-dir', jobDir);
+  args.push(...flag('--add-dir', call.referenceDir));
   args.push(...flag('--model', model), ...flag('--effort', options.effort), ...flag('--max-turns', options.maxTurns));
   args.push(...flag('--mcp-config', options.mcpConfig), ...flag('--resume', session?.id));
   if (costLeft !== undefined) args.push('--max-budget-usd', Math.max(costLeft, 0.0001).toFixed(4));

@@ -123,6 +123,15 @@ function optionsFor(spec: CliSpec, { settings, access, root, onEvent }: AgentCal
   return Object.fromEntries(entries);
 }
 
+/** A program or its script is named from the project. A worktree lacks one that is not committed, or lies outside. */
+export function foundFromRoot(words: readonly string[], { cwd, root }: Pick<AgentCall, 'cwd' | 'root'>): string[] {
+  const isOnlyThere = (word: string): boolean =>
+    fs.existsSync(resolve(root, word)) && !fs.existsSync(resolve(cwd, word));
+  return words.map((word, at) =>
+    (at === 0 ? /[\\/]/.test(word) : at === 1) && isOnlyThere(word) ? resolve(root, word) : word,
+  );
+}
+
 export function ownPathsOf(spec: Pick<CliSpec, 'ownPaths'> | undefined, env: HostEnv): string[] {
   const paths = (spec?.ownPaths?.(env) ?? []).flatMap((path) => (path ? resolve(homedir(), path) : []));
   // It could not make them itself, in a home folder that is read-only.
@@ -130,7 +139,7 @@ export function ownPathsOf(spec: Pick<CliSpec, 'ownPaths'> | undefined, env: Hos
   return paths;
 }
 
-async function runCli(spec: CliSpec, call: CliCall, [command = '', ...words]: readonly string[]): Promise<AgentResult> {
+async function runCli(spec: CliSpec, call: CliCall, words: readonly string[]): Promise<AgentResult> {
   const reader = spec.reader(call.onEvent, call);
   const invocation = await spec.invoke(call);
   if (call.isVerbatim && invocation.input !== undefined) invocation.input = call.prompt;
@@ -142,10 +151,11 @@ async function runCli(spec: CliSpec, call: CliCall, [command = '', ...words]: re
   let linger: NodeJS.Timeout | undefined;
   if (call.signal.aborted) endNow();
   call.signal.addEventListener('abort', endNow);
+  const [command = '', ...args] = foundFromRoot([...words, ...invocation.args], call);
   const exit = await runProcess({
     ...invocation,
     command,
-    args: [...words, ...invocation.args],
+    args,
     launcher: call.launcher,
     ownPaths: call.settings.sandbox ? [...ownPathsOf(spec, call.hostEnv), call.scratchDir()] : [],
     cwd: call.cwd,

@@ -49,6 +49,7 @@ function invoke(call: CliCall): Invocation {
     usageFile(call),
     '--add-dir',
     jobDir,
+    ...flag('--add-dir', call.referenceDir),
   ];
   args.push(...flag('--model', model), ...flag('--reasoning-effort', options.effort));
   if (session) args.push(`--resume=${session.id}`);

@@ -72,6 +72,7 @@ function invoke(call: CliCall): Invocation {
     fs.writeFileSync(policy, READ_ONLY_POLICY);
     args.push('--policy', policy);
   }
+  args.push(...flag('--include-directories', call.referenceDir));
   let input = prompt;
   if (prompt.includes(jobDir)) {
     // Its read_file refuses whatever git ignores, and only files that are the user's or root's could change that.

@@ -1,13 +1,10 @@
 import { UserError } from '../../system/errors.js';
-import { holderOf } from '../../system/git/branches.js';
+import { holderOf, tipOf } from '../../system/git/branches.js';
 import { Git } from '../../system/git/git.js';
 import { isAncestor } from '../../system/git/history.js';
 import { shellQuote } from '../../system/process/shell.js';
 import type { Parcel } from './parcel.js';
-import { NO_HOOKS, type Remote } from './remote.js';
-
-export const tipOf = (git: Git, branch: string): Promise<string | undefined> =>
-  git.find(['rev-parse', '--quiet', '--verify', `refs/heads/${branch}`]);
+import type { Remote } from './remote.js';
 
 /** Brings the job's branches up to theirs. If one has gone two ways, none is moved. */
 export async function joinBranches(
@@ -25,10 +22,11 @@ export async function joinBranches(
     if (!own || (isPhase && own === base[branch]) || (await isAncestor(repository, own, tip)))
       moves.push([branch, own, tip]);
     else {
-      await repository.ask([...NO_HOOKS, 'update-ref', `refs/remotes/${name}/${branch}`, tip]);
+      await repository.ask([...(await repository.noHooks()), 'update-ref', `refs/remotes/${name}/${branch}`, tip]);
+      const holder = await holderOf(repository, branch);
       throw new UserError(
         `This machine and another both went on with the job, and each has commits on ${branch} that the other lacks. Nothing was changed here.`,
-        `Theirs are on ${name}/${branch}. With ${branch} checked out, run \`git merge ${shellQuote(`${name}/${branch}`)}\`, and then pull again.`,
+        `Theirs are on ${name}/${branch}. ${holder ? `In ${holder}` : `With ${branch} checked out`}, run \`git merge ${shellQuote(`${name}/${branch}`)}\`, and then pull again.`,
         3,
       );
     }
@@ -37,21 +35,21 @@ export async function joinBranches(
     const holder = await holderOf(repository, branch);
     if (holder)
       await new Git(holder).perform([
-        ...NO_HOOKS,
+        ...(await repository.noHooks()),
         ...(branch === theirs.branch
           ? ['merge', '--ff-only', '--no-autostash', '--no-overwrite-ignore']
           : ['reset', '--keep']),
         '--quiet',
         to,
       ]);
-    else await repository.ask([...NO_HOOKS, 'update-ref', `refs/heads/${branch}`, to, from ?? '']);
+    else await repository.ask([...(await repository.noHooks()), 'update-ref', `refs/heads/${branch}`, to, from ?? '']);
   }
   for (const [branch, tip] of Object.entries(base)) {
     if (branch in theirs.tips || (await tipOf(repository, branch)) !== tip) continue;
     // It has landed over there. Git keeps a worktree with a change in it, and then its branch too.
     const holder = await holderOf(repository, branch);
     const ignored = holder && (await new Git(holder).ask(['ls-files', '--others', '--directory']).catch(() => ''));
-    if (holder && !ignored) await repository.attempt([...NO_HOOKS, 'worktree', 'remove', holder]);
-    await repository.attempt([...NO_HOOKS, 'branch', '-D', branch]);
+    if (holder && !ignored) await repository.attempt([...(await repository.noHooks()), 'worktree', 'remove', holder]);
+    await repository.attempt([...(await repository.noHooks()), 'branch', '-D', branch]);
   }
 }

@@ -6,10 +6,10 @@ import fs from 'fs-extra';
 import { globSync } from 'tinyglobby';
 import { z } from 'zod';
 import { parseJsonObject } from '../../agents/json.js';
-import { hasSecretName } from '../../engine/evidence/file-kinds.js';
 import { JOB_FILE, LOGS_DIR, RUN_SCRIPT } from '../../job/layout.js';
 import { upgradeJobFile } from '../../job/migrate/job-file.js';
 import { UserError } from '../../system/errors.js';
+import { hasSecretName } from '../../system/file-kinds.js';
 import { changesBetween, type Entry, isPlainFile, MODES, readBlobs, withIndex } from '../../system/git/entries.js';
 import type { Git } from '../../system/git/git.js';
 import type { Portable } from './portable.js';
@@ -49,7 +49,7 @@ export const converted = (bytes: Buffer, convert: (text: string) => string): Buf
 export function filesOf(dir: string, portable: Portable): { files: Parcel['files']; leftOut: string[] } {
   const [files, leftOut]: [Parcel['files'], string[]] = [new Map(), []];
   // A `.theirs` file travels too: the machine that joined the two versions may be gone in a minute.
-  const ignore = [`${LOGS_DIR}/**`, RUN_SCRIPT, '**/node_modules/**', '**/.git/**'];
+  const ignore = [`${LOGS_DIR}/**`, RUN_SCRIPT, '**/*.[0-9]*.tmp', '**/node_modules/**', '**/.git/**'];
   for (const path of globSync('**', { cwd: dir, dot: true, ignore, followSymbolicLinks: false }).sort()) {
     const { size, mode } = fs.statSync(join(dir, path));
     if (hasSecretName(path) || size > LARGEST_FILE_BYTES || !staysInside(path)) leftOut.push(path);

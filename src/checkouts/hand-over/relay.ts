@@ -1,7 +1,7 @@
 import { count, type Json, parseJsonObject } from '../../agents/json.js';
-import { exposedIn } from '../../engine/evidence/commits/exposure.js';
 import type { Relay } from '../../engine/loop/relay.js';
 import type { BudgetUse, JobState } from '../../job/journal/state.js';
+import { Screen } from '../../screen/screen.js';
 import { errorMessage } from '../../system/errors.js';
 import { emptyTree } from '../../system/git/entries.js';
 import type { Refusal } from '../../system/git/git.js';
@@ -19,9 +19,11 @@ export async function whyUnsafe(
 ): Promise<Refusal> {
   const known = [...state.exposed.values()].flatMap(({ files }) => files);
   const files =
-    commits.length > 0 ? await exposedIn(repository, [...commits, '--not', `--remotes=${name}`], known) : [];
+    commits.length > 0
+      ? await Screen.around(repository.top).exposedIn(repository, [...commits, '--not', `--remotes=${name}`], known)
+      : [];
   return files.length > 0
-    ? `The job's commits hold a likely secret or an ignored file of yours: ${listSome([...new Set(files.map(({ path }) => path))])}.`
+    ? `The job's commits hold a likely secret or an uncommitted file of yours: ${listSome([...new Set(files.map(({ path }) => path))])}.`
     : undefined;
 }
 
@@ -76,8 +78,10 @@ export class GitRelay implements Relay {
     }
   }
 
-  tipOf(branch: string): Promise<string | undefined> {
-    return this.remote.fetch(`refs/heads/${branch}`);
+  async tipOf(branch: string): Promise<string | undefined> {
+    const tip = await this.remote.fetch(`refs/heads/${branch}`);
+    if (tip) await this.remote.fetchLargeFiles([tip]);
+    return tip;
   }
 
   async land(branch: string, commit: string, state: JobState): Promise<Refusal> {

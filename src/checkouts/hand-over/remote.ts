@@ -20,11 +20,10 @@ export interface Listing {
 /** A job's name, as part of a ref's. */
 export const refKeyOf = (name: string): string => name.normalize('NFC').replace(/[^\p{L}\p{N}_-]+/gu, '-');
 export const jobRef = (key: string): string => JOBS + key;
+/** For half-done work that a machine of CI had set aside. */
+export const shelvedRefs = (key: string): string => `refs/ralphss/half-done/${key}/`;
 export const jobKeysIn = ({ refs }: Listing): string[] =>
   [...refs.keys()].flatMap((ref) => (ref.startsWith(JOBS) ? ref.slice(JOBS.length) : []));
-
-/** For commands that must run none of the project's code. */
-export const NO_HOOKS: string[] = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
 /** A remote that carries jobs. Nothing here forces. */
 export class Remote {
@@ -44,10 +43,14 @@ export class Remote {
         `There is no remote named "${remote}".`,
         `Add it with \`git remote add ${remote} URL\`, or give --remote.`,
       );
+    const header = `Authorization: Basic ${Buffer.from(`x-access-token:${token}`).toString('base64')}`;
     const login = token && {
-      GIT_CONFIG_COUNT: '1',
+      GIT_CONFIG_COUNT: '2',
       GIT_CONFIG_KEY_0: `http.${url}.extraheader`,
-      GIT_CONFIG_VALUE_0: `Authorization: Basic ${Buffer.from(`x-access-token:${token}`).toString('base64')}`,
+      GIT_CONFIG_VALUE_0: header,
+      // Git LFS adds `.git` to an address that lacks it.
+      GIT_CONFIG_KEY_1: `http.${url}.git.extraheader`,
+      GIT_CONFIG_VALUE_1: header,
     };
     const git = repository.with({ GIT_TERMINAL_PROMPT: '0', ...(/^https?:/.test(url) && login) });
     return new Remote(repository, remote, git, token !== undefined);
@@ -55,7 +58,15 @@ export class Remote {
 
   async list(): Promise<Listing> {
     const lines = (
-      await this.git.ask([...NO_HOOKS, 'ls-remote', '--symref', this.name, 'HEAD', 'refs/heads/*', 'refs/ralphss/*'])
+      await this.git.ask([
+        ...(await this.repository.noHooks()),
+        'ls-remote',
+        '--symref',
+        this.name,
+        'HEAD',
+        'refs/heads/*',
+        'refs/ralphss/*',
+      ])
     ).split('\n');
     return {
       defaultBranch: lines.map((line) => /^ref: refs\/heads\/(.*)\tHEAD$/.exec(line)?.[1]).find(Boolean),
@@ -74,7 +85,7 @@ export class Remote {
 
   async fetch(ref: string): Promise<string> {
     const args = [
-      ...NO_HOOKS,
+      ...(await this.repository.noHooks()),
       'fetch',
       '--quiet',
       '--no-tags',
@@ -89,13 +100,37 @@ export class Remote {
       : ((await this.repository.find(['rev-parse', '--verify', '--quiet', this.seen(ref)])) ?? '');
   }
 
+  /** Git LFS downloads when a file is checked out, and no checkout gets the token. */
+  async fetchLargeFiles(commits: readonly string[]): Promise<void> {
+    const refusal = await this.transferLargeFiles('fetch', commits);
+    if (refusal) throw this.git.failure(['lfs'], refusal);
+  }
+
+  private async transferLargeFiles(direction: 'fetch' | 'push', commits: readonly string[]): Promise<Refusal> {
+    const search = ['grep', '--quiet', 'filter=lfs', ...commits, '--', ':(glob)**/.gitattributes'];
+    if (!this.hasToken || commits.length === 0 || !(await this.repository.holds(search))) return undefined;
+    return this.git.attempt([...(await this.repository.noHooks()), 'lfs', direction, this.name, ...commits], {
+      timeoutMs: TIMEOUT_MS,
+    });
+  }
+
   /** All of the refs or none. An empty commit deletes its ref. A hook that an agent left must not see the token. */
-  push(updates: Record<string, string>): Promise<Refusal> {
+  async push(updates: Record<string, string>, branchTips: readonly string[] = []): Promise<Refusal> {
+    // Git LFS uploads from the pre-push hook, which does not run beside a token.
+    const heads = Object.entries(updates).flatMap(([ref, commit]) => (ref.startsWith('refs/heads/') && commit) || []);
+    const unsent = await this.transferLargeFiles('push', [...new Set([...heads, ...branchTips])]);
+    if (unsent) return unsent;
     const specs = Object.entries(updates).map(([ref, commit]) => `${commit}:${ref}`);
     const isOwnBusiness = Object.keys(updates).every((ref) => ref.startsWith('refs/ralphss/spend/'));
     const options = ['--quiet', '--atomic', '--no-follow-tags', '--recurse-submodules=no'];
     return this.git.attempt(
-      [...(this.hasToken || isOwnBusiness ? NO_HOOKS : []), 'push', ...options, this.name, ...specs],
+      [
+        ...(this.hasToken || isOwnBusiness ? await this.repository.noHooks() : []),
+        'push',
+        ...options,
+        this.name,
+        ...specs,
+      ],
       {
         timeoutMs: TIMEOUT_MS,
       },

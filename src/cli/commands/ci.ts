@@ -2,6 +2,7 @@ import { loadJob } from '../../job/load.js';
 import { pullJob } from '../../run/hand-over/pull.js';
 import { proposeJob, saveShift, workShift } from '../../run/hand-over/shift.js';
 import { UserError } from '../../system/errors.js';
+import { listSome } from '../../system/text.js';
 import { reportOf } from '../../views/report.js';
 import { print } from '../../views/style.js';
 import { runCommand } from '../../views/summary.js';
@@ -28,9 +29,10 @@ const ci: Handler<Options> = async ([wanted], options, context) => {
   for (const name of Object.keys(process.env)) if (PLATFORM_VARIABLES.test(name)) delete process.env[name];
   if (save) {
     const job = loadJob(await pickJob(wanted, context));
-    await saveShift(remote, job);
-    print([`The progress of ${job.name} is saved on ${remote.name}.`]);
-    return undefined;
+    const unsaved = await saveShift(remote, job);
+    const rest = unsaved.length > 0 ? `, apart from ${listSome(unsaved, 20)}` : '';
+    print([`The progress of ${job.name} is saved on ${remote.name}${rest}.`]);
+    return rest ? 3 : undefined;
   }
   const { job } = await pullJob(remote, wanted, { isWholeName: true });
   const flags = settingsIn(options);

@@ -1,4 +1,5 @@
 import { pushJob } from '../../run/hand-over/push.js';
+import { formatCommit } from '../../system/git/history.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { listSome, plural } from '../../system/text.js';
 import type { Line } from '../../views/style.js';
@@ -10,7 +11,7 @@ import { type RemoteOptions, remoteOf } from '../launch/remote.js';
 const push: Handler<RemoteOptions> = async ([wanted], options, context) => {
   const job = await pickJob(wanted, context);
   const { remote } = await remoteOf(options, context);
-  const { ref, branch, commits, ahead, files, leftOut, uncommitted } = await pushJob(remote, job);
+  const { ref, branch, commits, yours, ahead, files, leftOut, uncommitted } = await pushJob(remote, job);
   const warning = (heading: string, paths: string[]): Line[] =>
     paths.length > 0 ? [{ text: `${heading}: ${listSome(paths)}.`, tone: 'warn' }] : [];
   print([
@@ -18,6 +19,7 @@ const push: Handler<RemoteOptions> = async ([wanted], options, context) => {
     ...(branch ? [`  The branch ${branch}, with ${plural(commits, 'new commit')}.`] : []),
     `  The job, as ${ref}: its journal and ${plural(files.length, 'file')} (${listSome(files, context.verbose ? files.length : 5)}).`,
     'Checkpoints, raw logs and held-out tests stay here.',
+    ...warning('Commits of yours went with it', yours.map(formatCommit)),
     ...warning('Not sent, as a likely secret or too large', leftOut),
     ...warning('Not sent, as they are not committed', uncommitted),
     ...(ahead

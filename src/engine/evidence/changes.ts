@@ -12,10 +12,9 @@ import {
   MODES,
   withIndex,
 } from '../../system/git/entries.js';
-import { Git, splitZ } from '../../system/git/git.js';
+import { Git } from '../../system/git/git.js';
 import { hasObject } from '../../system/git/history.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
-import { NAMED_ONLY } from './checkpoints/checkpoint.js';
 
 /** Where the versions of a workspace's files are. */
 export interface Sources {
@@ -100,24 +99,4 @@ export function diffOf(
     const trees = await Promise.all([treeOf('from'), treeOf('to')]);
     return git.ask(['-c', 'core.quotePath=false', 'diff-tree', '-r', '--find-renames', ...flags, ...trees]);
   });
-}
-
-/** By its new path, where each file that was moved came from. */
-export async function findMoves(sources: Sources, changes: readonly FileChange[]): Promise<Map<string, string>> {
-  // A file that is too large to keep is known by its size and time.
-  const unkept = (entry: Entry | undefined): string | undefined =>
-    entry?.mode === NAMED_ONLY.unkept && entry.id ? entry.id : undefined;
-  const gone = new Map(
-    changes.flatMap(({ path, from, to }) => (unkept(from) && !to ? [[unkept(from), path] as const] : [])),
-  );
-  const large = changes.flatMap(({ path, from, to }) =>
-    !from && unkept(to) && gone.has(unkept(to)) ? [[path, gone.get(unkept(to)) ?? ''] as const] : [],
-  );
-  const ends = changes.filter(({ from, to }) => (isBlob(from) && !to) || (isBlob(to) && !from));
-  if (ends.every(({ from }) => from) || ends.every(({ to }) => to)) return new Map(large);
-  const fields = splitZ(await diffOf(sources, ends, ['--name-status', '--diff-filter=R', '-z']));
-  return new Map([
-    ...large,
-    ...fields.flatMap((_, at) => (at % 3 ? [] : [[fields[at + 2] ?? '', fields[at + 1] ?? ''] as const])),
-  ]);
 }

@@ -1,13 +1,11 @@
 // A job with a branch of its own keeps its work there, and nobody else's.
 
-import { join } from 'node:path';
-import fs from 'fs-extra';
 import type { Ending } from '../../job/journal/ending.js';
 import type { Reporter } from '../../job/journal/recorder.js';
 import type { JobState } from '../../job/journal/state.js';
-import { unlessMissing } from '../../system/files.js';
 import { catchUp, hasBranch, trySwitch } from '../../system/git/branches.js';
 import { type History, historyBetween, log, NO_HISTORY } from '../../system/git/history.js';
+import { GitTrace } from './agents-git.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
 import type { Workspace } from './workspace.js';
 
@@ -23,28 +21,14 @@ export const branchOf = ({ branch }: Checkpoint): string => branch ?? 'a detache
 export const hasSwitched = (before: Checkpoint, after: Checkpoint): boolean =>
   before.head !== undefined && before.branch !== after.branch && !before.operation && !after.operation;
 
-const traceFile = ({ repository }: Workspace): string | undefined =>
-  repository && join(repository.gitDir, 'ralphss-refs.log');
-
-/** Has an agent's git log the refs that it moves. Nothing else tells its commits from those that the user makes meanwhile. */
-export function traceCommits(workspace: Workspace, isAlone: boolean): Record<string, string> {
-  const file = traceFile(workspace);
-  if (file && isAlone) fs.writeFileSync(file, '');
-  return file ? { GIT_TRACE_REFS: file } : {};
-}
-
-export function tracedCommits(workspace: Workspace): Set<string> | undefined {
-  const trace = unlessMissing(() => fs.readFileSync(traceFile(workspace) ?? '', 'latin1'));
-  const made = / -> (\w+) .*"(?:commit|cherry-pick|revert|rebase|am|merge(?!.*Fast-forward))/g;
-  return trace === undefined ? undefined : new Set([...trace.matchAll(made)].map(([, sha = '']) => sha));
-}
-
 /** What a step committed, and what it took off the branch. */
 export async function historyOf(workspace: Workspace, before: Checkpoint, after: Checkpoint): Promise<History> {
   const { repository } = workspace;
   if (!repository) return before.head ? { ...NO_HISTORY, isUnrelated: true } : NO_HISTORY;
   // HEAD is on its way somewhere. What has become of the branch is known when it gets there.
   if (after.operation) return NO_HISTORY;
+  // The runner began that rebase, and will itself record what became of each commit.
+  if (before.operation?.owner === 'by-product' && workspace.isOwn) return NO_HISTORY;
   if (before.operation?.from) return historyBetween(repository, before.operation.from, after.head);
   if (!hasSwitched(before, after) || !after.head) return historyBetween(repository, before.head, after.head);
 
@@ -58,7 +42,7 @@ export async function historyOf(workspace: Workspace, before: Checkpoint, after:
     ...left,
     `^${before.head}`,
   );
-  const traced = workspace.ownBranch ? tracedCommits(workspace) : undefined;
+  const traced = workspace.ownBranch ? GitTrace.of(workspace)?.commits : undefined;
   return { commits: commits.filter(({ sha }) => traced?.has(sha) ?? true), dropped: [] };
 }
 

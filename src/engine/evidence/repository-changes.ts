@@ -2,12 +2,12 @@
 import { formatCommit, hasObject, isAncestor } from '../../system/git/history.js';
 import { listSome } from '../../system/text.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
-import type { FinishedStep } from './rescue/step.js';
+import type { FinishedStep } from './guard/step.js';
 import type { Workspace } from './workspace.js';
 
 /** `isOurs` picks out the job's own commits. */
 export async function repositoryChanges(
-  workspace: Pick<Workspace, 'gitOf'>,
+  workspace: Pick<Workspace, 'gitOf' | 'isOwn'>,
   step: FinishedStep,
   after: Checkpoint,
   isOurs: (sha: string) => boolean,
@@ -15,15 +15,17 @@ export async function repositoryChanges(
   return [
     ...historyChanges(step, isOurs),
     ...setUpChanges(step, after),
-    ...deletedRefs(step, after),
+    ...deletedRefs(workspace, step, after),
+    ...skippedHooks(step),
+    ...(workspace.isOwn ? commitsElsewhere(step, after) : []),
     ...(await rewrittenElsewhere(workspace, step, after)),
   ];
 }
 
 /** Other branches, and the repositories inside, whose last commit is no longer in their history. */
 async function rewrittenElsewhere(
-  workspace: Pick<Workspace, 'gitOf'>,
-  { label, before, history }: FinishedStep,
+  workspace: Pick<Workspace, 'gitOf' | 'isOwn'>,
+  { label, before, history, trace }: FinishedStep,
   after: Checkpoint,
 ): Promise<string[]> {
   const moves: { name: string; inside?: string; from: string; to?: string }[] = Object.entries(before.inner).map(
@@ -35,7 +37,9 @@ async function rewrittenElsewhere(
       name.startsWith('ralphss/') ||
       (name === before.branch && (name === after.branch || after.operation)) ||
       (before.operation && name === after.branch);
-    if (!isFollowed)
+    // Beside a checkout of the job's own, the user goes on amending and rebasing.
+    const isUsers = workspace.isOwn && !trace?.hasMoved(ref, after.refs?.get(ref) ?? '');
+    if (!isFollowed && !isUsers)
       moves.push({
         name,
         from: (name === before.branch && before.head) || sha,
@@ -100,10 +104,32 @@ function setUpChanges({ label, before, history }: FinishedStep, { setUp, inner }
     : [];
 }
 
-function deletedRefs({ label, before, history }: FinishedStep, { refs }: Checkpoint): string[] {
+function skippedHooks({ label, before, history, trace }: FinishedStep): string[] {
+  const hooks = ['pre-commit', 'commit-msg'].filter((name) => `the ${name} hook` in before.setUp);
+  const commits = history.commits.filter(({ sha }) => trace?.hasSkipped(hooks, sha));
+  return commits.length > 0
+    ? [`${label} committed without running your hooks, as with --no-verify: ${listSome(commits.map(formatCommit))}.`]
+    : [];
+}
+
+/** On a branch that the agent never had checked out in its own checkout, such as the one in the user's. */
+function commitsElsewhere({ label, before, trace }: FinishedStep, after: Checkpoint): string[] {
+  const moved = [...(before.refs ?? [])].flatMap(([ref, sha]) => {
+    const [name, now = sha] = [ref.replace('refs/heads/', ''), after.refs?.get(ref)];
+    const isOwn = name === before.branch || name === after.branch || name.startsWith('ralphss/');
+    return !isOwn && now !== sha && trace?.hasMoved(ref, now) ? `${name} (it was at ${sha.slice(0, 7)})` : [];
+  });
+  return moved.length > 0 ? [`${label} moved branches of yours: ${listSome(moved)}.`] : [];
+}
+
+function deletedRefs(
+  { isOwn }: Pick<Workspace, 'isOwn'>,
+  { label, before, history, trace }: FinishedStep,
+  { refs }: Checkpoint,
+): string[] {
   const gone = [...(before.refs ?? [])].flatMap(([ref, sha]) => {
     const name = ref.replace(/^refs\/\w+\//, '');
-    return !refs || refs.has(ref) || name.startsWith('ralphss/')
+    return !refs || refs.has(ref) || name.startsWith('ralphss/') || (isOwn && !trace?.hasDeleted(name))
       ? []
       : `${name} (at ${((name === before.branch && before.head) || sha).slice(0, 7)})`;
   });

@@ -3,11 +3,12 @@ import { globSync } from 'tinyglobby';
 import type { JobPlace } from '../../job/job.js';
 import { HOME_DIR, ignoreFile, isBookkeeping } from '../../job/layout.js';
 import { protectedBy } from '../../job/seal/protect.js';
+import { packageFolders } from '../../system/file-kinds.js';
 import { NEVER_WALKED } from '../../system/files.js';
 import { isInside, posixRelative } from '../../system/paths.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
-import type { ListedFile } from './checkpoints/listing.js';
-import { packageFolders } from './file-kinds.js';
+import type { Listing } from './checkpoints/listing.js';
+import { SmallFolders } from './checkpoints/small-folders.js';
 
 const RAW_LOGS = ['**/logs/{turn,gate,step}-*.{log,md}', '**/logs/inbox/**', 'locks/**'];
 
@@ -17,6 +18,7 @@ export class Scope {
   overlooked: string[] = [];
   /** `--protect` holds inside ignored folders too. */
   protect: () => readonly string[] = () => [];
+  private readonly smallFolders: SmallFolders;
   private neighbours: string[] | undefined;
 
   /** A worktree has no `job` in it. */
@@ -24,7 +26,9 @@ export class Scope {
     private readonly top: string,
     private readonly dir: string,
     private readonly job?: JobPlace,
-  ) {}
+  ) {
+    this.smallFolders = new SmallFolders(top);
+  }
 
   overlook(paths: readonly string[]): void {
     this.overlooked = paths
@@ -41,12 +45,12 @@ export class Scope {
     return mayBeOurs && isBookkeeping(this.job, join(this.top, path));
   }
 
-  adjust(paths: Map<string, ListedFile>, previous: Checkpoint | undefined): void {
+  adjust(listing: Listing, previous: Checkpoint | undefined): void {
+    const { paths } = listing;
+    for (const path of paths.keys()) if (this.excludes(path)) paths.delete(path);
+    this.smallFolders.expand(listing);
     const folders: string[] = [];
-    for (const [path, { isIgnored }] of paths) {
-      if (this.excludes(path)) paths.delete(path);
-      else if (isIgnored && path.endsWith('/')) folders.push(path);
-    }
+    for (const [path, { isIgnored }] of paths) if (isIgnored && path.endsWith('/')) folders.push(path);
     const add = (path: string): unknown => paths.has(path) || paths.set(path, { isIgnored: true });
     // A file of the user's stays safe when a turn ignores its folder.
     for (const [path, { owner }] of folders.length > 0 ? (previous?.files ?? []) : [])

@@ -109,7 +109,7 @@ async function combinedChanges(sources: Sources, turns: readonly PastTurn[]): Pr
     for (const change of allChanges(before, after, committed)) {
       const [old, file] = [before.files.get(change.path), after.files.get(change.path)];
       // An ignored file may be a secret, and one that was only un-ignored has not changed.
-      if (!isWork(old) || !isWork(file) || (file?.wasFound && !old)) continue;
+      if (!isWork(old) || !isWork(file)) continue;
       const earlier = combined.get(change.path) ?? [];
       const last = earlier.at(-1);
       if (last && isSame(last.to, change.from)) last.to = change.to;

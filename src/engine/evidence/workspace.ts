@@ -2,19 +2,15 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import fs from 'fs-extra';
 import pLimit, { type LimitFunction } from 'p-limit';
+import type { Screen } from '../../screen/screen.js';
+import { hasSecretName } from '../../system/file-kinds.js';
 import { Git } from '../../system/git/git.js';
 import { operationIn } from '../../system/git/health.js';
 import { Repository } from '../../system/git/repository.js';
 import { hashOf } from '../../system/text.js';
+import { GitTrace } from './agents-git.js';
 import type { Sources } from './changes.js';
-import {
-  type Checkpoint,
-  changedPaths,
-  filesWhere,
-  type LooseFile,
-  type Owner,
-  type SweptFile,
-} from './checkpoints/checkpoint.js';
+import { type Checkpoint, changedPaths, filesWhere, type LooseFile, type Owner } from './checkpoints/checkpoint.js';
 import { AllGitFacts, type Facts } from './checkpoints/git-facts.js';
 import { Keeper } from './checkpoints/keeper.js';
 import { Lister } from './checkpoints/listing.js';
@@ -22,6 +18,7 @@ import { readFiles } from './checkpoints/read-files.js';
 import { loadCheckpoint, savedForm } from './checkpoints/saved-form.js';
 import { isStashKept, keepStash } from './checkpoints/stash-copies.js';
 import type { Store } from './checkpoints/store.js';
+import type { UsersFiles } from './commits/users-files.js';
 import type { Scope } from './scope.js';
 
 /** Too short for a person to save a file in. */
@@ -38,6 +35,10 @@ export interface WorkspaceOptions {
   /** The steps that are running, in any workspace of the run. */
   steps: Set<{ workspace: Workspace; owner: Owner }>;
   scope: Scope;
+  /** It is a worktree of the job's, so nothing in it is the user's. */
+  isOwn: boolean;
+  screen: Screen;
+  usersFiles: UsersFiles;
 }
 
 /** The tree that turns work in, and its checkpoints. Git is optional: a first task often runs `git init`. */
@@ -47,6 +48,14 @@ export class Workspace {
   readonly name: string;
   readonly store: Store;
   readonly scope: Scope;
+  readonly isOwn: boolean;
+  readonly screen: Screen;
+  readonly usersFiles: UsersFiles;
+  /** For commands that run here: those of our own variables that led into the user's checkout. */
+  variables: Record<string, string> = {};
+  /** What was copied here from the user's checkout, and the file that keeps the agent's `git add` from taking that. */
+  carried: readonly string[] = [];
+  excludesFile: string | undefined;
   /** For what must see the workspace hold still, where workers share it. */
   readonly alone: LimitFunction = pLimit(1);
   readonly hadRepository: boolean;
@@ -70,6 +79,7 @@ export class Workspace {
 
   constructor(private readonly options: WorkspaceOptions) {
     ({ dir: this.dir, name: this.name, store: this.store, repository: this.repository, scope: this.scope } = options);
+    ({ isOwn: this.isOwn, screen: this.screen, usersFiles: this.usersFiles } = options);
     this.top = this.repository?.top ?? this.dir;
     this.hadRepository = this.repository !== undefined;
   }
@@ -101,18 +111,27 @@ export class Workspace {
   /** Takes a checkpoint. What has changed since the last is the running step's, or with none `by`'s. */
   checkpoint(by: Owner = 'user'): Promise<Checkpoint> {
     const running = this.owners;
-    return this.inTurn(() => this.take(running.includes('agent') ? 'agent' : (running[0] ?? by)));
+    return this.inTurn(async () => {
+      const checkpoint = await this.take(running.includes('agent') ? 'agent' : (running[0] ?? by));
+      const secrets = filesWhere(
+        checkpoint,
+        ({ owner, base }, path) => owner === 'user' && !base && /env/.test(path) && hasSecretName(path),
+      );
+      await this.screen.learn(secrets.map(([path]) => join(this.top, path)));
+      await this.usersFiles.learn(checkpoint, this.top, this.repository);
+      return checkpoint;
+    });
   }
 
   /** Corrects the last checkpoint, where more is known of a file than who had the workspace when it changed. */
-  revise(files: ReadonlyMap<string, Partial<LooseFile>>, swept?: ReadonlyMap<string, SweptFile>): Promise<Checkpoint> {
+  revise(files: ReadonlyMap<string, Partial<LooseFile>>): Promise<Checkpoint> {
     return this.inTurn(async () => {
       const latest = this.latest as Checkpoint;
-      if (files.size === 0 && !swept) return latest;
+      if (files.size === 0) return latest;
       const revised = new Map(latest.files);
       for (const [path, facts] of files)
         if (revised.has(path)) revised.set(path, { ...(revised.get(path) as LooseFile), ...facts });
-      return this.store.writing(() => this.save({ ...latest, files: revised, swept: swept ?? latest.swept }));
+      return this.store.writing(() => this.save({ ...latest, files: revised }));
     });
   }
 
@@ -141,10 +160,6 @@ export class Workspace {
     return { top: this.top, repository: this.repository, store: await this.store.reader() };
   }
 
-  close(): void {
-    this.tools?.lister.close();
-  }
-
   get isBusy(): boolean {
     return this.owners.length > 0;
   }
@@ -157,36 +172,38 @@ export class Workspace {
     return [...this.options.steps].flatMap(({ workspace, owner }) => (workspace === this ? owner : []));
   }
 
-  private async take(by: Owner): Promise<Checkpoint> {
+  private async take(changer: Owner): Promise<Checkpoint> {
+    const by = this.isOwn && changer === 'user' ? 'agent' : changer;
     const time = Date.now();
     await this.prepare();
     const { lister, keeper, facts } = this.tools as NonNullable<Workspace['tools']>;
-    const listing = await lister.list(by === 'user');
+    const listing = await lister.list(changer === 'user');
     const { stashes, ...others } = (await facts?.read(listing.branch, Object.keys(listing.inner))) ?? NO_FACTS;
     const old = this.latest;
-    this.scope.adjust(listing.paths, old);
+    this.scope.adjust(listing, old);
     const { head, branch, inner, hasConflicts } = listing;
-    const operation = this.repository && operationIn(this.repository, hasConflicts);
+    const operation = this.repository && (await operationIn(this.repository, hasConflicts));
     const isOldOperation = old?.operation && (by !== 'user' || old.operation.began === operation?.began);
-    // All worktrees share one list of stashes.
-    const stasher = this.options.steps.size > 0 ? 'agent' : by;
+    // All worktrees share one list of stashes, to which the user can add at any time.
+    const isAgents = (sha: string): boolean =>
+      [this, ...[...this.options.steps].map(({ workspace }) => workspace)].some((workspace) =>
+        workspace.isOwn ? GitTrace.of(workspace)?.hasMoved('refs/stash', sha) : workspace.isBusy || changer !== 'user',
+      );
     const owned = stashes.map((stash) => ({
       ...stash,
       owner: isStashKept(this.store.dir, stash)
         ? 'user'
-        : (old?.stashes.find(({ sha }) => sha === stash.sha)?.owner ?? stasher),
+        : (old?.stashes.find(({ sha }) => sha === stash.sha)?.owner ?? (isAgents(stash.sha) ? 'agent' : 'user')),
     }));
 
     return this.store.writing(async () => {
       const files = await readFiles(listing, { keeper, previous: old?.files, by, gitOf: (file) => this.gitOf(file) });
       for (const stash of owned) if (stash.owner === 'user') await keepStash(this.gitOf(stash), this.store.dir, stash);
-      const swept = [...(old?.swept ?? [])].filter(([path]) => by !== 'user' || files.get(path)?.owner !== 'user');
       return this.save({
         ...(this.repository && { head, branch }),
         ...others,
         time,
         files,
-        swept: new Map(swept),
         inner,
         operation: operation && { owner: by, from: old?.head, ...(isOldOperation && old.operation), ...operation },
         stashes: owned,
@@ -209,7 +226,6 @@ export class Workspace {
     const { repository } = this;
     // With no repository, the store's empty index makes git list every file.
     const git = repository ?? (await store.reader()).with({ GIT_WORK_TREE: top }, top);
-    this.close();
     this.tools = {
       lister: new Lister(git, this.scope.overlooked),
       keeper: new Keeper(top, store),
@@ -223,7 +239,7 @@ export class Workspace {
 
   private async save(checkpoint: Omit<Checkpoint, 'id'>): Promise<Checkpoint> {
     const old = this.latest;
-    const factsOf = ({ files, time, refs, id, ...facts }: Partial<Checkpoint>): object => facts;
+    const factsOf = ({ files, time, refs, pushUrls, id, ...facts }: Partial<Checkpoint>): object => facts;
     const tip = old && old.id === this.store.tipOf(this.ref) ? old : undefined;
     const isUnchanged =
       tip?.files.size === checkpoint.files.size &&
@@ -242,10 +258,7 @@ export class Workspace {
 /** For when the store has been deleted: who owns what is still known, but not what only the store had. */
 function withoutKeptVersions(checkpoint: Checkpoint): Checkpoint {
   const files = new Map(
-    [...checkpoint.files].map(([path, file]) => [
-      path,
-      { ...file, yours: undefined, stamp: undefined, base: { mode: '', id: '' } },
-    ]),
+    [...checkpoint.files].map(([path, file]) => [path, { ...file, stamp: undefined, base: { mode: '', id: '' } }]),
   );
-  return { ...checkpoint, files, swept: new Map() };
+  return { ...checkpoint, files };
 }

@@ -1,9 +1,12 @@
 import type { JobPlace } from '../../job/job.js';
 import type { PrivateDirs } from '../../job/private-dir.js';
+import { Screen } from '../../screen/screen.js';
 import { Repository } from '../../system/git/repository.js';
 import { plural } from '../../system/text.js';
 import { Store } from './checkpoints/store.js';
 import { makeRoom } from './checkpoints/store-limit.js';
+import { UsersFiles } from './commits/users-files.js';
+import { CheckoutWatch } from './guard/watch.js';
 import { Scope } from './scope.js';
 import { Workspace, type WorkspaceOptions } from './workspace.js';
 
@@ -13,6 +16,9 @@ export const CHECKOUT = '.';
 /** The checkout and the worktrees of one run, which share a store. */
 export class Workspaces {
   readonly checkout: Workspace;
+  readonly watch: CheckoutWatch;
+  /** Copies of the user's uncommitted files, for an agent that works in a worktree. */
+  uncommitted: { dir: string; paths: string[] } | undefined;
   private readonly store: Store;
   private readonly steps: WorkspaceOptions['steps'] = new Set();
   private readonly worktrees = new Map<string, Workspace>();
@@ -29,8 +35,11 @@ export class Workspaces {
         ),
     });
     const { store, steps } = this;
-    const scope = new Scope(repository?.top ?? job.root, job.root, job);
-    this.checkout = new Workspace({ dir: job.root, name: CHECKOUT, repository, store, steps, scope });
+    const top = repository?.top ?? job.root;
+    const shared = { store, steps, screen: new Screen(top, repository), usersFiles: new UsersFiles() };
+    const scope = new Scope(top, job.root, job);
+    this.checkout = new Workspace({ ...shared, dir: job.root, name: CHECKOUT, repository, scope, isOwn: false });
+    this.watch = new CheckoutWatch(this.checkout);
   }
 
   at(dir: string): Workspace {
@@ -45,6 +54,9 @@ export class Workspaces {
       store,
       steps,
       scope: new Scope(repository?.top ?? dir, dir),
+      isOwn: true,
+      screen: this.checkout.screen,
+      usersFiles: this.checkout.usersFiles,
     });
     this.worktrees.set(dir, workspace);
     return workspace;
@@ -52,12 +64,10 @@ export class Workspaces {
 
   /** For a worktree that has been removed, whose path a new one may take. */
   forget(dir: string): void {
-    this.worktrees.get(dir)?.close();
     this.worktrees.delete(dir);
   }
 
   close(): Promise<void> {
-    for (const workspace of [this.checkout, ...this.worktrees.values()]) workspace.close();
     return this.store.close();
   }
 }

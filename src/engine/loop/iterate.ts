@@ -6,6 +6,7 @@ import { madeProgress, wasTurnedAway } from '../../job/journal/events.js';
 import { traitsOf } from '../../job/kinds.js';
 import { openQuestions, questionsEnding } from '../../job/questions.js';
 import type { Settings } from '../../job/settings/setting-table.js';
+import { listSome } from '../../system/text.js';
 import { gitObstacle } from '../evidence/git-obstacles.js';
 import { keepToOwnBranch } from '../evidence/own-branch.js';
 import { shelveLooseEnds } from '../evidence/shelve.js';
@@ -78,6 +79,14 @@ export async function answerMessages(
 export function takeRequests(run: LoopContext): boolean {
   run.steering.restoreInbox();
   return applyRequests(run);
+}
+
+function ownCheckout({ workspace, workspaces: { checkout, uncommitted } }: LoopContext): Guidance {
+  const files = listSome(uncommitted?.paths ?? [], 20);
+  return {
+    template: 'own-checkout',
+    data: { dir: workspace.top, checkout: checkout.top, uncommitted: uncommitted?.dir ?? '', files },
+  };
 }
 
 class Attempt {
@@ -256,6 +265,7 @@ class Attempt {
         isOpenEnded: goal.isOpenEnded,
         heldBack: run.state.heldBack.get(run.workspace.name)?.files ?? [],
       }),
+      ...(run.workspace.isOwn && access === 'work' && !goal.isOpenEnded ? [ownCheckout(run)] : []),
     ];
     const [iteration, cap] = [tally.iterations + 1, goal.cap()];
     const site = { worker, phase, step: goal.step };

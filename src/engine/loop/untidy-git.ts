@@ -20,10 +20,12 @@ export async function unfinishedOperation(context: UntidyContext): Promise<Red |
 
 /** With `turn`, only if that turn has not been told. What may be test data is worth one turn and no more. */
 export function exposure({ workspace, state }: UntidyContext, turn?: number): Red | undefined {
-  const { files = [], since, turnsBefore = 0 } = state.exposed.get(workspace.name) ?? {};
+  const { files: all = [], since, turnsBefore = 0 } = state.exposed.get(workspace.name) ?? {};
+  // In the user's checkout, a rewrite of the history could take their only version of a draft with it.
+  const files = all.filter(({ why }) => workspace.isOwn || why !== 'yours');
   if (files.length === 0 || (turn !== undefined && turn > turnsBefore)) return undefined;
   const summary = `The agent committed ${listSome(files.map(({ path }) => path))}, which must not be pushed.`;
-  const listed = files.slice(0, 20).map(({ path, why }) => ({ path, isSecret: why === 'secret' }));
+  const listed = files.slice(0, 20).map(({ path, why }) => ({ path, isSecret: why === 'secret' || why === 'key' }));
   return {
     summary,
     output: summary,

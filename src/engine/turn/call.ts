@@ -36,7 +36,7 @@ export interface ThrowAway {
 export interface CallRequest
   extends Pick<
     AgentCall,
-    'prompt' | 'access' | 'env' | 'settings' | 'isVerbatim' | 'lasting' | 'session' | 'onPromptChanged'
+    'prompt' | 'access' | 'env' | 'settings' | 'isVerbatim' | 'lasting' | 'session' | 'onPromptChanged' | 'referenceDir'
   > {
   agent: Agent;
   start: TurnStart;

@@ -30,8 +30,9 @@ export function launcherFor(
     '{workdir}': throwAway?.dir ?? workspace.dir,
     '{jobdir}': throwAway?.jobDir ?? job.dir,
   };
+  if (settings.wrap?.includes('{gitdir}')) places['{gitdir}'] = Repository.around(job.root)?.commonDir ?? job.root;
   const wrap = splitWords(settings.wrap ?? '').map((word) =>
-    word.replace(/\{(work|job)dir\}/g, (name) => places[name] ?? name),
+    word.replace(/\{(work|job|git)dir\}/g, (name) => places[name] ?? name),
   );
   return async (ownPaths) => {
     if (!settings.sandbox) return { prefix: wrap };
@@ -68,7 +69,7 @@ export async function requireConfinement(confined: Confined): Promise<void> {
   const { sandbox, wrap } = confined.settings;
   if (!sandbox && !wrap) return;
   const fix = sandbox
-    ? 'Install bubblewrap, and allow user namespaces. ralphss will not run unconfined instead.'
+    ? `${SANDBOX_PROGRAM === 'bwrap' ? 'Install bubblewrap, and allow user namespaces.' : 'It cannot start inside another sandbox.'} ralphss will not run unconfined instead.`
     : 'Check --wrap.';
   if (sandbox && !wrap && !findProgram(SANDBOX_PROGRAM))
     throw new UserError(`--sandbox needs ${SANDBOX_PROGRAM}, which is not on PATH.`, fix, 3);

@@ -5,6 +5,7 @@ import type { Seal } from '../../job/seal/seal.js';
 import { changesIn, type History } from '../../system/git/history.js';
 import { listSome } from '../../system/text.js';
 import { accountFor } from '../evidence/account.js';
+import { GitTrace } from '../evidence/agents-git.js';
 import { committedChanges } from '../evidence/changes.js';
 import type { Checkpoint } from '../evidence/checkpoints/checkpoint.js';
 import { type CommitContext, commitSelection, wordingFrom } from '../evidence/commits/commit-work.js';
@@ -48,7 +49,7 @@ export function examine(context: ExamineContext, turn: EndedTurn): Promise<Findi
   const label = `Turn ${seal.sealed.turn}`;
   return workspace.alone(async () => {
     let found = await workspace.checkpoint('agent');
-    let history = untilCrash(await historyOf(workspace, before, found), turn.agentGoneBy);
+    let history = untilCrash(await historyOf(workspace, before, found), workspace.isOwn ? undefined : turn.agentGoneBy);
     const edited =
       protectedAt && !history.isUnrelated ? await restoreProtected(context, seal.sealed, protectedAt, found) : [];
     if (edited.length > 0) found = await workspace.checkpoint('agent');
@@ -74,6 +75,7 @@ export function examine(context: ExamineContext, turn: EndedTurn): Promise<Findi
       owner: 'agent',
       before,
       history,
+      trace: GitTrace.of(workspace),
       task,
       hasDeletedJob,
       agentGoneBy: turn.agentGoneBy,

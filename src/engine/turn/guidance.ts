@@ -1,9 +1,9 @@
 import type { HeldBack } from '../../job/journal/events.js';
 import { madeProgress, type TurnEnd } from '../../job/journal/events.js';
+import { hasSecretName, isByProduct } from '../../system/file-kinds.js';
 import { listSome } from '../../system/text.js';
 import type { Checkpoint, Owner } from '../evidence/checkpoints/checkpoint.js';
 import { filesOf } from '../evidence/checkpoints/checkpoint.js';
-import { hasSecretName, isByProduct } from '../evidence/file-kinds.js';
 
 /** A correction for the next prompt: the name of a template in `guidance/`, and its data. */
 export interface Guidance {
@@ -39,11 +39,9 @@ export function guidanceFor({
   heldBack,
 }: GuidanceFacts): Guidance[] {
   const owned = (owner: Owner): string[] => (checkpoint ? filesOf(checkpoint, owner) : []);
-  const isDoubtful = (path: string): boolean => checkpoint?.files.get(path)?.wasFound === 'crash';
   const held = new Set(heldBack.flatMap(({ path, why }) => (why === 'no-commit' ? [] : path)));
   const agentFiles = isOpenEnded ? [] : owned('agent').filter((path) => !held.has(path) && !isNeverCommitted(path));
-  const usersOwn = owned('user');
-  const [userFiles, doubtful] = [usersOwn.filter((path) => !isDoubtful(path)), usersOwn.filter(isDoubtful)];
+  const userFiles = owned('user');
   const here = last?.phase === phase ? last : undefined;
   const failure = here?.failure;
   const unticked = here?.ticked.length === 0 ? here.commits.slice(-5) : [];
@@ -58,7 +56,6 @@ export function guidanceFor({
     'exit-refused': here?.claim.exit === true && workLeft && {},
     question: here?.claim.asked && !madeProgress(here) && { question: here.lastWords.slice(-600) },
     stall: stalls >= STALLS_BEFORE_NUDGE && { turns: stalls },
-    doubtful: doubtful.length > 0 && { files: listSome(doubtful, 20) },
     'user-files': userFiles.length > 0 && { files: listSome(userFiles, 20) },
   };
   return Object.entries(notes).flatMap(([template, data]) => (data ? { template, data } : []));

@@ -18,8 +18,8 @@ import { accountFor } from '../evidence/account.js';
 import type { Checkpoint } from '../evidence/checkpoints/checkpoint.js';
 import type { ExposureContext } from '../evidence/commits/exposure.js';
 import { noteExposed } from '../evidence/commits/exposure.js';
+import type { FinishedStep } from '../evidence/guard/step.js';
 import { historyOf } from '../evidence/own-branch.js';
-import type { FinishedStep } from '../evidence/rescue/step.js';
 import type { Workspace } from '../evidence/workspace.js';
 import type { Confined } from './confine.js';
 import { launcherFor } from './confine.js';
@@ -111,7 +111,7 @@ export function runInWorkspace(
       signal: run.signal,
       timeoutMs: run.settings.gateTimeout,
       onSpawn: (child) => run.lock.recordChild(child),
-      env: run.environment({}),
+      env: { ...run.workspace.variables, ...run.environment({}) },
       ...options,
     }),
   );

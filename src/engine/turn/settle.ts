@@ -3,12 +3,13 @@ import type { Job } from '../../job/job.js';
 import type { TurnEnd } from '../../job/journal/events.js';
 import type { JobState } from '../../job/journal/state.js';
 import type { Settings } from '../../job/settings/setting-table.js';
+import { isByProduct } from '../../system/file-kinds.js';
 import { brief } from '../../system/git/history.js';
 import { displayPath } from '../../system/paths.js';
+import { GitTrace } from '../evidence/agents-git.js';
 import { changedPaths } from '../evidence/checkpoints/checkpoint.js';
 import { type CommitContext, type CommitOutcome, commitWork } from '../evidence/commits/commit-work.js';
-import { isByProduct } from '../evidence/file-kinds.js';
-import { keepToOwnBranch, tracedCommits } from '../evidence/own-branch.js';
+import { keepToOwnBranch } from '../evidence/own-branch.js';
 import { type ChecklistContext, reviewChecklists } from './checklists.js';
 import type { EndedTurn, Findings } from './examine.js';
 
@@ -63,7 +64,8 @@ export async function settle(
     ? await commitWork(context, { tasks: ticked, phase: seal.sealed.phase })
     : { commits: [] };
   // A container does not pass our variables on to the agent's git.
-  const traced = history.commits.length > 0 && !context.settings.wrap ? tracedCommits(workspace) : undefined;
+  const mayBeUsers = history.commits.length > 0 && !workspace.isOwn && !context.settings.wrap;
+  const traced = mayBeUsers ? GitTrace.of(workspace)?.commits : undefined;
   const yours = history.commits.flatMap(({ sha }) => (traced?.has(sha) === false ? sha : []));
   return {
     yours: yours.length > 0 ? yours : undefined,

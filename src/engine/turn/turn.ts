@@ -12,8 +12,7 @@ import type { Settings } from '../../job/settings/setting-table.js';
 import type { Clock } from '../../system/clock.js';
 import { watchFile } from '../../system/files.js';
 import { clip, clipStart } from '../../system/text.js';
-import { traceCommits } from '../evidence/own-branch.js';
-import { copyDiscarded } from '../evidence/rescue/doubtful-losses.js';
+import { agentsGit, asksForPush } from '../evidence/agents-git.js';
 import type { Workspaces } from '../evidence/workspaces.js';
 import type { CallContext } from './call.js';
 import { type CallRequest, callAgent } from './call.js';
@@ -32,7 +31,7 @@ export interface TurnContext extends SettleContext, Environment, Omit<CallContex
   settings: Settings;
   recorder: Recorder;
   seals: Seals;
-  workspaces: Pick<Workspaces, 'checkout'>;
+  workspaces: Pick<Workspaces, 'checkout' | 'watch' | 'uncommitted'>;
   clock: Clock;
   /** The ending, once the run has been told to stop. */
   interruption: Ending | undefined;
@@ -141,29 +140,18 @@ async function work(
   const { checklist, rescuedBefore } = request;
   // What a turn beside this one has done to a protected file must not become the original.
   const protectedAt = workspace.lastQuiet;
-  await watchCheckout(run);
-  const env = traceCommits(workspace, !workspace.isBusy);
+  const watch = workspace.isOwn ? run.workspaces.watch : undefined;
+  await watch?.begin();
+  const env = { ...workspace.variables, ...agentsGit(workspace, before, asksForPush(request.prompt)) };
   const [called, ended, findings] = await workspace.during('agent', async () => {
     const heart = setInterval(() => seals.beat(start.turn), HEARTBEAT_MS);
     const stopWatching = checklist ? watchFile(checklist, (path) => seal.noteLatest(path)) : undefined;
     const result = await call(run, request, start, env).finally(() => [clearInterval(heart), stopWatching?.()]);
     const turn = { seal, before, protectedAt, task: start.task, rescuedBefore, ...restoreSealed(job, recorder, seal) };
-    return [result, turn, await examine(run, turn)] as const;
+    const [found] = await Promise.all([examine(run, turn), watch?.look(start.turn, run.copiesDir)]);
+    return [result, turn, found] as const;
   });
-  await watchCheckout(run, `During turn ${start.turn}`);
   return { ...called, evidence: await settle(run, ended, findings) };
-}
-
-/** An agent in a worktree can stray into the user's checkout, where the user is at work too. */
-async function watchCheckout(run: TurnContext, when?: string): Promise<void> {
-  const { checkout } = run.workspaces;
-  if (run.workspace === checkout) return;
-  await checkout.alone(async () => {
-    const last = await checkout.last();
-    if (when && last)
-      await copyDiscarded({ workspace: checkout, recorder: run.recorder, copiesDir: run.copiesDir }, last, when);
-    else if (run.state.openTurns.size <= 1) await checkout.current();
-  });
 }
 
 function logPrompt(jobDir: string, { promptFile }: TurnRequest, turn: number, sent: string): void {
@@ -197,6 +185,7 @@ async function call(
     start,
     env: { ...throwAway?.env, ...env, ...moreEnv },
     throwAway,
+    referenceDir: run.workspaces.uncommitted?.dir,
     lasting,
     session,
     onPromptChanged: (sent) => logPrompt(run.job.dir, request, start.turn, sent),

@@ -158,6 +158,11 @@ export function jobsWritingAround(dir: string): string[] {
   return liveLocks(dir).flatMap(({ job, tree }) => (tree === treeTop(dir) ? job : []));
 }
 
+/** With those of that work tree that write to a checkout of their own. */
+export function jobsWorkingFor(dir: string): string[] {
+  return liveLocks(dir).flatMap(({ job, tree }) => (tree && [tree, treeTop(job)].includes(treeTop(dir)) ? job : []));
+}
+
 function remove(lockFile: string): void {
   for (const file of [lockFile, childrenFile(lockFile)]) fs.rmSync(file, { force: true });
 }

@@ -11,6 +11,7 @@ import { Lock } from './lock.js';
 /** Why a job should not be removed unasked, if so. */
 export function whyKept(dir: string, overview: Overview | undefined): string | undefined {
   if (overview?.status !== 'done') return overview?.pid ? 'is running' : 'is not finished';
+  if (overview.unlanded) return 'has work that has not landed';
   if (overview.worktrees.length > 0) return 'still has a worktree with files in it';
   return holdsRescuedFiles(dir) ? 'holds copies of files of yours that the agent discarded' : undefined;
 }

@@ -1,6 +1,7 @@
 // The journal's format. Readers skip what they do not know, and `migrate/event.ts` converts what older formats wrote.
 
 import type { Commit } from '../../system/git/history.js';
+import type { Replay } from '../../system/git/rebase.js';
 import type { ProcessId } from '../../system/process/process-table.js';
 import type { TaskCounts } from '../checklist.js';
 import type { Message, Order } from '../control/inbox.js';
@@ -196,7 +197,8 @@ export interface Exposed {
   path: string;
   /** Git's id of its content, which outlasts a rebase. */
   id: string;
-  why: 'secret' | 'ignored';
+  /** A `secret` only looks like one. The others are known to be the user's: a `key`, or an uncommitted file. */
+  why: 'secret' | 'key' | 'ignored' | 'yours';
 }
 
 export interface PhaseSummary extends TaskCounts {
@@ -239,6 +241,24 @@ export interface Move {
   task: string;
   from: string;
   to: string;
+}
+
+/** How the branch of a job with a checkout of its own stands to the user's. */
+export interface LandingState {
+  /** The job's branch. */
+  from: string;
+  /** The user's branch, or `HEAD` for a detached one. */
+  onto: string;
+  /** The last commit that the job's branch has from the user's, or has given to it. */
+  shared: string;
+  /** What the user had checked out when the run began. */
+  wasOn: string;
+  /** The branch of an earlier job of a series, whose work must land first. */
+  after?: string;
+  /** How many commits have not landed. */
+  waiting: number;
+  /** What is in the way of those that are verified or approved. */
+  why?: string;
 }
 
 /** The phases that one run is limited to. */
@@ -300,6 +320,8 @@ export type EventBody =
   | { type: 'held-back'; workspace: string; files: HeldBack[]; count: number }
   | { type: 'exposed'; workspace: string; files: Exposed[]; since?: string }
   | { type: 'branch'; name: string; base?: string; inWorktree: boolean }
+  /** With no `landing`, the job works in place from now on. */
+  | { type: 'landing'; landing?: LandingState }
   /** `name` is the phase or worker that it is for. It is ready once --setup has passed. */
   | { type: 'worktree'; name: string; dir: string; branch: string; stage: 'made' | 'ready' | 'removed' }
   /** Of the worktree at `dir`, from `tip`. It is in `conflict` while it is left to an agent. */
@@ -309,9 +331,11 @@ export type EventBody =
       dir: string;
       tip: string;
       onto: string;
+      since?: string;
       stage: 'begun' | 'conflict' | 'over' | 'undone';
       /** Ids of the commits that it left out. */
       dropped?: string[];
+      replay?: Replay;
     }
   /** `replaced` are the ids that the commits had before the rebase. */
   | { type: 'landed'; phase: string; commits: Commit[]; replaced: string[] }

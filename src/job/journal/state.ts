@@ -3,9 +3,10 @@ import { isInside } from '../../system/paths.js';
 import type { ProcessId } from '../../system/process/process-table.js';
 import type { TaskCounts } from '../checklist.js';
 import type { JobKind } from '../kinds.js';
+import { WHOLE_JOB } from '../layout.js';
 import type { WrittenSettings } from '../settings/setting-table.js';
 import { Dialogue } from './dialogue.js';
-import type { Allowance, Move, Part, Undo } from './events.js';
+import type { Allowance, LandingState, Move, Part, Undo } from './events.js';
 import {
   type EventOf,
   type GateEnd,
@@ -70,8 +71,8 @@ export class JobState {
   readonly memory = new Memory();
   readonly proofs = new Proofs();
   readonly reviews = new Reviews();
-  /** How the run before this one ended. */
-  previousEnding?: EventOf<'run-end'>;
+  /** The messages with which earlier runs ended. */
+  readonly endings = new Set<string>();
   /** The user has changed the job since its last run, which therefore proves nothing of the final tree. */
   isReopened = false;
   lastUpdateId?: string;
@@ -83,6 +84,10 @@ export class JobState {
   /** Where the job's first phase began. */
   start?: { head?: string };
   branch?: EventOf<'branch'>;
+  /** Only for a job whose work lands on the user's branch. */
+  landing?: LandingState;
+  /** For each commit that a rebase of the job's branch replaced, the one that stands for it now. */
+  readonly rebasedTo = new Map<string, string>();
   pullRequest?: string;
   /** The worktrees that exist. */
   readonly worktrees = new Map<string, { dir: string; branch: string; isReady: boolean }>();
@@ -190,7 +195,6 @@ export class JobState {
     switch (event.type) {
       case 'run-start':
         this.firstRunId ??= event.run;
-        this.previousEnding = this.run?.end;
         this.firstStarted ??= event.time;
         this.run = {
           id: event.run,
@@ -211,6 +215,7 @@ export class JobState {
       case 'run-end':
         this.isInScript = false;
         if (this.run) this.run.end = event;
+        this.endings.add(event.message);
         if (event.reason === 'gate') this.workDone = undefined;
         else if (event.reason === 'done' || event.workDone)
           this.workDone = { message: event.workDone ?? event.message, checksHash: event.checksHash };
@@ -274,6 +279,12 @@ export class JobState {
         break;
       case 'branch':
         this.branch = event;
+        // A job that is pushed before it has run must give its branches the same names on every machine.
+        this.firstRunId ??= event.run;
+        this.landing = event.inWorktree ? undefined : this.landing && { ...this.landing, onto: event.name };
+        break;
+      case 'landing':
+        this.landing = event.landing;
         break;
       case 'worktree':
         if (event.stage === 'removed') this.worktrees.delete(event.name);
@@ -285,8 +296,7 @@ export class JobState {
       case 'rebase':
         if (event.stage === 'begun' || event.stage === 'conflict') this.rebases.set(event.dir, event);
         else this.rebases.delete(event.dir);
-        this.dropCommits(event);
-        if (event.stage === 'over') Object.assign(this.phase(event.phase).base ?? {}, { head: event.onto });
+        if (event.stage === 'over') this.rebase(event);
         break;
       case 'landed':
         this.land(event);
@@ -357,6 +367,35 @@ export class JobState {
     this.dropCommits({ dropped: commits.map(({ sha }) => sha) });
     if (isWhole) Object.assign(phase, { base: undefined, changed: false });
     [this.lastTurn, phase.lastTurn] = [undefined, undefined];
+  }
+
+  private rebase(event: EventOf<'rebase'>): void {
+    const { onto, dir, replay = { commits: [], added: [] } } = event;
+    const replacements = new Map(replay.commits.map(({ from, to }) => [from.sha, to]));
+    const isWholeJob = this.worktrees.get(WHOLE_JOB)?.dir === dir;
+    const moved = new Map<string, string>();
+    let last = onto;
+    for (const { from, to } of replay.commits) {
+      last = to?.sha ?? last;
+      if (from.sha !== last) moved.set(from.sha, last);
+    }
+    for (const [name, phase] of this.phases) {
+      const isMoved = name === event.phase || phase.commits.some(({ sha }) => moved.has(sha));
+      const isOpenHere = isWholeJob && !this.worktrees.has(name) && (!phase.end || phase.end.result === 'parked');
+      const base = phase.base?.head ?? '';
+      if (phase.base && (isMoved || isOpenHere || (isWholeJob && moved.has(base))))
+        phase.base.head = moved.get(base) ?? (replacements.has(base) ? base : onto);
+      phase.commits = phase.commits.flatMap((commit) =>
+        replacements.has(commit.sha) ? (replacements.get(commit.sha) ?? []) : commit,
+      );
+    }
+    for (const { sha } of [...replacements.values()].flatMap((commit) => commit ?? [])) this.seenCommits.add(sha);
+    this.dropCommits(event);
+    this.addCommits({ phase: event.phase, commits: replay.added });
+    if (!this.landing || !isWholeJob) return;
+    this.landing = { ...this.landing, shared: onto };
+    for (const [from, to] of this.rebasedTo) this.rebasedTo.set(from, moved.get(to) ?? to);
+    for (const [from, to] of moved) this.rebasedTo.set(from, to);
   }
 
   private land({ phase: name, commits, replaced }: EventOf<'landed'>): void {

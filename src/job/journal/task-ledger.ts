@@ -59,6 +59,10 @@ export class TaskLedger {
       case 'step-end':
         this.add(event.phase, event.commits, []);
         break;
+      case 'rebase':
+        for (const { from, to } of event.replay?.commits ?? [])
+          this.replace((commit) => (commit.sha === from.sha ? to : commit));
+        break;
       case 'landed': {
         // A rebase changes ids, and keeps subjects and their order.
         const landed = [...event.commits];

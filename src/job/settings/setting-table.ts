@@ -40,6 +40,8 @@ export interface SettingSpec {
     | 'Queue'
     | 'While you are away';
   help: string;
+  /** For a switch with no default, whose `--no-` form does more than undo it. */
+  offHelp?: string;
   /** Stands for the value in `--help`. */
   value?: string;
   /** As a user would write it. */
@@ -194,8 +196,8 @@ const SETTINGS = {
   worktree: {
     type: 'switch',
     group: 'Branches and isolation',
-    default: false,
-    help: 'work on a branch beside your checkout',
+    help: 'work on a branch beside your checkout, and leave the work there',
+    offHelp: 'work in your own checkout',
   },
   pr: {
     type: 'switch',

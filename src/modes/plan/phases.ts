@@ -1,5 +1,5 @@
 import { Landing } from '../../checkouts/landing.js';
-import { closeWorktree, setUp } from '../../checkouts/worktrees.js';
+import { buildAsTheLabDoes, closeWorktree, setUp } from '../../checkouts/worktrees.js';
 import { shelveLooseEnds } from '../../engine/evidence/shelve.js';
 import { answerMessages, takeRequests } from '../../engine/loop/iterate.js';
 import { openTasks, readChecklist } from '../../job/checklist.js';
@@ -14,10 +14,14 @@ import { gateOf } from '../../proof/gate.js';
 import { beginPhase, openLab } from '../../proof/prove-work.js';
 import type { ModeContext } from '../mode.js';
 import { finalCheck } from './final-check.js';
+import { followUser, proveMoved, rebaseToLand } from './land.js';
 import { DONE, endPhase, refusedAsUnverified, withdrawGone } from './phase-end.js';
 import type { Allowance } from './run-phase.js';
 import { runPhase } from './run-phase.js';
-import { phasesOf, runInOrder } from './schedule.js';
+import { phasesOf, readyPhases, runInOrder } from './schedule.js';
+
+/** Someone who commits faster than the work can be proven must not keep the run going. */
+const MOST_LATE_REBASES = 3;
 
 /** Runs a plan: each phase to its gate, then the final check. */
 export async function runPhases(run: ModeContext): Promise<Ending> {
@@ -32,7 +36,7 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
   if (unprepared) return unprepared;
   // A phase can open again, when a later turn unticks or adds a task; it does not get a new allowance for that.
   const allowances = new Map<string, Allowance>();
-  const landing = await Landing.on(run);
+  const landing = await Landing.on(run, () => followUser(run));
   // A crash can fall between a phase's landing and the removal of its worktree.
   for (const phase of run.job.phases)
     if (
@@ -54,9 +58,14 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
     return ending;
   };
   const areAllDone = (): boolean => run.job.phases.every((phase) => isPhaseDone(phase, state));
+  let lateRebases = 0;
+  const hasRebased = async (): Promise<boolean> =>
+    lateRebases < MOST_LATE_REBASES && (await rebaseToLand(run)) && ++lateRebases > 0;
   for (;;) {
     const stop = (await runInOrder(run, work)) ?? refusedAsUnverified(run);
     if (stop) return stop;
+    await proveMoved(run);
+    if ((await hasRebased()) || readyPhases(run).length > 0) continue;
     if (!areAllDone() || (run.relay && run.part.phase)) return partEnding(run);
     await shelveLooseEnds(run, FINAL);
     const ending = await finalCheck(run);
@@ -66,6 +75,7 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
     if (late.ending) return late.ending;
     if (late.answered > 0 || takeRequests(run) || !areAllDone()) continue;
     for (const phase of run.job.phases) if (!state.phase(phase.name).end) endPhase(run, phase);
+    if (await hasRebased()) continue;
     await withdrawGone(run);
     return refusedAsUnverified(run, true) ?? DONE;
   }
@@ -78,7 +88,9 @@ function partEnding({ part }: ModeContext): Ending {
 
 async function lookAtSuite(run: ModeContext): Promise<Ending | undefined> {
   const open = phasesOf(run).filter(({ checklist }) => openTasks(readChecklist(checklist)).length > 0);
-  return (await openLab(run)) && run.state.turnCount === 0 && open.length > 0
-    ? checkBaseline(run, open.map(gateOf))
-    : undefined;
+  if (!(await openLab(run)) || run.state.turnCount > 0 || open.length === 0) return undefined;
+  const builds = run.state.proofs.labCommands;
+  const ending = await checkBaseline(run, open.map(gateOf));
+  const isBuildDue = run.workspace.isOwn && run.state.proofs.labCommands !== builds;
+  return ending ?? (isBuildDue ? buildAsTheLabDoes(run, 'run-start') : undefined);
 }

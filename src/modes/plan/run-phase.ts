@@ -16,6 +16,7 @@ import { baseOf } from '../../proof/own-base.js';
 import { beginPhase, proveWork } from '../../proof/prove-work.js';
 import { followUp } from '../../review/follow-up.js';
 import type { ModeContext } from '../mode.js';
+import { followUser, landWork, rebaseForProof } from './land.js';
 import { endPhase, hasCheck, whyNoCheck } from './phase-end.js';
 import { phaseGoal, repairLimits, usualCap } from './phase-goal.js';
 import { proveAndReview } from './review.js';
@@ -51,6 +52,7 @@ export async function runPhase(
   const run = worktree?.run ?? base;
   // The user may have skipped it while its worktree was being made.
   if (worktree && isPhaseDone(phase, run.state)) return undefined;
+  if (!worktree) await followUser(run, name);
   prepareLegacyPhase(run.job, phase);
   await beginPhase(run, name, phase.title);
 
@@ -76,7 +78,8 @@ export async function runPhase(
   };
   const prove = async (_last: unknown, hasTurnLeft: boolean): Promise<Red | Ending | undefined> => {
     const red =
-      (worktree && (await finishRebase(worktree))) ??
+      (await finishRebase(run)) ??
+      (await rebaseForProof(run, name)) ??
       (await proveAndReview(run, phase, {
         worker,
         prove: () => proveGate(hasTurnLeft),
@@ -102,5 +105,6 @@ export async function runPhase(
   if (ending || isCalledOff()) return ending;
   endPhase(run, phase);
   if (waitOf(phase, run.state) !== 'holding') await closeWorktree(base, name);
+  await landWork(base);
   return undefined;
 }

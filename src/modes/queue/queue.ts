@@ -1,6 +1,5 @@
 import { basename, join, resolve } from 'node:path';
 import { agentChain } from '../../agents/registry.js';
-import { usesWorktree } from '../../checkouts/job-branch.js';
 import { Landing } from '../../checkouts/landing.js';
 import { finishRebase } from '../../checkouts/rebasing.js';
 import { closeWorktree, openWorktree, type Worktree } from '../../checkouts/worktrees.js';
@@ -54,7 +53,7 @@ class Queue {
   async drain(): Promise<Ending> {
     const { run, backlog } = this;
     const workers = Math.max(1, run.settings.workers);
-    this.landing = workers > 1 && usesWorktree(run) ? await Landing.on(run) : undefined;
+    this.landing = workers > 1 && run.workspace.isOwn ? await Landing.on(run) : undefined;
     if (workers > 1 && !this.landing)
       run.recorder.notice(
         'warning',
@@ -202,7 +201,7 @@ class Queue {
       return this.prove(run, title, await run.workspace.repository?.find(['merge-base', 'HEAD', onto]));
     };
     return (
-      (await finishRebase(worktree)) ??
+      (await finishRebase(run)) ??
       (await commitForProof(run, leftoversOf(run.render, title, MAIN))) ??
       (await verify()) ??
       this.landing?.land(worktree, MAIN, verify)

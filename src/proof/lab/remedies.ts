@@ -1,5 +1,6 @@
 // A project may work in the user's checkout only because of a build or an install that was once run there by hand.
 
+import { join, relative } from 'node:path';
 import { carriedIn } from '../../checkouts/carried.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { gateIn, type Lab, type LabContext, type Preparation } from './lab.js';
@@ -14,7 +15,12 @@ export async function findRemedy(
   const { lab, workspace } = run;
   const had = lab.preparation;
   const bench = await lab.open(run);
-  const builds = (await projectsIn(workspace.top, workspace.dir, [])).flatMap((project) => {
+  // A build that was once run by hand has left its output in the user's checkout, and an agent's in its own.
+  const tops = [...new Set([lab.original, workspace.top])];
+  const projects = await Promise.all(
+    tops.map((top) => projectsIn(top, join(top, relative(workspace.top, workspace.dir)), [])),
+  );
+  const builds = projects.flat().flatMap((project) => {
     const { folder } = gateIn(workspace, project, '');
     return project.prepare ? (folder ? `cd ${shellQuote(folder)} && ${project.prepare}` : project.prepare) : [];
   });

@@ -1,7 +1,8 @@
 // Runs a gate in a checkout, and asks its test runners for each test's result.
 
-import { delimiter, join, relative, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import fs from 'fs-extra';
+import { movedVariables } from '../../checkouts/variables.js';
 import { activate, listen } from '../../ecosystems/registry.js';
 import { type Confined, launcherFor } from '../../engine/turn/confine.js';
 import type { Environment } from '../../engine/turn/environment.js';
@@ -12,7 +13,6 @@ import type { Settings } from '../../job/settings/setting-table.js';
 import type { Clock } from '../../system/clock.js';
 import { unlessMissing } from '../../system/files.js';
 import { inScratchDir } from '../../system/git/entries.js';
-import { isInside } from '../../system/paths.js';
 import { OutputLog } from '../../system/process/streams.js';
 import { checksGate, commandsOf, type Gate, textOf, usualSpelling, wantsFailure } from '../gate.js';
 import type { TestRun } from './test-run.js';
@@ -37,14 +37,9 @@ export interface Place {
   ownPaths?: readonly string[];
 }
 
-const PATH_VARIABLES = ['PATH', 'VIRTUAL_ENV', 'PYTHONPATH', 'NODE_PATH'];
-
 /** What a command needs to run as a person in that folder would type it. */
 export function environmentIn(dir: string, { top, original }: Pick<Place, 'top' | 'original'>): Record<string, string> {
-  const env = { ...process.env } as Record<string, string>;
-  const moved = (entry: string): string =>
-    entry.startsWith(original) && isInside(original, entry) ? join(top, relative(original, entry)) : entry;
-  for (const name of PATH_VARIABLES) if (env[name]) env[name] = env[name].split(delimiter).map(moved).join(delimiter);
+  const env = { ...process.env, ...movedVariables({ from: original, to: top }) } as Record<string, string>;
   activate(dir, env);
   return env;
 }

@@ -1,15 +1,20 @@
+import { tidyUp } from '../../checkouts/job-branch.js';
+import { landAccepted, usersNews } from '../../checkouts/users-branch.js';
 import type { JobPlace } from '../../job/job.js';
 import { unverifiedParts } from '../../job/job-verdict.js';
 import { FINAL, MAIN } from '../../job/journal/events.js';
+import { overviewOf } from '../../job/overview.js';
 import { goneFindings } from '../../job/standing.js';
 import { requirePhase } from '../../job/tasks.js';
 import { UserError } from '../../system/errors.js';
+import { Repository } from '../../system/git/repository.js';
+import { openWorkspaces } from '../open-workspaces.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
-/** Records that a person accepts an unverified phase. It needs the job's lock, which a run holds through all its turns. */
-export function approvePhase(place: JobPlace, wanted: string): Promise<void> {
+/** Records that a person accepts an unverified phase, and lands it. It needs the job's lock, which a run holds through all its turns. */
+export async function approvePhase(place: JobPlace, wanted: string): Promise<void> {
   requirePerson('approve a phase');
-  return withIdleJob(place, async ({ job, state, recorder }) => {
+  const needsRebase = await withIdleJob(place, async ({ job, state, recorder }) => {
     const phase =
       wanted === FINAL || (wanted === MAIN && job.phases.length === 0) ? wanted : requirePhase(job, wanted).name;
     for (const gone of await goneFindings(job, state)) if (gone.phase === phase) recorder.emit(gone);
@@ -19,5 +24,17 @@ export function approvePhase(place: JobPlace, wanted: string): Promise<void> {
         'Only a phase that has ended unverified can be approved. See `ralphss status`.',
       );
     recorder.emit({ type: 'approved', phase });
+    const repository = Repository.around(job.root);
+    if (!repository || !state.landing) return false;
+    const isFinished = overviewOf(job, state).status === 'done';
+    const obstacle = await landAccepted({ job, state, recorder }, repository, { isFinished, isAskedFor: true });
+    if (isFinished) {
+      const workspaces = await openWorkspaces(job, () => {});
+      await tidyUp({ job, state, recorder, workspaces, workspace: workspaces.checkout }).finally(() =>
+        workspaces.close(),
+      );
+    }
+    return isFinished && obstacle && (await usersNews(repository, state.landing));
   });
+  if (needsRebase) await (await import('../run-job.js')).runJob({ job: place, asBefore: true, onlyLanding: true });
 }

@@ -9,11 +9,9 @@ import type { EventBody, Undo } from '../../job/journal/events.js';
 import type { Recorder } from '../../job/journal/recorder.js';
 import { pendingUpdateFile } from '../../job/layout.js';
 import { loadJob } from '../../job/load.js';
-import { isDirectory, writeAtomic } from '../../system/files.js';
-import { fastForward, holderOf } from '../../system/git/branches.js';
+import { writeAtomic } from '../../system/files.js';
+import { advance } from '../../system/git/branches.js';
 import type { Refusal } from '../../system/git/git.js';
-import { Git } from '../../system/git/git.js';
-import { hasObject, isAncestor } from '../../system/git/history.js';
 import { Repository } from '../../system/git/repository.js';
 
 /** Completes what the user has asked of a job, where that was killed halfway or came too late for the last run. */
@@ -77,21 +75,4 @@ export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Prom
   }
   record('done');
   return undefined;
-}
-
-/** With `isTrial`, only finds out whether an uncommitted file is in the way. */
-export async function advance(
-  repository: Repository,
-  { branch, from, to }: { branch?: string; from: string; to: string },
-  isTrial = false,
-): Promise<Refusal> {
-  const ref = branch ? `refs/heads/${branch}` : 'HEAD';
-  if (!(await hasObject(repository, to))) return 'Git no longer has the revert commits.';
-  if (await isAncestor(repository, to, ref)) return undefined;
-  const holder = branch ? await holderOf(repository, branch) : repository.top;
-  if (!holder || !isDirectory(holder)) return isTrial ? undefined : repository.attempt(['update-ref', ref, to, from]);
-  const git = new Git(holder);
-  if (!isTrial) return fastForward(git, to);
-  await git.attempt(['update-index', '-q', '--refresh']);
-  return git.attempt(['read-tree', '--dry-run', '-m', '-u', from, to]);
 }

@@ -1,10 +1,11 @@
+import { waitingCommits } from '../../checkouts/users-branch.js';
 import { describeOperation } from '../../engine/evidence/git-obstacles.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { Undo } from '../../job/journal/events.js';
 import { JobState } from '../../job/journal/state.js';
 import { requirePhase } from '../../job/tasks.js';
 import { UserError } from '../../system/errors.js';
-import { currentBranch, hasBranch } from '../../system/git/branches.js';
+import { advance, currentBranch, hasBranch } from '../../system/git/branches.js';
 import { stage } from '../../system/git/entries.js';
 import { operationIn } from '../../system/git/health.js';
 import type { Commit } from '../../system/git/history.js';
@@ -12,7 +13,7 @@ import { formatCommit, log } from '../../system/git/history.js';
 import { Repository } from '../../system/git/repository.js';
 import { commitOnTop, commitsIn, reverseOf } from '../../system/git/revert.js';
 import { listSome } from '../../system/text.js';
-import { advance, finishUndo } from './finish.js';
+import { finishUndo } from './finish.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
 export interface UndoRequest {
@@ -77,6 +78,16 @@ function chooseWork(job: Job, state: JobState, wanted: string | undefined): Omit
   return { phase, isWhole: true, tasks, commits };
 }
 
+/** Work that has landed is taken back on the user's branch, and work that still waits on the job's. */
+async function landingSide(
+  repository: Repository,
+  { landing }: JobState,
+  commits: readonly Commit[],
+): Promise<string | undefined> {
+  const waiting = landing ? await waitingCommits(repository, landing) : [];
+  return waiting.some(({ sha }) => commits.some((commit) => commit.sha === sha)) ? landing?.from : landing?.onto;
+}
+
 /** Makes the revert commits on no branch, so that a conflict leaves nothing behind. */
 async function withReverts(job: Job, state: JobState, work: Omit<Undo, 'reverts'>): Promise<Undo> {
   const repository = Repository.around(job.root);
@@ -87,10 +98,13 @@ async function withReverts(job: Job, state: JobState, work: Omit<Undo, 'reverts'
       '`ralphss diff` shows it. Take it out, and untick it in fix_plan.md.',
     );
   if (!repository || work.commits.length === 0) return { ...work, reverts: [] };
-  const operation = operationIn(repository, false);
+  const operation = await operationIn(repository, false);
   if (operation) throw new UserError(`${describeOperation(operation).what}.`, 'Finish that first.');
 
-  const own = state.worktrees.get(work.phase)?.branch ?? state.branch?.name;
+  const own =
+    state.worktrees.get(work.phase)?.branch ??
+    (await landingSide(repository, state, work.commits)) ??
+    state.branch?.name;
   const branch = own && (await hasBranch(repository, own)) ? own : await currentBranch(repository);
   const from = (await repository.ask(['rev-parse', branch ? `refs/heads/${branch}` : 'HEAD'])).trim();
   const commits = await commitsIn(repository, from, work.commits);

@@ -58,7 +58,7 @@ export async function exportJob(
   ];
   if (odd.length > 0)
     throw new UserError(`"${odd[0]}" cannot be the name of a secret or a runner.`, 'Use letters, digits and _.');
-  if (flags.notify || new Portable(job.root).hasSecret(JSON.stringify(flags)))
+  if (flags.notify || (await new Portable(job.root).hasSecret(JSON.stringify(flags))))
     throw new UserError(
       'A workflow is committed, so it takes no --notify and no flag with a secret in it.',
       'Use --secret NAME, and a variable of that name.',
@@ -93,6 +93,7 @@ export async function exportJob(
     runsOn: runsOn.split(/ *, */),
     archive: ARCHIVE,
     packages: Object.fromEntries(kinds.map((name) => [name, AGENTS[name]?.[0] + version(name)])),
+    needsSandbox: settings.sandbox || kinds.includes('codex'),
     secrets,
     setup: settings.setup,
     flags: flagWords({ ...Object.fromEntries(carried), ...flags }),

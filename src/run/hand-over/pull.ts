@@ -5,11 +5,11 @@ import { joinFiles } from '../../checkouts/hand-over/join-files.js';
 import { type Joined, joinJournals } from '../../checkouts/hand-over/join-journals.js';
 import { converted, filesOf, type JobFile, type Parcel, readParcel } from '../../checkouts/hand-over/parcel.js';
 import { Portable } from '../../checkouts/hand-over/portable.js';
-import { jobKeysIn, jobRef, NO_HOOKS, type Remote, refKeyOf } from '../../checkouts/hand-over/remote.js';
+import { jobKeysIn, jobRef, type Remote, refKeyOf, shelvedRefs } from '../../checkouts/hand-over/remote.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { JobEvent } from '../../job/journal/events.js';
 import { JournalReader } from '../../job/journal/journal.js';
-import { ignoreFile, journalFile, rootOfJobDir, turnOutputLog, turnPromptLog } from '../../job/layout.js';
+import { ignoreFile, JOB_FILE, journalFile, rootOfJobDir, turnOutputLog, turnPromptLog } from '../../job/layout.js';
 import { loadJob, placeOf } from '../../job/load.js';
 import { templatesFor } from '../../job/templates.js';
 import { runScript } from '../../scaffold/draft.js';
@@ -79,14 +79,19 @@ export async function pullJob(remote: Remote, wanted?: string, { isWholeName = f
     if (!(await isAncestor(repository, tip, theirs.tips[branch] ?? tip))) theirs.tips[branch] = tip;
   }
   const root = rootOfJobDir(dir) as string;
-  const isNew = !fs.existsSync(dir);
+  await remote.fetchLargeFiles(Object.values(theirs.tips));
+  if ([...listing.refs.keys()].some((name) => name.startsWith(shelvedRefs(key))))
+    await remote.fetch(`${shelvedRefs(key)}*`);
+  // That file is written last, so a first pull that was killed begins again.
+  const isNew = !fs.existsSync(join(dir, JOB_FILE));
   const outcome = isNew
     ? await takeIn(remote, key, { dir, root, name: basename(dir) }, theirs, [])
     : await withIdleJob(placeOf(dir, root), ({ job }) => takeIn(remote, key, job, theirs, eventsOf(dir)));
-  await repository.ask([...NO_HOOKS, 'update-ref', syncedRef(remote, key), commit]);
+  await repository.ask([...(await repository.noHooks()), 'update-ref', syncedRef(remote, key), commit]);
   const job = loadJob(placeOf(dir, root));
   const script = runScript(job.title, job.kind);
-  if (isNew) writeAtomic(join(dir, script.path), templatesFor(root)(script.template, script.data), 0o755);
+  if (!fs.existsSync(join(dir, script.path)))
+    writeAtomic(join(dir, script.path), templatesFor(root)(script.template, script.data), 0o755);
   return { job, branch, ...outcome, ...(isNew && { result: 'new' }) };
 }
 
@@ -109,7 +114,7 @@ async function takeIn(
     );
   // A job that was removed or made anew since has nothing of that version.
   const synced =
-    fs.existsSync(dir) &&
+    fs.existsSync(join(dir, JOB_FILE)) &&
     (mine.length > 0 || events.length === 0) &&
     (await repository.find(['rev-parse', '--quiet', '--verify', syncedRef(remote, key)]));
   const base = synced ? await readParcel(repository, synced) : undefined;
@@ -120,7 +125,7 @@ async function takeIn(
   const earlier = base?.files ?? (mine.length === 0 ? unticked(own, theirs.files) : new Map());
   const changes = await joinFiles(repository, { base: earlier, mine: own, theirs: theirs.files });
   if (!fs.existsSync(ignoreFile(root))) writeAtomic(ignoreFile(root), templatesFor(root)('job/gitignore', {}));
-  for (const [path, file] of changes)
+  for (const [path, file] of [...changes].sort(([a], [b]) => Number(a === JOB_FILE) - Number(b === JOB_FILE)))
     if (file)
       writeAtomic(
         join(dir, path),

@@ -1,19 +1,19 @@
-import { tipOf } from '../../checkouts/hand-over/join-branches.js';
 import { commitParcel, filesOf, readParcel } from '../../checkouts/hand-over/parcel.js';
 import { Portable } from '../../checkouts/hand-over/portable.js';
 import { whyUnsafe } from '../../checkouts/hand-over/relay.js';
-import { jobRef, NO_HOOKS, type Remote, refKeyOf } from '../../checkouts/hand-over/remote.js';
+import { jobRef, type Remote, refKeyOf } from '../../checkouts/hand-over/remote.js';
 import { takeMessages } from '../../job/control/inbox.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { JobState } from '../../job/journal/state.js';
 import { traitsOf } from '../../job/kinds.js';
 import { JOB_FILE, rootOfJobDir } from '../../job/layout.js';
 import { isLegacyJob } from '../../job/legacy.js';
+import { DETACHED, usersTip } from '../../job/standing.js';
 import { UserError } from '../../system/errors.js';
 import { isDirectory } from '../../system/files.js';
-import { currentBranch, hasBranch, headOf, requireBranchName } from '../../system/git/branches.js';
+import { currentBranch, hasBranch, headOf, requireBranchName, tipOf } from '../../system/git/branches.js';
 import { Git, splitZ } from '../../system/git/git.js';
-import { isAncestor } from '../../system/git/history.js';
+import { brief, type Commit, isAncestor, log } from '../../system/git/history.js';
 import type { Repository } from '../../system/git/repository.js';
 import { posixRelative } from '../../system/paths.js';
 import { shellQuote } from '../../system/process/shell.js';
@@ -26,6 +26,8 @@ export interface Pushed {
   branch?: string;
   /** Those on the job's branches that the remote did not have. */
   commits: number;
+  /** Those among them that the job did not make. */
+  yours: Commit[];
   /** The branch that the job's came from, if it has had commits since. */
   ahead?: string;
   files: string[];
@@ -41,6 +43,9 @@ const WRITTEN_URL = /https?:\/\/[^\s$"']+(?![^\s"'])/;
 /** The remote has a version of the job that this clone has not taken in. */
 export class BehindError extends UserError {}
 
+const workedOn = async (repository: Repository, { landing }: JobState): Promise<string | undefined> =>
+  landing && landing.onto !== DETACHED ? landing.onto : currentBranch(repository);
+
 /** The branch that a job travels on: its own, or the one that it has worked on unless that is the main line. */
 export async function travellingBranch(
   repository: Repository,
@@ -51,7 +56,7 @@ export async function travellingBranch(
   if (state.branch) return state.branch.name;
   const { branch: given } = job.settings.values;
   if (typeof given === 'string') return given;
-  const current = await currentBranch(repository);
+  const current = await workedOn(repository, state);
   if (state.turnCount > 0 && current && ![defaultBranch, ...MAIN_LINES].includes(current)) return current;
   const name = job.branchName ?? refKeyOf(job.name);
   return name !== current && (await hasBranch(repository, name))
@@ -73,7 +78,10 @@ async function ownBranch(
       'Make the job again with another --branch.',
     );
   if (state.branch && (await hasBranch(repository, name))) return name;
-  const [head, last] = [await headOf(repository), state.lastCommit?.sha];
+  const { landing } = state;
+  const [head, last] = landing
+    ? [await usersTip(repository, landing)]
+    : [await headOf(repository), state.lastCommit?.sha];
   if (!head || (last && !(await isAncestor(repository, last, head))))
     throw new UserError(
       head
@@ -82,8 +90,9 @@ async function ownBranch(
       head ? 'Switch to the branch that has it.' : 'Commit once.',
     );
   await requireBranchName(repository, name);
-  if (!(await hasBranch(repository, name))) await repository.ask([...NO_HOOKS, 'branch', name, head]);
-  const current = await currentBranch(repository);
+  if (!(await hasBranch(repository, name)))
+    await repository.ask([...(await repository.noHooks()), 'branch', name, head]);
+  const current = await workedOn(repository, state);
   if (!state.branch)
     recorder.emit({ type: 'branch', name, base: current === name ? defaultBranch : current, inWorktree: false });
   return name;
@@ -112,7 +121,8 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
     const portable = new Portable(job.root);
     if (last && !(await isSameJob(repository, last, portable, job))) throw behind;
     const { files, leftOut } = filesOf(job.dir, portable);
-    const secret = [...files].flatMap(([path, { bytes }]) => (portable.hasSecret(bytes.toString()) ? path : []));
+    const secrets = await portable.screen.secretsIn([...files.values()].map(({ bytes }) => bytes).join('\n'));
+    const secret = [...files].flatMap(([path, { bytes }]) => (secrets.some((one) => bytes.includes(one)) ? path : []));
     if ([job.settings.values.notify ?? []].flat().some((target) => WRITTEN_URL.test(String(target))))
       secret.push(`the notify of ${JOB_FILE}`);
     if (secret.length > 0)
@@ -125,7 +135,11 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
     // The inbox stays here, and a message that waits in it is for whichever machine runs next.
     takeMessages(job.dir, (message) => idle.recorder.emit({ type: 'message', ...message }));
     const tips: Record<string, string> = {};
-    for (const name of branch ? [branch, ...[...state.worktrees.values()].map((worktree) => worktree.branch)] : []) {
+    const others = [
+      ...[...state.worktrees.values()].map((worktree) => worktree.branch),
+      state.landing?.from ?? [],
+    ].flat();
+    for (const name of branch ? [branch, ...others] : []) {
       const tip = await tipOf(repository, name);
       if (tip) tips[name] = tip;
     }
@@ -148,22 +162,26 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
       );
 
     const unsent = [...Object.values(tips), '--not', `--remotes=${remote.name}`, ...(last ? [last] : [])];
-    const commits = own ? Number(await repository.ask(['rev-list', '--count', ...unsent, '--'])) : 0;
-    const [dir, journal] = [posixRelative(repository.top, job.dir), portable.journalOut(eventsOf(job.dir))];
+    const commits = own ? await log(repository, ...unsent) : [];
+    const reverts = new Set(state.ledger.undos.flatMap((undo) => undo.reverts.map(({ sha }) => sha)));
+    const [dir, journal] = [posixRelative(repository.top, job.dir), await portable.journalOut(eventsOf(job.dir))];
     const commit = await commitParcel(repository, { format: 1, dir, branch, tips, files, journal }, last);
-    const refusal = await remote.push({ [ref]: commit, ...(isNews && { [head]: own }) });
+    const refusal = await remote.push({ [ref]: commit, ...(isNews && { [head]: own }) }, Object.values(tips));
     if (refusal) {
       const now = (await remote.list()).refs;
       if (now.get(ref) !== last || now.get(head) !== refs.get(head)) throw behind;
       throw repository.failure(['push'], refusal);
     }
-    await repository.ask([...NO_HOOKS, 'update-ref', syncedRef(remote, key), commit]);
+    await repository.ask([...(await repository.noHooks()), 'update-ref', syncedRef(remote, key), commit]);
     const base = state.branch?.base;
     const baseTip = base && (await tipOf(repository, base));
     return {
       ref,
       branch,
-      commits,
+      commits: commits.length,
+      yours: brief(
+        commits.filter(({ sha }) => (!state.hasMade(sha) || state.ledger.yours.has(sha)) && !reverts.has(sha)),
+      ),
       ahead: own && baseTip && !(await isAncestor(repository, baseTip, own)) ? base : undefined,
       files: [...files.keys()],
       leftOut,

@@ -1,25 +1,30 @@
 // One machine's share of a job: pull it, work, and push it back.
 
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ghIn } from '../../checkouts/gh.js';
-import { tipOf } from '../../checkouts/hand-over/join-branches.js';
 import { GitRelay, spendRefs, whyUnsafe } from '../../checkouts/hand-over/relay.js';
-import { type Remote, refKeyOf } from '../../checkouts/hand-over/remote.js';
+import { type Remote, refKeyOf, shelvedRefs } from '../../checkouts/hand-over/remote.js';
 import { openPullRequest } from '../../checkouts/pull-request.js';
 import { hostedOrigin } from '../../checkouts/pull-request-target.js';
 import { workDirIn } from '../../checkouts/worktrees.js';
 import { commitLeftovers, leftoversOf } from '../../engine/evidence/commits/commit-work.js';
+import { CHECKOUT } from '../../engine/evidence/workspaces.js';
 import type { Job, Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
+import { FINAL } from '../../job/journal/events.js';
 import { JobState } from '../../job/journal/state.js';
+import { WHOLE_JOB } from '../../job/layout.js';
 import { loadJob } from '../../job/load.js';
 import { type Overview, overviewOf } from '../../job/overview.js';
 import { isPhaseDone, waitOf } from '../../job/phase-standing.js';
 import { requirePhase } from '../../job/tasks.js';
 import type { Mode } from '../../modes/mode.js';
 import { errorMessage, UserError } from '../../system/errors.js';
-import { isDirectory } from '../../system/files.js';
+import { isDirectory, statOf } from '../../system/files.js';
+import { tipOf } from '../../system/git/branches.js';
+import { hasObject } from '../../system/git/history.js';
+import { treeTop } from '../../system/paths.js';
 import { listSome } from '../../system/text.js';
 import { withIdleJob } from '../changes/idle-job.js';
 import { type RunOptions, runJob } from '../run-job.js';
@@ -61,7 +66,13 @@ export async function workShift(job: Job, { remote, phase: wanted, finish, run, 
   const relay = new GitRelay(remote, key, new Set(eventsOf(job.dir).map((event) => event.run)), before);
   const exitCode = await run(job, { part: { phase: phase?.name }, relay });
   const mayGoOn = phase && exitCode < 128 && !holdsBack(phase, JobState.read(job.dir));
-  await saveShift(remote, job);
+  const unsaved = await saveShift(remote, job);
+  if (unsaved.length > 0) {
+    say(
+      `This work cannot be sent, and would be lost with this machine: ${listSome(unsaved, 20)}. The rest is saved. Have git ignore those files or Git LFS take them, or run the phase on a machine of your own.`,
+    );
+    return 3;
+  }
   // Saving takes in what a person has changed meanwhile.
   const [saved, after] = [loadJob(job), JobState.read(job.dir)];
   const isOpenAgain = phase
@@ -94,25 +105,52 @@ const committingLooseEnds = ({
     for (const [name, { dir }] of run.state.worktrees)
       if (isDirectory(dir) && !run.state.rebases.has(dir))
         await commitLeftovers(await run.workerAt(workDirIn(dir, run.workspace)), leftoversOf(run.render, name));
+    if (!run.state.worktrees.has(WHOLE_JOB)) await commitLeftovers(run, leftoversOf(run.render, FINAL));
     // The job still stands where the last run left it.
     return { reason, message, fix, questions, signal, raisedBudget };
   },
 });
 
-/** Pushes the job, and takes in first whatever other machines have pushed meanwhile. */
-export async function saveShift(remote: Remote, job: Job): Promise<void> {
+/** What the runner would not commit, and is on this machine. */
+function heldBackHere({ heldBack }: JobState, top: string): string[] {
+  return [...heldBack.values()].flatMap(({ workspace, files }) =>
+    files.flatMap(({ path, why }) => {
+      const isWork = why !== 'by-product' && why !== 'packages';
+      return isWork && statOf(join(workspace === CHECKOUT ? top : treeTop(workspace), path)) ? path : [];
+    }),
+  );
+}
+
+/** Sends the half-done work of parked tasks, which is on no branch. Resolves to its files if that cannot be done. */
+async function sendShelved(remote: Remote, job: Job, state: JobState): Promise<string[]> {
+  const [updates, files]: [Record<string, string>, string[]] = [{}, []];
+  for (const { commit, files: paths } of state.ledger.shelves) {
+    if (!commit || !(await hasObject(remote.repository, commit))) continue;
+    updates[shelvedRefs(refKeyOf(job.name)) + commit] = commit;
+    files.push(...paths);
+  }
+  const commits = Object.values(updates);
+  const refusal =
+    commits.length > 0 && ((await whyUnsafe(remote, commits, state)) ?? (await remote.push(updates, commits)));
+  return refusal ? files : [];
+}
+
+/** Pushes the job, and takes in first whatever other machines have pushed meanwhile. Resolves to the work that stays here. */
+export async function saveShift(remote: Remote, job: Job): Promise<string[]> {
   const state = await withIdleJob(job, (idle) => idle.state);
-  if ((await uncommittedIn([...state.worktrees.values()].map(({ dir }) => dir))).length > 0)
+  if ((await uncommittedIn([remote.repository.top, ...[...state.worktrees.values()].map(({ dir }) => dir)])).length > 0)
     await runJob({
       job,
       mode: committingLooseEnds(state.run?.end),
       flags: state.run?.flags,
       passingFlags: { pr: false, commit: true },
     });
+  const now = JobState.read(job.dir);
+  const unsaved = [...heldBackHere(now, remote.repository.top), ...(await sendShelved(remote, job, now))];
   for (let races = 0; ; races++) {
     try {
       await pushJob(remote, job);
-      return;
+      return unsaved;
     } catch (error) {
       if (!(error instanceof BehindError) || races === MOST_RACES) throw error;
       await sleep(Math.random() * 200 * races);

@@ -1,11 +1,16 @@
 // Branches and remotes. Nothing here forces.
 import { basename, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import fs from 'fs-extra';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { UserError } from '../errors.js';
-import { Git, type Refusal } from './git.js';
-import { isAncestor } from './history.js';
+import { isDirectory } from '../files.js';
+import { changesBetween, inScratchDir, isBlob, stage } from './entries.js';
+import { Git, type Refusal, splitZ } from './git.js';
+import { hasObject, isAncestor } from './history.js';
 import { Repository } from './repository.js';
+
+const LOCK_TRIES = 5;
 
 /** Git locks its config and its refs, and fails rather than waits. */
 export const exclusively: LimitFunction = pLimit(1);
@@ -14,6 +19,9 @@ export const currentBranch = (git: Git): Promise<string | undefined> =>
   git.find(['symbolic-ref', '--quiet', '--short', 'HEAD']);
 
 export const headOf = (git: Git): Promise<string | undefined> => git.find(['rev-parse', '--quiet', '--verify', 'HEAD']);
+
+export const tipOf = (git: Git, branch: string): Promise<string | undefined> =>
+  git.find(['rev-parse', '--quiet', '--verify', `refs/heads/${branch}`]);
 
 export const hasBranch = (git: Git, name: string): Promise<boolean> =>
   git.holds(['show-ref', '--quiet', '--verify', `refs/heads/${name}`]);
@@ -55,16 +63,71 @@ export async function holderOf(repository: Repository, branch: string): Promise<
 
 /** Git refuses if that would touch an uncommitted file. */
 export function fastForward(git: Git, sha: string): Promise<Refusal> {
-  return exclusively(() =>
-    git.attempt(['merge', '--ff-only', '--no-autostash', '--no-overwrite-ignore', '--quiet', sha]),
-  );
+  const merge = (): Promise<Refusal> =>
+    git.attempt(['merge', '--ff-only', '--no-autostash', '--no-overwrite-ignore', '--no-squash', '--quiet', sha]);
+  return exclusively(async () => {
+    let refusal = await merge();
+    // An editor takes the index's lock for a moment, every few seconds.
+    for (let tries = 1; refusal?.includes('.lock') && tries <= LOCK_TRIES; tries++)
+      refusal = await sleep(100 * tries).then(merge);
+    return refusal && !refusal.includes('.lock') && (await stageArrived(git, sha)) ? merge() : refusal;
+  });
+}
+
+/**
+ * A fast-forward that was killed leaves some of its files, which git then takes for uncommitted work in its way. They are
+ * staged if all that is in the way is exactly what that commit has, so that nothing can be lost.
+ */
+async function stageArrived(git: Git, sha: string): Promise<boolean> {
+  const head = await headOf(git);
+  if (!head || !(await isAncestor(git, head, sha))) return false;
+  const changes = await changesBetween(git, head, sha);
+  const differing = (commit: string): Promise<Set<string>> =>
+    inScratchDir(async (dir) => {
+      const index = git.with({ GIT_INDEX_FILE: join(dir, 'index') });
+      const side = commit === sha ? 'to' : 'from';
+      await stage(index, new Map(changes.map((change) => [change.path, change[side]])));
+      await index.attempt(['update-index', '-q', '--refresh']);
+      const strays = changes.filter((change) => !change[side] && fs.existsSync(join(git.top, change.path)));
+      return new Set([
+        ...splitZ(await index.ask(['diff-files', '--name-only', '-z'])),
+        ...strays.map(({ path }) => path),
+      ]);
+    });
+  const [notOld, notNew] = [await differing(head), await differing(sha)];
+  const inTheWay = changes.filter(({ path, from, to }) => notOld.has(path) && isBlob(to ?? from));
+  const staged = new Set(splitZ(await git.ask(['diff-index', '--cached', '--name-only', '-z', head])));
+  const isLoss = ({ path }: { path: string }): boolean =>
+    staged.has(path) || (notNew.has(path) && fs.existsSync(join(git.top, path)));
+  const arrived = inTheWay.filter(({ path }) => !notNew.has(path));
+  if (arrived.length === 0 || inTheWay.some(isLoss)) return false;
+  await stage(git, new Map(arrived.map(({ path, to }) => [path, to])));
+  return true;
+}
+
+/** Moves a branch on, in the worktree that has it checked out if one has. With `isTrial`, only finds out whether it could. */
+export async function advance(
+  repository: Repository,
+  { branch, from, to }: { branch?: string; from: string; to: string },
+  isTrial = false,
+): Promise<Refusal> {
+  const ref = branch ? `refs/heads/${branch}` : 'HEAD';
+  if (!(await hasObject(repository, to))) return `Git no longer has the commit ${to.slice(0, 7)}.`;
+  if (await isAncestor(repository, to, ref)) return undefined;
+  const holder = branch ? await holderOf(repository, branch) : repository.top;
+  if (!holder || !isDirectory(holder)) return isTrial ? undefined : repository.attempt(['update-ref', ref, to, from]);
+  const git = new Git(holder);
+  if (!isTrial) return fastForward(git, to);
+  await git.attempt(['update-index', '-q', '--refresh']);
+  return git.attempt(['read-tree', '--dry-run', '-m', '-u', from, to]);
 }
 
 const NO_QUESTIONS = { GIT_TERMINAL_PROMPT: '0' };
 
-export function push(git: Git, branch: string): Promise<Refusal> {
+/** Sends `source` as that branch. */
+export function push(git: Git, branch: string, source: string = branch): Promise<Refusal> {
   const ref = `refs/heads/${branch}`;
-  const args = ['push', '--quiet', '--set-upstream', '--no-follow-tags', 'origin', `${ref}:${ref}`];
+  const args = ['push', '--quiet', '--set-upstream', '--no-follow-tags', 'origin', `refs/heads/${source}:${ref}`];
   return git.with(NO_QUESTIONS).attempt(args, { timeoutMs: 600_000 });
 }
 

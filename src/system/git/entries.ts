@@ -76,8 +76,17 @@ export async function checkedOutBytes(git: Git, path: string, { id, mode }: Entr
   return (await git.query(['cat-file', ...how, id])).stdout;
 }
 
-/** The blobs as they are stored, by id. */
-export async function readBlobs(git: Git, ids: readonly string[]): Promise<Map<string, Buffer>> {
+/** The blobs as they are stored, by id. With `largest`, those of more bytes are left out. */
+export async function readBlobs(git: Git, ids: readonly string[], largest?: number): Promise<Map<string, Buffer>> {
+  if (largest && ids.length > 0) {
+    const sizes = [
+      ...(await git.ask(['cat-file', '--batch-check'], `${ids.join('\n')}\n`)).matchAll(/^(\w+) blob (\d+)$/gm),
+    ];
+    return readBlobs(
+      git,
+      sizes.flatMap(([, id = '', size]) => (Number(size) <= largest ? id : [])),
+    );
+  }
   const blobs = new Map<string, Buffer>();
   const output =
     ids.length > 0 ? (await git.query(['cat-file', '--batch'], `${ids.join('\n')}\n`)).stdout : Buffer.of();

@@ -75,6 +75,19 @@ export class Git {
     if (words !== undefined) throw this.failure(args, words);
   }
 
+  /** The options for a command that must run none of the project's code. From 2.54, git's config can name hooks too. */
+  async noHooks(): Promise<string[]> {
+    const keys = splitZ(
+      (await this.find(['config', '-z', '--name-only', '--get-regexp', '^hook\\..*\\.event$'])) ?? '',
+    );
+    const settings = [
+      'core.hooksPath=/dev/null',
+      'core.fsmonitor=false',
+      ...keys.map((key) => key.replace(/event$/, 'enabled=false')),
+    ];
+    return settings.flatMap((setting) => ['-c', setting]);
+  }
+
   failure(args: readonly string[], words: string): UserError {
     const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
     return new UserError(`git ${command} failed in ${this.top}:\n${words}`, 'Fix that, then run again.', 3);

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fs from 'fs-extra';
+import { statOf } from '../files.js';
 import { findProgram, shellQuote } from '../process/shell.js';
 import { formatTime, lastLines } from '../text.js';
 import { emptyTree, inScratchDir } from './entries.js';
@@ -41,14 +42,13 @@ export async function identityObstacle(git: Git): Promise<Obstacle | undefined> 
 
 /** Waits for a lock that a live git command holds. We never remove one, since it may be a person's open commit. */
 export async function lockObstacle({ gitDir, commonDir }: Repository, branch?: string): Promise<Obstacle | undefined> {
-  const locks = [join(gitDir, 'index.lock'), join(gitDir, 'HEAD.lock'), join(commonDir, `refs/heads/${branch}.lock`)];
+  const locks = [
+    ...['index', 'HEAD', 'reftable/tables.list'].map((name) => join(gitDir, `${name}.lock`)),
+    ...[`refs/heads/${branch}`, 'reftable/tables.list'].map((name) => join(commonDir, `${name}.lock`)),
+  ];
   const deadline = Date.now() + LOCK_PATIENCE_MS;
   for (const lock of locks) {
-    for (
-      let stat = fs.statSync(lock, { throwIfNoEntry: false });
-      stat;
-      stat = fs.statSync(lock, { throwIfNoEntry: false })
-    ) {
+    for (let stat = statOf(lock); stat; stat = statOf(lock)) {
       if (Date.now() > Math.min(deadline, stat.mtimeMs + LOCK_PATIENCE_MS))
         return {
           message: `Git cannot commit, because ${lock} has been there since ${formatTime(stat.mtimeMs)}.`,
@@ -99,10 +99,16 @@ export interface Operation {
 }
 
 /** The git command that is half done. Git has no plumbing for this; its own shell prompt looks for these files too. */
-export function operationIn({ gitDir }: Repository, hasConflicts: boolean): Operation | undefined {
+export async function operationIn(repository: Repository, hasConflicts: boolean): Promise<Operation | undefined> {
+  const { gitDir } = repository;
   for (const [file, name] of Object.entries(OPERATIONS)) {
     const stat = fs.statSync(join(gitDir, file), { throwIfNoEntry: false });
     if (stat) return { name, began: stat.birthtimeMs };
+  }
+  // With reftable, these two are refs and not files.
+  for (const ref of fs.existsSync(join(gitDir, 'reftable')) ? (['CHERRY_PICK_HEAD', 'REVERT_HEAD'] as const) : []) {
+    const sha = await repository.find(['rev-parse', '--quiet', '--verify', ref]);
+    if (sha) return { name: OPERATIONS[ref], began: Number.parseInt(sha.slice(0, 8), 16) };
   }
   return hasConflicts ? { name: 'conflict', began: 0 } : undefined;
 }

@@ -25,7 +25,7 @@ export class Repository extends Git {
     if (exitCode !== 0) throw new Git(dir).failure(args, stderr);
     const [top = '', gitDir = '', commonDir = ''] = stdout
       .split('\n')
-      .map((path) => fs.realpathSync(resolve(dir, path)));
+      .map((path) => fs.realpathSync.native(resolve(dir, path)));
     return new Repository(top, gitDir, commonDir);
   }
 

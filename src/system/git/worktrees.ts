@@ -3,8 +3,9 @@ import fs from 'fs-extra';
 import { UserError } from '../errors.js';
 import { readTextIfPresent } from '../files.js';
 import { isInside } from '../paths.js';
-import { exclusively, hasBranch } from './branches.js';
+import { exclusively, hasBranch, headOf } from './branches.js';
 import { Git } from './git.js';
+import { hasObject } from './history.js';
 import type { Repository } from './repository.js';
 import { readSubmodules } from './status.js';
 
@@ -41,14 +42,18 @@ async function relinkSubmodules(git: Git, gitDir: string): Promise<void> {
 export function ensureWorktree(repository: Repository, dir: string, branch: string): Promise<boolean> {
   return exclusively(async () => {
     const gitDir = gitDirOf(dir);
-    // Git holds this lock while it fills a new worktree, so one that a crash cut short has no work in it.
-    const isHalfMade = gitDir !== undefined && readTextIfPresent(join(gitDir, 'locked'))?.startsWith('initializing');
+    // It gets its index when all its files are there, so one that a crash cut short has no work in it.
+    const isHalfMade = gitDir !== undefined && fs.existsSync(gitDir) && !fs.existsSync(join(gitDir, 'index'));
     if (gitDir && !isHalfMade) return false;
     if (isHalfMade) fs.removeSync(dir);
     // Forgets this one worktree if git knows it. `prune` would also forget the user's, on a disk that is unplugged.
     if (!fs.existsSync(dir)) await repository.attempt(['worktree', 'remove', '--force', '--force', dir]);
     const where = (await hasBranch(repository, branch)) ? [dir, branch] : ['-b', branch, dir];
-    await repository.with({ LC_ALL: 'C' }).perform(['worktree', 'add', '--quiet', ...where]);
+    await repository.perform(['worktree', 'add', '--quiet', '--no-checkout', ...where]);
+    // git-crypt looks for its key in each worktree's own folder, and fails the checkout without it.
+    const key = join(repository.gitDir, 'git-crypt');
+    if (fs.existsSync(key)) fs.copySync(key, join(gitDirOf(dir) as string, 'git-crypt'));
+    await new Git(dir).perform(['checkout', '--quiet', '--force', '--no-recurse-submodules']);
     return true;
   });
 }
@@ -62,6 +67,22 @@ export async function copySubmodules(source: Git, worktree: Git): Promise<void> 
     const update = ['submodule', '--quiet', 'update', '--checkout', '--', path];
     await worktree.perform([...settings.flatMap((setting) => ['-c', setting]), ...update]);
     await copySubmodules(new Git(from), new Git(to));
+  }
+}
+
+/** Brings a commit from a worktree's submodule into the one of `home`. False if that cannot be done. */
+export async function fetchCommit(home: Git, from: string, head: string): Promise<boolean> {
+  if (!fs.existsSync(join(home.top, '.git'))) return false;
+  const fetch = ['-c', 'protocol.file.allow=always', 'fetch', '--quiet', from, `HEAD:refs/ralphss/${head}`];
+  return (await hasObject(home, head)) || !(await home.attempt(fetch));
+}
+
+/** So that a commit which points at a submodule's new commit is whole in the user's checkout. */
+export async function fetchSubmodules(home: Git, worktree: string): Promise<void> {
+  for (const { path } of fs.existsSync(join(worktree, '.gitmodules')) ? await readSubmodules(new Git(worktree)) : []) {
+    const [inner, own] = [join(worktree, path), new Git(join(home.top, path))];
+    const head = fs.existsSync(join(inner, '.git')) && (await headOf(new Git(inner)));
+    if (head && (await fetchCommit(own, inner, head))) await fetchSubmodules(own, inner);
   }
 }
 

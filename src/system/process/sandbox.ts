@@ -22,6 +22,9 @@ const SECRETS = [
 const SECRET_VARIABLES =
   /^(SSH_AUTH_SOCK|AWS_(ACCESS|SECRET|SESSION)\w+|AZURE_CLIENT_\w+|GOOGLE_APPLICATION_CREDENTIALS|KUBECONFIG|DBUS_SESSION_BUS_ADDRESS)$/;
 
+/** On macOS, a plain `mktemp` and the here-documents of bash 3.2 do not go by `TMPDIR`. */
+const MAC_TEMP_FILES = String.raw`(allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/tmp\.") (regex #"^/private/(var/)?tmp/sh-thd"))`;
+
 export interface Fence {
   writable: string[];
   /** Exceptions inside what is writable. */
@@ -52,7 +55,7 @@ export function sandboxPrefix({ writable, readOnly, unseen = [], tempDir }: Fenc
   if (process.platform === 'darwin') {
     const rule = (verdict: string, paths: string[]): string =>
       paths.map((path) => `(${verdict} (subpath ${JSON.stringify(path)}))`).join('');
-    const profile = `(version 1)(allow default)(deny file-write*)${rule('allow file-write*', [...open, '/dev'])}${rule('deny file-write*', shut)}${rule('deny file-read*', hidden)}`;
+    const profile = `(version 1)(allow default)(deny file-write*)${rule('allow file-write*', [...open, '/dev'])}${MAC_TEMP_FILES}${rule('deny file-write*', shut)}${rule('deny file-read*', hidden)}`;
     return [SANDBOX_PROGRAM, '-p', profile, ...environment];
   }
   return [

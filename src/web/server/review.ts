@@ -1,6 +1,7 @@
 // The routes of the morning: any turn, its diff, and each decision.
 
 import { type Context, Hono } from 'hono';
+import pLimit from 'p-limit';
 import parseDiff from 'parse-diff';
 import { z } from 'zod';
 import { diffOfTurns, pastTurns } from '../../engine/evidence/turn-diff.js';
@@ -143,8 +144,11 @@ export function review(feedOf: (c: Context) => Feed): Hono {
     const { text, to } = BODIES.answer.parse(await c.req.json());
     return c.json((await answerQuestion(loadJob(feedOf(c).place), text, to)).question);
   });
+  // An approval holds the job's lock while it lands, and the next click must not be refused for that.
+  const inTurn = pLimit(1);
   app.post('/approve', async (c) => {
-    await approvePhase(feedOf(c).place, BODIES.approve.parse(await c.req.json()).phase);
+    const { phase } = BODIES.approve.parse(await c.req.json());
+    await inTurn(() => approvePhase(feedOf(c).place, phase));
     return c.json({ ok: true });
   });
   app.post('/skip', async (c) =>
@@ -162,7 +166,7 @@ export function review(feedOf: (c: Context) => Feed): Hono {
       planned = undo;
       return !dryRun;
     };
-    await undoWork(feedOf(c).place, { phase, note: note || undefined, confirm });
+    await inTurn(() => undoWork(feedOf(c).place, { phase, note: note || undefined, confirm }));
     return c.json(planned ?? null);
   });
   return app;

@@ -14,15 +14,10 @@ export interface LooseFile extends Omit<Listed, 'mode'> {
   /** On disk, byte for byte. Missing for a deleted file. */
   now?: Entry;
   owner: Owner;
-  /** The user's version or a gate's, where the agent has edited on top of it. */
-  yours?: Entry;
+  /** It is the user's, and a step has changed it since. */
+  isMixed?: boolean;
   /** The store has the staged version too. */
   isStagedKept?: boolean;
-  /**
-   * It changed during a turn, and is the user's all the same: as a `copy` of their work, as an `edit` that has mixed
-   * with theirs, or maybe, after a `crash`.
-   */
-  wasFound?: 'copy' | 'edit' | 'crash';
   /** Git is told to overlook its edits, by assume-unchanged or skip-worktree. */
   isHidden?: boolean;
   /** The submodule or inner repository that it is in. */
@@ -30,13 +25,8 @@ export interface LooseFile extends Omit<Listed, 'mode'> {
   /** Where they are not those that git would give it. */
   permissions?: number;
   modifiedAt?: number;
-  /** While its metadata gives the same, it need not be read again. */
+  /** Size and times. If none of them has changed, the file is not read again. */
   stamp?: string;
-}
-
-/** A file of the user's, as it was before the agent committed it. A later reset must not lose it. */
-export interface SweptFile extends LooseFile {
-  sweptIn: string;
 }
 
 export interface Stash {
@@ -55,7 +45,6 @@ export interface Checkpoint {
   /** Missing when HEAD is detached. */
   branch?: string;
   files: ReadonlyMap<string, LooseFile>;
-  swept: ReadonlyMap<string, SweptFile>;
   /** The HEAD of each submodule and inner repository, by its path. */
   inner: Record<string, string>;
   /** `from` is where HEAD was before it began. */
@@ -63,6 +52,8 @@ export interface Checkpoint {
   stashes: Stash[];
   /** Remotes, hooks and the like, by the words that a report uses for them. */
   setUp: Record<string, string>;
+  /** Where `git push` would send. They are not saved, since an address can hold a token. */
+  pushUrls?: { url: string; isExplicit: boolean }[];
   /** Branches and tags. They are not saved, since there can be thousands. */
   refs?: ReadonlyMap<string, string>;
 }
@@ -105,19 +96,10 @@ export function ownerAfter(
   old: LooseFile | undefined,
   file: Pick<LooseFile, 'now' | 'base'>,
   by: Owner,
-): Pick<LooseFile, 'owner' | 'yours' | 'wasFound'> {
-  if (!old) return { owner: by };
-  // It describes an edit of one version of the file.
-  const yours = isSame(old.base, file.base) ? old.yours : undefined;
-  if (isSame(old.now, file.now)) return { owner: old.owner, yours, wasFound: old.wasFound };
-  if (by === 'user') return { owner: by };
-  if (old.owner === 'user')
-    return {
-      owner: 'user',
-      yours: yours ?? (by === 'agent' && isSame(old.base, file.base) ? old.now : undefined),
-      wasFound: old.wasFound,
-    };
+): Pick<LooseFile, 'owner' | 'isMixed'> {
+  if (old && isSame(old.now, file.now)) return { owner: old.owner, isMixed: old.isMixed };
+  if (!old || by === 'user') return { owner: by };
+  if (old.owner === 'user') return { owner: 'user', isMixed: true };
   // A gate's report does not become work because the agent ran the gate too.
-  if (by === 'by-product' || (old.owner === 'by-product' && !file.base)) return { owner: old.owner, yours };
-  return { owner: by, yours: old.owner === 'by-product' && isSame(old.base, file.base) ? old.now : yours };
+  return { owner: by === 'by-product' || (old.owner === 'by-product' && !file.base) ? old.owner : by };
 }

@@ -10,10 +10,16 @@ import { hashOf } from '../../../system/text.js';
 import type { Checkpoint, Stash } from './checkpoint.js';
 import { Remembered, stampsOf } from './listing.js';
 
-const WATCHED_KEY = /^(core\.hookspath|remote\..+\.(push)?url|url\..+insteadof|commit\.gpgsign|user\.(name|email))$/;
+const WATCHED_KEY =
+  /^(core\.hookspath|remote\..+\.(push)?url|url\..+insteadof|commit\.gpgsign|user\.(name|email)|hook\..+)$/;
 
-export interface Facts extends Pick<Checkpoint, 'setUp' | 'refs'> {
+export interface Facts extends Pick<Checkpoint, 'setUp' | 'refs' | 'pushUrls'> {
   stashes: Omit<Stash, 'owner'>[];
+}
+
+interface Config extends Pick<Facts, 'pushUrls'> {
+  keys: Record<string, string>;
+  hooksDir: string;
 }
 
 /** Of a workspace's repository, and of those inside it. */
@@ -40,7 +46,7 @@ export class AllGitFacts {
 }
 
 class GitFacts {
-  private readonly config = new Remembered<{ keys: Record<string, string>; hooksDir: string }>();
+  private readonly config = new Remembered<Config>();
   private readonly hooks = new Remembered<Record<string, string>>();
   private readonly stashes = new Remembered<Facts['stashes']>();
   private readonly refs = new Remembered<Map<string, string>>();
@@ -58,15 +64,15 @@ class GitFacts {
       (name) => name !== branch && !name.startsWith('ralphss') && !branch?.startsWith(`${name}/`),
     );
     const refStamps = branch + stampsOf([tags, ...others.map((name) => join(heads, name))]);
-    const [setUp, stashes, refs] = await Promise.all([
+    const [config, stashes, refs] = await Promise.all([
       this.readSetUp(),
       this.stashes.get(table + stampsOf(at('refs/stash', 'logs/refs/stash')), () => listStashes(this.repository)),
       this.refs.get(table + refStamps, () => this.listRefs()),
     ]);
-    return { setUp, stashes, refs };
+    return { ...config, stashes, refs };
   }
 
-  private async readSetUp(): Promise<Record<string, string>> {
+  private async readSetUp(): Promise<Pick<Facts, 'setUp' | 'pushUrls'>> {
     const { commonDir, gitDir } = this.repository;
     const { GIT_CONFIG_GLOBAL = join(homedir(), '.gitconfig'), XDG_CONFIG_HOME = join(homedir(), '.config') } =
       process.env;
@@ -76,7 +82,7 @@ class GitFacts {
       GIT_CONFIG_GLOBAL,
       join(XDG_CONFIG_HOME, 'git/config'),
     ];
-    const { keys, hooksDir } = await this.config.get(stampsOf(files), () => this.readConfig());
+    const { keys, hooksDir, pushUrls } = await this.config.get(stampsOf(files), () => this.readConfig());
     const names = listDir(hooksDir).filter((name) => !name.includes('.'));
     const hooks = await this.hooks.get(hooksDir + stampsOf(names.map((name) => join(hooksDir, name))), async () =>
       Object.fromEntries(
@@ -85,10 +91,10 @@ class GitFacts {
         ),
       ),
     );
-    return { ...keys, ...hooks };
+    return { setUp: { ...keys, ...hooks }, pushUrls };
   }
 
-  private async readConfig(): Promise<{ keys: Record<string, string>; hooksDir: string }> {
+  private async readConfig(): Promise<Config> {
     const { repository } = this;
     const [listing, hooks] = await Promise.all([
       repository.ask(['config', '--list', '-z']),
@@ -98,7 +104,10 @@ class GitFacts {
     // A remote's address can hold a token, and a report gets passed around.
     const plain = (text = ''): string => text.replace(/\/\/[^/@]*@/, '//');
     const keys = pairs.flatMap(([key = '', value]) => (WATCHED_KEY.test(key) ? [[plain(key), plain(value)]] : []));
-    return { keys: Object.fromEntries(keys), hooksDir: resolve(repository.top, hooks.trimEnd()) };
+    const pushUrls = pairs.flatMap(([key = '', url = '']) =>
+      /^remote\..+\.(push)?url$/.test(key) ? { url, isExplicit: key.endsWith('.pushurl') } : [],
+    );
+    return { keys: Object.fromEntries(keys), pushUrls, hooksDir: resolve(repository.top, hooks.trimEnd()) };
   }
 
   private async listRefs(): Promise<Map<string, string>> {

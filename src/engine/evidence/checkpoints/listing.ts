@@ -1,12 +1,11 @@
 import { dirname, join } from 'node:path';
 import fs from 'fs-extra';
+import { isByProduct, packageFolders } from '../../../system/file-kinds.js';
 import { stampOf, statOf } from '../../../system/files.js';
 import { type Entry, MODES } from '../../../system/git/entries.js';
 import { Git } from '../../../system/git/git.js';
-import { StandingQuery } from '../../../system/git/standing-query.js';
 import type { Listed } from '../../../system/git/status.js';
 import { parseStatus, readHidden, readSubmodules, type Status, statusArgs } from '../../../system/git/status.js';
-import { isByProduct, packageFolders } from '../file-kinds.js';
 import type { LooseFile } from './checkpoint.js';
 
 export type ListedFile = Listed & Pick<LooseFile, 'inside' | 'isHidden'>;
@@ -34,26 +33,17 @@ export class Lister {
   private readonly inner = new Map<string, Lister>();
   private hidden: ReadonlyMap<string, Entry> | undefined;
 
-  private readonly status: StandingQuery;
-
   constructor(
     private readonly git: Git,
-    except: readonly string[] = [],
-  ) {
-    this.status = new StandingQuery(git, statusArgs(except));
-  }
-
-  close(): void {
-    this.status.close();
-    for (const lister of this.inner.values()) lister.close();
-  }
+    private readonly except: readonly string[] = [],
+  ) {}
 
   /** Only the user's own assume-unchanged bits matter, so they are read only when the user `mayHaveHidden` a file. */
   async list(mayHaveHidden: boolean): Promise<Listing> {
     const { git } = this;
     const modules = join(git.top, '.gitmodules');
     const [status, hidden, submodules] = await Promise.all([
-      this.status.ask().then(parseStatus),
+      git.ask(statusArgs(this.except)).then(parseStatus),
       (!mayHaveHidden && this.hidden) || readHidden(git),
       this.submodules.get(stampsOf([modules]), async () =>
         fs.existsSync(modules) ? (await readSubmodules(git)).map(({ path }) => path) : [],

@@ -1,7 +1,7 @@
 import { isSame, MODES } from '../../../system/git/entries.js';
 import type { Git } from '../../../system/git/git.js';
 import type { Checkpoint, LooseFile, Owner } from './checkpoint.js';
-import { filesWhere, ownerAfter } from './checkpoint.js';
+import { filesWhere, NAMED_ONLY, ownerAfter } from './checkpoint.js';
 import type { Keeper } from './keeper.js';
 import type { Listing } from './listing.js';
 
@@ -19,6 +19,10 @@ export async function readFiles(
 ): Promise<Map<string, LooseFile>> {
   // Filled in place, since it can be large.
   const files = (await keeper.keep(paths, previous)) as Map<string, LooseFile>;
+  const unlisted = filesWhere(
+    { files: previous ?? new Map() },
+    ({ now, owner }) => owner === 'user' && now?.mode === NAMED_ONLY.folder,
+  );
   for (const [path, { now: found, permissions, modifiedAt, stamp }] of files) {
     const { base, staged, isIgnored, inside, isHidden } = paths.get(path) ?? {};
     const now = Object.hasOwn(inner, path) ? { mode: MODES.repository, id: inner[path] ?? '' } : found;
@@ -27,21 +31,10 @@ export async function readFiles(
       continue;
     }
     const old = previous?.get(path);
-    const { owner, yours, wasFound } = ownerAfter(old, { now, base }, by);
-    const file = {
-      now,
-      base,
-      staged,
-      isIgnored,
-      isHidden,
-      inside,
-      permissions,
-      modifiedAt,
-      stamp,
-      owner,
-      yours,
-      wasFound,
-    };
+    // A step that stops git ignoring a folder of the user's has not written the files in it.
+    const wasUsers = !old && unlisted.some(([folder]) => path.startsWith(folder));
+    const { owner, isMixed } = ownerAfter(old, { now, base }, wasUsers ? 'user' : by);
+    const file = { now, base, staged, isIgnored, isHidden, inside, permissions, modifiedAt, stamp, owner, isMixed };
     files.set(path, old && isAlike(old, file) ? Object.assign(old, { modifiedAt, stamp }) : file);
   }
   const held = await keeper.keepStaged(files, gitOf);
@@ -53,14 +46,15 @@ export async function readFiles(
   return files;
 }
 
-export function isAlike(a: LooseFile, b: LooseFile): boolean {
-  const sameEntries = isSame(a.now, b.now) && isSame(a.base, b.base) && isSame(a.yours, b.yours);
+function isAlike(a: LooseFile, b: LooseFile): boolean {
+  const sameEntries = isSame(a.now, b.now) && isSame(a.base, b.base);
   const sameIndex =
     a.staged === b.staged || (Boolean(a.staged) && isSame(a.staged ?? undefined, b.staged ?? undefined));
   return (
     sameEntries &&
     sameIndex &&
     a.owner === b.owner &&
+    a.isMixed === b.isMixed &&
     a.isIgnored === b.isIgnored &&
     a.isHidden === b.isHidden &&
     a.permissions === b.permissions

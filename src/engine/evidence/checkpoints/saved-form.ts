@@ -1,42 +1,40 @@
 // A checkpoint as a commit: `OWNER/PATH` in its tree for each file, and all else as JSON in its message.
 
-import { type Entry, isBlob } from '../../../system/git/entries.js';
+import type { Entry } from '../../../system/git/entries.js';
 import { type Git, splitZ } from '../../../system/git/git.js';
 import { hasObject } from '../../../system/git/history.js';
-import { type Checkpoint, filesWhere, isKept, type LooseFile, type Owner, type SweptFile } from './checkpoint.js';
+import { type Checkpoint, filesWhere, isKept, type LooseFile, type Owner } from './checkpoint.js';
 import type { CommitForm } from './store.js';
 
 type Unsaved = Omit<Checkpoint, 'id'>;
 
-interface Note extends Omit<Checkpoint, 'id' | 'files' | 'swept' | 'refs'> {
+interface Note extends Omit<Checkpoint, 'id' | 'files' | 'refs' | 'pushUrls'> {
   /** Those of which the tree does not tell all. */
   files: [string, LooseFile][];
-  swept: [string, SweptFile][];
 }
 
 const isPlain = (file: LooseFile): boolean =>
   isKept(file) &&
   !file.base &&
   file.staged === undefined &&
-  !(file.isIgnored || file.isHidden || file.yours || file.wasFound || file.inside || file.permissions);
+  !(file.isIgnored || file.isHidden || file.isMixed || file.inside || file.permissions);
 
 function* entriesOf(path: string, file: LooseFile): Generator<[string, Entry]> {
-  if (isKept(file)) yield [`${file.owner}/${path}`, file.now];
-  if (isBlob(file.yours)) yield [`yours/${path}`, file.yours];
+  // No tree may have an entry named `.git`. The note has the real path, as it has that of every ignored file.
+  if (isKept(file))
+    yield [`${file.owner}/${path.replaceAll('/.git/', '/%git/').replace(/\/\.git$/, '/%git')}`, file.now];
   if (file.staged && file.isStagedKept) yield [`staged/${path}`, file.staged];
 }
 
 /** The entries of `one` whose files `other` does not share. */
 function* entriesOnlyIn(one: Unsaved | undefined, other: Unsaved | undefined): Generator<[string, Entry]> {
   for (const [path, file] of one?.files ?? []) if (other?.files.get(path) !== file) yield* entriesOf(path, file);
-  for (const [path, file] of one?.swept ?? [])
-    if (other?.swept.get(path) !== file && isKept(file)) yield [`swept/${path}`, file.now];
 }
 
 /** With `last`, as the changes to that one. */
 export function savedForm(checkpoint: Unsaved, last?: Unsaved): CommitForm {
-  const { files, swept, refs: _, ...facts } = checkpoint;
-  const note: Note = { ...facts, files: filesWhere(checkpoint, (file) => !isPlain(file)), swept: [...swept] };
+  const { files, refs: _, pushUrls: __, ...facts } = checkpoint;
+  const note: Note = { ...facts, files: filesWhere(checkpoint, (file) => !isPlain(file)) };
   const removed = Array.from(entriesOnlyIn(last, checkpoint), ([path]) => path);
   return { note: JSON.stringify(note), isWhole: !last, removed, added: entriesOnlyIn(checkpoint, last) };
 }
@@ -53,7 +51,8 @@ export async function loadCheckpoint(store: Git, id: string): Promise<Checkpoint
   for (const record of splitZ(listing)) {
     const [, mode = '', blob = '', owner, path = ''] =
       /^(\d+) blob (\w+)\t(user|agent|by-product)\/(.*)$/s.exec(record) ?? [];
-    if (owner && !files.has(path)) files.set(path, { now: { mode, id: blob }, owner: owner as Owner });
+    if (owner && !files.has(path) && !/\/%git(\/|$)/.test(path))
+      files.set(path, { now: { mode, id: blob }, owner: owner as Owner });
   }
-  return { ...note, id, files, swept: new Map(note.swept) };
+  return { ...note, id, files };
 }

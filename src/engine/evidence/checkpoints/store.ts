@@ -1,4 +1,3 @@
-import { devNull } from 'node:os';
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import pLimit from 'p-limit';
@@ -152,5 +151,6 @@ export class Store {
 export function storeGit(dir: string): Git {
   const unset = ['INDEX_FILE', 'WORK_TREE', 'OBJECT_DIRECTORY', 'ALTERNATE_OBJECT_DIRECTORIES', 'COMMON_DIR'];
   const env = Object.fromEntries(unset.map((name) => [`GIT_${name}`, undefined]));
-  return new Git(dir, { ...env, GIT_DIR: dir, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1' });
+  // Git for Windows takes this name too, and refuses the one that Node gives there.
+  return new Git(dir, { ...env, GIT_DIR: dir, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' });
 }

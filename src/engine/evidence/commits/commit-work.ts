@@ -53,7 +53,7 @@ export async function reviewWork({
   const { repository, name } = workspace;
   // What is uncommitted in the middle of a rebase or a merge belongs to that.
   if (!repository || checkpoint.operation) return undefined;
-  const selection = await selectWork({ ...(await workspace.sources()), repository }, checkpoint);
+  const selection = await selectWork(workspace, repository, checkpoint);
   const left = settings.commit ? [] : [...selection.paths, ...selection.entries.keys()];
   const all = [...selection.heldBack, ...left.map((path): HeldBack => ({ path, why: 'no-commit' }))];
   const files = all
@@ -64,7 +64,7 @@ export async function reviewWork({
   // Left staged, the agent's next plain commit would take them.
   const staged = selection.heldBack.filter(
     ({ path, why }) =>
-      ['secret', 'packages', 'large', 'by-product'].includes(why) &&
+      ['secret', 'yours', 'packages', 'large', 'by-product'].includes(why) &&
       checkpoint.files.get(path)?.owner !== 'user' &&
       checkpoint.files.get(path)?.staged,
   );
@@ -97,24 +97,14 @@ export async function commitSelection(
     'the commit-msg hook' in before.setUp && !habit.isConventional
       ? [habit, { ...habit, isConventional: true }]
       : [habit];
-  const messages = [...new Set(habits.map((style) => commitMessage(render, { ...wording, files }, style)))];
+  const screened = await workspace.screen.blankOutStrings(wording);
+  const messages = [...new Set(habits.map((style) => commitMessage(render, { ...screened, files }, style)))];
   const refusal = await commitOnly(repository, { paths, entries, messages, signal, timeoutMs: settings.gateTimeout });
   workspace.hasRefusedCommit = refusal !== undefined;
-  // Half a file that stayed staged would pass for the user's own staging.
-  if (refusal)
-    await unstage(
-      repository,
-      [...entries.keys()].filter((path) => before.files.get(path)?.yours),
-    );
-  else await correctHookEdits(repository, before, { paths, entries });
+  if (!refusal) await correctHookEdits(repository, before, { paths, entries });
 
   const after = await workspace.checkpoint('by-product');
   const history = await historyBetween(repository, before.head, after.head);
-  // What is left of a shared file is not the agent's.
-  const rest = refusal
-    ? []
-    : [...entries.keys()].filter((path) => before.files.get(path)?.owner === 'agent' && before.files.get(path)?.yours);
-  await workspace.revise(new Map(rest.map((path) => [path, { owner: 'by-product' }])));
   // The user's hooks have run, and are as able to write as a gate is.
   await accountFor(
     context,
@@ -140,7 +130,7 @@ export async function commitSelection(
   };
 }
 
-/** A hook that stages files again takes the user's lines along, and does it in our index and not in the real one. */
+/** A hook that stages files again takes the user's edits along, and does it in our index and not in the real one. */
 async function correctHookEdits(
   git: Git,
   before: Checkpoint,

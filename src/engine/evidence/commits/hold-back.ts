@@ -3,14 +3,14 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { HeldBack } from '../../../job/journal/events.js';
+import type { Revision } from '../../../screen/screen.js';
+import { hasSecretName, isByProduct } from '../../../system/file-kinds.js';
 import { statOf } from '../../../system/files.js';
-import { applyEdit, checkedOutBytes, type Entry, isPlainFile, isSame, MODES } from '../../../system/git/entries.js';
+import { checkedOutBytes, type Entry, isPlainFile, MODES } from '../../../system/git/entries.js';
 import type { Git } from '../../../system/git/git.js';
 import { readSubmodules } from '../../../system/git/status.js';
-import type { Sources } from '../changes.js';
-import { type Checkpoint, filesWhere, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
-import { hasSecretName, isByProduct } from '../file-kinds.js';
-import { hasMoreSecrets, secretsIn, textToSearch, usersSecretIn } from './secrets.js';
+import { type Checkpoint, filesWhere, isKept, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
+import type { Workspace } from '../workspace.js';
 
 export const LARGEST_COMMITTED_BYTES = 10e6;
 
@@ -19,80 +19,75 @@ const markersIn = (text: string): number => (/^>{7} /m.test(text) && text.match(
 export interface Selection {
   /** As they are on disk. */
   paths: string[];
-  /** The agent's part of a file that the user has edited too. Nothing stands for a deletion. */
+  /** To be committed like this, whatever is on disk. Nothing stands for a deletion. */
   entries: Map<string, Entry | undefined>;
   heldBack: HeldBack[];
 }
 
-type WorkSources = Sources & { repository: Git };
-
-export async function selectWork(sources: WorkSources, checkpoint: Checkpoint): Promise<Selection> {
+export async function selectWork(workspace: Workspace, repository: Git, checkpoint: Checkpoint): Promise<Selection> {
   const selection: Selection = { paths: [], entries: new Map(), heldBack: [] };
-  const hasUsersSecret = usersSecretIn(sources.repository, checkpoint);
-  const choose = async (path: string, file: LooseFile): Promise<HeldBack['why'] | undefined> => {
-    const { owner, base, now, yours, wasFound } = file;
-    const isShared = yours !== undefined && !isSame(yours, now);
-    if (file.isIgnored) return void (base && owner === 'agent' && selection.entries.set(path, undefined));
-    if (owner === 'by-product') return 'by-product';
-    if (wasFound) return wasFound === 'edit' ? 'mixed' : 'yours';
-    if (owner === 'user' && !isShared) return undefined;
-    const why =
-      (await objectionTo(sources, path, file)) ??
-      ((await hasUsersSecret(now ? textToSearch(join(sources.top, path)) : '')) ? 'secret' : undefined);
-    if (why) return why;
-    const part = isShared ? await agentsPart(sources, path, file) : undefined;
-    if (part) return void (isSame(part, base) || selection.entries.set(path, part));
-    if (owner === 'user') return 'mixed';
-    // A deletion is not left to git to find, since a link may have taken its folder's place.
-    return void (now ? selection.paths.push(path) : selection.entries.set(path, undefined));
-  };
-  for (const [path, file] of filesWhere(
-    checkpoint,
-    ({ owner, yours, wasFound }) => owner !== 'user' || yours || wasFound,
-  )) {
-    const why = await choose(path, file);
+  const candidates: [string, LooseFile][] = [];
+  for (const [path, file] of filesWhere(checkpoint, ({ owner, isMixed }) => owner !== 'user' || isMixed)) {
+    const why = file.isIgnored ? undefined : await objectionTo(repository, path, file);
     if (why) selection.heldBack.push({ path, why });
+    // A deletion is not left to git to find, since a link may have taken its folder's place.
+    else if (file.isIgnored ? file.base && file.owner === 'agent' : !file.now) selection.entries.set(path, undefined);
+    else if (!file.isIgnored) candidates.push([path, file]);
+  }
+  const objections = await objectionsToContent(workspace, repository, checkpoint, candidates);
+  for (const [path] of candidates) {
+    const why = objections.get(path);
+    if (why) selection.heldBack.push({ path, why });
+    else selection.paths.push(path);
   }
   return selection;
 }
 
 async function objectionTo(
-  { top, repository }: WorkSources,
+  repository: Git,
   path: string,
-  { now, base, inside, isHidden }: LooseFile,
+  { owner, now, base, inside, isHidden }: LooseFile,
 ): Promise<HeldBack['why'] | undefined> {
+  if (owner !== 'agent') return owner === 'user' ? 'mixed' : 'by-product';
   if (inside || (now?.mode === MODES.repository && !base && !(await isSubmodule(repository, path)))) return 'inner';
   if (isHidden) return 'hidden';
   if (!now || now.mode === MODES.repository) return undefined;
   if (now.mode === NAMED_ONLY.folder) return 'packages';
   if (!base && hasSecretName(path)) return 'secret';
   if (!base && isByProduct(path)) return 'by-product';
-  if ((statOf(join(top, path))?.size ?? 0) > LARGEST_COMMITTED_BYTES)
-    return (await repository.ask(['check-attr', 'filter', '--', path])).endsWith(': lfs\n') ? undefined : 'large';
-  const text = isPlainFile(now) ? textToSearch(join(top, path)) : '';
-  if (markersIn(text) === 0 && secretsIn(text).length === 0) return undefined;
-  const old = isPlainFile(base) ? (await checkedOutBytes(repository, path, base)).toString('latin1') : '';
-  if (markersIn(text) > markersIn(old)) return 'conflict';
-  return hasMoreSecrets(text, old) ? 'secret' : undefined;
+  const isLarge = (statOf(join(repository.top, path))?.size ?? 0) > LARGEST_COMMITTED_BYTES;
+  return isLarge && !(await repository.ask(['check-attr', 'filter', '--', path])).endsWith(': lfs\n')
+    ? 'large'
+    : undefined;
 }
 
 const isSubmodule = async (git: Git, folder: string): Promise<boolean> =>
   fs.existsSync(join(git.top, '.gitmodules')) && (await readSubmodules(git)).some(({ path }) => path === folder);
 
-/** HEAD's version with the agent's edit and without the user's, if the two can be told apart. */
-async function agentsPart(
-  { top, store, repository }: WorkSources,
-  path: string,
-  file: LooseFile,
-): Promise<Entry | undefined> {
-  const { base, yours, now, staged } = file;
-  // Committing it would take the place of what the user has staged.
-  if (!isPlainFile(base) || !isPlainFile(yours) || !isPlainFile(now) || staged !== undefined) return undefined;
-  const bytes = await applyEdit(store, {
-    onto: await checkedOutBytes(repository, path, base),
-    base: (await store.query(['cat-file', 'blob', yours.id])).stdout,
-    edited: fs.readFileSync(join(top, path)),
+async function objectionsToContent(
+  workspace: Workspace,
+  repository: Git,
+  checkpoint: Checkpoint,
+  files: readonly [string, LooseFile][],
+): Promise<Map<string, HeldBack['why']>> {
+  if (files.length === 0) return new Map();
+  const { screen, usersFiles, store } = workspace;
+  const versions = files.flatMap(([path, file]) => (isKept(file) ? { path, id: file.now.id } : []));
+  const copies = await usersFiles.among(versions, await store.reader(), checkpoint, repository);
+  const objections = new Map<string, HeldBack['why']>(copies.map(({ path }) => [path, 'yours']));
+
+  const revisions = files.flatMap(([path, { now, base }]) => {
+    const whole = join(repository.top, path);
+    const isText = isPlainFile(now) && (statOf(whole)?.size ?? Number.POSITIVE_INFINITY) <= LARGEST_COMMITTED_BYTES;
+    return isText ? { path, base, text: fs.readFileSync(whole, 'utf8') } : [];
   });
-  const id = bytes && (await repository.ask(['hash-object', '-w', '--stdin', `--path=${path}`], bytes)).trim();
-  return id ? { mode: now.mode === yours.mode ? base.mode : now.mode, id } : undefined;
+  // Reading each old version takes a git of its own, so only the suspects' are read.
+  const kinds = await screen.addedBy(revisions, repository, checkpoint.head);
+  for (const { path, base, text } of revisions.filter(({ text }, at) => kinds[at] || markersIn(text) > 0)) {
+    const old = isPlainFile(base) ? (await checkedOutBytes(repository, path, base)).toString() : '';
+    const revision: Revision = { text, old };
+    if (markersIn(text) > markersIn(old)) objections.set(path, 'conflict');
+    else if ((await screen.addedBy([revision], repository, checkpoint.head))[0]) objections.set(path, 'secret');
+  }
+  return objections;
 }

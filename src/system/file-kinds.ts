@@ -1,7 +1,7 @@
 // What a file's name tells of it.
 import { join } from 'node:path';
 import ignore from 'ignore';
-import { listDir } from '../../system/files.js';
+import { listDir } from './files.js';
 
 function matching(patterns: string): (path: string) => boolean {
   const rules = ignore({ allowRelativePaths: true }).add(patterns.trim().split(/\s+/));

@@ -1,14 +1,13 @@
-import { basename } from 'node:path';
-import ignore from 'ignore';
 import type { Reporter } from '../../../job/journal/recorder.js';
 import type { History } from '../../../system/git/history.js';
+import type { GitTrace } from '../agents-git.js';
 import type { Checkpoint, Owner } from '../checkpoints/checkpoint.js';
 import type { Workspace } from '../workspace.js';
 
-export interface RescueContext {
+export interface GuardContext {
   workspace: Workspace;
   recorder: Pick<Reporter, 'report'>;
-  /** Where plain copies of the user's files go. */
+  /** Where plain copies of destroyed files go. */
   copiesDir: string;
 }
 
@@ -19,6 +18,8 @@ export interface FinishedStep {
   owner: Exclude<Owner, 'user'>;
   before: Checkpoint;
   history: History;
+  /** What the agent's git did. Only a turn has one. */
+  trace?: GitTrace;
   task?: string;
   /** What came back after the last try at the same task. To destroy it again is what the agent means to do. */
   rescuedBefore?: readonly string[];
@@ -28,15 +29,4 @@ export interface FinishedStep {
   agentGoneBy?: number;
   /** Paths that changed for another reason than the step. */
   spared?: ReadonlySet<string>;
-}
-
-/** Whether the step's task names a file, or has a pattern that fits it. */
-export function isNamedIn({ task = '' }: Pick<FinishedStep, 'task'>, path: string): boolean {
-  const words = task.split(/[\s`'"(),:]+/).map((word) => word.replace(/\.$/, '').replace(/^\.\//, ''));
-  const patterns = words.filter((word) => /^[^!#]*\*.*\w/.test(word) && !word.startsWith('**'));
-  return (
-    words.includes(path) ||
-    words.includes(basename(path)) ||
-    ignore({ allowRelativePaths: true }).add(patterns).ignores(path)
-  );
 }

@@ -1,0 +1,125 @@
+// Where a job works, and on which branch.
+
+import { isAbsolute, resolve } from 'node:path';
+import type { Workspace } from '../engine/evidence/workspace.js';
+import { findsProjectByPath } from '../job/gate-script.js';
+import type { Job } from '../job/job.js';
+import type { JobState } from '../job/journal/state.js';
+import { appliesTo, traitsOf } from '../job/kinds.js';
+import { WHOLE_JOB } from '../job/layout.js';
+import { isLegacyJob } from '../job/legacy.js';
+import type { Settings } from '../job/settings/setting-table.js';
+import { readPrd } from '../plan/formats/prd.js';
+import { UserError } from '../system/errors.js';
+import { isFile, readTextIfPresent } from '../system/files.js';
+import { currentBranch, hasBranch, headOf, holderOf, requireBranchName } from '../system/git/branches.js';
+import type { Repository } from '../system/git/repository.js';
+import { posixRelative, realPath } from '../system/paths.js';
+import { instanceOf, type WorktreeNaming, worktreeDirOf } from './worktrees.js';
+
+/** With `lands`, the job has a checkout of its own and its verified work lands on the user's branch. `apart` lands nothing. */
+export type Placement = 'in-place' | 'lands' | 'apart';
+
+export interface BranchWish extends WorktreeNaming {
+  job: Job;
+  settings: Pick<Settings, 'worktree' | 'branch' | 'pr' | 'prd' | 'parallel' | 'commit' | 'wrap'>;
+  state: Pick<JobState, 'firstRunId' | 'worktrees' | 'branch' | 'landing' | 'turnCount'>;
+  workspace: Pick<Workspace, 'top' | 'repository'>;
+}
+
+/** A job stays where it began, since its ticks describe that branch. */
+export async function placementOf(run: BranchWish): Promise<Placement> {
+  const { job, state, settings } = run;
+  const { writes, hasGates } = traitsOf(job);
+  if (!writes) return 'in-place';
+  if (state.branch ? state.branch.inWorktree : settings.worktree) return 'apart';
+  const mayLeave =
+    state.turnCount > 0
+      ? state.landing !== undefined
+      : settings.worktree !== false && settings.commit && (await worksElsewhere(run));
+  if (!mayLeave) return 'in-place';
+  // A PRD is ticked where it lies, and is often not committed.
+  const isForPullRequest = settings.pr && !state.branch && !(hasGates ? settings.branch : settings.prd);
+  return isForPullRequest ? 'apart' : hasGates ? 'lands' : 'in-place';
+}
+
+/** Why a job that would have a checkout of its own cannot, where the user can change that. */
+export function reasonToStay({ job, settings: { wrap = '' }, workspace: { top } }: BranchWish): string | undefined {
+  const bound = job.phases.find(({ gate }) => findsProjectByPath(readTextIfPresent(gate) ?? '', top));
+  if (bound) return `the gate of ${bound.name} finds the project by a path of its own, and not by $RALPHSS_WORKDIR`;
+  // Git in a worktree needs the repository's own folder, which such a container would not have.
+  const mountsTree = wrap.includes('{workdir}') || wrap.includes(top);
+  return mountsTree && !wrap.includes('{gitdir}') ? '--wrap has no {gitdir}' : undefined;
+}
+
+/** Another runner's job keeps its state among the project's files. */
+async function worksElsewhere(run: BranchWish): Promise<boolean> {
+  const { job, workspace } = run;
+  const { repository, top } = workspace;
+  if (!repository || isLegacyJob(job.dir) || reasonToStay(run)) return false;
+  const folder = job.root === top ? '' : posixRelative(top, job.root);
+  return repository.holds(['rev-parse', '--quiet', '--verify', `HEAD:${folder}`]);
+}
+
+/** Whether the job has a branch that the user knows by name. */
+export const hasNamedBranch = ({ job, state, settings }: BranchWish, placement: Placement): boolean =>
+  traitsOf(job).writes && Boolean(state.branch || settings.branch || settings.pr || placement === 'apart');
+
+/** The tree that the run will write to. */
+export const treeOf = (run: BranchWish, placement: Placement): string =>
+  placement === 'in-place' ? run.workspace.top : worktreeDirOf(run, WHOLE_JOB);
+
+export async function branchNameOf(run: BranchWish): Promise<string> {
+  const { settings, job, state } = run;
+  if (state.branch) return state.branch.name;
+  if (typeof settings.branch === 'string') return settings.branch;
+  const prd = settings.prd && readTextIfPresent(resolve(job.root, settings.prd));
+  const given = (prd && readPrd(prd).branchName) || job.branchName;
+  if (given) return given;
+  // A name comes round again: a loop's with the same prompt on the same day, and a plan's when its job was removed.
+  const repository = run.workspace.repository as Repository;
+  const isTaken =
+    !traitsOf(job).hasGates ||
+    ((await hasBranch(repository, job.name)) &&
+      state.worktrees.get(WHOLE_JOB)?.branch !== job.name &&
+      (await currentBranch(repository)) !== job.name);
+  return isTaken ? instanceOf(run) : job.name;
+}
+
+export async function requireBranchable(run: BranchWish, placement: Placement): Promise<void> {
+  const { repository } = run.workspace;
+  const isParallel = appliesTo(run.job.kind, 'parallel') && run.settings.parallel > 1;
+  const isNamed = hasNamedBranch(run, placement);
+  const own = placement === 'lands' && run.state.landing?.from;
+  const looker = own && repository && (await holderOf(repository, own));
+  if (looker && realPath(looker) !== realPath(treeOf(run, placement)))
+    throw new UserError(`The job's branch, ${own}, is checked out in ${looker}.`, 'Switch to another branch there.', 3);
+  if (!isNamed && !isParallel) return;
+  if (!repository || !(await headOf(repository))) {
+    throw new UserError(
+      'Branches and worktrees need a git repository with a commit.',
+      'Run `git init`, and commit once.',
+    );
+  }
+  const name = await branchNameOf(run);
+  await requireBranchName(repository, name);
+  if (run.state.branch) return;
+  const { prd, branch } = run.settings;
+  if (branch === name && isFile(resolve(run.job.root, name)))
+    throw new UserError(`--branch took the file ${name} for its name.`, 'Put the file first, and --branch after it.');
+  const holder = isNamed && (await holderOf(repository, name));
+  if (holder && realPath(holder) !== realPath(placement === 'apart' ? treeOf(run, placement) : run.workspace.top))
+    throw new UserError(
+      `The branch ${name} is checked out in ${holder}.`,
+      'Give --branch another name, or free that one (`git worktree remove`, `git switch`).',
+    );
+  if (prd && placement === 'apart' && !isAbsolute(prd) && !(await isCommitted(repository, resolve(run.job.root, prd))))
+    throw new UserError(
+      `A worktree would not have ${prd} as it is now, since that is not committed.`,
+      'Commit it first.',
+    );
+}
+
+async function isCommitted(repository: Repository, path: string): Promise<boolean> {
+  return (await repository.ask(['status', '--porcelain', '--ignored', '--', path])) === '';
+}

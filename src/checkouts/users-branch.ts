@@ -1,0 +1,174 @@
+// The branch where a job began. Only verified or approved work goes onto it, and only by a fast-forward.
+
+import { basename } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { jobsWritingAround } from '../job/control/lock.js';
+import type { Job } from '../job/job.js';
+import { verdictsOf } from '../job/job-verdict.js';
+import { FINAL, type LandingState } from '../job/journal/events.js';
+import type { Reporter } from '../job/journal/recorder.js';
+import type { JobState } from '../job/journal/state.js';
+import { WHOLE_JOB } from '../job/layout.js';
+import { DETACHED, isBehind, usersTip } from '../job/standing.js';
+import { isAccepted } from '../job/verdict.js';
+import { advance, currentBranch, hasBranch, headOf, holderOf, tipOf } from '../system/git/branches.js';
+import type { Obstacle } from '../system/git/health.js';
+import { changesIn, isAncestor, type LoggedCommit, log } from '../system/git/history.js';
+import type { Repository } from '../system/git/repository.js';
+import { fetchSubmodules } from '../system/git/worktrees.js';
+import { shellQuote } from '../system/process/shell.js';
+import { listSome, plural } from '../system/text.js';
+import { whatToInstall } from './installs.js';
+
+export interface LandingJob {
+  job: Job;
+  state: JobState;
+  recorder: Reporter;
+}
+
+export interface LandingOptions {
+  /** The job has ended with nothing left to do, so what no phase answers for goes too, such as an undo's reverts. */
+  isFinished?: boolean;
+  /** The user has asked for it just now, so the branch moves even if they have another checked out. */
+  isAskedFor?: boolean;
+}
+
+/** Whatever moves one of the two branches goes through here. */
+export const movingBranches: LimitFunction = pLimit(1);
+
+/** Oldest first. */
+export async function waitingCommits(repository: Repository, landing: LandingState): Promise<LoggedCommit[]> {
+  const others = [await usersTip(repository, landing), landing.shared];
+  return log(repository, '--topo-order', '--ignore-missing', `refs/heads/${landing.from}`, '--not', ...others);
+}
+
+/** A job of a series builds on the one before, and so cannot land before that one has. */
+async function waitsForEarlierJob(repository: Repository, landing: LandingState): Promise<boolean> {
+  const earlier = landing.after && (await tipOf(repository, landing.after));
+  return !!earlier && !(await isAncestor(repository, earlier, await usersTip(repository, landing)));
+}
+
+/** The tip of the user's branch, if they have added to it or rewritten it since the job's branch last had all of it. */
+export async function usersNews(repository: Repository, landing: LandingState): Promise<string | undefined> {
+  const tip = await usersTip(repository, landing);
+  const isKnown =
+    (await isAncestor(repository, tip, `refs/heads/${landing.from}`)) &&
+    (await isBehind(repository, landing.shared, tip));
+  return isKnown || (await waitsForEarlierJob(repository, landing)) ? undefined : tip;
+}
+
+/** The first of the waiting commits, up to the last that was proven and has only accepted work before it. */
+export function acceptedAmong(
+  { job, state }: Pick<LandingJob, 'job' | 'state'>,
+  waiting: readonly LoggedCommit[],
+  isFinished = false,
+): LoggedCommit[] {
+  const verdicts = verdictsOf(job, state);
+  const accepted = verdicts.filter(isAccepted).map(({ name }) => name);
+  const proven = new Set(accepted.map((name) => state.proofs.of(name).proof?.commit));
+  const hasFinalDoubt = verdicts.some(({ name }) => name === FINAL) && !accepted.includes(FINAL);
+  const doubted = [...job.phases.map(({ name }) => name), ...(isFinished && !hasFinalDoubt ? [] : [FINAL])].filter(
+    (name) => !accepted.includes(name),
+  );
+  const held = new Set(doubted.flatMap((name) => state.phase(name).commits.map(({ sha }) => sha)));
+  const firstHeld = waiting.findIndex(({ sha }) => held.has(sha));
+  if (isFinished && firstHeld === -1 && !hasFinalDoubt) return [...waiting];
+  const free = firstHeld === -1 ? waiting : waiting.slice(0, firstHeld);
+  return free.slice(0, free.findLastIndex(({ sha }) => proven.has(sha)) + 1);
+}
+
+/** Lands all that may land, and records what still waits. Resolves to what keeps accepted work from landing. */
+export function landAccepted(
+  context: LandingJob,
+  repository: Repository,
+  options: LandingOptions = {},
+): Promise<Obstacle | undefined> {
+  return movingBranches(async () => {
+    const { state, recorder } = context;
+    const { landing } = state;
+    if (!landing || !(await hasBranch(repository, landing.from))) return undefined;
+    const waiting = await waitingCommits(repository, landing);
+    const isEarly = await waitsForEarlierJob(repository, landing);
+    const accepted = isEarly ? [] : acceptedAmong(context, waiting, options.isFinished);
+    const tip = accepted.at(-1)?.sha;
+    const obstacle = tip
+      ? (exposureIn(state, accepted) ?? (await moveTo(context, repository, tip, options)))
+      : undefined;
+    const landed = obstacle ? 0 : accepted.length;
+    if (landed > 0) recorder.notice('info', `${plural(landed, 'commit')} landed on ${landing.onto}.`);
+    const why = isEarly ? `It builds on ${landing.after}, which has not landed.` : obstacle?.message;
+    // A kill can fall between a landing and its record.
+    const own = `refs/heads/${landing.from}`;
+    const theirs = await usersTip(repository, landing);
+    const isAhead = (await isBehind(repository, landing.shared, theirs)) && (await isAncestor(repository, theirs, own));
+    const shared = isAhead ? theirs : (landed > 0 && tip) || landing.shared;
+    const now = { ...landing, shared, waiting: waiting.length - landed, why };
+    if (!isDeepStrictEqual(now, { why: undefined, ...landing })) recorder.emit({ type: 'landing', landing: now });
+    return obstacle;
+  });
+}
+
+/** What only looks like a secret may be test data, so that is reported and lands. */
+function exposureIn({ exposed }: JobState, commits: readonly LoggedCommit[]): Obstacle | undefined {
+  const ids = new Set(changesIn(commits).map(({ to }) => to?.id));
+  const messages = new Set(commits.map(({ sha }) => sha.slice(0, 7)));
+  const paths = [...exposed.values()]
+    .flatMap(({ files }) => files)
+    .flatMap(({ id, path, why }) =>
+      why !== 'secret' && (id ? ids.has(id) : messages.has(path.slice(-7))) ? path : [],
+    );
+  if (paths.length === 0) return undefined;
+  return {
+    message: `Its commits hold a key or an uncommitted file of yours: ${listSome([...new Set(paths)])}.`,
+    fix: 'Have the agent take that out with `ralphss say`. If it is harmless, merge the branch yourself.',
+  };
+}
+
+async function moveTo(
+  { state, recorder }: LandingJob,
+  repository: Repository,
+  to: string,
+  { isAskedFor }: LandingOptions,
+): Promise<Obstacle | undefined> {
+  const landing = state.landing as LandingState;
+  const { onto, wasOn } = landing;
+  if (await usersNews(repository, landing))
+    return { message: `${onto} has changed since the work was proven.`, fix: 'Run again, to rebase and prove it.' };
+  const from = await usersTip(repository, landing);
+  const isThere = ((await currentBranch(repository)) ?? DETACHED) === onto;
+  if (onto === DETACHED ? !isThere || (await headOf(repository)) !== from : !isThere && wasOn === onto && !isAskedFor)
+    return { message: `Your checkout has left ${onto}.`, fix: 'Run again, and it lands.' };
+
+  const branch = onto === DETACHED ? undefined : onto;
+  const holder = branch ? await holderOf(repository, branch) : repository.top;
+  // It would take the commits for its own agent's.
+  const [rival] = holder ? jobsWritingAround(holder) : [];
+  if (rival)
+    return {
+      message: `Another job, ${basename(rival)}, is working in ${holder}.`,
+      fix: 'Run again when that one has ended.',
+    };
+  const worktree = state.worktrees.get(WHOLE_JOB)?.dir;
+  if (worktree) await fetchSubmodules(repository, worktree);
+  const installsDue = holder ? await whatToInstall(holder, from, to) : undefined;
+  const refusal = await advance(repository, { branch, from, to });
+  if (refusal)
+    return {
+      message: `Git would not move ${onto}:\n${refusal.replace(/\n(Please |Aborting).*/g, '')}`,
+      fix: `Commit or move what is in the way, and run again. \`git diff ${shellQuote(`${onto}...${landing.from}`)}\` shows the work.`,
+    };
+  for (const command of (await installsDue?.()) ?? [])
+    recorder.report(`The work that landed changes what is installed. In your checkout, run ${command}.`);
+  return undefined;
+}
+
+/** Git keeps a branch that a worktree still has. */
+export async function dropLandedBranch(repository: Repository, { landing }: JobState): Promise<void> {
+  if (
+    landing &&
+    (await hasBranch(repository, landing.from)) &&
+    (await waitingCommits(repository, landing)).length === 0
+  )
+    await repository.attempt(['branch', '-D', landing.from]);
+}

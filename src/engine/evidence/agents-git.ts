@@ -1,0 +1,93 @@
+// The git that an agent runs. It cannot push, and it logs what it does, since the user's git shares the repository.
+
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { unlessMissing } from '../../system/files.js';
+import type { Checkpoint } from './checkpoints/checkpoint.js';
+
+interface Traced {
+  repository: { gitDir: string } | undefined;
+}
+
+/** Git's error names it, which tells the agent why. */
+const NOWHERE = '/ralphss lets an agent push only when its task asks for that/';
+const PUSH_REQUEST =
+  /\bgit push\b|\bgh pr create\b|\b(open|create|raise) an? (draft )?(pull request|PR)\b|\b(commit|tag)\w*,? (and|then|&) push\b|\bpush (\S+ ){0,3}(origin|upstream|remote|github|branch|commits?|tags?|changes|work)\b/i;
+const REFUSAL = /\b(never|not|no|without)\b|n['’]t\b/i;
+
+export const asksForPush = (prompt: string): boolean =>
+  prompt.split(/[.!?;]\s|\n/).some((sentence) => {
+    const at = sentence.search(PUSH_REQUEST);
+    return at !== -1 && !REFUSAL.test(sentence.slice(0, at));
+  });
+
+const traceFile = ({ repository }: Traced): string | undefined =>
+  repository && join(repository.gitDir, 'ralphss-trace.log');
+
+/** The variables for an agent's turn. */
+export function agentsGit(
+  workspace: Traced & { isBusy: boolean; excludesFile: string | undefined },
+  { pushUrls = [] }: Checkpoint,
+  mayPush: boolean,
+): Record<string, string> {
+  const file = traceFile(workspace);
+  if (!file) return {};
+  if (!workspace.isBusy) fs.writeFileSync(file, '');
+  // Only the project's own remotes, so that its tests can still push to theirs.
+  const settings = (mayPush ? [] : pushUrls).map(({ url, isExplicit }) => [
+    `url.${NOWHERE}.${isExplicit ? 'insteadOf' : 'pushInsteadOf'}`,
+    url,
+  ]);
+  if (workspace.excludesFile) settings.push(['core.excludesFile', workspace.excludesFile]);
+  const first = Number(process.env.GIT_CONFIG_COUNT ?? 0);
+  const config = settings.flatMap(([key, value], at) => [
+    [`GIT_CONFIG_KEY_${first + at}`, key],
+    [`GIT_CONFIG_VALUE_${first + at}`, value],
+  ]);
+  const count = settings.length > 0 && { GIT_CONFIG_COUNT: String(first + settings.length) };
+  return { GIT_TRACE: file, GIT_TRACE_REFS: file, ...Object.fromEntries(config), ...count };
+}
+
+const MADE = / -> (\w+) .*"(?:commit|cherry-pick|revert|rebase|am|merge(?!.*Fast-forward))/g;
+
+/** What the agent's git did in the last turn. */
+export class GitTrace {
+  private constructor(private readonly text: string) {}
+
+  static of(workspace: Traced): GitTrace | undefined {
+    const text = unlessMissing(() => fs.readFileSync(traceFile(workspace) ?? '', 'utf8'));
+    return text === undefined ? undefined : new GitTrace(text);
+  }
+
+  get commits(): Set<string> {
+    return new Set([...this.text.matchAll(MADE)].map(([, sha = '']) => sha));
+  }
+
+  get hasDroppedStashes(): boolean {
+    return /built-in: git stash (pop|drop|clear|branch)/.test(this.text);
+  }
+
+  /** The stashes that it read and did not make. No checkpoint has one that the user made during this turn. */
+  get othersStashes(): string[] {
+    const seen = this.text.matchAll(/read_raw_ref: refs\/stash: (\w+)|reflog_ent refs\/stash .*? -> (\w+)/g);
+    const shas = [...new Set([...seen].map(([, top, entry]) => top ?? entry ?? ''))];
+    return shas.filter((sha) => /^(?!0+$)[\da-f]{40,}$/.test(sha) && !this.hasMoved('refs/stash', sha));
+  }
+
+  hasMoved(ref: string, to: string): boolean {
+    return this.text.split(`: ${ref} `).some((rest, at) => at > 0 && new RegExp(`^\\w+ -> ${to}`).test(rest));
+  }
+
+  hasDeleted(name: string): boolean {
+    const commands = this.text.match(/built-in: git (branch|tag|update-ref) .*/g) ?? [];
+    return commands.some((command) => command.includes(name));
+  }
+
+  /** Whether `git commit` made that commit without running those hooks, by `--no-verify` or in any other way. */
+  hasSkipped(hooks: readonly string[], sha: string): boolean {
+    const at = this.text.search(new RegExp(` -> ${sha} .*"commit`));
+    const start = at === -1 ? -1 : this.text.lastIndexOf('built-in: git commit', at);
+    const command = this.text.slice(start, at);
+    return start !== -1 && hooks.some((hook) => !new RegExp(`run_command: .*[/\\\\]${hook}\\b`).test(command));
+  }
+}

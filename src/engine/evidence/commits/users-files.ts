@@ -1,0 +1,68 @@
+// Which contents are the user's uncommitted work, so that no copy of them enters a commit of the job.
+
+import type { Exposed } from '../../../job/journal/events.js';
+import { isRebuildable } from '../../../system/file-kinds.js';
+import { changesBetween, readBlobs } from '../../../system/git/entries.js';
+import type { Git } from '../../../system/git/git.js';
+import { hasObject } from '../../../system/git/history.js';
+import { type Checkpoint, filesWhere, isKept, NAMED_ONLY } from '../checkpoints/checkpoint.js';
+
+/** Smaller files are alike by chance. */
+const SMALLEST_TELLING_BYTES = 8;
+
+type Whose = Extract<Exposed['why'], 'ignored' | 'yours'>;
+
+export class UsersFiles {
+  /** By git's id of the content. */
+  private readonly contents = new Map<string, Whose>();
+  private readonly stashes = new Set<string>();
+
+  /** Takes note of a checkpoint of the user's own checkout. */
+  async learn(checkpoint: Checkpoint, top: string, git: Git | undefined): Promise<void> {
+    for (const [path, file] of checkpoint.files)
+      if (file.owner === 'user' && !file.isMixed && isKept(file) && !this.contents.has(file.now.id))
+        if (!file.isIgnored || !isRebuildable(top, path))
+          this.contents.set(file.now.id, file.isIgnored ? 'ignored' : 'yours');
+    // All worktrees share one list of stashes, so an agent's `git stash pop` can bring the user's into its own.
+    for (const { sha, owner, inside } of checkpoint.stashes) {
+      if (!git || inside || owner !== 'user' || this.stashes.has(sha) || !(await hasObject(git, sha))) continue;
+      this.stashes.add(sha);
+      const untracked = await git.find(['rev-parse', '--quiet', '--verify', `${sha}^3`]);
+      const changes = [
+        ...(await changesBetween(git, `${sha}^`, sha)),
+        ...(await changesBetween(git, undefined, untracked)),
+      ];
+      for (const { to } of changes) if (to) this.contents.set(to.id, 'yours');
+    }
+  }
+
+  /** Those of the versions that are the user's. `before` is of the workspace that they are in, and `git` has their blobs. */
+  async among(
+    versions: readonly { path: string; id: string }[],
+    git: Git,
+    before: Checkpoint,
+    repository: Git = git,
+  ): Promise<Exposed[]> {
+    const folders = filesWhere(before, ({ now, owner }) => owner === 'user' && now?.mode === NAMED_ONLY.folder);
+    const byPath = versions.flatMap(({ path, id }): Exposed | [] => {
+      const file = before.files.get(path) ?? folders.find(([folder]) => path.startsWith(folder))?.[1];
+      return file?.owner === 'user' && !file.base ? { path, id, why: file.isIgnored ? 'ignored' : 'yours' } : [];
+    });
+    const suspects = versions.filter(({ id }) => this.contents.has(id));
+    if (suspects.length === 0) return byPath;
+    const blobs = await readBlobs(
+      git,
+      suspects.map(({ id }) => id),
+    );
+    const isKnown = before.head && (await hasObject(repository, before.head));
+    const committed = new Set(
+      (isKnown ? await changesBetween(repository, undefined, before.head) : []).map(({ to }) => to?.id),
+    );
+    const copies = suspects.flatMap(({ path, id }): Exposed | [] =>
+      (blobs.get(id)?.length ?? 0) >= SMALLEST_TELLING_BYTES && !committed.has(id)
+        ? { path, id, why: this.contents.get(id) ?? 'yours' }
+        : [],
+    );
+    return [...copies, ...byPath];
+  }
+}

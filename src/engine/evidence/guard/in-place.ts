@@ -1,0 +1,123 @@
+// The guard for work in the user's own checkout: what a step destroys is put back if it is simply gone, and copied otherwise.
+
+import { dirname, join } from 'node:path';
+import fs from 'fs-extra';
+import { statOf } from '../../../system/files.js';
+import { isSame } from '../../../system/git/entries.js';
+import { Git } from '../../../system/git/git.js';
+import { hasObject } from '../../../system/git/history.js';
+import { ancestors } from '../../../system/paths.js';
+import { listSome } from '../../../system/text.js';
+import { type Checkpoint, filesWhere, isKept } from '../checkpoints/checkpoint.js';
+import { freshFolder, type Version, writeVersions } from './copies.js';
+import { gitFolderOf, isJobFile, type Loss, lossesBetween } from './losses.js';
+import type { FinishedStep, GuardContext } from './step.js';
+
+const namesOf = (losses: readonly Pick<Loss, 'path'>[]): string =>
+  listSome([...new Set(losses.map(({ path }) => gitFolderOf(path) ?? path))], 20);
+
+const versionsOf = (losses: readonly Loss[]): [string, Version][] =>
+  losses.flatMap(({ path, file }): [string, Version][] => (isKept(file) ? [[path, file]] : []));
+
+/** Resolves to the paths that are back. */
+export async function guardFiles(context: GuardContext, step: FinishedStep, after: Checkpoint): Promise<string[]> {
+  const { workspace, recorder } = context;
+  const label = step.agentGoneBy === undefined ? step.label : `${step.label}, or someone after it crashed,`;
+  const losses = (await lossesBetween(workspace, step.before, after)).filter((loss) => matters(loss, step));
+  const staged = lostStagedVersions(step, after);
+  if (losses.length + staged.length === 0) return [];
+
+  const store = await workspace.store.reader();
+  const hasStore = await hasObject(store, step.before.id);
+  const unkept = losses.filter(
+    ({ file, how }) => (!hasStore || !isKept(file)) && (how === 'gone' || how === 'overwritten'),
+  );
+  const kept = hasStore ? losses.filter(({ file }) => isKept(file)) : [];
+  const back = new Set(kept.filter((loss) => goesBack(context, loss, step)));
+  const copied = kept.filter((loss) => !back.has(loss));
+  const copies = [...versionsOf(copied), ...(hasStore ? staged : [])];
+  const dir = copies.length > 0 ? freshFolder(context.copiesDir, step.label) : '';
+  await writeVersions(store, copies, dir);
+
+  // Said first, so that a crash from here on cannot lose the report.
+  const tell = (files: readonly Pick<Loss, 'path'>[], what: string, more = ''): void => {
+    if (files.length > 0) recorder.report(`${label} ${what}: ${namesOf(files)}.${more}`);
+  };
+  const where = ` Copies are in ${dir}.`;
+  const replaced = [
+    ...copied.filter(({ how }) => how !== 'committed'),
+    ...(hasStore ? staged : []).map(([path]) => ({ path })),
+  ];
+  tell([...back], 'threw away uncommitted work of yours, which is back');
+  tell(replaced, 'overwrote, moved or deleted uncommitted work', where);
+  tell(
+    copied.filter(({ how }) => how === 'committed'),
+    'committed files with changes of yours',
+    where,
+  );
+  tell(
+    unkept,
+    hasStore
+      ? 'destroyed what was past the size limit of a checkpoint'
+      : 'deleted the checkpoints, and with them the only copy of',
+  );
+  return putBack(context, [...back]);
+}
+
+/** An agent goes on editing its own files, and a gate its output. The checkpoints have those versions all the same. */
+function matters({ path, file, how }: Loss, { spared, hasDeletedJob }: FinishedStep): boolean {
+  if (spared?.has(path)) return false;
+  // Another job's files change while it runs, and go when the user removes it.
+  if (isJobFile(path)) return how === 'gone' && hasDeletedJob === true;
+  if (file.owner === 'user') return how !== 'overwritten' || !file.isMixed;
+  // A file that the user saved during an earlier step looks like that step's.
+  return how === 'gone' && isKept(file) && (file.owner === 'agent' || !file.isIgnored);
+}
+
+function goesBack({ workspace }: GuardContext, { path, file, how }: Loss, step: FinishedStep): boolean {
+  // `git clean -fdx`, which takes the job too, singles out no file.
+  const isMeant = !step.hasDeletedJob && step.rescuedBefore?.includes(path);
+  const isBlocked = (): boolean =>
+    ancestors(dirname(join(workspace.top, path))).some((dir) => statOf(dir)?.isDirectory() === false);
+  // Without git every file is uncommitted, and deleting one is ordinary work.
+  const isOrdinary = !workspace.hadRepository && !isJobFile(path);
+  // After a crash outside a turn, it may as well be the user who has deleted it.
+  const isDoubtful = step.agentGoneBy !== undefined && step.owner !== 'agent';
+  return how === 'gone' && file.owner === 'user' && !isDoubtful && !isMeant && !isOrdinary && !isBlocked();
+}
+
+function lostStagedVersions({ before, spared }: FinishedStep, after: Checkpoint): [string, Version][] {
+  return filesWhere(before, ({ isStagedKept }, path) => isStagedKept && !spared?.has(path)).flatMap(
+    ([path, { staged, now }]): [string, Version][] =>
+      staged && !isSame(staged, now) && !isSame(staged, after.files.get(path)?.staged ?? after.files.get(path)?.base)
+        ? [[`${path}.staged`, { now: staged }]]
+        : [],
+  );
+}
+
+async function putBack({ workspace }: GuardContext, losses: readonly Loss[]): Promise<string[]> {
+  if (losses.length === 0) return [];
+  await writeVersions(await workspace.store.reader(), versionsOf(losses), workspace.top);
+  for (const folder of new Set(losses.flatMap(({ path }) => gitFolderOf(path) ?? []))) {
+    // A checkpoint has no empty folders, and of an inner repository's other files only those that it had not committed.
+    for (const name of ['refs', 'objects']) fs.ensureDirSync(join(workspace.top, folder, name));
+    await new Git(join(workspace.top, dirname(folder))).attempt(['checkout-index', '--all', '--quiet']);
+  }
+  await workspace.checkpoint('user');
+  const repositories = losses.flatMap(({ path }) => (gitFolderOf(path) ? dirname(gitFolderOf(path) ?? '') : []));
+  const paths = [...new Set([...losses.map(({ path }) => path), ...repositories])];
+  await workspace.revise(new Map(paths.map((path) => [path, { owner: 'user', isMixed: undefined }])));
+  return paths.filter((path) => !gitFolderOf(path));
+}
+
+/** After a crash, what changed later than the agent's last sign of life is the user's. */
+export async function claimLateFiles({ workspace }: GuardContext, { agentGoneBy }: FinishedStep): Promise<void> {
+  if (agentGoneBy === undefined) return;
+  const late = filesWhere(
+    await workspace.revise(new Map()),
+    (_, path) => (statOf(join(workspace.top, path))?.ctimeMs ?? 0) > agentGoneBy,
+  );
+  await workspace.revise(new Map(late.map(([path]) => [path, { owner: 'user', isMixed: undefined }])));
+  // The next checkpoint keeps the staged versions of the user's files.
+  await workspace.checkpoint();
+}

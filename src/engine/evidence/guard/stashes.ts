@@ -1,0 +1,35 @@
+import { exclusively } from '../../../system/git/branches.js';
+import { hasObject, log } from '../../../system/git/history.js';
+import type { Checkpoint } from '../checkpoints/checkpoint.js';
+import { listStashes } from '../checkpoints/git-facts.js';
+import { restoreStash } from '../checkpoints/stash-copies.js';
+import type { FinishedStep, GuardContext } from './step.js';
+
+const isIn = (list: readonly { sha: string }[], wanted: string): boolean => list.some(({ sha }) => sha === wanted);
+
+/** All worktrees share one list of stashes, so an agent in a checkout of its own can drop the user's too. */
+export async function guardStashes(
+  { workspace, recorder }: GuardContext,
+  { before, label, trace }: FinishedStep,
+  after: Checkpoint,
+): Promise<void> {
+  const { repository, store, isOwn } = workspace;
+  if (!repository || (isOwn && !trace?.hasDroppedStashes)) return;
+  const dropped = before.stashes.filter(({ sha, owner }) => owner === 'user' && !isIn(after.stashes, sha));
+  for (const sha of trace?.hasDroppedStashes ? trace.othersStashes : [])
+    if (!isIn([...before.stashes, ...after.stashes], sha) && (await hasObject(repository, sha)))
+      dropped.unshift({ sha, subject: (await log(repository, '--no-walk', sha))[0]?.subject ?? '', owner: 'user' });
+  if (dropped.length === 0) return;
+  // Another worker may have seen the same, and been quicker.
+  await exclusively(async () => {
+    for (const stash of dropped.reverse()) {
+      const git = workspace.gitOf(stash);
+      const isThere = !stash.inside || stash.inside in after.inner;
+      if (isThere && isIn(await listStashes(git), stash.sha)) continue;
+      const outcome =
+        isThere && (await restoreStash(git, store.dir, stash)) ? 'It is back' : 'It cannot be brought back';
+      recorder.report(`${label} dropped your stash "${stash.subject}" (${stash.sha.slice(0, 7)}). ${outcome}.`);
+    }
+  });
+  await workspace.checkpoint('by-product');
+}

@@ -1,0 +1,53 @@
+// The user's checkout while the job works elsewhere. An agent can stray into it, and the user is at work there too.
+// Nothing tells the two apart, so nothing is put back: the changes are named, and the earlier versions are copied.
+
+import { join } from 'node:path';
+import fs from 'fs-extra';
+import { hasSecretName } from '../../../system/file-kinds.js';
+import { listSome } from '../../../system/text.js';
+import { type Checkpoint, changedPaths, isKept } from '../checkpoints/checkpoint.js';
+import type { Workspace } from '../workspace.js';
+import { type Version, writeVersions } from './copies.js';
+import { isJobFile, lossesBetween } from './losses.js';
+
+export class CheckoutWatch {
+  private readonly changed = new Set<string>();
+  private copiedTo: string | undefined;
+  private last: Checkpoint | undefined;
+
+  constructor(private readonly checkout: Workspace) {}
+
+  /** Before a turn. Only the first has anything to do, since each look follows on from the last. */
+  async begin(): Promise<void> {
+    this.last ??= await this.checkout.current();
+  }
+
+  /** After a turn. */
+  look(turn: number, copiesDir: string): Promise<void> {
+    const { checkout } = this;
+    return checkout.alone(async () => {
+      const [before, after] = [this.last, await checkout.checkpoint()];
+      this.last = after;
+      if (!before) return;
+      // Ignored files change all the time, under a dev server or an editor.
+      const losses = (await lossesBetween(checkout, before, after)).filter(
+        ({ path, file, how }) =>
+          how !== 'committed' && !isJobFile(path) && (!file.isIgnored || how === 'gone' || hasSecretName(path)),
+      );
+      const edited = changedPaths(before, after).filter((path) => after.files.has(path));
+      for (const path of [...edited, ...losses.map((loss) => loss.path)]) this.changed.add(path);
+      const versions = losses.flatMap(({ path, file }): [string, Version][] => (isKept(file) ? [[path, file]] : []));
+      if (versions.length === 0) return;
+      this.copiedTo = copiesDir;
+      fs.ensureDirSync(copiesDir, 0o700);
+      await writeVersions(await checkout.store.reader(), versions, join(copiesDir, `before-turn-${turn}`));
+    });
+  }
+
+  /** One sentence for the whole run, since most of it is the user's own doing. */
+  get report(): string | undefined {
+    if (this.changed.size === 0) return undefined;
+    const copies = this.copiedTo ? ` Their earlier versions are in ${this.copiedTo}.` : '';
+    return `These changed in your checkout during the run, and are in none of the job's commits: ${listSome([...this.changed], 20)}. If that was not you, it was the agent.${copies}`;
+  }
+}

@@ -1,0 +1,61 @@
+// The user's own keys and passwords, which are known by their value.
+
+import { join } from 'node:path';
+import { unescape as percentDecoded } from 'node:querystring';
+import fs from 'fs-extra';
+import { hasSecretName } from '../system/file-kinds.js';
+import { isFile, listDir } from '../system/files.js';
+import { type Git, splitZ } from '../system/git/git.js';
+
+const SECRET_NAME = /KEY|SECRET|TOKEN|PASS|CREDENTIAL|_PWD|WEBHOOK/i;
+/** These go into every visitor's browser, or only say where a secret is. */
+const OPEN_NAME = /PUBLIC|PUBLISHABLE|_(PATH|FILE|DIR|NAME|HEADER|TTL|EXPIRY)$|^GIT_CONFIG_KEY|ASKPASS/i;
+/** Such a value turns up in honest code by chance. */
+const ORDINARY = /^(.{0,7}|[a-z_-]{8,11}|\d{8,11}|[/~$].*|\.\.?\/.*|.*(change.?me|your[_-]|example|x{8}).*)$/is;
+const SETTING = /^[ \t]*(?:export +)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"]*)"|'([^']*)'|(\S*))/gm;
+const LARGEST_FILE_BYTES = 1e6;
+
+const passwordsIn = (value: string): string[] =>
+  [...value.matchAll(/:\/\/[^\s/:@]*:([^\s/]+)@/g)].flatMap(([, password = '']) => [
+    password,
+    percentDecoded(password),
+  ]);
+
+function namedSecret(name: string, value: string): string[] {
+  const isAddress = value.includes('://') && !/WEBHOOK/i.test(name);
+  return SECRET_NAME.test(name) && !OPEN_NAME.test(name) && !isAddress ? value.split(/\r?\n/) : [];
+}
+
+/** A long run of letters and digits is a key whatever its setting is called, as in a Sentry address. */
+const randomPartsOf = (value: string): string[] =>
+  (value.match(/[A-Za-z0-9]{20,}/g) ?? []).filter((part) => /\d/.test(part) && /[A-Za-z]/.test(part));
+
+const telling = (values: readonly string[]): string[] =>
+  values.filter((value) => !ORDINARY.test(value) && !value.startsWith('-----'));
+
+export function valuesInFile(path: string): string[] {
+  const text = isFile(path) && fs.statSync(path).size <= LARGEST_FILE_BYTES ? fs.readFileSync(path, 'utf8') : '';
+  return telling(
+    [...text.matchAll(SETTING)].flatMap(([, name = '', ...forms]) => {
+      const value = forms.find((form) => form !== undefined) ?? '';
+      return [
+        ...namedSecret(name, value),
+        ...passwordsIn(value),
+        ...(OPEN_NAME.test(name) ? [] : randomPartsOf(value)),
+      ];
+    }),
+  );
+}
+
+export const valuesInEnvironment = (): string[] =>
+  telling(
+    Object.entries(process.env).flatMap(([name, value = '']) => [...namedSecret(name, value), ...passwordsIn(value)]),
+  );
+
+/** The files that git does not track and that are named like `.env`, anywhere in the checkout. */
+export async function secretFilesIn(top: string, git: Git | undefined): Promise<string[]> {
+  const untracked = git ? splitZ(await git.ask(['ls-files', '-z', '--others', '--directory'])) : listDir(top);
+  // Git names only the outermost untracked folder.
+  const paths = untracked.flatMap((path) => [path, ...listDir(join(top, path)).map((name) => join(path, name))]);
+  return paths.filter(hasSecretName).map((path) => join(top, path));
+}

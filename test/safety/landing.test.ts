@@ -1,0 +1,220 @@
+// A plan job works in a checkout of its own, and only verified or approved work reaches the user's branch.
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { expectExit, planOf } from '../support/project.ts';
+import { pathIn, ShellProject, shellJob } from '../support/shell-agent.ts';
+
+/** A phase for each file. One with no gate ends unverified. */
+const phases = (...parts) =>
+  parts
+    .map((part) => (typeof part === 'string' ? [part, `test -f ${part}`] : part))
+    .map(
+      ([file, gate], at) => `## Phase ${at + 1}: P\n\n- [ ] Create ${file}\n\n${gate ? `Verify: \`${gate}\`\n` : ''}`,
+    )
+    .join('\n');
+const commitMine = (file, text = 'mine') => `echo ${text} > ${file}; git add ${file}; git commit -qm 'Mine: ${file}'`;
+const branches = (project) => project.git('branch', '--format=%(refname:short)').split('\n');
+const statuses = async (project) => (await project.json('status')).phases.map(({ status }) => status);
+
+/** Runs the job, and that script of the user's while the agent holds. */
+async function meanwhile(project, script, ...flags) {
+  const running = project.run(...flags);
+  await project.held();
+  project.sh(script);
+  project.release();
+  return running;
+}
+
+test('each verified phase lands as it ends, and a good night leaves no branch or folder behind', async () => {
+  const project = await shellJob('[ $N = 2 ] && hold; work', { plan: phases('a', 'b') });
+  expectExit(await meanwhile(project, 'test -f a; test ! -e b'), 0);
+  expect([project.subjects(), branches(project), project.has(project.own.dir, '..')]).toEqual([
+    ['Create a', 'Create b'],
+    ['main'],
+    false,
+  ]);
+});
+
+test('unverified work waits with all that builds on it, and an approval lands both', async () => {
+  const project = await shellJob('work', { plan: phases('a', ['b'], ['c', 'test -f b && test -f c']) });
+  const result = await project.run();
+  expectExit(result, 4);
+  expect(project.subjects()).toEqual(['Create a']);
+  expect(project.sh(`${pathIn(result, /Not on main yet:\n.*2 commits.*`(git diff .*)`/)} --name-only`)).toBe('b\nc');
+  expect((await project.cli(['clean'])).stdout).toContain('has work that has not landed');
+  expect((await project.cli(['approve', 'phase-2'])).stdout).toContain('Its work is on main');
+  expect([project.subjects(), branches(project)]).toEqual([['Create a', 'Create b', 'Create c'], ['main']]);
+});
+
+test('an approval after a commit of the user rebases the work, proves each phase again, and calls no agent', async () => {
+  const project = await shellJob('work', { plan: phases(['a'], 'b') });
+  await project.run();
+  project.sh(commitMine('mine'));
+  expectExit(await project.cli(['approve', 'phase-1']), 0);
+  expect([project.subjects(), project.callCount]).toEqual([['Mine: mine', 'Create a', 'Create b'], 2]);
+  const { phases: ended, ending } = await project.json('status');
+  expect(ended.map(({ status, proof }) => [status, proof.commit])).toEqual([
+    ['approved', project.git('rev-parse', 'HEAD~')],
+    ['verified', project.git('rev-parse', 'HEAD')],
+  ]);
+  expect(ending.exitCode).toBe(0);
+  expectExit(await project.cli(['undo', '--phase', 'phase-2', '--yes']), 0);
+  expect([project.has('a'), project.has('b')]).toEqual([true, false]);
+});
+
+test.for([
+  ['commits', commitMine('mine'), ['First', 'Mine: mine', 'Create a']],
+  ['amends', 'echo new > first; git commit -qam Amended --amend', ['Amended', 'Create a']],
+  ['resets', 'git reset -q --hard HEAD~', ['Create a']],
+])('work is rebased before its proof when the user %s during a turn', async ([, script, subjects]) => {
+  const project = await shellJob('hold; work', { before: 'echo old > first; git add first; git commit -qm First' });
+  expectExit(await meanwhile(project, script), 0);
+  expect(project.subjects()).toEqual(subjects);
+  const { phases: ended, warnings } = await project.json('report');
+  const [head, base] = project.git('rev-parse', 'HEAD', 'HEAD~').split('\n');
+  expect(ended).toMatchObject([{ proof: { commit: head, base }, commits: [{ sha: head }] }]);
+  expect(warnings).toEqual([]);
+});
+
+test("a commit that breaks waiting work is found before that lands, and the phase's agent repairs it", async () => {
+  const gate = 'test -f a && { test ! -f mine || test -f glue; }';
+  const project = await shellJob('work; [ $N = 2 ] && echo 1 > glue', {
+    plan: phases(['a', gate]),
+    before: 'echo draft > a',
+  });
+  await project.run();
+  expectExit(await project.run(), 3);
+  project.sh(`rm a; ${commitMine('mine')}`);
+  expectExit(await project.run(), 0);
+  expect([project.git('ls-files'), project.callCount]).toEqual(['README.md\na\nglue\nmine', 2]);
+});
+
+test.for(['1', '2'])("with --parallel %s, a conflict with the user's commit goes to the agent", async (parallel) => {
+  const project = await shellJob(
+    'if [ $N = 1 ]; then hold; echo agent > README.md; work; else echo both > README.md; fi',
+  );
+  expectExit(await meanwhile(project, commitMine('README.md'), '--parallel', parallel), 0);
+  expect([project.subjects(), project.read('README.md')]).toEqual([['Mine: README.md', 'Create a'], 'both\n']);
+  expect((await project.json('report')).phases[0].commits).toMatchObject([
+    { sha: project.git('rev-parse', 'HEAD'), subject: 'Create a' },
+  ]);
+});
+
+test('a conflict that arises after the last proof opens the last phase again', async () => {
+  const project = await shellJob('if [ $N = 1 ]; then echo agent > README.md; work; else echo both > README.md; fi', {
+    before: 'echo edited > README.md',
+  });
+  expectExit(await project.run(), 3);
+  project.git('commit', '-qam', 'Mine');
+  expectExit(await project.run(), 0);
+  expect([project.subjects(), project.read('README.md'), project.callCount]).toEqual([
+    ['Mine', 'Create a'],
+    'both\n',
+    2,
+  ]);
+});
+
+test('when the user switches branch nothing of theirs moves, the night goes on, and the next run lands it', async () => {
+  const project = await shellJob('[ $N = 2 ] && hold; work', {
+    plan: phases('a', 'b', 'c'),
+    before: 'git branch release',
+  });
+  const result = await meanwhile(project, 'git switch -q release');
+  expectExit(result, 3);
+  expect(result.stdout).toContain('Your checkout has left main');
+  expect([project.subjects('main'), project.subjects('release')]).toEqual([['Create a'], []]);
+  expectExit(await project.run(), 0);
+  expect([project.subjects('main').length, project.subjects(), project.callCount]).toEqual([3, [], 3]);
+  expect(await statuses(project)).toEqual(['verified', 'verified', 'verified']);
+});
+
+test('a landing leaves the edits, staged files and stashes of the user as they are, and waits for a file in its way', async () => {
+  const project = await shellJob('if [ $N = 1 ]; then hold; else echo agent >> README.md; fi; work', {
+    plan: phases('a', 'b', 'c'),
+  });
+  const script = 'echo stashed > README.md; git stash -q; echo editing > README.md; echo staged > next; git add next';
+  const result = await meanwhile(project, script);
+  expectExit(result, 3);
+  expect([project.subjects(), project.git('status', '--porcelain')]).toEqual([['Create a'], 'M README.md\nA  next']);
+  expect([project.read('README.md'), project.git('show', 'stash:README.md')]).toEqual(['editing\n', 'stashed']);
+  expect(result.stdout).toMatch(/These changed in your checkout during the run.*README\.md/);
+  project.git('checkout', 'README.md');
+  expectExit(await project.run(), 0);
+  expect([project.subjects().length, project.git('status', '--porcelain'), project.callCount]).toEqual([
+    3,
+    'A  next',
+    3,
+  ]);
+});
+
+test('nothing lands while another job works in the checkout', async () => {
+  const project = await shellJob('[ $F = a ] && hold; work');
+  const inPlace = project.run('--no-worktree');
+  await project.held();
+  await project.scaffold(planOf(['b']), {}, 'second');
+  expect((await project.run()).stdout).toMatch(/cannot land\. Another job, \S+, is working in/);
+  project.release();
+  expectExit(await inPlace, 0);
+  expectExit(await project.run(), 0);
+  expect(project.subjects()).toEqual(['Create a', 'Create b']);
+});
+
+test('a landing that is killed halfway through its files is finished by the next run', async () => {
+  const project = await shellJob(
+    'echo $PPID > ~/runner; for f in 1 2.slow 3; do echo $f > $f; done; echo new > README.md; work',
+    {
+      files: { '.gitattributes': '*.slow filter=slow\n' },
+      before: 'git config filter.slow.smudge slow; git config filter.slow.clean cat',
+    },
+  );
+  project.program(
+    'slow',
+    `[ "$(pwd -P)" != '${project.dir}' ] || [ -e ~/killed ] || { touch ~/killed; kill -9 "$(cat ~/runner)"; kill $PPID; }; cat`,
+  );
+  expect((await project.run()).signal).toBe('SIGKILL');
+  expect([project.subjects(), project.has('1'), project.has('3')]).toEqual([[], true, false]);
+  expectExit(await project.run(), 0);
+  expect([project.subjects(), project.git('status', '--porcelain'), project.callCount]).toEqual([['Create a'], '', 1]);
+});
+
+test('a landing that changes the packages says what to install', async () => {
+  const project = await shellJob(`echo '{"dependencies":{"left":"1.0.0"}}' > package.json; work`, {
+    files: { 'package.json': '{}', 'package-lock.json': '{}' },
+  });
+  expect((await project.run('--proof', 'gate')).stdout).toMatch(
+    /changes what is installed\. In your checkout, run `npm (ci|install)/,
+  );
+});
+
+test('undo takes waiting work back on the branch of the job, and the user never sees it', async () => {
+  const project = await shellJob('work', { plan: phases('a', ['b']), before: 'echo precious > draft.md' });
+  await project.run();
+  expectExit(await project.cli(['undo', '--yes']), 0);
+  expect([project.subjects(), project.read('draft.md')]).toEqual([['Create a'], 'precious\n']);
+  expect(project.subjects(project.own.branch)).toEqual(['Create a', 'Create b', 'Revert "Create b"']);
+});
+
+test('the next plan of a series builds on work that waits, and lands after it', async () => {
+  const project = new ShellProject({
+    files: { 'one.md': `# One\n\n${phases(['a'])}`, 'two.md': `# Two\n\n${phases(['b', 'test -f a && test -f b'])}` },
+  });
+  project.turn('work');
+  expectExit(await project.cli(['run', 'one.md', 'two.md', '--agent-cmd', 'agent']), 4);
+  expect(project.subjects()).toEqual([]);
+  expectExit(await project.cli(['approve', 'phase-1', 'one']), 0);
+  expect(project.subjects()).toEqual(['Create a']);
+  expectExit(await project.cli(['run', 'two', '--agent-cmd', 'agent']), 0);
+  expect([project.subjects(), project.callCount]).toEqual([['Create a', 'Create b'], 2]);
+});
+
+test('a job stays where it began, and a gate that goes to the project by its own path keeps it in place', async () => {
+  const project = await shellJob('pwd -P >> ~/places; work', { plan: planOf(['a', 'b']) });
+  await project.run('--no-worktree', '-n', '1');
+  expectExit(await project.run(), 0);
+  await project.scaffold(planOf(['c']), {}, 'bound');
+  project.write(join(project.job, 'phases/phase-1/verify.sh'), 'cd "$(dirname "$0")/../../../../.."\ntest -f c\n');
+  expect((await project.run()).stdout).toContain(
+    'works in your checkout, because the gate of phase-1 finds the project',
+  );
+  expect(project.mark('home/places').split('\n')).toEqual(Array(3).fill(project.dir));
+});
