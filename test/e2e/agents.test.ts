@@ -67,7 +67,7 @@ test("options become the agent's own flags, and the rest passes through", async 
   );
   const { args } = project.calls[0];
   expect(args.join(' ')).toMatch(
-    /--allowedTools Bash,WebFetch,WebSearch,mcp__db --settings .* --disallowedTools \S+,WebFetch --effort high --max-turns 7 --mcp-config \//,
+    /--allowedTools Bash,WebFetch,WebSearch,mcp__db --settings .* --disallowedTools \S+,WebFetch --add-dir \S+ --effort high --max-turns 7 --mcp-config \//,
   );
   expect(args.slice(-3)).toEqual(['--one', '--cwd', 'a b']);
 });

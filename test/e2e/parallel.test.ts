@@ -135,12 +135,14 @@ test("a blocked phase holds back only its dependants, and no landing touches a u
   const project = await ready(
     async (agent) => {
       if (agent.env.RALPHSS_PHASE === 'phase-1') return agent.status(false, 'No key', 'BLOCKED');
-      while (agent.env.RALPHSS_PHASE === 'phase-4' && !agent.git('ls-tree', 'main', 'c')) await agent.sleep(50);
+      if (agent.env.RALPHSS_PHASE === 'phase-4') {
+        agent.write(`${agent.git('rev-parse', '--git-common-dir').trim()}/../mine`, 'my own');
+        while (!agent.git('ls-tree', 'main', 'c')) await agent.sleep(50);
+      }
       agent.work();
     },
     { plan },
   );
-  project.write('mine', 'my own');
   const result = await project.run('--parallel', '2');
   expectExit(result, 3);
   expect(result.stdout).toMatch(/phase-1: The agent is blocked: No key.*Not on main yet.*would be overwritten.*mine/s);
