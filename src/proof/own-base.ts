@@ -4,11 +4,12 @@ import { headOf } from '../system/git/branches.js';
 import { stage } from '../system/git/entries.js';
 import { hasObject } from '../system/git/history.js';
 import { commitOnTop, commitsIn, reverseOf } from '../system/git/revert.js';
+import { usersFilesAt } from './first-base.js';
 import { isNamedAsTest } from './test-files.js';
 
 export interface BaseContext {
   state: JobState;
-  workspace: Pick<Workspace, 'repository'>;
+  workspace: Pick<Workspace, 'repository' | 'load' | 'store'>;
 }
 
 /**
@@ -16,12 +17,13 @@ export interface BaseContext {
  * other phases have worked since. Their work must not pass for its own, so its commits are then taken out of theirs.
  */
 export async function baseOf(
-  { state, workspace: { repository } }: BaseContext,
+  { state, workspace }: BaseContext,
   phase: string,
   tip = 'HEAD',
 ): Promise<string | undefined> {
+  const { repository } = workspace;
   const { base, commits } = state.phase(phase);
-  const start = base?.head;
+  const start = base?.head ?? (base?.checkpoint && (await usersFilesAt(workspace, base.checkpoint, tip)));
   const others = new Set(
     [
       ...[...state.phases].flatMap(([name, other]) => (name === phase || !other.base ? [] : other.commits)),

@@ -11,8 +11,8 @@ import type { ProofContext } from './subject.js';
 /** Notes the commit at which a phase begins. */
 export async function beginPhase(run: ProofContext, phase: string, title: string): Promise<void> {
   await openLab(run);
-  const { head } = await run.workspace.current();
-  run.recorder.emit({ type: 'phase-start', phase, title, head });
+  const { head, id } = await run.workspace.current();
+  run.recorder.emit({ type: 'phase-start', phase, title, ...(head ? { head } : { checkpoint: id }) });
 }
 
 /** Comes before the first turn. False for a job that makes no experiments. */

@@ -49,6 +49,25 @@ test('it works before the first commit', async () => {
   expect(project.git('ls-files').split('\n')).toEqual(['a.txt', 'b.txt', 'c.txt']);
 });
 
+test.for([
+  ['nothing that the gate needs', 'right', 'unverified'],
+  ['what the gate needs', 'wrong', 'verified'],
+])("before the first commit, the user's files earn no credit: the agent writes %s", async ([, app, status]) => {
+  const sweeper = (agent) => {
+    if (agent.call > 1) return;
+    agent.work({ commit: false });
+    agent.write('app.txt', 'right');
+    agent.git('add', '-A');
+    agent.git('commit', '-qm', 'All');
+  };
+  const plan = planOf(['a.txt'], 'test -f lib.txt && grep -q right app.txt');
+  const files = { 'lib.txt': 'mine', 'app.txt': app };
+  const project = await ready(sweeper, { git: false, plan, files });
+  project.git('init', '-q');
+  await project.run();
+  expect((await project.json('status')).phases[0].status).toBe(status);
+});
+
 test('it works in a folder of a larger repository', async () => {
   const project = new Project({ files: { 'app/plan.md': PLAN } }).agent(forgetful);
   expectExit(await project.cli(['run', 'plan.md', '--cwd', 'app']), 0);

@@ -291,7 +291,8 @@ export type EventBody =
       part?: Part;
     }
   | ({ type: 'run-end'; exitCode: number; checksHash?: string } & Ending)
-  | { type: 'phase-start'; phase: string; title: string; head?: string }
+  /** `checkpoint` stands in for `head` before the project's first commit. */
+  | { type: 'phase-start'; phase: string; title: string; head?: string; checkpoint?: string }
   | ({ type: 'phase-end' } & PhaseEnd)
   | ({ type: 'tasks'; phase: string } & TaskCounts)
   | ({ type: 'turn-start' } & TurnStart)

@@ -29,7 +29,7 @@ import { addTurn, NO_SPEND, type Spend, totalTokens, type Usage } from './usage.
 
 export interface PhaseState {
   /** The tree when the phase first began. */
-  base?: { head?: string };
+  base?: { head?: string; checkpoint?: string };
   end?: PhaseEnd;
   tasks: TaskCounts;
   /** Whether any of its turns changed a file. */
@@ -223,7 +223,7 @@ export class JobState {
         break;
       case 'phase-start':
         this.start ??= { head: event.head };
-        this.phase(event.phase).base ??= { head: event.head };
+        this.phase(event.phase).base ??= { head: event.head, checkpoint: event.checkpoint };
         this.phase(event.phase).end = undefined;
         break;
       case 'phase-end':

@@ -21,14 +21,19 @@ export interface NewCommit {
   isForBranch?: boolean;
 }
 
-export function commitOnTop(git: Git, parent: string, { message, edit, isForBranch }: NewCommit): Promise<string> {
+export function commitOnTop(
+  git: Git,
+  parent: string | undefined,
+  { message, edit, isForBranch }: NewCommit,
+): Promise<string> {
   return inScratchDir(async (dir) => {
     const index = git.with({ GIT_INDEX_FILE: join(dir, 'index'), ...(!isForBranch && Object.fromEntries(NOBODY)) });
-    await index.ask(['read-tree', parent]);
+    await index.ask(['read-tree', parent ?? '--empty']);
     await edit(index);
     const isSigned = isForBranch && (await git.find(['config', '--type=bool', 'commit.gpgSign'])) === 'true';
     const tree = (await index.ask(['write-tree'])).trim();
-    return (await index.ask(['commit-tree', ...(isSigned ? ['-S'] : []), '-p', parent, tree], `${message}\n`)).trim();
+    const flags = [...(isSigned ? ['-S'] : []), ...(parent ? ['-p', parent] : [])];
+    return (await index.ask(['commit-tree', ...flags, tree], `${message}\n`)).trim();
   });
 }
 
