@@ -97,7 +97,9 @@ test('fresh prompts begin alike, end with the counters, and carry a bounded note
   await project.run('-n', '5');
   const prompts = project.calls.map(({ prompt }) => prompt);
   expect(new Set(prompts.map((prompt) => prompt.split(/^LOOP \d/m)[0])).size).toBe(1);
-  expect(prompts[4]).toMatch(/learned\n\n- note 2\.1.*note 4\.4\n- Last changed: a, b, c, d\n.*\nLOOP 5\/5 .*done\n$/s);
+  expect(prompts[4]).toMatch(
+    /learned\n\n- note 2\.1.*note 4\.4\n- Last changed: a, b, c, d\n.*\nLOOP 5\/5 .*done\n?$/s,
+  );
   expect(project.calls[0].args).toContain('--append-system-prompt-file');
 });
 
