@@ -10,7 +10,7 @@ const GPT = { input: 1.25, read: 0.125, output: 10 };
 const BLOCKS_LOOKED_BACK = 20;
 
 /** An entry is written at each mark, and a request reads the longest that ends at or shortly before one of its marks. */
-export function claudeCache() {
+export function claudeCache(isLongLived) {
   const entries = new Set();
   return ({ model, tools = [], system = [], messages }, output) => {
     const blocksOf = (content) => (typeof content === 'string' ? [{ type: 'text', text: content }] : content);
@@ -30,7 +30,7 @@ export function claudeCache() {
     for (const end of marked) entries.add(end.hash);
     const written = Math.max(0, (marked.at(-1)?.size ?? 0) - read);
     const input = size - read - written;
-    const writeRate = marked.at(-1)?.mark.ttl === '1h' ? CLAUDE.longWrite : CLAUDE.write;
+    const writeRate = isLongLived ? CLAUDE.longWrite : CLAUDE.write;
     return {
       size,
       read,

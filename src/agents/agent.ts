@@ -48,6 +48,8 @@ export interface Requests {
   model?: string;
   usage: Usage;
   count: number;
+  /** The part of the input that was written to the cache, which some models charge more for. */
+  writtenTokens?: number;
   /** The count is a guess. */
   isSum?: boolean;
 }
@@ -70,6 +72,8 @@ export interface AgentResult {
   denied?: string[];
   allowance?: Allowance[];
   sessionId?: string;
+  /** The size of its context, where it says that and not its requests. */
+  contextTokens?: number;
   cacheLifeMs?: number;
   failure?: Failure;
 }

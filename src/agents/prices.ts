@@ -19,7 +19,7 @@ function lineageOf(model: string): string[] {
 /** From the user's `[prices]`, by model and then by agent; else from the offline table. */
 async function priceOf(
   agent: Priced,
-  { model, usage, count }: Requests,
+  { model, usage, count, writtenTokens = 0 }: Requests,
   prices: Prices,
   say?: (message: string) => void,
 ): Promise<number | undefined> {
@@ -36,7 +36,12 @@ async function priceOf(
   const [name = '', ...earlier] = lineageOf(model.replace(/^.*\//, ''));
   for (const candidate of [name, ...earlier]) {
     const price = calcPrice(
-      { input_tokens: input + cached, cache_read_tokens: cached, output_tokens: output },
+      {
+        input_tokens: input + cached,
+        cache_read_tokens: cached,
+        cache_write_tokens: Math.min(input, Math.round(writtenTokens / count)),
+        output_tokens: output,
+      },
       candidate,
     );
     if (!price) continue;

@@ -48,7 +48,14 @@ const PROMPT: KindTraits = {
 };
 
 const KINDS: Record<JobKind, KindTraits> = {
-  loop: { ...USUAL, mode: 'plan', madeOf: 'phases', hasGates: true, unused: ['Loop', 'Queue'] },
+  loop: {
+    ...USUAL,
+    mode: 'plan',
+    madeOf: 'phases',
+    hasGates: true,
+    unused: ['Loop', 'Queue'],
+    defaults: { context: 'warm' },
+  },
   prompt: PROMPT,
   pipeline: { ...PROMPT, madeOf: 'steps', hasOwnTurn: false },
   queue: {

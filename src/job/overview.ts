@@ -93,8 +93,6 @@ export interface Overview {
   reviewSpend?: ShownSpend;
   /** The API keys that paid for it, by where they came from. */
   billedKeys: string[];
-  /** Fresh turns have spent much on reading the same things again. */
-  wouldGainFromWarm?: true;
   elapsedMs: number;
   branch?: string;
   /** Commits on the job's own branch that are not on the user's yet. */
@@ -115,12 +113,6 @@ export interface Overview {
   exposed: Exposed[];
   /** Only when the job stopped short. */
   lastWords?: string;
-}
-
-/** The weights are the usual prices of cached input and of output, beside those of input. */
-function wouldGainFromWarm({ memory, spend }: JobState): boolean {
-  const rest = spend.cachedTokens / 10 + spend.outputTokens * 5;
-  return memory.coldTurns >= 4 && memory.sessions.size === 0 && spend.inputTokens > Math.max(50_000, rest * 0.6);
 }
 
 export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): Overview {
@@ -181,7 +173,6 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     finalProof: final && !isAccepted(final) ? state.proofs.of(FINAL).proof : undefined,
     finalVerdict: final,
     holdout: heldOut && { passed: heldOut.result === 'held', log: holdoutFilesOf(job).log },
-    wouldGainFromWarm: wouldGainFromWarm(state) || undefined,
     planChecks: state.gates.get(PLAN_CHECKS),
     otherCommits: [...state.phases].flatMap(([name, { commits }]) =>
       phases.some((phase) => phase.name === name) ? [] : commits,

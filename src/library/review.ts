@@ -6,7 +6,7 @@ import type { Question } from '../job/journal/question.js';
 import { loadJob } from '../job/load.js';
 import type { Overview } from '../job/overview.js';
 import { overviewOf } from '../job/overview.js';
-import { resolveSettings } from '../job/settings/settings.js';
+import { settingsToday } from '../job/settings-today.js';
 import { stateToday } from '../job/standing.js';
 import { approvePhase } from '../run/changes/approve.js';
 import { answerQuestion, listMessages, skipWork, withdrawMessage } from '../run/changes/ask.js';
@@ -61,11 +61,7 @@ export async function forecast({
   ...options
 }: Pick<RunJobOptions, 'job' | 'cwd' | 'settings' | 'phase' | 'until'>): Promise<Forecast> {
   const job = asFlagged(loadJob(jobAt(options)), settings);
-  return forecastOf(
-    job,
-    resolveSettings({ root: job.root, flags: settings, job: job.settings }),
-    requirePart(job, { phase, until }),
-  );
+  return forecastOf(job, settingsToday(job, settings), requirePart(job, { phase, until }));
 }
 
 /** `to` is the question's number, among several. */

@@ -6,7 +6,7 @@ import type { Ending } from '../job/journal/ending.js';
 export interface AskRequest extends Pick<Goal, 'phase' | 'worker' | 'step' | 'agents' | 'promptFile' | 'throwAway'> {
   prompt(): Prompt;
   /** Called at once, so that a stop just then does not lose what was paid for. */
-  onAnswer?(answer: string): void;
+  onAnswer?(answer: string, earlierWords: string): void;
 }
 
 /** A prompt whose first line is its header. */
@@ -20,14 +20,15 @@ export async function ask(run: LoopContext, { onAnswer, ...question }: AskReques
   const { ending } = await iterate(run, {
     ...question,
     access: 'read-only',
+    overrides: { context: 'fresh' },
     wantsAnswer: true,
     cap: () => 0,
     workLeft: () => answer === undefined,
     prove: async () => undefined,
-    afterTurn({ failure, text }) {
+    afterTurn({ failure, text, earlierWords }) {
       if (failure) return;
       answer = text.trim();
-      onAnswer?.(answer);
+      onAnswer?.(answer, earlierWords);
     },
   });
   return answer ?? (ending as Ending);

@@ -1,14 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { labelOf } from '../agents/agent.js';
+import { budgetLeft } from '../engine/loop/budget.js';
 import type { Job } from '../job/job.js';
 import type { Part } from '../job/journal/events.js';
 import type { Reporter } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
+import { traitsOf } from '../job/kinds.js';
 import { isFinished, overviewOf } from '../job/overview.js';
+import type { Remembered } from '../job/settings/remembered.js';
 import type { Settings, WrittenSettings } from '../job/settings/setting-table.js';
 import type { Mode } from '../modes/mode.js';
 import { packageVersion } from '../system/paths.js';
 import { identify } from '../system/process/process-table.js';
+import { plural } from '../system/text.js';
+import { forecastOf } from './forecast.js';
 
 export interface AnnounceContext {
   job: Job;
@@ -21,7 +26,7 @@ export interface AnnounceContext {
 export function announce(
   run: AnnounceContext,
   { access, agents }: Mode,
-  asked: { flags: WrittenSettings; part: Part },
+  asked: { flags: WrittenSettings; remembered?: Remembered; part: Part },
   warnings: readonly string[],
   orphans: number,
 ): void {
@@ -44,13 +49,23 @@ export function announce(
     kind,
     phases,
     flags,
+    remembered: asked.remembered,
     part: asked.part,
   });
   for (const agent of agents(job, run.settings))
     recorder.notice('info', `${labelOf(agent)} ${agent.permissions(access, run.settings)}.`);
+  const left = agents(job, run.settings).length > 0 && (budgetLeft(run) ?? suggestBudget(run, asked.part));
+  if (left) recorder.notice('info', left);
   const project = access === 'work' ? 'the project, ' : '';
   if (run.settings.sandbox)
     recorder.notice('info', `In the sandbox, it can write only to ${project}a temp folder and its own state.`);
   if (orphans > 0) recorder.notice('info', `Ended what a killed run had left running (processes: ${orphans}).`);
   for (const message of warnings) recorder.notice('warning', message);
+}
+
+function suggestBudget({ job, settings, state }: AnnounceContext, part: Part): string | undefined {
+  const { budget, calls } = state.turnCount === 0 && traitsOf(job).hasGates ? forecastOf(job, settings, part) : {};
+  return budget && calls
+    ? `This job has no budget. For the ${plural(calls.expected, 'call')} to expect, --max-cost ${budget} leaves room for repairs.`
+    : undefined;
 }

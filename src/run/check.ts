@@ -19,7 +19,7 @@ import type { Settings } from '../job/settings/setting-table.js';
 import { planChecksOf } from '../modes/plan/final-tree.js';
 import { readStories } from '../modes/prompt/prompt-loop.js';
 import { cannotFail } from '../plan/commands/shell.js';
-import { checksGate, gateOf } from '../proof/gate.js';
+import { checksGate, gateKey, gateOf } from '../proof/gate.js';
 import type { Problem } from '../proof/gate-syntax.js';
 import { checkSyntax } from '../proof/gate-syntax.js';
 import { environmentIn } from '../proof/lab/run-commands.js';
@@ -172,24 +172,35 @@ async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise
 const CANNOT_START = new Set([126, 127]);
 
 /** Runs each gate whose work is still to do. It should fail, and for the right reason. */
-export async function tryGates(job: Job, settings: Settings, signal: AbortSignal): Promise<Problem[]> {
+export async function tryGates(
+  job: Job,
+  settings: Settings,
+  signal: AbortSignal,
+  onGate: (label: string) => void,
+): Promise<Problem[]> {
   const pending = job.phases.filter(({ checklist }) => countTasks(readChecklist(checklist)).open > 0);
   const gates = pending.filter(({ gate }) => readGateScript(gate).commands.length > 0).map(gateOf);
   const checks = planChecksOf(job, settings);
   const findings: Problem[] = [];
+  const results = new Map<string, Awaited<ReturnType<typeof runScript>>>();
   for (const gate of checks.length > 0 ? [...gates, checksGate(checks)] : gates) {
+    if (!results.has(gateKey(gate))) onGate(gate.label);
     const env = {
       ...environmentIn(job.root, { top: job.root, original: job.root }),
       ...variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist }),
     };
     const restoreJob = holdJobFiles(job, [journalFile(job.dir)]);
-    const result = await runScript(gate.script, {
-      cwd: job.root,
-      env,
-      signal,
-      launcher: launcherFor({ job, settings, workspace: { dir: job.root } }),
-      timeoutMs: settings.gateTimeout,
-    });
+    // Many phases may have one gate.
+    const result =
+      results.get(gateKey(gate)) ??
+      (await runScript(gate.script, {
+        cwd: job.root,
+        env,
+        signal,
+        launcher: launcherFor({ job, settings, workspace: { dir: job.root } }),
+        timeoutMs: settings.gateTimeout,
+      }));
+    results.set(gateKey(gate), result);
     const warn = (what: string, fix: string): number =>
       findings.push({ level: 'warning', message: `${gate.label} ${what}`, fix });
     if (restoreJob())
@@ -198,7 +209,10 @@ export async function tryGates(job: Job, settings: Settings, signal: AbortSignal
     else if (CANNOT_START.has(result.exitCode ?? 0)) {
       warn(`cannot start:\n${lastLines(result.tail, 3)}`, 'Install that command, unless a task creates it.');
     } else if (result.passed && gate.checklist) {
-      warn('already passes, before any work.', 'Add a check that only the finished work passes.');
+      warn(
+        'already passes, before any work.',
+        'Unless the phase changes no behaviour, add a check that only the finished work passes.',
+      );
     }
   }
   return findings;

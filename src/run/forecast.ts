@@ -1,6 +1,7 @@
 // What a run would do, worked out without calling an agent or running a gate.
 
 import { labelOf } from '../agents/agent.js';
+import { USUAL_CALL_COST } from '../engine/loop/budget.js';
 import { remindersFor } from '../engine/loop/reminders.js';
 import { stepsOf } from '../engine/loop/steps.js';
 import { openTasks, readChecklist } from '../job/checklist.js';
@@ -36,6 +37,8 @@ export interface Forecast {
   calls: { expected: number; most?: number; reviews: number };
   /** US dollars, from this project's past turns. */
   cost?: { low: number; high: number; turns: number };
+  /** Dollars to give `--max-cost`, for a job that has no budget and whose agents tell their cost. */
+  budget?: number;
   questions: Question[];
 }
 
@@ -81,12 +84,23 @@ export function forecastOf(job: Job, settings: Settings, part: Part): Forecast {
   const prompt = next
     ? phasePrompt(context, next, { iteration: 1, cap: capOf(next), guidance, summaries: state.memory.summaries })
     : nextRoundPrompt(context);
+  const cost = expected > 0 ? costRange(job, settings, expected) : undefined;
+  const isPriced =
+    cost !== undefined ||
+    modeOf(job)
+      .agents(job, settings)
+      .every(({ reportsCost }) => reportsCost);
+  const isUnbounded = isPriced && !settings.maxCost && !settings.maxTokens && !settings.maxTime;
   return {
     prompt: prompt?.text,
     gates: due.map(({ name, gate }) => ({ phase: name, commands: readGateScript(gate).commands })),
     checks: planChecksOf(job, settings),
     calls: { expected, most, reviews },
-    cost: expected > 0 ? costRange(job, settings, expected) : undefined,
+    cost,
+    budget:
+      isUnbounded && expected > 0
+        ? Math.ceil(state.spend.cost + 2 * (cost?.high ?? expected * USUAL_CALL_COST))
+        : undefined,
     questions: unansweredQuestions(job, state).filter(({ task }) => task),
   };
 }
@@ -97,16 +111,20 @@ function costRange(job: Job, settings: Settings, calls: number): Forecast['cost'
   const costs: number[] = [];
   for (const dir of listJobDirs(job.root).slice(-20)) {
     const agents = new Map<number, string>();
-    new JournalReader(dir, (event) => {
-      if (event.type === 'turn-start') agents.set(event.turn, event.agent);
-      if (
-        event.type === 'turn-end' &&
-        !event.failure &&
-        event.usage?.cost !== undefined &&
-        labels.includes(agents.get(event.turn) ?? '')
-      )
-        costs.push(event.usage.cost);
-    }).read();
+    new JournalReader(
+      dir,
+      (event) => {
+        if (event.type === 'turn-start') agents.set(event.turn, event.agent);
+        if (
+          event.type === 'turn-end' &&
+          !event.failure &&
+          event.usage?.cost !== undefined &&
+          labels.includes(agents.get(event.turn) ?? '')
+        )
+          costs.push(event.usage.cost);
+      },
+      { skipsChatter: true },
+    ).read();
   }
   costs.sort((a, b) => a - b);
   const mean = (some: number[]): number => some.reduce((sum, cost) => sum + cost, 0) / some.length;

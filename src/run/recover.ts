@@ -21,7 +21,9 @@ import { isInside } from '../system/paths.js';
 export interface CrashedTurn extends Unsealed {
   turn: OpenTurn;
   seal?: Seal;
+  /** The dead run's last event, and its last sign of life in this turn. */
   lastSeen: number;
+  lastAlive: number;
   agentGoneBy: number;
 }
 
@@ -40,6 +42,7 @@ export function unsealAfterCrash({ job, seals, recorder, accept, wasAtWork }: Un
   const lastSeen = Date.parse(recorder.state.lastEventAt ?? '');
   return [...recorder.state.openTurns.values()].map((turn) => {
     const seal = seals.recover(turn.turn);
+    const lastAlive = Math.max(lastSeen, Math.min(Date.now(), (seals.lastBeat(turn.turn) ?? 0) + HEARTBEAT_MS));
     // On disk, in case this run is killed too.
     if (wasAtWork) seals.beat(turn.turn);
     const beat = seals.lastBeat(turn.turn) ?? 0;
@@ -53,6 +56,7 @@ export function unsealAfterCrash({ job, seals, recorder, accept, wasAtWork }: Un
       turn,
       seal,
       lastSeen,
+      lastAlive,
       agentGoneBy,
       ...unsealed,
       hasDeletedJob: unsealed.hasDeletedJob || seals.wasRevived,
@@ -71,7 +75,7 @@ export async function recover(run: RecoveryContext, crashed: readonly CrashedTur
   const owed = run.state.lastTurn;
   const rewound = new Set<string>();
   for (const one of crashed) {
-    const { turn, lastSeen } = one;
+    const { turn, lastSeen, lastAlive } = one;
     const evidence = await evidenceOf(run, one, { accept, rewound });
     run.recorder.emit({
       type: 'turn-end',
@@ -79,7 +83,9 @@ export async function recover(run: RecoveryContext, crashed: readonly CrashedTur
       worker: turn.worker,
       phase: turn.phase,
       step: turn.step,
-      durationMs: lastSeen - Date.parse(turn.time),
+      durationMs: lastAlive - Date.parse(turn.time),
+      // Turns side by side spent the same time.
+      unrecordedMs: one === crashed[0] ? Math.max(...crashed.map((each) => each.lastAlive)) - lastSeen : undefined,
       usage: await withCost(labelled(turn), turn, run.settings.prices),
       failure: { kind: 'interrupted', message: 'The last run was killed during this turn.' },
       claim: {},

@@ -16,7 +16,7 @@ import { unfinishedOperation } from '../engine/loop/untidy-git.js';
 import { acceptEdits } from '../engine/turn/put-back.js';
 import { askForFreshContext, queuedMessages } from '../job/control/inbox.js';
 import { Lock } from '../job/control/lock.js';
-import type { Job, JobPlace } from '../job/job.js';
+import type { JobPlace } from '../job/job.js';
 import { withVerdict } from '../job/job-verdict.js';
 import { type Ending, endingOf, exitCodeOf } from '../job/journal/ending.js';
 import type { Part } from '../job/journal/events.js';
@@ -29,6 +29,7 @@ import { listedStatus, type Overview, overviewOf } from '../job/overview.js';
 import { privateDirsOf } from '../job/private-dir.js';
 import { awaitingReview, namedReviewer } from '../job/review-scope.js';
 import { Seals } from '../job/seal/seals.js';
+import { REMEMBERED_KEYS, toRemember, withRemembered } from '../job/settings/remembered.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { layered } from '../job/settings/settings.js';
 import { DETACHED, isBehind, stateToday, tipOfJob } from '../job/standing.js';
@@ -139,10 +140,8 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const { run: last } = recorder.state;
     const part = requirePart(job, options.asBefore && last?.end?.reason !== 'part' ? last?.part : options.part);
     recorder.state.elsewhere = options.series?.elsewhere ?? recorder.state.elsewhere;
-    const flags = layered(
-      options.asBefore || options.onlyMessages ? earlierFlags(job, recorder.state) : {},
-      options.flags,
-    );
+    const given = layered(options.asBefore || options.onlyMessages ? earlierFlags(recorder.state) : {}, options.flags);
+    const flags = withRemembered(job, recorder.state.remembered, given);
     workspaces = await openWorkspaces(place, recorder.report.bind(recorder));
     const { onlyFlags } = options;
     const run = new Run({
@@ -191,7 +190,13 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       (!options.mode && afterLoop(run)) || (options.onlyMessages ? (there) => answerOnly(there, wasDone) : mode.run);
     notifier.attach(run);
     // A phase that one machine was given says nothing of what the user wants next.
-    announce(run, mode, { flags, part: options.relay ? {} : part }, warnings, orphans + moreOrphans);
+    announce(
+      run,
+      mode,
+      { flags, remembered: options.mode ? undefined : toRemember(job, flags), part: options.relay ? {} : part },
+      warnings,
+      orphans + moreOrphans,
+    );
     const ending = await supervised(run, controller, async () => {
       await recover(run, crashed, accept);
       if (beforeCrash) await accountForCrashedScript(run, beforeCrash);
@@ -246,10 +251,11 @@ async function watchingGit(run: ModeContext, work: Mode['run']): Promise<Ending>
   return ending;
 }
 
-/** A budget that is used up gives way to one that `job.toml` has. */
-function earlierFlags({ settings }: Job, { run }: JobState): WrittenSettings {
-  const isReplaced = (key: string): boolean => key in (run?.end?.raisedBudget ?? {}) && key in settings.values;
-  return Object.fromEntries(Object.entries(run?.flags ?? {}).filter(([key]) => !isReplaced(key)));
+/** Less those that the job remembers, which the user may have overruled since. */
+function earlierFlags({ run, remembered }: JobState): WrittenSettings {
+  return Object.fromEntries(
+    Object.entries(run?.flags ?? {}).filter(([key]) => !remembered || !REMEMBERED_KEYS.includes(key)),
+  );
 }
 
 async function answerOnly(run: LoopContext, wasDone: boolean): Promise<Ending> {

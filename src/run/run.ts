@@ -3,6 +3,7 @@ import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Workspaces } from '../engine/evidence/workspaces.js';
 import type { Relay } from '../engine/loop/relay.js';
 import { Roster } from '../engine/loop/roster.js';
+import { Shares } from '../engine/loop/shares.js';
 import { Steering } from '../engine/loop/steering.js';
 import type { Variables } from '../engine/turn/environment.js';
 import { variables } from '../engine/turn/environment.js';
@@ -47,6 +48,7 @@ interface Shared {
   settings: Settings;
   jobText?: string;
   roster?: Roster;
+  shares?: Shares;
   steering?: Steering;
   lab?: Lab;
 }
@@ -64,6 +66,7 @@ export class Run implements ModeContext {
   readonly flags: WrittenSettings;
   readonly render: Render;
   readonly roster: Roster;
+  readonly shares: Shares;
   readonly steering: Steering;
   readonly lab: Lab;
   variables: Variables = {};
@@ -83,6 +86,8 @@ export class Run implements ModeContext {
     this.render = templatesFor(parts.job.root);
     shared.roster ??= new Roster(this);
     this.roster = shared.roster;
+    shared.shares ??= new Shares();
+    this.shares = shared.shares;
     shared.steering ??= new Steering(this);
     this.steering = shared.steering;
     shared.lab ??= new Lab(parts.workspaces.checkout);

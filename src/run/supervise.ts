@@ -1,9 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { outOfTime } from '../engine/loop/budget.js';
 import type { Steering } from '../engine/loop/steering.js';
 import type { Ending } from '../job/journal/ending.js';
+import type { Recorder } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
 import type { Settings } from '../job/settings/setting-table.js';
-import type { Clock } from '../system/clock.js';
+import { awakeNow } from '../system/clock.js';
 import { errorMessage, explainError } from '../system/errors.js';
 import { keepAwake } from '../system/process/awake.js';
 
@@ -11,7 +13,7 @@ export interface SupervisionContext {
   settings: Pick<Settings, 'maxTime' | 'keepAwake'>;
   state: Pick<JobState, 'used'>;
   steering: Pick<Steering, 'listen'>;
-  clock: Clock;
+  recorder: Pick<Recorder, 'noteClockJump'>;
   interruption: Ending | undefined;
 }
 
@@ -23,13 +25,20 @@ export async function supervised(
 ): Promise<Ending> {
   const { maxTime, keepAwake: stayAwake } = run.settings;
   const over = new AbortController();
-  const deadline = async (budget: number): Promise<void> => {
-    await run.clock.sleepUntil(run.clock.now() + budget - run.state.used.elapsedMs, over.signal);
-    if (!over.signal.aborted) controller.abort(outOfTime(Math.max(budget, run.state.used.elapsedMs), budget));
+  const watchClock = async (): Promise<void> => {
+    const [usedBefore, began] = [run.state.used.elapsedMs, awakeNow()];
+    const used = (): number => usedBefore + awakeNow() - began;
+    while (!over.signal.aborted) {
+      run.recorder.noteClockJump();
+      if (maxTime && used() >= maxTime) return controller.abort(outOfTime(used(), maxTime));
+      await sleep(Math.min(1000, maxTime ? maxTime - used() : 1000), undefined, { signal: over.signal }).catch(
+        () => {},
+      );
+    }
   };
   const chores = [
     run.steering.listen((ending) => controller.abort(ending), over.signal),
-    maxTime ? deadline(maxTime) : undefined,
+    watchClock(),
     stayAwake ? keepAwake(over.signal) : undefined,
   ];
   try {

@@ -9,16 +9,41 @@ export interface Clock {
 export const systemClock: Clock = {
   now: () => Date.now(),
   async sleepUntil(time, signal) {
-    // Timers stand still while a laptop sleeps, so take short naps and look at the wall clock after each.
+    // Timers may stand still while a laptop sleeps, so take short naps and look at the wall clock after each.
     while (!signal.aborted && Date.now() < time) {
       await sleep(Math.min(1000, time - Date.now()), undefined, { signal }).catch(() => {});
     }
   },
 };
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const TICK_MS = 1000;
+/** A process that has not run for this long was not busy: the machine slept. */
+const LONGEST_STALL_MS = 30_000;
+const awake = { total: 0, lastRead: performance.now() };
+setInterval(awakeNow, TICK_MS).unref();
 
-/** `setTimeout`, where no delay or 0 means never and a very long one does not overflow into "now". */
+/**
+ * Milliseconds for which this process has been awake. Node's own steady clock stands still in sleep on Linux, but runs on
+ * under macOS, where libuv reads `mach_continuous_time`. So a long gap between two readings counts as one tick.
+ */
+export function awakeNow(): number {
+  const gap = performance.now() - awake.lastRead;
+  awake.lastRead += gap;
+  awake.total += gap > LONGEST_STALL_MS ? TICK_MS : gap;
+  return awake.total;
+}
+
+/** Fires once, after that much time awake. No delay, or 0, means never. `clearTimeout` cancels it. */
 export function startTimer(ms: number | undefined, fire: () => void): NodeJS.Timeout | undefined {
-  return ms ? setTimeout(fire, Math.min(ms, LONGEST_TIMER_MS)) : undefined;
+  if (!ms) return undefined;
+  const due = awakeNow() + ms;
+  const timer = setInterval(
+    () => {
+      if (awakeNow() < due) return;
+      clearInterval(timer);
+      fire();
+    },
+    Math.min(ms + 2, TICK_MS / 4),
+  );
+  return timer;
 }

@@ -28,22 +28,20 @@ const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]>
   pending: ['·', 'dim'],
 };
 
-const WARM_HINT =
-  'Much of that went on input that each fresh turn sent again. `--context warm` would likely cost less.';
-
 export function runCommand(dir: string, cwd: string): string {
   if (isLegacyJob(dir)) return `${ownCommand(cwd)} run ${shellQuote(displayPath(cwd, dir))}`;
   return shellCommand(['bash', displayPath(cwd, join(dir, RUN_SCRIPT))]);
 }
 
-/** Flags hold for one run, so the command that continues repeats the last one's. A budget that is used up is given again. */
+/** The command that continues repeats the flags that the job does not remember. A budget that is used up is given again. */
 export function continueCommand(dir: string, cwd: string, state: JobState, leftOut: readonly string[] = []): string {
   return `${runCommand(dir, cwd)} ${shellCommand(repeatedFlags(state, leftOut))}`.trim();
 }
 
-export function repeatedFlags({ run }: JobState, leftOut: readonly string[] = []): string[] {
+export function repeatedFlags({ run, remembered }: JobState, leftOut: readonly string[] = []): string[] {
   const part = run?.end?.exitCode === 0 ? {} : run?.part;
-  const all = Object.entries({ ...run?.flags, ...part, ...run?.end?.raisedBudget });
+  const passing = Object.entries(run?.flags ?? {}).filter(([key]) => !(key in (remembered?.flags ?? {})));
+  const all = Object.entries({ ...Object.fromEntries(passing), ...part, ...run?.end?.raisedBudget });
   return flagWords(Object.fromEntries(all.filter(([key]) => !leftOut.includes(key))));
 }
 
@@ -190,7 +188,6 @@ export function summaryOf(overview: Overview, { cwd, verbose, command }: Summary
     status === 'new'
       ? []
       : [{ text: formatSpend(overview.spend, overview.elapsedMs, overview.billedKeys), tone: 'dim' }],
-    overview.wouldGainFromWarm ? [{ text: WARM_HINT, tone: 'dim' }] : [],
     [{ text: next, tone: 'bold' }],
   ];
   return paragraphs.filter((lines) => lines.length > 0);

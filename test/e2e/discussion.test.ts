@@ -89,3 +89,18 @@ test('demo --disc', async () => {
   expectExit(result, 0);
   expect(result.stdout).toMatch(/scripted.*ROUND 3\/3.*Remaining dissent.*synthesis\.md/s);
 });
+
+test.for([
+  ['before a last remark is kept', 'early', 1],
+  ['that is missing is asked for again', 'late', 2],
+])('a decision %s', async ([, when, calls]) => {
+  const judge = (agent, time) => {
+    if (time === 'early' || agent.call === 2) agent.say('## Decision\n\nUse the shared cache.');
+    agent.tool('Read', { file_path: 'README.md' }, 'A project.');
+    agent.answer('The above stands.');
+  };
+  const project = await new Project().agent(judge, when).discuss({ rounds: 1 });
+  expectExit(await project.run(), 0);
+  expect(project.read(project.job, 'synthesis.md')).toContain('Use the shared cache.');
+  expect(project.calls).toHaveLength(calls);
+});

@@ -128,3 +128,36 @@ test('--notify sends the login that is in its URL', async ({ onTestFinished }) =
   await turnsOf((agent) => agent.done(), '--notify', `http://me:p%40ss@127.0.0.1:${server.address().port}/`);
   expect(logins).toEqual([`Basic ${btoa('me:p@ss')}`]);
 });
+
+test('an agent that wants `authenticate` gets it for its key, and never for a browser', async () => {
+  const [turn] = await turnsOf(`Object.assign((agent) => agent.say(globalThis.login), { answers: {
+    initialize: () => ({ protocolVersion: 1, authMethods: [{ id: 'chatgpt', name: 'Log in' }, { id: 'openai-api-key', name: 'Key' }] }),
+    authenticate({ methodId }) { globalThis.login = (globalThis.login ?? '') + methodId; return {}; },
+    'session/new'() {
+      if (!globalThis.login) throw { code: -32000, message: 'Authentication required' };
+      return { sessionId: 's' };
+    },
+  } })`);
+  expect([turn.failure, turn.lastWords]).toEqual([undefined, 'openai-api-key']);
+});
+
+test('an option with no category is set, and so is one that only the chosen model has', async () => {
+  const option = (id) => JSON.stringify({ id, name: id, type: 'select', currentValue: '', options: [] });
+  const script = `Object.assign((agent) => agent.say(globalThis.chosen.join()), { answers: {
+    'session/new': () => ({ sessionId: 's', configOptions: [${option('model')}] }),
+    'session/set_config_option'({ configId, value }) {
+      (globalThis.chosen ??= []).push(configId + '=' + value);
+      return { configOptions: [${option('model')}, ${option('thought_level')}] };
+    },
+  } })`;
+  const [turn] = await turnsOf(script, '--model', 'big', '--effort', 'high');
+  expect(turn.lastWords).toBe('model=big,thought_level=high');
+});
+
+test("the context's size is the agent's own figure, and not what the turn has spent", async () => {
+  const [turn] = await turnsOf((agent) => {
+    agent.update('usage_update', { used: 20_000, size: 200_000 });
+    return { usage: { totalTokens: 100_500, inputTokens: 100_000, outputTokens: 500 } };
+  });
+  expect(turn.contextTokens).toBe(20_000);
+});

@@ -68,14 +68,14 @@ test('a session is left once its cache has expired, unless it is kept', async ()
   expect([resumed(project), reasons(project)]).toEqual([[false, false, true], ['the cache has expired']]);
 });
 
-test('a session goes on into a phase about the same files, and no other', async () => {
+test('a session never goes on into another phase', async () => {
   const phase = (task, at) => `## Phase ${at + 1}: P\n\n- [ ] ${task}\n`;
   const project = await warm(
     undefined,
     ['Create a.txt', 'From a.txt make b.txt', 'Create z.txt'].map(phase).join('\n'),
   );
   expectExit(await project.run(), 4);
-  expect(resumed(project)).toEqual([false, true, false]);
+  expect(resumed(project)).toEqual([false, false, false]);
   expect(project.calls[1].prompt).toContain('phase 2 of 3');
 });
 
@@ -103,15 +103,14 @@ test('fresh prompts begin alike, end with the counters, and carry a bounded note
   expect(project.calls[0].args).toContain('--append-system-prompt-file');
 });
 
-test('the ending suggests warm after dear fresh turns, and the report has the share of the cache', async () => {
+test('the report has the share of the cache', async () => {
   const dear = (agent) => {
     agent.work();
     const usage = { input_tokens: 29_900, cache_read_input_tokens: 90_000 };
     agent.emit({ type: 'result', subtype: 'success', num_turns: 1, result: '', total_cost_usd: 1, usage });
   };
   const project = await new Project().agent(dear).scaffold(planOf(['a', 'b', 'c', 'd', 'e']));
-  expect((await project.run('-n', '2')).all).not.toContain('--context warm');
-  expect((await project.run()).all).toContain('--context warm');
+  await project.run();
   expect((await project.cli(['report'])).all).toContain('75% of the input was read from cache');
 });
 

@@ -25,13 +25,15 @@ const answers = {
     return { stopReason: 'end_turn', ...(await require(process.argv[2])(agent)) };
   },
 };
+// A script may bring answers of its own, as `script.answers`.
+Object.assign(answers, require(process.argv[2]).answers);
 require('node:readline')
   .createInterface({ input: process.stdin })
   .on('line', async (line) => {
-    const { id, method, result } = JSON.parse(line);
+    const { id, method, params, result } = JSON.parse(line);
     if (!answers[method]) return waiting.get(method ?? id)?.(result);
     try {
-      send({ id, result: await answers[method]() });
+      send({ id, result: await answers[method](params) });
     } catch (error) {
       send({ id, error });
     }

@@ -22,3 +22,10 @@ test('a login service that is down is waited out', () => {
   expect(classify('Failed to authenticate. API Error: 503 upstream unavailable', { kind: 'auth' }).kind).toBe('outage');
   expect(classify('Failed to authenticate. API Error: 401', { kind: 'auth' }).kind).toBe('auth');
 });
+
+test('a write to the cache costs more, for a model that charges for it', async () => {
+  const requests = [{ model: 'gpt-6-astra', usage: tokens(80_000), count: 1 }];
+  const plain = await costOf('gpt-6-astra', { usage: tokens(80_000), requests });
+  const written = [{ ...requests[0], writtenTokens: 80_000 }];
+  expect(await costOf('gpt-6-astra', { usage: tokens(80_000), requests: written })).toBeCloseTo(1.25 * plain);
+});

@@ -15,10 +15,12 @@ import type { AgentCall, AgentResult } from '../agent.js';
 import { classify } from '../classify.js';
 import { count, object, text } from '../json.js';
 import { requestsOf } from '../prices.js';
+import { wantsLogin, withLogin } from './login.js';
 import { Updates } from './updates.js';
 
 const READING = ['read', 'search', 'think'];
 const MOST_REFUSALS = 3;
+const OPTION_NAMES = { model: /^model$/i, thought_level: /thought|effort|reasoning/i };
 
 /** One prompt, from the greeting to its answer. */
 export class Conversation {
@@ -81,6 +83,7 @@ export class Conversation {
       usage,
       requests: usage && [requestsOf(usage, model)],
       sessionId,
+      contextTokens: updates.contextTokens,
       failure: this.failure ?? disguised ?? early,
       isAnswered: response !== undefined,
     };
@@ -101,10 +104,8 @@ export class Conversation {
       return;
     }
     const { loadSession, sessionCapabilities } = hello.agentCapabilities ?? {};
-    const session = await this.open(
-      agent,
-      sessionCapabilities?.resume ? 'session/resume' : loadSession ? 'session/load' : undefined,
-    );
+    const resume = sessionCapabilities?.resume ? 'session/resume' : loadSession ? 'session/load' : undefined;
+    const session = await withLogin(agent, hello.authMethods ?? [], () => this.open(agent, resume));
     const { sessionId } = this;
     if (!sessionId) return;
     await this.choose(agent, session);
@@ -137,7 +138,7 @@ export class Conversation {
       resume &&
       (await agent.request(resume, { sessionId: session.id, cwd, mcpServers: [] }).then(
         (answer) => answer ?? {},
-        () => undefined,
+        (error: unknown) => (wantsLogin(error) ? Promise.reject(error) : undefined),
       ));
     if (resumed) {
       this.sessionId = session.id;
@@ -158,8 +159,11 @@ export class Conversation {
 
   /** Sets the model and the effort, by the options that the agent offers. */
   private async choose(agent: ClientContext, session: { configOptions?: SessionConfigOption[] | null }): Promise<void> {
-    const optionFor = (category: string): SessionConfigOption | undefined =>
-      session.configOptions?.find((option) => option.category === category);
+    let options = session.configOptions ?? [];
+    // The protocol lets an option have no category.
+    const optionFor = (category: keyof typeof OPTION_NAMES): SessionConfigOption | undefined =>
+      options.find((option) => option.category === category) ??
+      options.find((option) => !option.category && OPTION_NAMES[category].test(option.id));
     const sessionId = this.sessionId ?? '';
     for (const [category, value, flag] of [
       ['model', this.model, 'The model'],
@@ -168,8 +172,11 @@ export class Conversation {
       const option = optionFor(category);
       if (!value) continue;
       try {
-        if (option) await agent.request('session/set_config_option', { sessionId, configId: option.id, value });
-        else if (category === 'model') await agent.request('session/set_model', { sessionId, modelId: value });
+        if (option) {
+          // The answer is the whole new list, in which the chosen model may have options of its own.
+          const answer = await agent.request('session/set_config_option', { sessionId, configId: option.id, value });
+          options = answer?.configOptions ?? options;
+        } else if (category === 'model') await agent.request('session/set_model', { sessionId, modelId: value });
         else
           this.call.onEvent({
             type: 'notice',

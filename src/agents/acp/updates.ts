@@ -19,6 +19,7 @@ export class Updates {
   private readonly kinds = new Map<string, ToolCallUpdate['kind']>();
   /** Dollars, over the whole session. */
   private sessionCost: number | undefined;
+  contextTokens: number | undefined;
 
   constructor(private readonly call: Pick<AgentCall, 'onEvent' | 'session'>) {}
 
@@ -28,6 +29,7 @@ export class Updates {
   }
 
   take(update: SessionUpdate): void {
+    if (update.sessionUpdate === 'usage_update') this.contextTokens = count(update.used) || undefined;
     if (update.sessionUpdate === 'agent_message_chunk' || update.sessionUpdate === 'agent_thought_chunk') {
       const type = update.sessionUpdate === 'agent_message_chunk' ? 'text' : 'thinking';
       const words = update.content.type === 'text' ? update.content.text : '';

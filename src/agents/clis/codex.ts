@@ -66,6 +66,9 @@ function invoke(call: CliCall): Invocation {
   };
 }
 
+/** From GPT-5.6 on, a prompt stays in the cache for 30 minutes. */
+const HAS_LONG_CACHE = /^gpt-(5\.([6-9]|\d\d)|[6-9])/;
+
 class CodexReader extends JsonReader {
   /** Nothing shows while it reasons. */
   readonly busy = true;
@@ -83,12 +86,15 @@ class CodexReader extends JsonReader {
 
   private readLogEntry(type: string, { model, info, rate_limits }: Json): void {
     if (type === 'turn_context') this.model = text(model);
+    if (HAS_LONG_CACHE.test(this.model ?? '')) this.cacheLifeMs = 30 * 60_000;
     const total = count(object(object(info).total_token_usage).total_tokens);
     // It repeats its last count when only the limits have changed.
     if (total > 0 && total !== this.lastTotal) {
       const usage = usageOf(object(object(info).last_token_usage));
-      if (this.finished && this.error === undefined) this.requests.push({ model: this.model, usage, count: 1 });
-      else this.addRequest(this.model, usage);
+      const writtenTokens = count(object(object(info).last_token_usage).cache_write_input_tokens);
+      if (this.finished && this.error === undefined)
+        this.requests.push({ model: this.model, usage, count: 1, writtenTokens });
+      else this.addRequest(this.model, usage, writtenTokens);
       this.lastTotal = total;
     }
     const windows = [object(rate_limits).primary, object(rate_limits).secondary].filter(Boolean).map(object);

@@ -50,8 +50,8 @@ export abstract class JsonReader implements StreamReader {
     this.emit({ type: 'usage', usage, model: this.requests.at(-1)?.model });
   }
 
-  protected addRequest(model: string | undefined, usage: Usage): void {
-    this.requests.push({ model: model || undefined, usage, count: 1 });
+  protected addRequest(model: string | undefined, usage: Usage, writtenTokens?: number): void {
+    this.requests.push({ model: model || undefined, usage, count: 1, writtenTokens });
     this.setUsage(addUsage(this.usage ?? NO_USAGE, usage));
   }
 

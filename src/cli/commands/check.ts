@@ -1,8 +1,10 @@
 import { endingOf, exitCodeOf } from '../../job/journal/ending.js';
+import { traitsOf } from '../../job/kinds.js';
 import { loadJob } from '../../job/load.js';
-import { resolveSettings } from '../../job/settings/settings.js';
+import { settingsToday } from '../../job/settings-today.js';
 import type { Problem } from '../../proof/gate-syntax.js';
 import { checkJob, tryGates } from '../../run/check.js';
+import { forecastOf } from '../../run/forecast.js';
 import { modeOf } from '../../run/modes.js';
 import { plural } from '../../system/text.js';
 import { indented, type Line, print } from '../../views/style.js';
@@ -14,7 +16,7 @@ import { abortOnSignals } from '../signals.js';
 
 const check: Handler<{ gates?: boolean }> = async ([wanted], options, context) => {
   const job = loadJob(await pickJob(wanted, context));
-  const settings = resolveSettings({ root: job.root, flags: settingsIn(options), job: job.settings });
+  const settings = settingsToday(job, settingsIn(options));
   const findings = await checkJob(job, settings);
   const errors = findings.filter(({ level }) => level === 'error').length;
   // The job itself is sound on a machine that lacks its agent.
@@ -24,7 +26,9 @@ const check: Handler<{ gates?: boolean }> = async ([wanted], options, context) =
   findings.push(...absent.map((fault): Problem => ({ level: 'warning', ...fault })));
   if (options.gates && errors === 0) {
     const signal = abortOnSignals();
-    findings.push(...(await tryGates(job, settings, signal)));
+    findings.push(
+      ...(await tryGates(job, settings, signal, (label) => print([{ text: `${label}: running…`, tone: 'dim' }]))),
+    );
     if (signal.aborted) return exitCodeOf(endingOf(signal));
   }
   for (const { level, message, fix } of findings) {
@@ -33,11 +37,12 @@ const check: Handler<{ gates?: boolean }> = async ([wanted], options, context) =
       ...(fix ? [indented(fix)] : []),
     ]);
   }
+  const budget = errors === 0 && traitsOf(job).hasGates && forecastOf(job, settings, {}).budget;
   const verdict: Line =
     errors > 0
       ? { text: `${job.name} cannot run: ${plural(errors, 'error')}.`, tone: 'bad' }
       : {
-          text: `${job.name} is ready, with ${plural(findings.length, 'warning')}.\nRun it with: ${runCommand(job.dir, context.shellDir)}`,
+          text: `${job.name} is ready, with ${plural(findings.length, 'warning')}.\nRun it with: ${runCommand(job.dir, context.shellDir)}${budget ? ` --max-cost ${budget}` : ''}`,
           tone: 'good',
         };
   print([verdict]);

@@ -2,6 +2,7 @@ import { findRoot } from '../../job/find.js';
 import { loadJob } from '../../job/load.js';
 import { keyOf, SETTING_ENTRIES } from '../../job/settings/setting-table.js';
 import { resolveSettings, settingLayers } from '../../job/settings/settings.js';
+import { flagsToday } from '../../job/settings-today.js';
 import { displayPath } from '../../system/paths.js';
 import { print, printJson } from '../../views/style.js';
 import type { Handler } from '../context.js';
@@ -10,7 +11,11 @@ import { settingsIn } from '../setting-flags.js';
 
 const config: Handler<{ json?: boolean }> = async ([wanted], options, context) => {
   const job = wanted === undefined ? undefined : loadJob(await pickJob(wanted, context));
-  const sources = { root: job?.root ?? findRoot(context.cwd), flags: settingsIn(options), job: job?.settings };
+  const sources = {
+    root: job?.root ?? findRoot(context.cwd),
+    flags: job ? flagsToday(job, settingsIn(options)) : settingsIn(options),
+    job: job?.settings,
+  };
   const resolved = resolveSettings(sources);
   const layers = settingLayers(sources);
   const rows = SETTING_ENTRIES.map(([name, { alias = '' }]) => {

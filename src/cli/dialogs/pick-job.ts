@@ -15,6 +15,8 @@ export async function pickJob(wanted: string | undefined, { cwd, interactive }: 
   const dirs =
     near.some(isNear) || (wanted !== undefined && isDirectory(resolve(cwd, wanted))) ? near : allJobDirs(cwd);
   if (wanted !== undefined) return placeOf(findJobDir(cwd, wanted, dirs), cwd);
+  // Choosing reads every journal.
+  if (dirs.length === 1) return placeOf(dirs[0] as string, cwd);
   const all = listJobs(cwd, dirs);
   const unfinished = all.filter(({ overview }) => overview?.status !== 'done');
   const [first, ...others] = unfinished.length > 0 ? unfinished : all;

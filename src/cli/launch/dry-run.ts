@@ -8,7 +8,7 @@ import { loadJob } from '../../job/load.js';
 import { changedPlanOf } from '../../job/overview.js';
 import { describeQuestion } from '../../job/questions.js';
 import type { Settings, WrittenSettings } from '../../job/settings/setting-table.js';
-import { resolveSettings } from '../../job/settings/settings.js';
+import { settingsToday } from '../../job/settings-today.js';
 import { templatesFor } from '../../job/templates.js';
 import { loopPrompt } from '../../modes/prompt/prompt-loop.js';
 import { ROUGH } from '../../plan/parse.js';
@@ -57,7 +57,7 @@ export async function showForecast(
 ): Promise<void> {
   const show = async (place: JobPlace): Promise<void> => {
     const job = asFlagged(loadJob(place), flags);
-    const settings = resolveSettings({ root: job.root, flags, job: job.settings });
+    const settings = settingsToday(job, flags);
     if (!traitsOf(job).hasGates && traitsOf(job).writes) return showDryRun(job, settings, options.json);
     const { prompt, ...rest } = forecastOf(job, settings, requirePart(job, options));
     const forecast = { ...rest, prompt: prompt?.replaceAll(place.dir, () => target.dir) };
@@ -81,7 +81,7 @@ export async function showForecast(
 }
 
 function forecastLines(
-  { prompt, gates, checks, calls, cost, questions }: Forecast,
+  { prompt, gates, checks, calls, cost, budget, questions }: Forecast,
   notes: readonly string[],
   changedPlan: string | undefined,
 ): string[] {
@@ -103,6 +103,7 @@ function forecastLines(
       : calls.expected > 0
         ? ['This project has too few priced turns of that agent to tell the cost.']
         : []),
+    ...(budget ? [`The job has no budget. --max-cost ${budget} leaves room for repairs.`] : []),
     ...(changedPlan ? [`${changedPlan} has changed since this job was made. --update brings the job in line.`] : []),
     'Nothing was called.',
   ];

@@ -26,6 +26,24 @@ export interface BudgetContext {
   state: Pick<JobState, 'used' | 'lastTurn' | 'run'>;
 }
 
+/** Dollars. It stands in for the cost of a call until the job has paid for one. */
+export const USUAL_CALL_COST = 1;
+
+/** For the start of a run. Nothing for a job with no budget. */
+export function budgetLeft({
+  settings: { maxCost, maxTokens, maxTime },
+  state: { used },
+}: BudgetContext): string | undefined {
+  const left = (most: number | undefined, spent: number, format: (amount: number) => string): string[] =>
+    most ? [`${format(Math.max(0, most - spent))} of ${format(most)}`] : [];
+  const parts = [
+    ...left(maxCost, used.cost, formatDollars),
+    ...left(maxTokens, used.tokens, String).map((part) => `${part} tokens`),
+    ...left(maxTime, used.elapsedMs, formatDuration),
+  ];
+  return parts.length > 0 ? `Left of the job's budget: ${parts.join(', and ')}.` : undefined;
+}
+
 /** The ending, if the job may not pay for another turn. */
 export function overBudget({ settings, state }: BudgetContext): Ending | undefined {
   const { maxCost, maxTokens, maxTime } = settings;

@@ -36,6 +36,7 @@ export function tallied(tally: Tally, turn: Judged, { onFailure }: Policy): Tall
 export interface Situation {
   /** Whether the goal still lists work, such as an open task. */
   workLeft: boolean;
+  /** It has a checklist, all of which a turn may do. */
   hasChecklist: boolean;
   /** What the evidence has shown since the last turn. */
   proof: 'none' | 'red' | 'green';

@@ -1,5 +1,6 @@
 import { type Agent, labelOf } from '../../agents/agent.js';
 import { agentChain } from '../../agents/registry.js';
+import { readChecklist } from '../../job/checklist.js';
 import { applyRequests } from '../../job/control/requests.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { madeProgress, wasTurnedAway } from '../../job/journal/events.js';
@@ -25,6 +26,7 @@ import type { Relay } from './relay.js';
 import { remindersFor } from './reminders.js';
 import type { Roster } from './roster.js';
 import { sameOutput } from './same-output.js';
+import type { Share, Shares } from './shares.js';
 import type { Steering } from './steering.js';
 import { exposure, unfinishedOperation } from './untidy-git.js';
 
@@ -32,6 +34,7 @@ const IDLE_MS = 2000;
 
 export interface LoopContext extends TurnContext {
   roster: Roster;
+  shares: Shares;
   steering: Steering;
   relay?: Relay;
   /** For the next prompt, by sender. */
@@ -121,7 +124,8 @@ class Attempt {
       run.refresh();
       if (goal.isCalledOff?.()) return undefined;
       const { proof, last, tally } = this;
-      const hasChecklist = goal.checklist !== undefined;
+      // An agent that sees a parked or a skipped task rightly says that the list is not done, and no turn can change that.
+      const hasChecklist = goal.checklist !== undefined && !readChecklist(goal.checklist).some(({ aside }) => aside);
       const situation = { workLeft: goal.workLeft(last), hasChecklist, proof, last, tally, cap: goal.cap() };
       const step = decide(situation, this.settings);
       if (step === 'done') return undefined;
@@ -212,7 +216,11 @@ class Attempt {
     if (obstructed) return obstructed;
     this.lastPlace = chain.indexOf(agent);
 
-    const turn = await this.ask(agent);
+    // Another worker may have spent the rest during a wait.
+    const share = overBudget(run) ?? run.shares.take(run);
+    if (!share) return void (await run.shares.freed());
+    if ('reason' in share) return share;
+    const turn = await this.ask(agent, share).finally(() => run.shares.giveBack(share));
     goal.afterTurn?.(turn);
     await this.shareSpend();
     const progress = madeProgress(turn);
@@ -240,7 +248,7 @@ class Attempt {
     await run.roster.wait(run.clock.now() + backOff(tally.failures, run.settings.retryDelay), last.failure.kind);
   }
 
-  private async ask(agent: Agent): Promise<Turn> {
+  private async ask(agent: Agent, share: Share): Promise<Turn> {
     const { run, goal, tally } = this;
     const { phase, access, checklist, promptFile, wantsAnswer, worker = 1 } = goal;
     // The job's last turn may be another task's.
@@ -259,6 +267,7 @@ class Attempt {
         last,
         phase,
         workLeft,
+        isRed: red.length > 0,
         stalls: this.settings.maxStalls > 0 ? tally.stalls : 0,
         // What is uncommitted in the middle of a rebase belongs to that.
         checkpoint: checkpoint?.operation ? undefined : checkpoint,
@@ -291,6 +300,7 @@ class Attempt {
       promptFile,
       wantsAnswer,
       throwAway: goal.throwAway,
+      costLeft: share.cost,
       start,
       rescuedBefore: isRetry ? this.last?.rescued : undefined,
     });

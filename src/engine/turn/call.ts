@@ -4,12 +4,12 @@ import { withCost } from '../../agents/prices.js';
 import type { Lock } from '../../job/control/lock.js';
 import type { AgentEvent, Failure, TurnStart } from '../../job/journal/events.js';
 import type { Reporter } from '../../job/journal/recorder.js';
-import type { JobState } from '../../job/journal/state.js';
 import { turnOutputLog } from '../../job/layout.js';
 import type { Render } from '../../job/templates.js';
 import { startTimer } from '../../system/clock.js';
 import { OutputLog } from '../../system/process/streams.js';
 import { clip, formatDuration } from '../../system/text.js';
+import { Circles } from './circles.js';
 import type { Confined } from './confine.js';
 import { launcherFor } from './confine.js';
 
@@ -17,10 +17,10 @@ import { launcherFor } from './confine.js';
 const JOURNAL_BYTES_PER_TURN = 2 ** 21;
 const EVENT_OVERHEAD_BYTES = 120;
 const BUSY_FACTOR = 3;
+const LONGEST_ANSWER = 200_000;
 
 export interface CallContext extends Confined {
   recorder: Reporter;
-  state: Pick<JobState, 'used'>;
   lock: Pick<Lock, 'recordChild'>;
   render: Render;
   signal: AbortSignal;
@@ -36,18 +36,32 @@ export interface ThrowAway {
 export interface CallRequest
   extends Pick<
     AgentCall,
-    'prompt' | 'access' | 'env' | 'settings' | 'isVerbatim' | 'lasting' | 'session' | 'onPromptChanged' | 'referenceDir'
+    | 'prompt'
+    | 'access'
+    | 'env'
+    | 'settings'
+    | 'isVerbatim'
+    | 'lasting'
+    | 'session'
+    | 'costLeft'
+    | 'onPromptChanged'
+    | 'referenceDir'
   > {
   agent: Agent;
   start: TurnStart;
   throwAway?: ThrowAway;
 }
 
+export interface CallResult extends AgentResult {
+  /** What the agent said before its last tool call. */
+  earlierWords: string;
+}
+
 /** Calls the agent once, under the turn's time limits, and passes on what it does. */
 export async function callAgent(
   run: CallContext,
   { agent, start, throwAway, ...call }: CallRequest,
-): Promise<AgentResult> {
+): Promise<CallResult> {
   const { settings } = call;
   const controller = new AbortController();
   const cutShort = (kind: Failure['kind'], message: string): void => controller.abort({ kind, message });
@@ -66,6 +80,19 @@ export async function callAgent(
     idle = startTimer(patience, () => cutShort('timeout', `The agent was silent for ${formatDuration(patience)}.`));
   };
 
+  const [record, circles] = [relay(run.recorder, start), new Circles()];
+  const words = { earlier: '', latest: '' };
+  const onEvent = (event: AgentEvent): void => {
+    record(event);
+    if (event.type === 'text') words.latest = `${words.latest}${event.text}\n\n`.slice(-LONGEST_ANSWER);
+    if (event.type === 'tool-call')
+      Object.assign(words, { earlier: (words.earlier + words.latest).slice(-LONGEST_ANSWER), latest: '' });
+    const circle = controller.signal.aborted ? undefined : circles.take(event);
+    if (!circle) return;
+    run.recorder.report(`Turn ${start.turn} was ended, since it ${circle}.`);
+    cutShort('error', `The turn ${circle}.`);
+  };
+
   const log = new OutputLog(join(run.job.dir, turnOutputLog(start.turn)));
   try {
     const result = await agent.run({
@@ -76,9 +103,8 @@ export async function callAgent(
       render: run.render,
       launcher: launcherFor(run, call.access, throwAway),
       jobDir: throwAway?.jobDir ?? run.job.dir,
-      costLeft: settings.maxCost && settings.maxCost - run.state.used.cost,
       signal: controller.signal,
-      onEvent: relay(run.recorder, start),
+      onEvent,
       onActivity,
       onRawOutput: (chunk) => log.write(chunk),
       onSpawn: (child) => run.lock.recordChild(child),
@@ -87,7 +113,12 @@ export async function callAgent(
     const wasCutShort =
       controller.signal.aborted && result.failure && (run.signal.aborted || result.failure.kind !== 'limit');
     const usage = await withCost(agent, result, settings.prices, (message) => run.recorder.notice('info', message));
-    return { ...result, usage, failure: wasCutShort ? controller.signal.reason : result.failure };
+    return {
+      ...result,
+      earlierWords: words.earlier.trim(),
+      usage,
+      failure: wasCutShort ? controller.signal.reason : result.failure,
+    };
   } finally {
     clearTimeout(deadline);
     clearTimeout(idle);

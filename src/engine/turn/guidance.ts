@@ -16,6 +16,8 @@ export interface GuidanceFacts {
   last?: TurnEnd;
   phase: string;
   workLeft: boolean;
+  /** The prompt has a red check for the turn to repair. */
+  isRed?: boolean;
   /** Those that count towards --max-stalls. */
   stalls: number;
   /** Missing for a read-only turn. */
@@ -33,6 +35,7 @@ export function guidanceFor({
   last,
   phase,
   workLeft,
+  isRed,
   stalls,
   checkpoint,
   isOpenEnded,
@@ -52,6 +55,10 @@ export function guidanceFor({
     'cut-short': failure && { message: failure.message, commits: unticked },
     'commit-refused': here?.commitRefusal !== undefined && workLeft && { output: here.commitRefusal },
     uncommitted: agentFiles.length > 0 && { files: listSome(agentFiles, 20) },
+    unfinished: here?.claim.exit === false &&
+      !workLeft &&
+      !isOpenEnded &&
+      !isRed && { said: here.claim.left ?? here.lastWords.slice(-600) },
     'partly-done': here?.claim.left !== undefined && workLeft && { left: here.claim.left },
     'exit-refused': here?.claim.exit === true && workLeft && {},
     question: here?.claim.asked && !madeProgress(here) && { question: here.lastWords.slice(-600) },

@@ -1,13 +1,11 @@
-import { basename } from 'node:path';
 import { type Agent, labelOf } from '../../agents/agent.js';
 import type { Job } from '../../job/job.js';
-import { FINAL, MESSAGE_STEP, type TurnStart } from '../../job/journal/events.js';
+import { MESSAGE_STEP, type TurnStart } from '../../job/journal/events.js';
 import type { KeptSession } from '../../job/journal/memory.js';
 import type { JobState } from '../../job/journal/state.js';
 import { traitsOf } from '../../job/kinds.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import type { Clock } from '../../system/clock.js';
-import { readTextIfPresent } from '../../system/files.js';
 
 export const SESSION_LIFE_MS: number = 24 * 3_600_000;
 /** The shortest that the services promise. */
@@ -16,7 +14,7 @@ const USUAL_CACHE_LIFE_MS = 5 * 60_000;
 const MOST_UNMEASURED_TURNS = 8;
 
 export interface SessionContext {
-  job: Pick<Job, 'kind' | 'phases'>;
+  job: Pick<Job, 'kind'>;
   settings: Pick<Settings, 'context' | 'maxContext'>;
   workspace: { dir: string };
   state: Pick<JobState, 'memory'>;
@@ -52,11 +50,7 @@ export function chooseSession(run: SessionContext, next: NextTurn): SessionChoic
   return freshBecause ? { key, freshBecause } : { key, resumed: session };
 }
 
-function whyNotWarm(
-  { job, settings, clock }: SessionContext,
-  session: KeptSession,
-  next: NextTurn,
-): string | undefined {
+function whyNotWarm({ settings, clock }: SessionContext, session: KeptSession, next: NextTurn): string | undefined {
   const { maxContext } = settings;
   // What was not read from the cache was new to the session.
   const size = session.contextTokens ?? session.used.inputTokens + session.used.outputTokens;
@@ -69,19 +63,5 @@ function whyNotWarm(
     return `the session has had ${session.turns} turns, and its size is unknown`;
   if (clock.now() - Date.parse(session.lastAt) > (session.cacheLifeMs ?? USUAL_CACHE_LIFE_MS))
     return 'the cache has expired';
-  const isNewPhase = next.phase !== session.phase && next.phase !== FINAL && !next.step;
-  return isNewPhase && sharesLittle(job, session, next.phase) ? 'the new phase shares little with the last' : undefined;
-}
-
-/** By the files that the tasks name. A phase that names none gives no reason to leave. */
-function sharesLittle({ phases }: SessionContext['job'], session: KeptSession, phase: string): boolean {
-  const namedIn = (name: string): string[] => {
-    const checklist = phases.find((one) => one.name === name)?.checklist;
-    const text = (checklist && readTextIfPresent(checklist)) ?? '';
-    return [...new Set(text.match(/(?<![\w-])(?!e\.g\b|i\.e\b)[\w-]{1,80}(?:\.[a-z][a-z\d]{0,5})+\b/g))];
-  };
-  const stem = (path: string): string => basename(path).split('.')[0] ?? '';
-  const known = new Set([...session.files, ...namedIn(session.phase)].map(stem));
-  const wanted = namedIn(phase).map(stem);
-  return wanted.filter((name) => known.has(name)).length < wanted.length / 4;
+  return next.phase !== session.phase && !next.step ? 'a new phase begins' : undefined;
 }

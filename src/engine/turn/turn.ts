@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import type { AgentResult, Requests } from '../../agents/agent.js';
+import type { Requests } from '../../agents/agent.js';
 import { labelOf } from '../../agents/agent.js';
 import type { Ending } from '../../job/journal/ending.js';
 import type { Failure, TurnEnd, TurnStart } from '../../job/journal/events.js';
@@ -9,13 +9,13 @@ import { totalTokens } from '../../job/journal/usage.js';
 import { turnPromptLog } from '../../job/layout.js';
 import { HEARTBEAT_MS, type Seals } from '../../job/seal/seals.js';
 import type { Settings } from '../../job/settings/setting-table.js';
-import type { Clock } from '../../system/clock.js';
+import { awakeNow, type Clock } from '../../system/clock.js';
 import { watchFile } from '../../system/files.js';
 import { clip, clipStart } from '../../system/text.js';
 import { agentsGit, asksForPush } from '../evidence/agents-git.js';
 import type { Workspaces } from '../evidence/workspaces.js';
 import type { CallContext } from './call.js';
-import { type CallRequest, callAgent } from './call.js';
+import { type CallRequest, type CallResult, callAgent } from './call.js';
 import { prdFiles } from './checklists.js';
 import { parseClaim } from './claim.js';
 import type { Environment } from './environment.js';
@@ -40,7 +40,7 @@ export interface TurnContext extends SettleContext, Environment, Omit<CallContex
 export interface TurnRequest
   extends Pick<
     CallRequest,
-    'agent' | 'prompt' | 'access' | 'settings' | 'isVerbatim' | 'lasting' | 'session' | 'throwAway'
+    'agent' | 'prompt' | 'access' | 'settings' | 'isVerbatim' | 'lasting' | 'session' | 'throwAway' | 'costLeft'
   > {
   kept: Pick<TurnEnd, 'sessionKey' | 'told'>;
   start: Omit<TurnStart, 'turn' | 'agent'>;
@@ -56,6 +56,8 @@ export interface TurnRequest
 export interface Turn extends TurnEnd {
   /** The agent's final message, whole. */
   text: string;
+  /** What it said before its last tool call. */
+  earlierWords: string;
 }
 
 const EMPTY_ANSWER: Failure = { kind: 'error', message: 'The answer was empty.' };
@@ -83,7 +85,7 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
   logPrompt(job.dir, request, turn, request.session?.news ?? request.prompt);
   recorder.emit({ type: 'turn-start', ...start });
 
-  const { text, usage, requests, sessionId, cacheLifeMs, failure, denied, allowance, durationMs, evidence } =
+  const { text, usage, requests, sessionId, cacheLifeMs, failure, denied, allowance, durationMs, evidence, ...told } =
     seal && before
       ? await work(run, request, start, { seal, before })
       : { ...(await call(run, request, start, {})), evidence: NO_EVIDENCE };
@@ -97,7 +99,7 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
     usage,
     sessionId,
     ...request.kept,
-    contextTokens: contextTokensOf(requests),
+    contextTokens: told.contextTokens ?? contextTokensOf(requests),
     cacheLifeMs,
     failure: failure && { ...failure, message: clip(failure.message, 2000) },
     denied,
@@ -118,7 +120,7 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
       INPUT_TOKENS: usage?.inputTokens,
       OUTPUT_TOKENS: usage?.outputTokens,
     });
-  return { ...end, text };
+  return { ...end, text, earlierWords: told.earlierWords };
 }
 
 /** The largest, since the last may be a subagent's. */
@@ -127,7 +129,7 @@ function contextTokensOf(requests: readonly Requests[] = []): number | undefined
   return sizes.length > 0 ? Math.round(Math.max(...sizes)) : undefined;
 }
 
-type Called = AgentResult & { durationMs: number };
+type Called = CallResult & { durationMs: number };
 
 /** A turn that may write. */
 async function work(
@@ -164,7 +166,7 @@ async function call(
   start: TurnStart,
   moreEnv: Record<string, string>,
 ): Promise<Called> {
-  const { agent, prompt, access, settings, isVerbatim, lasting, session, throwAway } = request;
+  const { agent, prompt, access, settings, isVerbatim, lasting, session, throwAway, costLeft } = request;
   const own = { PROVIDER: agent.name, MODEL: agent.model };
   if (!start.step) Object.assign(run.variables, own);
   const env = run.environment({
@@ -175,7 +177,7 @@ async function call(
     TURN: access === 'work' ? 'work' : start.step,
     ...(throwAway && { WORKDIR: throwAway.dir, JOB_DIR: throwAway.jobDir }),
   });
-  const began = run.clock.now();
+  const began = awakeNow();
   const result = await callAgent(run, {
     agent,
     prompt,
@@ -186,10 +188,11 @@ async function call(
     env: { ...throwAway?.env, ...env, ...moreEnv },
     throwAway,
     referenceDir: run.workspaces.uncommitted?.dir,
+    costLeft,
     lasting,
     session,
     onPromptChanged: (sent) => logPrompt(run.job.dir, request, start.turn, sent),
   });
   const failure = result.failure ?? (request.wantsAnswer && result.text.trim() === '' ? EMPTY_ANSWER : undefined);
-  return { ...result, failure, durationMs: run.clock.now() - began };
+  return { ...result, failure, durationMs: Math.round(awakeNow() - began) };
 }

@@ -6,6 +6,7 @@ import type { ProcessId } from '../../system/process/process-table.js';
 import type { TaskCounts } from '../checklist.js';
 import type { Message, Order } from '../control/inbox.js';
 import type { JobKind } from '../kinds.js';
+import type { Remembered } from '../settings/remembered.js';
 import type { WrittenSettings } from '../settings/setting-table.js';
 import type { Ending } from './ending.js';
 import type { ClaimName, Finding, Proof, TestCounts } from './proof.js';
@@ -101,6 +102,8 @@ export interface TurnStart {
 
 export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase' | 'step'> {
   durationMs: number;
+  /** Of a killed turn: how long it went on after the run's last event. */
+  unrecordedMs?: number;
   usage?: Usage;
   sessionId?: string;
   /** The kept context that the session belongs to. */
@@ -288,6 +291,8 @@ export type EventBody =
       phases: PhaseSummary[];
       /** The settings that were given for this run alone. */
       flags?: WrittenSettings;
+      /** Missing for a run that only proves or hands over, which leaves them as they were. */
+      remembered?: Remembered;
       part?: Part;
     }
   | ({ type: 'run-end'; exitCode: number; checksHash?: string } & Ending)
@@ -357,6 +362,8 @@ export type EventBody =
   | { type: 'shelved'; phase: string; task?: string; commit?: string; files: string[] }
   | ({ type: 'undo'; stage: 'begun' | 'done' | 'cancelled' } & Undo)
   | { type: 'plan-updated'; id: string; reopened: string[]; moves: Move[]; changes: string[]; hasNewChecks: boolean }
+  /** The machine slept or its clock was set, and only `awakeMs` has passed for the run since its last event. */
+  | { type: 'clock-jump'; awakeMs: number }
   | { type: 'sessions-cleared' }
   | { type: 'step-start'; step: string; command: string }
   | { type: 'step-skipped'; step: string }

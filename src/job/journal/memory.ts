@@ -2,7 +2,7 @@ import type { EventOf, JobEvent } from './events.js';
 import { wasTurnedAway } from './events.js';
 import { addUsage, NO_USAGE, type Usage } from './usage.js';
 
-const MOST = { summaries: 5, notes: 12, files: 15, sessionFiles: 200 };
+const MOST = { summaries: 5, notes: 12, files: 15 };
 
 /** A session of an agent's own, which a later turn can resume. */
 export interface KeptSession extends Pick<EventOf<'turn-end'>, 'contextTokens' | 'cacheLifeMs'> {
@@ -10,7 +10,6 @@ export interface KeptSession extends Pick<EventOf<'turn-end'>, 'contextTokens' |
   since: string;
   used: Usage;
   turns: number;
-  files: string[];
   told: string[];
   /** These three are of its last turn. */
   agent?: string;
@@ -33,9 +32,6 @@ export class Memory {
   files: string[] = [];
   /** By agent, worker and folder. */
   readonly sessions = new Map<string, KeptSession>();
-  /** Turns that began afresh though the turn before was in the same phase, and had a session to offer. */
-  coldTurns = 0;
-  private last: Pick<EventOf<'turn-end'>, 'phase' | 'sessionId'> | undefined;
   private readonly agentOfTurn = new Map<number, string>();
   /** Turns during which another worker took up a change of the user's. */
   private readonly overtaken = new Map<number, 'behind' | 'cleared'>();
@@ -53,9 +49,6 @@ export class Memory {
         if (event.claim.summary) this.summaries = [...this.summaries, event.claim.summary].slice(-MOST.summaries);
         this.notes = latest(this.notes, event.claim.notes, MOST.notes);
         this.files = latest(this.files, event.files, MOST.files);
-        if (event.step) break;
-        if (!event.sessionKey && this.last?.sessionId && this.last.phase === event.phase) this.coldTurns++;
-        this.last = event;
         break;
       case 'undo':
         if (event.stage !== 'done') break;
@@ -88,7 +81,6 @@ export class Memory {
       since: known?.since ?? time,
       used: addUsage(known?.used ?? NO_USAGE, usage),
       turns: (known?.turns ?? 0) + 1,
-      files: latest(known?.files ?? [], turn.files, MOST.sessionFiles),
       // A prompt of another kind, such as a message's, has rules of its own that replace the loop's.
       told: (failure ? known?.told : turn.told) ?? [],
       agent: this.agentOfTurn.get(turn.turn),

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Clock } from '../../system/clock.js';
+import { awakeNow, type Clock } from '../../system/clock.js';
 import type { EventBody, EventSink, JobEvent, Notice } from './events.js';
 import { Journal } from './journal.js';
 import { JobState } from './state.js';
@@ -12,6 +12,8 @@ export interface RecorderOptions {
   onFault(error: unknown): void;
 }
 
+const SMALLEST_JUMP_MS = 10_000;
+
 /** All that most of the engine needs of the journal. */
 export type Reporter = Pick<Recorder, 'emit' | 'notice' | 'report'>;
 
@@ -21,6 +23,8 @@ export class Recorder {
   readonly state: JobState;
   private journal: Journal | undefined;
   private mayBeTorn = true;
+  /** Both clocks at the last event. */
+  private last: { wall: number; awake: number } | undefined;
   private readonly noticed = new Set<string>();
 
   constructor(private readonly options: RecorderOptions) {
@@ -33,6 +37,8 @@ export class Recorder {
       if (this.noticed.has(body.message)) return;
       this.noticed.add(body.message);
     }
+    if (body.type !== 'clock-jump') this.noteClockJump();
+    this.last = { wall: this.options.clock.now(), awake: awakeNow() };
     const event: JobEvent = { ...body, time: new Date(this.options.clock.now()).toISOString(), run: this.runId };
     try {
       // Opened late, so that a run that is refused leaves no trace.
@@ -46,6 +52,14 @@ export class Recorder {
     }
     this.state.apply(event);
     this.options.sink(event);
+  }
+
+  /** The journal counts time between its events, and sleep is to spend none. */
+  noteClockJump(): void {
+    if (!this.last) return;
+    const awakeMs = Math.round(awakeNow() - this.last.awake);
+    if (Math.abs(this.options.clock.now() - this.last.wall - awakeMs) > SMALLEST_JUMP_MS)
+      this.emit({ type: 'clock-jump', awakeMs });
   }
 
   notice(level: Notice['level'], message: string): void {

@@ -4,6 +4,7 @@ import type { ProcessId } from '../../system/process/process-table.js';
 import type { TaskCounts } from '../checklist.js';
 import type { JobKind } from '../kinds.js';
 import { WHOLE_JOB } from '../layout.js';
+import type { Remembered } from '../settings/remembered.js';
 import type { WrittenSettings } from '../settings/setting-table.js';
 import { Dialogue } from './dialogue.js';
 import type { Allowance, LandingState, Move, Part, Undo } from './events.js';
@@ -81,6 +82,7 @@ export class JobState {
   /** How the work ended, if it was finished and has been neither taken up again nor found broken. */
   workDone?: { message: string; checksHash?: string };
   firstRunId?: string;
+  remembered?: Remembered;
   /** Where the job's first phase began. */
   start?: { head?: string };
   branch?: EventOf<'branch'>;
@@ -130,7 +132,8 @@ export class JobState {
   /** By path: the latest edit that was put back and not accepted since. */
   readonly setAside = new Map<string, SetAsideEdit & { turn: number }>();
   reviewSpend = NO_SPEND;
-  private closedSpend = NO_SPEND;
+  /** Of the turns that have ended. */
+  closedSpend: Spend = NO_SPEND;
 
   static read(jobDir: string): JobState {
     const state = new JobState();
@@ -183,7 +186,10 @@ export class JobState {
   apply(event: JobEvent): void {
     // Chatter may come late, after events that followed it.
     if (event.run !== this.run?.id) this.lastEventAt = event.time;
-    else if (this.lastEventAt && event.time > this.lastEventAt) {
+    else if (event.type === 'clock-jump') {
+      this.elapsedMs += event.awakeMs;
+      this.lastEventAt = event.time;
+    } else if (this.lastEventAt && event.time > this.lastEventAt) {
       this.elapsedMs += Date.parse(event.time) - Date.parse(this.lastEventAt);
       this.lastEventAt = event.time;
     }
@@ -195,6 +201,7 @@ export class JobState {
     switch (event.type) {
       case 'run-start':
         this.firstRunId ??= event.run;
+        this.remembered = event.remembered ?? this.remembered;
         this.firstStarted ??= event.time;
         this.run = {
           id: event.run,
@@ -425,6 +432,7 @@ export class JobState {
     this.addCommits(turn);
     phase.spend = addTurn(phase.spend, turn.usage);
     phase.durationMs += turn.durationMs;
+    this.elapsedMs += turn.unrecordedMs ?? 0;
     this.closedSpend = addTurn(this.closedSpend, turn.usage);
     if (turn.step === REVIEW_STEP) this.reviewSpend = addTurn(this.reviewSpend, turn.usage);
     this.openTurns.delete(turn.turn);

@@ -48,8 +48,11 @@ export function usageSince(total: Usage, earlier: Usage): Usage {
 }
 
 export function addTurn(spend: Spend, usage: Usage = NO_USAGE): Spend {
+  // With no spread, which was a quarter of the time that a long journal takes to read.
   return {
-    ...addUsage(spend, usage),
+    inputTokens: spend.inputTokens + usage.inputTokens,
+    cachedTokens: spend.cachedTokens + usage.cachedTokens,
+    outputTokens: spend.outputTokens + usage.outputTokens,
     cost: spend.cost + (usage.cost ?? 0),
     estimated: spend.estimated || Boolean(usage.estimated),
     turns: spend.turns + 1,

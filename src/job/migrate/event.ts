@@ -14,5 +14,9 @@ export type StoredEvent = JobEvent & {
  */
 export function eventUpgrader(): (event: StoredEvent) => JobEvent[] {
   const upgradeProof = proofUpgrader();
-  return ({ testDefinition, uncommitted, ...event }) => upgradeProof(event);
+  return (event) => {
+    delete event.testDefinition;
+    delete event.uncommitted;
+    return upgradeProof(event);
+  };
 }

@@ -91,7 +91,7 @@ const SETTINGS = {
     value: 'mode',
     choices: ['fresh', 'warm', 'keep'],
     default: 'fresh',
-    help: "a new session each turn, the agent's last one while that is cheaper, or always the last one",
+    help: "a new session each turn, the agent's last one while that is cheaper, or always the last one; plans have warm",
   },
   maxContext: {
     type: 'count',

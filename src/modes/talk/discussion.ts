@@ -18,6 +18,9 @@ import { ask } from '../ask.js';
 import type { ModeContext } from '../mode.js';
 import { fixPlan, splitOffPlan } from './written-plan.js';
 
+/** As a heading or a label, with something after it. */
+const DECISION = /^\W*Decision\b\W*[\p{L}\p{N}]/imu;
+
 /** The rounds, in groups that speak at the same time. */
 function stagesOf(rounds: readonly Round[]): Round[][] {
   const stages: Round[][] = [];
@@ -49,15 +52,27 @@ export async function runDiscussion(run: ModeContext): Promise<Ending> {
 }
 
 async function speak(run: LoopContext, round: Round, earlier: Round[][], worker: number): Promise<Ending | undefined> {
-  const answer = await ask(run, {
-    phase: round.name,
-    worker,
-    agents: () => agentChain(run.settings, round.agent),
-    promptFile: round.prompt,
-    prompt: () => promptFor(run, round, earlier),
-    onAnswer: (text) => writeAtomic(round.output, `${text}\n`),
-  });
-  if (typeof answer !== 'string') return answer;
+  const isLast = round.name === run.job.rounds.at(-1)?.name;
+  let undecided: string | undefined;
+  while (!answerOf(round)) {
+    const answer = await ask(run, {
+      phase: round.name,
+      worker,
+      agents: () => agentChain(run.settings, round.agent),
+      promptFile: round.prompt,
+      prompt: () => promptFor(run, round, earlier, undecided),
+      onAnswer(text, earlierWords) {
+        // A speaker may give its answer, check one more thing, and end with "the above stands".
+        const said = earlierWords.endsWith(text) ? earlierWords : `${earlierWords}\n\n${text}`.trim();
+        const lacksDecision = isLast && !DECISION.test(said);
+        if (lacksDecision && undecided === undefined) undecided = said;
+        else writeAtomic(round.output, `${said}\n`);
+        if (lacksDecision && answerOf(round))
+          run.recorder.report('The last speaker was asked twice, and wrote no "Decision" section.');
+      },
+    });
+    if (typeof answer !== 'string') return answer;
+  }
   run.recorder.emit({ type: 'phase-end', phase: round.name, result: 'done' });
   return undefined;
 }
@@ -79,7 +94,12 @@ export function nextRoundPrompt(run: Pick<LoopContext, 'job' | 'render' | 'state
   );
 }
 
-function promptFor(run: Pick<LoopContext, 'job' | 'render' | 'state'>, round: Round, earlier: Round[][]): Prompt {
+function promptFor(
+  run: Pick<LoopContext, 'job' | 'render' | 'state'>,
+  round: Round,
+  earlier: Round[][],
+  undecided?: string,
+): Prompt {
   const { job, render } = run;
   const place = job.rounds.findIndex(({ name }) => name === round.name);
   const isLast = place === job.rounds.length - 1;
@@ -112,6 +132,7 @@ function promptFor(run: Pick<LoopContext, 'job' | 'render' | 'state'>, round: Ro
     record,
     instruction: readTextIfPresent(round.instruction)?.trim(),
     isLast,
+    undecided,
     wantsPlan: isLast && job.writePlan,
   });
   return { header, text, task: round.title };

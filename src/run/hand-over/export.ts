@@ -7,6 +7,7 @@ import type { Job } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
 import { flagWords, resolveSettings, settingLayers } from '../../job/settings/settings.js';
+import { flagsToday } from '../../job/settings-today.js';
 import { nightWorkflow, verifyWorkflow } from '../../scaffold/workflow.js';
 import { UserError } from '../../system/errors.js';
 import { writeAtomic } from '../../system/files.js';
@@ -63,7 +64,8 @@ export async function exportJob(
       'A workflow is committed, so it takes no --notify and no flag with a secret in it.',
       'Use --secret NAME, and a variable of that name.',
     );
-  const sources = { root: job.root, flags, job: job.settings };
+  const remembered = Object.entries(verifyOnly ? {} : flagsToday(job, flags)).filter(([key]) => CARRIED.includes(key));
+  const sources = { root: job.root, flags: { ...Object.fromEntries(remembered), ...flags }, job: job.settings };
   const [settings, layers] = [resolveSettings(sources), settingLayers(sources)];
   const carried = CARRIED.flatMap((key) => {
     const { source = '', values = {} } = layers.find((layer) => key in layer.values) ?? {};
@@ -96,7 +98,7 @@ export async function exportJob(
     needsSandbox: settings.sandbox || kinds.includes('codex'),
     secrets,
     setup: settings.setup,
-    flags: flagWords({ ...Object.fromEntries(carried), ...flags }),
+    flags: flagWords({ ...Object.fromEntries(carried), ...sources.flags }),
   });
 
   const archive = join(repository.top, ARCHIVE);

@@ -1,0 +1,63 @@
+// Calls that run side by side divide what is left of the budget, so that together they cannot pass it.
+
+import type { Job } from '../../job/job.js';
+import type { JobState } from '../../job/journal/state.js';
+import { totalTokens } from '../../job/journal/usage.js';
+import { traitsOf } from '../../job/kinds.js';
+import type { Settings } from '../../job/settings/setting-table.js';
+import { USUAL_CALL_COST } from './budget.js';
+
+export interface ShareContext {
+  job: Pick<Job, 'kind' | 'rounds'>;
+  settings: Pick<Settings, 'maxCost' | 'maxTokens' | 'parallel' | 'workers'>;
+  state: Pick<JobState, 'closedSpend' | 'elsewhere'>;
+}
+
+export interface Share {
+  /** Dollars. Missing for a job with no budget in dollars. */
+  cost?: number;
+}
+
+const USUAL_CALL_TOKENS = 100_000;
+
+function mostCallsAtOnce({ job, settings }: ShareContext): number {
+  const { mode } = traitsOf(job);
+  if (mode === 'talk') return 1 + job.rounds.filter(({ blind }) => blind).length;
+  return mode === 'plan' ? settings.parallel : mode === 'queue' ? settings.workers : 1;
+}
+
+export class Shares {
+  private readonly open = new Set<Share>();
+  private readonly waiting: (() => void)[] = [];
+
+  /** Nothing while the calls that are under way may use up the budget. One call alone can always start. */
+  take(run: ShareContext): Share | undefined {
+    const { maxCost = Infinity, maxTokens = Infinity } = run.settings;
+    const { closedSpend: spent, elsewhere } = run.state;
+    const usual = (total: number, guess: number): number => (total > 0 ? total / spent.turns : guess);
+    const free =
+      (maxCost || Infinity) - spent.cost - elsewhere.cost - [...this.open].reduce((sum, { cost = 0 }) => sum + cost, 0);
+    const tokensLeft = (maxTokens || Infinity) - totalTokens(spent) - elsewhere.tokens;
+    const affordable = Math.floor(
+      Math.min(
+        free / usual(spent.cost, USUAL_CALL_COST) + 1e-9,
+        tokensLeft / usual(totalTokens(spent), USUAL_CALL_TOKENS) - this.open.size,
+      ),
+    );
+    if (affordable < 1 && this.open.size > 0) return undefined;
+    const calls = Math.max(1, Math.min(affordable, mostCallsAtOnce(run) - this.open.size));
+    const share = { cost: Number.isFinite(free) ? free / calls : undefined };
+    this.open.add(share);
+    return share;
+  }
+
+  giveBack(share: Share): void {
+    this.open.delete(share);
+    for (const wake of this.waiting.splice(0)) wake();
+  }
+
+  /** Resolves when another call has ended. */
+  freed(): Promise<void> {
+    return new Promise((wake) => this.waiting.push(wake));
+  }
+}

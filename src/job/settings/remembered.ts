@@ -1,0 +1,63 @@
+// The settings that belong to a job once they are given, so that running again needs no flag and forgets no limit.
+
+import { isDeepStrictEqual } from 'node:util';
+import { keyOf, type SettingName, type WrittenSettings } from './setting-table.js';
+import { FLAGS, type Layer, layered, settingLayers } from './settings.js';
+
+const keysOf = (...names: SettingName[]): string[] => names.map(keyOf);
+export const BUDGET_KEYS: readonly string[] = keysOf('maxCost', 'maxTokens', 'maxTime');
+const AGENT_KEYS = keysOf('agent', 'agentCmd', 'agentAcp');
+/** These mean nothing to another agent. */
+const OF_THE_AGENT = keysOf('model', 'effort', 'baseUrl', 'agentArg');
+export const REMEMBERED_KEYS: readonly string[] = [
+  ...BUDGET_KEYS,
+  ...AGENT_KEYS,
+  ...OF_THE_AGENT,
+  ...keysOf('branch', 'review', 'sandbox', 'wrap'),
+];
+
+export interface Remembered {
+  flags: WrittenSettings;
+  /** What the environment and the settings files said then. A later change there is the user giving another value. */
+  elsewhere: WrittenSettings;
+}
+
+interface Place {
+  root: string;
+  settings: Layer;
+}
+
+const only = (values: WrittenSettings, isKept: (key: string) => boolean): WrittenSettings =>
+  Object.fromEntries(Object.entries(values).filter(([key]) => isKept(key)));
+
+function saidElsewhere({ root, settings }: Place): WrittenSettings {
+  const layers = settingLayers({ root, job: settings }).filter(({ source }) => source !== FLAGS);
+  const said = Object.assign(
+    {},
+    ...layers
+      .slice(0, -1)
+      .map(({ values }) => values)
+      .reverse(),
+  );
+  return only(said, (key) => REMEMBERED_KEYS.includes(key));
+}
+
+/** The flags of this run: those that were given now, over what the job remembers. */
+export function withRemembered(job: Place, known: Remembered | undefined, given: WrittenSettings): WrittenSettings {
+  if (!known) return given;
+  const now = saidElsewhere(job);
+  const hasChanged = (key: string): boolean => key in now && !isDeepStrictEqual(now[key], known.elsewhere[key]);
+  const isOtherAgent = AGENT_KEYS.some((key) => hasChanged(key) || (key in given && given[key] !== known.flags[key]));
+  const isOverruled = (key: string): boolean =>
+    hasChanged(key) ||
+    (isOtherAgent && OF_THE_AGENT.includes(key)) ||
+    (AGENT_KEYS.includes(key) && AGENT_KEYS.some(hasChanged));
+  // A budget from a settings file still holds on a machine that lacks the file.
+  const leftBehind = only(known.elsewhere, (key) => BUDGET_KEYS.includes(key) && !(key in now));
+  return layered({ ...leftBehind, ...only(known.flags, (key) => !isOverruled(key)) }, given);
+}
+
+export const toRemember = (job: Place, flags: WrittenSettings): Remembered => ({
+  flags: only(flags, (key) => REMEMBERED_KEYS.includes(key)),
+  elsewhere: saidElsewhere(job),
+});
