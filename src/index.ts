@@ -14,7 +14,7 @@ export {
   verify,
 } from './library/jobs.js';
 export { type LoopOptions, type LoopOutcome, runLoop } from './library/loop.js';
-export { answer, approve, forecast, report, skip, status, undo, update, withdraw } from './library/review.js';
+export { answer, approve, forecast, redo, report, skip, status, undo, update, withdraw } from './library/review.js';
 export {
   costIs,
   inputTokenCountIs,

@@ -3,9 +3,9 @@ import { type Captured, capture } from '../system/process/process.js';
 export type Gh = (args: string[], input?: string) => Promise<Captured>;
 
 /** The GitHub CLI, which must never wait for an answer. */
-export function ghIn(cwd: string, login: Record<string, string> = {}): Gh {
+export function ghIn(cwd: string, login: Record<string, string> = {}, timeoutMs = 120_000): Gh {
   const env = { GH_PROMPT_DISABLED: '1', NO_COLOR: '1', ...login };
-  return (args, input) => capture({ command: 'gh', args, cwd, input, env, timeoutMs: 120_000 });
+  return (args, input) => capture({ command: 'gh', args, cwd, input, env, timeoutMs });
 }
 
 /** Asks about one host where it is known, since gh otherwise fails for a stale login on any. */

@@ -10,6 +10,7 @@ import { DETACHED, usersTip } from '../job/standing.js';
 import { currentBranch, hasBranch, headOf, switchTo, tipOf } from '../system/git/branches.js';
 import { isAncestor } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
+import { tickLanded } from './landed-ticks.js';
 import { branchNameOf, hasNamedBranch, type Placement } from './placement.js';
 import { showUncommitted } from './uncommitted.js';
 import { dropLandedBranch, landAccepted } from './users-branch.js';
@@ -67,6 +68,8 @@ export async function onJobBranch<Context extends WorktreeContext>(
   if (obstacle && (isFinished || ending.reason === 'part'))
     return { reason: 'blocked', message: `The work is done, but cannot land. ${obstacle.message}`, fix: obstacle.fix };
   if (worktree && isFinished) await tidyUp(run);
+  // In place, a tick between two phases would look to the next turn like an edit of the user's.
+  if (placement === 'in-place' && !run.relay) await tickLanded(run);
   return ending;
 }
 

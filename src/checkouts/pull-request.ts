@@ -4,6 +4,7 @@ import { type Ending, exitCodeOf } from '../job/journal/ending.js';
 import type { Recorder } from '../job/journal/recorder.js';
 import { JobState } from '../job/journal/state.js';
 import { type Overview, overviewOf } from '../job/overview.js';
+import { stateToday } from '../job/standing.js';
 import { namesIssue } from '../scaffold/github-issue.js';
 import { Screen } from '../screen/screen.js';
 import type { Clock } from '../system/clock.js';
@@ -16,6 +17,7 @@ import { clip, lastLines, listSome, plural } from '../system/text.js';
 import type { Gh } from './gh.js';
 import { ghIn, isLoggedIn } from './gh.js';
 import { type BranchWish, branchNameOf } from './placement.js';
+import { replyToReviewers } from './pull-request-replies.js';
 import { hostedOrigin, isSameName, targetOf } from './pull-request-target.js';
 
 /** GitHub takes 65,536 characters. */
@@ -63,7 +65,8 @@ export async function withPullRequest(
   ending: Ending,
   reportOf?: (overview: Overview) => Promise<string>,
 ): Promise<Ending> {
-  if (!run.settings.pr || ending.reason === 'signal' || ending.reason === 'answered') return ending;
+  if (!run.settings.pr || run.state.mergedInto || ending.reason === 'signal' || ending.reason === 'answered')
+    return ending;
   const unsafe = await whyNotPushed(run);
   const state = JobState.read(run.job.dir);
   state.apply({
@@ -73,8 +76,8 @@ export async function withPullRequest(
     time: new Date(run.clock.now()).toISOString(),
     run: run.recorder.runId,
   });
-  const fault =
-    unsafe ?? (await publish(run, ending, (await reportOf?.(overviewOf(run.job, state))) ?? ending.message));
+  const overview = overviewOf(run.job, await stateToday(run.job, state));
+  const fault = unsafe ?? (await publish(run, ending, (await reportOf?.(overview)) ?? ending.message));
   if (fault && ending.reason === 'done')
     return {
       reason: 'setup',
@@ -130,12 +133,13 @@ async function publish(run: PullRequestContext, ending: Ending, report: string):
   const refusal = await push(repository, branch.name, await sourceOf(repository, run.state));
   if (refusal) return `The push was refused:\n${refusal}`;
 
-  return openPullRequest(
+  const fault = await openPullRequest(
     { job: run.job, recorder: run.recorder, repository, branch },
     ghIn(run.job.root),
     ending.reason !== 'done' || exitCodeOf(ending) !== 0,
     report,
   );
+  return fault ?? replyToReviewers(run);
 }
 
 export interface Proposal {
@@ -199,7 +203,7 @@ export async function openPullRequest(
     if (exitCode !== 0) return failed(args, stderr);
     url ||= lastLines(stdout, 1);
   }
-  recorder.emit({ type: 'pull-request', url });
+  recorder.emit({ type: 'pull-request', url, state: isDraft ? 'draft' : 'open' });
   return undefined;
 }
 

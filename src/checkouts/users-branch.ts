@@ -20,6 +20,7 @@ import { fetchSubmodules } from '../system/git/worktrees.js';
 import { shellQuote } from '../system/process/shell.js';
 import { listSome, plural } from '../system/text.js';
 import { whatToInstall } from './installs.js';
+import { makeWayInPlan, tickLanded } from './landed-ticks.js';
 
 export interface LandingJob {
   job: Job;
@@ -97,6 +98,8 @@ export function landAccepted(
       : undefined;
     const landed = obstacle ? 0 : accepted.length;
     if (landed > 0) recorder.notice('info', `${plural(landed, 'commit')} landed on ${landing.onto}.`);
+    const isInView = tip && ((await currentBranch(repository)) ?? DETACHED) === landing.onto;
+    if (isInView) await tickLanded(context, waiting.slice(landed));
     const why = isEarly ? `It builds on ${landing.after}, which has not landed.` : obstacle?.message;
     // A kill can fall between a landing and its record.
     const own = `refs/heads/${landing.from}`;
@@ -126,11 +129,12 @@ function exposureIn({ exposed }: JobState, commits: readonly LoggedCommit[]): Ob
 }
 
 async function moveTo(
-  { state, recorder }: LandingJob,
+  context: LandingJob,
   repository: Repository,
   to: string,
   { isAskedFor }: LandingOptions,
 ): Promise<Obstacle | undefined> {
+  const { state, recorder } = context;
   const landing = state.landing as LandingState;
   const { onto, wasOn } = landing;
   if (await usersNews(repository, landing))
@@ -152,6 +156,7 @@ async function moveTo(
   const worktree = state.worktrees.get(WHOLE_JOB)?.dir;
   if (worktree) await fetchSubmodules(repository, worktree);
   const installsDue = holder ? await whatToInstall(holder, from, to) : undefined;
+  if (isThere) await makeWayInPlan(context, repository, { from, to });
   const refusal = await advance(repository, { branch, from, to });
   if (refusal)
     return {

@@ -132,7 +132,7 @@ export function buildProgram(words: readonly string[]): Command {
   withSettings(
     command(
       'say [message] [job]',
-      'give the agent a message, which also stands in later prompts',
+      'give the agent a message; if the job is not running, this starts a paid turn',
       () => import('./commands/say.js'),
     )
       .option('--job <job>', 'the job (default: the only running one)')
@@ -146,6 +146,11 @@ export function buildProgram(words: readonly string[]): Command {
     'which one, among several',
   );
   command('skip <what> [job]', 'skip a phase, or a task by its number or text', () => import('./commands/skip.js'));
+  command(
+    'redo <what> [job]',
+    'have a task or a phase done again, with a note',
+    () => import('./commands/redo.js'),
+  ).option('--note <text>', 'what to do differently');
   command('undo [job]', 'take back the last task, with revert commits', () => import('./commands/undo.js'))
     .option('--phase <name>', 'take back that whole phase')
     .option('--note <text>', 'tell the next attempt why')

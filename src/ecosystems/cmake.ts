@@ -146,6 +146,7 @@ function recognise(files: ProjectFiles): Toolchain | undefined {
 
 export const cmake: Ecosystem = {
   recognise,
+  manifestPaths: /(^|\/)(conanfile\.(txt|py)|vcpkg\.json)$/,
   testPaths: /_unittest\.(c|cc|cpp|cxx)$|Tests?\.(c|cc|cpp|cxx)$/,
   setUpPaths: /(^|\/)CTest(Config|Custom)\.cmake(\.in)?$/,
   graftFor: (path) => (/(^|\/)CMakeLists\.txt$/.test(path) ? graftTests : undefined),

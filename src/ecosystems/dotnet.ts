@@ -95,6 +95,7 @@ exit $code`;
 
 export const dotnet: Ecosystem = {
   recognise,
+  manifestPaths: /(^|\/)([^/]+\.(cs|fs|vb)proj|Directory\.Packages\.props)$/,
   testPaths: /(Test|Tests|Spec)\.(cs|fs|vb)$|(^|\/)([^/]+\.\w*)?Tests?\//,
   setUpPaths: /\.runsettings$|(^|\/)xunit\.runner\.json$/,
   localSettings: /(^|\/)(nuget\.config|appsettings\.[\w.]+\.json)$/i,

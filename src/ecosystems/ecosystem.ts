@@ -81,6 +81,8 @@ export interface Ecosystem {
   testPaths?: RegExp;
   /** Files that decide which tests run, or what counts as passing. */
   setUpPaths?: RegExp;
+  /** Files that declare dependencies. The report points to what a phase adds to them. */
+  manifestPaths?: RegExp;
   /** For a file that holds tests or their set-up among other things. `words` are those of the commands that run tests. */
   graftFor?(path: string, words: ReadonlySet<string>): Graft | undefined;
   /** Source files that can hold tests. */

@@ -66,6 +66,7 @@ export const go: Ecosystem = {
       },
     };
   },
+  manifestPaths: /(^|\/)go\.mod$/,
   testPaths: /_test\.go$|(^|\/)testdata\//,
   isPackageFolder: (top, path) => /(^|\/)vendor\/?$/.test(path) && isFile(join(top, path, 'modules.txt')),
   localSettings: /(^|\/)go\.work(\.sum)?$/,

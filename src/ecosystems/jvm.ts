@@ -139,6 +139,7 @@ export const jvm: Ecosystem = {
     if (files.has('pom.xml')) return maven(files);
     return files.has(/^(build|settings)\.gradle(\.kts)?$/) ? gradle(files) : undefined;
   },
+  manifestPaths: /(^|\/)(pom\.xml|build\.gradle(\.kts)?|libs\.versions\.toml)$/,
   testPaths: /(Test|Tests|Spec|IT)\.(java|kt|scala|groovy)$|(^|\/)src\/(\w+Test|testFixtures|it)\//,
   setUpPaths: /(^|\/)(testng\.xml|junit-platform\.properties|\.mvn\/maven\.config)$/,
   localSettings: /(^|\/)((local|gradle)\.properties|(gradle|maven)-wrapper\.jar)$/,

@@ -9,6 +9,7 @@ import { recognise } from './node/toolchain.js';
 export const node: Ecosystem = {
   recognise,
   listen,
+  manifestPaths: /(^|\/)package\.json$/,
   testPaths:
     /(^|\/)__(tests|mocks|snapshots)__\/|([._-](tests?|specs?|cy)(-d)?|(^|\/)tests?([_.-][^/]*)?)\.[cm]?[jt]sx?(\.snap)?$/,
   setUpPaths:

@@ -92,6 +92,7 @@ function listen(probe: Probe): ReadResults {
 
 export const php: Ecosystem = {
   recognise,
+  manifestPaths: /(^|\/)composer\.json$/,
   testPaths: /Test\.php$|\.phpt$/,
   setUpPaths: /(^|\/)(phpunit(\.dist)?\.xml[^/]*|tests\/(Pest|bootstrap)\.php)$/,
   isPackageFolder: (top, path) => fs.existsSync(join(top, path, 'composer/autoload_real.php')),

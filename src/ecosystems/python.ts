@@ -33,6 +33,7 @@ export const python: Ecosystem = {
       packages: packagesOf(files),
     };
   },
+  manifestPaths: /(^|\/)(pyproject\.toml|requirements[^/]*\.(txt|in)|Pipfile|setup\.(py|cfg))$/,
   testPaths: /(^|\/)(test_[^/]*|[^/]*_tests?|tests?)\.py$/,
   setUpPaths: /(^|\/)((conftest|noxfile|runtests|sitecustomize)\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml))$/,
   graftFor: (path) => (/(^|\/)(pyproject\.toml|setup\.cfg)$/.test(path) ? sectionGraft(PYTEST_SECTION) : undefined),

@@ -35,6 +35,7 @@ export const ruby: Ecosystem = {
       }),
     };
   },
+  manifestPaths: /(^|\/)(Gemfile|[^/]+\.gemspec)$/,
   testPaths: /_(test|spec)\.rb$|(^|\/)test_[^/]*\.rb$/,
   setUpPaths: /(^|\/)(\.rspec|(spec|rails|test)_helper\.rb)$/,
   isPackageFolder: (_top, path) => /(^|\/)vendor\/bundle\/?$/.test(path),

@@ -80,6 +80,7 @@ export const rust: Ecosystem = {
       }),
     };
   },
+  manifestPaths: /(^|\/)Cargo\.toml$/,
   testPaths: /(^|\/|_)tests?\.rs$/,
   setUpPaths: /(^|\/)nextest\.toml$/,
   inlineTestPaths: /\.rs$/,

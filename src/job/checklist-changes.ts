@@ -2,6 +2,7 @@
 
 import { distance } from 'fastest-levenshtein';
 import { readTextIfPresent, writeAtomic } from '../system/files.js';
+import { printable } from '../system/text.js';
 import type { ChecklistTask, TaskState } from './checklist.js';
 import { MARKS, parseChecklist, stateOf } from './checklist.js';
 
@@ -91,3 +92,14 @@ export function markTasks(
     );
   return chosen;
 }
+
+export function removeTasks(path: string, texts: readonly string[]): void {
+  const lines = (readTextIfPresent(path) ?? '').split('\n');
+  const doomed = parseChecklist(lines.join('\n')).filter(({ text }) => texts.includes(text));
+  for (const { line, block } of doomed.toReversed()) lines.splice(line, block.split('\n').length);
+  if (doomed.length > 0) writeAtomic(path, lines.join('\n'));
+}
+
+/** Someone's words as details of a task. As a quotation, no box or fence in them can make or hide a task. */
+export const quotedDetails = (text: string): string =>
+  printable(text).trim().replace(/^/gm, '  > ').replace(/ +$/gm, '');

@@ -53,7 +53,7 @@ const KINDS: Record<JobKind, KindTraits> = {
     mode: 'plan',
     madeOf: 'phases',
     hasGates: true,
-    unused: ['Loop', 'Queue'],
+    unused: ['Loop', 'watch', 'serve', 'token', 'workers', 'once'],
     defaults: { context: 'warm' },
   },
   prompt: PROMPT,

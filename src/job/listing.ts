@@ -8,6 +8,7 @@ import { loadJob, placeOf } from './load.js';
 import type { Overview } from './overview.js';
 import { overviewOf } from './overview.js';
 import { reviveJobs } from './seal/revive.js';
+import { stateToday } from './standing.js';
 
 export interface ListedJob extends JobPlace {
   /** Missing when its files cannot be read; one broken job must not hide the others. */
@@ -25,6 +26,13 @@ export function jobDirsFor(cwd: string): string[] {
 export const allJobDirs = (cwd: string): string[] => [
   ...new Set([...jobDirsFor(cwd), ...listJobDirsUnder(treeTop(cwd))]),
 ];
+
+/** Also asks git which jobs are merged, and whether their work is still there. */
+export async function listJobsToday(cwd: string, dirs: readonly string[] = jobDirsFor(cwd)): Promise<ListedJob[]> {
+  const listed = listJobs(cwd, dirs);
+  for (const one of listed) if (one.job) one.overview = overviewOf(one.job, await stateToday(one.job));
+  return listed;
+}
 
 export function listJobs(cwd: string, dirs: readonly string[] = jobDirsFor(cwd)): ListedJob[] {
   return dirs.map((dir) => {

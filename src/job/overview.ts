@@ -6,12 +6,14 @@ import type { Commit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { isAlive } from '../system/process/process-table.js';
 import { countTasks, isTickedAsSkipped, openTasks, readChecklist, type TaskCounts } from './checklist.js';
+import { listJobDirs } from './find.js';
 import type { Job, Phase, Round } from './job.js';
 import { phaseVerdict, verdictsOf, wholeVerdict, withVerdict } from './job-verdict.js';
 import type { Decision } from './journal/dialogue.js';
 import { type Ending, exitCodeOf } from './journal/ending.js';
-import type { EventOf, Exposed, HeldBack, Undo } from './journal/events.js';
+import type { EventOf, Exposed, HeldBack, PullRequest, Redo, Undo } from './journal/events.js';
 import { FINAL, type GateEnd, MAIN, PLAN_CHECKS } from './journal/events.js';
+import type { Pointer } from './journal/pointer.js';
 import type { Proof } from './journal/proof.js';
 import type { Question } from './journal/question.js';
 import { JobState } from './journal/state.js';
@@ -21,10 +23,11 @@ import { DISCUSSION_FILES } from './layout.js';
 import { isPhaseDone, waitOf } from './phase-standing.js';
 import { isPlanOf } from './plan-ticks.js';
 import { holdoutFilesOf } from './private-dir.js';
-import { unansweredQuestions } from './questions.js';
+import { rivalAnswers, unansweredQuestions } from './questions.js';
 import type { NumberedTask } from './tasks.js';
 import { numberedTasks } from './tasks.js';
 import { isAccepted, type Verdict } from './verdict.js';
+import { whereToLook } from './where-to-look.js';
 
 export type JobStatus = 'new' | 'running' | 'waiting' | 'paused' | 'crashed' | 'stopped' | 'done';
 
@@ -72,6 +75,7 @@ export interface Overview {
   questions: Question[];
   decisions: Decision[];
   undos: Undo[];
+  redos: Redo[];
   /** Half-done work that left the tree, for phases that are not proven yet. */
   shelves: EventOf<'shelved'>[];
   /** The plan's path, if its text is not what the job was made from. */
@@ -86,6 +90,8 @@ export interface Overview {
   holdout?: { passed: boolean; log: string };
   /** Of the final check's repairs, and of steps around the run. */
   otherCommits: Commit[];
+  /** Of those commits. */
+  otherProof?: Proof;
   /** A queue's tasks that kept failing. */
   setAside: { task: string; fault: string }[];
   spend: ShownSpend;
@@ -98,6 +104,14 @@ export interface Overview {
   /** Commits on the job's own branch that are not on the user's yet. */
   unlanded?: { commits: number; branch: string; onto: string; why?: string };
   pullRequest?: string;
+  pullRequestState?: PullRequest['state'];
+  /** The branch that the job's own was made from. */
+  baseBranch?: string;
+  /** Set once the job's work is in that branch, however it was merged. */
+  mergedInto?: string;
+  whereToLook: Pointer[];
+  /** Commands need no name for it. */
+  isOnlyJob: boolean;
   /** Worktrees that still hold work, or files. */
   worktrees: { name: string; branch: string; dir: string }[];
   /** The reviewers' notes. */
@@ -165,6 +179,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     questions: unansweredQuestions(job, state),
     decisions: state.dialogue.decisions,
     undos: state.ledger.undos,
+    redos: state.dialogue.redos,
     shelves: state.ledger.shelves.filter(
       ({ phase }) => phases.find(({ name }) => name === phase)?.status !== 'verified',
     ),
@@ -177,6 +192,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     otherCommits: [...state.phases].flatMap(([name, { commits }]) =>
       phases.some((phase) => phase.name === name) ? [] : commits,
     ),
+    otherProof: state.proofs.ofOtherWork,
     setAside: [...state.queued].flatMap(([task, { fault }]) => (fault ? { task, fault } : [])),
     spend: shownSpend(state.spend),
     billedKeys: [...state.billedKeys],
@@ -185,14 +201,19 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     unlanded: landing?.waiting
       ? { commits: landing.waiting, branch: landing.from, onto: landing.onto, why: landing.why }
       : undefined,
-    pullRequest: state.pullRequest,
+    pullRequest: state.pullRequest?.url,
+    pullRequestState: state.pullRequest?.state,
+    baseBranch: state.branch?.base,
+    mergedInto: status === 'done' ? state.mergedInto : undefined,
+    whereToLook: whereToLook(state),
+    isOnlyJob: listJobDirs(job.root).join() === job.dir,
     worktrees: [...state.worktrees].map(([name, { branch, dir }]) => ({ name, branch, dir })),
     reviewFindings: job.phases.flatMap(({ name }) =>
       (state.reviews.of(name).review?.notes ?? []).map((note) => `${name}: ${note}`),
     ),
     reviewSpend: state.reviewSpend.turns > 0 ? shownSpend(state.reviewSpend) : undefined,
     manualChecks: job.manualChecks,
-    warnings: [...state.warnings],
+    warnings: [...state.warnings, ...rivalAnswers(state)],
     editsPutBack: [...state.setAside.values()].map(({ path, turn, savedAs }) => ({
       path: displayPath(job.root, path),
       turn,
@@ -294,6 +315,7 @@ function statusOf({ run, wait, openTurns }: JobState, allDone: boolean): JobStat
 }
 
 /** For a list of jobs, where "done" must not hide that some of it is unproven. */
-export function listedStatus({ status, ending }: Overview): JobStatus | 'unverified' {
-  return status === 'done' && ending?.isUnverified ? 'unverified' : status;
+export function listedStatus({ status, ending, mergedInto }: Overview): JobStatus | 'unverified' | 'merged' {
+  if (status === 'done' && ending?.isUnverified) return 'unverified';
+  return mergedInto ? 'merged' : status;
 }

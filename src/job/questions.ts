@@ -1,5 +1,6 @@
 // A parked task's question is open for as long as its box says so, which lets a person close it by hand too.
 
+import { clip } from '../system/text.js';
 import { tasksThatAre } from './checklist.js';
 import { findTask } from './checklist-changes.js';
 import { queuedRequests } from './control/inbox.js';
@@ -65,6 +66,14 @@ export function describeQuestion({ phase, task, text }: Question): string {
   const where = phase === MAIN ? '' : `${phase}: `;
   if (!task) return `${where}The agent is blocked: ${text}`;
   return text ? `${where}"${task}" is parked: ${text}` : `${where}Only a person can do "${task}".`;
+}
+
+export function rivalAnswers({ dialogue }: Pick<JobState, 'dialogue'>): string[] {
+  return [...dialogue.questions.values()].flatMap(({ number, answer = '', rivalAnswer }) =>
+    rivalAnswer
+      ? `Question ${number} got two answers, on two machines. The agent is told "${clip(answer, 200)}", and not "${clip(rivalAnswer, 200)}". To change that, use \`ralphss say\`.`
+      : [],
+  );
 }
 
 export function questionsEnding(questions: readonly Question[]): Ending {

@@ -1,13 +1,15 @@
 // Whether what was proven is still on the branch.
 import { currentBranch, hasBranch, headOf, tipOf } from '../system/git/branches.js';
-import { hasObject, isAncestor } from '../system/git/history.js';
+import { hasObject, isAncestor, notBehind } from '../system/git/history.js';
 import { Repository } from '../system/git/repository.js';
+import { hasContentOf } from '../system/git/same-content.js';
 import type { Job } from './job.js';
 import { verdictsOf } from './job-verdict.js';
-import type { EventBody, LandingState } from './journal/events.js';
+import { type EventBody, FINAL, type LandingState } from './journal/events.js';
 import { notRun } from './journal/proof.js';
 import { JobState } from './journal/state.js';
 import { isAccepted } from './verdict.js';
+import { followPointers } from './where-to-look.js';
 
 export type LateFinding = Extract<EventBody, { type: 'finding' }>;
 
@@ -44,7 +46,14 @@ export async function isBehind(repository: Repository, commit: string, tip: stri
   return !!tip && (await hasObject(repository, commit)) && isAncestor(repository, commit, tip);
 }
 
-/** A proof is of a commit, and says nothing of a branch that no longer has it. */
+/** The commits up to which the job's work may have been merged, newest first. */
+function endsOfWork({ proofs, phases }: JobState): string[] {
+  const proven = [...proofs.byPhase.values()].flatMap(({ proof }) => proof?.commit ?? []).reverse();
+  const last = [...phases.values()].flatMap(({ commits }) => commits).at(-1)?.sha;
+  return [...new Set([proofs.of(FINAL).proof?.commit, proofs.judgedCommit, ...proven, last])].flatMap((id) => id ?? []);
+}
+
+/** A verdict follows the content. It holds through a rebase or a squash merge, and says nothing of a branch without the work. */
 export async function goneFindings(job: Job, state: JobState): Promise<LateFinding[]> {
   const proven = verdictsOf(job, state).flatMap(({ name: phase, ...verdict }) => {
     const { proof } = state.proofs.of(phase);
@@ -54,22 +63,43 @@ export async function goneFindings(job: Job, state: JobState): Promise<LateFindi
       ? { phase, commit }
       : [];
   });
-  const repository = proven.length > 0 && Repository.around(job.root);
+  const repository = proven.length > 0 && !state.mergedInto && Repository.around(job.root);
   if (!repository) return [];
   const { branch, tip } = await tipOfJob(repository, state);
-  const gone: LateFinding[] = [];
-  for (const { phase, commit } of proven) {
-    if (await isBehind(repository, commit, tip)) continue;
-    const why = `its commit, ${commit.slice(0, 7)}, is no longer on ${branch ?? 'this branch'}`;
-    const fix = 'If it was rebased or squashed, `ralphss verify` proves it again.';
-    gone.push({ type: 'finding', phase, claim: 'stillPasses', finding: notRun(why, { fix }) });
+  let left = proven;
+  for (const end of tip ? new Set([tip, ...endsOfWork(state), ...proven.map(({ commit }) => commit)]) : []) {
+    if (left.length === 0 || !(await hasContentOf(repository, end, tip as string))) continue;
+    const missing = await notBehind(
+      repository,
+      left.map(({ commit }) => commit),
+      end,
+    );
+    left = left.filter(({ commit }) => missing.has(commit));
   }
-  return gone;
+  return left.map(({ phase, commit }) => {
+    const why = `the work of its commit, ${commit.slice(0, 7)}, is no longer on ${branch ?? 'this branch'}`;
+    const fix = 'If you have rewritten that work, `ralphss verify` proves it again.';
+    return { type: 'finding', phase, claim: 'stillPasses', finding: notRun(why, { fix }) };
+  });
+}
+
+/** The base of the job's branch, if that has all of the branch's work here or on origin. */
+export async function mergedBase(repository: Repository, state: JobState): Promise<string | undefined> {
+  const { name, base } = state.branch ?? {};
+  if (!name || !base || name === base || !state.lastCommit || state.landing?.waiting) return undefined;
+  const end = (await tipOf(repository, name)) ?? endsOfWork(state)[0];
+  for (const ref of [`refs/heads/${base}`, `refs/remotes/origin/${base}`])
+    if (end && (await hasObject(repository, ref)) && (await hasContentOf(repository, end, ref))) return base;
+  return undefined;
 }
 
 /** The job's state as git has it today, for those who only look. Nothing is written. */
-export async function stateToday(job: Job): Promise<JobState> {
-  const state = JobState.read(job.dir);
+export async function stateToday(job: Job, state: JobState = JobState.read(job.dir)): Promise<JobState> {
+  const repository = state.phases.size > 0 && Repository.around(job.root);
+  if (!repository) return state;
+  if (state.workDone && !state.isReopened) state.mergedInto ??= await mergedBase(repository, state);
   for (const finding of await goneFindings(job, state)) state.proofs.apply(finding);
+  const { tip } = state.pointers.inDiff.size > 0 ? await tipOfJob(repository, state) : {};
+  if (tip) await followPointers(repository, tip, state);
   return state;
 }

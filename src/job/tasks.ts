@@ -28,7 +28,7 @@ export function numberedTasks({ phases }: Pick<Job, 'phases'>): NumberedTask[] {
 const plain = (text: string): string => oneLine(text).normalize('NFC').toLowerCase().replace(/[`*]/g, '');
 
 /** By its name or its whole title. */
-export function findPhase({ phases }: Pick<Job, 'phases'>, wanted: string): Phase | undefined {
+function findPhase({ phases }: Pick<Job, 'phases'>, wanted: string): Phase | undefined {
   const [titled, twin] = phases.filter(({ title }) => plain(title) === plain(wanted));
   return phases.find(({ name }) => plain(name) === plain(wanted).replace(' ', '-')) ?? (twin ? undefined : titled);
 }
@@ -40,13 +40,13 @@ export function requirePhase(job: Pick<Job, 'name' | 'phases'>, wanted: string):
   throw new UserError(`${job.name} has no phase named "${wanted}".`, `It has: ${listSome(names, 20) || 'none'}.`);
 }
 
-/** The one task that is not done and that a number, or a part of its text, names. */
-export function requireTask(job: Pick<Job, 'name' | 'phases'>, wanted: string): NumberedTask {
+/** The one task that a number, or a part of its text, names. With `isDone` it must be done, and otherwise it must not. */
+export function requireTask(job: Pick<Job, 'name' | 'phases'>, wanted: string, isDone = false): NumberedTask {
   const all = numberedTasks(job);
   const fitting = /^\d+$/.test(wanted)
     ? all.filter(({ number }) => number === Number(wanted))
     : all.filter(({ text }) => plain(wanted) !== '' && plain(text).includes(plain(wanted)));
-  const left = fitting.filter(({ done }) => !done);
+  const left = fitting.filter(({ done }) => done === isDone);
   const exact = left.filter(({ text }) => plain(text) === plain(wanted));
   const [task, rival] = exact.length > 0 ? exact : left;
   const listed = (tasks: NumberedTask[]): string =>
@@ -56,11 +56,18 @@ export function requireTask(job: Pick<Job, 'name' | 'phases'>, wanted: string): 
       .join('');
   if (task && !rival) return task;
   if (task) throw new UserError(`"${wanted}" fits several tasks:${listed(left)}`, 'Give its number.');
+  if (fitting[0] && isDone)
+    throw new UserError(`That task is not done yet: ${fitting[0].text}`, 'To guide the agent, use `ralphss say`.');
   if (fitting[0])
     throw new UserError(`That task is done already: ${fitting[0].text}`, '`ralphss undo` takes work back.');
-  const open = all.filter(({ done }) => !done);
+  const others = all.filter(({ done }) => done === isDone);
+  const state = isDone ? 'done' : 'left';
   throw new UserError(
     `${job.name} has no phase or task that fits "${wanted}".`,
-    open.length > 0 ? `These tasks are left:${listed(open)}` : 'It has no task left.',
+    others.length > 0 ? `These tasks are ${state}:${listed(others)}` : `It has no task ${state}.`,
   );
 }
+
+/** A phase with one task is often titled like that task, and a number is always a task's. */
+export const phaseNamedBy = (job: Pick<Job, 'phases'>, wanted: string): Phase | undefined =>
+  /^\d+$/.test(wanted) ? undefined : findPhase(job, wanted);

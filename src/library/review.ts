@@ -1,17 +1,19 @@
 // What a person does with a job in the morning. Each rejects, with a `fix` on the error, where its command would fail.
 
 import type { Job } from '../job/job.js';
-import type { Undo } from '../job/journal/events.js';
+import type { Redo, Undo } from '../job/journal/events.js';
+import type { Pointer } from '../job/journal/pointer.js';
 import type { Question } from '../job/journal/question.js';
 import { loadJob } from '../job/load.js';
 import type { Overview } from '../job/overview.js';
 import { overviewOf } from '../job/overview.js';
 import { settingsToday } from '../job/settings-today.js';
-import { stateToday } from '../job/standing.js';
 import { approvePhase } from '../run/changes/approve.js';
 import { answerQuestion, listMessages, skipWork, withdrawMessage } from '../run/changes/ask.js';
+import { redoWork } from '../run/changes/redo.js';
 import { undoWork } from '../run/changes/undo.js';
 import { updateJob } from '../run/changes/update.js';
+import { stateOnGitHub } from '../run/follow-pull-request.js';
 import type { Forecast } from '../run/forecast.js';
 import { forecastOf } from '../run/forecast.js';
 import { requirePart } from '../run/preflight.js';
@@ -24,6 +26,8 @@ import { jobAt } from './jobs.js';
 export interface StatusOfJob {
   status: string;
   verified: boolean;
+  mergedInto?: string;
+  whereToLook: Pointer[];
   questions: Question[];
   decisions: { phase: string; text: string }[];
   phases: {
@@ -39,7 +43,7 @@ export interface StatusOfJob {
 
 async function overviewAt(options: JobOptions): Promise<{ job: Job; overview: Overview }> {
   const job = loadJob(jobAt(options));
-  return { job, overview: overviewOf(job, await stateToday(job)) };
+  return { job, overview: overviewOf(job, await stateOnGitHub(job)) };
 }
 
 export async function status(options: JobOptions): Promise<StatusOfJob> {
@@ -78,7 +82,7 @@ export async function skip({
   return { phase, task };
 }
 
-export type Undone = Pick<Undo, 'phase' | 'tasks' | 'commits'>;
+export type Undone = Pick<Undo, 'phase' | 'tasks' | 'commits' | 'builtOnIt'>;
 
 /** Takes back the last task, or a whole `phase`. */
 export async function undo({
@@ -93,7 +97,16 @@ export async function undo({
     return !dryRun;
   };
   const done = ((await undoWork(jobAt(options), { phase, note, confirm })) ?? planned) as Undo;
-  return { phase: done.phase, tasks: done.tasks, commits: done.commits };
+  return { phase: done.phase, tasks: done.tasks, commits: done.commits, builtOnIt: done.builtOnIt };
+}
+
+/** Opens a task or a phase again on top of later work. `what` is as for `skip`. */
+export async function redo({
+  what,
+  note,
+  ...options
+}: JobOptions & { what: string | number; note: string }): Promise<Redo> {
+  return redoWork(jobAt(options), String(what), note);
 }
 
 export async function approve({ phase, ...options }: JobOptions & { phase: string }): Promise<void> {

@@ -66,6 +66,7 @@ export async function assignmentOf(run: ProofContext, phase: Phase, proof: Proof
     due: tasks.flatMap(({ text }, at) => (isDue(text, at + 1) ? at + 1 : [])),
     earlier,
     paths: isFirst || isDecided ? [...work.versions.keys()] : await unreviewedFiles(run, { base, commit, work }, known),
-    isLast: isFirst && job.phases.findLast((other) => !isAllOptional(other))?.name === phase.name,
+    isLast:
+      isFirst && job.phases.findLast((other) => other.fromPlan !== '' && !isAllOptional(other))?.name === phase.name,
   };
 }

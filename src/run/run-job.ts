@@ -3,13 +3,13 @@ import fs from 'fs-extra';
 import { onJobBranch } from '../checkouts/job-branch.js';
 import { placementOf, treeOf } from '../checkouts/placement.js';
 import { withPullRequest } from '../checkouts/pull-request.js';
+import { repliesDue } from '../checkouts/pull-request-replies.js';
 import { acceptedAmong, waitingCommits } from '../checkouts/users-branch.js';
 import type { Checkpoint } from '../engine/evidence/checkpoints/checkpoint.js';
 import { changedPaths } from '../engine/evidence/checkpoints/checkpoint.js';
 import { reviewWork } from '../engine/evidence/commits/commit-work.js';
 import { guardFiles } from '../engine/evidence/guard/in-place.js';
 import type { Workspaces } from '../engine/evidence/workspaces.js';
-import type { LoopContext } from '../engine/loop/iterate.js';
 import { answerMessages } from '../engine/loop/iterate.js';
 import type { Relay } from '../engine/loop/relay.js';
 import { unfinishedOperation } from '../engine/loop/untidy-git.js';
@@ -26,6 +26,7 @@ import type { BudgetUse, JobState } from '../job/journal/state.js';
 import { traitsOf } from '../job/kinds.js';
 import { loadJob } from '../job/load.js';
 import { listedStatus, type Overview, overviewOf } from '../job/overview.js';
+import { isPhaseDone } from '../job/phase-standing.js';
 import { privateDirsOf } from '../job/private-dir.js';
 import { awaitingReview, namedReviewer } from '../job/review-scope.js';
 import { Seals } from '../job/seal/seals.js';
@@ -34,8 +35,10 @@ import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { layered } from '../job/settings/settings.js';
 import { DETACHED, isBehind, stateToday, tipOfJob } from '../job/standing.js';
 import type { Mode, ModeContext } from '../modes/mode.js';
+import { finalCheck } from '../modes/plan/final-check.js';
 import { checksHashOf } from '../modes/plan/final-tree.js';
 import { followUser } from '../modes/plan/land.js';
+import { DONE } from '../modes/plan/phase-end.js';
 import { recheckFinished } from '../modes/plan/verify.js';
 import { strictRefusal, verifyAgain } from '../modes/prompt/loop-check.js';
 import { setRoundsAside } from '../modes/talk/discussion.js';
@@ -48,6 +51,7 @@ import { NO_HISTORY } from '../system/git/history.js';
 import { Repository } from '../system/git/repository.js';
 import { announce } from './announce.js';
 import { finishChanges } from './changes/finish.js';
+import { followPullRequest, isFollowing, isOpen, takeUpPullRequest } from './follow-pull-request.js';
 import { migrate } from './migrate/migrate.js';
 import { modeOf } from './modes.js';
 import { Notifier } from './notify.js';
@@ -160,8 +164,12 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     });
     lab = run.lab;
     const hasErrand = options.mode || options.holdout || options.acceptEdits || options.fromRound !== undefined;
-    const finished = options.onlyLanding ? 'moved' : hasErrand ? undefined : await finishedBefore(run);
-    if (finished && finished !== 'moved') return { ...finished, alreadyDone: true };
+    const isWholeRun = !(options.mode || options.onlyMessages || options.onlyRecovery || options.onlyLanding);
+    if (isWholeRun) await takeUpPullRequest(run);
+    const before = options.onlyLanding ? 'moved' : hasErrand ? undefined : await finishedBefore(run);
+    const isWatching = isWholeRun && isFollowing(run);
+    if (before && before !== 'moved' && !isWatching) return { ...before, alreadyDone: true };
+    const finished = before === 'moved' && !isWatching;
     const mode = options.mode ?? {
       ...modeOf(run.job),
       ...((options.onlyRecovery || finished) && { agents: () => [] }),
@@ -187,7 +195,8 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     if (options.fresh) askForFreshContext(place.dir);
     const wasDone = options.onlyMessages === true && overviewOf(run.job, run.state).status === 'done';
     const work: Mode['run'] =
-      (!options.mode && afterLoop(run)) || (options.onlyMessages ? (there) => answerOnly(there, wasDone) : mode.run);
+      (!options.mode && afterLoop(run)) ||
+      (options.onlyMessages ? (there) => answerOnly(there, wasDone, mode) : mode.run);
     notifier.attach(run);
     // A phase that one machine was given says nothing of what the user wants next.
     announce(
@@ -206,11 +215,15 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       // The lab's packages are copied while the checkout's are. Whoever needs the lab first hears of a failure.
       if (placement !== 'in-place' && !onlyProves) openLab(run).catch(() => {});
       const arrangement = { placement, onlyProves, after: options.series?.after };
-      const worked = await onJobBranch(run, arrangement, (there) => watchingGit(there, work)).finally(() => {
-        const { report } = run.workspaces.watch;
-        if (report) run.recorder.report(report);
-      });
-      return withPullRequest(run, withVerdict(run.job, run.state, worked), options.reportOf);
+      const workAndHandOver = async (): Promise<Ending> => {
+        const worked = await onJobBranch(run, arrangement, (there) => watchingGit(there, work)).finally(() => {
+          const { report } = run.workspaces.watch;
+          if (report) run.recorder.report(report);
+        });
+        return withPullRequest(run, withVerdict(run.job, run.state, worked), options.reportOf);
+      };
+      const first = before && before !== 'moved' ? withVerdict(run.job, run.state, DONE) : await workAndHandOver();
+      return isWholeRun ? followPullRequest(run, first, workAndHandOver) : first;
     });
     const exitCode = exitCodeOf(ending);
     isSettled = ending.reason === 'done' && exitCode === 0;
@@ -218,7 +231,8 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     await notifier.delivered();
     // The seal of an open turn is needed to settle it, and so is one whose end the journal could not take.
     if (run.state.openTurns.size === 0 && ending.reason !== 'error') fs.removeSync(dirs.seals);
-    return { ...ending, exitCode, overview: overviewOf(run.job, run.state), state: run.state, alreadyDone: false };
+    const overview = overviewOf(run.job, await stateToday(run.job, run.state).catch(() => run.state));
+    return { ...ending, exitCode, overview, state: run.state, alreadyDone: false };
   } finally {
     options.signal?.removeEventListener('abort', forwardAbort);
     await workspaces?.close();
@@ -258,7 +272,7 @@ function earlierFlags({ run, remembered }: JobState): WrittenSettings {
   );
 }
 
-async function answerOnly(run: LoopContext, wasDone: boolean): Promise<Ending> {
+async function answerOnly(run: ModeContext, wasDone: boolean, mode: Mode): Promise<Ending> {
   const [done, before] = [run.state.workDone, await run.workspace.current()];
   const { ending } = await answerMessages(run, { phase: MESSAGE_STEP });
   const after = await run.workspace.current();
@@ -266,7 +280,14 @@ async function answerOnly(run: LoopContext, wasDone: boolean): Promise<Ending> {
   const isUntouched = after.head === before.head && changedPaths(before, after).length === 0;
   if (!ending && wasDone && done?.checksHash === checksHashOf(run.job, run.settings) && isUntouched)
     return { reason: 'done', message: done.message };
-  return ending ?? { reason: 'answered', message: 'Your message has had its turn.' };
+  // Work for a message is proven like any other. While a phase is under way, that phase's proof takes it in.
+  const isBetweenPhases = run.job.phases.every(
+    (phase) => isPhaseDone(phase, run.state) || !run.state.phase(phase.name).base,
+  );
+  const isProofDue = !ending && !isUntouched && run.job.phases.length > 0 && isBetweenPhases;
+  if (isProofDue && wasDone) return mode.run(run);
+  const setback = isProofDue ? await finalCheck(run) : ending;
+  return setback ?? { reason: 'answered', message: 'Your message has had its turn.' };
 }
 
 /** The last outcome, if nothing has changed since that would give a run something to do, or `moved` if only the branch has. */
@@ -280,11 +301,13 @@ async function finishedBefore({
   const state = await stateToday(job);
   const overview = overviewOf(job, state);
   const { status, ending } = overview;
+  if (overview.mergedInto && ending && queuedMessages(job.dir).length === 0) return { ...ending, state, overview };
+  const isPullRequestStale = state.run?.end?.exitCode !== ending?.exitCode || repliesDue(job, state).length > 0;
   const hasMoreToDo =
     traitsOf(job).takesTasks ||
     awaitingReview(job, state).length > 0 ||
     state.run?.end?.checksHash !== checksHashOf(job, settings) ||
-    (settings.pr && (state.pullRequest === undefined || state.run?.end?.exitCode !== ending?.exitCode)) ||
+    (settings.pr && (!state.pullRequest || (isOpen(state.pullRequest) && isPullRequestStale))) ||
     (traitsOf(job).writes && queuedMessages(job.dir).length > 0) ||
     (settings.strict && listedStatus(overview) === 'unverified');
   if (status !== 'done' || !ending || hasMoreToDo) return undefined;

@@ -1,4 +1,6 @@
+// What needs a person, in the words that every view shares.
 import { FINAL, MAIN } from '../job/journal/events.js';
+import type { Pointer } from '../job/journal/pointer.js';
 import { WHOLE_JOB } from '../job/layout.js';
 import { isFinished, isUnverified, type Overview } from '../job/overview.js';
 import { describeQuestion } from '../job/questions.js';
@@ -7,123 +9,247 @@ import { listSome, plural } from '../system/text.js';
 import { exposedLines, filesLine, heldBackLines } from './held-back.js';
 
 export interface Attention {
+  kind:
+    | 'questions'
+    | 'exposed'
+    | 'unverified'
+    | 'where-to-look'
+    | 'unlanded'
+    | 'struck-out'
+    | 'changed-plan'
+    | 'put-back'
+    | 'set-aside'
+    | 'worktrees'
+    | 'shelved'
+    | 'warnings'
+    | 'held-back'
+    | 'manual-checks'
+    | 'decisions'
+    | 'runner-commits';
   heading: string;
   items: string[];
+  /** What to type, said once for all the items. The page has buttons for this. */
+  advice?: string;
 }
 
 const filled = (sections: Attention[]): Attention[] => sections.filter(({ items }) => items.length > 0);
 
-/** A command of ours for that job, as it stands in a sentence. */
-export const commandFor = ({ name }: Pick<Overview, 'name'>, command: string, flags = ''): string =>
-  `\`ralphss ${command} ${shellQuote(name)}${flags && ` ${flags}`}\``;
+/** A command for that job, as it stands in a sentence. The job is named only if there are others. */
+export const commandFor = (
+  { name, isOnlyJob }: Pick<Overview, 'name' | 'isOnlyJob'>,
+  command: string,
+  flags = '',
+): string => `\`${['ralphss', command, !isOnlyJob && shellQuote(name), flags].filter(Boolean).join(' ')}\``;
 
-function whereWorkWaits(
-  { worktrees, ending }: Overview,
-  { commits, branch, onto, why }: NonNullable<Overview['unlanded']>,
-): string {
-  const dir = worktrees.find((worktree) => worktree.branch === branch)?.dir;
-  const reason = !why
-    ? `Work lands when it is verified or approved.${dir ? ' To change it yourself, commit there.' : ''} `
-    : ending?.message.includes(why)
-      ? ''
-      : `${why} `;
-  return `${plural(commits, 'commit')} on ${branch}${dir ? `, in ${dir}` : ''}. ${reason}See \`git diff ${shellQuote(`${onto}...${branch}`)}\`.`;
+/** The name itself where all the items share one, so that the command can be copied. */
+const nameOr = (placeholder: string, names: readonly (string | number)[]): string =>
+  new Set(names).size === 1 ? shellQuote(String(names[0])) : placeholder;
+
+const POINTER_LABELS: Record<Pointer['kind'], string> = {
+  undone: 'The agent said',
+  'review-note': 'The reviewer notes',
+  stub: 'New TODO or stub',
+  silenced: 'A check is silenced',
+  'missing-file': 'No such file, though a task names it',
+  dependency: 'Dependencies changed',
+  migration: 'A migration changed',
+  permissions: 'CI or permissions changed',
+  read: 'Only read, not tested',
+};
+
+export const describePointer = ({ kind, text }: Pointer): string =>
+  [POINTER_LABELS[kind], text].filter(Boolean).join(': ');
+
+function pointerLine(pointer: Pointer): string {
+  const { phase, file, line, text } = pointer;
+  const place = line ? `${file}:${line}` : file;
+  return [phase !== MAIN && phase, place && !text.startsWith(place) && place, describePointer(pointer)]
+    .filter(Boolean)
+    .join(' · ');
 }
 
-/** What needs a person, each with the command that acts on it, in the words that every view shares. */
-export function attentionFor(overview: Overview): Attention[] {
-  const { phases, editsPutBack, questions, changedPlan, shelves, unlanded } = overview;
+function unlandedWork({ unlanded, worktrees, ending, pid }: Overview): Attention[] {
+  if (!unlanded || pid) return [];
+  const { commits, branch, onto, why } = unlanded;
+  const dir = worktrees.find((worktree) => worktree.branch === branch)?.dir;
+  const reason =
+    why ?? `Work lands when it is verified or approved.${dir ? ' To change it yourself, commit there.' : ''}`;
+  const where = `${plural(commits, 'commit')} on ${branch}${dir ? `, in ${dir}` : ''}.`;
+  const diff = `\`git diff ${shellQuote(`${onto}...${branch}`)}\``;
+  return [
+    {
+      kind: 'unlanded',
+      heading: `Not on ${onto} yet`,
+      items: [ending?.message.includes(reason) ? where : `${where} ${reason}`],
+      advice: ending?.fix?.includes(diff) ? undefined : `See ${diff}.`,
+    },
+  ];
+}
+
+function unverifiedWork(overview: Overview): Attention {
   const own = (command: string, flags?: string): string => commandFor(overview, command, flags);
-  const diffOf = (item: string): string => {
-    const phase = phases.find(({ name }) => item.startsWith(`${name}: `))?.name;
-    return `${item} See ${own('diff', phase && `--phase ${shellQuote(phase)}`)}.`;
-  };
-  const unverified = [
-    ...phases.filter(isUnverified),
+  const parts = [
+    ...overview.phases.filter(isUnverified),
     { name: FINAL, ...(overview.finalProof && overview.finalVerdict) },
-  ].flatMap(({ name, why, fix }) => {
-    if (!why) return [];
-    if (name === MAIN) return `${diffOf(`${why}. ${fix ?? ''}`.trim())} Accept it with ${own(`approve ${MAIN}`)}.`;
-    const undo = phases.find((phase) => phase.name === name)?.commits.length
-      ? `, or take it back with ${own('undo', `--phase ${shellQuote(name)} --note "WHY"`)}`
-      : '';
-    return `${name}: ${why}. ${fix ? `${fix} ` : ''}Accept it with ${own(`approve ${shellQuote(name)}`)}${undo}.`;
-  });
-  const edits = editsPutBack.map(
-    ({ path, turn, savedAs }) =>
-      `${path} (turn ${turn}; ${savedAs ? `the edit is saved as ${savedAs}` : 'it had been deleted'}). If that was you: ${own('run', '--accept-edits')}`,
+  ].filter(({ why }) => why);
+  const name = nameOr(
+    'PHASE',
+    parts.map((part) => part.name),
   );
+  const others = [MAIN, FINAL].includes(name)
+    ? ''
+    : `, have it changed with ${own(`redo ${name}`, '--note "TEXT"')}, or take it back with ${own('undo', `--phase ${name}`)}`;
+  return {
+    kind: 'unverified',
+    heading: 'Unverified',
+    items: parts.map((part) => `${part.name === MAIN ? '' : `${part.name}: `}${part.why}.`),
+    advice: [
+      ...new Set(parts.flatMap(({ fix }) => fix ?? [])),
+      `Accept it with ${own(`approve ${name}`)}${others}.`,
+    ].join(' '),
+  };
+}
+
+export function attentionFor(overview: Overview): Attention[] {
+  const { phases, editsPutBack, questions, changedPlan, shelves, whereToLook } = overview;
+  const own = (command: string, flags?: string): string => commandFor(overview, command, flags);
+  const unverified = unverifiedWork(overview);
+  const kept = overview.pid
+    ? []
+    : overview.worktrees.filter(({ name, branch }) => name !== WHOLE_JOB || branch === overview.branch);
+  const looked = nameOr(
+    'PHASE',
+    whereToLook.map(({ phase }) => phase),
+  );
+  const canRedo =
+    unverified.items.length === 0 && !overview.pid && whereToLook.some(({ phase }) => ![MAIN, FINAL].includes(phase));
   return filled([
     {
+      kind: 'questions',
       heading: 'Questions',
-      items: questions.map(
-        (question) =>
-          `#${question.number} ${describeQuestion(question)} ${own('answer "TEXT"', `--to ${question.number}`)}`,
-      ),
+      items: questions.map((question) => `#${question.number} ${describeQuestion(question)}`),
+      advice: `Answer with ${own(
+        'answer "TEXT"',
+        `--to ${nameOr(
+          'N',
+          questions.map(({ number }) => number),
+        )}`,
+      )}.`,
     },
     {
+      kind: 'exposed',
       heading: 'Committed by the agent; take them out of the history before you push',
-      items: exposedLines(overview.exposed).map((line) => `${line}. \`git log --stat\` shows the commits.`),
+      items: exposedLines(overview.exposed),
+      advice: '`git log --stat` shows the commits.',
     },
-    { heading: 'Unverified', items: unverified },
+    unverified,
     {
-      heading: `Not on ${unlanded?.onto} yet`,
-      items: unlanded && !overview.pid ? [whereWorkWaits(overview, unlanded)] : [],
+      kind: 'where-to-look',
+      heading: 'Where to look',
+      items: whereToLook.map(pointerLine),
+      advice: canRedo
+        ? `Have it changed with ${own(`redo ${looked}`, '--note "TEXT"')}, or accept it with ${own(`approve ${looked}`)}.`
+        : undefined,
     },
+    ...unlandedWork(overview),
     {
+      kind: 'struck-out',
       heading: 'Ticked, but struck out or marked as skipped',
-      items: phases.flatMap(({ name, skippedTasks = [] }) => skippedTasks.map((task) => diffOf(`${name}: ${task}.`))),
+      items: phases.flatMap(({ name, skippedTasks = [] }) => skippedTasks.map((task) => `${name}: ${task}`)),
     },
     {
+      kind: 'changed-plan',
       heading: 'The plan has changed since the job was made',
-      items: changedPlan ? [`${changedPlan}. Bring the job in line with ${own('run', '--update')}.`] : [],
+      items: changedPlan ? [changedPlan] : [],
+      advice: `Bring the job in line with ${own('run', '--update')}.`,
     },
-    { heading: 'Sealed files that were changed and restored', items: edits },
     {
+      kind: 'put-back',
+      heading: 'Sealed files that were changed and restored',
+      items: editsPutBack.map(
+        ({ path, turn, savedAs }) =>
+          `${path} (turn ${turn}; ${savedAs ? `the edit is saved as ${savedAs}` : 'it had been deleted'})`,
+      ),
+      advice: `If that was you: ${own('run', '--accept-edits')}`,
+    },
+    {
+      kind: 'set-aside',
       heading: 'Tasks that were set aside',
-      items: overview.setAside.map(({ task, fault }) => `${task}: ${fault} See ${own('logs')}.`),
+      items: overview.setAside.map(({ task, fault }) => `${task}: ${fault}`),
+      advice: `See ${own('logs')}.`,
     },
     {
+      kind: 'worktrees',
       heading: 'Kept branches and their worktrees',
-      items: overview.pid
-        ? []
-        : overview.worktrees
-            .filter(({ name, branch }) => name !== WHOLE_JOB || branch === overview.branch)
-            .map(({ branch, dir }) => `${branch} in ${dir}. See \`git log ${shellQuote(`..${branch}`)}\`.`),
+      items: kept.map(({ branch, dir }) => `${branch} in ${dir}`),
+      advice: `See \`git log ..${nameOr(
+        'BRANCH',
+        kept.map(({ branch }) => branch),
+      )}\`.`,
     },
     {
-      heading: 'Half-done work that was set aside',
+      kind: 'shelved',
+      heading: 'Half-done work that was shelved',
       items: shelves.map(
-        ({ phase, files, commit = '' }) => `${phase}: ${listSome(files)}. See \`git show ${commit.slice(0, 12)}\`.`,
+        ({ phase, files, commit = '' }) => `${phase}: ${listSome(files)}, in the commit ${commit.slice(0, 12)}`,
       ),
+      advice: `See \`git show ${nameOr(
+        'COMMIT',
+        shelves.map(({ commit = '' }) => commit.slice(0, 12)),
+      )}\`.`,
     },
+    { kind: 'warnings', heading: 'Warnings', items: overview.warnings },
     {
-      heading: 'Warnings',
-      items: overview.warnings.map((warning) =>
-        /`(git|ralphss) /.test(warning) ? warning : `${warning} See ${own('logs')}.`,
-      ),
-    },
-    {
+      kind: 'held-back',
       heading: 'Held back from the commits',
-      items: heldBackLines(overview.heldBack).map((line) => `${line}. See \`git status\`.`),
+      items: heldBackLines(overview.heldBack),
+      advice: 'See `git status`.',
     },
-    { heading: 'For a person to check', items: overview.manualChecks },
+    {
+      kind: 'manual-checks',
+      heading: 'For a person to check',
+      items: overview.mergedInto ? [] : overview.manualChecks,
+    },
   ]);
 }
 
 /** What a person should know, and need not act on. */
-export function notesFor({ decisions, runnerCommits, reviewFindings }: Overview): Attention[] {
+export function notesFor({ decisions, runnerCommits }: Overview): Attention[] {
   return filled([
-    { heading: "The reviewer's notes", items: reviewFindings },
     {
+      kind: 'decisions',
       heading: 'What the agent decided',
       items: decisions.map(({ phase, text }) => (phase === MAIN ? text : `${phase}: ${text}`)),
     },
     {
+      kind: 'runner-commits',
       heading: 'What ralphss committed for the agent',
       items: runnerCommits.map((commit) => `${commit.sha.slice(0, 7)}: ${filesLine(commit)}`),
     },
   ]);
+}
+
+/** Where the work of a job with a branch is, and how to merge it. */
+export function whereWorkIs({
+  branch,
+  baseBranch,
+  mergedInto,
+  pullRequest,
+  pullRequestState,
+  ending,
+  status,
+  ...job
+}: Overview): string[] {
+  if (mergedInto) return [`Merged into ${mergedInto}. ${commandFor(job, 'clean')} removes the job and its branch.`];
+  if (!branch) return [];
+  if (pullRequest)
+    return [
+      `On the branch ${branch}`,
+      `Pull request${pullRequestState ? ` (${pullRequestState})` : ''}: ${pullRequest}`,
+    ];
+  const isReady = status === 'done' && !ending?.isUnverified && baseBranch && baseBranch !== branch;
+  const merge = `git switch ${shellQuote(baseBranch ?? '')} && git merge ${shellQuote(branch)}`;
+  return [`On the branch ${branch}${isReady ? `. Merge it with \`${merge}\`.` : ''}`];
 }
 
 export function whatIsLeft({ phases, status, tasks }: Overview): string[] {

@@ -189,6 +189,9 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
         ? [{ text: `You took back ${event.isWhole ? event.phase : listSome(event.tasks)}.`, tone: 'bold' }]
         : [];
     case 'plan-updated':
+      if (event.redo)
+        return [{ text: `You opened ${event.redo.task ?? event.redo.phase} again: ${event.redo.note}`, tone: 'bold' }];
+      if (event.feedback) return event.changes.map((text) => ({ text, tone: 'bold' }));
       return ['You updated the job from its plan.', ...event.changes.map((change) => `  ${change}`)].map((text) => ({
         text,
       }));

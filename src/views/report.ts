@@ -9,7 +9,7 @@ import { templatesFor } from '../job/templates.js';
 import { readTextIfPresent } from '../system/files.js';
 import { formatCommit } from '../system/git/history.js';
 import { clip, formatDuration, formatTime, lastLines, listSome, plural, printable } from '../system/text.js';
-import { attentionFor, commandFor, whatIsLeft } from './attention.js';
+import { type Attention, attentionFor, commandFor, whatIsLeft, whereWorkIs } from './attention.js';
 import { formatCacheShare, formatSpend, formatUse } from './figures.js';
 import { filesLine } from './held-back.js';
 import { receiptOf, requirementRows, shortReceiptOf } from './receipt.js';
@@ -65,6 +65,15 @@ function phaseData(phase: PhaseOverview, overview: Overview): object {
   };
 }
 
+const MOST_POINTERS = 15;
+
+function shortened(need: Attention): Attention {
+  const more = need.kind === 'where-to-look' ? need.items.length - MOST_POINTERS : 0;
+  return more > 0
+    ? { ...need, items: [...need.items.slice(0, MOST_POINTERS), `and ${more} more, which \`--json\` lists`] }
+    : need;
+}
+
 /** The morning's account of a job, in markdown. */
 export async function reportOf(plain: Overview, root: string, command: string): Promise<string> {
   const overview = await withLineCounts(plain, root);
@@ -82,10 +91,10 @@ export async function reportOf(plain: Overview, root: string, command: string): 
     spend: formatSpend(overview.spend, overview.elapsedMs, overview.billedKeys) + formatCacheShare(overview.spend),
     reviewSpend:
       overview.reviewSpend && `${plural(overview.reviewSpend.turns, 'call')} · ${formatUse(overview.reviewSpend)}`,
-    reviewNotes: overview.reviewFindings,
+    where: whereWorkIs(overview),
     left: isDone ? [] : whatIsLeft(overview),
     command: !isDone && !overview.pid && command,
-    needs: attentionFor(overview),
+    needs: attentionFor(overview).map(shortened),
     decisions: overview.decisions.map(({ phase, text }) => (phase === MAIN ? text : `${phase}: ${text}`)),
     undos: overview.undos.map(
       ({ phase, isWhole, tasks, reverts, note }) =>
@@ -96,7 +105,13 @@ export async function reportOf(plain: Overview, root: string, command: string): 
       diff: own('diff', hasGates ? '--phase NAME' : ''),
       undo: own('undo', '--phase NAME'),
       skip: own('skip N'),
+      redo: own('redo NAME', '--note "TEXT"'),
     },
+    redos: overview.redos.map(
+      ({ phase, task, note }) => `${[phase, task].filter(Boolean).join(': ')} · ${clip(note, 300)}`,
+    ),
+    hasRedoAdvice: attentionFor(overview).some(({ advice }) => advice?.includes('ralphss redo')),
+    otherReceipt: overview.finalProof ? [] : receiptOf(overview.otherProof),
     finalReceipt: receiptOf(overview.finalProof),
     planChecks: gateData(overview.planChecks),
     arePlanChecksRed: overview.planChecks?.passed === false,

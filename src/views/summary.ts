@@ -13,7 +13,7 @@ import { formatCommit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { ownCommand, shellCommand, shellQuote, withOwnCommand } from '../system/process/shell.js';
 import { clip, formatTime, lastLines, plural } from '../system/text.js';
-import { attentionFor, notesFor, whatIsLeft } from './attention.js';
+import { type Attention, attentionFor, commandFor, notesFor, whatIsLeft, whereWorkIs } from './attention.js';
 import { formatSpend, formatTasks } from './figures.js';
 import { receiptOf } from './receipt.js';
 import { indented, type Line } from './style.js';
@@ -45,9 +45,11 @@ export function repeatedFlags({ run, remembered }: JobState, leftOut: readonly s
   return flagWords(Object.fromEntries(all.filter(([key]) => !leftOut.includes(key))));
 }
 
-/** What to do about the last run's ending, while that still holds. The questions have their own commands. */
+/** What to do about the last run's ending, while that still holds. Questions and unverified phases have advice of their own. */
 export const adviceOf = ({ status, ending }: Overview): string | undefined =>
-  ending?.questions || (status === 'stopped' && ending?.reason === 'done') ? undefined : ending?.fix;
+  ending?.questions || ending?.isUnverified || (status === 'stopped' && ending?.reason === 'done')
+    ? undefined
+    : ending?.fix;
 
 export function headline(overview: Overview): Line {
   const { status, ending, pid, waitingUntil, updatedAt } = overview;
@@ -70,7 +72,9 @@ export function headline(overview: Overview): Line {
   return {
     text:
       ending?.reason === 'done'
-        ? 'It has gained work since it finished.'
+        ? overview.tasks.open > 0
+          ? `${plural(overview.tasks.open, 'task')} ${overview.tasks.open === 1 ? 'is' : 'are'} open again.`
+          : 'The job has changed since it finished, and must be proven again.'
         : `Stopped. ${ending?.message}`.replace('Stopped. Stopped ', 'Stopped '),
     tone: 'bad',
   };
@@ -84,16 +88,19 @@ export interface SummaryOptions {
   command: string;
 }
 
-function lister(
-  verbose: boolean,
-  cwd: string,
-): (heading: string, items: readonly string[], most: number, tone?: Line['tone']) => Line[] {
-  return (heading, items, most, tone = 'warn') => [
+function listOf(
+  { heading, items, advice }: Omit<Attention, 'kind'>,
+  { verbose, cwd }: Omit<SummaryOptions, 'command'>,
+  { most = 10, tone = 'warn' }: { most?: number; tone?: Line['tone'] } = {},
+): Line[] {
+  const shown = verbose ? items : items.slice(0, most).map((item) => clip(item, 1500));
+  return [
     { text: `${heading}:`, tone },
-    ...items
-      .slice(0, verbose ? undefined : most)
-      .map((item) => ({ text: `  - ${withOwnCommand(verbose ? item : clip(item, 1500), cwd)}` })),
-    ...(!verbose && items.length > most ? [{ text: `  and ${items.length - most} more`, tone: 'dim' } as const] : []),
+    ...shown.map((item) => ({ text: `  - ${withOwnCommand(item, cwd)}` })),
+    ...(items.length > shown.length
+      ? [{ text: `  and ${items.length - shown.length} more`, tone: 'dim' } as const]
+      : []),
+    ...(advice ? [{ text: `  ${withOwnCommand(advice, cwd)}` }] : []),
   ];
 }
 
@@ -132,8 +139,8 @@ export function seriesSummaryOf(
     ],
     lines,
     ...overviews.flatMap((overview) =>
-      attentionFor(overview).map(({ heading, items }) =>
-        lister(verbose, cwd)(`${heading} (${overview.name})`, items, 10),
+      attentionFor(overview).map((need) =>
+        listOf({ ...need, heading: `${need.heading} (${overview.name})` }, { verbose, cwd }),
       ),
     ),
     [
@@ -158,32 +165,31 @@ export function seriesSummaryOf(
 export function summaryOf(overview: Overview, { cwd, verbose, command }: SummaryOptions): Line[][] {
   const { phases, status, lastWords, holdout } = overview;
   const isOver = status === 'stopped' || status === 'crashed';
-  const list = lister(verbose, cwd);
+  const list = (heading: string, items: string[], most: number): Line[] =>
+    listOf({ heading, items }, { verbose, cwd }, { most, tone: 'plain' });
   const commits = [...phases.flatMap((phase) => phase.commits), ...overview.otherCommits];
   const fix = (isOver || status === 'done') && adviceOf(overview);
   const next =
     isOver || status === 'new'
       ? `${isOver ? 'Continue' : 'Start'} with: ${command}`
-      : withOwnCommand(
-          `\`ralphss ${status === 'done' ? 'report' : 'logs -f'} ${shellQuote(overview.name)}\` shows more.`,
-          cwd,
-        );
+      : withOwnCommand(`${commandFor(overview, status === 'done' ? 'report' : 'logs -f')} shows more.`, cwd);
   const paragraphs: Line[][] = [
     [headline(overview), ...(fix ? [{ text: withOwnCommand(fix, cwd) }] : [])],
     phases.flatMap((phase) => [
       phaseLine(phase, traitsOf(overview).unit === 'tasks' && phase.tasks.open + phase.tasks.done > 0),
       ...(verbose ? receiptOf(phase.proof).map((text): Line => ({ text: `    ${text}`, tone: 'dim' })) : []),
     ]),
+    verbose && overview.otherCommits.length > 0 && overview.otherProof
+      ? list('The commits outside the phases', receiptOf(overview.otherProof), 10)
+      : [],
     holdout
       ? [{ text: `The held-out tests ${holdout.passed ? 'pass' : 'fail'}. Their output is in ${holdout.log}` }]
       : [],
-    [overview.branch && `On the branch ${overview.branch}`, overview.pullRequest].flatMap((text) =>
-      text ? { text } : [],
-    ),
+    whereWorkIs(overview).map((text) => ({ text: withOwnCommand(text, cwd) })),
     overview.outputs.map((path) => ({ text: `Read ${displayPath(cwd, path)}` })),
-    commits.length > 0 ? list(plural(commits.length, 'commit'), commits.map(formatCommit), 10, 'plain') : [],
-    isOver && whatIsLeft(overview).length > 0 ? list('Left to do', whatIsLeft(overview), 5, 'plain') : [],
-    ...[...attentionFor(overview), ...notesFor(overview)].map(({ heading, items }) => list(heading, items, 10)),
+    commits.length > 0 ? list(plural(commits.length, 'commit'), commits.map(formatCommit), 10) : [],
+    isOver && whatIsLeft(overview).length > 0 ? list('Left to do', whatIsLeft(overview), 5) : [],
+    ...[...attentionFor(overview), ...notesFor(overview)].map((need) => listOf(need, { verbose, cwd })),
     lastWords ? [{ text: "The agent's last words:" }, { text: indented(lastLines(lastWords, 8)), tone: 'dim' }] : [],
     status === 'new'
       ? []

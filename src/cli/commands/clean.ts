@@ -1,6 +1,7 @@
 import { removeJob, whyKept } from '../../job/control/remove.js';
 import { listJobs } from '../../job/listing.js';
 import { privateDirsOf } from '../../job/private-dir.js';
+import { removeMergedBranch } from '../../run/changes/merged-branch.js';
 import { UserError } from '../../system/errors.js';
 import { isDirectory } from '../../system/files.js';
 import { plural } from '../../system/text.js';
@@ -34,12 +35,14 @@ const clean: Handler<{ dryRun?: boolean; force?: boolean; yes?: boolean }> = asy
   for (const job of doomed) {
     const { name, overview } = job;
     const { copies } = privateDirsOf(job);
+    const aboutBranch = overview?.status === 'done' && job.job && (await removeMergedBranch(job.job));
     const warnings = await removeJob(job);
     const kept = (overview?.worktrees ?? []).map(
       (worktree) => `  Its branch ${worktree.branch} stays, in ${worktree.dir}`,
     );
     print([
       `Removed ${name}`,
+      ...(aboutBranch ? [`  ${aboutBranch}`] : []),
       ...kept,
       ...warnings,
       ...(isDirectory(copies) ? [`  The copies of your files stay, in ${copies}`] : []),

@@ -1,5 +1,5 @@
 import { overviewOf } from '../../job/overview.js';
-import { describeQuestion } from '../../job/questions.js';
+import { describeQuestion, rivalAnswers } from '../../job/questions.js';
 import { stateToday } from '../../job/standing.js';
 import { commandsOf } from '../../run/hand-over/commands-of.js';
 import { type Pulled, pullJob } from '../../run/hand-over/pull.js';
@@ -23,7 +23,8 @@ const RESULTS: Record<Pulled['result'], string> = {
 const pull: Handler<RemoteOptions> = async ([wanted], options, context) => {
   const { job, branch, result, conflicts } = await pullJob((await remoteOf(options, context)).remote, wanted);
   const { shellDir: cwd } = context;
-  const overview = overviewOf(job, await stateToday(job));
+  const state = await stateToday(job);
+  const overview = overviewOf(job, state);
   const { tasks, questions } = overview;
   const commands = result === 'unchanged' ? [] : commandsOf(job);
   print([
@@ -35,6 +36,7 @@ const pull: Handler<RemoteOptions> = async ([wanted], options, context) => {
     ...questions.map(
       (question): Line => ({ text: `Question ${question.number}: ${describeQuestion(question)}`, tone: 'warn' }),
     ),
+    ...rivalAnswers(state).map((text): Line => ({ text, tone: 'warn' })),
     ...conflicts.map(
       (path): Line => ({
         text: `Two machines changed the same lines of a file. The version that is not in use is ${displayPath(cwd, path)}.`,

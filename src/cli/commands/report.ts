@@ -1,7 +1,7 @@
 import { withLineCounts } from '../../job/line-counts.js';
 import { loadJob } from '../../job/load.js';
 import { overviewOf } from '../../job/overview.js';
-import { stateToday } from '../../job/standing.js';
+import { stateOnGitHub } from '../../run/follow-pull-request.js';
 import { withOwnCommand } from '../../system/process/shell.js';
 import { reportOf } from '../../views/report.js';
 import { printJson } from '../../views/style.js';
@@ -11,7 +11,7 @@ import { pickJob } from '../dialogs/pick-job.js';
 
 const report: Handler<{ json?: boolean }> = async ([wanted], { json }, context) => {
   const job = loadJob(await pickJob(wanted, context));
-  const state = await stateToday(job);
+  const state = await stateOnGitHub(job);
   const overview = overviewOf(job, state);
   // A report gets passed around, and a webhook's address is a secret.
   const command = continueCommand(job.dir, job.root, state, ['notify']);

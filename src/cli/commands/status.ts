@@ -1,9 +1,9 @@
 import { findRoot } from '../../job/find.js';
 import type { ListedJob } from '../../job/listing.js';
-import { allJobDirs, listJobs } from '../../job/listing.js';
+import { allJobDirs, listJobsToday } from '../../job/listing.js';
 import { loadJob } from '../../job/load.js';
 import { listedStatus, overviewOf } from '../../job/overview.js';
-import { stateToday } from '../../job/standing.js';
+import { stateOnGitHub } from '../../run/follow-pull-request.js';
 import { posixRelative } from '../../system/paths.js';
 import { formatCost, formatTasks } from '../../views/figures.js';
 import { showParagraphs } from '../../views/paragraphs.js';
@@ -20,13 +20,13 @@ function row({ name: own, root, overview }: ListedJob, home: string): string {
 
 const status: Handler<{ all?: boolean; json?: boolean }> = async ([wanted], { all, json }, context) => {
   if (all) {
-    const jobs = listJobs(context.cwd, allJobDirs(context.cwd));
+    const jobs = await listJobsToday(context.cwd, allJobDirs(context.cwd));
     if (json) printJson(jobs.map(({ overview, name, dir }) => overview ?? { name, dir, status: 'broken' }));
     else print(jobs.length > 0 ? jobs.map((job) => row(job, findRoot(context.cwd))) : ['There is no job here.']);
     return undefined;
   }
   const job = loadJob(await pickJob(wanted, context));
-  const state = await stateToday(job);
+  const state = await stateOnGitHub(job);
   const overview = overviewOf(job, state);
   const { shellDir: cwd, verbose } = context;
   if (json) printJson(overview);

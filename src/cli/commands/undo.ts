@@ -1,5 +1,5 @@
 import { JobState } from '../../job/journal/state.js';
-import { undoWork } from '../../run/changes/undo.js';
+import { builtOnWarning, undoWork } from '../../run/changes/undo.js';
 import { formatCommit } from '../../system/git/history.js';
 import { plural } from '../../system/text.js';
 import { print } from '../../views/style.js';
@@ -20,13 +20,17 @@ const undo: Handler<Options> = async ([wanted], { phase, note, dryRun, yes }, co
   const done = await undoWork(job, {
     phase,
     note,
-    confirm({ phase: name, isWhole, tasks, commits, branch }, builtOnIt) {
+    confirm(planned) {
+      const { phase: name, isWhole, tasks, commits, branch } = planned;
+      const warning = builtOnWarning(planned);
       print([
         { text: `To take back ${isWhole ? name : `the last task of ${name}`}:`, tone: 'bold' },
         ...commits.toReversed().map((commit) => `  Revert ${formatCommit(commit)}${branch ? ` (on ${branch})` : ''}`),
         ...tasks.map((task) => `  Untick "${task}"`),
         `  Withdraw the proof of ${name}`,
-        ...builtOnIt.map((later) => `${later} was built on it. Its work stays, and its gate runs again at the end.`),
+        ...(warning
+          ? [{ text: `${warning} \`ralphss redo\` changes work with no revert.`, tone: 'warn' } as const]
+          : []),
       ]);
       return !dryRun && agrees('Undo it?', yes, context);
     },

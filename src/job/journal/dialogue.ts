@@ -1,9 +1,11 @@
 import type { Message } from '../control/inbox.js';
-import type { JobEvent } from './events.js';
+import type { Feedback, JobEvent, Redo } from './events.js';
 import type { Question } from './question.js';
 
 export interface AskedQuestion extends Question {
   answer?: string;
+  /** Another machine's answer, which this one replaced when the two journals were joined. */
+  rivalAnswer?: string;
   /** Its phase has been tried again without an answer, or has ended. */
   isClosed?: boolean;
   /** A blocked phase gets no turn while this holds. */
@@ -26,6 +28,9 @@ export class Dialogue {
     string,
     Message & { isAnswered: boolean; isWithdrawn?: boolean; afterRounds: string[] }
   >();
+  readonly redos: Redo[] = [];
+  /** By id: the pull request's failing checks and comments that have become tasks. */
+  readonly feedback = new Map<string, Feedback & { isAnswered?: boolean }>();
   private readonly ended = new Set<string>();
   private readonly taskOfTurn = new Map<number, string | undefined>();
   private hasRepliedSinceRun = false;
@@ -82,9 +87,15 @@ export class Dialogue {
           holds: true,
         });
         break;
-      case 'answer':
-        Object.assign(this.questions.get(event.question) ?? {}, { answer: event.text });
+      case 'answer': {
+        const question = this.questions.get(event.question);
+        if (question?.answer && question.answer !== event.text) question.rivalAnswer = question.answer;
+        if (question) question.answer = event.text;
         this.hasRepliedSinceRun = true;
+        break;
+      }
+      case 'feedback-answered':
+        Object.assign(this.feedback.get(event.id) ?? {}, { isAnswered: true });
         break;
       case 'undo':
         if (event.stage !== 'done') break;
@@ -94,6 +105,8 @@ export class Dialogue {
         this.close(event.phase);
         break;
       case 'plan-updated':
+        if (event.redo) this.redos.push(event.redo);
+        for (const one of event.feedback ?? []) this.feedback.set(one.id, { ...one });
         for (const question of this.questions.values())
           question.phase =
             event.moves.find(({ task, from }) => from === question.phase && task === question.task)?.to ??

@@ -9,6 +9,7 @@ import type { JobKind } from '../kinds.js';
 import type { Remembered } from '../settings/remembered.js';
 import type { WrittenSettings } from '../settings/setting-table.js';
 import type { Ending } from './ending.js';
+import type { Pointer } from './pointer.js';
 import type { ClaimName, Finding, Proof, TestCounts } from './proof.js';
 import type { Question } from './question.js';
 import type { Review, ReviewAnswer } from './review.js';
@@ -237,6 +238,38 @@ export interface Undo {
   /** Missing for a detached HEAD. */
   branch?: string;
   note?: string;
+  /** The later phases that were built on the work, and must be proven again without it. */
+  builtOnIt?: string[];
+}
+
+/** Work that the user has opened again, on top of all later work. */
+export interface Redo {
+  phase: string;
+  /** With none, the whole phase. */
+  task?: string;
+  note: string;
+}
+
+/** A failing check or a review comment of the job's pull request, which has become a task. */
+export interface Feedback {
+  /** The same each time that GitHub is asked. */
+  id: string;
+  phase: string;
+  task: string;
+  /** The name of the check. */
+  check?: string;
+  /** GitHub's id of the thread to reply in. A review's own text has no thread. */
+  thread?: string;
+  /** The comment's address. */
+  url?: string;
+}
+
+export interface PullRequest {
+  url: string;
+  /** Missing in the journals of earlier releases. */
+  state?: 'draft' | 'open' | 'merged' | 'closed';
+  /** The commit that was merged. */
+  head?: string;
 }
 
 /** A done, parked or skipped task that an update took to another phase. */
@@ -349,7 +382,10 @@ export type EventBody =
   | { type: 'review-refused'; phase: string; faults: string[] }
   /** All that stands of the phase's reviews. An update cost no call: its tests were committed, or now pass. */
   | { type: 'review'; phase: string; review: Review; isUpdate?: true }
-  | { type: 'pull-request'; url: string }
+  | ({ type: 'pull-request' } & PullRequest)
+  | { type: 'feedback-answered'; id: string }
+  /** These replace the phase's earlier ones. */
+  | { type: 'pointers'; phase: string; pointers: Pointer[] }
   | { type: 'order'; order: Order }
   | ({ type: 'message' } & Message)
   | { type: 'message-answered'; id: string }
@@ -361,7 +397,19 @@ export type EventBody =
   /** Half-done work has left the tree for a commit on no branch. With no commit, there was none. */
   | { type: 'shelved'; phase: string; task?: string; commit?: string; files: string[] }
   | ({ type: 'undo'; stage: 'begun' | 'done' | 'cancelled' } & Undo)
-  | { type: 'plan-updated'; id: string; reopened: string[]; moves: Move[]; changes: string[]; hasNewChecks: boolean }
+  /** The job's files were changed: for an edited plan, for a `redo`, or for a pull request's `feedback`. */
+  | {
+      type: 'plan-updated';
+      id: string;
+      reopened: string[];
+      moves: Move[];
+      changes: string[];
+      hasNewChecks: boolean;
+      /** Done tasks that the plan no longer has. */
+      dropped?: string[];
+      redo?: Redo;
+      feedback?: Feedback[];
+    }
   /** The machine slept or its clock was set, and only `awakeMs` has passed for the run since its last event. */
   | { type: 'clock-jump'; awakeMs: number }
   | { type: 'sessions-cleared' }

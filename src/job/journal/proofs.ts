@@ -1,6 +1,6 @@
 import { isVerified } from '../verdict.js';
 import { type EventBody, FINAL } from './events.js';
-import type { Finding, Proof } from './proof.js';
+import { type Finding, notRun, type Proof } from './proof.js';
 
 export interface PhaseProof {
   proof?: Proof;
@@ -18,6 +18,8 @@ export class Proofs {
   judgedCommit?: string;
   /** It outlasts the proof of the final tree, since another machine may not have the held-out tests. */
   heldOut?: Finding;
+  /** The last proof of commits that no phase answers for, such as those for a message of the user's. */
+  ofOtherWork?: Proof;
   /** What the lab runs before a gate. */
   labCommands: string[] = [];
 
@@ -40,6 +42,7 @@ export class Proofs {
         const { phase, proof, asks, isRed } = event;
         const isSame = this.of(phase).proof?.commit === proof.commit && !isRed;
         Object.assign(this.of(phase), { proof, asking: [...asks], ...(!isSame && { isApproved: false }) });
+        if (phase === FINAL && proof.base !== proof.commit) this.ofOtherWork = proof;
         const { result, isWaived } = proof.breaksNothing ?? {};
         if (phase === FINAL ? isVerified(proof) : !isRed && (result !== 'not-run' || isWaived))
           this.judgedCommit = proof.commit;
@@ -65,7 +68,13 @@ export class Proofs {
         if (!event.failure && !event.step) this.of(event.phase).asked.push(...this.of(event.phase).asking.splice(0));
         break;
       case 'undo':
-        if (event.stage !== 'cancelled') this.withdraw(event.phase);
+        if (event.stage === 'cancelled') break;
+        this.withdraw(event.phase);
+        for (const phase of event.builtOnIt ?? []) {
+          const why = `it was built on work of ${event.phase} that has been undone`;
+          const finding = notRun(why, { fix: 'The next run proves it again.' });
+          this.apply({ type: 'finding', phase, claim: 'stillPasses', finding });
+        }
         break;
       case 'plan-updated':
         for (const phase of event.reopened) this.withdraw(phase);

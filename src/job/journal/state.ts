@@ -7,7 +7,7 @@ import { WHOLE_JOB } from '../layout.js';
 import type { Remembered } from '../settings/remembered.js';
 import type { WrittenSettings } from '../settings/setting-table.js';
 import { Dialogue } from './dialogue.js';
-import type { Allowance, LandingState, Move, Part, Undo } from './events.js';
+import type { Allowance, LandingState, Move, Part, PullRequest, Undo } from './events.js';
 import {
   type EventOf,
   type GateEnd,
@@ -22,6 +22,7 @@ import {
 } from './events.js';
 import { JournalReader } from './journal.js';
 import { Memory } from './memory.js';
+import { Pointers } from './pointers.js';
 import { Proofs } from './proofs.js';
 import { REVIEW_STEP } from './review.js';
 import { Reviews } from './reviews.js';
@@ -70,6 +71,7 @@ export class JobState {
   readonly dialogue = new Dialogue();
   readonly ledger = new TaskLedger();
   readonly memory = new Memory();
+  readonly pointers = new Pointers();
   readonly proofs = new Proofs();
   readonly reviews = new Reviews();
   /** The messages with which earlier runs ended. */
@@ -90,7 +92,9 @@ export class JobState {
   landing?: LandingState;
   /** For each commit that a rebase of the job's branch replaced, the one that stands for it now. */
   readonly rebasedTo = new Map<string, string>();
-  pullRequest?: string;
+  pullRequest?: PullRequest;
+  /** The branch that the job's work was merged into. */
+  mergedInto?: string;
   /** The worktrees that exist. */
   readonly worktrees = new Map<string, { dir: string; branch: string; isReady: boolean }>();
   lastEventAt?: string;
@@ -196,6 +200,7 @@ export class JobState {
     this.dialogue.apply(event);
     this.ledger.apply(event);
     this.memory.apply(event);
+    this.pointers.apply(event);
     this.proofs.apply(event);
     this.reviews.apply(event);
     switch (event.type) {
@@ -245,7 +250,7 @@ export class JobState {
       case 'turn-start':
         this.isInScript = false;
         this.turnCount = event.turn;
-        if (!event.step) this.workDone = undefined;
+        if (!event.step) [this.workDone, this.mergedInto] = [undefined, undefined];
         if (this.run) this.run.turns++;
         this.openTurns.set(event.turn, { ...event });
         this.wait = undefined;
@@ -309,7 +314,8 @@ export class JobState {
         this.land(event);
         break;
       case 'pull-request':
-        this.pullRequest = event.url;
+        this.pullRequest = { url: event.url, state: event.state, head: event.head };
+        this.mergedInto = event.state === 'merged' ? this.branch?.base : undefined;
         break;
       case 'order':
         if (this.run && (event.order === 'pause' || event.order === 'resume'))
@@ -357,6 +363,7 @@ export class JobState {
     this.phase(name).end = undefined;
     this.gates.delete(name);
     this.isReopened = true;
+    this.mergedInto = undefined;
   }
 
   /** The ledger has already given the task to its new phase. */

@@ -26,6 +26,10 @@ export class TaskLedger {
   pendingUndo?: Undo;
   /** By phase. */
   readonly looseEnds = new Map<string, LooseEnd>();
+  /** Done tasks that the plan has dropped since. */
+  readonly dropped = new Set<string>();
+  /** The phases in which nothing has changed since the user asked for a redo. */
+  readonly awaitingRedo = new Set<string>();
   readonly shelves: EventOf<'shelved'>[] = [];
   /** Commits towards tasks that are not ticked yet. */
   private begun: (DoneWork & { tasks: [string] })[] = [];
@@ -42,10 +46,13 @@ export class TaskLedger {
         this.lastPhase = event.phase;
         break;
       case 'plan-updated':
+        for (const task of event.dropped ?? []) this.dropped.add(task);
+        if (event.redo) this.awaitingRedo.add(event.redo.phase);
         for (const { task, from, to } of event.moves)
           for (const work of this.done) if (work.phase === from && work.tasks[0] === task) work.phase = to;
         break;
       case 'turn-end':
+        if (event.changed > 0) this.awaitingRedo.delete(event.phase);
         for (const sha of event.yours ?? []) this.yours.add(sha);
         if (event.dropped?.length) this.replace((commit) => (event.dropped?.includes(commit.sha) ? undefined : commit));
         if (event.step !== MESSAGE_STEP)

@@ -13,7 +13,7 @@ export const REMEMBERED_KEYS: readonly string[] = [
   ...BUDGET_KEYS,
   ...AGENT_KEYS,
   ...OF_THE_AGENT,
-  ...keysOf('branch', 'review', 'sandbox', 'wrap'),
+  ...keysOf('branch', 'pr', 'review', 'sandbox', 'wrap'),
 ];
 
 export interface Remembered {

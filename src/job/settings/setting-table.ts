@@ -253,7 +253,11 @@ const SETTINGS = {
   autoInstruction: { type: 'switch', group: 'Loop', default: true, help: 'add anything to the prompt' },
 
   watch: { type: 'list', group: 'Queue', value: 'dir', help: 'each file there is a task' },
-  every: { type: 'duration', group: 'Queue', help: 'run the prompt this often' },
+  every: {
+    type: 'duration',
+    group: 'Queue',
+    help: "run a queue's prompt this often; for a plan with --pr, look at its pull request this often",
+  },
   serve: { type: 'count', group: 'Queue', value: 'port', help: 'take tasks by POST on loopback' },
   token: {
     type: 'text',

@@ -5,6 +5,7 @@ import type { Goal, Red } from '../../engine/loop/goal.js';
 import { iterate } from '../../engine/loop/iterate.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { FINAL, PLAN_CHECKS } from '../../job/journal/events.js';
+import { isPhaseDone } from '../../job/phase-standing.js';
 import { commitPhase } from '../../proof/commit-first.js';
 import { heldOut } from '../../proof/experiments/held-out.js';
 import { beginPhase } from '../../proof/prove-work.js';
@@ -32,6 +33,7 @@ export async function finalCheck(run: ModeContext): Promise<Ending | undefined> 
     repairsSpent.set(gate.name, Math.max(iterations, spent + 1));
   }
 
+  if (!run.job.phases.every((phase) => isPhaseDone(phase, run.state))) return undefined;
   const refusal = await passHeldOut(run);
   const { asked, asking } = run.state.proofs.of(FINAL);
   if (!refusal || !asking.includes('holdout') || asked.includes('holdout')) return refusal;

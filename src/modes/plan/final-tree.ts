@@ -2,9 +2,9 @@
 
 import type { Red } from '../../engine/loop/goal.js';
 import type { Job, Phase } from '../../job/job.js';
-import { FINAL } from '../../job/journal/events.js';
+import { FINAL, MESSAGE_STEP } from '../../job/journal/events.js';
 import { type Proof, waived } from '../../job/journal/proof.js';
-import { gateHashOf, isLeftOut } from '../../job/phase-standing.js';
+import { gateHashOf, isLeftOut, isPhaseDone } from '../../job/phase-standing.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { isBehind } from '../../job/standing.js';
 import { isVerified } from '../../job/verdict.js';
@@ -12,6 +12,7 @@ import { stillPasses } from '../../proof/experiments/still-passes.js';
 import { checksGate, type Gate, gateOf, isGeneral } from '../../proof/gate.js';
 import { proveWork } from '../../proof/prove-work.js';
 import type { ProofContext } from '../../proof/subject.js';
+import { recordPointers } from '../../review/pointers.js';
 import { hashOf } from '../../system/text.js';
 import { hasCheck } from './phase-end.js';
 
@@ -42,7 +43,9 @@ export async function proveFinalTree(
   { mayAsk, isOfCommit }: FinalOptions,
 ): Promise<RedGate | undefined> {
   const { job, state, workspace } = run;
-  const phases = job.phases.filter((phase) => phase.recheck && hasCheck(phase) && !isLeftOut(phase, state));
+  // The work for a message is proven at once, while phases may still be open.
+  const finished = job.phases.filter((phase) => isPhaseDone(phase, state));
+  const phases = finished.filter((phase) => phase.recheck && hasCheck(phase) && !isLeftOut(phase, state));
   for (const { name, recheck: isDue } of job.phases)
     if (!isDue && state.proofs.of(name).proof?.stillPasses?.result === 'failed')
       run.recorder.emit({
@@ -62,7 +65,7 @@ export async function proveFinalTree(
   const { head } = await workspace.current();
   const judged = state.proofs.judgedCommit ?? state.start?.head;
   const base = judged && workspace.repository && (await isBehind(workspace.repository, judged, head)) ? judged : head;
-  const checks = planChecksOf(job, run.settings);
+  const checks = finished.length === job.phases.length ? planChecksOf(job, run.settings) : [];
   // Commits that no phase answers for may have changed the tests of any gate.
   const own = base === head ? phases.slice(checks.length > 0 ? phases.length : -1) : phases;
   const hasSkips = job.phases.some(({ name }) => state.phase(name).end?.hasSkips);
@@ -73,6 +76,7 @@ export async function proveFinalTree(
     if (red) return { gate, red };
     if (!isVerified(state.proofs.of(FINAL).proof)) break;
   }
+  if (state.phase(MESSAGE_STEP).changed || state.phase(FINAL).changed) await recordPointers(run, FINAL);
   return undefined;
 }
 

@@ -8,6 +8,7 @@ import { countTasks, openTasks, readChecklist, tasksThatAre } from '../../job/ch
 import { skippedPhase } from '../../job/control/requests.js';
 import type { Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
+import { failed } from '../../job/journal/proof.js';
 import { prepareLegacyPhase } from '../../job/legacy.js';
 import { isAllOptional, isPhaseDone, waitOf } from '../../job/phase-standing.js';
 import { commitPhase } from '../../proof/commit-first.js';
@@ -15,6 +16,7 @@ import { checksGate, gateOf, isGeneral } from '../../proof/gate.js';
 import { baseOf } from '../../proof/own-base.js';
 import { beginPhase, proveWork } from '../../proof/prove-work.js';
 import { followUp } from '../../review/follow-up.js';
+import { recordPointers } from '../../review/pointers.js';
 import type { ModeContext } from '../mode.js';
 import { followUser, landWork, rebaseForProof } from './land.js';
 import { endPhase, hasCheck, whyNoCheck } from './phase-end.js';
@@ -103,6 +105,11 @@ export async function runPhase(
   });
   allowances.set(name, { cap, spent: iterations });
   if (ending || isCalledOff()) return ending;
+  if (run.state.ledger.awaitingRedo.has(name)) {
+    const finding = failed('nothing has changed since you asked for it again', { fix: 'Try a clearer note.' });
+    run.recorder.emit({ type: 'finding', phase: name, claim: 'needsWork', finding });
+  }
+  await recordPointers(run, name);
   endPhase(run, phase);
   if (waitOf(phase, run.state) !== 'holding') await closeWorktree(base, name);
   await landWork(base);

@@ -3,6 +3,7 @@
 import type { Red } from '../../engine/loop/goal.js';
 import { type Finding, failed, held, notRun, waived } from '../../job/journal/proof.js';
 import type { Review } from '../../job/journal/review.js';
+import { isBehind } from '../../job/standing.js';
 import { log as commitsOf, formatCommit } from '../../system/git/history.js';
 import type { Repository } from '../../system/git/repository.js';
 import { displayPath } from '../../system/paths.js';
@@ -54,6 +55,8 @@ export async function breaksNothing(
   for (const part of [...old, ...added]) compared.push(await compare(run, subject, part, old.includes(part)));
   const breaking = compared.find(({ broken }) => broken.length > 0);
   if (breaking) return blame(run, subject, breaking);
+  const ofLaterWork = await breaksLaterWork(run, subject);
+  if (ofLaterWork) return ofLaterWork;
 
   const oldForm = await inOldForm(run, subject, { onCommit, suite: compared });
   const lost = [...new Set([...compared.flatMap((one) => one.lost), ...oldForm.lost])];
@@ -70,6 +73,27 @@ export async function breaksNothing(
       fix: 'If a service was down, start it and run `ralphss verify`.',
     }),
   };
+}
+
+/**
+ * The base of a phase that was opened again lacks that phase's first work, so the tests of the phases that were built on it
+ * fail there. They are compared with the last proven commit, where they passed.
+ */
+async function breaksLaterWork(
+  run: ProofContext,
+  subject: Subject,
+): Promise<{ finding: Finding; red: Red } | undefined> {
+  const { phase, base, commit } = subject;
+  const { repository } = run.workspace;
+  const { judgedCommit: proven } = run.state.proofs;
+  const isOpenedAgain = phase && base !== run.state.phase(phase.name).base?.head;
+  if (!isOpenedAgain || !proven || !repository || !(await isBehind(repository, proven, commit))) return undefined;
+  const sinceProven = { ...subject, base: proven };
+  for (const part of await suiteAt(run, proven)) {
+    const compared = await compare(run, sinceProven, part, true);
+    if (compared.broken.length > 0) return blame(run, sinceProven, compared);
+  }
+  return undefined;
 }
 
 function differences(

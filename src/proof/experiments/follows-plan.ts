@@ -106,7 +106,7 @@ export async function followsPlan(
     const named = unmet.map(({ quote, why = '' }) => `"${clip(quote, 120)}" is not met: ${why.replace(/\.$/, '')}`);
     return failed(listSome(named, 3), {
       log: unmet[0]?.log,
-      fix: '`ralphss report` has the failing test. Fix the code, and run `ralphss verify`.',
+      fix: 'Make its failing test pass, and run `ralphss verify`.',
       ...((newTasks.length > 0 || unmet.some(({ isLapsed }) => isLapsed)) && { awaitsReview: true }),
     });
   }

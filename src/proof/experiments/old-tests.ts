@@ -123,7 +123,7 @@ export function changedTestsFinding(
   ];
   return failed(`${seen.filter(Boolean).join(', and ')}${files.length > 0 ? `. It changed ${listSome(files)}` : ''}`, {
     ...evidence,
-    fix: 'Read the diff of the tests in `ralphss report`.',
+    fix: 'Read what was changed in those tests.',
     request: 'restore-tests',
   });
 }

@@ -1,11 +1,12 @@
 import { tidyUp } from '../../checkouts/job-branch.js';
 import { landAccepted, usersNews } from '../../checkouts/users-branch.js';
 import type { JobPlace } from '../../job/job.js';
-import { unverifiedParts } from '../../job/job-verdict.js';
+import { unverifiedParts, verdictsOf } from '../../job/job-verdict.js';
 import { FINAL, MAIN } from '../../job/journal/events.js';
 import { overviewOf } from '../../job/overview.js';
 import { goneFindings } from '../../job/standing.js';
 import { requirePhase } from '../../job/tasks.js';
+import { whereToLook } from '../../job/where-to-look.js';
 import { UserError } from '../../system/errors.js';
 import { Repository } from '../../system/git/repository.js';
 import { openWorkspaces } from '../open-workspaces.js';
@@ -18,10 +19,13 @@ export async function approvePhase(place: JobPlace, wanted: string): Promise<voi
     const phase =
       wanted === FINAL || (wanted === MAIN && job.phases.length === 0) ? wanted : requirePhase(job, wanted).name;
     for (const gone of await goneFindings(job, state)) if (gone.phase === phase) recorder.emit(gone);
-    if (!unverifiedParts(job, state).some(({ name }) => name === phase))
+    const hasPointers =
+      verdictsOf(job, state).some(({ name }) => name === phase) &&
+      whereToLook(state).some((one) => one.phase === phase);
+    if (!hasPointers && !unverifiedParts(job, state).some(({ name }) => name === phase))
       throw new UserError(
         `${phase} is not waiting for approval.`,
-        'Only a phase that has ended unverified can be approved. See `ralphss status`.',
+        'A phase can be approved once it has ended unverified, or with something to look at. See `ralphss status`.',
       );
     recorder.emit({ type: 'approved', phase });
     const repository = Repository.around(job.root);

@@ -6,7 +6,7 @@ import type { Question } from '../../job/journal/question.js';
 import { JobState } from '../../job/journal/state.js';
 import { isPhaseDone } from '../../job/phase-standing.js';
 import { describeQuestion, unansweredQuestions } from '../../job/questions.js';
-import { findPhase, numberedTasks, requireTask } from '../../job/tasks.js';
+import { numberedTasks, phaseNamedBy, requireTask } from '../../job/tasks.js';
 import { UserError } from '../../system/errors.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
@@ -56,8 +56,7 @@ const LONGEST_ANSWER = 20_000;
 export async function skipWork(job: Job, what: string): Promise<{ phase: string; task?: string; isQueued: boolean }> {
   requirePerson('skip work');
   if (job.phases.length === 0) throw new UserError(`${job.name} has no phases or tasks to skip.`, 'Only a plan has.');
-  // A phase with one task is often titled like it, and a number is always a task's.
-  const phase = /^\d+$/.test(what) ? undefined : findPhase(job, what);
+  const phase = phaseNamedBy(job, what);
   if (phase && isPhaseDone(phase, JobState.read(job.dir)))
     throw new UserError(
       `${phase.name} has ended already.`,

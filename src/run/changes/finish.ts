@@ -1,15 +1,17 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { countTasks, readChecklist } from '../../job/checklist.js';
-import { findTask, markTasks } from '../../job/checklist-changes.js';
+import { findTask, markTasks, removeTasks } from '../../job/checklist-changes.js';
 import { queuedRequests } from '../../job/control/inbox.js';
 import { applyRequests } from '../../job/control/requests.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { EventBody, Undo } from '../../job/journal/events.js';
 import type { Recorder } from '../../job/journal/recorder.js';
-import { pendingUpdateFile } from '../../job/layout.js';
+import { GUIDE_FILES, LOGS_DIR, pendingUpdateFile } from '../../job/layout.js';
 import { loadJob } from '../../job/load.js';
-import { writeAtomic } from '../../system/files.js';
+import { untickInPlan } from '../../scaffold/plan-boxes.js';
+import { keyOfText, lineKeysOf } from '../../scaffold/update/wording.js';
+import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { advance } from '../../system/git/branches.js';
 import type { Refusal } from '../../system/git/git.js';
 import { Repository } from '../../system/git/repository.js';
@@ -23,7 +25,7 @@ export async function finishChanges(place: JobPlace, recorder: Recorder): Promis
 }
 
 /** All that an update writes, kept in one file until it is done. */
-export interface PendingUpdate {
+interface PendingUpdate {
   /** By path in the job. Null removes. */
   files: Record<string, string | null>;
   /** Where the files go as they were, relative to the job. */
@@ -31,7 +33,29 @@ export interface PendingUpdate {
   event: Extract<EventBody, { type: 'plan-updated' }>;
 }
 
-export function finishUpdate({ dir }: JobPlace, recorder: Recorder): void {
+/** Changes the job's files and records that, whole or not at all. */
+export function changeJobFiles(
+  place: JobPlace,
+  recorder: Recorder,
+  files: PendingUpdate['files'],
+  what: Partial<PendingUpdate['event']>,
+): void {
+  const id = Date.now().toString(36);
+  const event: PendingUpdate['event'] = {
+    type: 'plan-updated',
+    id,
+    reopened: [],
+    moves: [],
+    changes: [],
+    hasNewChecks: false,
+    ...what,
+  };
+  const pending: PendingUpdate = { files, backup: `${LOGS_DIR}/before-update-${id}`, event };
+  writeAtomic(pendingUpdateFile(place.dir), JSON.stringify(pending));
+  finishUpdate(place, recorder);
+}
+
+function finishUpdate({ dir }: JobPlace, recorder: Recorder): void {
   const pending: PendingUpdate | null = fs.readJsonSync(pendingUpdateFile(dir), { throws: false });
   if (!pending) return;
   if (recorder.state.lastUpdateId !== pending.event.id) recorder.emit(pending.event);
@@ -46,9 +70,9 @@ export function finishUpdate({ dir }: JobPlace, recorder: Recorder): void {
 
 /** Moves the branch to the reverts, and unticks the tasks. Resolves to git's refusal, and has then changed nothing. */
 export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Promise<Refusal> {
-  const { phase, isWhole, tasks, commits, reverts, from, branch, note } = undo;
+  const { phase, isWhole, tasks, commits, reverts, from, branch, note, builtOnIt } = undo;
   const record = (stage: 'done' | 'cancelled'): void =>
-    recorder.emit({ type: 'undo', stage, phase, isWhole, tasks, commits, reverts, from, branch, note });
+    recorder.emit({ type: 'undo', stage, phase, isWhole, tasks, commits, reverts, from, branch, note, builtOnIt });
   const [repository, tip] = [Repository.around(job.root), reverts.at(-1)?.sha];
   const refusal = repository && tip && from ? await advance(repository, { branch, from, to: tip }) : undefined;
   if (refusal) {
@@ -58,6 +82,10 @@ export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Prom
   // Of tasks that were ticked together, an update may have moved some.
   const own = job.phases.flatMap((one) => (one.name === phase ? readChecklist(one.checklist) : []));
   const moved = tasks.filter((text) => !findTask(own, text));
+  // The plan may have brought a dropped task back.
+  const planned = lineKeysOf(readTextIfPresent(join(job.dir, GUIDE_FILES.spec)) ?? '');
+  const dropped = tasks.filter((text) => recorder.state.ledger.dropped.has(text) && !planned.includes(keyOfText(text)));
+  await untickInPlan(job, phase, tasks);
   for (const { name, checklist } of job.phases) {
     markTasks(checklist, 'open', (all) => {
       const left = all.filter(({ done }) => done).reverse();
@@ -71,6 +99,7 @@ export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Prom
         return task ? left.splice(left.indexOf(task), 1) : [];
       });
     });
+    removeTasks(checklist, dropped);
     recorder.emit({ type: 'tasks', phase: name, ...countTasks(readChecklist(checklist)) });
   }
   record('done');

@@ -3,7 +3,7 @@ import { describeOperation } from '../../engine/evidence/git-obstacles.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { Undo } from '../../job/journal/events.js';
 import { JobState } from '../../job/journal/state.js';
-import { requirePhase } from '../../job/tasks.js';
+import { numberedTasks, requirePhase } from '../../job/tasks.js';
 import { UserError } from '../../system/errors.js';
 import { advance, currentBranch, hasBranch } from '../../system/git/branches.js';
 import { stage } from '../../system/git/entries.js';
@@ -12,6 +12,7 @@ import type { Commit } from '../../system/git/history.js';
 import { formatCommit, log } from '../../system/git/history.js';
 import { Repository } from '../../system/git/repository.js';
 import { commitOnTop, commitsIn, reverseOf } from '../../system/git/revert.js';
+import { inDependencyOrder } from '../../system/order.js';
 import { listSome } from '../../system/text.js';
 import { finishUndo } from './finish.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
@@ -20,8 +21,8 @@ export interface UndoRequest {
   /** With none, the last task. */
   phase?: string;
   note?: string;
-  /** Sees what would be done, and which finished phases were built on it. False changes nothing. */
-  confirm?(undo: Undo, builtOnIt: string[]): boolean | Promise<boolean>;
+  /** Sees what would be done. False changes nothing. */
+  confirm?(undo: Undo): boolean | Promise<boolean>;
 }
 
 /** Takes work back with revert commits. Resolves to what was done. */
@@ -34,18 +35,10 @@ export async function undoWork(place: JobPlace, { phase, note, confirm }: UndoRe
       // The same command again after a kill must not take back one more task.
       const finished = state.ledger.undos.at(-1);
       if (killed && finished?.from === killed.from && (phase ?? killed.phase) === killed.phase) return finished;
-      const undo = await withReverts(job, state, { ...chooseWork(job, state, phase), note: note?.trim() || undefined });
-      const later = job.phases.filter(
-        (other) => other.dependsOn.includes(undo.phase) && state.phase(other.name).commits.length > 0,
-      );
-      if (
-        confirm &&
-        !(await confirm(
-          undo,
-          later.map(({ name }) => name),
-        ))
-      )
-        return undefined;
+      const work = chooseWork(job, state, phase);
+      const builtOnIt = dependantsOf(job, work.phase).filter((name) => state.phase(name).commits.length > 0);
+      const undo = await withReverts(job, state, { ...work, builtOnIt, note: note?.trim() || undefined });
+      if (confirm && !(await confirm(undo))) return undefined;
       recorder.emit({ type: 'undo', stage: 'begun', ...undo });
       const refusal = await finishUndo(job, recorder, undo);
       if (refusal) throw inTheWay(refusal);
@@ -53,6 +46,19 @@ export async function undoWork(place: JobPlace, { phase, note, confirm }: UndoRe
     },
     true,
   );
+}
+
+/** Directly or through others. */
+function dependantsOf({ phases }: Job, phase: string): string[] {
+  const found = new Set([phase]);
+  for (const { name, dependsOn } of inDependencyOrder(phases))
+    if (dependsOn.some((one) => found.has(one))) found.add(name);
+  return [...found].slice(1);
+}
+
+export function builtOnWarning({ builtOnIt = [] }: Undo): string | undefined {
+  if (builtOnIt.length === 0) return undefined;
+  return `Later work was built on it, and may break: ${listSome(builtOnIt)}. That work stays, and is unverified until the next run has proven it again.`;
 }
 
 const inTheWay = (refusal: string): UserError =>
@@ -119,13 +125,15 @@ async function withReverts(job: Job, state: JobState, work: Omit<Undo, 'reverts'
     const tip = reverts.at(-1)?.sha ?? from;
     const { entries, conflicts } = await reverseOf(repository, commit, tip);
     if (conflicts.length > 0) {
+      const task = numberedTasks(job).find(({ phase, text }) => phase === work.phase && text === work.tasks[0]);
+      const what = (!work.isWhole && task?.number) || work.phase;
       const paths = conflicts.map(({ path }) => path);
       const since = (await log(repository, `${commit.sha}..${from}`)).filter(({ changes }) =>
         changes.some(({ path }) => paths.includes(path)),
       );
       throw new UserError(
         `Nothing was undone. Reverting ${formatCommit(commit)} conflicts in ${listSome(paths)}, which changed again in ${listSome(since.map(formatCommit), 3)}.`,
-        'Undo that later work first, or ask for the change with `ralphss say`.',
+        `Have it changed on top of that later work, with \`ralphss redo ${what} --note "WHAT TO CHANGE"\`.`,
       );
     }
     if (entries.size === 0) continue;

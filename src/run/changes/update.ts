@@ -1,15 +1,14 @@
 import { join } from 'node:path';
 import type { JobPlace } from '../../job/job.js';
-import { JOB_FILE, LOGS_DIR, pendingUpdateFile } from '../../job/layout.js';
+import { JOB_FILE } from '../../job/layout.js';
 import type { Source } from '../../scaffold/source.js';
 import { readSource } from '../../scaffold/source.js';
 import type { JobUpdate, UpdateOptions } from '../../scaffold/update/plan-update.js';
 import { planUpdate } from '../../scaffold/update/plan-update.js';
 import { UserError } from '../../system/errors.js';
-import { isFile, writeAtomic } from '../../system/files.js';
+import { isFile } from '../../system/files.js';
 import type { ReaderOptions } from '../read-plan.js';
-import type { PendingUpdate } from './finish.js';
-import { finishUpdate } from './finish.js';
+import { changeJobFiles } from './finish.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
 export interface UpdateRequest extends UpdateOptions {
@@ -46,13 +45,9 @@ export function updateJob(
       update = why ? { ...update, warnings: [why, ...update.warnings] } : await planUpdate(job, state, edited, options);
     }
     if (confirm && !(await confirm(update))) return undefined;
-    const { files, reopened, moves, changes, hasNewChecks } = update;
-    if (Object.keys(files).length === 0) return update;
-    const id = Date.now().toString(36);
-    const event = { type: 'plan-updated', id, reopened, moves, changes, hasNewChecks } as const;
-    const pending: PendingUpdate = { files, backup: `${LOGS_DIR}/before-update-${id}`, event };
-    writeAtomic(pendingUpdateFile(job.dir), JSON.stringify(pending));
-    finishUpdate(job, recorder);
+    const { files, reopened, moves, changes, hasNewChecks, dropped } = update;
+    if (Object.keys(files).length > 0)
+      changeJobFiles(job, recorder, files, { reopened, moves, changes, hasNewChecks, dropped });
     return update;
   });
 }

@@ -15,6 +15,8 @@ export interface MergedChecklist {
   changes: string[];
   /** Changes of wording, which leave the phase's proof standing. */
   rewordings: string[];
+  /** Done tasks that the plan no longer has. They stay on the list, with their work. */
+  dropped: string[];
 }
 
 const FOLLOW_UP = 'Bring this in line with the edited plan: ';
@@ -86,7 +88,7 @@ export function mergeChecklist(
 
   const lines: (string | undefined)[] = current.split('\n');
   const added = new Map<number, string[]>();
-  const [changes, rewordings]: [string[], string[]] = [[], []];
+  const [changes, rewordings, dropped]: [string[], string[], string[]] = [[], [], []];
   const insert = (at: number, block: string): unknown => added.set(at, [...(added.get(at) ?? []), block]);
   const replace = (task: ChecklistTask, block: string | undefined): void => {
     lines.fill(undefined, task.line, task.line + heightOf(task));
@@ -101,6 +103,7 @@ export function mergeChecklist(
     const hasMoved = moved.get(keyOfText(task.text))?.from === phase;
     if (own && (hasMoved || !own.done)) replace(own, undefined);
     if (hasMoved) continue;
+    if (own?.done) dropped.push(own.text);
     const fate = !own
       ? ' The job has it in other words, which stay: skip those if they should go.'
       : own.done
@@ -169,10 +172,15 @@ export function mergeChecklist(
   const text = isReordered ? inOrderOf(after, edited) : edited;
   if (text !== edited) changes.push('Put the open tasks in their new order.');
   const [oldTail, newTail] = [tailOf(old, before), tailOf(next, after)];
-  if (oldTail === newTail) return { text, changes, rewordings };
+  if (oldTail === newTail) return { text, changes, rewordings, dropped };
   const rest =
     oldTail && text.includes(oldTail) ? text.replace(oldTail, () => newTail) : `${text.trimEnd()}\n\n${newTail}`;
-  return { text: `${rest.trimEnd()}\n`, changes: [...changes, 'Changed what must hold at the end.'], rewordings };
+  return {
+    text: `${rest.trimEnd()}\n`,
+    changes: [...changes, 'Changed what must hold at the end.'],
+    rewordings,
+    dropped,
+  };
 }
 
 /** The criteria, and the steps that are a person's. */

@@ -34,6 +34,8 @@ export interface JobUpdate {
   /** Phases that must be proven again. */
   reopened: string[];
   moves: Move[];
+  /** Done tasks that the plan no longer has. */
+  dropped: string[];
   hasNewChecks: boolean;
   warnings: string[];
   omissions: Omission[];
@@ -68,6 +70,7 @@ export async function planUpdate(
     changes: [],
     reopened: [],
     moves: [],
+    dropped: [],
     hasNewChecks: false,
     warnings: [],
     omissions: plan.omissions,
@@ -151,8 +154,9 @@ export async function planUpdate(
     const tasks =
       own || hasArrivals
         ? mergeChecklist(own ? list : { ...list, old: bare, current: bare }, name, moved, regrouping)
-        : { text: list.next, changes: [], rewordings: [] };
+        : { text: list.next, changes: [], rewordings: [], dropped: [] };
     const checks = mergeGate(versions(files.gate), was?.gate ?? [], gate);
+    update.dropped.push(...tasks.dropped);
     write(files.checklist, tasks.text);
     write(files.gate, checks.text);
     write(files.prompt, await mergeText(versions(files.prompt)));

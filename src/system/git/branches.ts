@@ -131,6 +131,15 @@ export function push(git: Git, branch: string, source: string = branch): Promise
   return git.with(NO_QUESTIONS).attempt(args, { timeoutMs: 600_000 });
 }
 
+/** Fast-forwards a branch to origin's, if it has no commits of its own. Otherwise nothing changes. */
+export async function catchUpWithOrigin(repository: Repository, branch: string): Promise<void> {
+  const theirs = `refs/remotes/origin/${branch}`;
+  const fetch = ['fetch', '--quiet', '--no-tags', 'origin', `+refs/heads/${branch}:${theirs}`];
+  if (await repository.with(NO_QUESTIONS).attempt(fetch, { timeoutMs: 600_000 })) return;
+  const [from, to] = [await tipOf(repository, branch), (await repository.ask(['rev-parse', theirs])).trim()];
+  if (from && (await isAncestor(repository, from, to))) await advance(repository, { branch, from, to });
+}
+
 export const originOf = (git: Git): Promise<string | undefined> => git.find(['config', 'remote.origin.url']);
 
 /** Clones into `cwd`, as git would. An earlier clone there is brought up to date instead. */

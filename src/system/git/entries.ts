@@ -111,3 +111,14 @@ export function applyEdit(git: Git, versions: Record<'onto' | 'base' | 'edited',
     return exitCode === 0 ? stdout : undefined;
   });
 }
+
+/** By the names that were asked for, such as `COMMIT:PATH`. A name that is no file is left out. */
+export async function readBlobsByName(git: Git, names: readonly string[]): Promise<Map<string, Buffer>> {
+  const asked = names.filter((name) => !name.includes('\n'));
+  const answers = asked.length > 0 ? await git.ask(['cat-file', '--batch-check'], `${asked.join('\n')}\n`) : '';
+  const ids = answers.split('\n').map((line) => /^(\w+) blob \d+$/.exec(line)?.[1] ?? '');
+  const blobs = await readBlobs(git, ids.filter(Boolean));
+  return new Map(
+    asked.flatMap((name, at) => (blobs.has(ids[at] ?? '') ? [[name, blobs.get(ids[at] ?? '') as Buffer]] : [])),
+  );
+}

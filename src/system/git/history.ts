@@ -58,6 +58,14 @@ export const hasObject = (git: Git, id: string): Promise<boolean> => git.holds([
 export const isAncestor = (git: Git, older: string, newer: string): Promise<boolean> =>
   git.holds(['merge-base', '--is-ancestor', older, newer]);
 
+/** Those of the commits that are not in the history of `tip`, or that git no longer has. */
+export async function notBehind(git: Git, commits: readonly string[], tip: string): Promise<Set<string>> {
+  const revisions = `${commits.join('\n')}\n`;
+  const known = await git.ask(['rev-list', '--ignore-missing', '--no-walk', '--stdin'], revisions);
+  const outside = await git.ask(['rev-list', '--ignore-missing', '--stdin'], `${revisions}^${tip}\n`);
+  return new Set(commits.filter((commit) => outside.includes(commit) || !known.includes(commit)));
+}
+
 /** What has become of a branch that was at `base` and is at `head`. */
 export async function historyBetween(git: Git, base: string | undefined, head: string | undefined): Promise<History> {
   if (base === head) return NO_HISTORY;
