@@ -199,7 +199,7 @@ export async function proposeJob(
         "Allow Actions to create pull requests in the repository's settings, or open it yourself.",
         3,
       );
-    return state.pullRequest;
+    return state.pullRequest?.url;
   });
   if (url) await saveShift(remote, job);
   return url;
