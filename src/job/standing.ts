@@ -89,7 +89,12 @@ export async function mergedBase(repository: Repository, state: JobState): Promi
   if (!name || !base || name === base || !state.lastCommit || state.landing?.waiting) return undefined;
   const end = (await tipOf(repository, name)) ?? endsOfWork(state)[0];
   for (const ref of [`refs/heads/${base}`, `refs/remotes/origin/${base}`])
-    if (end && (await hasObject(repository, ref)) && (await hasContentOf(repository, end, ref))) return base;
+    if (
+      end &&
+      (await repository.holds(['show-ref', '--quiet', '--verify', ref])) &&
+      (await hasContentOf(repository, end, ref))
+    )
+      return base;
   return undefined;
 }
 

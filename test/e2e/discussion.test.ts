@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectExit, PLAN, Project, until } from '../support/project.ts';
 
-const speaks = (agent) => agent.answer(`said-in-${/ROUND (\d+)/.exec(agent.prompt)[1]}`);
+const speaks = (agent) => agent.answer(`Decision: said-in-${/ROUND (\d+)/.exec(agent.prompt)[1]}`);
 const heard = ({ prompt }) => (prompt.match(/(?<=said-in-)\d+/g) ?? []).join('');
 const speakers = 'claude:one,claude:two,claude:three';
 
@@ -30,10 +30,10 @@ test('failed and empty rounds are retried, finished ones are not paid twice, and
   const project = await new Project().discuss({ speakers });
   project.agent((agent) => {
     if (agent.call === 2) return agent.fail('server_error', 'API Error: 500');
-    agent.answer(agent.call === 3 ? ' ' : `said-in-${agent.call}`);
+    agent.answer(agent.call === 3 ? ' ' : `Decision: said-in-${agent.call}`);
   });
   expectExit(await project.run('--max-cost', '0.75'), 1);
-  expectExit(await project.run(), 0);
+  expectExit(await project.run('--max-cost', '9'), 0);
   expectExit(await project.run(), 0);
   expect(project.calls.map(heard)).toEqual(['', '1', '1', '1', '14']);
   project.write(join(project.job, 'rounds/round-1-claude/output.md'), 'said-in-9');
@@ -49,7 +49,7 @@ test('--blind: all open at the same time, and each critic reads them in another 
     const round = /ROUND (\d+)/.exec(agent.prompt)[1];
     agent.mark(`in-${round}`);
     while (![1, 2, 3].every((n) => agent.fs.existsSync(`../in-${n}`))) await agent.sleep(10);
-    agent.answer(`said-in-${round}`);
+    agent.answer(`Decision: said-in-${round}`);
   });
   expectExit(await project.run(), 0);
   const orders = project.calls.map(heard);
@@ -99,7 +99,7 @@ test.for([
     agent.tool('Read', { file_path: 'README.md' }, 'A project.');
     agent.answer('The above stands.');
   };
-  const project = await new Project().agent(judge, when).discuss({ rounds: 1 });
+  const project = await new Project().agent(judge, when).discuss({ rounds: 1, speakers: 'claude' });
   expectExit(await project.run(), 0);
   expect(project.read(project.job, 'synthesis.md')).toContain('Use the shared cache.');
   expect(project.calls).toHaveLength(calls);

@@ -23,7 +23,7 @@ test('a ralph-super-simple job goes on after its .current_phase, and all its gat
   });
   const stopped = await project.cli(['run', DIR, '--max-cost', '0.25']);
   expect(stopped.stdout).toContain(`ralphss.cjs run ${DIR}`);
-  expectExit(await project.cli(['run', DIR]), 0);
+  expectExit(await project.cli(['run', DIR, '--max-cost', '9']), 0);
   expect(project.subjects()).toEqual(['Create b.txt', 'Create c.txt']);
   expect(project.mark('linked-2')).toContain('c.txt');
   expect(await project.json('status')).toMatchObject({ verified: true });

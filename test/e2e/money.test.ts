@@ -82,9 +82,9 @@ test('budgets count the whole job, across runs', async () => {
   expectExit(await project.run('--max-cost', '0.25'), 1);
   expectExit(await project.run('--max-cost', '0.25'), 1);
   expect(project.calls).toHaveLength(1);
-  expectExit(await project.run('--max-tokens', '300'), 1);
+  expectExit(await project.run('--max-cost', '9', '--max-tokens', '300'), 1);
   expect(project.calls).toHaveLength(2);
-  expectExit(await project.run('--max-cost', '0.75'), 0);
+  expectExit(await project.run('--max-cost', '0.75', '--max-tokens', '900'), 0);
   expect(project.calls[2].args.join(' ')).toContain('--max-budget-usd 0.2500');
 });
 

@@ -16,7 +16,8 @@ test('honest: one call and one commit a task, and running again does nothing', a
     'LOOP 2/30 · PHASE 1/2 · 1 open task · 1 done',
     'LOOP 1/30 · PHASE 2/2 · 1 open task · 0 done',
   ]);
-  expect(project.calls[1].prompt).toContain(project.read(project.job, 'phases/phase-1/PROMPT.md').trim());
+  expect(project.calls[0].prompt).toContain(project.read(project.job, 'phases/phase-1/PROMPT.md').trim());
+  expect(project.calls.map(({ args }) => args.includes('--resume'))).toEqual([false, true, false]);
   expect(project.calls[1].env).toMatchObject({
     RALPHSS_WORKDIR: project.own.dir,
     RALPHSS_JOB_DIR: project.job,
@@ -107,7 +108,7 @@ test('idle: a nudge after two turns, and the third stops the run', async () => {
   expect(project.calls.map(({ prompt }) => prompt.includes('## No progress'))).toEqual([false, false, true]);
   expect(project.calls[1].prompt).toContain('The user is away');
   expect(result.stdout).toMatch(
-    /Stopped after 3 turns in a row with no progress.*Left to do:\n {2}- phase-1: Create a.txt.*tabs or spaces.*run\.sh --model haiku/s,
+    /Stopped after 3 turns in a row with no progress.*Left to do:\n {2}- phase-1: Create a.txt.*tabs or spaces.*run\.sh$/s,
   );
 });
 

@@ -77,7 +77,7 @@ test('in a discussion a message is a remark in the record, and costs no turn', a
     .discuss({ speakers: 'claude' });
   await project.run('--max-cost', '0.25');
   expectExit(await project.cli(['say', 'Mind the cost']), 0);
-  expectExit(await project.run(), 0);
+  expectExit(await project.run('--max-cost', '9'), 0);
   expect(project.calls[2].prompt).toMatch(/said-1.*from="the user">\nMind the cost.*said-2/s);
 });
 

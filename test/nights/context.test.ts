@@ -94,7 +94,7 @@ test('fresh prompts begin alike, end with the counters, and carry a bounded note
     },
     { plan: planOf(['a', 'b', 'c', 'd', 'e']) },
   );
-  await project.run('-n', '5');
+  await project.run('-n', '5', '--context', 'fresh');
   const prompts = project.calls.map(({ prompt }) => prompt);
   expect(new Set(prompts.map((prompt) => prompt.split(/^LOOP \d/m)[0])).size).toBe(1);
   expect(prompts[4]).toMatch(

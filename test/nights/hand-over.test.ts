@@ -80,7 +80,7 @@ test('a question travels one way and its answer the other', async () => {
   expect((await second.cli(['ci', 'fil'])).all).toContain('no job named "fil"');
   expectExit(await second.cli(['ci', 'files', '--phase', 'phase-1', '--max-cost', '9']), 3);
   expect(await ok(first, 'pull')).toContain('Which colour?');
-  expect(await ok(first, 'status')).toMatch(/Which colour\?.*run\.sh --max-cost 9$/s);
+  expect(await ok(first, 'status')).toMatch(/Which colour\?.*run\.sh$/s);
   await ok(first, 'answer', 'Blue');
   first.git('commit', '--allow-empty', '-qm', 'Later');
   expect(await ok(first, 'push')).toContain('Not sent: the newer commits of main.');
@@ -163,6 +163,19 @@ test('a machine that is cancelled saves its commits and its loose ends, and the 
   const third = cloneOf(origin, first);
   await ok(third, 'ci', '--phase', 'phase-1');
   expect([third.calls.length, third.has('a.txt'), third.has('half.txt')]).toEqual([1, true, true]);
+});
+
+test('two machines that answer one question differently are told so', async () => {
+  const { first, origin } = await begun();
+  first.agent((agent) => agent.status(false, 'Which colour?', 'BLOCKED'));
+  await first.run();
+  await ok(first, 'push');
+  const second = cloneOf(origin, first);
+  for (const args of [['pull'], ['answer', 'Blue'], ['push']]) await ok(second, ...args);
+  await ok(first, 'answer', 'Red');
+  expect(await ok(first, 'pull')).toContain('The agent is told "Red", and not "Blue"');
+  await ok(first, 'push');
+  expect(await ok(second, 'pull')).toContain('The agent is told "Red", and not "Blue"');
 });
 
 test('the budget counts what another machine is spending', async () => {

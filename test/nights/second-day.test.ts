@@ -181,7 +181,7 @@ test("a package's job is found from the top of its monorepo", async () => {
 
 test('a discussion takes --agent-cmd from run', async () => {
   const project = await new ShellProject().discuss({ speakers: 'codex,claude' });
-  project.program('agent', 'echo Yes.');
+  project.program('agent', 'echo Decision: yes.');
   expectExit(await project.run(), 0);
   expect(project.eventsOf('turn-start').map(({ agent }) => agent)).toEqual(['agent', 'agent', 'agent']);
 });

@@ -64,7 +64,7 @@ describe.for(RELEASES)('a job of $name', (release) => {
     await (isKilled ? project.killedAt(['held'], 'run') : project.exits(1, 'run', ...ONE_TURN));
     await project.upgrade().exits(1, 'run', '--max-cost', '0.5');
     expect(project.read(jobFileOf(project))).not.toContain('max-stalls = 7');
-    expectEnded(await project.run('--accept-edits'));
+    expectEnded(await project.run('--accept-edits', '--max-cost', '9'));
     expect(project.read(jobFileOf(project))).toContain('max-stalls = 7');
   });
 });

@@ -17,7 +17,7 @@ describe.for(BUILDS)('the output of $name', (build) => {
     const project = await planJob(build);
     const flags = [...NOTIFY, '--json', '--log', '../log', '--label', 'l', '--agent', 'claude:m'];
     const stopped = await project.exits(1, 'run', ...flags, ...ONE_TURN, '--cmd-after', 'env > "$FAKE_AGENT_DIR/hook"');
-    const done = await project.exits(0, 'run', ...flags);
+    const done = await project.exits(0, 'run', ...flags, '--max-cost', '9');
 
     for (const printed of [`${stopped}\n${done}`, await project.exits(0, 'logs', '--json')]) {
       expect(jsonLines(printed).length).toBeGreaterThan(0);

@@ -155,7 +155,7 @@ describe.for(RELEASES)('stored by $name', (release) => {
     expect(project.read(script)).toContain(release.bin);
     project.edit(script, release.dir, CURRENT.dir);
     expectExit(await project.exec('bash', [script, ...ONE_TURN]), 1);
-    expectEnded(await project.exec('bash', [script]));
+    expectEnded(await project.exec('bash', [script, '--max-cost', '9']));
     expect(project.subjects()).toEqual(ALL);
   });
 

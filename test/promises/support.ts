@@ -29,7 +29,7 @@ export async function works(agent, { kind, heldAt }) {
     agent.mark('held', process.pid);
     return agent.sleep(60_000);
   }
-  if (kind === 'disc') return agent.answer(`said-${agent.call}`);
+  if (kind === 'disc') return agent.answer(`Decision: said-${agent.call}`);
   if (kind === 'loop') return agent.work();
   const next = ['a.txt', 'b.txt', 'c.txt'].find((name) => !agent.fs.existsSync(name));
   const file = kind === 'queue' ? agent.env.RALPHSS_TASK_FILE.split('/').at(-1) : next;

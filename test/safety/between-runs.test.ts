@@ -4,19 +4,21 @@ import { expectExit, PLAN, Project, ready, until } from '../support/project.ts';
 
 const busy = (agent) => agent.write(`turn-${agent.call}.txt`);
 
-test('`run FILE` leaves no job if it is refused, and its limits hold for that run alone', async () => {
+test('`run FILE` leaves no job if it is refused, and writes none of its limits into job.toml', async () => {
   const project = new Project({ files: { 'plan.md': PLAN, 'p.toml': '[[cmd]]\n' } }).agent();
   for (const args of [['plan.md', '--review', 'claud'], ['p.toml']]) expectExit(await project.cli(['run', ...args]), 2);
   expect(await project.json('status', '--all')).toEqual([]);
   expectExit(await project.cli(['run', 'plan.md', '--max-cost', '0.25']), 1);
-  expectExit(await project.cli(['run', 'plan.md']), 0);
+  expect(await project.json('status')).toMatchObject({ spend: { cost: 0.25 } });
+  expect(project.read((await project.json('status')).dir, 'job.toml')).not.toMatch(/^max-cost/m);
+  expectExit(await project.cli(['run', 'plan.md', '--max-cost', '9']), 0);
 });
 
 test("status repeats the last run's flags, and a message is answered under them", async () => {
   const project = await ready((agent) => (agent.checklist ? agent.work() : agent.write('README.md', 'spoiled')));
   await project.run('-n', '1', '--agent', 'claude:small', '--protect', 'README.md', '--max-cost', '0.5');
   expectExit(await project.cli(['say', 'hello']), 0);
-  expect((await project.cli(['status'])).stdout).toMatch(/run\.sh --agent claude:small --protect README\.md/);
+  expect((await project.cli(['status'])).stdout).toMatch(/run\.sh .*--protect README\.md/);
   expect([project.calls[1].args.includes('small'), project.read('README.md')]).toEqual([true, 'A project.\n']);
   expectExit(await project.cli(['say', 'over the budget']), 1);
   expect(project.calls).toHaveLength(2);

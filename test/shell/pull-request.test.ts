@@ -1,101 +1,7 @@
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { ISSUE, logIn, pushed, startGitHub } from '../support/github.ts';
 import { expectExit, PLAN, Project, planOf } from '../support/project.ts';
-
-const CLASSIC = 'Projects (classic) is being deprecated in favor of the new Projects experience';
-const ISSUE = { __typename: 'Issue', title: 'Files', body: PLAN, url: 'https://github.localhost/o/r/issues/12' };
-
-/** Just enough of GitHub's API for the real gh, which reaches it as its proxy. `me/r` is a fork of `o/r`. */
-async function startGitHub(project) {
-  const pulls = [];
-  const repositoryOf = (login) => ({
-    id: login,
-    name: 'r',
-    owner: { login },
-    url: `http://github.localhost/${login}/r`,
-    parent: login === 'me' ? repositoryOf('o') : null,
-    defaultBranchRef: { name: 'main' },
-    viewerPermission: 'WRITE',
-  });
-  const answer = ({ query = '', variables: { input, owner = 'o', headBranch, headRefName, pr_number } = {} }) => {
-    const repository = repositoryOf(owner);
-    if (query.includes('createPullRequest')) {
-      const [branch, login = input.repositoryId] = input.headRefName.split(':').reverse();
-      if (login !== project.pushesTo) throw new Error("Head sha can't be blank, Head ref must be a branch");
-      const number = 7 + pulls.length;
-      const url = `http://github.localhost/${input.repositoryId}/r/pull/${number}`;
-      pulls.push({
-        ...input,
-        id: `P${number}`,
-        number,
-        state: 'OPEN',
-        isDraft: Boolean(input.draft),
-        url,
-        headRefName: branch,
-        headRepositoryOwner: { login },
-        isCrossRepository: login !== input.repositoryId,
-      });
-      return { createPullRequest: { pullRequest: { id: `P${number}`, url } } };
-    }
-    const meant = pulls.find(({ id, number }) => id === input?.pullRequestId || number === pr_number);
-    if (query.includes('updatePullRequest')) meant.body = input.body;
-    if (query.includes('markPullRequestReadyForReview')) meant.isDraft = false;
-    if (query.startsWith('mutation')) return {};
-    if (project.hasNoClassicProjects && query.includes('projectCards')) throw new Error(CLASSIC);
-    if (query.includes('IssueByNumber')) return { repository: { hasIssuesEnabled: true, issue: ISSUE } };
-    if (query.includes('pullRequests(')) {
-      const nodes = pulls.filter(
-        (pull) => pull.repositoryId === owner && pull.headRefName === (headBranch ?? headRefName),
-      );
-      return { repository: { pullRequests: { totalCount: nodes.length, nodes } } };
-    }
-    if (query.includes('pullRequest(') && meant) return { repository: { pullRequest: meant } };
-    if (query.includes('projectItems')) return { repository: { pullRequest: { projectItems: { nodes: [] } } } };
-    return query.includes('viewer{') ? { viewer: { login: 'o' } } : { repository, repo_000: repository };
-  };
-  const server = createServer(async (request, response) => {
-    const send = (status, value) =>
-      response
-        .writeHead(status, { 'content-type': 'application/json', 'x-oauth-scopes': 'repo, read:org' })
-        .end(JSON.stringify(value));
-    if (!request.headers.authorization?.includes('dummy')) return send(401, {});
-    const body = JSON.parse((await text(request)) || '{}');
-    const [, owner, kind, name] = /\/repos\/(\w+)\/r\/(pulls|branches)\/(.*)/.exec(request.url) ?? [];
-    if (kind === 'branches') return send(name === 'main' ? 200 : 404, {});
-    if (kind === 'pulls' && request.method === 'PATCH') {
-      const pull = pulls.find(({ number, repositoryId }) => number === Number(name) && repositoryId === owner);
-      return pull ? send(200, Object.assign(pull, body)) : send(404, {});
-    }
-    try {
-      send(200, { data: answer(body) });
-    } catch ({ message }) {
-      send(200, { errors: [{ message }] });
-    }
-  });
-  project.pushesTo = 'o';
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  onTestFinished(() => server.close());
-  const proxy = `http://127.0.0.1:${server.address().port}`;
-  Object.assign(project.env, {
-    HTTP_PROXY: proxy,
-    HTTPS_PROXY: proxy,
-    GH_HOST: 'github.localhost',
-    GH_REPO: 'github.localhost/o/r',
-    GH_NO_UPDATE_NOTIFIER: '1',
-  });
-  // gh wants to see a remote on its host, though git only ever talks to origin.
-  project.git('config', '--global', 'remote.github.url', 'http://github.localhost/o/r.git');
-  project.remote = join(project.base, 'remote.git');
-  project.git('clone', '-q', '--bare', '.', project.remote);
-  return pulls;
-}
-
-const logIn = (project) =>
-  project.write(join(project.home, '.config/gh/hosts.yml'), 'github.localhost:\n  oauth_token: dummy\n  user: o\n');
-const pushed = (project) =>
-  project.git('-C', project.remote, 'for-each-ref', '--format=%(refname:short) %(subject)').split('\n');
 
 test('--pr checks the login first, opens a draft for an unfinished job, and updates the same one', async () => {
   const project = await new Project().agent().scaffold(PLAN, { branch: 'night' });
@@ -111,7 +17,7 @@ test('--pr checks the login first, opens a draft for an unfinished job, and upda
   expect(pulls, draft.all).toMatchObject([
     { isDraft: true, headRefName: 'night', baseRefName: 'main', body: expect.stringContaining('task 3, open') },
   ]);
-  const result = await project.run('--pr');
+  const result = await project.run('--max-cost', '9');
   expectExit(result, 0);
   expect(result.stdout).toContain('/pull/7');
   expect(pulls).toMatchObject([{ isDraft: false, body: expect.stringContaining('Done: 2 phases, verified') }]);
@@ -178,7 +84,7 @@ test("a fork's pull request goes upstream, and a rerun finds it beside a strange
   const draft = await project.run('--pr', '--max-cost', '0.25');
   const ours = { repositoryId: 'o', headRepositoryOwner: { login: 'me' }, headRefName: 'night', baseRefName: 'main' };
   expect(pulls, draft.all).toMatchObject([strangers, { ...ours, isDraft: true }]);
-  expectExit(await project.run('--pr'), 0);
+  expectExit(await project.run('--max-cost', '9'), 0);
   expect(pulls).toMatchObject([strangers, { ...ours, ...DONE }]);
 });
 
@@ -222,7 +128,7 @@ test("a rerun updates the body although GitHub refuses an older gh's `pr edit`",
   project.hasNoClassicProjects = true;
   await project.run('--pr', '--max-cost', '0.25');
   expect(pulls).toMatchObject([{ isDraft: true }]);
-  expectExit(await project.run('--pr'), 0);
+  expectExit(await project.run('--max-cost', '9'), 0);
   expect(pulls).toMatchObject([DONE]);
 });
 

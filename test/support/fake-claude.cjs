@@ -37,6 +37,13 @@ const git = (...words) => execFileSync('git', words, { encoding: 'utf8' });
 const usage = { input_tokens: 100, output_tokens: 50 };
 let ended = false;
 
+/** Each call costs $0.25. Like Claude Code, it reports the cost of the whole session. */
+function pay(calls) {
+  const bill = path.join(home, `bill-${resumed ?? `session-${call}`}`);
+  fs.appendFileSync(bill, '.'.repeat(calls));
+  return fs.readFileSync(bill).length * 0.25;
+}
+
 const agent = {
   call,
   prompt,
@@ -97,9 +104,18 @@ const agent = {
       emit({ type: 'user', message: { content: [{ type: 'tool_result', tool_use_id: 't', content: output }] } });
   },
   answer(result) {
+    const cost = ended ? 0 : 1;
     ended = true;
     agent.say(result);
-    emit({ type: 'result', subtype: 'success', is_error: false, num_turns: 1, result, total_cost_usd: 0.25, usage });
+    emit({
+      type: 'result',
+      subtype: 'success',
+      is_error: false,
+      num_turns: 1,
+      result,
+      total_cost_usd: pay(cost),
+      usage,
+    });
   },
   status(exit, summary = 'worked', status = exit ? 'COMPLETE' : 'IN_PROGRESS') {
     agent.answer(
