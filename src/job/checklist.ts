@@ -1,4 +1,5 @@
 import { readTextIfPresent } from '../system/files.js';
+import { checkboxOn } from './checkbox.js';
 
 export interface ChecklistTask {
   text: string;
@@ -22,7 +23,6 @@ export interface TaskCounts {
 export const MARKS = { open: ' ', done: 'x', parked: '?', skipped: '>' } as const;
 export type TaskState = keyof typeof MARKS;
 
-const BOX = /^([ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]+)\[([ xX~?>-])\](\*?)(?:[ \t]+(.*))?$/s;
 const FENCE = /^([ \t]*)(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
 /** Only at either end: "Add a `name` (optional) field" is required work. */
 const OPTIONAL = /^\(optional\)|\(optional\)[.*_\s]*$/i;
@@ -54,11 +54,11 @@ export function parseChecklist(text: string): ChecklistTask[] {
   const tasks: ChecklistTask[] = [];
   let current: ChecklistTask | undefined;
   lines.forEach((line, index) => {
-    const [, , mark, star, words] = (!literal[index] && BOX.exec(line)) || [];
-    if (mark && words?.trim()) {
-      const optional = Boolean(star) || OPTIONAL.test(words);
-      const aside = (['parked', 'skipped'] as const).find((state) => MARKS[state] === mark);
-      current = { text: words.trim(), done: /x/i.test(mark), optional, aside, line: index, block: line };
+    const box = literal[index] ? undefined : checkboxOn(line);
+    if (box?.isWellFormed && box.text.trim()) {
+      const optional = box.optional || OPTIONAL.test(box.text);
+      const aside = (['parked', 'skipped'] as const).find((state) => MARKS[state] === box.mark);
+      current = { text: box.text.trim(), done: box.done, optional, aside, line: index, block: line };
       tasks.push(current);
     } else if (/^\S/.test(line)) current = undefined;
     else if (current) current.block += `\n${line}`;
@@ -74,9 +74,13 @@ export function readChecklist(path: string): ChecklistTask[] {
 export function withoutBoxes(text: string): string {
   const lines = text.split('\n');
   const literal = literalLines(lines);
-  const plain = (_: string, bullet: string, mark: string, __: string, words = ''): string =>
-    `${bullet}${/x/i.test(mark) ? '(done)' : '(to do)'} ${words}`;
-  return lines.map((line, index) => (literal[index] ? line : line.replace(BOX, plain))).join('\n');
+  const plain = (line: string): string => {
+    const box = checkboxOn(line);
+    return box?.isWellFormed
+      ? `${box.lead}${box.done ? '(done)' : '(to do)'} ${box.text.replace(/^[ \t]+/, '')}`
+      : line;
+  };
+  return lines.map((line, index) => (literal[index] ? line : plain(line))).join('\n');
 }
 
 /** A task's first line, less its bullet. */

@@ -2,18 +2,20 @@
 import { join } from 'node:path';
 import { readTextIfPresent } from '../system/files.js';
 import { hashOf } from '../system/text.js';
+import { checkboxOn } from './checkbox.js';
 import type { Job } from './job.js';
 import { GUIDE_FILES } from './layout.js';
 
-const BOX = /^([ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]*)?)\[ *([xX✓✔]?) *\]/;
+/** Writes a ticked or open box as `[ ]`, and leaves any other line as it is. */
+const unticked = (line: string): string => (tickOn(line) === undefined ? line : line.replace(/\[.*?\]/, '[ ]'));
 
-/** The same for texts that differ only in their ticks. */
-export const planHashOf = (text: string): string => hashOf(text.trimEnd().replace(new RegExp(BOX, 'gm'), '$1[ ]'));
+/** Two texts that differ only in their ticks have the same hash. */
+export const planHashOf = (text: string): string => hashOf(text.trimEnd().replace(/^.+/gm, unticked));
 
-/** True for a ticked box, false for an open one, and nothing for any other line. */
+/** True for a ticked box, false for an open box, and undefined for any other line. */
 export function tickOn(line = ''): boolean | undefined {
-  const mark = BOX.exec(line)?.[2];
-  return mark === undefined ? undefined : mark !== '';
+  const box = checkboxOn(line);
+  return box && (box.done || box.mark === '') ? box.done : undefined;
 }
 
 /** Whether a text is the plan that a job has, whatever has been ticked in it since. */

@@ -1,4 +1,5 @@
 // A GSD PLAN.md: <task> blocks among other tags. It only looks like XML, since code stands in it unescaped.
+import { BULLET } from '../../job/checkbox.js';
 import { UserError } from '../../system/errors.js';
 import { clip, oneLine } from '../../system/text.js';
 import { callsIn } from '../commands/shell.js';
@@ -23,6 +24,7 @@ const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"'
 /** These steer GSD's own runner. */
 const MACHINERY = /^(execution_context|output|resume-signal)$/;
 const PROOF = /^(verify|verification|success_criteria|acceptance_criteria|done)$/;
+const LIST_PREFIX = new RegExp(String.raw`^\s*(?:${BULLET} +(?:\[.\] +)?)?`);
 /** Where a command that has no backticks ends, and what is said of it begins. */
 const OUTCOME =
   /"[^"]*"|'[^']*'|( (?:pass(?:es)?|succeeds?|exits?|completes?|compiles|runs|builds|shows?|returns?|prints?|outputs|reports|produces|finds|confirms|works|fails|should|must|still|has|is|are|and|to|with|without|in|for|[-—–→]|->)(?=[ .,]|$)| \(|[.,:](?= [A-Za-z]|$)(?<=\w.))/g;
@@ -78,7 +80,7 @@ function asStatements(text: string): string {
   const visible = unfenced(text);
   const statements = text.split('\n').map((line, at) => {
     if (!visible[at]?.trim()) return line;
-    const [lead = ''] = /^\s*(?:(?:[-*+]|\d+[.)]) +(?:\[.\] +)?)?/.exec(line) ?? [];
+    const [lead = ''] = LIST_PREFIX.exec(line) ?? [];
     const said = line.slice(lead.length).trimEnd();
     const bullet = lead.trim() ? lead : '- ';
     if (said.includes('`') || !looksLikeCommand(said)) return lead && !lead.trim() ? line : bullet + said;

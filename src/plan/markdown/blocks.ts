@@ -1,5 +1,6 @@
 // Markdown as a tree of blocks that know their lines.
 import MarkdownIt from 'markdown-it';
+import { type Checkbox, checkboxOn } from '../../job/checkbox.js';
 import { UserError } from '../../system/errors.js';
 
 /** Lines count from 0, and `end` is the line after the last. */
@@ -19,7 +20,7 @@ export interface Block extends Span {
   level?: number;
   /** Of a fence. Code that is only indented has none. */
   language?: string;
-  box?: { mark: string; done: boolean; optional: boolean };
+  box?: Pick<Checkbox, 'mark' | 'done' | 'optional'>;
 }
 
 /** markdown-it silently drops what is nested deeper than 100 of its levels, two to a list. */
@@ -28,7 +29,6 @@ const DEEPEST_LIST = 48;
 
 /** People start a new thought with a label and no blank line, even straight after a list. */
 const LABEL = /^(\*\*[^*]{1,120}(\*\* ?[:：]|[:：]\*\*|\*\*\s*$)|(verify|depends on|agent|expect(ed)?|run) ?:)/i;
-const BOX = /^\[ *([xX~✓✔?>/-]?) *\](\\?\*)?(?:\s+|$|(?=[^\s([:]))/;
 /** Slips that would hide a heading or a box from CommonMark, each with its mend. */
 const SLIPS: [RegExp, string][] = [
   [/[\u00a0\u3000]/g, ' '],
@@ -111,10 +111,12 @@ function closeItem(item: Block): void {
   const [first] = item.children;
   if (first?.start !== item.start || (first.kind !== 'paragraph' && first.kind !== 'heading')) return;
   item.children.shift();
-  const [box = '', mark = '', star] = BOX.exec(first.text) ?? [];
-  item.text = first.text.slice(box.length);
+  const box = checkboxOn(first.text);
+  // `[x](url)`, `[x][ref]` and `[x]: url` are links.
+  const isBox = box?.lead === '' && !/^[([:]/.test(box.text);
+  item.text = isBox ? box.text.trimStart() : first.text;
   item.textEnd = first.end;
-  if (box && item.text) item.box = { mark, done: /[x✓✔]/i.test(mark), optional: Boolean(star) };
+  if (isBox && item.text) item.box = box;
 }
 
 /** Two spaces are too few to nest under `1. `, but a bullet there is meant as a detail. */

@@ -1,4 +1,5 @@
 // Cuts a plan out of its text, along a reading that has been checked.
+import { BULLET } from '../../job/checkbox.js';
 import { UserError } from '../../system/errors.js';
 import { clip, listSome, oneLine } from '../../system/text.js';
 import type { MarkdownDocument } from '../markdown/document.js';
@@ -20,7 +21,7 @@ import { linesIn, type Range, type ReadCheck, type Reading, type ReadTask } from
 
 type ReadPhase = Reading['phases'][number];
 
-const MARKUP = /^[\s>]*(?:#+ |(?:[-*+]|\d+[.)])? ?(?:\[.?\]\*? )?)/;
+const MARKUP = new RegExp(String.raw`^[\s>]*(?:#+ |${BULLET}? ?(?:\[.?\]\*? )?)`);
 const firstLineOf = (ranges: readonly Range[]): number => Math.min(...ranges.map(([first]) => first));
 const rangesOf = ({ context, tasks }: ReadPhase): Range[] => [...context, ...tasks.flatMap((task) => task.lines)];
 const covers = (ranges: readonly Range[], line: number): boolean =>

@@ -1,9 +1,11 @@
 // Tells a change of words from a change of work.
 import { distance } from 'fastest-levenshtein';
+import { BULLET } from '../../job/checkbox.js';
 import { oneLine } from '../../system/text.js';
 
 const LEAST_SHARED_WORDS = 0.7;
 const FILLER = /^(a|an|the|please)$/;
+const LINE_MARKUP = new RegExp(String.raw`^\s*(?:#+ |(?:${BULLET}\s*)?(?:\[.\]\*? |\((?:done|to do)\) )?)`);
 
 /** The same for texts that differ only in their numbering, spacing or emphasis. */
 export function keyOfText(text: string): string {
@@ -17,9 +19,7 @@ export function keyOfText(text: string): string {
 export const lineKeysOf = (text: string): string[] =>
   text
     .split('\n')
-    .map((line) =>
-      keyOfText(line.replace(/^\s*(?:#+ |(?:(?:[-*+]|\d+[.)])\s*)?(?:\[.\]\*? |\((?:done|to do)\) )?)/, '')),
-    )
+    .map((line) => keyOfText(line.replace(LINE_MARKUP, '')))
     .filter((key) => /[\p{L}\p{N}]/u.test(key));
 
 /** A number, a path or an identifier, in which one letter makes another thing. */
