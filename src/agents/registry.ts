@@ -37,7 +37,7 @@ export function specNamed(name: string, names: string[] = agentNames({})): Known
 function agentNamed(name: string, model: string | undefined, choice: AgentChoice): Agent {
   const { agents = {}, agentCmd, agentAcp, baseUrl } = choice;
   if (name === 'cmd' && agentCmd) return commandAgent(agentCmd, model);
-  if (name === 'acp' && agentAcp) return acpAgent(agentAcp, model);
+  if (name === 'acp' && agentAcp) return acpAgent(agentAcp, CLI_SPECS, model);
   if (Object.hasOwn(agents, name)) return ownAgent(name, agents[name] as NamedAgent, model);
   if (name === API) return apiAgent(model, baseUrl);
   return cliAgent(specNamed(name, agentNames(choice)), model);
@@ -55,7 +55,7 @@ function ownAgent(
   };
   const expanded = Object.entries(env).map(([key, value]) => [key, withHome(value).replace(/\$\{(\w+)\}/g, variable)]);
   const variant = { name, env: Object.fromEntries(expanded) };
-  if (acp) return acpAgent(acp, model, variant);
+  if (acp) return acpAgent(acp, CLI_SPECS, model, variant);
   if (command) return commandAgent(command, model, variant);
   if (!agentNames({}).includes(cli))
     throw new UserError(`[agents.${name}] has cli = "${cli}", which is unknown.`, `Use ${agentNames({}).join(', ')}.`);

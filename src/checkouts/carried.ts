@@ -5,6 +5,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:pat
 import { setImmediate as breathe } from 'node:timers/promises';
 import fs from 'fs-extra';
 import pLimit from 'p-limit';
+import { CLI_SPECS } from '../agents/registry.js';
 import { ECOSYSTEMS } from '../ecosystems/registry.js';
 import { HOME_DIR } from '../job/layout.js';
 import { hasSecretName } from '../system/file-kinds.js';
@@ -46,17 +47,13 @@ export async function carriedIn(top: string): Promise<Carried> {
   return { packages, settings: settings.filter((path) => !packages.some((folder) => isInside(folder, path))) };
 }
 
-/** What an agent's CLI reads in a project, and people keep out of git. */
-const AGENT_FILES =
-  '.claude .codex .gemini .opencode .mcp.json opencode.json opencode.jsonc CLAUDE.md CLAUDE.local.md AGENTS.md AGENTS.override.md GEMINI.md .github/copilot-instructions.md .github/copilot';
-
 /** What only an agent's checkout needs: its own local settings, and hooks that a tool such as husky has generated. */
 export async function toolFilesIn(git: Git): Promise<string[]> {
   const hooks = await git.find(['config', '--type=path', 'core.hooksPath']);
   const isInTree =
     hooks && !isAbsolute(hooks) && isInside(git.top, join(git.top, hooks)) && !/^(\.\/)?\.git\//.test(hooks);
   const patterns = [
-    ...AGENT_FILES.split(' ').flatMap((name) => [`:(glob)**/${name}`, `:(glob)**/${name}/**`]),
+    ...CLI_SPECS.flatMap((cli) => cli.projectFiles).flatMap((name) => [`:(glob)**/${name}`, `:(glob)**/${name}/**`]),
     ...(isInTree ? [`:(literal)${hooks}`] : []),
     // Older versions of husky keep their script here, beside hooks that are committed.
     ':(literal).husky/_',

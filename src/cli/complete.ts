@@ -3,8 +3,6 @@ import { basename, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { SETTING_ENTRIES } from '../job/settings/setting-table.js';
 
-const AGENTS = ['claude', 'codex', 'gemini', 'opencode', 'copilot'];
-
 /** What the last of `words` can become. With none, the shell offers files. */
 export async function candidatesFor(program: Command, words: readonly string[]): Promise<string[]> {
   const current = words.at(-1) ?? '';
@@ -17,7 +15,7 @@ export async function candidatesFor(program: Command, words: readonly string[]):
     if (current.startsWith('@')) return promptNames(cwd);
     if (valueFor)
       return /^--(agent|provider|speakers|review)$/.test(valueFor.long ?? '')
-        ? AGENTS
+        ? (await import('../agents/registry.js')).agentNames({})
         : (SETTING_ENTRIES.find(([name]) => name === valueFor.attributeName())?.[1].choices ?? []);
     if (current.startsWith('-'))
       return [...options.flatMap(({ long, hidden }) => (hidden || !long ? [] : long)), '--help'];

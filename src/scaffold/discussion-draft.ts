@@ -1,6 +1,6 @@
 import fs from 'fs-extra';
 import { z } from 'zod';
-import { agentChain } from '../agents/registry.js';
+import { agentChain, agentNames } from '../agents/registry.js';
 import type { Round } from '../job/job.js';
 import { DISCUSSION_FILES, JOB_FILE, ROUNDS_DIR, type RoundFiles, roundFiles } from '../job/layout.js';
 import { SETTING_KEYS } from '../job/settings/setting-table.js';
@@ -35,8 +35,8 @@ const ROLES = {
 };
 type Role = keyof typeof ROLES;
 
-const USUAL = ['codex', 'gemini', 'claude'];
-const STAND_INS = ['opencode', 'copilot'];
+/** Any other agent that is installed stands in for a default speaker that is missing. */
+const DEFAULT_SPEAKERS = ['codex', 'gemini', 'claude'];
 
 const shapeSchema = z.object({
   rounds: z.coerce.number().int().min(1).max(999).optional(),
@@ -62,18 +62,20 @@ export function draftDiscussion(source: Source, options: DraftOptions & Discussi
   });
   const isInstalled = (agent: string): boolean => agentChain(settings, agent).every((member) => !member.missing(root));
 
-  const installed = [...USUAL, ...STAND_INS].filter(isInstalled).slice(0, USUAL.length);
+  const installed = [...new Set([...DEFAULT_SPEAKERS, ...agentNames({})])]
+    .filter(isInstalled)
+    .slice(0, DEFAULT_SPEAKERS.length);
   const inline = inlineAgentIn(options.settings);
   const chosen = shape.speakers ?? (inline ? [inline] : undefined);
-  const speakers = chosen ?? (installed.length > 0 ? installed : USUAL);
-  const absent = (chosen ?? USUAL).filter((agent) => !isInstalled(agent));
+  const speakers = chosen ?? (installed.length > 0 ? installed : DEFAULT_SPEAKERS);
+  const absent = (chosen ?? DEFAULT_SPEAKERS).filter((agent) => !isInstalled(agent));
   const outcome = speakers.every(isInstalled)
     ? `The speakers are: ${speakers.join(', ')}.`
     : 'Install what is missing before the run.';
   const warnings = absent.length > 0 ? [`Not installed: ${absent.join(', ')}. ${outcome}`] : [];
 
   // Fresh contexts of one model still disagree, so a lone speaker takes three seats.
-  const rounds = roundsFor(speakers.length === 1 ? USUAL.map(() => speakers[0] as string) : speakers, shape);
+  const rounds = roundsFor(speakers.length === 1 ? DEFAULT_SPEAKERS.map(() => speakers[0] as string) : speakers, shape);
   const title = clip(oneLine(/^#+ +(.+)/m.exec(body)?.[1] ?? body.trim().split('\n')[0] ?? ''), 100);
   const jobFile = jobFileData('disc', title, sourceRecord(root, source), { ...own, ...options.settings });
   const files = [

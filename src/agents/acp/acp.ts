@@ -1,9 +1,11 @@
 // Any agent that speaks the Agent Client Protocol. The protocol's SDK is loaded with the first turn.
 
+import { basename } from 'node:path';
 import { withHome } from '../../system/paths.js';
 import { findProgram, splitWords } from '../../system/process/shell.js';
 import type { Agent, Variant } from '../agent.js';
 import { fixFor, locate } from '../clis/cli-agent.js';
+import type { KnownCli } from '../clis/cli-spec.js';
 import { nameOfCommand } from '../clis/command.js';
 
 /** The commands of the common ones. */
@@ -23,9 +25,15 @@ const KNOWN = [
 
 export const installedAcpAgents = (): string[] => KNOWN.filter((command) => findProgram(command.split(' ')[0] ?? ''));
 
-export function acpAgent(command: string, model?: string, { name, env = {} }: Variant = {}): Agent {
+export function acpAgent(
+  command: string,
+  knownClis: readonly KnownCli[],
+  model?: string,
+  { name, env = {} }: Variant = {},
+): Agent {
   const words = splitWords(command).map(withHome);
   const [program = ''] = words;
+  const cli = knownClis.find((known) => basename(program).startsWith(known.program));
   return {
     name: name ?? nameOfCommand(words),
     model,
@@ -43,6 +51,7 @@ export function acpAgent(command: string, model?: string, { name, env = {} }: Va
           },
     fixFor: (failure) => fixFor(failure, `Log in to ${program} in a terminal of your own.`),
     commandLine: async ({ settings }) => [...words, ...settings.agentArg],
-    run: async (call) => (await import('./turn.js')).acpTurn({ ...call, env: { ...env, ...call.env } }, words, model),
+    run: async (call) =>
+      (await import('./turn.js')).acpTurn({ ...call, env: { ...env, ...call.env } }, words, { model, cli }),
   };
 }

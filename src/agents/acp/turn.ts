@@ -8,13 +8,8 @@ import { runProcess } from '../../system/process/process.js';
 import { LineSplitter, Tail } from '../../system/process/streams.js';
 import { printable } from '../../system/text.js';
 import type { AgentCall, AgentResult } from '../agent.js';
-import { claude } from '../clis/claude.js';
 import { foundFromRoot, ownPathsOf, unexplained } from '../clis/cli-agent.js';
-import { AGENT_OPTIONS } from '../clis/cli-spec.js';
-import { codex } from '../clis/codex.js';
-import { copilot } from '../clis/copilot.js';
-import { gemini } from '../clis/gemini.js';
-import { opencode } from '../clis/opencode.js';
+import { AGENT_OPTIONS, type KnownCli } from '../clis/cli-spec.js';
 import { parseJsonObject } from '../json.js';
 import { Conversation } from './conversation.js';
 import { readOnlyPlace } from './read-only.js';
@@ -27,7 +22,7 @@ const LONGEST_MESSAGE_BYTES = 2 ** 26;
 export function acpTurn(
   call: AgentCall,
   [command = '', ...args]: readonly string[],
-  model: string | undefined,
+  { model, cli }: { model?: string; cli?: KnownCli },
 ): Promise<AgentResult> {
   for (const name of AGENT_OPTIONS.filter(
     (option) => option !== 'effort' && [call.settings[option] ?? []].flat().length > 0,
@@ -61,9 +56,6 @@ export function acpTurn(
     };
     if (call.signal.aborted) end.abort();
     call.signal.addEventListener('abort', endSoon);
-    const known = [claude, codex, copilot, gemini, opencode].find(({ program }) =>
-      basename(command).startsWith(program),
-    );
     const usual = ['.', '.config/', '.cache/', '.local/share/', '.local/state/'].map(
       (folder) => folder + basename(command),
     );
@@ -75,7 +67,7 @@ export function acpTurn(
       env: { PWD: cwd, ...call.env },
       launcher,
       ownPaths: call.settings.sandbox
-        ? ownPathsOf(known ?? { ownPaths: () => usual }, { ...process.env, ...call.env })
+        ? ownPathsOf(cli ?? { ownPaths: () => usual }, { ...process.env, ...call.env })
         : [],
       signal: end.signal,
       onStdin: talk,

@@ -4,6 +4,10 @@ import { OWN_KEY, VENDOR_KEYS } from './keys.js';
 
 export const API = 'api';
 const PACKAGES = { ai: 6, '@ai-sdk/openai-compatible': 2 };
+/** The optional packages, as arguments for `npm install`. */
+export const API_PACKAGES: string = Object.entries(PACKAGES)
+  .map(([name, major]) => `${name}@${major}`)
+  .join(' ');
 
 function isInstalled(name: string): boolean {
   try {
@@ -17,10 +21,9 @@ function isInstalled(name: string): boolean {
 export function apiAgent(model: string | undefined, baseUrl = ''): Agent {
   const missing: Agent['missing'] = () => {
     if (!Object.keys(PACKAGES).every(isInstalled)) {
-      const wanted = Object.entries(PACKAGES).map(([name, major]) => `${name}@${major}`);
       return {
         message: 'The agent "api" needs two optional packages.',
-        fix: `Run \`npm install ${wanted.join(' ')}\`, with --global if ralphss is global.`,
+        fix: `Run \`npm install ${API_PACKAGES}\`, with --global if ralphss is global.`,
       };
     }
     if (model && /^https?:/.test(baseUrl) && URL.canParse(baseUrl)) return undefined;

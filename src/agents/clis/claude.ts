@@ -10,6 +10,9 @@ export const claude: KnownCli = {
   program: 'claude',
   testedVersion: '2.1.358',
   oldestVersion: '2.1.0',
+  npmPackage: '@anthropic-ai/claude-code',
+  keyVariable: 'ANTHROPIC_API_KEY',
+  projectFiles: ['.claude', '.mcp.json', 'CLAUDE.md', 'CLAUDE.local.md'],
   reportsAllowance: true,
   // On macOS it saves a refreshed login in the Keychain.
   ownPaths: (env) => [

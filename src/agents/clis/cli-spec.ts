@@ -83,6 +83,14 @@ export interface CliSpec {
 /** A CLI that ralphss knows by name. */
 export interface KnownCli extends CliSpec {
   testedVersion: string;
+  /** The package that an exported workflow installs, at `testedVersion`. */
+  npmPackage: string;
+  /** The environment variable that holds the CLI's key. An exported workflow fills it from a secret of the same name. */
+  keyVariable: string;
+  /** Files and folders that the CLI reads in a project and that people keep out of git. A new checkout gets copies. */
+  projectFiles: readonly string[];
+  /** The CLI confines commands with bubblewrap, so an exported workflow has to allow that. */
+  usesBubblewrap?: boolean;
   /** Where it looks for skills, in a project and in the home folder. */
   skillsDir: string;
   /** Asks without calling a model. */

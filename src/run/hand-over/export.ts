@@ -1,5 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import fs from 'fs-extra';
+import { API, API_PACKAGES } from '../../agents/api/api.js';
+import { OWN_KEY } from '../../agents/api/keys.js';
 import { agentChain, CLI_SPECS } from '../../agents/registry.js';
 import { Portable } from '../../checkouts/hand-over/portable.js';
 import { refKeyOf } from '../../checkouts/hand-over/remote.js';
@@ -34,12 +36,10 @@ const ARCHIVE = '.github/ralphss.tgz';
 /** All that the commands of a workflow load. */
 const PACKED = ['package.json', 'dist/cli', 'dist/agents/clis/claude-hook.js', 'probes', 'templates'];
 const AGENTS: Record<string, [npm: string, secret: string]> = {
-  claude: ['@anthropic-ai/claude-code', 'ANTHROPIC_API_KEY'],
-  codex: ['@openai/codex', 'CODEX_API_KEY'],
-  gemini: ['@google/gemini-cli', 'GEMINI_API_KEY'],
-  opencode: ['opencode-ai', 'ANTHROPIC_API_KEY'],
-  copilot: ['@github/copilot', 'COPILOT_GITHUB_TOKEN'],
-  api: ['ai@6 @ai-sdk/openai-compatible@2', 'RALPHSS_API_KEY'],
+  ...Object.fromEntries(
+    CLI_SPECS.map((cli) => [cli.name, [`${cli.npmPackage}@${cli.testedVersion}`, cli.keyVariable]]),
+  ),
+  [API]: [API_PACKAGES, OWN_KEY],
 };
 /** The user's own settings file stays behind, but a night must not get another agent or no budget for that. */
 const CARRIED = ['agent', 'model', 'max-cost', 'max-tokens', 'max-time'];
@@ -77,8 +77,6 @@ export async function exportJob(
   const kinds = [...new Set(chains.flat().map(({ name }) => settings.agents[name]?.cli ?? name))].filter((name) =>
     Object.hasOwn(AGENTS, name),
   );
-  const version = (name: string): string =>
-    CLI_SPECS.flatMap((spec) => (spec.name === name ? `@${spec.testedVersion}` : [])).join('');
   const secrets = verifyOnly
     ? []
     : named.length > 0
@@ -94,8 +92,8 @@ export async function exportJob(
     branch: await travellingBranch(repository, job, JobState.read(job.dir), defaultBranch),
     runsOn: runsOn.split(/ *, */),
     archive: ARCHIVE,
-    packages: Object.fromEntries(kinds.map((name) => [name, AGENTS[name]?.[0] + version(name)])),
-    needsSandbox: settings.sandbox || kinds.includes('codex'),
+    packages: Object.fromEntries(kinds.map((name) => [name, AGENTS[name]?.[0] ?? ''])),
+    needsSandbox: settings.sandbox || CLI_SPECS.some((cli) => cli.usesBubblewrap && kinds.includes(cli.name)),
     secrets,
     setup: settings.setup,
     flags: flagWords({ ...Object.fromEntries(carried), ...sources.flags }),
