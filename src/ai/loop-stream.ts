@@ -75,7 +75,6 @@ class StreamedRun {
         abortSignal: AbortSignal.abort(),
         // The SDK would call the model all the same.
         prepareStep: () => void AbortSignal.abort().throwIfAborted(),
-
         onError() {},
       });
     // With no judge, no iteration is a rejected draft, so none is left out of the text.

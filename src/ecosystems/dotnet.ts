@@ -1,10 +1,9 @@
 import { basename, join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import fs from 'fs-extra';
 import { quote } from 'shlex';
 import { listDir, unlessMissing } from '../system/files.js';
 import type { Ecosystem, Probe, ProjectFiles, ReadResults, Toolchain } from './ecosystem.js';
-import { isWholeReport, readReports } from './results/reports.js';
+import { isWholeReport, joinReports, readReports } from './results/reports.js';
 import { readTrx } from './results/trx.js';
 import { shim } from './shim.js';
 
@@ -66,30 +65,24 @@ find ${quote(probe.top)} "$results" -name node_modules -prune -o -name '*.trx' -
 echo $code > "$run.exit"
 exit $code`;
   if (!shim(probe, 'dotnet', script)) return undefined;
-  return (printed) => {
+  return (output) => {
     const runs = listDir(folder).filter((name) => !name.endsWith('.exit'));
     if (runs.length === 0) return undefined;
-    const output = stripVTControlCharacters(printed);
     const reports = runs.map((run) => {
       const files = readReports(join(folder, run));
-      const assemblies = files.filter(isWholeReport).map(readTrx);
-      const tests = assemblies.flatMap((report) => report.tests);
-      const errors = assemblies.flatMap((report) => report.errors);
+      const { tests, errors } = joinReports(files.filter(isWholeReport).map(readTrx));
       const code = unlessMissing(() => Number(fs.readFileSync(join(folder, `${run}.exit`), 'utf8')));
       const isExplained =
         code === 0 || (code === 1 && (errors.length > 0 || tests.some(({ status }) => status === 'failed')));
       return { tests, errors: isExplained ? errors : [...errors, 'dotnet test ended before its tests did'] };
     });
-    const tests = reports.flatMap((report) => report.tests);
+    const { tests, errors } = joinReports(reports);
     // A project may hand its tests to Microsoft.Testing.Platform by itself. They then run, and leave no report.
     if (tests.length === 0 && /\[net[\w.-]+\|\w+\]/.test(output)) return undefined;
     // The other projects of a solution are still tested when one does not compile.
     const unbuilt = [...output.matchAll(/: error [A-Z]+\d+:.*\/([^/\n]+\.(?:cs|fs|vb)proj)(?:::.*)?\]/g)];
-    const errors = [
-      ...unbuilt.map(([, project]) => `${project} does not build`),
-      ...reports.flatMap((report) => report.errors),
-    ];
-    return { tests, errors: [...new Set(errors)] };
+    const buildErrors = unbuilt.map(([, project]) => `${project} does not build`);
+    return { tests, errors: [...new Set([...buildErrors, ...errors])] };
   };
 }
 

@@ -1,10 +1,10 @@
 import { join, posix } from 'node:path';
 import fs from 'fs-extra';
 import { quote, join as shellWords } from 'shlex';
-import { isFile, listDir } from '../system/files.js';
+import { isFile } from '../system/files.js';
 import { packagePath } from '../system/paths.js';
 import type { Ecosystem, TestReport, TestStatus } from './ecosystem.js';
-import { mergeSightings } from './results/sightings.js';
+import { mergeRuns, readReports } from './results/reports.js';
 import { LEAVE_SHIMS, shim } from './shim.js';
 
 const STATUSES: Record<string, TestStatus> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
@@ -76,11 +76,8 @@ export const go: Ecosystem = {
     if (!shim(probe, 'go', shimScript(logs))) return undefined;
     fs.ensureDirSync(logs);
     return () => {
-      const texts = listDir(logs).map((name) => fs.readFileSync(join(logs, name), 'utf8'));
-      if (texts.length === 0) return undefined;
-      const reports = texts.flatMap(readLog);
-      const errors = new Set(reports.flatMap(({ errors }) => errors));
-      return { tests: mergeSightings(reports.flatMap(({ tests }) => tests)), errors: [...errors].sort() };
+      const texts = readReports(logs);
+      return texts.length > 0 ? mergeRuns(texts.flatMap(readLog)) : undefined;
     };
   },
 };

@@ -1,5 +1,4 @@
 import { join, posix } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import fs from 'fs-extra';
 import { quote } from 'shlex';
 import { globSync } from 'tinyglobby';
@@ -116,8 +115,7 @@ function listen({ top, dir, script, env }: Probe): ReadResults | undefined {
   for (const path of find('**/build/test-results/*/binary')) fs.removeSync(join(top, path));
   env.GRADLE_OPTS = `${env.GRADLE_OPTS ?? ''} -Dorg.gradle.caching=false`;
 
-  return (printed) => {
-    const output = stripVTControlCharacters(printed);
+  return (output) => {
     const written = findReports().filter((path) => stamp(path) !== before.get(path));
     const reports = written.map((path) => ({ path, xml: fs.readFileSync(join(top, path), 'utf8') }));
     const errors = [...new Set(errorsIn(output))];

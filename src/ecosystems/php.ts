@@ -3,20 +3,13 @@ import fs from 'fs-extra';
 import { quote } from 'shlex';
 import { packagePath, posixRelative } from '../system/paths.js';
 import type { Ecosystem, Probe, ProjectFiles, ReadResults, TestResult, Toolchain } from './ecosystem.js';
+import { parseManifest } from './node/manifest.js';
 import { type JunitCase, readJunit } from './results/junit.js';
 import { isWholeReport, readReports } from './results/reports.js';
 
 const INSTALL_KEYS = ['require', 'require-dev', 'repositories', 'autoload', 'autoload-dev', 'config', 'extra'];
 
 type Manifest = Record<string, Record<string, unknown> | undefined>;
-
-function parseJson(text: string): Manifest {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    return {};
-  }
-}
 
 /** PHPUnit 9 runs the first path that it is given and ignores the rest, so several files are chosen by class name. */
 function selection(files: readonly string[]): string | undefined {
@@ -28,7 +21,10 @@ function selection(files: readonly string[]): string | undefined {
 function recognise({ has, read }: ProjectFiles): Toolchain | undefined {
   const isConfigured = has(/^phpunit(\.dist)?\.xml(\.dist)?$/);
   if (!has('composer.json') && !isConfigured) return undefined;
-  const [manifest, lock] = [parseJson(read('composer.json')), parseJson(read('composer.lock'))];
+  const [manifest, lock] = [
+    parseManifest<Manifest>(read('composer.json')),
+    parseManifest<Manifest>(read('composer.lock')),
+  ];
   const required = { ...manifest.require, ...manifest['require-dev'] };
   const bin = manifest.config?.['bin-dir'] ?? `${manifest.config?.['vendor-dir'] ?? 'vendor'}/bin`;
   const candidates: [string, unknown][] = [

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import fs from 'fs-extra';
 import { decode } from '../system/encoding.js';
 import { listDir, unlessMissing } from '../system/files.js';
@@ -11,6 +12,7 @@ import { make } from './make.js';
 import { node } from './node.js';
 import { php } from './php.js';
 import { python } from './python.js';
+import { joinReports } from './results/reports.js';
 import { readTap } from './results/tap.js';
 import { ruby } from './ruby.js';
 import { rust } from './rust.js';
@@ -46,9 +48,9 @@ export function activate(dir: string, env: Record<string, string>): void {
 /** A command may start the runners of several ecosystems, so all of them listen. Any other runner may print TAP. */
 export function listen(probe: Probe): ReadResults {
   const readers = ECOSYSTEMS.flatMap((ecosystem) => ecosystem.listen?.(probe) ?? []);
-  return (output) => {
+  return (printed) => {
+    const output = stripVTControlCharacters(printed);
     const reports = readers.flatMap((read) => read(output) ?? []);
-    if (reports.length === 0) return readTap(output);
-    return { tests: reports.flatMap(({ tests }) => tests), errors: reports.flatMap(({ errors }) => errors) };
+    return reports.length > 0 ? joinReports(reports) : readTap(printed);
   };
 }

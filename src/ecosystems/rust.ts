@@ -8,7 +8,8 @@ import { isInside, posixRelative, treeTop } from '../system/paths.js';
 import type { Ecosystem, TestReport, TestStatus } from './ecosystem.js';
 import { sectionGraft } from './graft.js';
 import { readJunit } from './results/junit.js';
-import { mergeSightings, type Sighting } from './results/sightings.js';
+import { joinReports, mergeRuns } from './results/reports.js';
+import type { Sighting } from './results/sightings.js';
 import { LEAVE_SHIMS, shim } from './shim.js';
 
 const TEST_MODULES =
@@ -101,9 +102,7 @@ export const rust: Ecosystem = {
     fs.ensureDirSync(logs);
     return () => {
       const reports = listDir(logs).flatMap((run) => readRun(join(logs, run), fs.realpathSync(probe.top)) ?? []);
-      if (reports.length === 0) return undefined;
-      const errors = new Set(reports.flatMap(({ errors }) => errors));
-      return { tests: mergeSightings(reports.flatMap(({ tests }) => tests)), errors: [...errors].sort() };
+      return reports.length > 0 ? mergeRuns(reports) : undefined;
     };
   },
 };
@@ -149,8 +148,7 @@ function readRun(folder: string, top: string): TestReport | undefined {
     if (source) binaries.push({ source, lines: [] });
     else binaries.at(-1)?.lines.push(line);
   }
-  const reports = binaries.map(({ source, lines }) => readBinary(source, lines));
-  return { tests: reports.flatMap(({ tests }) => tests), errors: reports.flatMap(({ errors }) => errors) };
+  return joinReports(binaries.map(({ source, lines }) => readBinary(source, lines)));
 }
 
 function readBinary(source: string, lines: string[]): TestReport {

@@ -22,7 +22,7 @@ export interface Check {
 }
 
 /** A command that was seen and did not become a gate. */
-export interface LeftOut extends Check {
+interface LeftOut extends Check {
   reason: string;
 }
 

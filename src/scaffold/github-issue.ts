@@ -10,15 +10,8 @@ export const namesIssue = (word: string): boolean => ISSUE.test(word);
 
 export async function readIssue(word: string, cwd: string): Promise<{ url: string; text: string }> {
   const [, host, repo, number, shortRepo = '', shortNumber = ''] = ISSUE.exec(word) ?? [];
-  const args = [
-    'issue',
-    'view',
-    number ?? shortNumber,
-    '--repo',
-    host ? `${host}/${repo}` : shortRepo,
-    '--json',
-    'title,body,url',
-  ];
+  const repoName = host ? `${host}/${repo}` : shortRepo;
+  const args = ['issue', 'view', number ?? shortNumber, '--repo', repoName, '--json', 'title,body,url'];
   const { exitCode, stdout, stderr, startError } = await capture({
     command: 'gh',
     args,

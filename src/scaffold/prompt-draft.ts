@@ -56,7 +56,7 @@ export function draftPromptJob({
       data: { ...jobFileData(kind, title, source, settings), prompt, steps },
     },
   ];
-  const layer = { source: options.title ?? 'the command line', values: settings, defaults: defaults };
+  const layer = { source: options.title ?? 'the command line', values: settings, defaults };
   const job: Job = {
     dir,
     root,

@@ -37,7 +37,7 @@ export interface ReadPlan {
 /** The phases and tasks of the job that an edited plan already has. */
 export type EarlierTasks = { title: string; tasks: string[] }[];
 
-export const readingHashOf = ({ text }: Source): string => planHashOf(linesToRead(text).join('\n'));
+const readingHashOf = ({ text }: Source): string => planHashOf(linesToRead(text).join('\n'));
 export const isRough = (record?: ReadingRecord): boolean => record !== undefined && !record.reading && !record.phasesAt;
 
 const recordIn = (path: string): ReadingRecord | undefined =>

@@ -14,6 +14,7 @@ import { packageVersion } from '../../system/paths.js';
 import type { AgentCall, AgentResult } from '../agent.js';
 import { classify } from '../classify.js';
 import { count, object, text } from '../json.js';
+import { sessionNotResumed, warning } from '../notices.js';
 import { requestsOf } from '../prices.js';
 import { wantsLogin, withLogin } from './login.js';
 import { Updates } from './updates.js';
@@ -144,12 +145,7 @@ export class Conversation {
       this.sessionId = session.id;
       return resumed;
     }
-    if (session)
-      onEvent({
-        type: 'notice',
-        level: 'info',
-        message: `The agent cannot resume the session ${session.id}, so this is a new one.`,
-      });
+    if (session) onEvent(sessionNotResumed('The agent', session.id));
     if (session?.news) this.call.onPromptChanged(this.call.prompt);
     this.call.session = undefined;
     const fresh = await agent.request('session/new', { cwd, mcpServers: [] });
@@ -177,12 +173,7 @@ export class Conversation {
           const answer = await agent.request('session/set_config_option', { sessionId, configId: option.id, value });
           options = answer?.configOptions ?? options;
         } else if (category === 'model') await agent.request('session/set_model', { sessionId, modelId: value });
-        else
-          this.call.onEvent({
-            type: 'notice',
-            level: 'warning',
-            message: '--effort is skipped, since the agent offers no such option.',
-          });
+        else this.call.onEvent(warning('--effort is skipped, since the agent offers no such option.'));
       } catch (error) {
         this.failure = { kind: 'setup', message: `${flag} ${value} was refused: ${errorMessage(error)}` };
       }

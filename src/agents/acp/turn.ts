@@ -11,6 +11,7 @@ import type { AgentCall, AgentResult } from '../agent.js';
 import { foundFromRoot, ownPathsOf, unexplained } from '../clis/cli-agent.js';
 import { AGENT_OPTIONS, type KnownCli } from '../clis/cli-spec.js';
 import { parseJsonObject } from '../json.js';
+import { warning } from '../notices.js';
 import { Conversation } from './conversation.js';
 import { readOnlyPlace } from './read-only.js';
 
@@ -27,11 +28,7 @@ export function acpTurn(
   for (const name of AGENT_OPTIONS.filter(
     (option) => option !== 'effort' && [call.settings[option] ?? []].flat().length > 0,
   ))
-    call.onEvent({
-      type: 'notice',
-      level: 'warning',
-      message: `--${keyOf(name)} is skipped for an agent that is run through ACP.`,
-    });
+    call.onEvent(warning(`--${keyOf(name)} is skipped for an agent that is run through ACP.`));
   return inScratchDir(async (scratch) => {
     const { cwd, launcher } = call.access === 'work' ? call : await readOnlyPlace(call, fs.realpathSync(scratch));
     const conversation = new Conversation({ ...call, cwd }, model);

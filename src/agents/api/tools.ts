@@ -1,4 +1,4 @@
-import { dirname, join, relative, resolve, sep } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import { type ToolSet, tool } from 'ai';
 import fs from 'fs-extra';
 import { z } from 'zod';
@@ -91,8 +91,7 @@ export function codingTools(call: AgentCall): ToolSet {
       inputSchema: z.object({ path: z.string(), content: z.string() }),
       execute({ path, content }) {
         const real = confined(call, path);
-        fs.ensureDirSync(dirname(real));
-        fs.writeFileSync(real, content);
+        fs.outputFileSync(real, content);
         return 'Written.';
       },
     }),

@@ -3,6 +3,7 @@ import { addUsage, NO_USAGE, type Usage } from '../../job/journal/usage.js';
 import { clip, listSome, oneLine } from '../../system/text.js';
 import { classify } from '../classify.js';
 import { count, type Json, list, object, text, toolInput } from '../json.js';
+import { warning } from '../notices.js';
 import { unexplained } from './cli-agent.js';
 import type { Exit } from './cli-spec.js';
 import { JsonReader } from './json-reader.js';
@@ -96,7 +97,7 @@ export class ClaudeReader extends JsonReader {
       else if (block.type === 'text' && !event.parent_tool_use_id) this.emit({ type: 'text', text: text(block.text) });
       else if (block.type === 'tool_use') {
         this.openTools.add(text(block.id));
-        this.emit({ type: 'tool-call', id: text(block.id), tool: text(block.name), input: toolInput(block.input) });
+        this.emitToolCall(block.id, block.name, block.input);
       }
     }
   }
@@ -110,7 +111,7 @@ export class ClaudeReader extends JsonReader {
         list(content)
           .map((part) => text(object(part).text))
           .join('\n');
-      this.emit({ type: 'tool-result', id: text(tool_use_id), ok: !is_error, output });
+      this.emitToolResult(tool_use_id, !is_error, output);
     }
   }
 
@@ -158,7 +159,7 @@ export class ClaudeReader extends JsonReader {
         denials.map(({ tool_name, tool_input }) => `${text(tool_name)}(${clip(oneLine(toolInput(tool_input)), 200)})`),
       ),
     ].slice(0, 10);
-    this.emit({ type: 'notice', level: 'warning', message: `Claude Code was denied ${listSome(this.denied, 3)}.` });
+    this.emit(warning(`Claude Code was denied ${listSome(this.denied, 3)}.`));
   }
 
   protected failure(exit: Exit): Failure | undefined {

@@ -9,6 +9,7 @@ import { Tail } from '../../system/process/streams.js';
 import { lastLines, printable } from '../../system/text.js';
 import type { Agent, AgentCall, AgentResult, Variant } from '../agent.js';
 import { classify } from '../classify.js';
+import { sessionNotResumed, warning } from '../notices.js';
 import type { HostEnv } from './cli-spec.js';
 import { AGENT_OPTIONS, type AgentOption, type CliCall, type CliSpec, type Exit } from './cli-spec.js';
 import { installedVersion, tooOld } from './versions.js';
@@ -72,11 +73,7 @@ export function cliAgent(
       withCliCall(spec, own(call), async (full) => {
         const result = await runCli(spec, { ...full, prompt: full.session?.news ?? full.prompt }, words);
         if (!full.session || call.signal.aborted || !isSessionLost(full, result)) return result;
-        call.onEvent({
-          type: 'notice',
-          level: 'info',
-          message: `${spec.name} could not resume the session ${full.session.id}, so this is a new one.`,
-        });
+        call.onEvent(sessionNotResumed(spec.name, full.session.id));
         call.onPromptChanged(full.prompt);
         return runCli(spec, { ...full, session: undefined }, words);
       }),
@@ -117,7 +114,7 @@ function optionsFor(spec: CliSpec, { settings, access, root, onEvent }: AgentCal
     if (!isUnsafe && spec.supports.includes(name))
       return [[name, name === 'mcpConfig' || name === 'hooksFile' ? resolve(root, String(value)) : value]];
     const why = isUnsafe ? 'in read-only turns' : `for ${spec.name}, which has no such flag`;
-    onEvent({ type: 'notice', level: 'warning', message: `--${keyOf(name)} is skipped ${why}.` });
+    onEvent(warning(`--${keyOf(name)} is skipped ${why}.`));
     return [];
   });
   return Object.fromEntries(entries);
@@ -148,9 +145,8 @@ async function runCli(spec: CliSpec, call: CliCall, words: readonly string[]): P
   const stderr = new Tail(8000);
   const early = new AbortController();
   const endNow = (): void => early.abort();
+  const signal = AbortSignal.any([call.signal, early.signal]);
   let linger: NodeJS.Timeout | undefined;
-  if (call.signal.aborted) endNow();
-  call.signal.addEventListener('abort', endNow);
   const [command = '', ...args] = foundFromRoot([...words, ...invocation.args], call);
   const exit = await runProcess({
     ...invocation,
@@ -160,7 +156,7 @@ async function runCli(spec: CliSpec, call: CliCall, words: readonly string[]): P
     ownPaths: call.settings.sandbox ? [...ownPathsOf(spec, call.hostEnv), call.scratchDir()] : [],
     cwd: call.cwd,
     env: { PWD: call.cwd, ...call.env, ...invocation.env },
-    signal: early.signal,
+    signal,
     onSpawn(child) {
       call.onSpawn(child);
       call.onActivity(reader.busy);
@@ -180,13 +176,12 @@ async function runCli(spec: CliSpec, call: CliCall, words: readonly string[]): P
   });
   clearTimeout(linger);
   invocation.cleanUp?.();
-  call.signal.removeEventListener('abort', endNow);
   if (exit.startError?.includes('E2BIG'))
     exit.startError = 'the prompt is too long for an argument; use {prompt-file} or stdin.';
   if (exit.startError)
     return { text: '', failure: { kind: 'setup', message: `${command} could not start: ${exit.startError}` } };
   // Having to end a CLI that had already answered does not spoil its answer.
-  const exitCode = early.signal.aborted && reader.finished ? 0 : exit.exitCode;
+  const exitCode = signal.aborted && reader.finished ? 0 : exit.exitCode;
   await reader.complete?.();
   return reader.result({ ...exit, exitCode, stderr: printable(stderr.text()).trim() });
 }

@@ -143,12 +143,7 @@ class CodexReader extends JsonReader {
       this.emit({ type: 'tool-call', id: text(item.id), tool: text(item.type), input });
     this.started.add(text(item.id));
     if (isComplete)
-      this.emit({
-        type: 'tool-result',
-        id: text(item.id),
-        ok: (item.status ?? 'completed') === 'completed',
-        output: text(item.aggregated_output),
-      });
+      this.emitToolResult(item.id, (item.status ?? 'completed') === 'completed', text(item.aggregated_output));
   }
 
   protected failure(exit: Exit): Failure | undefined {

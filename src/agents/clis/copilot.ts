@@ -4,7 +4,7 @@ import type { Failure, FailureKind } from '../../job/journal/events.js';
 import { addUsage, NO_USAGE } from '../../job/journal/usage.js';
 import type { Requests } from '../agent.js';
 import { classify } from '../classify.js';
-import { count, type Json, object, text, toolInput } from '../json.js';
+import { count, type Json, object, text } from '../json.js';
 import { requestsOf } from '../prices.js';
 import { unexplained } from './cli-agent.js';
 import { type CliCall, type Exit, flag, type Invocation, type KnownCli } from './cli-spec.js';
@@ -97,21 +97,11 @@ class CopilotReader extends JsonReader {
       this.emit({ type: 'text', text: this.finalText });
     } else if (type === 'tool.execution_start') {
       this.openTools++;
-      this.emit({
-        type: 'tool-call',
-        id: text(data.toolCallId),
-        tool: text(data.toolName),
-        input: toolInput(data.arguments),
-      });
+      this.emitToolCall(data.toolCallId, data.toolName, data.arguments);
     } else if (type === 'tool.execution_complete') {
       this.openTools--;
       const ok = data.success === true && !object(data.shellExecution).exitCode;
-      this.emit({
-        type: 'tool-result',
-        id: text(data.toolCallId),
-        ok,
-        output: text(object(data.result).content) || text(object(data.error).message),
-      });
+      this.emitToolResult(data.toolCallId, ok, text(object(data.result).content) || text(object(data.error).message));
     } else if (type === 'session.error') this.error = data;
     else if (type === 'abort' || data.aborted) this.wasAborted = true;
     else if (type === 'result') [this.sessionId, this.exitCode] = [text(sessionId), exitCode];

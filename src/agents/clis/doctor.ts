@@ -16,29 +16,16 @@ export interface Diagnosis {
 /** What can be told of a CLI without spending a token. */
 export async function diagnose(spec: KnownCli): Promise<Diagnosis> {
   const { name, program, testedVersion } = spec;
-  if (!findProgram(program)) return { name, installed: false, testedVersion, login: 'unknown', fix: spec.installFix };
+  const absent: Diagnosis = { name, installed: false, testedVersion, login: 'unknown', fix: spec.installFix };
+  if (!findProgram(program)) return absent;
   // Away from the project, whose own settings and hooks are not the question.
   const ask = (...args: string[]): Promise<Captured> =>
     capture({ command: program, args, cwd: tmpdir(), input: '', timeoutMs: 60_000 });
   const { stdout, exitCode } = await ask('--version');
-  if (exitCode !== 0)
-    return {
-      name,
-      installed: false,
-      testedVersion,
-      login: 'unknown',
-      fix: `It is on PATH but does not start. ${spec.installFix}`,
-    };
+  if (exitCode !== 0) return { ...absent, fix: `It is on PATH but does not start. ${spec.installFix}` };
   const version = versionIn(stdout);
   const old = tooOld(spec, version);
   if (old) return { name, installed: true, version, testedVersion, login: 'unknown', fix: `${old.message} ${old.fix}` };
   const login = await spec.login(ask, process.env);
-  return {
-    name,
-    installed: true,
-    version,
-    testedVersion,
-    login,
-    fix: login === 'no' ? spec.loginFix : undefined,
-  };
+  return { name, installed: true, version, testedVersion, login, fix: login === 'no' ? spec.loginFix : undefined };
 }

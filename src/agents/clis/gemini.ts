@@ -6,7 +6,7 @@ import type { Usage } from '../../job/journal/usage.js';
 import { addUsage, NO_USAGE, totalTokens, usageSince } from '../../job/journal/usage.js';
 import { LOGS_DIR } from '../../job/layout.js';
 import { classify } from '../classify.js';
-import { count, type Json, object, text, toolInput } from '../json.js';
+import { count, type Json, object, text } from '../json.js';
 import { requestsOf } from '../prices.js';
 import { unexplained } from './cli-agent.js';
 import { type CliCall, type Exit, flag, type Invocation, type KnownCli, withExtraArgs } from './cli-spec.js';
@@ -133,20 +133,11 @@ class GeminiReader extends JsonReader {
     } else if (type === 'tool_use') {
       this.show(this.unshown.length);
       this.hasOutput = true;
-      this.emit({
-        type: 'tool-call',
-        id: text(event.tool_id),
-        tool: text(event.tool_name),
-        input: toolInput(event.parameters),
-      });
+      this.emitToolCall(event.tool_id, event.tool_name, event.parameters);
     } else if (type === 'tool_result') {
       this.finalText = '';
-      this.emit({
-        type: 'tool-result',
-        id: text(event.tool_id),
-        ok: event.status === 'success',
-        output: text(event.output) || text(object(event.error).message),
-      });
+      const output = text(event.output) || text(object(event.error).message);
+      this.emitToolResult(event.tool_id, event.status === 'success', output);
     } else if (type === 'error') this.warning = text(event.message);
     else if (type === 'result') {
       this.show(this.unshown.length);

@@ -2,7 +2,8 @@ import type { AgentEvent } from '../../job/journal/events.js';
 import { addUsage, NO_USAGE, type Usage, usageSince } from '../../job/journal/usage.js';
 import { LineSplitter } from '../../system/process/streams.js';
 import type { AgentResult, Requests } from '../agent.js';
-import { type Json, parseJsonObject } from '../json.js';
+import { type Json, parseJsonObject, text, toolInput } from '../json.js';
+import { warning } from '../notices.js';
 import type { CliCall, Exit, StreamReader } from './cli-spec.js';
 
 const CLOSING_BRACE = 0x7d;
@@ -56,12 +57,15 @@ export abstract class JsonReader implements StreamReader {
   }
 
   protected noteBilledKey(cli: string, apiKey: string): void {
-    this.emit({
-      type: 'notice',
-      level: 'warning',
-      apiKey,
-      message: `${cli} is billing an API key (${apiKey}), not a subscription.`,
-    });
+    this.emit({ ...warning(`${cli} is billing an API key (${apiKey}), not a subscription.`), apiKey });
+  }
+
+  protected emitToolCall(id: unknown, tool: unknown, input: unknown): void {
+    this.emit({ type: 'tool-call', id: text(id), tool: text(tool), input: toolInput(input) });
+  }
+
+  protected emitToolResult(id: unknown, ok: boolean, output: string): void {
+    this.emit({ type: 'tool-result', id: text(id), ok, output });
   }
 
   /** Once the CLI has ended, reads what it keeps outside its stream. */

@@ -1,7 +1,8 @@
 import type { Failure } from '../../job/journal/events.js';
 import type { Usage } from '../../job/journal/usage.js';
 import { classify } from '../classify.js';
-import { count, type Json, list, object, parseJsonObject, text, toolInput } from '../json.js';
+import { count, type Json, list, object, parseJsonObject, text } from '../json.js';
+import { warning } from '../notices.js';
 import { unexplained } from './cli-agent.js';
 import { type CliCall, type Exit, flag, type Invocation, type KnownCli } from './cli-spec.js';
 import { JsonReader } from './json-reader.js';
@@ -87,22 +88,15 @@ class OpenCodeReader extends JsonReader {
     } else if (event.type === 'tool_use') {
       const { status, input, output, error, metadata } = object(part.state);
       if (part.tool === 'task') this.subagents.add(text(object(metadata).sessionId));
-      this.emit({ type: 'tool-call', id: text(part.callID), tool: text(part.tool), input: toolInput(input) });
-      this.emit({
-        type: 'tool-result',
-        id: text(part.callID),
-        ok: status === 'completed' && !object(metadata).exit,
-        output: text(output) || text(error),
-      });
-    } else if (event.type === 'step_finish') this.readStep(part);
+      this.emitToolCall(part.callID, part.tool, input);
+      this.emitToolResult(part.callID, status === 'completed' && !object(metadata).exit, text(output) || text(error));
+    } else if (event.type === 'step_finish') {
+      this.reason = text(part.reason);
+      this.addRequest(undefined, usageOf(part));
+    }
     // After a compaction it stops, and then goes on.
     this.finished = this.reason === 'stop' && event.type === 'step_finish' && !this.wasCompacted;
     this.wasCompacted ||= event.type === 'error';
-  }
-
-  private readStep(step: Json): void {
-    this.reason = text(step.reason);
-    this.addRequest(undefined, usageOf(step));
   }
 
   /** A subagent's steps are not in the stream. */
@@ -110,12 +104,7 @@ class OpenCodeReader extends JsonReader {
     for (const id of this.subagents) {
       const session = /^\w+$/.test(id) ? parseJsonObject((await this.call.ask('export', id)).stdout) : undefined;
       if (!session)
-        this.emit({
-          type: 'notice',
-          level: 'warning',
-          lasting: true,
-          message: "OpenCode did not give a subagent's tokens, so the cost is too low.",
-        });
+        this.emit({ ...warning("OpenCode did not give a subagent's tokens, so the cost is too low."), lasting: true });
       for (const { info, parts } of list(session?.messages).map(object)) {
         // A subagent can be resumed in a later turn.
         if (count(object(object(info).time).created) < this.began) continue;

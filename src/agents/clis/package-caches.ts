@@ -27,12 +27,12 @@ export function packageCaches(env: HostEnv): string[] {
     dotnet: [home('.nuget/packages')],
   };
   const wanted = Object.entries(byProgram).flatMap(([program, dirs]) => (findProgram(program, env.PATH) ? dirs : []));
-  return wanted.filter((dir) => {
+  return wanted.filter(isAbsolute).filter((dir) => {
     try {
-      if (isAbsolute(dir)) fs.ensureDirSync(dir);
-      return isAbsolute(dir);
+      fs.ensureDirSync(dir);
+      return true;
     } catch {
-      // A home folder that cannot be written to has no cache to open.
+      // A home folder that is read-only has no cache to open.
       return false;
     }
   });

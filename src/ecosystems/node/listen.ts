@@ -31,8 +31,7 @@ export function listen(probe: Probe): ReadResults {
   });
   const readBun = listenToBun(probe, settings.flag);
 
-  return (printed) => {
-    const output = stripVTControlCharacters(printed);
+  return (output) => {
     const records: RunnerRecord[] = [
       ...listDir(settings.folder).flatMap(
         (name) => fs.readJsonSync(join(settings.folder, name), { throws: false }) ?? [],

@@ -10,8 +10,8 @@ export interface Manifest {
 const RUNNER_KEYS = ['jest', 'mocha', 'ava', 'tap', 'c8', 'nyc'];
 const PRE_OR_POST = /^(pre|post)/;
 
-/** Empty for text that is not JSON. */
-export function parseManifest(text: string): Manifest {
+/** Parses a package.json or a file like it. Text that is not JSON gives an empty object. */
+export function parseManifest<Shape extends object = Manifest>(text: string): Partial<Shape> {
   try {
     return JSON.parse(text) ?? {};
   } catch {

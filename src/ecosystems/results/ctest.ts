@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import fs from 'fs-extra';
 import { quote } from 'shlex';
 import type { Probe, ReadResults, TestReport, TestStatus } from '../ecosystem.js';
@@ -54,8 +53,7 @@ code=$?
 : > ${quote(failure)}
 exit $code`;
   if (!shim(probe, 'ctest', `shopt -s extglob\n${ctest}`) || !shim(probe, 'cmake', cmake)) return undefined;
-  return (printed) => {
-    const output = stripVTControlCharacters(printed);
+  return (output) => {
     const reports = readReports(folder);
     // `ctest -N` prints the same heading, and then only lists the tests.
     const starts = output.match(/^Test project .*\n(?! +Test +#|\nTotal Tests)/gm)?.length ?? 0;

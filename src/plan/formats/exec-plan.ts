@@ -173,15 +173,10 @@ function read(source: string, { name, phasesAt }: FormatOptions): Plan {
       ),
     doubts,
   });
-  const passages = work.flatMap((node) =>
-    passagesOf(
-      bodyOf(
-        lines,
-        node,
-        taken.filter(({ start }) => start > node.start),
-      ),
-    ),
-  );
+  const passages = work.flatMap((node) => {
+    const takenBelow = taken.filter(({ start }) => start > node.start);
+    return passagesOf(bodyOf(lines, node, takenBelow));
+  });
   shareAmong(
     plan.phases.flatMap(({ tasks }) => tasks),
     passages,

@@ -187,15 +187,8 @@ function read(text: string, { name }: FormatOptions): Plan {
   const items: Item[] = [];
   const sections: Section[] = [];
   for (const element of elements.filter(({ tag }) => tag === workTag)) {
-    const item = itemOf(
-      element,
-      /^#{2,4} (.+)\s*$/.exec(
-        lines
-          .slice(Math.max(0, element.line - 3), element.line - 1)
-          .join('\n')
-          .trim(),
-      )?.[1],
-    );
+    const linesAbove = lines.slice(Math.max(0, element.line - 3), element.line - 1);
+    const item = itemOf(element, /^#{2,4} (.+)\s*$/.exec(linesAbove.join('\n').trim())?.[1]);
     const previous = items.at(-1);
     if (item.isLook && previous) {
       previous.manualSteps = [...(previous.manualSteps ?? []), ...(item.manualSteps ?? [])];

@@ -6,8 +6,6 @@ import type { Format, FormatOptions } from './format.js';
 import { type Item, planOfItems } from './items.js';
 import { joined, proofIn } from './proof.js';
 
-const KNOWN = names('');
-
 function itemOf(task: Fields, doubts: Doubts): Item {
   const title = task.title('title', 'name');
   const description = task.text('description');
@@ -27,7 +25,7 @@ function itemOf(task: Fields, doubts: Doubts): Item {
     details: [
       description,
       ...task.labelled('files', 'acceptance_criteria'),
-      ...task.rest(KNOWN, state === 'open' ? doubts : undefined),
+      ...task.rest(names(''), state === 'open' ? doubts : undefined),
     ],
   };
 }

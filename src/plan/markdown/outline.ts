@@ -28,6 +28,8 @@ export function numberingOf(block: Pick<Block, 'text'>): Numbering | undefined {
     : undefined;
 }
 
+export const unitOf = (block: Block): string | undefined => numberingOf(block)?.unit;
+
 /** A title as a phase bears it. */
 export const nameOf = (block: Block): string =>
   block.box ? oneLine(block.text).replace(/^\d+\. /, '') : numberingOf(block)?.rest || titleOf(block);

@@ -2,7 +2,7 @@
 import { UserError } from '../../system/errors.js';
 import { clip } from '../../system/text.js';
 import type { Block } from './blocks.js';
-import { boxesIn, descendants, headingsIn, isHeading, numberingOf, titleOf } from './outline.js';
+import { boxesIn, descendants, headingsIn, isHeading, numberingOf, titleOf, unitOf } from './outline.js';
 
 /** Each run of sibling headings that are numbered alike, the one with the most boxes first, and then the longest. */
 export function seriesIn(root: Block, title?: Block): Block[][] {
@@ -30,7 +30,6 @@ export function seriesIn(root: Block, title?: Block): Block[][] {
 export function seriesAt(root: Block, where: string): Block[] {
   if (where === 'none') return [];
   const headings = headingsIn(root);
-  const unitOf = (block: Block): string | undefined => numberingOf(block)?.unit;
   const example = headings.find(({ start }) => String(start + 1) === where);
   const matches = (block: Block): boolean => {
     if (example) return block.level === example.level && unitOf(block) === unitOf(example);

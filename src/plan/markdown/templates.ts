@@ -1,6 +1,6 @@
 // Planners that write markdown to a fixed template. Each tool runs only what it has marked, so all else is context.
 import type { Block } from './blocks.js';
-import { boxesIn, headingsIn, numberingOf, titleOf } from './outline.js';
+import { boxesIn, headingsIn, numberingOf, titleOf, unitOf } from './outline.js';
 import { seriesAt, seriesIn } from './series.js';
 
 export interface Template {
@@ -13,7 +13,6 @@ export interface Template {
   isManual?(box: Block): boolean;
 }
 
-const unitOf = (block: Block): string | undefined => numberingOf(block)?.unit;
 const taskHeadings = (root: Block): Block[] =>
   headingsIn(root).some((block) => unitOf(block) === 'task') ? seriesAt(root, 'task') : [];
 const phaseHeadings = (root: Block): Block[] =>

@@ -79,16 +79,10 @@ export function planOfReading(document: MarkdownDocument, reading: Reading): Pla
   const { lines, root, title, settings } = document;
   const warnings = [...document.warnings];
   const omissions = reading.leftOut.map(({ lines: range, why }): Omission => {
-    const text = clip(
-      oneLine(
-        cut(lines, [range])
-          .split('\n')
-          .map((line) => line.replace(MARKUP, ''))
-          .filter(Boolean)
-          .join(' · '),
-      ),
-      80,
-    );
+    const bareLines = cut(lines, [range])
+      .split('\n')
+      .map((line) => line.replace(MARKUP, ''));
+    const text = clip(oneLine(bareLines.filter(Boolean).join(' · ')), 80);
     return { lines: range, text, why: clip(oneLine(why), 120) };
   });
   // A phase that is all a person's would hold up the night, so the phases after it go on without it.

@@ -1,4 +1,5 @@
 import type { PlanPhase } from '../../plan/plan.js';
+import { pairUp } from './pair-up.js';
 import { isRewording, keyOfText, lineKeysOf } from './wording.js';
 
 /** For each phase of the new plan, the one of the old plan that it continues: by its title, or else by its tasks. With `byPlace`, the rest are paired by position. */
@@ -7,8 +8,6 @@ export function matchPhases(
   after: readonly PlanPhase[],
   byPlace = false,
 ): Map<PlanPhase, PlanPhase> {
-  const matches = new Map<PlanPhase, PlanPhase>();
-  const free = new Set(before);
   const shared = (a: PlanPhase, b: PlanPhase): number => {
     const keys = new Set(a.tasks.map(({ text }) => keyOfText(text)));
     return b.tasks.filter(({ text }) => keys.has(keyOfText(text))).length / Math.min(a.tasks.length, b.tasks.length);
@@ -28,10 +27,5 @@ export function matchPhases(
     (old, next) => sharedLines(old, next) >= 0.5,
     (old, next) => (byPlace && old.name === next.name) || (before.length === 1 && after.length === 1),
   ];
-  for (const fits of tests)
-    for (const next of after) {
-      const old = matches.has(next) ? undefined : [...free].find((one) => fits(one, next));
-      if (old && free.delete(old)) matches.set(next, old);
-    }
-  return matches;
+  return pairUp(after, before, tests);
 }

@@ -3,6 +3,7 @@ import { MARKS, openTasks, parseChecklist, stateOf, withoutBoxes } from '../../j
 import { findTask } from '../../job/checklist-changes.js';
 import { clip, oneLine } from '../../system/text.js';
 import type { MovedTask } from './moved-tasks.js';
+import { pairUp } from './pair-up.js';
 import { NO_REGROUPING, type Regrouping } from './regrouped-tasks.js';
 import { asksForMore, isRewording, isTypoFix, keyOfText } from './wording.js';
 
@@ -41,14 +42,7 @@ function pair(
   among: readonly ChecklistTask[],
   likenesses = LIKENESSES.slice(0, 1),
 ): Map<ChecklistTask, ChecklistTask> {
-  const free = new Set(among);
-  const pairs = new Map<ChecklistTask, ChecklistTask>();
-  for (const areAlike of likenesses)
-    for (const task of wanted) {
-      const found = pairs.has(task) ? undefined : [...free].find((other) => areAlike(other, task));
-      if (found && free.delete(found)) pairs.set(task, found);
-    }
-  return new Map([...pairs].sort(([a], [b]) => a.line - b.line));
+  return new Map([...pairUp(wanted, among, likenesses)].sort(([a], [b]) => a.line - b.line));
 }
 
 /** Makes the plan's edits in the checklist of `phase`. */
@@ -58,11 +52,7 @@ export function mergeChecklist(
   moved: ReadonlyMap<string, MovedTask>,
   { unedited, inherited }: Regrouping = NO_REGROUPING,
 ): MergedChecklist {
-  const [before, after, now] = [old, next, current].map(parseChecklist) as [
-    ChecklistTask[],
-    ChecklistTask[],
-    ChecklistTask[],
-  ];
+  const [before, after, now] = [parseChecklist(old), parseChecklist(next), parseChecklist(current)];
   const likenesses = unedited.size > 0 ? [...LIKENESSES, hasSameLines] : LIKENESSES;
   const stays = (task: ChecklistTask): boolean => !moved.has(keyOfText(task.text));
   const [oldOf, ownOf] = [pair(after.filter(stays), before.filter(stays), likenesses), pair(before, now, likenesses)];

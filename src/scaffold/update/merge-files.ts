@@ -15,13 +15,21 @@ export async function mergeText({ old, next, current }: Versions): Promise<strin
   });
 }
 
+export const changedCommands = (
+  before: readonly string[],
+  after: readonly string[],
+): { dropped: string[]; added: string[] } => ({
+  dropped: before.filter((command) => !after.includes(command)),
+  added: after.filter((command) => !before.includes(command)),
+});
+
 /** By command, since a check that the plan has replaced must go even if the lines around it were edited. */
 export function mergeGate(
   { old, next, current }: Versions,
   before: readonly string[],
   after: readonly string[],
 ): { text: string; changes: string[] } {
-  const [dropped, added] = [before.filter((one) => !after.includes(one)), after.filter((one) => !before.includes(one))];
+  const { dropped, added } = changedCommands(before, after);
   const line = (command: string): string => `\n${gateLine(command)}\n`;
   const changes = [
     ...dropped.map(

@@ -52,7 +52,7 @@ export function mergeJobFile(
   { old, next, current }: Versions,
   phases: ReadonlyMap<string, string | undefined>,
 ): string {
-  const [before, after, now] = [old, next, current].map(blocksOf) as [string[], string[], string[]];
+  const [before, after, now] = [blocksOf(old), blocksOf(next), blocksOf(current)];
   const head = merged(now[0] ?? '', parse(old), parse(next), parse(current));
   const tables = [...phases].map(([name, planName]) => {
     const [was, planned, own] = [before, after, now].map((blocks) =>

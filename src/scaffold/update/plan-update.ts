@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import { countTasks, parseChecklist, readChecklist } from '../../job/checklist.js';
-import type { Job, Phase } from '../../job/job.js';
+import type { Job } from '../../job/job.js';
 import type { Move } from '../../job/journal/events.js';
 import type { JobState } from '../../job/journal/state.js';
 import { GUIDE_FILES, JOB_FILE, PHASES_DIR, phaseFiles, READING_FILE } from '../../job/layout.js';
@@ -12,14 +12,14 @@ import type { Omission } from '../../plan/plan.js';
 import { listDir, readTextIfPresent } from '../../system/files.js';
 import { clip, plural } from '../../system/text.js';
 import type { Draft } from '../draft.js';
-import type { DraftOptions, DraftPhase } from '../plan-draft.js';
+import type { DraftOptions } from '../plan-draft.js';
 import { draftOfPlan } from '../plan-draft.js';
 import { type EarlierTasks, type ReadPlan, readPlan } from '../readings.js';
 import type { Source } from '../source.js';
 import { matchPhases } from './match-phases.js';
 import type { Versions } from './merge-checklist.js';
 import { mergeChecklist } from './merge-checklist.js';
-import { mergeGate, mergeText } from './merge-files.js';
+import { changedCommands, mergeGate, mergeText } from './merge-files.js';
 import { mergeJobFile } from './merge-job-file.js';
 import { movedTasks } from './moved-tasks.js';
 import { type OldPlan, oldPlanOf } from './old-plan.js';
@@ -140,10 +140,8 @@ export async function planUpdate(
   );
   const order = new Map<string, string | undefined>();
   for (const [index, { name, title, gate }] of after.phases.entries()) {
-    const [own, was] = [job.phases, before.phases].map((phases) => phases.find((one) => one.name === name)) as [
-      Phase?,
-      DraftPhase?,
-    ];
+    const own = job.phases.find((phase) => phase.name === name);
+    const was = before.phases.find((phase) => phase.name === name);
     // One that the user took out of the job stays out.
     if (was && !own) continue;
     order.set(name, plan.phases[index]?.name);
@@ -198,10 +196,7 @@ export async function planUpdate(
     entries.splice(entries.findIndex(([other]) => other === job.phases[index - 1]?.name) + 1, 0, [name, undefined]);
   }
 
-  const [dropped, added] = [
-    before.checks.filter((one) => !after.checks.includes(one)),
-    after.checks.filter((one) => !before.checks.includes(one)),
-  ];
+  const { dropped, added } = changedCommands(before.checks, after.checks);
   update.changes.push(
     ...dropped.map((command) => `The whole plan: Dropped the check \`${command}\`.`),
     ...added.map((command) => `The whole plan: Added the check \`${command}\`.`),
