@@ -1,4 +1,4 @@
-// Turns the events of `go test -json` back into what `go test` prints. The arguments are those that the user gave it.
+// Turns the events of `go test -json` back into what `go test` prints. It gets the arguments that the user gave to Go.
 import { createInterface } from 'node:readline';
 
 const SWITCH = /=|^--?(v|a|x|race|msan|asan|cover|short|failfast|fullpath|trimpath|work|benchmem|artifacts)$/;
@@ -6,7 +6,7 @@ const all = process.argv.slice(2);
 const args = all.includes('-args') ? all.slice(0, all.indexOf('-args')) : all;
 const isVerbose = /(^| )--?(test\.)?v(=true)?( |$)/.test(`${process.env.GOFLAGS} ${args.join(' ')}`);
 const isFlagValue = (/** @type {number} */ index) => args[index - 1]?.startsWith('-') && !SWITCH.test(args[index - 1]);
-// Given packages, Go prints a single line for each one that passes. Given none, it prints all.
+// When packages are named, Go prints a single line for each package that passes. Otherwise it prints all the output.
 const namesPackages = args.some((arg, index) => !arg.startsWith('-') && !isFlagValue(index));
 
 /** @typedef {{ text: string, lastLine: string, isDone: boolean, held: Map<string, string> }} Package */

@@ -1,5 +1,6 @@
 <?php
-// PHP runs this file before every script of a check. If the script is PHPUnit or Pest, it is asked for a JUnit report.
+// PHP runs this file before every script of a check. If the script is PHPUnit or Pest, this file asks for a JUnit
+// report.
 (static function () {
     $folder = getenv('RALPHSS_PHPUNIT_REPORTS');
     $arguments = isset($_SERVER['argv']) ? $_SERVER['argv'] : [''];
@@ -14,7 +15,7 @@
     // The file stays empty if the runner dies.
     $report = tempnam($folder, 'junit');
 
-    // PHPUnit writes only one JUnit report. Where the project asks for its own, that report is copied instead.
+    // PHPUnit writes only one JUnit report. If the project already asks for a report, that report is copied instead.
     $configurations = array_filter(['phpunit.xml', 'phpunit.dist.xml', 'phpunit.xml.dist'], 'is_file');
     $configuration = $configurations ? preg_replace('/<!--.*?-->/s', '', file_get_contents(reset($configurations))) : '';
     $hasOwn = preg_match('/\n--log-junit[=\n](.+)/', implode("\n", $arguments), $own)

@@ -21,7 +21,7 @@ module RalphssReporter
       (@file ||= File.open(EVENTS, 'ab')).syswrite("{#{fields.join(',')}}\n")
     end
 
-    # A runner that starts inside another was started by a test, and reports nothing.
+    # A runner that starts inside another runner was started by a test, and reports nothing.
     #: (Hash[Symbol, String?]) -> void
     def record(event)
       emit(event) if @depth == 1
@@ -77,7 +77,7 @@ module RalphssReporter
     #: (Minitest::Result) -> void
     def record(result)
       status = result.passed? ? 'passed' : result.skipped? ? 'skipped' : 'failed'
-      # A spec's name holds its position, which changes when another is added above it.
+      # A spec's name holds its position, which changes when another spec is added above it.
       id = "#{result.klass}##{result.name.sub(/\Atest_\d{4}_/, '')}"
       file = File.expand_path(result.source_location.first, START)
       RalphssReporter.record(id: id, status: status, file: file, place: result.name)
@@ -130,7 +130,7 @@ module RalphssReporter
     'Test::Unit::UI::TestRunnerMediator' => ->(mediator) { mediator.prepend(TestUnitRun) }
   }
 
-  # A class may have its own `name`.
+  # A class may override `name`, so the method of Module is called directly.
   name_of = Module.instance_method(:name)
   hook = TracePoint.new(:class) { |point| HOOKS.delete(name_of.bind(point.self).call)&.call(point.self) }
   hook.enable unless ENV[IN_TEST]

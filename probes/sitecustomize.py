@@ -199,7 +199,7 @@ class RunnerFinder:
 
     hooks: dict[str, Callable[[ModuleType], None]] = {
         "_pytest.config": hook_pytest,
-        # pytest has a cache of its own for compiled tests, which goes stale as Python's does.
+        # pytest keeps a separate cache of compiled tests, which goes stale in the same way as Python's.
         "_pytest.assertion.rewrite": lambda module: setattr(module, "_read_pyc", lambda *args, **kwargs: None),
         "unittest": hook_unittest,
         "django.test.runner": lambda module: watch_loading(module.DiscoverRunner, "build_suite"),

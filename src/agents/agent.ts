@@ -9,24 +9,26 @@ export type Access = 'work' | 'read-only';
 
 export interface AgentCall {
   prompt: string;
-  /** It is all the user's own, and is to be sent byte for byte. */
+  /** The user wrote the whole prompt, so it must be sent byte for byte, with nothing escaped. */
   isVerbatim?: boolean;
-  /** The workspace. */
+  /** The checkout that the agent works in. */
   cwd: string;
-  /** The project, from which paths in the settings are read. */
+  /** The user's project. Relative paths in the settings start here. */
   root: string;
   access: Access;
-  /** The agent must be able to read and, when working, write here, wherever it is. */
+  /**
+   * The job's folder, which may be outside `cwd`. The agent must be able to read it, and to write to it in a work turn.
+   */
   jobDir: string;
   /** One more folder that the agent must be able to read. */
   referenceDir?: string;
   env: Record<string, string>;
   settings: Settings;
-  /** A part of the prompt which is the same in about that many turns. */
+  /** A part of the prompt that stays the same for about `turns` turns, and so may be worth caching. */
   lasting?: { text: string; turns?: number };
   /**
-   * To be resumed. `used` is what it has used so far, which some CLIs report again. `news` may be sent in place of the
-   * prompt, if the session is really resumed.
+   * The session to resume. `used` is the session's usage so far, which some CLIs report again in their totals. `news`
+   * is a shorter prompt, to be sent only if the session is really resumed.
    */
   session?: { id: string; used: Usage; news?: string };
   /** What is left of the job's budget, in dollars. */
@@ -34,31 +36,31 @@ export interface AgentCall {
   render: Render;
   launcher?: Launcher;
   signal: AbortSignal;
-  /** The agent had to send something other than `prompt`. */
+  /** Called when the text that was sent differs from `prompt`, so that the log shows what the model got. */
   onPromptChanged(sent: string): void;
   onEvent(event: AgentEvent): void;
-  /** Any sign of life. `busy` while it thinks or runs a tool, or if its stream cannot tell. */
+  /** Called at any sign of life. `busy` is true while the agent thinks or runs a tool, or if its output cannot tell. */
   onActivity(busy: boolean): void;
   onRawOutput(chunk: Buffer): void;
   onSpawn(child: ProcessId): void;
 }
 
-/** One call of a model, or `count` of them together. */
+/** One request to a model, or the sum of `count` requests. */
 export interface Requests {
   model?: string;
   usage: Usage;
   count: number;
   /** The part of the input that was written to the cache, which some models charge more for. */
   writtenTokens?: number;
-  /** The count is a guess. */
+  /** The agent reported only a total, so `count` is a guess. */
   isSum?: boolean;
 }
 
-/** How a named agent differs from the one that it is made from. */
+/** How an agent from an `[agents.NAME]` table differs from the built-in agent that it is based on. */
 export interface Variant {
   name?: string;
   env?: Record<string, string>;
-  /** In place of the program. */
+  /** The command that is run in place of the CLI's usual program. */
   words?: string[];
 }
 
@@ -66,13 +68,13 @@ export interface AgentResult {
   /** The final message, and nothing that a tool or the prompt said. */
   text: string;
   usage?: Usage;
-  /** What makes up `usage`, where that is known. A request's size decides its rate. */
+  /** The requests that make up `usage`, if they are known. Some models charge a higher rate for a long request. */
   requests?: Requests[];
-  /** The tool calls that it was refused. */
+  /** The tool calls that the agent was not allowed to make. */
   denied?: string[];
   allowance?: Allowance[];
   sessionId?: string;
-  /** The size of its context, where it says that and not its requests. */
+  /** The size of the agent's context, for an agent that reports this size and not its requests. */
   contextTokens?: number;
   cacheLifeMs?: number;
   failure?: Failure;
@@ -87,13 +89,13 @@ export interface Agent {
   readonly reportsTokens?: boolean;
   /** The model id under which its tokens are priced. */
   readonly pricedAs?: string;
-  /** Tells the user what it is allowed to do. */
+  /** Describes to the user what the agent is allowed to do. */
   permissions(access: Access, settings: Settings): string;
-  /** Why it cannot run on this machine, if so. */
+  /** Why the agent cannot run on this machine, or undefined if it can. */
   missing(cwd: string): { message: string; fix: string } | undefined;
   /** What a person does about a failure that trying again cannot fix. */
   fixFor(failure: Failure): string;
-  /** For `--dry-run`. */
+  /** The command that a turn would run, for `--dry-run` to show. */
   commandLine?(
     call: Pick<AgentCall, 'prompt' | 'cwd' | 'root' | 'jobDir' | 'access' | 'settings' | 'render'>,
   ): Promise<string[]>;

@@ -1,7 +1,10 @@
 import type { Failure, FailureKind } from '../job/journal/events.js';
 import { parseResetTime } from './reset-time.js';
 
-/** First match wins: "quota exceeded, check your billing" comes with a 429, but waiting will not fix it. */
+/**
+ * The first match wins. "Quota exceeded, check your billing" comes with a 429, but it is `credit`: waiting will not
+ * help.
+ */
 const WORDINGS: [FailureKind, RegExp][] = [
   [
     'credit',
@@ -45,7 +48,7 @@ interface Thrown {
   responseHeaders?: Record<string, string>;
 }
 
-/** Of an error thrown by an SDK, which may carry the response's status and headers. */
+/** Classifies an error that an SDK threw, which may carry the status and the headers of the response. */
 export function failureOf(error: unknown): Failure {
   const { statusCode, status, responseHeaders, message } = Object(error) as Thrown;
   const seconds = Number(responseHeaders?.['retry-after']);
@@ -53,7 +56,9 @@ export function failureOf(error: unknown): Failure {
   return classify(String(message ?? error), { status: Number(statusCode ?? status) || undefined, resetAt });
 }
 
-/** Classifies a CLI's own error. Never pass it what a model or a tool wrote. */
+/**
+ * Classifies an error message from a CLI. Never pass it text from a model or a tool, which may only mention an error.
+ */
 export function classify(message: string, clues: Clues = {}): Failure {
   const worded = WORDINGS.find(([, pattern]) => pattern.test(message))?.[0];
   // A login service that is down is no reason to log in again.

@@ -6,7 +6,10 @@ import type { Agent, AgentResult, Requests } from './agent.js';
 type Prices = Settings['prices'];
 export type Priced = Pick<Agent, 'name' | 'model' | 'pricedAs'>;
 
-/** Under every long-context rate. Tokens whose requests are not known are priced as requests of this size at most. */
+/**
+ * Tokens whose requests are not known are priced as requests of at most this size, which is below every long-context
+ * rate.
+ */
 const USUAL_REQUEST_TOKENS = 90_000;
 
 /** The model itself, and then its earlier versions: gpt-6.3-astra, gpt-6.2-astra, and so on to gpt-6-astra. */
@@ -16,7 +19,7 @@ function lineageOf(model: string): string[] {
   return [model, ...earlier.map((number) => `${before}${number > 0 ? `${mark}${number}` : ''}${after}`)];
 }
 
-/** From the user's `[prices]`, by model and then by agent; else from the offline table. */
+/** Looks in the user's `[prices]`, by model and then by agent, and then in the offline price table. */
 async function priceOf(
   agent: Priced,
   { model, usage, count, writtenTokens = 0 }: Requests,
@@ -80,7 +83,7 @@ export async function withCost(
   const rest = usageSince(usage, known);
   let cost = 0;
   for (const part of totalTokens(rest) > 0 ? [...requests, requestsOf(rest, requests.at(-1)?.model)] : requests) {
-    // A helper model that the table lacks is priced as the main one.
+    // A secondary model that has no known price is priced as the agent's main model.
     const price =
       (await priceOf(agent, part, prices, say)) ??
       (await priceOf(agent, { ...part, model: agent.pricedAs }, prices, say));

@@ -38,15 +38,15 @@ function agentNamed(name: string, model: string | undefined, choice: AgentChoice
   const { agents = {}, agentCmd, agentAcp, baseUrl } = choice;
   if (name === 'cmd' && agentCmd) return commandAgent(agentCmd, model);
   if (name === 'acp' && agentAcp) return acpAgent(agentAcp, CLI_SPECS, model);
-  if (Object.hasOwn(agents, name)) return ownAgent(name, agents[name] as NamedAgent, model);
+  if (Object.hasOwn(agents, name)) return agentFromTable(name, agents[name] as NamedAgent, model);
   if (name === API) return apiAgent(model, baseUrl);
   return cliAgent(specNamed(name, agentNames(choice)), model);
 }
 
-function ownAgent(
+function agentFromTable(
   name: string,
-  { acp, cli = '', program, command, model: usual, env = {} }: NamedAgent,
-  model = usual,
+  { acp, cli = '', program, command, model: defaultModel, env = {} }: NamedAgent,
+  model = defaultModel,
 ): Agent {
   const variable = (_: string, other: string): string => {
     const value = process.env[other];
@@ -65,21 +65,22 @@ function ownAgent(
   });
 }
 
-/** The agents that the settings name, in the order in which they are tried. `own` is a phase's or a node's choice. */
-export function agentChain(settings: AgentChoice, own?: string): Agent[] {
+/** The agents to use, in the order in which they are tried. `override` is the agent that a phase or a step names. */
+export function agentChain(settings: AgentChoice, override?: string): Agent[] {
   const given = Object.entries(INLINE_AGENTS).flatMap(([name, setting]) => (settings[setting] ? name : []));
   const isListed = given.length === 0 || given.some((name) => namesAgent(settings.agent, name));
-  const members = (own || (isListed ? settings.agent : given.join()))
+  const members = (override || (isListed ? settings.agent : given.join()))
     .split(',')
     .map((member) => member.trim().split(':'));
-  // Model names can hold colons themselves. One vendor's model means nothing to the next.
+  // A model's name can contain colons. --model applies only to the first agent, because another vendor would not know
+  // it.
   return members.map(([name = '', ...model]) =>
-    agentNamed(name, model.join(':') || (!own && name === members[0]?.[0] ? settings.model : undefined), settings),
+    agentNamed(name, model.join(':') || (!override && name === members[0]?.[0] ? settings.model : undefined), settings),
   );
 }
 
 export function requireInstalled(agents: readonly Agent[], cwd: string, { wrap }: Pick<Settings, 'wrap'>): void {
-  // A wrapped agent may be in a container.
+  // With --wrap the agent may be installed only inside a container, so it is not looked for.
   for (const agent of wrap ? [] : agents) {
     const fault = agent.missing(cwd);
     if (fault) throw new UserError(fault.message, fault.fix, 3);

@@ -43,7 +43,8 @@ function nextOccurrence(clock: Record<string, string | undefined>, now: number):
   const today = new Date(wall(now));
   const at = (y: number, m: number, d: number): number => {
     const wanted = Date.UTC(y, m, d, hours, Number(minute));
-    // Twice, since the offset at the first guess can lie across a change to summer time.
+    // The zone's offset is applied twice, because the first guess can fall on the other side of a change to summer
+    // time.
     const guess = wanted - (wall(wanted) - wanted);
     return wanted - (wall(guess) - guess);
   };
@@ -62,7 +63,7 @@ function wallClockIn(timeZone: string | undefined): ((time: number) => number) |
     const format = new Intl.DateTimeFormat('sv-SE', { timeZone, dateStyle: 'short', timeStyle: 'medium' });
     return (time) => Date.parse(`${format.format(time).replace(' ', 'T')}Z`);
   } catch {
-    // An unknown zone: backing off beats a wait that may be hours wrong.
+    // The zone is unknown. The engine then backs off, which is better than a wait that may be hours wrong.
     return undefined;
   }
 }

@@ -9,15 +9,15 @@ import { type FileView, type LineRange, TrackedFiles, viewOf } from './tracked-f
 export interface RalphContextConfig {
   /** The default is 150,000. */
   maxContextTokens?: number;
-  /** Never summarised. The default is 2. */
+  /** How many of the latest iterations are never summarised. The default is 2. */
   recentIterationsToKeep?: number;
   /** With `false`, a loop drops its older iterations instead. */
   enableSummarization?: boolean;
-  /** The default is the loop's own. */
+  /** The default is the loop's model. */
   summarizationModel?: LanguageModel;
-  /** Tokens. The default is 5,000. */
+  /** The most tokens that the change log may take. The default is 5,000. */
   changeLogBudget?: number;
-  /** Tokens. The default is 50,000. */
+  /** The most tokens that tracked files may take. The default is 50,000. */
   fileContextBudget?: number;
   /** A longer file is read in parts. The default is 30,000. */
   maxFileChars?: number;
@@ -37,7 +37,7 @@ interface TokenBudget {
   available: number;
 }
 
-/** The rest is left for the next iteration's own messages. */
+/** The share of the token budget that earlier messages may fill. The rest is left for the next iteration. */
 const SHARE_FOR_HISTORY = 0.7;
 
 const section = (title: string, items: string[]): string =>
@@ -68,7 +68,9 @@ export class RalphContextManager {
     this.iteration = iteration;
   }
 
-  /** `content` always replaces what is held, as with `refresh`: a command may have changed the file since. */
+  /**
+   * `content` always replaces the tracked copy, with or without `refresh`, because a command may have changed the file.
+   */
   trackFileRead(path: string, content: string, options?: { lineRange?: LineRange; refresh?: boolean }): FileView {
     const view = viewOf(content, this.config.maxFileChars ?? 30_000, options?.lineRange);
     this.files.keep(path, view.content, view.lineRange);
@@ -82,7 +84,7 @@ export class RalphContextManager {
 
   trackFileEdit(path: string, oldString: string, newString: string): void {
     const file = this.files.byPath.get(path);
-    // A function, or `$&` in the new text would be a pattern.
+    // The replacement is a function, because a `$&` in a replacement string would be expanded.
     if (file)
       this.files.keep(
         path,
@@ -123,7 +125,7 @@ export class RalphContextManager {
     return section('Earlier iterations', lines);
   }
 
-  /** To append to a system prompt. It has no files, which the tools' own results carry. */
+  /** Text to append to a system prompt. It leaves out the tracked files, which are already in the tools' results. */
   buildContextInjection(): string {
     return [this.getIterationSummariesContext(), this.getChangeLogContext()]
       .map((part) => part && `\n\n${part}`)
@@ -150,17 +152,20 @@ export class RalphContextManager {
     return this.addSummary(iteration, messages, text);
   }
 
-  /** For a loop of your own: summarises and leaves out the older iterations, once they fill most of the budget. */
+  /**
+   * For a loop that you write yourself. Once the messages fill most of the budget, older iterations become a summary.
+   */
   async prepareMessagesForIteration(
     messages: ModelMessage[],
     iteration: number,
     model: LanguageModel,
-    // All that is left out is summarised, so the last result adds nothing.
+    // ralph-loop-agent takes this argument. It is not needed here, because every dropped message is summarised.
     _previousResult?: unknown,
   ): Promise<{ messages: ModelMessage[]; summarized: boolean }> {
     this.setIteration(iteration);
     const { enableSummarization = true, recentIterationsToKeep: kept = 2 } = this.config;
-    // An iteration ends with a reply that no tool's result follows, so a call is never parted from its result.
+    // An iteration ends at a reply with no tool result after it. Cutting there never separates a tool call from its
+    // result.
     const ends = messages.flatMap(({ role }, at) =>
       role === 'assistant' && messages[at + 1]?.role !== 'tool' ? [at + 1] : [],
     );

@@ -23,7 +23,9 @@ const TRACKERS = new Map<string, Tracker>([
   ],
 ]);
 
-/** Has the tools named `readFile`, `writeFile` and `editFile` tell `manager` of each call that returns `success`. */
+/**
+ * Wraps the tools named `readFile`, `writeFile` and `editFile`, so that they report each successful call to `manager`.
+ */
 export function createContextAwareTools<TOOLS extends ToolSet>(tools: TOOLS, manager: RalphContextManager): TOOLS {
   const entries = Object.entries(tools).map(([name, tool]) => {
     const track = TRACKERS.get(name);
@@ -35,7 +37,7 @@ export function createContextAwareTools<TOOLS extends ToolSet>(tools: TOOLS, man
     };
     const execute = (input: unknown, options: ToolExecutionOptions): unknown => {
       const output: unknown = tool.execute?.(input as never, options);
-      // The SDK must see at once that a tool streams its results.
+      // A tool that streams its results must not be wrapped in a promise, or the SDK would not see the stream.
       if (Symbol.asyncIterator in Object(output)) return output;
       return Promise.resolve(output).then((value) => tracked(input, value));
     };

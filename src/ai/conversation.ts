@@ -13,13 +13,13 @@ export type Request = RalphLoopAgentCallParameters & { listener?: Listener };
 /** The turns of one loop. */
 export class Conversation {
   last: Iteration | undefined;
-  /** With the calls that wrote summaries. */
+  /** It includes the calls that wrote summaries. */
   totalUsage: LanguageModelUsage = NOTHING_USED;
   /** Why the last iteration was not enough. */
   feedback: string | undefined;
   fault: { error: unknown } | undefined;
   private readonly history: History;
-  /** Those of earlier calls. This one's are in its history. */
+  /** Summaries from earlier calls of `loop`. The summaries of this call are in `history`. */
   private readonly earlierSummaries: string;
 
   constructor(
@@ -48,7 +48,7 @@ export class Conversation {
       this.history.add([...nudge, ...this.last.response.messages]);
       const usage = addLanguageModelUsage(forSummary, this.last.totalUsage);
       this.totalUsage = addLanguageModelUsage(this.totalUsage, usage);
-      // The engine gets no text, in which it would look for a status block.
+      // The text is withheld, because the engine would look for a status block in it.
       return { text: '', usage: usageFrom(usage) };
     } catch (error) {
       this.fault = { error };
@@ -56,7 +56,7 @@ export class Conversation {
     }
   }
 
-  /** Keeps the history within its budget, and resolves to what that used. */
+  /** Keeps the history within its budget. Resolves to the tokens that writing a summary used. */
   private async shrink(iteration: number, abortSignal: AbortSignal, render: Render): Promise<LanguageModelUsage> {
     const { model, contextManagement: config, onContextSummarized } = this.settings;
     let usage = NOTHING_USED;
@@ -65,7 +65,7 @@ export class Conversation {
       const { text, totalUsage } = await generateText({
         model: config.summarizationModel ?? model,
         prompt: render('prompt/summarise', { goal: this.request.prompt, transcript: JSON.stringify(older) }),
-        // A gateway may need them on every call.
+        // A gateway may need the loop's headers on every call.
         headers: config.summarizationModel ? undefined : this.settings.headers,
         abortSignal,
       });

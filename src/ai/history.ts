@@ -18,7 +18,7 @@ export class History {
     this.iterations.push(iteration);
   }
 
-  /** Folds the older iterations into the summary, if all is over the budget. */
+  /** Folds the older iterations into the summary, if the conversation is over the budget. */
   async shrink(
     { maxContextTokens = 150_000, recentIterationsToKeep = 2, enableSummarization = true }: RalphContextConfig,
     summarise: (older: ModelMessage[]) => Promise<string>,

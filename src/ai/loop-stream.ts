@@ -1,4 +1,5 @@
-// What `stream()` returns: a generator of every iteration's text, and a promise of the SDK's stream of the last.
+// What `stream()` returns. It is both a generator of every iteration's text and a promise of the last iteration's
+// stream.
 import { PassThrough } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
 import { streamText, type ToolSet } from 'ai';
@@ -66,18 +67,18 @@ class StreamedRun {
 
   async lastStream(): Promise<LastStream<ToolSet>> {
     const { model, verifyCompletion } = this.settings;
-    // Aborted before any call, it still answers with a stream, which says so.
+    // If the loop was aborted before any call, the caller still gets a stream, which reports the abort.
     const stream =
       (await this.start().last) ??
       streamText<ToolSet, never>({
         model,
         prompt: this.request.prompt,
         abortSignal: AbortSignal.abort(),
-        // The SDK would call the model all the same.
+        // Without this, the SDK would call the model in spite of the aborted signal.
         prepareStep: () => void AbortSignal.abort().throwIfAborted(),
         onError() {},
       });
-    // With no judge, no iteration is a rejected draft, so none is left out of the text.
+    // With no `verifyCompletion`, no iteration is a rejected draft, so the text of every iteration is streamed.
     if (!verifyCompletion) Object.defineProperty(stream, 'textStream', { value: ReadableStream.from(this.texts) });
     return Object.assign(stream, methodsOf(this.texts));
   }

@@ -19,17 +19,17 @@ import type {
   RalphLoopSettings,
 } from './types.js';
 
-/** A model's error is the caller's to see at once, and only their conditions end the loop. */
+/** A model's error must reach the caller at once, and only the caller's stop conditions may end the loop. */
 const FLAGS = { 'on-failure': 'stop', 'max-wait': 0, 'max-stalls': 0, 'keep-awake': false };
 
 /** Calls a model, with its tools, until `verifyCompletion` is satisfied or a stop condition holds. */
 export class RalphLoopAgent<TOOLS extends ToolSet = ToolSet> {
   readonly version = 'ralph-agent-v1';
-  /** The tools' types matter only to the caller, so they are put back on what is returned. */
+  /** The settings without the tools' types. Those matter only to the caller, so they are cast back onto the results. */
   private readonly given: RalphLoopSettings;
   private readonly manager: RalphContextManager | null;
 
-  /** Not inferred, so that an agent with any tools is a plain `RalphLoopAgent`. */
+  /** `TOOLS` is not inferred, so that an agent with any tools can be assigned to a plain `RalphLoopAgent`. */
   constructor(settings: RalphLoopAgentSettings<NoInfer<TOOLS>>) {
     this.given = settings as unknown as RalphLoopSettings;
     this.manager = settings.contextManagement ? new RalphContextManager(settings.contextManagement) : null;
@@ -48,12 +48,15 @@ export class RalphLoopAgent<TOOLS extends ToolSet = ToolSet> {
     return this.manager;
   }
 
-  /** Rejects with the model's error, or a callback's. */
+  /** Rejects with any error from the model or from a callback. */
   loop(request: RalphLoopAgentCallParameters): Promise<Outcome<TOOLS>> {
     return this.run(request) as unknown as Promise<Outcome<TOOLS>>;
   }
 
-  /** Iterate it for the text of every iteration; leaving early aborts it. Await it for the SDK's stream of the last. */
+  /**
+   * Iterate the result for the text of every iteration; leaving early aborts the loop. Await it for the last
+   * iteration's stream.
+   */
   stream(request: RalphLoopAgentCallParameters): LoopStream<TOOLS> {
     return loopStream(this.settings, request, (streamed) => this.run(streamed)) as unknown as LoopStream<TOOLS>;
   }
@@ -76,7 +79,7 @@ export class RalphLoopAgent<TOOLS extends ToolSet = ToolSet> {
     const loop: VerifiedLoop<Iteration> = new VerifiedLoop<Iteration>({
       originalPrompt: prompt,
       startIteration,
-      // `widen` gives them the rest of their context.
+      // The conditions need a larger context than the engine has, which `widen` supplies.
       stopWhen: stopWhen as StopCondition | StopCondition[],
       widen: (progress) => ({ ...progress, model, allResults: [...loop.results], totalUsage: conversation.totalUsage }),
       verifyCompletion: verifyCompletion ?? (() => ({ complete: false })),
@@ -91,7 +94,7 @@ export class RalphLoopAgent<TOOLS extends ToolSet = ToolSet> {
       onEnd: (iteration, result) => onIterationEnd?.({ iteration, duration: Date.now() - began, result }),
     });
     const mode: Mode = {
-      // The tools are the caller's, so there is no tree of ours to lock or to watch.
+      // The tools are the caller's, so ralphss has no checkout to lock or to watch.
       access: 'read-only',
       agents: () => [],
       run(run) {
@@ -111,7 +114,7 @@ export class RalphLoopAgent<TOOLS extends ToolSet = ToolSet> {
     const { reason, message, fix } = await withScratchJob('Loop', (job) =>
       outcomeOf({ job, mode, flags: FLAGS, onlyFlags: true, signal: abortSignal }),
     );
-    // No iteration has acted on it, so a call with `preserveContext` needs it.
+    // No iteration has seen the last feedback, so it is saved for a later call with `preserveContext`.
     if (conversation.feedback)
       manager?.addChangeLogEntry({ type: 'observation', summary: `Not complete: ${conversation.feedback}` });
     loop.rethrow();

@@ -24,10 +24,10 @@ export interface Listener {
 
 interface Call {
   messages: ModelMessage[];
-  /** Goes after the instructions. */
+  /** Text that goes into the system prompt, after the instructions. */
   context: string;
   abortSignal: AbortSignal;
-  /** Makes it a streamed call. */
+  /** With a listener, the call is streamed. */
   listener?: Listener;
 }
 
@@ -57,7 +57,10 @@ function systemOf(instructions: RalphLoopSettings['instructions'], context: stri
   return all.length > 0 ? all : undefined;
 }
 
-/** Plain data, the same whether it was streamed or not. The SDK's own has getters, which a spread would lose. */
+/**
+ * Builds the same plain object for a streamed call and a plain call. The SDK's result has getters, which a spread would
+ * lose.
+ */
 function iterationOf(steps: StepResult<ToolSet>[], totalUsage: Iteration['totalUsage']): Iteration {
   const last = steps.at(-1) as StepResult<ToolSet>;
   const output = last.text as never;
@@ -92,7 +95,7 @@ export async function callSdk(
   settings: RalphLoopSettings,
   { messages, context, abortSignal, listener }: Call,
 ): Promise<Iteration> {
-  // Only the loop's own settings are named, so that none of the SDK's can be dropped.
+  // The loop's settings are taken out by name, so that every other setting reaches the SDK.
   const {
     id,
     instructions,
@@ -117,7 +120,7 @@ export async function callSdk(
     const { steps, totalUsage } = await generateText(request);
     return iterationOf(steps, totalUsage);
   }
-  // Without onError it prints.
+  // Without an `onError` handler, the SDK prints errors to the console.
   const stream = streamText<ToolSet, never>({ ...request, onError() {} });
   listener.onStream(stream);
   for await (const part of stream.fullStream) {

@@ -1,4 +1,4 @@
-// The limits of `ralphss`, which here also read the context that ralph-loop-agent gives a condition.
+// The stop conditions of `ralphss/ai`. Unlike those of `ralphss`, they also accept the context of ralph-loop-agent.
 import type { LanguageModelUsage } from 'ai';
 import { totalTokens } from '../job/journal/usage.js';
 import { limit, type Progress } from '../library/stop.js';
@@ -9,7 +9,7 @@ import { NOTHING_USED } from './usage.js';
 type Context = Omit<RalphStopConditionContext, 'allResults'> & { allResults?: unknown[] };
 type Limit = (progress: Context | Progress) => boolean;
 
-/** Missing if a loop's model has reported no tokens. */
+/** Undefined if the loop's model has reported no tokens. */
 function usedSoFar(progress: Context | Progress): LanguageModelUsage | undefined {
   if ('usage' in progress && totalTokens(progress.usage) === 0) return undefined;
   if ('totalUsage' in progress) return progress.totalUsage;
@@ -34,7 +34,9 @@ export const tokenCountIs = (count: number): Limit => tokenLimit(count, 'totalTo
 export const inputTokenCountIs = (count: number): Limit => tokenLimit(count, 'inputTokens');
 export const outputTokenCountIs = (count: number): Limit => tokenLimit(count, 'outputTokens');
 
-/** Priced by the given rates, as the named model, or as the loop's own. */
+/**
+ * Stops at a cost in dollars. Tokens are priced by the given rates, else as the named model, else as the loop's model.
+ */
 export function costIs(dollars: number, ratesOrModel?: CostRates | string): Limit {
   const given = typeof ratesOrModel === 'string' ? getModelPricing(ratesOrModel) : ratesOrModel;
   if (ratesOrModel && !given)

@@ -3,7 +3,7 @@ import { object, text } from '../agents/json.js';
 import { estimateTokens } from './tokens.js';
 
 export interface IterationSummary {
-  /** The last iteration that it covers. */
+  /** The last iteration that the summary covers. */
   iteration: number;
   summary: string;
   toolsUsed: string[];

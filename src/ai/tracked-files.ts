@@ -1,6 +1,6 @@
 import { estimateTokens, sum } from './tokens.js';
 
-/** From 1, with both ends. */
+/** Lines count from 1, and both ends are included. */
 export type LineRange = { start: number; end: number };
 
 export interface TrackedFile {
@@ -19,7 +19,10 @@ export interface FileView {
   lineRange?: LineRange;
 }
 
-/** A short file whole. Of a long one, the numbered lines of `range` that fit, and where to read on. */
+/**
+ * A short file is returned whole. A long file gives the numbered lines of `range` that fit, and a note on how to read
+ * more.
+ */
 export function viewOf(content: string, most: number, range?: LineRange): FileView {
   const lines = content.split('\n');
   const totalLines = lines.length;
@@ -42,7 +45,10 @@ export function viewOf(content: string, most: number, range?: LineRange): FileVi
 
 /** The files that were used last, within a budget of tokens. */
 export class TrackedFiles {
-  /** In the order of use, since two uses can share a millisecond. */
+  /**
+   * The least recently used file comes first. `lastAccessed` cannot give the order, as two uses can share a
+   * millisecond.
+   */
   readonly byPath = new Map<string, TrackedFile>();
 
   constructor(private readonly budget: number) {}

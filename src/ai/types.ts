@@ -34,7 +34,7 @@ export type RalphStopCondition<TOOLS extends ToolSet = ToolSet> = (
 
 export interface VerifyCompletionContext<TOOLS extends ToolSet = ToolSet> {
   result: Iteration<TOOLS>;
-  /** From 1. */
+  /** The first iteration is 1. */
   iteration: number;
   allResults: Iteration<TOOLS>[];
   originalPrompt: string;
@@ -48,12 +48,12 @@ export type VerifyCompletionFunction<TOOLS extends ToolSet = ToolSet> = (
 export type OnIterationStartCallback = (event: { iteration: number }) => unknown;
 export type OnIterationEndCallback<TOOLS extends ToolSet = ToolSet> = (event: {
   iteration: number;
-  /** Milliseconds. */
+  /** In milliseconds. */
   duration: number;
   result: Iteration<TOOLS>;
 }) => unknown;
 
-/** What goes to the SDK as it is, in every iteration. */
+/** The settings that are passed to the SDK unchanged, in every iteration. */
 interface SdkSettings<TOOLS extends ToolSet> extends Omit<CallSettings, 'abortSignal'> {
   model: LanguageModel;
   tools?: TOOLS;
@@ -69,7 +69,7 @@ interface SdkSettings<TOOLS extends ToolSet> extends Omit<CallSettings, 'abortSi
 export interface RalphLoopAgentSettings<TOOLS extends ToolSet = ToolSet> extends SdkSettings<TOOLS> {
   id?: string;
   instructions?: string | OneOrMore<SystemModelMessage>;
-  /** Any one stops the loop. The default is 10 iterations. */
+  /** The loop stops when any of the conditions holds. The default is 10 iterations. */
   stopWhen?: OneOrMore<
     (context: RalphStopConditionContext<NoInfer<TOOLS>> & Progress) => boolean | PromiseLike<boolean>
   >;
@@ -87,7 +87,7 @@ export type RalphLoopSettings = RalphLoopAgentSettings;
 export interface RalphLoopAgentCallParameters {
   prompt: string;
   abortSignal?: AbortSignal;
-  /** Keeps what the context manager holds from the call before. */
+  /** Keeps what the context manager holds from the previous call. */
   preserveContext?: boolean;
   /** How many iterations came before this call. */
   startIteration?: number;
@@ -96,7 +96,7 @@ export interface RalphLoopAgentCallParameters {
 export interface RalphLoopAgentResult<TOOLS extends ToolSet = ToolSet> {
   text: string;
   iterations: number;
-  /** Any stop condition is `max-iterations`. */
+  /** Every stop condition gives `max-iterations`, even a limit on tokens or cost. */
   completionReason: 'verified' | 'max-iterations' | 'aborted';
   /** What `verifyCompletion` last said, or why a limit could not be kept. */
   reason?: string;
@@ -106,7 +106,7 @@ export interface RalphLoopAgentResult<TOOLS extends ToolSet = ToolSet> {
   totalUsage: LanguageModelUsage & Totals;
 }
 
-/** The SDK's result for certain tools is not one for any tools, and a program may annotate it as either. */
+/** A result typed for specific tools cannot be assigned to the type for any tools, so the outcome has both types. */
 export type Outcome<TOOLS extends ToolSet> = RalphLoopAgentResult<TOOLS> & RalphLoopResult;
 
 type Totals = { inputTokens: number; outputTokens: number; totalTokens: number };
@@ -118,7 +118,7 @@ type AnyIteration = Pick<
 /** The part of a result that does not depend on the tools. */
 export interface RalphLoopResult
   extends Pick<RalphLoopAgentResult, 'text' | 'iterations' | 'completionReason' | 'reason'> {
-  /** Missing if it was aborted in its first iteration. */
+  /** Missing if the loop was aborted in its first iteration. */
   result?: AnyIteration;
   allResults: AnyIteration[];
   totalUsage: Totals;

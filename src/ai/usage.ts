@@ -33,7 +33,7 @@ export function addLanguageModelUsage(first: LanguageModelUsage, second: Languag
   };
 }
 
-/** What all the steps of a result used. Its own `usage` is only the last step's. */
+/** The usage of all the steps of a result. The result's `usage` field covers only the last step. */
 export function aggregateStepUsage<TOOLS extends ToolSet>({
   steps,
   usage,

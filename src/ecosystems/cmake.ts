@@ -21,7 +21,7 @@ interface Command {
 
 /** One command at the top level of a file, or a whole block such as `if` to `endif`. */
 interface Statement {
-  /** With the comments and white space before it. */
+  /** The statement's source, with the comments and white space before it. */
   text: string;
   commands: Command[];
 }
@@ -47,7 +47,9 @@ function parse(text: string): Statement[] {
   return [...statements, { text: text.slice(start), commands }];
 }
 
-/** The statements that register tests or build their programs. A program that a test merely runs is not one of those. */
+/**
+ * The statements that register tests or build test programs. A product program that a test merely runs does not count.
+ */
 function testStatements(statements: Statement[]): Statement[] {
   const isProgram = ({ name, args }: Command): boolean =>
     name === 'add_executable' && args.some((word) => TEST_NAME.test(word));
@@ -62,7 +64,10 @@ function testStatements(statements: Statement[]): Statement[] {
   );
 }
 
-/** Order matters to CMake, so shared statements stay in place, and each new one goes before the next shared one. */
+/**
+ * Order matters to CMake. Statements that both files have stay in place, and each new statement goes before the next of
+ * those.
+ */
 function graftTests(into: string, from: string): string {
   const [own, other] = [parse(into), parse(from)];
   const [ownTests, otherTests] = [testStatements(own), testStatements(other)];
@@ -79,13 +84,13 @@ function graftTests(into: string, from: string): string {
   return result.map(({ text }) => text).join('');
 }
 
-/** The default of each `option()`. */
+/** The default value of each `option()`, by name. */
 function optionsOf(lists: string): Map<string, string> {
   const options = parse(lists).flatMap(({ commands }) => commands.filter(({ name }) => name === 'option'));
   return new Map(options.map(({ args: [name = '', , value = 'OFF'] }) => [name, value]));
 }
 
-/** A folder that git ignores, if there is one, so that a build leaves no files to commit. */
+/** Chooses the build folder. A folder that git ignores is preferred, so that a build leaves no files to commit. */
 function buildFolder({ dir, read }: ProjectFiles): string {
   const rules = [read('.gitignore'), read(`${posixRelative(dir, treeTop(dir))}/.gitignore`)].join('\n');
   const named = rules.replaceAll('*', '').match(/(?<=^\/?)[\w.-]*build[\w-]*(?=\/?\r?$)/gim) ?? [];
@@ -100,7 +105,7 @@ function buildFolder({ dir, read }: ProjectFiles): string {
   );
 }
 
-/** Configures each build folder of this project again, with the choices that its cache shows the user to have made. */
+/** A command that configures each build folder again, with the user's choices as they appear in its CMakeCache.txt. */
 function reconfigure({ dir, read }: ProjectFiles, options: Map<string, string>): string | undefined {
   const caches = globSync('**/CMakeCache.txt', { cwd: dir, deep: 3, dot: true, ignore: NEVER_WALKED });
   const commands = caches.sort().flatMap((path) => {

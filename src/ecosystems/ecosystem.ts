@@ -1,4 +1,4 @@
-// What ralphss needs to know of a language and its tools. Each ecosystem is one file, listed in `registry.ts`.
+// What ralphss needs to know about a language and its tools. Each ecosystem is one file, listed in `registry.ts`.
 
 export type TestStatus = 'passed' | 'failed' | 'skipped';
 
@@ -6,7 +6,7 @@ export interface TestResult {
   /** The same in every run, checkout and commit that has the test: no absolute path, line number or duration. */
   id: string;
   status: TestStatus;
-  /** Relative to the top of the checkout, where the runner tells. */
+  /** The test's file, relative to the top of the checkout, if the runner reports it. */
   file?: string;
 }
 
@@ -23,9 +23,11 @@ export interface TestReport {
 /** The files of one project folder. */
 export interface ProjectFiles {
   dir: string;
-  /** A string is a path below the folder. A pattern is tried on the names in the folder itself. */
+  /**
+   * Whether a file exists. A string is a path below the folder. A pattern is tried on the names in the folder itself.
+   */
   has(name: string | RegExp): boolean;
-  /** Empty for a file that is missing. */
+  /** A file's text, or an empty string if the file is missing. */
   read(path: string): string;
 }
 
@@ -36,20 +38,31 @@ export interface Toolchain {
   lint?: string;
   /** Runs the whole suite. */
   test?: string;
-  /** `test` may run anything, so it can be red for a fault in the code though no test runner has started. */
+  /**
+   * `test` is a project script that may run anything, so it can fail on a fault in the code before any test runner
+   * starts.
+   */
   isScript?: boolean;
-  /** The parts of `test`, where it has several and each can run alone. One that is red then hides none of the others. */
+  /**
+   * The commands that make up `test`, if each can run alone. They run separately, so that one failure hides no other.
+   */
   steps?: string[];
   /** `test` is a list of commands that cannot be split, so a red test may keep a later command from running. */
   mayHideSteps?: boolean;
-  /** A command that runs only those test files, given relative to the folder. Nothing where the runner cannot. */
+  /**
+   * A command that runs only the given test files, which are relative to the folder. Undefined if the runner cannot do
+   * that.
+   */
   testOnly?(files: readonly string[]): string | undefined;
-  /** Remakes the ignored output that this folder has and a gate may lean on, such as `dist/` or a configured `build/`. */
+  /** A command that rebuilds output which git ignores and a gate may need, such as `dist/` or a configured `build/`. */
   prepare?: string;
   packages?: {
     /** Installs what the manifests and the lock file say, and fails if the lock file is stale. */
     install: string;
-    /** All the text that decides what `install` does. It does not change with a script, a version or a description. */
+    /**
+     * All the text that decides what `install` does. It must not change when only a script, version or description
+     * does.
+     */
     declared: string;
   };
 }
@@ -68,10 +81,13 @@ export interface Probe {
   env: Record<string, string>;
 }
 
-/** Called once the command has ended, with all that it printed. Nothing if none of the ecosystem's runners started. */
+/**
+ * Called after the command has ended, with its output, less colour codes. Undefined if no runner of the ecosystem
+ * started.
+ */
 export type ReadResults = (output: string) => TestReport | undefined;
 
-/** `into`, with the test parts of `from` in place of its own. */
+/** Takes two versions of a file, and returns `into` with its test parts replaced by the test parts of `from`. */
 export type Graft = (into: string, from: string) => string;
 
 /** Paths are relative to the top of the checkout, with forward slashes. */
@@ -83,18 +99,20 @@ export interface Ecosystem {
   setUpPaths?: RegExp;
   /** Files that declare dependencies. The report points to what a phase adds to them. */
   manifestPaths?: RegExp;
-  /** For a file that holds tests or their set-up among other things. `words` are those of the commands that run tests. */
+  /**
+   * How to move the tests of a file that also holds other code. `words` are the words of the commands that run tests.
+   */
   graftFor?(path: string, words: ReadonlySet<string>): Graft | undefined;
   /** Source files that can hold tests. */
   inlineTestPaths?: RegExp;
   /** Whether a folder that git ignores holds installed packages, which a new checkout gets a copy of. */
   isPackageFolder?(top: string, path: string): boolean;
-  /** Ignored files that a checkout needs beside `.env`, such as `.npmrc`. */
+  /** Files that git ignores and that a new checkout needs a copy of, such as `.npmrc`. `.env` is always copied. */
   localSettings?: RegExp;
-  /** Build folders that may stay between runs, because the tool knows what is stale. Patterns of a `.gitignore`. */
+  /** `.gitignore` patterns for build folders that may stay between runs, because the build tool knows what is stale. */
   keptBuilds?: string[];
-  /** Changes `env` so that a command in `dir` runs that checkout's own code and programs. */
+  /** Changes `env` so that a command in `dir` uses the code and programs of that checkout, and of no other. */
   activate?(dir: string, env: Record<string, string>): void;
-  /** Asks the runners for each test's result. What the command prints and its exit code stay as they were. */
+  /** Makes the test runners report each test's result. It must not change what the command prints, or its exit code. */
   listen?(probe: Probe): ReadResults | undefined;
 }

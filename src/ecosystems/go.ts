@@ -60,7 +60,7 @@ export const go: Ecosystem = {
         return packages.size > 0 ? `go test ${shellWords([...packages])}` : undefined;
       },
       packages: {
-        // Unlike `go mod download`, this never repairs go.sum.
+        // Unlike `go mod download`, this command never repairs go.sum.
         install: `go list -buildvcs=false -deps -test ${all} >/dev/null`,
         declared: ['go.work', 'go.work.sum', ...manifests].map(read).join('\n'),
       },
@@ -82,7 +82,7 @@ export const go: Ecosystem = {
   },
 };
 
-/** As `go doc test2json` describes it. */
+/** An event of `go test -json`, as `go doc test2json` describes it. */
 interface GoEvent {
   Action: string;
   Package?: string;
@@ -118,7 +118,8 @@ function readPackage(name: string, events: GoEvent[]): TestReport {
   }
   for (const test of running) statuses.set(test, 'failed');
   const failed = [...statuses.keys()].filter((test) => statuses.get(test) === 'failed');
-  // A parent fails with any of its subtests. As a failure of its own, it would let one old bad row excuse the others.
+  // A parent test fails with any of its subtests, so it is left out. Otherwise one subtest that already failed before
+  // the change would excuse new failures in the others.
   const tests = [...statuses]
     .filter(([test]) => !failed.some((other) => other.startsWith(`${test}/`)))
     .map(([test, status]) => ({ id: `${name} ${test}`, status }));

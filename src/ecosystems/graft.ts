@@ -1,6 +1,6 @@
 import type { Graft } from './ecosystem.js';
 
-/** For a file whose tests, or their set-up, are the one section that the pattern matches. */
+/** A graft for a file that has its tests, or their set-up, in the single section that `pattern` matches. */
 export function sectionGraft(pattern: RegExp): Graft {
   return (into, from) => {
     const [own, other = ''] = [pattern.exec(into)?.[0], pattern.exec(from)?.[0]];

@@ -13,7 +13,7 @@ const REPORT = /^(.*?)(?:target|build\/test-results)\/([^/]+)\/TEST-[^/]*$/;
 /** Captures the module's folder, the source set and the path of the class. */
 const SOURCE = /^(.*?)src\/(\w+)\/(?:java|kotlin|groovy|scala)\/([\w/]+)\.(?:java|kt|groovy|scala)$/;
 
-/** The classes of the files, or nothing unless each file is a unit test. */
+/** The test class of each file. Undefined unless every file is a unit test. */
 function testClasses(files: readonly string[]): { module: string; name: string }[] | undefined {
   const classes = files.flatMap((file) => {
     const [, module = '', sourceSet, path = ''] = SOURCE.exec(file) ?? [];
@@ -35,8 +35,8 @@ function maven({ has, read }: ProjectFiles): Toolchain {
   return {
     name: 'Maven',
     build: `${mvn} compile`,
-    // Even with --fail-at-end, Maven skips each module that depends on one with a failed test. The flag that makes it
-    // go on also makes it exit 0, so that flag is only for a second run, after a red one.
+    // Even with --fail-at-end, Maven skips each module that depends on a module with a failed test. The flag that makes
+    // Maven continue also makes it exit 0, so that flag is used only in a second run, after the first has failed.
     test: modules.length > 0 ? `${test} || (${test} --fail-at-end -Dmaven.test.failure.ignore; exit 1)` : test,
     testOnly(files) {
       const names = testClasses(files)?.map(({ name }) => name);
@@ -79,7 +79,9 @@ function resultsIn(top: string, report: string, xml: string): TestResult[] {
   });
 }
 
-/** Neither tool's reports tell of code that did not compile or of a JVM that died, so those come from its messages. */
+/**
+ * The XML reports do not mention code that did not compile or a JVM that died, so those errors come from the output.
+ */
 function errorsIn(output: string): string[] {
   const goals = output.matchAll(
     /^\[ERROR\] Failed to execute goal (?:[^\s:]+:([^\s:]+).*? )?on project ([^\s:]+): (.*)/gm,
@@ -101,7 +103,10 @@ function errorsIn(output: string): string[] {
   ];
 }
 
-/** No flag can be passed through `./mvnw` or `./gradlew`, but both tools always write reports. Only new ones count. */
+/**
+ * No flag can be passed through `./mvnw` or `./gradlew`, but both tools always write reports. Only new reports are
+ * read.
+ */
 function listen({ top, dir, script, env }: Probe): ReadResults | undefined {
   const ignore = [...NEVER_WALKED, '**/src/{main,test}/**'];
   const hasBuild = (cwd: string): boolean => globSync(`{,*/,*/*/}${BUILD_FILES}`, { cwd, ignore }).length > 0;
@@ -111,7 +116,8 @@ function listen({ top, dir, script, env }: Probe): ReadResults | undefined {
   const findReports = (): string[] => find('**/{target/*-reports,build/test-results/*}/TEST-*.xml').sort();
   const stamp = (path: string): string => stampOf(statOf(join(top, path)));
   const before = new Map(findReports().map((path) => [path, stamp(path)]));
-  // Gradle runs a test task again if one of its outputs is gone. This output is read by nothing but Gradle.
+  // Gradle runs a test task again if one of its outputs is gone. The `binary` output is removed, as only Gradle reads
+  // it.
   for (const path of find('**/build/test-results/*/binary')) fs.removeSync(join(top, path));
   env.GRADLE_OPTS = `${env.GRADLE_OPTS ?? ''} -Dorg.gradle.caching=false`;
 

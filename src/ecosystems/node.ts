@@ -25,7 +25,7 @@ export const node: Ecosystem = {
       .map((folder) => join(folder, 'node_modules', '.bin'))
       .filter(isDirectory);
     env.PATH = [...programs, env.PATH].join(delimiter);
-    // pnpm takes a copied node_modules for a stale one, and would install again before it runs a script.
+    // pnpm treats a copied node_modules as stale, and would install again before it runs a script.
     env.pnpm_config_verify_deps_before_run = 'false';
     // If ralphss was itself started by a node:test file, `node --test` would inherit this and run nothing.
     delete env.NODE_TEST_CONTEXT;

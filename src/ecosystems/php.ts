@@ -63,7 +63,7 @@ function resultOf({ attributes, suites, status, reason }: JunitCase, { top, dir 
   };
 }
 
-/** Composer and Artisan start PHP by its full path, so the way to every runner is an extra settings file. */
+/** Composer and Artisan start PHP by its full path, which bypasses a shim. An extra ini file reaches every runner. */
 function listen(probe: Probe): ReadResults {
   const { scratch, env } = probe;
   const [settings, folder] = [join(scratch, 'php-settings'), join(scratch, 'phpunit')];

@@ -73,7 +73,7 @@ export const python: Ecosystem = {
 
 const pathList = (...entries: (string | undefined)[]): string => entries.filter(Boolean).join(delimiter);
 
-/** The nearest one in the same work tree. That of another tree would import that tree's code. */
+/** The nearest virtualenv in the same work tree. A virtualenv of another tree would import that tree's code. */
 export function findVirtualenv(dir: string): string | undefined {
   const top = treeTop(dir);
   return ancestors(dir)
@@ -82,7 +82,10 @@ export function findVirtualenv(dir: string): string | undefined {
     .find((candidate) => isFile(join(candidate, 'pyvenv.cfg')));
 }
 
-/** `PYTHONPATH=src pytest` drops the reporter. Shims bring it back, but only there, since build tools cache their paths. */
+/**
+ * A command such as `PYTHONPATH=src pytest` drops the reporter from the path. Shims restore it, but only for such
+ * commands, because build tools cache the path of the Python that they find.
+ */
 function setsPythonPath({ dir, script }: Probe): boolean {
   const wrappers = ['Makefile', 'justfile', 'package.json', ...(script.match(/[\w./-]{1,200}\.sh\b/g) ?? [])];
   const texts = wrappers.map((path) => unlessMissing(() => fs.readFileSync(resolve(dir, path), 'utf8')));
@@ -96,7 +99,7 @@ function requirementFiles({ dir }: ProjectFiles): string[] {
 
 interface Runner {
   command: string;
-  /** The arguments that make it run the tests of one file. */
+  /** The arguments that make the command run the tests of one file. */
   select?(path: string): string[];
 }
 

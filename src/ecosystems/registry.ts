@@ -17,7 +17,7 @@ import { readTap } from './results/tap.js';
 import { ruby } from './ruby.js';
 import { rust } from './rust.js';
 
-/** Where a project has several, the first with a test command names its suite. */
+/** If a project matches several ecosystems, the first that has a test command supplies the default check. */
 export const ECOSYSTEMS: readonly Ecosystem[] = [node, rust, go, python, jvm, dotnet, ruby, php, cmake, make];
 
 export type FoundToolchain = Toolchain & Pick<Ecosystem, 'keptBuilds'>;
@@ -39,13 +39,18 @@ export async function testCommands(dir: string): Promise<string[]> {
   return (await detectToolchains(dir)).flatMap(({ test }) => test ?? []);
 }
 
-/** Changes `env` so that a command runs as a person in that folder would type it, and ends by itself. */
+/**
+ * Changes `env` so that a command runs as it would in a person's shell in that folder, but never starts a watch mode.
+ */
 export function activate(dir: string, env: Record<string, string>): void {
   env.CI ||= 'true';
   for (const ecosystem of ECOSYSTEMS) ecosystem.activate?.(dir, env);
 }
 
-/** A command may start the runners of several ecosystems, so all of them listen. Any other runner may print TAP. */
+/**
+ * A command may start the runners of several ecosystems, so all of them listen. If none reports, the output is read as
+ * TAP.
+ */
 export function listen(probe: Probe): ReadResults {
   const readers = ECOSYSTEMS.flatMap((ecosystem) => ecosystem.listen?.(probe) ?? []);
   return (printed) => {

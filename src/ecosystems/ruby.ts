@@ -7,7 +7,7 @@ import type { Ecosystem, ProjectFiles } from './ecosystem.js';
 import { listenForEvents } from './results/sightings.js';
 
 const TEST_FILE = /(^|\/)(test_(?!helper)[^/]*|[^/]*_(test|spec))\.rb$/;
-/** With no test task, Ruby loads the files itself. The runner starts when it exits. */
+/** Without a Rake task for tests, Ruby loads the test files directly. The runner starts as Ruby exits. */
 const LOAD_FILES = "ruby -Ilib -Itest -e 'require File.expand_path(ARGV.shift) until ARGV.empty?'";
 const LOAD_ALL = `ruby -Ilib -Itest -e 'Dir["./test/**/{test_*,*_test}.rb"].sort.each { |file| require file }'`;
 
@@ -43,7 +43,7 @@ export const ruby: Ecosystem = {
     /(^|\/)(\.bundle(\/(config)?)?|\.ruby-version|Gemfile\.lock|config\/(database\.yml|master\.key|credentials\/\w+\.key))$/,
 
   activate(_dir, env) {
-    // Spring keeps a Rails application running between commands, with the code and environment of the first.
+    // Spring keeps a Rails application running between commands, with the code and environment of the first command.
     env.DISABLE_SPRING = '1';
   },
 
@@ -63,7 +63,7 @@ export const ruby: Ecosystem = {
   },
 };
 
-/** The command for the whole suite, and the one that takes files. */
+/** The command for the whole suite, and the command that takes test files as arguments. */
 function commandsOf({ dir, has, read }: ProjectFiles, launcher: string): [string?, string?] {
   const config = read('Gemfile') + read('Gemfile.lock') + read('Rakefile') + read('spec/spec_helper.rb');
   if (has('.rspec') || (has('spec') && /rspec/i.test(config))) return [`${launcher}rspec`, `${launcher}rspec`];

@@ -17,7 +17,9 @@ const TEST_MODULES =
 const DEPENDENCY_SECTION = /^\[.*(?:dependencies|patch|features).*\].*\n(?:(?!\[).*\n?)*/gm;
 const STATUSES: Record<string, TestStatus> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
 
-/** With -q no passing test is named. So Cargo runs without it, and this shortens the output as -q would have. */
+/**
+ * With -q, Cargo names no passing test. So Cargo runs without -q, and this awk script shortens the output as -q would.
+ */
 const SHORTEN = String.raw`
 /^ +(Compiling|Finished|Running|Doc-tests|Downloading|Downloaded|Updating|Locking|Blocking) / { next }
 /^running [0-9]+ test/ { total = $2; seen = dots = 0 }
@@ -25,7 +27,10 @@ seen < total && /^test .* \.\.\. (ok|ignored)/ { printf "%s", (/\.\.\. ok/ ? "."
 seen < total && /^test .* \.\.\. FAILED/ { if (dots) print " " seen "/" total; seen++; dots = 0; sub(/^test /, ""); sub(/\.\.\. F/, "--- F") }
 { print }`;
 
-/** Cargo's JSON says which file each test binary comes from. libtest has no stable format but the one it prints. */
+/**
+ * Cargo's JSON says which file each test binary comes from. The results come from libtest's text, its only stable
+ * format.
+ */
 const shimScript = (logs: string): string => `${LEAVE_SHIMS}
 [ -z "$RALPHSS_IN_TEST" ] || exec "$real" "$@"
 before=() after=() subcommand= previous= added=(--no-fail-fast --message-format=json-render-diagnostics) print=(cat)
@@ -154,7 +159,7 @@ function readRun(folder: string, top: string): TestReport | undefined {
 function readBinary(source: string, lines: string[]): TestReport {
   const statuses = new Map<string, TestStatus | undefined>();
   const file = source.endsWith('.rs') ? source : undefined;
-  // Deeper than 1 is the output of a runner that a test has started.
+  // A depth above 1 means that the output comes from a runner that a test has started.
   let [depth, hasHarness, isPastTests, hasFailed] = [0, false, false, false];
   let failures: string[] = [];
   for (const line of lines) {

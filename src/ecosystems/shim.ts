@@ -4,7 +4,9 @@ import { quote } from 'shlex';
 import which from 'which';
 import type { Probe } from './ecosystem.js';
 
-/** A version manager looks on PATH for the system's program, and would find the shim again without end. */
+/**
+ * Takes the shims off PATH. A version manager searches PATH for the system's program, and would find the shim for ever.
+ */
 export const LEAVE_SHIMS = `shims=\${0%/*}:; PATH=\${PATH//$shims/}`;
 
 /**

@@ -7,7 +7,7 @@ import { unlessAborted } from '../system/abort.js';
 export interface AgentCall {
   prompt: string;
   cwd: string;
-  /** The `RALPHSS_*` variables. */
+  /** The `RALPHSS_*` environment variables of the turn. */
   env: Record<string, string>;
   signal: AbortSignal;
   onEvent(event: AgentEvent): void;
@@ -19,10 +19,13 @@ export interface AgentResult {
   usage?: Partial<Usage>;
 }
 
-/** An agent of your own. What `run` throws is a failed turn: a rate limit is waited out, and the rest retried. */
+/**
+ * An agent that you write yourself. If `run` throws, the turn has failed: a rate limit is waited out, and other errors
+ * are retried.
+ */
 export interface Agent {
   name: string;
-  /** Prices its tokens. */
+  /** The model's id, by which the agent's tokens are priced. */
   model?: string;
   run(call: AgentCall): Promise<AgentResult>;
 }
@@ -40,7 +43,7 @@ export function adopt(agent: Agent): EngineAgent {
       let isOver = false;
       try {
         signal.throwIfAborted();
-        // It may ignore the signal, and must then neither hold the run up nor write to its journal.
+        // The agent may ignore the signal. After an abort, it must neither delay the run nor write to the journal.
         const call: AgentCall = { prompt, cwd, env, signal, onEvent: (event) => (isOver ? undefined : onEvent(event)) };
         const { text, usage } = await unlessAborted(agent.run(call), signal);
         const { inputTokens = 0, cachedTokens = 0, outputTokens = 0, cost } = usage ?? {};

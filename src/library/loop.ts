@@ -19,28 +19,28 @@ import { VerifiedLoop, type VerifyCompletion } from './verified-loop.js';
 
 export interface LoopOptions extends Running {
   prompt: string;
-  /** As for `--agent`, or your own. */
+  /** A name as for `--agent`, or an agent that you wrote yourself. */
   agent?: string | Agent;
-  /** Without it, the loop ends unverified when the agent says that it is done. */
+  /** Judges each turn. Without it, the loop ends unverified when the agent says that it is done. */
   verifyCompletion?: VerifyCompletion<AgentResult>;
-  /** Any one stops the loop. The default is 20 iterations. */
+  /** The loop stops when any of the conditions holds. The default is 20 iterations. */
   stopWhen?: StopCondition | StopCondition[];
 }
 
 export interface LoopOutcome extends Outcome {
-  /** The last final message. */
+  /** The agent's final message in the last iteration. */
   text: string;
 }
 
-/** Two loops with one prompt must not pick the same free folder. */
-const inTurn = pLimit(1);
+/** Jobs are created one at a time, so that two loops with the same prompt do not pick the same folder. */
+const oneAtATime = pLimit(1);
 
 /** Runs a prompt in a fresh context, again and again. It rejects only if it cannot start, or a callback throws. */
 export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
   const { prompt, agent, cwd = process.cwd(), verifyCompletion, onEvent, signal } = options;
   if (!prompt?.trim()) throw new UserError('runLoop has no prompt.', 'Say what the agent should do.');
   const conditions = [options.stopWhen ?? []].flat();
-  // The caller's conditions and judge take the place of the cap and of --max-stalls.
+  // The caller's stop conditions and `verifyCompletion` replace the defaults of --max-iterations and --max-stalls.
   const settings = {
     ...(conditions.length > 0 && { 'max-iterations': 0 }),
     ...((conditions.length > 0 || verifyCompletion) && { 'max-stalls': 0 }),
@@ -72,7 +72,7 @@ export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
       return (ending.reason === 'done' && strictRefusal(run)) || ending;
     },
   };
-  const job = await inTurn(async () => {
+  const job = await oneAtATime(async () => {
     const draft = draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: prompt }], settings });
     await writeJob(draft);
     return placeOf(draft.dir, cwd);

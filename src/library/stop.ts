@@ -21,7 +21,10 @@ export function endingFor(condition: StopCondition, progress: Progress): Ending 
   };
 }
 
-/** Whether a limit on iterations makes `iteration` the last. No other condition can be known ahead. */
+/**
+ * Whether a limit on iterations makes `iteration` the last. The result of any other condition cannot be known in
+ * advance.
+ */
 export const isLastIteration = (conditions: object[], iteration: number): boolean =>
   (conditions as StopCondition[]).some(
     (condition) => limits.get(condition)?.reason === 'cap' && condition({ iteration, usage: NO_USAGE }),
@@ -33,7 +36,7 @@ export function limit<Given = Progress>(
   measure: (progress: Given | Progress) => number | undefined,
 ): (progress: Given | Progress) => boolean {
   if (!(most > 0)) throw new RangeError(`A limit cannot be ${most}. Give a number above 0.`);
-  // A limit that cannot be measured cannot be kept, so it stops the loop. Sums of cents are not exact.
+  // A limit that cannot be measured stops the loop. The 1e-9 allows for rounding in sums of cents.
   const condition = (progress: Given | Progress): boolean => (measure(progress) ?? most) >= most - 1e-9;
   limits.set(condition, { reason, measure });
   return condition;
@@ -50,7 +53,7 @@ export const inputTokenCountIs = (count: number): StopCondition => tokenLimit(co
 export const outputTokenCountIs = (count: number): StopCondition =>
   tokenLimit(count, ({ outputTokens }) => outputTokens);
 
-/** `rates` are for a model whose price is not known. */
+/** Stops at a cost in dollars. Give `rates` for a model whose price is not known. */
 export function costIs(
   dollars: number,
   rates?: { inputCostPerMillionTokens: number; outputCostPerMillionTokens: number },

@@ -11,13 +11,13 @@ import { endingFor, type Progress, type StopCondition } from './stop.js';
 
 export interface Verdict {
   complete: boolean;
-  /** For a "no", it goes into the next prompt. */
+  /** If the work is not complete, the reason goes into the next prompt. */
   reason?: string;
 }
 
 export type VerifyCompletion<Result> = (facts: {
   result: Result;
-  /** From 1. */
+  /** The first iteration is 1. */
   iteration: number;
   allResults: Result[];
   originalPrompt: string;
@@ -28,24 +28,30 @@ export interface VerifiedLoopParts<Result> {
   stopWhen: StopCondition | StopCondition[];
   verifyCompletion: VerifyCompletion<Result>;
   resultOf(turn: Turn): Result;
-  /** Iterations that came before this loop, which the count goes on from. */
+  /** How many iterations came before this loop. The count continues from there. */
   startIteration?: number;
   /** Adds to what the stop conditions are told. */
   widen?(progress: Progress): Progress;
-  /** Takes the reason for a "no" to the agent, in place of the engine's note. */
+  /**
+   * Receives the reason why the work is not complete. Without this callback, the engine adds the reason to the next
+   * prompt.
+   */
   onRejection?(reason: string): void;
   onStart?(iteration: number): unknown;
   onEnd?(iteration: number, result: Result): unknown;
 }
 
-/** A loop whose judge is a function of the caller's. */
+/** A loop that ends when the caller's `verifyCompletion` is satisfied, or when a stop condition holds. */
 export class VerifiedLoop<Result> {
   readonly results: Result[] = [];
   verdict: Verdict | undefined;
   /** Failed turns that reported nothing, which do not make the cost unknown. */
   private silentFailures = 0;
   private unjudged: Result | undefined;
-  /** The engine would make an ending of it. */
+  /**
+   * An error from one of the caller's functions. It is kept for `rethrow`, because the engine would turn it into an
+   * ending.
+   */
   private thrown: { error: unknown } | undefined;
 
   constructor(private readonly parts: VerifiedLoopParts<Result>) {}

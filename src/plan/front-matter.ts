@@ -6,13 +6,16 @@ import { nearest } from '../system/text.js';
 
 export interface FrontMatter {
   data: Record<string, unknown>;
-  /** The text after it. */
+  /** The text after the front matter. */
   body: string;
-  /** How many lines it takes, with its two rules. */
+  /** How many lines the front matter takes, including both `---` lines. */
   lineCount: number;
 }
 
-/** A key on the first line with text. A `#` line may be a comment, but not if a box or a second-level heading follows. */
+/**
+ * Matches if the first line with text is a YAML key. `#` lines before it count as comments, unless a checkbox or a `##`
+ * heading follows.
+ */
 const OPENS_WITH_A_KEY = /^\s*(?:(?:#.*\n\s*)+(?![\s\S]*^(?:\s*[-*+] \[.\]|##)))?["']?[a-z_][\w-]*["']?:(?:\s|$)/my;
 
 function refuseCode(): never {
@@ -34,8 +37,8 @@ function readYaml(yaml: string, wanted: readonly string[] | undefined): object {
 }
 
 /**
- * A file that opens with a `---` rule, rather than with front matter, keeps all its text. With `wanted`, front matter that
- * has none of those keys is another tool's, and need not be valid.
+ * Splits off YAML front matter. A file that merely opens with a `---` rule keeps all its text. If `wanted` is given,
+ * front matter with none of those keys belongs to another tool, and need not be valid.
  */
 export function splitFrontMatter(text: string, wanted?: readonly string[]): FrontMatter {
   const none = { data: {}, body: text, lineCount: 0 };

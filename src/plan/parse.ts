@@ -21,11 +21,14 @@ export const LARGEST_PLAN_BYTES: number = 5 * 2 ** 20;
 export const ROUGH = 'This is not a plain plan, and no model has read it, so the reading is rough.';
 const MOST_DOUBTS_SHOWN = 12;
 
-/** The first that owns a text reads it. Data comes before markdown, which its strings may quote. */
+/**
+ * The first format that owns a text reads it. JSON and YAML formats come first, because their strings may quote
+ * markdown.
+ */
 const FORMATS: readonly Format[] = [beads, ralphy, taskMaster, prd, cursor, gsd, execPlan];
 
 export interface ParseOptions extends ProjectFacts {
-  /** The file's name: the title of a plan that has none, and named in errors. */
+  /** The file's name. Errors mention it, and it is the title of a plan that has none. */
   name?: string;
   /** Which headings are the phases: a line number, a word such as "Task", a level such as "###", or "none". In Task Master, a tag. */
   phasesAt?: string;
@@ -43,7 +46,7 @@ const cleaned = (source: string): string =>
     .replace(/^\ufeff/, '')
     .replace(/\r\n?/g, '\n');
 
-/** The lines that a reading counts. Those of the front matter are blank. */
+/** The lines that a model's reading refers to by number. The lines of the front matter are blank. */
 export const linesToRead = (source: string): string[] => readDocument(cleaned(source), '').lines;
 
 function withDoubtsTold(plan: Plan): Plan {

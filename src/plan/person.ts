@@ -1,10 +1,13 @@
-// Tasks that only a person can do. A wrong guess costs the night that task, so only plain cases count.
+// Recognises tasks that only a person can do. A wrong guess leaves a task undone all night, so only clear cases count.
 
 const PERSON =
   '(?:human|a person|user action|human action|needs? (?:a )?(?:human|person)|human[ -](?:only|required|needed))';
 const TAGGED = new RegExp(`^${PERSON}(?: task| step)?:|[([]${PERSON}(?: task| step)?[)\\]]`, 'i');
 
-/** What may follow the thing itself. "Create an account page" and "Approve the design by email link" are code. */
+/**
+ * What may follow the object of such a task. It rules out "Create an account page" and "Approve the design by email
+ * link".
+ */
 const END = String.raw`(?=$|[.,;]| \(| (?:and|for|so|to get|with the|before|from)\b)`;
 
 const ACTS: RegExp[] = [
@@ -26,7 +29,7 @@ const ACTS: RegExp[] = [
 
 export const isTaggedForPerson = (task: string): boolean => TAGGED.test(task);
 
-/** For a task that no model has read. */
+/** Guesses from the wording alone, for a plan that no model has read. */
 export function needsPerson(task: string): boolean {
   const text = task
     .slice(0, 300)

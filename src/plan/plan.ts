@@ -3,13 +3,13 @@ import type { WrittenSettings } from '../job/settings/setting-table.js';
 /** Lines count from 1, and are 0 where the format has none. */
 export interface PlanTask {
   text: string;
-  /** The markdown that belongs to it. */
+  /** The markdown under the task's first line. */
   details: string;
   done: boolean;
   optional: boolean;
-  /** Only a person can do it. */
+  /** Only a person can do the task. */
   forPerson?: boolean;
-  /** The subheading that it stands under. */
+  /** The subheading that the task stands under. */
   group?: string;
   line: number;
 }
@@ -17,7 +17,7 @@ export interface PlanTask {
 export interface Check {
   command: string;
   line: number;
-  /** It comes from a `Verify:` line, so it is a gate even if it looks wrong. */
+  /** The check comes from a `Verify:` line, so it becomes a gate even if it looks wrong. */
   isStated?: boolean;
 }
 
@@ -36,12 +36,12 @@ export interface PlanPhase extends Checks {
   name: string;
   title: string;
   line: number;
-  /** Its own markdown, less the tasks. */
+  /** The phase's markdown, without the tasks. */
   text: string;
   tasks: PlanTask[];
-  /** What must hold when it is done. */
+  /** What must be true when the phase is done. */
   criteria: string[];
-  /** Steps that are a person's. */
+  /** Steps that are left to a person. */
   manualSteps: string[];
   dependsOn: string[];
 }
@@ -51,14 +51,14 @@ export interface Section {
   line: number;
   title: string;
   role: 'phase' | 'task' | 'check' | 'manual' | 'context';
-  /** The phase that it is, or is part of. */
+  /** The phase that this section is, or belongs to. */
   phase?: string;
 }
 
-/** Lines that no turn is given. */
+/** Lines of the plan that the agent never sees. */
 export interface Omission {
   lines: [first: number, last: number];
-  /** Their first words. */
+  /** The first words of those lines. */
   text: string;
   why: string;
 }
@@ -66,16 +66,19 @@ export interface Omission {
 /** Where the reading may be wrong. */
 export interface Doubt {
   line: number;
-  /** With the line, and the flag or the edit that settles it. */
+  /** Names the line, and the flag or the edit that settles the doubt. */
   message: string;
-  /** The `--phases-at` that would read it the other way. */
+  /** The `--phases-at` value that would give the other reading. */
   phasesAt?: string;
 }
 
 export interface Plan extends Checks {
-  /** The name of the format that it was read as. */
+  /** The name of the format that the plan was read as. */
   format: string;
-  /** `exact` is a plain plan or another tool's file. `rough` is any other text, until a model or `--phases-at` settles it. */
+  /**
+   * `exact` is for a plain plan or another tool's file. Other text is `rough`, until a `model` or --phases-at
+   * (`by-hand`) settles it.
+   */
   reading: 'exact' | 'rough' | 'model' | 'by-hand';
   sections: Section[];
   omissions: Omission[];

@@ -1,9 +1,9 @@
-// Some formats tell their work twice: as a list with the state, and as a story. Shared rare words link the two.
+// Some formats have both a task list and a prose description of the same work. Rare words that they share link the two.
 import type { PlanTask } from './plan.js';
 
 const STEM = 6;
 
-/** Stems, and pairs of letters where a script has no spaces. */
+/** The stems of a text's words. In a script that has no spaces, pairs of letters stand in for words. */
 function wordsIn(text: string): Set<string> {
   const words =
     text.slice(0, 20_000).match(/[\p{sc=Han}\p{sc=Katakana}\p{sc=Hangul}]{2}|\p{Lu}?[\p{Ll}\d]{3,}|\d+\.\d+/gu) ?? [];
@@ -17,7 +17,10 @@ function wordsIn(text: string): Set<string> {
   );
 }
 
-/** Gives a function that finds the place of the candidate most like a text, or -1 if none shares a word with it. */
+/**
+ * Returns a function that finds the index of the candidate most like a text, or -1 if no candidate shares a word with
+ * it.
+ */
 export function likeliestAmong(candidates: readonly string[]): (text: string) => number {
   const holders = new Map<string, number[]>();
   for (const [place, candidate] of candidates.entries())
@@ -30,7 +33,7 @@ export function likeliestAmong(candidates: readonly string[]): (text: string) =>
   };
 }
 
-/** A turn does one task, so each passage joins the details of the task that it is most like, or else of the first. */
+/** A turn sees only one task, so each passage is added to the most similar task, or else to the first open task. */
 export function shareAmong(tasks: readonly PlanTask[], passages: readonly string[]): void {
   const required = tasks.filter(({ optional }) => !optional);
   const likeliest = likeliestAmong(required.map(({ text, details }) => `${text} ${details}`));

@@ -13,7 +13,7 @@ import { jobName } from './name.js';
 import type { DraftOptions } from './plan-draft.js';
 import type { Source } from './source.js';
 
-/** From flags, or else from the topic's front matter. */
+/** Each value comes from a flag, or else from the topic's front matter. */
 export interface DiscussionShape {
   rounds?: string | number;
   speakers?: string;
@@ -74,7 +74,7 @@ export function draftDiscussion(source: Source, options: DraftOptions & Discussi
     : 'Install what is missing before the run.';
   const warnings = absent.length > 0 ? [`Not installed: ${absent.join(', ')}. ${outcome}`] : [];
 
-  // Fresh contexts of one model still disagree, so a lone speaker takes three seats.
+  // Fresh contexts of one model still disagree, so a single agent plays three speakers.
   const rounds = roundsFor(speakers.length === 1 ? DEFAULT_SPEAKERS.map(() => speakers[0] as string) : speakers, shape);
   const title = clip(oneLine(/^#+ +(.+)/m.exec(body)?.[1] ?? body.trim().split('\n')[0] ?? ''), 100);
   const jobFile = jobFileData('disc', title, sourceRecord(root, source), { ...own, ...options.settings });

@@ -9,7 +9,7 @@ import { hashOf } from '../system/text.js';
 import type { Source } from './source.js';
 
 export interface DraftFile {
-  /** From the job directory. */
+  /** Relative to the job's folder. */
   path: string;
   template: string;
   data: object;

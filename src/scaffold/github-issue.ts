@@ -31,7 +31,7 @@ export async function readIssue(word: string, cwd: string): Promise<{ url: strin
       `gh could not read ${word}: ${lastLines(stderr, 3)}`,
       'Check the address, and `gh auth status`.',
     );
-  // GitHub hides a comment from the person who has read the issue, so the agent must not get it either.
+  // GitHub hides HTML comments from the person who read the issue, so the agent must not see them either.
   const body = text(issue.body).replace(/<!--.*?(?:-->|$)/gs, '');
   return {
     url: namesIssue(text(issue.url)) ? text(issue.url) : word,

@@ -10,9 +10,9 @@ import { clip, printable } from '../system/text.js';
 const PLANNER_FOLDERS = /(^|\/)(plans?|specs|changes)\//i;
 const PLAN_NAME = /(plan|tasks?|todo|roadmap|prd)[^/]*$/i;
 const NEVER_A_PLAN = /(^|\/)(readme|changelog|contributing|license|claude|agents|skill|.*template)[^/]*$/i;
-const MOST = 12;
+const MOST_PLANS = 12;
 
-/** The files in a project that look like plans, newest first, relative to it. A mere checklist, such as DEPLOY.md, comes last. */
+/** The relative paths of files that look like plans, newest first. A mere checklist, such as DEPLOY.md, comes last. */
 export function likelyPlans(root: string): string[] {
   const ignore = [...NEVER_WALKED, '**/{vendor,target,dist,build,.venv,archive}/**'];
   const paths = globSync(['**/*.md', '**/{prd,tasks}.json', 'tasks.{yaml,yml}'], {
@@ -29,11 +29,11 @@ export function likelyPlans(root: string): string[] {
     .filter((path) => !NEVER_A_PLAN.test(path) && (isCalledAPlan(path) || (!path.includes('/') && hasTasks(path))))
     .map((path) => ({ path, rank: isCalledAPlan(path) ? 0 : 1, time: fs.statSync(join(root, path)).mtimeMs }))
     .sort((a, b) => a.rank - b.rank || b.time - a.time)
-    .slice(0, MOST)
+    .slice(0, MOST_PLANS)
     .map(({ path }) => path);
 }
 
-/** The newest plans of Claude Code's plan mode. Their names are random, and they may be of any project. */
+/** The newest plans from Claude Code's plan mode. Their file names are random, and they may belong to any project. */
 export function claudePlans(root: string): { path: string; title: string }[] {
   const home = process.env.CLAUDE_CONFIG_DIR ?? join(homedir(), '.claude');
   const settings = [

@@ -9,13 +9,15 @@ import type { Draft } from './draft.js';
 import { sourceRecord } from './draft.js';
 import type { Source } from './source.js';
 
-/** The newest job that was made from a file, unless an older one was made from just this text. */
+/**
+ * Finds the job that was made from a file. A job with the file's current text is preferred, and otherwise the newest.
+ */
 export function jobMadeFrom(
   source: Source,
   cwd: string,
   kind: Job['kind'] = 'loop',
 ): { job: ListedJob; isCurrent: boolean } | undefined {
-  // Its job may have been made in its own folder.
+  // The job may have been made in the file's folder, and not in `cwd`.
   const nearby = [
     ...(source.path && isInside(cwd, source.path) ? listJobs(dirname(source.path)) : []),
     ...listJobs(cwd),
@@ -31,7 +33,7 @@ export function jobMadeFrom(
   return job && { job, isCurrent: job === same };
 }
 
-/** Another file can have the same name. */
+/** Adds a number to the job's name until it is free, because two plan files can have the same name. */
 export async function underFreeName<Made extends Draft>(draftAs: (name?: string) => Promise<Made>): Promise<Made> {
   let draft = await draftAs();
   const slug = draft.dir.replace(/^.*\d{4}-\d\d-\d\d_/, '');

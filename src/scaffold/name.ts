@@ -5,9 +5,9 @@ import type { Source } from './source.js';
 
 const GENERIC =
   /^((implementation|fix|work|action)-)?(plan|tasks?|todos?|prd|topic|prompt|readme|spec|roadmap|notes?|index)$/;
-const LONGEST = 48;
+const LONGEST_SLUG = 48;
 
-/** Letters of any script stay. */
+/** Makes a folder name from a text. Letters of any script are kept. */
 export function slugOf(text: string): string {
   const words =
     text
@@ -16,15 +16,15 @@ export function slugOf(text: string): string {
       .replace(/['’]/g, '')
       .match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
   const letters = [...words.join('-')];
-  return letters.length > LONGEST
+  return letters.length > LONGEST_SLUG
     ? letters
-        .slice(0, LONGEST + 1)
+        .slice(0, LONGEST_SLUG + 1)
         .join('')
         .replace(/-[^-]*$|.$/u, '')
     : letters.join('');
 }
 
-/** From `--name`; else the file's name, or its title when the name is generic. */
+/** A job is named after `--name`, or else after its file. If the file's name is generic, the plan's title is used. */
 export function jobName(source: Pick<Source, 'path'>, title: string, wanted?: string): string {
   if (wanted !== undefined && slugOf(wanted) === '')
     throw new UserError(`--name ${wanted} has no letters or digits.`, 'Give a word.');

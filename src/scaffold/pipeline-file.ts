@@ -11,7 +11,7 @@ const oneOrMore = z.union([z.string().transform((one) => [one]), z.array(z.strin
 const common = stepSchema.omit({ command: true, prompt: true, agent: true }).extend({
   event: stepSchema.shape.event.default('loop-body'),
   after: oneOrMore.default([]),
-  // Juggle's; steps here always run one at a time.
+  // Juggle's pipelines have this key. It is accepted and ignored, because steps here always run one at a time.
   parallel: z.boolean().optional(),
 });
 const NODES = {
@@ -24,7 +24,7 @@ const NODES = {
   }),
 };
 
-/** Juggle's names for our settings. */
+/** Juggle's names for ralphss settings. */
 const RENAMED: Record<string, string> = { iterations: 'max-iterations', provider: 'agent' };
 const dashed = (table: unknown): Record<string, unknown> =>
   Object.fromEntries(Object.entries(table ?? {}).map(([key, value]) => [key.replaceAll('_', '-'), value]));

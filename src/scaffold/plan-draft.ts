@@ -29,13 +29,13 @@ export interface DraftOptions {
   cwd: string;
   name?: string;
   phasesAt?: string;
-  /** One that was handed in. */
+  /** A reading of the plan that the user has supplied. */
   reading?: ReadingRecord;
   /** Written into `job.toml`, over the plan's front matter. */
   settings?: WrittenSettings;
   /** Gates for phases that state none, by phase name. */
   gates?: Record<string, string>;
-  /** What the phases are called in a job that exists, by their names in the plan. */
+  /** For an update: maps each phase's name in the plan to its name in the existing job. */
   names?: ReadonlyMap<string, string>;
 }
 
@@ -48,17 +48,17 @@ export interface DraftPhase extends PlanPhase {
 
 export interface PlanDraft extends Draft {
   kind: 'loop';
-  /** As the user named it. Missing for standard input. */
+  /** The plan's file, as the user named it. Missing for standard input. */
   sourceName?: string;
   plan: Plan;
   phases: DraftPhase[];
-  /** All that runs on the final tree, beside the gates. */
+  /** The commands that run on the final tree, in addition to the phases' gates. */
   checks: string[];
-  /** All that the job starts beside its checks. */
+  /** The other commands that the job will start, such as its agent and its hooks. */
   commands: StartedCommand[];
   /** The agent calls to expect, if nothing needs repair. */
   calls: { tasks: number; reviews: number };
-  /** Why no model has read a plan that needs one. It is among the warnings too. */
+  /** Why no model has read a plan that needs a reading. The reason is in `warnings` too. */
   unreadBecause?: string;
 }
 
@@ -66,7 +66,7 @@ export interface PlanDraft extends Draft {
 const LONGEST_CONTEXT = 3000;
 
 const EXPECTS_GREEN = /^[\s>*_`#-]*expect[*_`]*\s*[:=][\s*_`"']*green\b/im;
-/** Other tools use this label for other things, so it counts only if it names an agent. */
+/** Other tools use an "Agent:" label for other things, so the line counts only if it names a known agent. */
 const AGENT_LINE = /^(?:[-*+] )?\**agent\**:\**[ `]*([^`*\n]+)/im;
 const CANNOT_FAIL = 'cannot fail, so it proves nothing. Make it exit with an error when the work is not done.';
 
@@ -211,7 +211,7 @@ function warningsFor(root: string, plan: Plan, phases: readonly DraftPhase[], ve
   const noCheck =
     `No check for ${listSome(unchecked)}, and the project has no test command: such a phase can only end unverified. ` +
     'Add a Verify: line to the plan, or pass --verify.';
-  const outward = phases.flatMap(({ tasks }) =>
+  const irreversible = phases.flatMap(({ tasks }) =>
     tasks.flatMap(({ text, details, done, optional, line }) => {
       const command = !done && !optional && irreversibleCommandIn(`${text}\n${details}`);
       return command
@@ -220,6 +220,6 @@ function warningsFor(root: string, plan: Plan, phases: readonly DraftPhase[], ve
     }),
   );
   const checks = [...phases.flatMap(({ gate }) => gate), ...plan.checks.map(({ command }) => command), ...verify];
-  const toothless = [...new Set(checks)].filter(cannotFail).map((command) => `\`${command}\` ${CANNOT_FAIL}`);
-  return [...plan.warnings, ...outward, ...doubtful, ...toothless, ...(unchecked.length > 0 ? [noCheck] : [])];
+  const alwaysPassing = [...new Set(checks)].filter(cannotFail).map((command) => `\`${command}\` ${CANNOT_FAIL}`);
+  return [...plan.warnings, ...irreversible, ...doubtful, ...alwaysPassing, ...(unchecked.length > 0 ? [noCheck] : [])];
 }

@@ -11,12 +11,12 @@ import { type DraftOptions, draftPlanJob } from './plan-draft.js';
 import { readSource, type Source } from './source.js';
 import { publish, refuseToOverwrite, stagingDirOf } from './staging.js';
 
-/** A person's plop answers with `file`; ralphss itself comes with a draft that it has already shown. */
+/** A user who runs plop supplies `file`. ralphss supplies `draft`, which it has already shown to the user. */
 export interface Answers {
   file?: string;
   name?: string;
   draft?: Draft;
-  /** The topmost folder that was made for the job, which a failure removes again. */
+  /** The topmost folder that was created for the job. It is removed if an action fails. */
   made?: string;
   /** What made an action fail. plop itself keeps only the text of an error. */
   error?: unknown;
@@ -48,7 +48,9 @@ function action(answers: Answers, step: (isForced: boolean) => string | Promise<
   };
 }
 
-/** plop's own `add` would escape values as HTML, render `{{x}}` in a path, and blank a name that a template misspells. */
+/**
+ * plop's `add` action would escape values as HTML, render `{{x}}` in a path, and ignore a misspelt name in a template.
+ */
 function addFile(draft: Draft, { path, template, data, executable }: DraftFile): string {
   const target = join(stagingDirOf(draft), path);
   if (!isInside(stagingDirOf(draft), target)) throw new Error(`${path} is outside the job.`);
@@ -61,7 +63,7 @@ export default function plopfile(plop: NodePlopAPI): void {
   for (const [generator, { description, input, draft: draftOf }] of Object.entries(GENERATORS)) {
     const actions = (answers: Answers = {}): ActionType[] => {
       const cwd = plop.getDestBasePath();
-      // Which files a job has is known only once its source is read, so the first action lists the others.
+      // A job's files are known only after its source is read, so the first action appends the other actions.
       const list = [
         action(answers, async (isForced) => {
           const { file = '', name } = answers;

@@ -14,7 +14,7 @@ export interface PromptJobOptions {
   cwd: string;
   kind: 'prompt' | 'queue' | 'pipeline';
   name?: string;
-  /** For a pipeline, its file. */
+  /** For a pipeline, the name of its file. */
   title?: string;
   prompt?: PromptPart[];
   steps?: Step[];
@@ -26,7 +26,7 @@ export interface PromptDraft extends Draft {
   job: Job;
 }
 
-/** A job with no plan. It takes a folder that is free. */
+/** Drafts a job that has no plan, in a folder that does not exist yet. */
 export function draftPromptJob({
   cwd,
   kind,
@@ -43,7 +43,8 @@ export function draftPromptJob({
   const first = jobDirFor(root, shelf, jobName({}, title, name ?? (slugOf(title) || kind)));
   let dir = first;
   for (let count = 2; fs.existsSync(dir); count++) dir = `${first}-${count}`;
-  // The same command again finds its job by this. A queue stays the same queue whatever its limits.
+  // Running the same command again finds the job by this hash. A queue's hash leaves out its limits, so they can be
+  // changed.
   const identity = takesTasks
     ? [[settings.watch ?? []].flat().map((folder) => displayPath(root, resolve(root, String(folder)))), settings.label]
     : settings;
@@ -73,7 +74,7 @@ export function draftPromptJob({
     rounds: [],
     writePlan: false,
   };
-  const isTwin = takesTasks && dir !== first;
-  const twin = `This is a new queue, which does not know what ${basename(first)} has finished. To keep that one, edit its job.toml.`;
-  return { root, dir, kind, title, files, warnings: isTwin ? [twin] : [], job };
+  const isSecondQueue = takesTasks && dir !== first;
+  const secondQueueWarning = `This is a new queue, which does not know what ${basename(first)} has finished. To keep that one, edit its job.toml.`;
+  return { root, dir, kind, title, files, warnings: isSecondQueue ? [secondQueueWarning] : [], job };
 }

@@ -1,4 +1,4 @@
-// How a text was read is kept, so that it is paid for once and an update knows what the job was made from.
+// Stores how a plan was read. A model's reading is then paid for once, and an update knows what the job was made from.
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { z } from 'zod';
@@ -18,11 +18,14 @@ import { packageScripts } from './package-scripts.js';
 import type { Source } from './source.js';
 
 const recordSchema = z.object({
-  /** Of the text, less its ticks and its front matter. */
+  /** The hash of the plan's text, without its ticks and its front matter. */
   hash: z.string(),
-  /** The user's choice. */
+  /** The user's --phases-at. */
   phasesAt: z.string().optional(),
-  /** A model's, with the lines that were ticked when it read them. A record with neither is of a rough reading. */
+  /**
+   * A model's reading. `ticked` has the lines that were ticked then. With no `reading` and no `phasesAt`, the reading
+   * was rough.
+   */
   reading: readingSchema.optional(),
   ticked: z.array(z.number()).optional(),
 });
@@ -30,7 +33,7 @@ export type ReadingRecord = z.infer<typeof recordSchema>;
 
 export interface ReadPlan {
   plan: Plan;
-  /** Missing for a plan that needs no choice to be read. */
+  /** Missing for a plan whose structure is clear without a model or --phases-at. */
   record?: ReadingRecord;
 }
 
@@ -53,7 +56,7 @@ export function keepReading(root: string, record: ReadingRecord): void {
   writeAtomic(readingCacheFile(root, record.hash), JSON.stringify(record));
 }
 
-/** A reading that the user, or their own agent, has handed in. */
+/** Checks a reading that the user, or the user's agent, has supplied. */
 export function handedReading(source: Source, answer: Source): ReadingRecord {
   const { reading, faults } = checkReading(answer.text, linesToRead(source.text));
   if (reading) return recordOf(source, reading);
@@ -63,7 +66,10 @@ export function handedReading(source: Source, answer: Source): ReadingRecord {
   );
 }
 
-/** Reads a text just as a record says. A file on disk can have been edited, so its reading is checked again. */
+/**
+ * Reads a plan as a record says. The record comes from a file that may have been edited, so its reading is checked
+ * again.
+ */
 export function readAsRecorded(source: Source, root: string, record: Partial<ReadingRecord> = {}): ReadPlan {
   const { phasesAt, ticked = [] } = record;
   const lines = record.reading && record.hash === readingHashOf(source) ? linesToRead(source.text) : undefined;
@@ -81,7 +87,10 @@ export function readAsRecorded(source: Source, root: string, record: Partial<Rea
   return { plan, record: plan.reading === 'rough' ? { hash: readingHashOf(source) } : undefined };
 }
 
-/** The best reading that costs no call: the one that is given, else the structure, else a model's from earlier. */
+/**
+ * The best reading that needs no model call: the given reading, else the plan's structure, else a cached model's
+ * reading.
+ */
 export function readPlan(source: Source, root: string, given?: Partial<ReadingRecord>): ReadPlan {
   const read = readAsRecorded(source, root, given);
   const kept = read.record && isRough(read.record) && recordIn(readingCacheFile(root, read.record.hash));
@@ -90,7 +99,7 @@ export function readPlan(source: Source, root: string, given?: Partial<ReadingRe
 
 export interface ReadingRequest {
   earlier?: EarlierTasks;
-  /** The last answer, and what was wrong with it. */
+  /** For a second attempt: the model's previous answer, and what was wrong with that answer. */
   answer?: string;
   faults?: string[];
 }

@@ -12,7 +12,7 @@ function removeAll(): void {
   for (const dir of scratchDirs) fs.removeSync(dir);
 }
 
-/** A job that lasts only for `use`, outside any project: for work that needs the engine and leaves nothing to resume. */
+/** Makes a temporary job outside any project, for work that needs the engine and leaves nothing to resume. */
 export async function withScratchJob<T>(
   title: string,
   use: (place: JobPlace) => Promise<T>,

@@ -4,7 +4,10 @@ import { listDir, readTextIfPresent, writeAtomic } from '../system/files.js';
 import { packagePath } from '../system/paths.js';
 import { hashOf } from '../system/text.js';
 
-/** Beside an installed skill: the hashes of its files as we wrote them, which tell an old version from an edit. */
+/**
+ * A file beside each installed skill, with the hashes of the files as installed. They tell an old version from a user's
+ * edit.
+ */
 const RECEIPT = '.ralphss-install.json';
 
 export interface InstalledSkill {
@@ -12,7 +15,7 @@ export interface InstalledSkill {
   result: 'installed' | 'updated' | 'up to date' | 'kept';
 }
 
-/** Without what Finder leaves in a clone. */
+/** Lists a folder of the package, without dot files such as Finder's .DS_Store. */
 const shipped = (...path: string[]): string[] => listDir(packagePath(...path)).filter((name) => !name.startsWith('.'));
 
 export function installSkills(skillsDir: string, force: boolean): InstalledSkill[] {
@@ -24,18 +27,21 @@ export function installSkills(skillsDir: string, force: boolean): InstalledSkill
     const receipt: Record<string, string> = fs.readJsonSync(join(dir, RECEIPT), { throws: false }) ?? {};
     const files = shipped('skills', skill).map((name) => ({
       name,
-      ours: forAgent(readTextIfPresent(packagePath('skills', skill, name)) ?? ''),
-      theirs: readTextIfPresent(join(dir, name)),
+      shippedText: forAgent(readTextIfPresent(packagePath('skills', skill, name)) ?? ''),
+      installedText: readTextIfPresent(join(dir, name)),
     }));
-    const stale = files.filter(({ ours, theirs }) => ours !== theirs);
-    if (!force && stale.some(({ name, theirs }) => theirs !== undefined && hashOf(theirs) !== receipt[name]))
+    const stale = files.filter(({ shippedText, installedText }) => shippedText !== installedText);
+    if (
+      !force &&
+      stale.some(({ name, installedText }) => installedText !== undefined && hashOf(installedText) !== receipt[name])
+    )
       return { dir, result: 'kept' };
-    for (const { name, ours } of stale) writeAtomic(join(dir, name), ours);
+    for (const { name, shippedText } of stale) writeAtomic(join(dir, name), shippedText);
     writeAtomic(
       join(dir, RECEIPT),
-      `${JSON.stringify(Object.fromEntries(files.map(({ name, ours }) => [name, hashOf(ours)])))}\n`,
+      `${JSON.stringify(Object.fromEntries(files.map(({ name, shippedText }) => [name, hashOf(shippedText)])))}\n`,
     );
-    const isNew = files.every(({ theirs }) => theirs === undefined);
+    const isNew = files.every(({ installedText }) => installedText === undefined);
     return { dir, result: isNew ? 'installed' : stale.length > 0 ? 'updated' : 'up to date' };
   });
 }

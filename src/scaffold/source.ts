@@ -8,11 +8,11 @@ import { namesIssue, readIssue } from './github-issue.js';
 
 /** The text that a job is made from. */
 export interface Source {
-  /** As the user named it. */
+  /** The file's name, as the user typed it. */
   name: string;
   /** Missing for standard input. */
   path?: string;
-  /** Of the GitHub issue that it is. */
+  /** Set if the source is a GitHub issue. */
   url?: string;
   text: string;
 }

@@ -14,11 +14,11 @@ export function refuseToOverwrite({ root, dir }: Draft): void {
   throw new UserError(`The job ${displayPath(root, dir)} already exists.`, fix);
 }
 
-/** A job is written beside its place and then moved there, so that it exists whole or not at all. */
+/** A job is written to this folder and then renamed, so that it exists whole or not at all. */
 export const stagingDirOf = ({ dir }: Draft): string =>
   join(dirname(dir), `.${process.pid}-${basename(dir).slice(0, 20)}`);
 
-/** Moves a staged job to its place, over any job that is there and not running. */
+/** Moves a staged job to its folder. It replaces a job that is already there, unless that job is running. */
 export async function publish(draft: Draft): Promise<void> {
   const { root, dir } = draft;
   const lock = fs.existsSync(dir) ? await Lock.take({ job: fs.realpathSync(dir) }, root) : undefined;

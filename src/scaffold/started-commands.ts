@@ -5,12 +5,15 @@ import { layered, resolveSettings, type SettingSources, settingLayers } from '..
 import { userConfigFile } from '../system/paths.js';
 
 export interface StartedCommand {
-  /** The setting that names it. */
+  /** The setting that the command comes from. */
   setting: string;
   command: string;
 }
 
-/** What a job starts beside its checks. The user's own settings file is left out, since it may hold keys. */
+/**
+ * The commands that a job starts, other than its checks. The user's settings file is left out, because it may hold
+ * keys.
+ */
 export function startedCommands(sources: SettingSources): StartedCommand[] {
   const layers = settingLayers(sources)
     .slice(0, -1)

@@ -1,4 +1,4 @@
-// A job as a workflow of GitHub Actions. What comes from a plan goes only into variables, never into a command.
+// Writes a job as a GitHub Actions workflow. Text from a plan goes only into variables, so it cannot inject a command.
 
 import { stringify } from 'yaml';
 import type { Job } from '../job/job.js';
@@ -9,9 +9,9 @@ export interface WorkflowParts {
   job: Pick<Job, 'name' | 'phases'>;
   branch: string;
   runsOn: string[];
-  /** The packed ralphss, from the top of the repository. */
+  /** The path of the packed ralphss, from the top of the repository. */
   archive: string;
-  /** For the agents, by program. */
+  /** The npm packages to install for each agent, by the agent's program. */
   packages: Record<string, string>;
   /** ralphss or an agent confines commands with bubblewrap. */
   needsSandbox: boolean;
@@ -28,8 +28,8 @@ const expression = (text: string): string => `\${{ ${text} }}`;
 const MINUTES = { job: 355, work: 335 };
 const BOT = { name: 'github-actions[bot]', email: '41898282+github-actions[bot]@users.noreply.github.com' };
 
-/** GitHub would evaluate it, wherever it stands. */
-function plain(text: string): string {
+/** Refuses text with a workflow expression in it, which GitHub would evaluate wherever it stands. */
+function withoutExpression(text: string): string {
   if (text.includes('${{'))
     throw new UserError(`"${text}" cannot go into a workflow, since it has \${{ in it.`, 'Leave that out.');
   return text;
@@ -51,7 +51,7 @@ function opening({ archive }: WorkflowParts, more: string[] = []): Step[] {
   ];
 }
 
-/** The shell gives way to ralphss, so that no process has the token among its variables. */
+/** `exec` replaces the shell with ralphss, so that no process keeps the token in its environment. */
 const withToken = (command: string, env: Record<string, string> = {}): Step => ({
   env: { ...env, TOKEN: expression('github.token') },
   run: `exec env -u TOKEN ralphss ${command} --token-stdin <<< "$TOKEN"`,
@@ -63,7 +63,7 @@ const SUMMARY: Step = {
   run: 'ralphss report "$JOB" >> "$GITHUB_STEP_SUMMARY"',
 };
 
-/** Ubuntu 24.04 withholds the user namespaces that bubblewrap needs. A runner of the user's own is left as it is. */
+/** Ubuntu 24.04 disables the user namespaces that bubblewrap needs. A self-hosted runner is left as it is. */
 const ALLOW_SANDBOX: Step = {
   name: 'Allow the sandbox',
   if: expression("runner.environment == 'github-hosted' && runner.os == 'Linux'"),
@@ -97,7 +97,7 @@ export function nightWorkflow(parts: WorkflowParts): string {
       {
         name: 'Work',
         'timeout-minutes': MINUTES.work,
-        ...withToken(`ci "$JOB" ${what} ${plain(shellCommand(flags))}`.trim(), keys),
+        ...withToken(`ci "$JOB" ${what} ${withoutExpression(shellCommand(flags))}`.trim(), keys),
       },
       { name: 'Save', if: expression('failure() || cancelled()'), ...withToken('ci "$JOB" --save') },
       SUMMARY,
@@ -108,7 +108,7 @@ export function nightWorkflow(parts: WorkflowParts): string {
     machine(
       '--phase "$PHASE"',
       dependsOn.map((other) => ids.get(other)),
-      { permissions: { contents: 'write' }, env: { PHASE: plain(name) } },
+      { permissions: { contents: 'write' }, env: { PHASE: withoutExpression(name) } },
     ),
   ]);
   const finish = machine('--finish', [...ids.values()], {
@@ -116,7 +116,7 @@ export function nightWorkflow(parts: WorkflowParts): string {
     permissions: { contents: 'write', 'pull-requests': 'write' },
   });
   return written({
-    name: `ralphss ${plain(job.name)}`,
+    name: `ralphss ${withoutExpression(job.name)}`,
     on: 'workflow_dispatch',
     permissions: {},
     concurrency: expression('github.workflow'),
@@ -134,16 +134,17 @@ export function nightWorkflow(parts: WorkflowParts): string {
 
 export function verifyWorkflow(parts: WorkflowParts): string {
   const { job, branch, runsOn, setup, flags } = parts;
-  const prepare = { name: 'Set up', env: { SETUP: plain(setup.join('\n')) }, run: 'bash -ec "$SETUP"' };
+  const prepare = { name: 'Set up', env: { SETUP: withoutExpression(setup.join('\n')) }, run: 'bash -ec "$SETUP"' };
   return written({
-    name: `ralphss verify ${plain(job.name)}`,
+    name: `ralphss verify ${withoutExpression(job.name)}`,
     on: 'pull_request',
     permissions: { contents: 'read' },
     defaults: { run: { shell: 'bash' } },
-    env: { JOB: job.name, BRANCH: plain(branch) },
+    env: { JOB: job.name, BRANCH: withoutExpression(branch) },
     jobs: {
       verify: {
-        // GitHub shows a job that it skips as skipped, and one whose steps it skips as green. A stranger's branch is in a fork.
+        // The condition is on the job, because GitHub shows a job with skipped steps as passed. It also rules out
+        // forks.
         if: expression(
           `github.event.pull_request.head.repo.full_name == github.repository && github.head_ref == '${branch.replaceAll("'", "''")}'`,
         ),
@@ -154,7 +155,7 @@ export function verifyWorkflow(parts: WorkflowParts): string {
           // Detached, since a --worktree job needs its branch free.
           { name: 'Switch', run: 'git switch --detach "refs/heads/$BRANCH"' },
           ...(setup.length > 0 ? [prepare] : []),
-          { name: 'Verify', run: `ralphss verify "$JOB" ${plain(shellCommand(flags))}`.trim() },
+          { name: 'Verify', run: `ralphss verify "$JOB" ${withoutExpression(shellCommand(flags))}`.trim() },
           SUMMARY,
         ],
       },

@@ -1,4 +1,4 @@
-// Any agent that speaks the Agent Client Protocol. The protocol's SDK is loaded with the first turn.
+// Any agent that speaks the Agent Client Protocol (ACP). The protocol's SDK is not loaded until the first turn.
 
 import { basename } from 'node:path';
 import { withHome } from '../../system/paths.js';
@@ -8,8 +8,8 @@ import { fixFor, locate } from '../clis/cli-agent.js';
 import type { KnownCli } from '../clis/cli-spec.js';
 import { nameOfCommand } from '../clis/command.js';
 
-/** The commands of the common ones. */
-const KNOWN = [
+/** The commands that start the common ACP agents. `ralphss doctor` lists those that are installed. */
+const COMMON_COMMANDS = [
   'gemini --acp',
   'opencode acp',
   'copilot --acp',
@@ -23,7 +23,8 @@ const KNOWN = [
   'vibe-acp',
 ];
 
-export const installedAcpAgents = (): string[] => KNOWN.filter((command) => findProgram(command.split(' ')[0] ?? ''));
+export const installedAcpAgents = (): string[] =>
+  COMMON_COMMANDS.filter((command) => findProgram(command.split(' ')[0] ?? ''));
 
 export function acpAgent(
   command: string,
@@ -38,7 +39,8 @@ export function acpAgent(
     name: name ?? nameOfCommand(words),
     model,
     pricedAs: model,
-    // Only its first turn can tell. If that has no price, a budget ends the run.
+    // Whether the agent reports a cost is not known until its first turn. If that turn has no price, a budget ends the
+    // run.
     reportsCost: true,
     permissions: (access) =>
       access === 'work' ? 'is allowed all that it asks for' : 'may read the project, and is kept from writing to it',

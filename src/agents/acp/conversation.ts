@@ -19,21 +19,21 @@ import { requestsOf } from '../prices.js';
 import { wantsLogin, withLogin } from './login.js';
 import { Updates } from './updates.js';
 
-const READING = ['read', 'search', 'think'];
+const READ_ONLY_TOOL_KINDS = ['read', 'search', 'think'];
 const MOST_REFUSALS = 3;
 const OPTION_NAMES = { model: /^model$/i, thought_level: /thought|effort|reasoning/i };
 
-/** One prompt, from the greeting to its answer. */
+/** The ACP messages of one turn, from `initialize` to the answer to the prompt. */
 export class Conversation {
   private readonly updates: Updates;
   private sessionId: string | undefined;
   private agentName = '';
   private response: PromptResponse | undefined;
-  /** Of every prompt that was answered, since a refusal leads to another. */
+  /** The answer to every prompt of the turn. There are several if a refused tool call made us prompt again. */
   private readonly responses: PromptResponse[] = [];
   private failure: Failure | undefined;
-  /** Before that, updates only replay a resumed session. */
-  private isAsked = false;
+  /** Until the prompt is sent, updates only replay the history of a resumed session, and are ignored. */
+  private isPromptSent = false;
   private wasRefused = false;
 
   constructor(
@@ -47,17 +47,19 @@ export class Conversation {
     await client({ name: 'ralphss' })
       .onNotification(
         'session/update',
-        ({ params }) => void (this.isAsked && params.sessionId === this.sessionId && this.updates.take(params.update)),
+        ({ params }) =>
+          void (this.isPromptSent && params.sessionId === this.sessionId && this.updates.take(params.update)),
       )
       .onRequest('session/request_permission', ({ params }) => this.permit(params))
       .connectWith(stream, (agent) => this.ask(agent))
       .catch((error: unknown) => {
         const { code, data } = object(error);
-        // With no code the connection has closed, and the process's exit says more.
+        // An error with no code means that the connection closed. The process's exit code and stderr explain that
+        // better.
         if (typeof code !== 'number') return;
         const more = text(data) || text(object(data).details) || text(object(data).message);
         const message = [errorMessage(error), more].filter(Boolean).join(': ');
-        // ACP keeps this code for logins, but it is also JSON-RPC's first for any error of a server.
+        // ACP uses -32000 for "login needed", but JSON-RPC servers also use that code for any error.
         const isLogin = code === -32_000 && !['limit', 'outage'].includes(classify(message).kind);
         this.failure = classify(
           message,
@@ -72,9 +74,9 @@ export class Conversation {
     const isCopilot = /copilot/i.test(this.agentName);
     const usage = updates.usageOf(this.responses);
     const said = updates.finalText;
-    // Copilot passes an error off as its answer. Only a model writes a status block.
+    // Copilot sends its errors as if they were the model's answer. A text with a status block did come from the model.
     const isError = /^Error: /.test(said) && !said.includes('---RALPH_STATUS---');
-    const disguised = (isCopilot || !usage?.outputTokens) && isError ? classify(said.trim()) : undefined;
+    const errorAsAnswer = (isCopilot || !usage?.outputTokens) && isError ? classify(said.trim()) : undefined;
     const early =
       response && response.stopReason !== 'end_turn'
         ? ({ kind: 'error', message: `The agent ended early (${response.stopReason}).` } as const)
@@ -85,7 +87,7 @@ export class Conversation {
       requests: usage && [requestsOf(usage, model)],
       sessionId,
       contextTokens: updates.contextTokens,
-      failure: this.failure ?? disguised ?? early,
+      failure: this.failure ?? errorAsAnswer ?? early,
       isAnswered: response !== undefined,
     };
   }
@@ -109,20 +111,20 @@ export class Conversation {
     const session = await withLogin(agent, hello.authMethods ?? [], () => this.open(agent, resume));
     const { sessionId } = this;
     if (!sessionId) return;
-    await this.choose(agent, session);
+    await this.setModelAndEffort(agent, session);
     if (signal.aborted || this.failure) return;
     signal.addEventListener('abort', () => void agent.notify('session/cancel', { sessionId }).catch(() => {}));
     const prompt = this.call.session?.news ?? this.call.prompt;
-    // A leading /word would be run as a command of its own.
+    // The agent would run a leading /word as a slash command, so the slash is escaped.
     const sent = isVerbatim ? prompt : prompt.replace(/^(?=\s*\/)/, '\\');
     if (sent !== prompt) this.call.onPromptChanged(sent);
-    this.isAsked = true;
-    // Some agents end their turn at a refusal, with no answer.
+    this.isPromptSent = true;
+    // Some agents end their turn with no answer when a tool call is refused. They are prompted to go on.
     for (let words = sent, round = 0; round <= MOST_REFUSALS; words = this.call.render('prompt/refused', {}), round++) {
       this.wasRefused = false;
       this.response = undefined;
       const response = await agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text: words }] });
-      // Some answer a cancel as if they had finished.
+      // Some agents answer a cancel as if they had finished their work.
       this.response = signal.aborted ? { ...response, stopReason: 'cancelled' } : response;
       this.responses.push(this.response);
       if (!this.wasRefused || this.updates.finalText.trim() || signal.aborted) return;
@@ -153,8 +155,11 @@ export class Conversation {
     return fresh;
   }
 
-  /** Sets the model and the effort, by the options that the agent offers. */
-  private async choose(agent: ClientContext, session: { configOptions?: SessionConfigOption[] | null }): Promise<void> {
+  /** Sets the model and the effort through the session options that the agent offers. */
+  private async setModelAndEffort(
+    agent: ClientContext,
+    session: { configOptions?: SessionConfigOption[] | null },
+  ): Promise<void> {
     let options = session.configOptions ?? [];
     // The protocol lets an option have no category.
     const optionFor = (category: keyof typeof OPTION_NAMES): SessionConfigOption | undefined =>
@@ -169,7 +174,7 @@ export class Conversation {
       if (!value) continue;
       try {
         if (option) {
-          // The answer is the whole new list, in which the chosen model may have options of its own.
+          // The answer lists all the options again, because the chosen model may offer different options.
           const answer = await agent.request('session/set_config_option', { sessionId, configId: option.id, value });
           options = answer?.configOptions ?? options;
         } else if (category === 'model') await agent.request('session/set_model', { sessionId, modelId: value });
@@ -182,10 +187,13 @@ export class Conversation {
       text(optionFor('model')?.currentValue) || text(object(object(session).models).currentModelId) || undefined;
   }
 
-  /** By kind, since the options' ids differ between agents. "Always" comes last, since some of them save it. */
+  /**
+   * Answers a request for permission. The option is chosen by kind, because ids differ between agents. "Always allow"
+   * is the last choice, because some agents save it to the user's settings.
+   */
   private permit({ toolCall, options }: RequestPermissionRequest): RequestPermissionResponse {
     const kind = this.updates.kindOf(toolCall) ?? '';
-    const isAllowed = !this.call.signal.aborted && (this.call.access === 'work' || READING.includes(kind));
+    const isAllowed = !this.call.signal.aborted && (this.call.access === 'work' || READ_ONLY_TOOL_KINDS.includes(kind));
     this.updates.takeTool({ ...toolCall, status: 'in_progress' });
     this.wasRefused ||= !isAllowed;
     const kinds = isAllowed ? ['allow_once', 'allow_always'] : ['reject_once'];

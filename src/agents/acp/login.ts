@@ -20,7 +20,9 @@ function isUnattended(method: Method): boolean {
   );
 }
 
-/** Tries `open`. If the agent wants a login, tries again after each method that needs no person. */
+/**
+ * Calls `open`. While the agent wants a login, it tries each login method that needs no person and calls `open` again.
+ */
 export async function withLogin<Session>(
   agent: ClientContext,
   methods: readonly Method[],

@@ -1,4 +1,4 @@
-// Some agents never ask before they write, so refusing them is not enough.
+// Some ACP agents write files without asking, so refusing their requests does not make a turn read-only.
 
 import { basename, join } from 'node:path';
 import fs from 'fs-extra';
@@ -16,9 +16,9 @@ export interface ReadOnlyPlace {
   launcher?: Launcher;
 }
 
-let canFence: Promise<boolean> | undefined;
+let canMountReadOnly: Promise<boolean> | undefined;
 
-/** The project itself, mounted read-only. Where the system cannot do that, a copy of it in `scratch`. */
+/** Where a read-only turn runs: in the project, mounted read-only, or in a copy under `scratch` if mounting fails. */
 export async function readOnlyPlace(
   { cwd, jobDir, launcher, settings }: AgentCall,
   scratch: string,
@@ -26,8 +26,8 @@ export async function readOnlyPlace(
   if (settings.sandbox) return { cwd, launcher };
   const repository = Repository.around(cwd);
   const [command = '', ...args] = readOnlyPrefix([repository?.top ?? cwd, ...(repository?.gitDirs ?? []), jobDir]);
-  canFence ??= capture({ command, args: [...args, 'true'], cwd }).then(({ exitCode }) => exitCode === 0);
-  if (await canFence)
+  canMountReadOnly ??= capture({ command, args: [...args, 'true'], cwd }).then(({ exitCode }) => exitCode === 0);
+  if (await canMountReadOnly)
     return {
       cwd,
       async launcher(ownPaths) {

@@ -15,11 +15,11 @@ import { warning } from '../notices.js';
 import { Conversation } from './conversation.js';
 import { readOnlyPlace } from './read-only.js';
 
-/** For an agent to answer a cancel, or to save its session and exit. */
+/** How long an agent gets to answer a cancel, or to save its session and exit, before it is killed. */
 const GRACE_MS = 3000;
 const LONGEST_MESSAGE_BYTES = 2 ** 26;
 
-/** Starts the agent, holds one conversation over its stdin and stdout, and ends it. */
+/** Starts the agent, holds one conversation over its stdin and stdout, and ends the process. */
 export function acpTurn(
   call: AgentCall,
   [command = '', ...args]: readonly string[],
@@ -53,7 +53,7 @@ export function acpTurn(
     };
     if (call.signal.aborted) end.abort();
     call.signal.addEventListener('abort', endSoon);
-    const usual = ['.', '.config/', '.cache/', '.local/share/', '.local/state/'].map(
+    const usualOwnPaths = ['.', '.config/', '.cache/', '.local/share/', '.local/state/'].map(
       (folder) => folder + basename(command),
     );
     const [program = '', ...words] = foundFromRoot([command, ...args], { cwd, root: call.root });
@@ -64,7 +64,7 @@ export function acpTurn(
       env: { PWD: cwd, ...call.env },
       launcher,
       ownPaths: call.settings.sandbox
-        ? ownPathsOf(cli ?? { ownPaths: () => usual }, { ...process.env, ...call.env })
+        ? ownPathsOf(cli ?? { ownPaths: () => usualOwnPaths }, { ...process.env, ...call.env })
         : [],
       signal: end.signal,
       onStdin: talk,

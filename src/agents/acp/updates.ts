@@ -5,25 +5,25 @@ import type { AgentCall } from '../agent.js';
 import { count, object, text, toolInput } from '../json.js';
 
 const LONGEST_TEXT = 2 ** 20;
-/** Copilot sends these as if the model had said them. */
+/** Copilot sends these status messages as if the model had said them. */
 const COPILOT_ASIDE = /^Info: (Request failed|Operation cancelled)/;
 
-/** Turns an agent's updates into our events, and keeps what its turn will end with. */
+/** Turns an ACP agent's session updates into ralphss events, and collects the final text and the usage of the turn. */
 export class Updates {
-  /** Since the last tool call. */
+  /** What the model has said since its last tool call. */
   private reply = '';
   private messageId: string | undefined;
   private unshown = { type: 'text' as 'text' | 'thinking', text: '' };
   private readonly tools = new Map<string, { isOver: boolean }>();
-  /** The kinds that calls were announced with. */
+  /** The kind of each tool call, by id, as the agent first announced it. */
   private readonly kinds = new Map<string, ToolCallUpdate['kind']>();
-  /** Dollars, over the whole session. */
+  /** The cost of the whole session in dollars, earlier turns included. */
   private sessionCost: number | undefined;
   contextTokens: number | undefined;
 
   constructor(private readonly call: Pick<AgentCall, 'onEvent' | 'session'>) {}
 
-  /** Some agents put nothing between one reply and the next. */
+  /** Some agents put no line break between two replies, which would hide the markers of the status block. */
   get finalText(): string {
     return this.reply.replace(/(?<=\S)(?=---RALPH_STATUS---)|(?<=---RALPH_STATUS---)(?=[^\s`])/g, '\n');
   }
@@ -57,7 +57,7 @@ export class Updates {
     }
   }
 
-  /** A later word of a call need only say what has changed. */
+  /** An update of a tool call may leave out the fields that have not changed, such as the kind. */
   kindOf({ toolCallId, kind }: ToolCallUpdate): ToolCallUpdate['kind'] {
     return kind ?? this.kinds.get(toolCallId);
   }
@@ -65,11 +65,11 @@ export class Updates {
   takeTool(tool: ToolCallUpdate): void {
     const { toolCallId: id, status, title, rawInput, content, rawOutput } = tool;
     const kind = this.kindOf(tool);
-    // What is said after a call's announcement is an answer, however late the call is reported done.
+    // Text that follows the announcement of a tool call counts as the answer, even if the call's result comes later.
     if (!this.kinds.has(id)) this.reply = '';
     this.kinds.set(id, kind);
     const hasInput = Object.keys(object(rawInput)).length > 0;
-    // Some announce a call before they know its input.
+    // Some agents announce a tool call before they know its input. The event waits for the input.
     if (!this.tools.has(id) && (hasInput || status !== 'pending')) {
       this.flush();
       this.tools.set(id, { isOver: false });
@@ -97,13 +97,13 @@ export class Updates {
   private get cost(): number | undefined {
     if (!this.sessionCost) return undefined;
     const since = this.sessionCost - (this.call.session?.used.cost ?? 0);
-    // Less than before: the agent counts from nothing in each new process.
+    // A total below the earlier total means that this agent counts from zero in each new process.
     return since < -1e-9 ? this.sessionCost : Math.max(0, since);
   }
 
   usageOf(responses: readonly PromptResponse[]): Usage | undefined {
     const { cost } = this;
-    // The SDK checks no answer's shape.
+    // The SDK does not validate answers, so a response may be null.
     const known = responses.flatMap((response) => (response?.usage ? tokensOf(response.usage) : []));
     if (known.length === 0 && cost === undefined) return undefined;
     return { ...known.reduce(addUsage, NO_USAGE), cost };
@@ -117,11 +117,11 @@ function tokensOf(usage: NonNullable<PromptResponse['usage']>): Usage {
     count(usage.outputTokens),
   ];
   const [cachedTokens, written] = [count(usage.cachedReadTokens), count(usage.cachedWriteTokens)];
-  // Agents disagree on whether the input has the cached tokens in it, and their total shows which.
-  const isApart =
+  // Agents disagree on whether `inputTokens` includes the cached tokens. The total shows which way this agent counts.
+  const isCacheCountedApart =
     cachedTokens > inputTokens ||
     (total >= inputTokens + outputTokens + cachedTokens + written &&
       total !== inputTokens + outputTokens + count(usage.thoughtTokens));
-  const input = isApart ? inputTokens + written : inputTokens - cachedTokens;
+  const input = isCacheCountedApart ? inputTokens + written : inputTokens - cachedTokens;
   return { inputTokens: input, cachedTokens, outputTokens: Math.max(outputTokens, total - input - cachedTokens) };
 }

@@ -17,7 +17,7 @@ function isInstalled(name: string): boolean {
   }
 }
 
-/** A model behind an OpenAI-compatible server, with tools of our own. */
+/** The agent with no CLI: a model behind an OpenAI-compatible server, which gets the tools in `tools.ts`. */
 export function apiAgent(model: string | undefined, baseUrl = ''): Agent {
   const missing: Agent['missing'] = () => {
     if (!Object.keys(PACKAGES).every(isInstalled)) {

@@ -1,4 +1,4 @@
-// One turn on the Vercel AI SDK, which owns the tool loop inside it.
+// One turn on the Vercel AI SDK, which runs the loop of tool calls inside the turn.
 import { type LanguageModelUsage, streamText, type ToolSet } from 'ai';
 import type { AgentEvent } from '../../job/journal/events.js';
 import { addUsage, NO_USAGE, type Usage } from '../../job/journal/usage.js';
@@ -17,12 +17,14 @@ export interface Listeners {
 const asText = (value: unknown): string =>
   typeof value === 'string' ? value : value instanceof Error ? value.message : (JSON.stringify(value) ?? '');
 
-/** Streams a turn to its end, and throws if that fails. Retrying is the engine's job, which knows about limits. */
+/**
+ * Streams a turn to its end, and throws if it fails. The SDK must not retry: the engine does, and knows about limits.
+ */
 export async function streamTurn(
   request: Parameters<typeof streamText<ToolSet>>[0],
   { onEvent, onDelta, onActivity }: Listeners,
 ): Promise<ReturnType<typeof streamText<ToolSet>>> {
-  // Without onError it prints.
+  // Without an `onError` handler, the SDK prints errors to the console.
   const stream = streamText({ maxRetries: 0, ...request, onError() {} });
   let [usage, text] = [NO_USAGE, ''];
   const flush = (): void => {

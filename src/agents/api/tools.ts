@@ -14,7 +14,7 @@ const LINES_PER_READ = 1000;
 const LARGEST_FILE_BYTES = 2 ** 23;
 const COMMAND_TIMEOUT_MS = 10 * 60_000;
 
-/** The real path of a file in the project or the job, links followed. */
+/** Resolves `path` through any links, and throws unless it is in the project, the job or the reference folder. */
 function confined({ cwd, jobDir, referenceDir = cwd }: AgentCall, path: string): string {
   const wanted = resolve(cwd, path);
   const existing =

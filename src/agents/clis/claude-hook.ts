@@ -1,13 +1,16 @@
-// Claude Code runs this when it would ask about an edit. It allows a project's own configuration files, and is silent on the rest.
+// Claude Code runs this hook when it would ask for permission to edit a file. The hook allows edits to a project's
+// configuration files. For any other file it prints nothing, so the edit is denied.
 import { existsSync, lstatSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
-/** Git's and the agent's own controls, and secrets. */
-const CLOSED = /^(\.\.|\.git|\.claude.*|\.mcp\.json|\.env(\.(?!example$|sample$).*)?)$/i;
-/** Any other file was asked about because of a rule of the user's. */
+/** Never allowed: paths outside the project, the settings of git and of the agent, and secrets. */
+const FORBIDDEN = /^(\.\.|\.git|\.claude.*|\.mcp\.json|\.env(\.(?!example$|sample$).*)?)$/i;
+/**
+ * The files that Claude Code asks about by default. If it asks about another file, a rule of the user's is the cause.
+ */
 const CONFIGURATION = /^\.|^(lefthook|bunfig|pyrightconfig|(gradle|maven)-wrapper)\./i;
 
-/** A link that leads nowhere throws, and so allows nothing. */
+/** Resolves links in a path that may not exist yet. A broken link throws, so the edit is not allowed. */
 const real = (path: string): string =>
   existsSync(path) || lstatSync(path, { throwIfNoEntry: false })
     ? realpathSync(path)
@@ -20,7 +23,7 @@ const path = relative(
   real(resolve(workspace, request.tool_input?.file_path ?? request.tool_input?.notebook_path ?? '..')),
 );
 const parts = path.split(sep);
-if (!isAbsolute(path) && !parts.some((part) => CLOSED.test(part)) && parts.some((part) => CONFIGURATION.test(part)))
+if (!isAbsolute(path) && !parts.some((part) => FORBIDDEN.test(part)) && parts.some((part) => CONFIGURATION.test(part)))
   console.log(
     JSON.stringify({ hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } } }),
   );

@@ -1,4 +1,4 @@
-// What Claude Code may do with nobody there to ask. The user's own deny rules come before all of this.
+// What Claude Code may do when nobody is there to ask. The user's deny rules override everything here.
 
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -12,7 +12,9 @@ import { flag } from './cli-spec.js';
 
 const readJson = (path: string | undefined): Json => object(path && fs.readJsonSync(path, { throws: false }));
 
-/** A server's tools are denied unless they are allowed by its name. */
+/**
+ * Claude Code denies an MCP server's tools unless the server is allowed by name, so every configured server is listed.
+ */
 export function allowedTools({ options, hostEnv, cwd, root }: CliCall): string[] {
   if (options.allowedTools) return options.allowedTools;
   const user = readJson(join(hostEnv.CLAUDE_CONFIG_DIR ?? homedir(), '.claude.json'));
@@ -26,14 +28,17 @@ export function allowedTools({ options, hostEnv, cwd, root }: CliCall): string[]
   return ['Bash', 'WebFetch', 'WebSearch', ...[...servers].map((server) => `mcp__${server.replace(/[^\w-]/g, '_')}`)];
 }
 
-/** No allow rule reaches the files that it calls sensitive, such as `.npmrc`. Only a hook can. */
+/** Adds the hook in `claude-hook.ts`. No allow rule covers files that Claude Code calls sensitive, such as `.npmrc`. */
 export function settingsFlag({ options, cwd, scratchDir }: CliCall): string[] {
   if (options.allowedTools) return flag('--settings', options.hooksFile);
-  const own = readJson(options.hooksFile);
+  const usersSettings = readJson(options.hooksFile);
   const command = shellCommand([process.execPath, packagePath('dist/agents/clis/claude-hook.js'), cwd]);
   const hook = { matcher: 'Write|Edit|MultiEdit|NotebookEdit', hooks: [{ type: 'command', command }] };
-  const hooks = { ...object(own.hooks), PermissionRequest: [...list(object(own.hooks).PermissionRequest), hook] };
-  const settings = JSON.stringify({ ...own, hooks });
+  const hooks = {
+    ...object(usersSettings.hooks),
+    PermissionRequest: [...list(object(usersSettings.hooks).PermissionRequest), hook],
+  };
+  const settings = JSON.stringify({ ...usersSettings, hooks });
   if (!options.hooksFile) return ['--settings', settings];
   // The user's file may hold a secret, which an argument would show to every process.
   fs.writeFileSync(join(scratchDir(), 'settings.json'), settings);

@@ -20,20 +20,20 @@ const QUICK_RETRIES = 2;
 const HOUR_MS = 3_600_000;
 
 export class ClaudeReader extends JsonReader {
-  /** Why we end the call. */
-  private refusal: Failure | undefined;
+  /** Set when ralphss ends the call early. It is the failure to report. */
+  private stopReason: Failure | undefined;
   private thinking = false;
   private readonly openTools = new Set<string>();
   private readonly windows = new Map<string, Allowance>();
   private messageId = '';
   private lastResult: Json | undefined;
-  /** The sum over `result` events. Until one comes, `usage` runs ahead of it on what messages report. */
+  /** The usage that `result` events have confirmed. Between them, `usage` adds what each message reports. */
   private settled = NO_USAGE;
   private errorKind: FailureKind | undefined;
   private resetAt: number | undefined;
 
   get mustStop(): boolean {
-    return this.refusal !== undefined;
+    return this.stopReason !== undefined;
   }
 
   get busy(): boolean {
@@ -63,17 +63,20 @@ export class ClaudeReader extends JsonReader {
     if (text(apiKeySource) && apiKeySource !== 'none') this.noteBilledKey('Claude Code', text(apiKeySource));
   }
 
-  /** With no context to lose, or with a wrong key, the engine does better: it can fail over, or stop. */
+  /**
+   * Stops Claude Code's retries if the key is wrong or there is no context to lose. The engine can then switch agent or
+   * stop.
+   */
   private readRetry({ attempt, error, error_status: status }: Json): void {
     const failure = classify(`API Error: ${count(status) || 'Connection failed'} (${text(error)})`, {
       kind: ERROR_KINDS[text(error)],
       status: count(status),
     });
     const hasContext = this.requests.length > 0 || this.call.session !== undefined;
-    if (count(attempt) > QUICK_RETRIES && (!hasContext || failure.kind === 'auth')) this.refusal ??= failure;
+    if (count(attempt) > QUICK_RETRIES && (!hasContext || failure.kind === 'auth')) this.stopReason ??= failure;
   }
 
-  /** A message opens with a guess of its output, which only this corrects. */
+  /** A message starts with an estimate of its output tokens. Only this stream event has the real number. */
   private readOutputTokens({ output_tokens: tokens }: Json): void {
     const last = this.requests.at(-1);
     const more = count(tokens) - (last?.usage.outputTokens ?? 0);
@@ -120,8 +123,8 @@ export class ClaudeReader extends JsonReader {
     const paying = (isUsingOverage === true || overageInUse === true) && !this.call.settings.allowOverage;
     if (status === 'rejected' || paying) this.resetAt = count(resetsAt) * 1000 || undefined;
     const message = 'The subscription has run over into paid usage (--allow-overage accepts that).';
-    if (paying) this.refusal ??= { kind: 'limit', message, resetAt: this.resetAt };
-    // An event may tell of only one window.
+    if (paying) this.stopReason ??= { kind: 'limit', message, resetAt: this.resetAt };
+    // An event may describe only one rate-limit window, so the other windows are remembered.
     for (const [name, window] of [
       [text(info.rateLimitType), info],
       ...Object.entries(object(unifiedWindows)),
@@ -140,7 +143,8 @@ export class ClaudeReader extends JsonReader {
     this.lastResult = result;
     this.finished = true;
     this.finalText = result.is_error ? '' : text(result.result);
-    // `total_cost_usd` counts the whole session and `usage` leaves out subagents; this has neither fault.
+    // `total_cost_usd` counts the whole session, and `usage` leaves out subagents. The usage by model has neither
+    // fault.
     const byModel = Object.values(object(result.model_usage_since_last_result)).map(object).map(modelUsage);
     if (result.model_usage_since_last_result)
       this.settled = byModel.reduce(addUsage, { ...this.settled, cost: this.settled.cost ?? 0 });
@@ -164,11 +168,11 @@ export class ClaudeReader extends JsonReader {
 
   protected failure(exit: Exit): Failure | undefined {
     const result = this.lastResult;
-    if (this.refusal) return this.refusal;
+    if (this.stopReason) return this.stopReason;
     if (!result) return unexplained(exit);
     if (!result.is_error) return exit.exitCode === 0 && result.num_turns !== 0 ? undefined : unexplained(exit);
     const message = text(result.result) || list(result.errors).map(text).join('; ') || text(result.subtype);
-    // These name a limit of ours, not of the account.
+    // These errors name a limit that ralphss set, such as --max-turns, and not a limit of the account.
     if (text(result.subtype).startsWith('error_max_')) return { kind: 'error', message };
     return classify(message, { kind: this.errorKind, status: count(result.api_error_status), resetAt: this.resetAt });
   }

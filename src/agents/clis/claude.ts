@@ -14,7 +14,7 @@ export const claude: KnownCli = {
   keyVariable: 'ANTHROPIC_API_KEY',
   projectFiles: ['.claude', '.mcp.json', 'CLAUDE.md', 'CLAUDE.local.md'],
   reportsAllowance: true,
-  // On macOS it saves a refreshed login in the Keychain.
+  // On macOS, Claude Code saves a refreshed login in the Keychain.
   ownPaths: (env) => [
     env.CLAUDE_CONFIG_DIR ?? '.claude',
     '.claude.json',
@@ -34,20 +34,23 @@ export const claude: KnownCli = {
   reader: (emit, call) => new ClaudeReader(emit, call),
 };
 
-/** These keep the process alive after its result. */
+/** These tools would keep the process alive after its result, so they are disallowed. */
 const LINGERING_TOOLS = ['ScheduleWakeup', 'CronCreate', 'Monitor'];
 
-/** Adding to its system prompt makes it write this much of its own to the cache again, once. */
+/**
+ * Adding to the system prompt makes Claude Code write about this much of its built-in prompt to the cache again, once.
+ */
 const SYSTEM_PROMPT_CHARACTERS = 7000;
 
 /**
- * Between sessions, only its system prompt stays in the cache. A session that is kept would hold on to that into the next
- * phase, and a container cannot see the file.
+ * The part of the prompt that is worth moving to the system prompt, which alone stays cached between sessions. Nothing
+ * is moved if sessions are resumed, because the text would then outlast its phase, or under --wrap, because a container
+ * cannot see the file.
  */
 function cachedPart({ prompt, lasting, settings, extraArgs }: CliCall): string | undefined {
   const pays = lasting?.turns && (lasting.turns - 1) * lasting.text.length > SYSTEM_PROMPT_CHARACTERS;
-  const isFree = settings.context === 'fresh' && !settings.wrap && !extraArgs.some((arg) => /system-prompt/.test(arg));
-  return pays && isFree && prompt.includes(lasting.text) ? lasting.text : undefined;
+  const canMove = settings.context === 'fresh' && !settings.wrap && !extraArgs.some((arg) => /system-prompt/.test(arg));
+  return pays && canMove && prompt.includes(lasting.text) ? lasting.text : undefined;
 }
 
 function invoke(call: CliCall): Invocation {
@@ -55,7 +58,7 @@ function invoke(call: CliCall): Invocation {
   const args = ['-p', '--output-format', 'stream-json', '--verbose', '--include-partial-messages'];
   if (access === 'work')
     args.push('--permission-mode', 'acceptEdits', '--allowedTools', allowedTools(call).join(), ...settingsFlag(call));
-  // Unlike --restricted, this keeps the login and the model of the user's settings. Hooks stay off.
+  // Unlike --restricted, these flags keep the login and the model from the user's settings. Hooks stay off.
   else args.push('--safe-mode', '--tools', 'Read,Grep,Glob', '--strict-mcp-config', '--permission-mode', 'dontAsk');
   args.push('--disallowedTools', [...LINGERING_TOOLS, ...(options.disallowedTools ?? [])].join());
   if (!isInside(cwd, jobDir)) args.push('--add-dir', jobDir);
@@ -66,7 +69,8 @@ function invoke(call: CliCall): Invocation {
   // A command may take as long as a gate may, or the agent could not run the tests that judge it.
   const shellTimeout = String(Math.max(settings.gateTimeout, 30 * 60_000));
   const { BASH_DEFAULT_TIMEOUT_MS = shellTimeout, BASH_MAX_TIMEOUT_MS = shellTimeout } = hostEnv;
-  // A turn's context is worth three minutes of its own retries. The reader ends those that are not.
+  // Ten retries take about three minutes, which a turn's context is worth. `ClaudeReader` stops them if there is no
+  // context.
   const { CLAUDE_CODE_MAX_RETRIES = '10' } = hostEnv;
   const env = { BASH_DEFAULT_TIMEOUT_MS, BASH_MAX_TIMEOUT_MS, CLAUDE_CODE_MAX_RETRIES };
   const off = { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1', CLAUDE_CODE_DISABLE_FILE_MENTIONS: '1' };
@@ -76,8 +80,8 @@ function invoke(call: CliCall): Invocation {
     fs.writeFileSync(file, cached);
     args.push('--append-system-prompt-file', file);
   }
-  // A leading /word would be run as a command of its own.
+  // Claude Code would run a leading /word as a slash command, so the slash is escaped.
   const input = (cached ? prompt.replace(cached, '').trim() : prompt).replace(/^(?=\s*\/)/, '\\');
-  // After a SIGINT it still says what the turn has cost.
+  // After a SIGINT, Claude Code still reports what the turn has cost.
   return { args: [...args, ...extraArgs], env: { ...env, ...off }, input, before: cached, isInterruptedFirst: true };
 }

@@ -14,10 +14,12 @@ import type { HostEnv } from './cli-spec.js';
 import { AGENT_OPTIONS, type AgentOption, type CliCall, type CliSpec, type Exit } from './cli-spec.js';
 import { installedVersion, tooOld } from './versions.js';
 
-/** How long a CLI may stay on after its result. With the time that ending it can take, under ten seconds. */
+/**
+ * How long a CLI may keep running after its result. With the time that killing it can take, this is under ten seconds.
+ */
 const LINGER_MS = 5000;
-/** These could hand a read-only turn a way to write. */
-const WIDENING: AgentOption[] = ['allowedTools', 'mcpConfig', 'hooksFile'];
+/** These options could give a read-only turn a way to write, so such a turn skips them. */
+const UNSAFE_WHEN_READ_ONLY: AgentOption[] = ['allowedTools', 'mcpConfig', 'hooksFile'];
 
 export const locate = (program: string, cwd: string, env: HostEnv = process.env): string | undefined =>
   findProgram(/[\\/]/.test(program) ? resolve(cwd, program) : program, env.PATH);
@@ -37,7 +39,7 @@ export function cliAgent(
 ): Agent {
   const [program = ''] = words;
   const hostEnv = { ...process.env, ...env };
-  const own = <Call extends { cwd: string; env?: object }>(
+  const withVariant = <Call extends { cwd: string; env?: object }>(
     call: Call,
   ): Call & Pick<CliCall, 'model' | 'hostEnv' | 'ask'> => ({
     ...call,
@@ -65,12 +67,12 @@ export function cliAgent(
     },
     fixFor: (failure) => fixFor(failure, spec.loginFix),
     commandLine: (call) =>
-      withCliCall(spec, own({ ...call, onEvent() {} }) as unknown as CliCall, async (full) => [
+      withCliCall(spec, withVariant({ ...call, onEvent() {} }) as unknown as CliCall, async (full) => [
         ...words,
         ...(await spec.invoke(full)).args,
       ]),
     run: (call) =>
-      withCliCall(spec, own(call), async (full) => {
+      withCliCall(spec, withVariant(call), async (full) => {
         const result = await runCli(spec, { ...full, prompt: full.session?.news ?? full.prompt }, words);
         if (!full.session || call.signal.aborted || !isSessionLost(full, result)) return result;
         call.onEvent(sessionNotResumed(spec.name, full.session.id));
@@ -83,7 +85,10 @@ export function cliAgent(
 const UNKNOWN_SESSION =
   /No conversation found|no rollout found|Error resuming session|Session not found|No session, task, or name/i;
 
-/** A warm session is given up at any error before the model's first word. One that is kept is worth another try. */
+/**
+ * Whether to start again in a new session. With `context = "warm"`, any error before the model's first word is reason
+ * enough. Otherwise the CLI must say that it does not know the session.
+ */
 function isSessionLost({ settings }: CliCall, { failure, usage }: AgentResult): boolean {
   const failedAtOnce = (failure?.kind === 'error' || failure?.kind === 'setup') && !usage?.outputTokens;
   return UNKNOWN_SESSION.test(failure?.message ?? '') || (failedAtOnce && settings.context === 'warm');
@@ -110,7 +115,7 @@ function optionsFor(spec: CliSpec, { settings, access, root, onEvent }: AgentCal
   const entries = AGENT_OPTIONS.flatMap((name) => {
     const value = settings[name];
     if (value === undefined || (Array.isArray(value) && value.length === 0)) return [];
-    const isUnsafe = access === 'read-only' && WIDENING.includes(name);
+    const isUnsafe = access === 'read-only' && UNSAFE_WHEN_READ_ONLY.includes(name);
     if (!isUnsafe && spec.supports.includes(name))
       return [[name, name === 'mcpConfig' || name === 'hooksFile' ? resolve(root, String(value)) : value]];
     const why = isUnsafe ? 'in read-only turns' : `for ${spec.name}, which has no such flag`;
@@ -120,18 +125,21 @@ function optionsFor(spec: CliSpec, { settings, access, root, onEvent }: AgentCal
   return Object.fromEntries(entries);
 }
 
-/** A program or its script is named from the project. A worktree lacks one that is not committed, or lies outside. */
+/**
+ * Resolves an agent's program or script from the project if the worktree lacks it, as it does when the file is not
+ * committed.
+ */
 export function foundFromRoot(words: readonly string[], { cwd, root }: Pick<AgentCall, 'cwd' | 'root'>): string[] {
-  const isOnlyThere = (word: string): boolean =>
+  const isOnlyInProject = (word: string): boolean =>
     fs.existsSync(resolve(root, word)) && !fs.existsSync(resolve(cwd, word));
   return words.map((word, at) =>
-    (at === 0 ? /[\\/]/.test(word) : at === 1) && isOnlyThere(word) ? resolve(root, word) : word,
+    (at === 0 ? /[\\/]/.test(word) : at === 1) && isOnlyInProject(word) ? resolve(root, word) : word,
   );
 }
 
 export function ownPathsOf(spec: Pick<CliSpec, 'ownPaths'> | undefined, env: HostEnv): string[] {
   const paths = (spec?.ownPaths?.(env) ?? []).flatMap((path) => (path ? resolve(homedir(), path) : []));
-  // It could not make them itself, in a home folder that is read-only.
+  // The CLI could not create these folders itself, because the sandbox makes the home folder read-only.
   for (const path of paths) if (!path.endsWith('.json')) fs.ensureDirSync(path);
   return paths;
 }
@@ -186,7 +194,7 @@ async function runCli(spec: CliSpec, call: CliCall, words: readonly string[]): P
   return reader.result({ ...exit, exitCode, stderr: printable(stderr.text()).trim() });
 }
 
-/** The failure of a CLI that ended without saying why in its stream. Its stderr may. */
+/** The failure of a CLI that ended without giving a reason in its output. The end of its stderr may have the reason. */
 export function unexplained({ exitCode, signal, stderr }: Exit): Failure {
   const how =
     exitCode === 0 ? 'ended with no answer' : signal ? `was ended by ${signal}` : `exited with code ${exitCode}`;

@@ -3,7 +3,7 @@ import type { Settings } from '../../job/settings/setting-table.js';
 import type { Captured, ProcessResult } from '../../system/process/process.js';
 import type { Access, AgentCall, AgentResult } from '../agent.js';
 
-/** The settings that each CLI has its own flag for, or none. */
+/** The settings that become a different flag for each CLI. A CLI may support only some of them. */
 export const AGENT_OPTIONS = [
   'effort',
   'allowedTools',
@@ -18,13 +18,13 @@ export type HostEnv = Readonly<Record<string, string | undefined>>;
 
 export interface CliCall extends AgentCall {
   model?: string;
-  /** The environment that the CLI will see, less what `invoke` adds. */
+  /** The environment that the CLI will see, without the variables that `invoke` adds. */
   hostEnv: HostEnv;
-  /** Runs the CLI again, for something that calls no model. */
+  /** Runs the CLI with other arguments, for a command that calls no model. */
   ask(...args: string[]): Promise<Captured>;
-  /** Those of `AGENT_OPTIONS` that are set, supported, and safe in this mode. Paths are absolute. */
+  /** The `AGENT_OPTIONS` that are set, that the CLI supports, and that are safe in this turn. Paths are absolute. */
   options: Partial<Pick<Settings, AgentOption>>;
-  /** What the user passes through. It goes after our own flags. */
+  /** The user's --agent-arg values. They go after the flags that ralphss adds. */
   extraArgs: string[];
   /** An empty folder that lasts for this call. */
   scratchDir(): string;
@@ -34,7 +34,7 @@ export interface Invocation {
   args: string[];
   env?: Record<string, string | undefined>;
   input?: string;
-  /** The start of the prompt, where that is sent some other way. */
+  /** The start of the prompt, if that part is sent some other way than in `input`. */
   before?: string;
   isInterruptedFirst?: boolean;
   cleanUp?(): void;
@@ -47,13 +47,13 @@ export interface Exit extends ProcessResult {
 /** Reads one call's output. */
 export interface StreamReader {
   push(chunk: Buffer): void;
-  /** It is thinking or running a tool, or the stream cannot tell. */
+  /** The agent is thinking or running a tool, or its output cannot tell. */
   readonly busy: boolean;
   /** The call has given its result and has only to exit. */
   readonly finished: boolean;
   /** The call must be ended at once. */
   readonly mustStop?: boolean;
-  /** Asks the CLI for what its stream left out. */
+  /** Called after the CLI has exited, to ask it for anything that its output left out. */
   complete?(): Promise<void>;
   result(exit: Exit): AgentResult;
 }
@@ -67,14 +67,14 @@ export interface CliSpec {
   installFix: string;
   loginFix: string;
   permissions: Record<Access, string>;
-  /** What it writes for itself, under the home folder or where a variable says. A sandbox lets it. */
+  /** The paths that the CLI keeps its state in, absolute or from the home folder. --sandbox leaves them writable. */
   ownPaths?(env: HostEnv): (string | undefined)[];
   supports: readonly AgentOption[];
   reportsCost: boolean;
   reportsAllowance?: boolean;
-  /** An older one is refused. */
+  /** An older version of the CLI is refused. */
   oldestVersion?: string;
-  /** The id under which a model, or the default one, is priced. */
+  /** The id under which `model` is priced. With no `model`, the id of the CLI's default model. */
   priceAs?(model: string | undefined, env: HostEnv): string | undefined;
   invoke(call: CliCall): Invocation | Promise<Invocation>;
   reader(emit: (event: AgentEvent) => void, call: CliCall): StreamReader;
@@ -91,9 +91,9 @@ export interface KnownCli extends CliSpec {
   projectFiles: readonly string[];
   /** The CLI confines commands with bubblewrap, so an exported workflow has to allow that. */
   usesBubblewrap?: boolean;
-  /** Where it looks for skills, in a project and in the home folder. */
+  /** Where the CLI looks for skills, both in a project and in the home folder. */
   skillsDir: string;
-  /** Asks without calling a model. */
+  /** Finds out whether the user is logged in, without calling a model. */
   login(ask: (...args: string[]) => Promise<Captured>, env: HostEnv): Promise<Login>;
 }
 
@@ -101,7 +101,10 @@ export interface KnownCli extends CliSpec {
 export const flag = (name: string, value: string | number | undefined): string[] =>
   value === undefined ? [] : [name, String(value)];
 
-/** Our arguments and then the user's, for a CLI that refuses a flag twice. Theirs win, except in a read-only turn. */
+/**
+ * Appends the user's arguments, for a CLI that refuses to get a flag twice. If both lists have a flag, the user's flag
+ * wins in a work turn, and ralphss's flag wins in a read-only turn.
+ */
 export function withExtraArgs(
   ours: readonly string[],
   { extraArgs, access }: CliCall,

@@ -13,7 +13,9 @@ import { JsonReader } from './json-reader.js';
 import { packageCaches } from './package-caches.js';
 import { SessionLog } from './session-log.js';
 
-/** Only for knowing before the first turn that there is a price. Its log then names the model that it used. */
+/**
+ * Used only to know before the first turn that a price exists. The session log then names the model that Codex used.
+ */
 const DEFAULT_MODEL = 'gpt-6.3-astra';
 
 const homeOf = (env: HostEnv): string => env.CODEX_HOME ?? join(homedir(), '.codex');
@@ -50,16 +52,16 @@ export const codex: KnownCli = {
 function invoke(call: CliCall): Invocation {
   const { prompt, model, access, cwd, jobDir, options, extraArgs, session, settings, hostEnv } = call;
   const args = ['exec', '--json', '--skip-git-repo-check', '-c', 'approval_policy=never', ...flag('-m', model)];
-  // Or it would try a dead network for ever; the engine waits better.
+  // Otherwise Codex would retry a dead network for ever. The engine handles the waiting instead.
   args.push('--disable', 'unbounded_connection_retries');
   if (options.effort) args.push('-c', `model_reasoning_effort=${options.effort}`);
   const isUsersChoice = extraArgs.some((arg) => /^(-s|--sandbox|--yolo|--dangerously-bypass)/.test(arg));
-  // Its own sandbox cannot start inside ours, which then does that job for both kinds of turn.
+  // Codex's sandbox cannot start inside the ralphss sandbox, which then confines both work turns and read-only turns.
   if (settings.sandbox) args.push(...(isUsersChoice ? [] : ['-s', 'danger-full-access']));
-  // A user's "allow" rule would run outside the sandbox.
+  // Without --ignore-rules, a command that the user's rules allow would run outside the sandbox.
   else if (access === 'read-only') args.push('-s', 'read-only', '--ignore-rules');
   else if (!isUsersChoice) {
-    // The sandbox keeps .git read-only unless it is named, and a linked worktree has two.
+    // The sandbox keeps a git folder read-only unless it is named, and a linked worktree has two git folders.
     const gitDirs = Repository.around(cwd)?.gitDirs ?? [];
     args.push('-s', 'workspace-write', '-c', 'sandbox_workspace_write.network_access=true');
     args.push(...[...gitDirs, jobDir, ...packageCaches(hostEnv)].flatMap((dir) => flag('--add-dir', dir)));
@@ -74,7 +76,7 @@ function invoke(call: CliCall): Invocation {
 const HAS_LONG_CACHE = /^gpt-(5\.([6-9]|\d\d)|[6-9])/;
 
 class CodexReader extends JsonReader {
-  /** Nothing shows while it reasons. */
+  /** Codex prints nothing while it reasons, so silence never means that it is idle. */
   readonly busy = true;
   private error: string | undefined;
   private readonly started = new Set<string>();
@@ -83,7 +85,7 @@ class CodexReader extends JsonReader {
   private lastTotal = 0;
   private readonly log = new SessionLog(({ type, payload }) => this.readLogEntry(text(type), object(payload)));
 
-  protected override sumUp(): void {
+  protected override readUsageFiles(): void {
     if (/^[\w-]+$/.test(this.sessionId ?? ''))
       this.log.read(homeOf(this.call.hostEnv), `sessions/*/*/*/rollout-*${this.sessionId}.jsonl`);
   }
@@ -92,7 +94,7 @@ class CodexReader extends JsonReader {
     if (type === 'turn_context') this.model = text(model);
     if (HAS_LONG_CACHE.test(this.model ?? '')) this.cacheLifeMs = 30 * 60_000;
     const total = count(object(object(info).total_token_usage).total_tokens);
-    // It repeats its last count when only the limits have changed.
+    // Codex logs its last token count again when only the rate limits have changed.
     if (total > 0 && total !== this.lastTotal) {
       const usage = usageOf(object(object(info).last_token_usage));
       const writtenTokens = count(object(object(info).last_token_usage).cache_write_input_tokens);
@@ -110,12 +112,12 @@ class CodexReader extends JsonReader {
   }
 
   protected read({ type, thread_id, item, usage, error }: Json): void {
-    if (type === 'item.completed' || type === 'turn.completed') this.sumUp();
+    if (type === 'item.completed' || type === 'turn.completed') this.readUsageFiles();
     if (type === 'thread.started' && this.call.hostEnv.CODEX_API_KEY) this.noteBilledKey('Codex', 'CODEX_API_KEY');
     if (type === 'thread.started') this.sessionId = text(thread_id);
     else if (type === 'item.started' || type === 'item.completed')
       this.readItem(object(item), type === 'item.completed');
-    // A plain `error` event also comes before a retry that succeeds.
+    // Only `turn.failed` is a failure. A plain `error` event also comes before a retry that succeeds.
     else if (type === 'turn.failed') [this.finished, this.error] = [true, text(object(error).message)];
     else if (type === 'turn.completed') {
       this.setSessionUsage(usageOf(object(usage)));

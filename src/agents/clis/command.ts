@@ -9,9 +9,9 @@ import { classify } from '../classify.js';
 import { cliAgent, unexplained } from './cli-agent.js';
 import type { CliCall, CliSpec, Exit, Invocation, StreamReader } from './cli-spec.js';
 
-/** `node agent.js` is better named after its script. */
+/** An agent such as `node agent.js` is named after its script, and not after the interpreter. */
 const INTERPRETER = /^(node|bash|sh|python3?)(\.exe)?$/;
-/** More than the journal takes of one turn; cutting a flood into lines would only cost memory. */
+/** The journal keeps less than this of one turn, so splitting any more output into lines would only cost memory. */
 const MOST_SHOWN_BYTES = 2 ** 22;
 const LONGEST_EVENT = 4000;
 const PLACEHOLDER = /\{prompt(-file)?\}/g;
@@ -19,7 +19,7 @@ const PLACEHOLDER = /\{prompt(-file)?\}/g;
 export const nameOfCommand = ([program = '', script = '']: readonly string[]): string =>
   basename(INTERPRETER.test(basename(program)) && /^[^-{]/.test(script) ? script : program);
 
-/** Any program as an agent. Its words are split here and never reach a shell. */
+/** Makes an agent of any program. The command is split into words here, and never reaches a shell. */
 export function commandAgent(command: string, model?: string, variant?: Variant): Agent {
   const [program = '', ...words] = splitWords(command).map(withHome);
   const permission = 'runs with your rights, and ralphss cannot limit what it does';
@@ -52,7 +52,7 @@ class TextReader implements StreamReader {
   readonly finished = false;
   private readonly tail = new Tail(2 ** 18);
   private size = 0;
-  /** Lines that came together make one event. */
+  /** Lines that arrive in one chunk are collected here, and become one event. */
   private unshown = '';
   private readonly lines = new LineSplitter((line) => {
     if (this.unshown.length + line.length >= LONGEST_EVENT) this.show();
@@ -83,7 +83,10 @@ class TextReader implements StreamReader {
   }
 }
 
-/** Stdout is the model's, unless it is one line that turns the call away: `claude -p` prints its own errors so. */
+/**
+ * Stdout is usually the model's text, and is not classified. The exception is one short line about a login, credit or a
+ * limit, which is how `claude -p` prints its errors.
+ */
 function refusalIn(output: string): Failure | undefined {
   if (output.length > 300 || output.includes('\n')) return undefined;
   const failure = classify(output);

@@ -36,14 +36,14 @@ export const copilot: KnownCli = {
   reader: (emit, call) => new CopilotReader(emit, call),
 };
 
-/** Less than the silence after which a busy turn is ended. */
+/** Shorter than the silence after which the engine ends a busy turn. */
 const LONGEST_WAIT_MS = 20 * 60_000;
 
 const usageFile = ({ scratchDir }: CliCall): string => join(scratchDir(), 'usage.json');
 
 function invoke(call: CliCall): Invocation {
   const { prompt, model, access, jobDir, options, extraArgs, session } = call;
-  // With -p it would ignore stdin.
+  // There is no -p, because with that flag Copilot would ignore stdin.
   const args = [
     '--output-format',
     'json',
@@ -60,13 +60,13 @@ function invoke(call: CliCall): Invocation {
   if (access === 'read-only') args.push('--available-tools=view,grep,glob');
   else args.push(...(options.allowedTools?.map((tool) => `--allow-tool=${tool}`) ?? ['--allow-all']));
   args.push(...(options.disallowedTools ?? []).map((tool) => `--deny-tool=${tool}`));
-  // It waits for a command that is still running, which may be a server that never ends.
+  // Copilot waits for commands that are still running, and one of them may be a server that never ends.
   const {
     COPILOT_TASK_WAIT_TIMEOUT_SECONDS = String(
       Math.ceil(Math.min(call.settings.gateTimeout || LONGEST_WAIT_MS, LONGEST_WAIT_MS) / 1000),
     ),
   } = call.hostEnv;
-  // That variable would also trust the project's hooks and plugins.
+  // COPILOT_ALLOW_ALL would also make Copilot trust the project's hooks and plugins, so a read-only turn unsets it.
   return {
     args: [...args, ...extraArgs],
     env: { COPILOT_TASK_WAIT_TIMEOUT_SECONDS, ...(access === 'read-only' && { COPILOT_ALLOW_ALL: undefined }) },
@@ -82,7 +82,10 @@ class CopilotReader extends JsonReader {
   private error: Json | undefined;
   private exitCode: unknown;
   private wasAborted = false;
-  /** What has streamed since the last tool call. At the output limit it goes on, and its message has only the rest. */
+  /**
+   * The text streamed since the last message. At the output limit Copilot continues, and its message has only the last
+   * part.
+   */
   private streamed = '';
 
   protected read({ type, data: raw, agentId, sessionId, exitCode }: Json): void {
@@ -105,12 +108,12 @@ class CopilotReader extends JsonReader {
     } else if (type === 'session.error') this.error = data;
     else if (type === 'abort' || data.aborted) this.wasAborted = true;
     else if (type === 'result') [this.sessionId, this.exitCode] = [text(sessionId), exitCode];
-    // It also goes idle while it waits for a long command, and then takes the turn up again.
+    // Only `result` ends the turn. Copilot also goes idle while it waits for a long command, and then continues.
     this.finished ||= type === 'result';
     this.busy = this.openTools > 0 || type !== 'assistant.message_delta';
   }
 
-  protected override sumUp(): void {
+  protected override readUsageFiles(): void {
     const metrics = object(object(fs.readJsonSync(usageFile(this.call), { throws: false })).modelMetrics);
     const requests = Object.entries(metrics).map(([model, own]): Requests => {
       const { inputTokens, cacheReadTokens, outputTokens } = object(object(own).usage);
@@ -119,7 +122,7 @@ class CopilotReader extends JsonReader {
       return { model, usage, count: count(object(object(own).requests).count) || requestsOf(usage).count };
     });
     if (requests.length > 0) this.setSessionUsage(requests.map(({ usage }) => usage).reduce(addUsage, NO_USAGE));
-    // What each model used before is not known, so the rest is priced as the main one.
+    // A resumed session's earlier usage is not known by model, so all of this turn is priced as the main model.
     this.requests = this.call.session && this.usage ? [requestsOf(this.usage, requests[0]?.model)] : requests;
   }
 
@@ -130,7 +133,7 @@ class CopilotReader extends JsonReader {
         status: count(this.error.statusCode),
       });
     }
-    // After a signal it still exits with 0.
+    // Copilot exits with 0 even after a signal, so the exit code alone does not show success.
     return this.finished && !this.wasAborted && !this.exitCode && exit.exitCode === 0 ? undefined : unexplained(exit);
   }
 }

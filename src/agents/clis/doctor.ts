@@ -13,12 +13,12 @@ export interface Diagnosis {
   fix?: string;
 }
 
-/** What can be told of a CLI without spending a token. */
+/** Checks that a CLI is installed, new enough and logged in, without calling a model. */
 export async function diagnose(spec: KnownCli): Promise<Diagnosis> {
   const { name, program, testedVersion } = spec;
   const absent: Diagnosis = { name, installed: false, testedVersion, login: 'unknown', fix: spec.installFix };
   if (!findProgram(program)) return absent;
-  // Away from the project, whose own settings and hooks are not the question.
+  // The CLI runs outside the project, so that the project's settings and hooks do not affect the answer.
   const ask = (...args: string[]): Promise<Captured> =>
     capture({ command: program, args, cwd: tmpdir(), input: '', timeoutMs: 60_000 });
   const { stdout, exitCode } = await ask('--version');

@@ -10,7 +10,7 @@ import { count, type Json, object, text } from '../json.js';
 import { requestsOf } from '../prices.js';
 import { unexplained } from './cli-agent.js';
 import { type CliCall, type Exit, flag, type Invocation, type KnownCli, withExtraArgs } from './cli-spec.js';
-import { billsKey, geminiDir, lendHome } from './gemini-home.js';
+import { billsKey, geminiDir, temporaryHome } from './gemini-home.js';
 import { JsonReader } from './json-reader.js';
 import { SessionLog } from './session-log.js';
 
@@ -40,7 +40,7 @@ export const gemini: KnownCli = {
   supports: [],
   reportsCost: false,
   priceAs: (model = 'auto') => ALIASES[model],
-  // It looks for credentials before it finds that there is no prompt.
+  // Gemini CLI checks its credentials before it notices that there is no prompt, so the exit code tells.
   login: async (ask) =>
     (({ [EXIT.noLogin]: 'no', [EXIT.badInput]: 'yes' }) as const)[(await ask('--skip-trust')).exitCode ?? 0] ??
     'unknown',
@@ -48,7 +48,7 @@ export const gemini: KnownCli = {
   reader: (emit, call) => new GeminiReader(emit, call),
 };
 
-// Its plan mode is not read-only: the model can leave it, and then do anything.
+// Gemini CLI's plan mode is not read-only, because the model can leave that mode. A policy file is used instead.
 const READ_ONLY_POLICY = `[[rule]]
 toolName = "*"
 decision = "deny"
@@ -78,7 +78,8 @@ function invoke(call: CliCall): Invocation {
   args.push(...flag('--include-directories', call.referenceDir));
   let input = prompt;
   if (prompt.includes(jobDir)) {
-    // Its read_file refuses whatever git ignores, and only files that are the user's or root's could change that.
+    // Gemini's read_file tool refuses files that git ignores, and no flag changes that. So it gets copies of the job's
+    // files.
     const copies = join(scratchDir(), 'job');
     fs.ensureDirSync(copies);
     for (const file of globSync(['*.md', '{specs,phases}/**'], { cwd: jobDir, ignore: [LOGS_DIR] }))
@@ -86,19 +87,19 @@ function invoke(call: CliCall): Invocation {
     args.push('--include-directories', copies, '--include-directories', jobDir);
     input += `\n${render('prompt/job-copies', { copies })}`;
   }
-  // It would run a leading /command, and swap any @word for a file of a like name.
+  // Gemini CLI would run a leading /word as a command, and replace any @word with a file of a similar name.
   input = input.replace(/(?<!\\)@(?=[^\s,;!?()[\]{}'`])/g, '\\@').replace(/^(?=\s*\/)/, '\\');
-  const home = access === 'work' && !call.settings.wrap ? lendHome(call) : undefined;
+  const home = access === 'work' && !call.settings.wrap ? temporaryHome(call) : undefined;
   return {
     args: withExtraArgs([...args, ...flag('--resume', session?.id)], call, ['--include-directories', '--policy']),
     env: { GEMINI_CLI_NO_RELAUNCH: 'true', ...(home && { GEMINI_CLI_HOME: home.dir }) },
     input,
-    cleanUp: home?.giveBack,
+    cleanUp: home?.copyBack,
   };
 }
 
 class GeminiReader extends JsonReader {
-  /** It shows no thoughts, and retries in silence. */
+  /** Gemini CLI prints nothing while it thinks or retries, so silence never means that it is idle. */
   readonly busy = true;
   private unshown = '';
   private hasOutput = false;
@@ -107,25 +108,25 @@ class GeminiReader extends JsonReader {
 
   private readonly counted = new Set<string>();
   private readonly log = new SessionLog(({ id, tokens, model }) => {
-    // A message is written again each time that one of its tools moves on.
+    // The log repeats a message each time that one of the message's tool calls changes state.
     if (!tokens || this.counted.has(text(id))) return;
     this.counted.add(text(id));
     const { total, input, cached } = object(tokens);
     this.addRequest(text(model), usageOf({ total_tokens: total, input_tokens: input, cached }));
   });
 
-  protected override sumUp(): void {
+  protected override readUsageFiles(): void {
     const id = /^\w{8}/.exec(this.sessionId ?? '')?.[0];
     if (id && !this.ending) this.log.read(geminiDir(this.call.hostEnv), `tmp/*/chats/session-*-${id}.jsonl`);
   }
 
   protected read(event: Json): void {
     const { type } = event;
-    if (type === 'tool_result' || type === 'result') this.sumUp();
+    if (type === 'tool_result' || type === 'result') this.readUsageFiles();
     if (type === 'init' && billsKey(this.call.hostEnv)) this.noteBilledKey('Gemini CLI', 'GEMINI_API_KEY');
     if (type === 'init') this.sessionId = text(event.session_id);
     else if (type === 'message' && event.role === 'assistant') {
-      // The other role is our own prompt, echoed.
+      // A message with the role "user" is only the prompt, echoed.
       this.finalText = (this.finalText + text(event.content)).slice(-(2 ** 20));
       this.unshown += text(event.content);
       this.hasOutput = true;
@@ -143,7 +144,7 @@ class GeminiReader extends JsonReader {
       this.show(this.unshown.length);
       [this.ending, this.finished] = [event, true];
       const stats = object(event.stats);
-      // Its log leaves out the model that routes.
+      // The session log leaves out the model that routes requests, so the rest of each model's total is added here.
       for (const [model, own] of Object.entries(object(stats.models))) {
         const logged = this.requests.filter((request) => request.model === model).map(({ usage }) => usage);
         const rest = usageSince(usageOf(object(own)), logged.reduce(addUsage, NO_USAGE));
@@ -164,7 +165,7 @@ class GeminiReader extends JsonReader {
     if (!this.ending)
       return exit.exitCode === EXIT.noLogin ? { ...unexplained(exit), kind: 'auth' } : unexplained(exit);
     const message = text(object(this.ending.error).message);
-    // It exits with the HTTP status, modulo 256.
+    // Gemini CLI exits with the HTTP status, modulo 256.
     if (message)
       return classify(message, { status: (exit.exitCode ?? 0) >= 144 ? (exit.exitCode ?? 0) + 256 : undefined });
     if (this.ending.status !== 'success' || /loop detected/i.test(this.warning))

@@ -40,7 +40,7 @@ export abstract class JsonReader implements StreamReader {
 
   result(exit: Exit): AgentResult {
     this.lines.flush();
-    this.sumUp();
+    this.readUsageFiles();
     const failure = this.failure({ ...exit, stderr: exit.stderr || (exit.exitCode === 0 ? '' : this.plainLine) });
     const { usage, requests, sessionId, cacheLifeMs, denied, allowance } = this;
     return { text: this.finalText, usage, requests, sessionId, cacheLifeMs, denied, allowance, failure };
@@ -68,10 +68,13 @@ export abstract class JsonReader implements StreamReader {
     this.emit({ type: 'tool-result', id: text(id), ok, output });
   }
 
-  /** Once the CLI has ended, reads what it keeps outside its stream. */
-  protected sumUp(): void {}
+  /**
+   * Reads the usage that a CLI writes to files and not to its output. It is called at least once, after the CLI has
+   * ended.
+   */
+  protected readUsageFiles(): void {}
 
-  /** For a CLI whose figures count its whole session. */
+  /** Sets the turn's usage, for a CLI that reports the total of its whole session. */
   protected setSessionUsage(total: Usage): void {
     this.setUsage(usageSince(total, this.call.session?.used ?? NO_USAGE));
   }

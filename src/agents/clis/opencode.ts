@@ -25,17 +25,18 @@ export const opencode: KnownCli = {
   },
   supports: ['effort'],
   reportsCost: true,
-  // With none stored it may still have a key in its environment, or a free model.
+  // With no stored credentials, OpenCode may still have a key in its environment, or use a free model.
   login: async (ask) =>
     /\b[1-9]\d* (credential|environment variable)/.test((await ask('auth', 'list')).stdout) ? 'yes' : 'unknown',
   invoke,
   reader: (emit, call) => new OpenCodeReader(emit, call),
 };
 
-const READER = 'ralphss-read-only';
+const READ_ONLY_AGENT = 'ralphss-read-only';
 
 function invoke({ prompt, model, access, cwd, options, extraArgs, settings, session, hostEnv }: CliCall): Invocation {
-  // A title saves a model call that would carry the whole prompt; only the log names some failures.
+  // --title saves a model call that would send the whole prompt. --print-logs is needed because only the log names some
+  // failures.
   const args = [
     'run',
     '--format',
@@ -55,20 +56,21 @@ function invoke({ prompt, model, access, cwd, options, extraArgs, settings, sess
     hostEnv;
   const env: Invocation['env'] = { OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS };
   if (access === 'read-only') {
-    // Its own plan agent can write through the shell, and a project's config can override plain permissions.
+    // OpenCode's plan agent can write through the shell, and a project's config can override top-level permissions. So
+    // a read-only turn defines a new agent.
     const config = parseJsonObject(hostEnv.OPENCODE_CONFIG_CONTENT ?? '') ?? {};
     const permission = { '*': 'deny', read: 'allow', grep: 'allow', glob: 'allow', external_directory: 'allow' };
     env.OPENCODE_CONFIG_CONTENT = JSON.stringify({
       ...config,
-      agent: { ...object(config.agent), [READER]: { mode: 'primary', permission } },
+      agent: { ...object(config.agent), [READ_ONLY_AGENT]: { mode: 'primary', permission } },
     });
-    args.push('--agent', READER);
+    args.push('--agent', READ_ONLY_AGENT);
   }
   return { args: [...args, ...extraArgs], env, input: prompt };
 }
 
 class OpenCodeReader extends JsonReader {
-  /** A tool shows only once it has ended. */
+  /** OpenCode reports a tool call only after it has ended, so silence never means that it is idle. */
   readonly busy = true;
   private error: Json | undefined;
   private reason = '';
@@ -94,19 +96,19 @@ class OpenCodeReader extends JsonReader {
       this.reason = text(part.reason);
       this.addRequest(undefined, usageOf(part));
     }
-    // After a compaction it stops, and then goes on.
+    // After compacting its context, OpenCode reports a stop and then continues.
     this.finished = this.reason === 'stop' && event.type === 'step_finish' && !this.wasCompacted;
     this.wasCompacted ||= event.type === 'error';
   }
 
-  /** A subagent's steps are not in the stream. */
+  /** Adds the usage of subagents, whose steps are not in the output. */
   async complete(): Promise<void> {
     for (const id of this.subagents) {
       const session = /^\w+$/.test(id) ? parseJsonObject((await this.call.ask('export', id)).stdout) : undefined;
       if (!session)
         this.emit({ ...warning("OpenCode did not give a subagent's tokens, so the cost is too low."), lasting: true });
       for (const { info, parts } of list(session?.messages).map(object)) {
-        // A subagent can be resumed in a later turn.
+        // A subagent can be resumed in a later turn, so messages from before this turn are skipped.
         if (count(object(object(info).time).created) < this.began) continue;
         if (object(info).tokens) this.addRequest(undefined, usageOf(object(info)));
         for (const { tool, state } of list(parts).map(object))
@@ -124,10 +126,10 @@ class OpenCodeReader extends JsonReader {
         : text(message);
       return classify(cause, { status: count(statusCode), resetAt: wait ? Date.now() + wait * 1000 : undefined });
     }
-    // It exits with 1 after an error that it recovered from.
+    // OpenCode exits with 1 even after an error that it recovered from.
     if (this.reason === 'stop' && exit.exitCode !== undefined) return undefined;
     if (exit.exitCode === 0 && this.reason) return { kind: 'error', message: `OpenCode ended early (${this.reason}).` };
-    // Told to wait long, it does so in silence until we end it; its log has the reason.
+    // When a server asks for a long wait, OpenCode waits in silence until ralphss ends it. Its log has the reason.
     const logged = /error\.error="([^"]*)"[^\n]*$/.exec(exit.stderr)?.[1];
     return logged ? classify(logged) : unexplained(exit);
   }
@@ -139,7 +141,7 @@ function usageOf({ tokens, cost }: Json): Usage {
     inputTokens: count(input) + count(object(cache).write),
     cachedTokens: count(object(cache).read),
     outputTokens: count(output) + count(reasoning),
-    // It says 0 for a model whose prices it does not know.
+    // OpenCode reports a cost of 0 for a model whose prices it does not know.
     cost: count(cost) || undefined,
   };
 }

@@ -8,7 +8,7 @@ export const versionIn = (text: string): string | undefined => /\d+\.\d+\.\d+/.e
 
 const isOlder = (version: string, than: string): boolean => version.localeCompare(than, 'en', { numeric: true }) < 0;
 
-/** From where it is installed, since some CLIs take seconds to answer `--version`. */
+/** Reads the version from the files of the installation, because some CLIs take seconds to answer `--version`. */
 export function installedVersion(path: string, program: string): string | undefined {
   const real = fs.realpathSync(path);
   if (basename(dirname(real)) === 'versions') return versionIn(basename(real));

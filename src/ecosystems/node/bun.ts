@@ -10,7 +10,10 @@ import { endedEarly, type RunnerRecord, UNHANDLED_ERROR } from './hook/record.js
 /** Bun's JUnit file leaves out a file that does not load, and an error between tests. Its console names the file. */
 const ERROR_IN_FILE = /^(?:::group::)?(\S.*):\n\n# Unhandled error between tests/gm;
 
-/** Bun loads no Node hook, so a shim asks `bun test` for JUnit. Without `hookFlag`, it was started by another runner's test. */
+/**
+ * Bun loads no Node hook, so a shim asks `bun test` for a JUnit report. If NODE_OPTIONS lacks `hookFlag`, a test
+ * started Bun, and the shim does nothing.
+ */
 export function listenToBun(probe: Probe, hookFlag: string): (output: string) => RunnerRecord[] {
   const folder = join(probe.scratch, 'bun');
   shim(

@@ -7,7 +7,7 @@ import type { Probe, ReadResults, TestResult, TestStatus } from '../ecosystem.js
 import { listenToBun } from './bun.js';
 import type { HookSettings, RunnerRecord } from './hook/record.js';
 
-/** c8, nyc, Jest, Vitest and node:test tell of a missed threshold only in print. */
+/** c8, nyc, Jest, Vitest and node:test report a missed coverage threshold only in their output. */
 const MISSED_COVERAGE =
   /ERROR: Coverage for .* does not meet|Jest: .*overage .*(not met|does not meet)|% \w+ coverage does not meet threshold/;
 const WORST_FIRST: TestStatus[] = ['failed', 'passed', 'skipped'];
@@ -50,7 +50,9 @@ export function listen(probe: Probe): ReadResults {
 
 const portable = (text: string, top: string): string => stripVTControlCharacters(text).replaceAll(`${top}/`, '');
 
-/** Tests of one name in one run of a file are numbered. A test that was run several times keeps its worst status. */
+/**
+ * Tests that share a name within one run of a file are numbered. A test that ran several times keeps its worst status.
+ */
 function resultsOf(records: RunnerRecord[], top: string): TestResult[] {
   const results = new Map<string, TestResult>();
   for (const { tests, project } of records.flatMap((record) => record.runs)) {

@@ -26,8 +26,8 @@ export function scriptOf({ scripts }: Manifest, name: string): string | undefine
 }
 
 /**
- * Carries over the runners' settings and the checking scripts that `words` name. A script that only `into` has stays,
- * since the gate may name it. A new `pretest` is no test, and does not come along.
+ * Copies the test runners' settings, and the checking scripts that `words` name. A script that only `into` has stays,
+ * because the gate may call it. A new `pretest` script is not a test, so it is not copied.
  */
 export function graftManifest(words: ReadonlySet<string>): Graft {
   return (into, from) => {

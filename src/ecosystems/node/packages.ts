@@ -42,7 +42,7 @@ export function workspaceFolders(dir: string): string[] {
     .sort();
 }
 
-/** Nothing for a member of a workspace, whose packages the root installs. */
+/** Undefined for a member of a workspace, because the root installs the member's packages. */
 export function packagesOf(
   { dir, has, read }: ProjectFiles,
   manager: Manager,
@@ -68,7 +68,7 @@ function isWorkspaceMember(dir: string): boolean {
   );
 }
 
-/** npm's lock file repeats the project's own version numbers, and a release changes no installed package. */
+/** Drops the project's version numbers from npm's lock file, because a new release changes no installed package. */
 function withoutOwnVersions(path: string, text: string): unknown {
   if (!/^(package-lock|npm-shrinkwrap)\.json$/.test(path)) return text;
   const { packages } = parseManifest(text);

@@ -4,12 +4,12 @@ import { type Manifest, scriptOf } from './manifest.js';
 export type Step = string[];
 
 const WORD_OR_AND = /(?:'[^']*'|"(?:[^"$`\\]|\\.)*"|\\.|[^\s'"\\$`|&;()<>{}#])+|&&/g;
-/** These change the shell for the commands after them, or set a variable and run nothing. */
+/** Commands that change the shell for the commands after them, or only set a variable. Such a chain cannot be split. */
 const CHANGES_THE_SHELL =
   /^(\w+=\S* )*(cd|pushd|popd|export|unset|set|source|\.|eval|exec|exit|trap|umask|ulimit|shopt|\w+=\S*$)( |$)/;
 const RUNS_A_SCRIPT = /^(?:(?:npm|pnpm|yarn|bun) run|pnpm|yarn) (\S+)$/;
 
-/** The commands that the test script runs, in order. Nothing unless it is a plain chain of `a && b`. */
+/** The commands that the test script runs, in order. Undefined unless the script is a plain chain such as `a && b`. */
 export function stepsOf(manifest: Manifest, { hasPreAndPost }: { hasPreAndPost: boolean }): Step[] | undefined {
   const chainOf = (name: string): Step[] | undefined => {
     if (!scriptOf(manifest, name)) return undefined;

@@ -11,7 +11,10 @@ const TAKES_NO_VALUE =
   /=|^--(test|test-force-exit|run|recursive|exit|ci|runInBand|verbose|silent|forceExit|passWithNoTests|check-leaks|enable-source-maps|no-[\w-]+|experimental-[\w-]+)$/;
 const ONLY_CHECKS = /lint|prettier|biome|typecheck|--noEmit|^(xo|standard|tsd)\b/;
 
-/** The script's one runner, on those files alone. The steps before it stay, since they may build what it tests. */
+/**
+ * Narrows the test script to `files`, if it has exactly one runner. Earlier steps stay, because they may build the
+ * code.
+ */
 export function testOnly(steps: Step[], files: readonly string[]): string | undefined {
   const runners = steps.filter((step) => RUNNER.test(splitAtProgram(step).command.join(' ')));
   const [step] = runners;
@@ -33,7 +36,7 @@ function splitAtProgram(step: Step): { prefix: string[]; command: string[] } {
   return { prefix: words.slice(0, start), command: words.slice(start) };
 }
 
-/** Leaves out the file arguments. Nothing if a word could be either a file or the value of an unknown flag. */
+/** The words without the file arguments. Undefined if a word could be either a file or the value of an unknown flag. */
 function flagsOf(words: string[]): string[] | undefined {
   const flags: string[] = [];
   for (const [index, word] of words.entries()) {

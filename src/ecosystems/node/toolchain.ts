@@ -8,7 +8,10 @@ import { type Manager, packagesOf, workspaceFolders } from './packages.js';
 import { stepsOf } from './steps.js';
 import { testOnly } from './test-only.js';
 
-/** Runs a script in each package of a workspace that has it. Yarn 1 stops at a package that lacks it, so it borrows npm. */
+/**
+ * Runs a script in each workspace package that has it. Yarn 1 stops at a package without the script, so npm is used
+ * there.
+ */
 const IN_EVERY_PACKAGE: Record<Manager, (script: string) => string> = {
   npm: (script) => `npm run ${script} --workspaces --if-present`,
   pnpm: (script) => `pnpm --recursive --no-bail run ${script}`,
@@ -29,13 +32,13 @@ export async function recognise(files: ProjectFiles): Promise<Toolchain | undefi
   const manifest = parseManifest(read('package.json'));
   const members = workspaceFolders(dir);
 
-  const own = (script: string): string | undefined => scriptOf(manifest, script) && `${name} run ${script}`;
+  const runScript = (script: string): string | undefined => scriptOf(manifest, script) && `${name} run ${script}`;
   const recursive = (script: string): string | undefined =>
     members.some((folder) => scriptOf(parseManifest(read(join(folder, 'package.json'))), script))
       ? IN_EVERY_PACKAGE[manager](script)
       : undefined;
   // `bun test` and `deno test` start their own runners, and ignore the script.
-  const test = own('test') && (name === 'bun' || name === 'deno' ? own('test') : `${name} test`);
+  const test = runScript('test') && (name === 'bun' || name === 'deno' ? runScript('test') : `${name} test`);
   // Under Plug'n'Play, a program finds its packages only when Yarn starts it.
   const steps = isBerry && isAbove('.pnp.cjs') ? undefined : stepsOf(manifest, { hasPreAndPost: !isBerry });
   const outputs = [
@@ -49,13 +52,13 @@ export async function recognise(files: ProjectFiles): Promise<Toolchain | undefi
   return {
     name,
     isScript: true,
-    build: own('build'),
-    lint: own('lint'),
+    build: runScript('build'),
+    lint: runScript('lint'),
     test: test ?? recursive('test'),
     steps: steps && steps.length > 1 ? steps.map((words) => words.join(' ')) : undefined,
     mayHideSteps: !steps && !!(scriptOf(manifest, 'test')?.includes('&&') || scriptOf(manifest, 'posttest')),
     testOnly: (paths) => steps && testOnly(steps, paths),
-    prepare: isBuilt ? (own('build') ?? recursive('build')) : undefined,
+    prepare: isBuilt ? (runScript('build') ?? recursive('build')) : undefined,
     packages: packagesOf(files, manager, members),
   };
 }

@@ -2,7 +2,7 @@ import { XMLParser } from 'fast-xml-parser';
 import type { TestStatus } from '../ecosystem.js';
 
 export interface JunitCase {
-  /** The names of the suites around it, outermost first. */
+  /** The names of the suites around the test, outermost first. */
   suites: string[];
   /** Such as `name`, `classname` and `file`. */
   attributes: Record<string, string | undefined>;

@@ -19,6 +19,6 @@ export function mergeRuns(reports: readonly TestReport[]): TestReport {
 export const readReports = (folder: string): string[] =>
   listDir(folder).map((name) => fs.readFileSync(join(folder, name), 'utf8'));
 
-/** A runner that dies leaves its report empty or cut short, and the XML parser would accept either. */
+/** A runner that dies leaves its report empty or cut short, and the XML parser would accept both without an error. */
 export const isWholeReport = (xml: string): boolean =>
   /(<\/(testsuites?|TestRun)>|<testsuites?\b[^<]*\/>)\s*$/.test(xml);

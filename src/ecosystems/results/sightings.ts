@@ -1,4 +1,4 @@
-// Results from runners that tell of a test more than once, or give two tests one name.
+// A sighting is one mention of a test by a runner. Some runners mention a test twice, or give two tests the same name.
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
@@ -6,7 +6,7 @@ import { unlessMissing } from '../../system/files.js';
 import type { Probe, ReadResults, TestResult } from '../ecosystem.js';
 
 export interface Sighting extends TestResult {
-  /** Tells apart, and puts in order, tests that have the same name. */
+  /** The test's position, which orders and tells apart tests that have the same name. */
   place?: string;
   /** The id of the test that this is a subtest of. */
   parent?: string;
@@ -34,7 +34,10 @@ export function mergeSightings(sightings: readonly Sighting[]): TestResult[] {
 
 type ReporterEvent = Sighting | { started: string } | { finished: string } | { error: string };
 
-/** For the reporters in `probes/`, which add a line of JSON for each event to the file that the variable names. */
+/**
+ * Reads results from a reporter in `probes/`, which appends a line of JSON for each event to the file that `variable`
+ * names.
+ */
 export function listenForEvents({ top, scratch, env }: Probe, variable: string): ReadResults {
   const [file, checkout] = [join(scratch, variable), fs.realpathSync(top)];
   Object.assign(env, { [variable]: file, RALPHSS_CHECKOUT: checkout });

@@ -2,7 +2,7 @@ import { Parser, type Result } from 'tap-parser';
 import type { TestReport, TestResult } from '../ecosystem.js';
 import { mergeSightings, type Sighting } from './sightings.js';
 
-/** Nothing unless the output has a TAP plan, such as `1..3`. */
+/** Undefined unless the output has a TAP plan, such as `1..3`. */
 export function readTap(output: string): TestReport | undefined {
   if (!/^1\.\.\d+/m.test(output)) return undefined;
   const [sightings, errors]: [Sighting[], string[]] = [[], []];

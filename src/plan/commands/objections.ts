@@ -17,7 +17,7 @@ const ONLY_LOOKS = /^(cd|echo|printf|cat|head|tail|wc|ls|find|tree|git|grep|rg|o
 const PLACEHOLDER =
   /<[A-Za-z][\w ./:|-]*>|(^|[\s=])(\.\.\.|…)(\s|$)|(?<!\$)\{\{?[a-z_ -]+\}|path\/to\/|YOUR[_-]|_HERE\b/;
 
-/** Each is tried on a program and the words that say what it is to do. The first match wins. */
+/** Each pattern is tried on the result of `verbsOf`, such as "npm run deploy". The first match wins. */
 const BY_VERB: [reason: string, pattern: RegExp][] = [
   ['it changes the repository', /^git (?!diff|status|log|show|grep|ls-files|rev-parse|check-ignore|describe|push)/],
   [
@@ -53,7 +53,7 @@ function verbsOf([program = '', ...args]: readonly string[]): string[] {
   const verbs = args.filter(
     (word, at) => !/^-|[\s=]/.test(word) && !/^(--filter|-[FCwp]|--prefix|workspace)$/.test(args[at - 1] ?? ''),
   );
-  // Each of make's words is a target of its own.
+  // Every argument of make is a separate target, so all of them count.
   if (program === 'make') return [program, ...verbs];
   const words = [program, ...(args.includes('--test') ? [] : verbs.slice(0, 3))];
   const last = words.findIndex((word) => CHECK_WORD.test(word));
@@ -70,14 +70,14 @@ function objectionToCall({ words, isInBackground }: Call): string | undefined {
 
 export interface Objection {
   reason: string;
-  /** The script of package.json that it is in, with what the script runs. */
+  /** If the objection is to a package.json script that the command calls, this names the script and what it runs. */
   through?: string;
 }
 
 /** A script may clean its own build folder, or start the database that its tests use. */
 const USUAL_IN_A_SCRIPT = /^(rm|mv|cp|touch|chmod|ln|kill)$/;
 
-/** Why a command should not be run unattended as a check, if so. */
+/** Why a command should not run unattended as a check. Undefined if the command is safe. */
 export function objectionTo(command: string, scriptsOf: ScriptsOf = () => undefined): Objection | undefined {
   if (PLACEHOLDER.test(command.replace(/"(?:[^"\\]|\\.)*"|'[^']*'/g, '""')))
     return { reason: 'it holds a placeholder' };
@@ -94,7 +94,10 @@ export function objectionTo(command: string, scriptsOf: ScriptsOf = () => undefi
 
 export const explained = ({ reason, through }: Objection): string => (through ? `${reason}: ${through}` : reason);
 
-/** Whether it ends in a test, build or lint runner, or a test of a file. Where no model reads, only these become gates. */
+/**
+ * Whether a command ends in a known test, build or lint tool. Unless a model reads the plan, only such commands become
+ * gates.
+ */
 export function isKnownCheck(command: string): boolean {
   const [program = '', ...args] = callsIn(command)?.at(-1)?.words ?? [];
   if (/^(grep|rg)$/.test(program)) return args.some((word) => /^-\w*q/.test(word));

@@ -7,7 +7,7 @@ import type { ScriptsOf } from './scripts.js';
 import { stepsIn, withoutDisplay } from './shell.js';
 
 export interface ProjectFacts {
-  /** The project's absolute path. A check that moves into it is rewritten to start there. */
+  /** The project's absolute path. A check that begins with a `cd` to this path is rewritten to use a relative path. */
   projectDir?: string;
   scriptsOf?: ScriptsOf;
 }
@@ -26,7 +26,7 @@ function fromTheTop(command: string, projectDir: string | undefined): string {
   return `${inside && `cd ${inside.includes(' ') ? `"${inside}"` : inside} && `}${command.slice(move.length)}`;
 }
 
-/** Without a `| tail`, and without an install before the check. */
+/** Drops a trailing `| tail` or the like, and any install step before the check. */
 function trimmed(command: string): string {
   const steps = stepsIn(withoutDisplay(command));
   const kept = steps.filter((step) => objectionTo(step)?.reason !== INSTALLS);

@@ -12,7 +12,9 @@ export interface TracedCall extends Call {
 
 const PICKS_A_PACKAGE = /^(?:--filter|-F|-C|--prefix|--cwd|--dir|-w|--workspace|workspace)(?:=(.+))?$/;
 
-/** The scripts that a call names, their package if that is another, and the arguments that they get. */
+/**
+ * The package scripts that a call names, their package if it is not the current package, and the scripts' arguments.
+ */
 function scriptsNamedBy([program = '', ...args]: readonly string[]): {
   names: string[];
   place?: string;
@@ -29,7 +31,9 @@ function scriptsNamedBy([program = '', ...args]: readonly string[]): {
   return { names: [name], place: at === -1 ? undefined : (attached ?? args[at + 1]), rest };
 }
 
-/** What a line starts in the end. A script that does not exist yet stays as the call that names it. */
+/**
+ * The programs that a line runs, with package scripts expanded. A script that does not exist yet stays as a plain call.
+ */
 export function traceCalls(line: string, scriptsOf: ScriptsOf, from = '.', path: readonly string[] = []): TracedCall[] {
   let folder = from;
   return (callsIn(line) ?? []).flatMap((call): TracedCall[] => {

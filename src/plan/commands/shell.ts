@@ -3,7 +3,7 @@ import { forEachChild, parse, type SyntaxNode } from 'unbash';
 
 /** One program that a line starts. */
 export interface Call {
-  /** Without quotes, and without the programs that only start it, such as `npx` and `uv run`. */
+  /** The program and its arguments, without quotes and without launchers such as `npx` and `uv run`. */
   words: string[];
   isInBackground: boolean;
 }
@@ -20,7 +20,9 @@ function unwrapped(words: readonly string[]): string[] {
   return words.map((word, at) => (at === 0 ? word.replace(/^.*bin\//, '') : word));
 }
 
-/** All that a line starts, in order, inside `$(…)` and `sh -c` too. Nothing if it is not valid bash. */
+/**
+ * Every program that a line starts, in order, even inside `$(…)` and `sh -c`. Undefined if the line is not valid bash.
+ */
 export function callsIn(line: string): Call[] | undefined {
   const script = parse(line);
   if (script.errors?.length) return undefined;
@@ -48,7 +50,7 @@ export function stepsIn(line: string): string[] {
   });
 }
 
-/** Without what only shapes the output, and so would hide the exit code. */
+/** Drops the end of a line if it only formats the output, because that part would hide the check's exit code. */
 export const withoutDisplay = (line: string): string => line.replace(ONLY_TELLS, '').replace(ONLY_SHOWS, '');
 
 function alwaysPasses(node: SyntaxNode | undefined): boolean {

@@ -70,7 +70,7 @@ function issueOf(issue: Fields, doubts: Doubts, gone: ReadonlySet<string>): Issu
 const isHeading = ({ children, hasOwnWork, state }: Issue): boolean =>
   !hasOwnWork && state === 'open' && children.length > 1 && children.every((child) => !child.hasOwnWork);
 
-/** Its epics become the phases, and take over its links. */
+/** Removes a heading from the dependencies. Its child epics become phases, and inherit its links in both directions. */
 function dissolve(heading: Issue, all: readonly Issue[]): void {
   const { id, children, after = [] } = heading;
   const inside = new Set(family(heading));
@@ -92,15 +92,15 @@ function recordsIn(text: string): Fields[] {
 
 function read(text: string, { name }: FormatOptions): Plan {
   const records = recordsIn(text);
-  const asides = records.filter(whyNotWork);
-  const gone = new Set(asides.map((issue) => issue.text('id')));
+  const notWork = records.filter(whyNotWork);
+  const gone = new Set(notWork.map((issue) => issue.text('id')));
   const doubts = new Doubts();
   const issues = records
     .filter((record) => !whyNotWork(record))
     .map((record) => issueOf(record, doubts, gone))
     .sort((a, b) => a.priority - b.priority || Date.parse(a.created) - Date.parse(b.created) || 0);
   const byId = new Map(issues.map((issue) => [issue.id, issue]));
-  // "a-1.2" is part of "a-1" even with no link.
+  // By Beads' naming, "a-1.2" is a child of "a-1" even if no link says so.
   const parentOf = ({ id, parent }: Issue): Issue | undefined => byId.get(parent ?? /^(.+)\.\d+$/.exec(id)?.[1] ?? '');
   const items: Issue[] = [];
   for (const issue of issues) {
@@ -127,7 +127,7 @@ function read(text: string, { name }: FormatOptions): Plan {
     proof: joined(headings.flatMap(({ proof }) => proof ?? [])),
     phasesAt: 'the epics and the issues outside them, by priority',
     sections: headings.map(({ line, title }): Section => ({ line, title, role: 'context' })),
-    omissions: asides.map((issue) => ({
+    omissions: notWork.map((issue) => ({
       lines: [issue.line, issue.line],
       text: issue.text('title'),
       why: whyNotWork(issue) ?? '',

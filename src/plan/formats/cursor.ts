@@ -32,8 +32,12 @@ function todosIn(holder: Fields, doubts: Doubts): Item[] {
   });
 }
 
-/** The todos of each section of the body, by their number or else their words. Nothing unless all fit, in order. */
-function placed(todos: readonly Item[], series: readonly Block[], lines: readonly string[]): Item[][] | undefined {
+/** Assigns each todo to a section of the body, by number or else by wording. Undefined unless all fit, in order. */
+function todosBySection(
+  todos: readonly Item[],
+  series: readonly Block[],
+  lines: readonly string[],
+): Item[][] | undefined {
   const likeliest = likeliestAmong(series.map((block) => textOf(lines, block)));
   const places = todos.map(({ id = '', title }) => {
     const numbered = series.findIndex((block) => id.startsWith(`${numberingOf(block)?.id}.`));
@@ -78,7 +82,7 @@ function read(text: string, { name, phasesAt }: FormatOptions): Plan {
 
   const { root, lines, title, heading, settings, warnings } = document;
   const [series = []] = seriesIn(root, heading);
-  const shares = groups.length > 0 || phasesAt ? undefined : placed(todos, series, lines);
+  const shares = groups.length > 0 || phasesAt ? undefined : todosBySection(todos, series, lines);
   const phases = shares?.map((share, place): Item => {
     const block = series[place] as Block;
     const steps = [bodyOf(lines, block)];

@@ -19,7 +19,7 @@ export type Values = Record<string, unknown>;
 const isHolder = (value: unknown): value is Values => typeof value === 'object' && value !== null;
 export const isRecord = (value: unknown): value is Values => isHolder(value) && !Array.isArray(value);
 
-/** The line of a list or record that was read here, or of one of its keys. */
+/** The line of a list or record from `readJson` or `readYaml`, or the line of one of its keys. */
 export function lineOf(holder: unknown, key = ''): number {
   const place = isHolder(holder) ? places.get(holder) : undefined;
   return place?.keys.get(key) ?? place?.line ?? 1;
@@ -58,7 +58,7 @@ export function readJson(text: string, firstLine = 1): unknown {
     } else if (token === '}' || token === ']') open.pop();
     else if (token === ':' && top) {
       top.key = JSON.parse(last);
-      // JSON.parse keeps only the last, which would lose a list of tasks unseen.
+      // JSON.parse keeps only the last of two equal keys, which could silently lose a list of tasks.
       if (top.place.keys.has(top.key) && isHolder(top.holder) && isHolder(top.holder[top.key]))
         throw new UserError(`Line ${lastLine}: ${last} is given twice.`, 'Merge the two.');
       top.place.keys.set(top.key, lastLine);
@@ -80,7 +80,10 @@ function parseJson(text: string, firstLine: number): unknown {
   }
 }
 
-/** V8 gives no position for some faults, so find the shortest start of the text that is wrong rather than just unfinished. */
+/**
+ * V8 gives no position for some faults. So this searches for the shortest prefix that is invalid, and not just
+ * unfinished.
+ */
 function lineOfFault(text: string): number {
   const isWrong = (length: number): boolean => {
     try {
@@ -126,7 +129,8 @@ export function readYaml(text: string): unknown {
   let root: unknown;
   try {
     root = document.toJS();
-    // The parser counts aliases, but not how much each one repeats, and lets one contain itself.
+    // The parser limits the number of aliases, but not the size of what they repeat, and it lets an alias contain
+    // itself.
     let size = 0;
     JSON.stringify(root, (key, value: unknown) => {
       size += key.length + (typeof value === 'string' ? value.length : 1);

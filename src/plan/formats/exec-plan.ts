@@ -1,4 +1,4 @@
-// A Codex ExecPlan tells its work twice: as milestones, which have the story, and as Progress, which has the state.
+// A Codex ExecPlan lists its work twice. The milestones describe the work, and the Progress section says what is done.
 import { oneLine } from '../../system/text.js';
 import type { Block } from '../markdown/blocks.js';
 import { isCheckHeading } from '../markdown/checks.js';
@@ -21,7 +21,7 @@ import { type Format, type FormatOptions, unfenced } from './format.js';
 import { type Item, planOfItems } from './items.js';
 import { joined, type Proof, proofIn } from './proof.js';
 
-/** Authors add a gloss to the template's titles, as in "Concrete Steps (task by task)". */
+/** Authors add remarks to the template's titles, as in "Concrete Steps (task by task)". */
 const section = (title: string): RegExp => new RegExp(`^(?:${title})(?:$|:| \\(| [-–—] )`, 'i');
 const PROGRESS = section('progress');
 const WORK = section('plan of work|milestones');
@@ -31,7 +31,7 @@ const INTERFACES = section('interfaces (?:and|&|/) dependencies');
 const LOG = /^(purpose|surprises|decision log|outcomes|context and|idempotence|artifacts|(plan )?revision)/i;
 const STAMP = /^\(\d{4}-\d\d-\d\d[^()]*\):? */;
 
-/** The template asks for the whole plan in one fence, where it is not a file of its own. */
+/** Removes a fence around the whole plan. The template asks for that fence when the plan is part of a chat message. */
 function unwrapped(text: string): string {
   const isWrapped = /^\s*`{3,}(md|markdown)\n/.test(text) && text.trimEnd().endsWith('```');
   return isWrapped
@@ -55,7 +55,10 @@ function taskOf(node: Block, lines: readonly string[]): Item {
   };
 }
 
-/** The milestone that each open entry is most like. Nothing if one is like none. */
+/**
+ * For each open entry of Progress, the index of the most similar milestone. Undefined if an entry resembles no
+ * milestone.
+ */
 function likenedTo(
   milestones: readonly Block[],
   entries: readonly Item[],
@@ -66,7 +69,10 @@ function likenedTo(
   return entries.every(({ state }, at) => state !== 'open' || places[at] !== -1) ? places : undefined;
 }
 
-/** Gives each milestone the entries of Progress that name it. Nothing where Progress alone lists the work. */
+/**
+ * Gives each milestone the entries of Progress that belong to it. Undefined if the entries cannot be matched to
+ * milestones.
+ */
 function byMilestone(
   milestones: readonly Block[],
   entries: readonly Item[],
@@ -84,7 +90,7 @@ function byMilestone(
   entries.forEach((entry, at) => {
     const place = places[at] ?? -1;
     if (place !== -1) current = place;
-    // What is open after the last named entry closes the plan.
+    // Open entries after the last entry that names a milestone go to the last milestone.
     const closes = place === -1 && entry.state === 'open' && places.slice(at).every((later) => later === -1);
     shares[closes ? shares.length - 1 : current]?.push(entry);
   });
@@ -92,15 +98,15 @@ function byMilestone(
     const own = boxesIn(node);
     const children = [...own.map((box) => taskOf(box, lines)), ...(shares[place] ?? [])];
     const isTracked = places.includes(place) || own.length > 0 || isOver;
-    const story = bodyOf(lines, node, own);
-    // A lone entry stands for all of its milestone.
+    const description = bodyOf(lines, node, own);
+    // If a milestone has only one entry, that entry's task gets the milestone's whole description.
     const lone = isTracked && children.length === 1 ? children[0] : undefined;
-    if (lone) lone.details = [...(lone.details ?? []), story];
+    if (lone) lone.details = [...(lone.details ?? []), description];
     return {
       title: nameOf(node),
       line: node.start + 1,
-      details: lone ? [] : [story],
-      steps: lone ? undefined : passagesOf(story),
+      details: lone ? [] : [description],
+      steps: lone ? undefined : passagesOf(description),
       state: isTracked && children.every(({ state }) => state === 'done') ? 'done' : 'open',
       hasOwnWork: !isTracked,
       children,
@@ -129,7 +135,7 @@ function read(source: string, { name, phasesAt }: FormatOptions): Plan {
 
   const phases = byMilestone(milestones, entries, lines);
   const taken = [...boxes, ...(phases ? milestones : [])].sort((a, b) => a.start - b.start);
-  const story = textOf(lines, { start: headings[0]?.start ?? 0, end: lines.length }, taken);
+  const description = textOf(lines, { start: headings[0]?.start ?? 0, end: lines.length }, taken);
   const state = entries.every((entry) => entry.state === 'done') ? 'done' : 'open';
   const validations = [...titled(VALIDATION), ...chapters.filter(isCheckHeading)];
   const work = [...titled(WORK), ...titled(STEPS), ...titled(INTERFACES)];
@@ -153,8 +159,8 @@ function read(source: string, { name, phasesAt }: FormatOptions): Plan {
   const plan = planOfItems({
     format: execPlan.name,
     title,
-    context: phases ? [story] : [],
-    items: phases ?? [{ title, line: progress.start + 1, details: [story], state, children: entries }],
+    context: phases ? [description] : [],
+    items: phases ?? [{ title, line: progress.start + 1, details: [description], state, children: entries }],
     phasesAt: phases
       ? 'the milestones, with their entries in Progress'
       : 'Progress lists the tasks, so the plan is one phase',

@@ -6,8 +6,10 @@ import { isRecord, lineOf, type Values } from './data.js';
 
 import type { Reference, State } from './items.js';
 
-/** Even one word or number under such a name can change what is done, or when. */
-const WEIGHTY =
+/**
+ * An unknown field with such a name is reported even if it holds one word, because it may change what is done, or when.
+ */
+const MAY_AFFECT_WORK =
   /dep(s|end)|block|after|before|requires|prereq|order|wave|parent|^(status|state|done|completed?|passes|skip\w*)$|verif|command/i;
 const BOOKKEEPING =
   /(?:[a-z]At|_at)$|^(\$schema|meta|metadata|version|created|updated|author|owner|assignee|labels|tags|category|type|complexity|effort|estimate.*)$/;
@@ -66,14 +68,14 @@ export class Fields {
     return new UserError(`Line ${this.lineOf(key)}: "${key}" must be ${expected}.`, 'Fix that field.');
   }
 
-  /** Any value, as markdown. */
+  /** The field's value as text. A list or a record is written as YAML. */
   text(key: string): string {
     const value = this.take(key);
     if (isEmpty(value)) return '';
     return printable(typeof value === 'object' ? stringify(value, { lineWidth: 0 }) : String(value)).trim();
   }
 
-  /** The fields that are filled, each under its name. */
+  /** The fields that are not empty, each as "name: value". */
   labelled(...keys: string[]): string[] {
     return keys.flatMap((key) => {
       const text = this.text(key);
@@ -117,12 +119,15 @@ export class Fields {
     return state ?? 'open';
   }
 
-  /** Call it last. Gives the unread fields that could hold work or order, as text; `doubts` is told of each. */
+  /**
+   * The fields that were not read and that could hold work or order, as text. Each is added to `doubts`. Call this
+   * last.
+   */
   rest(known: ReadonlySet<string>, doubts?: Doubts, fix = 'Move it into "description", or remove it.'): string[] {
     const keys = Object.keys(this.values).filter((key) => {
       const value = this.values[key];
       if (this.asked.has(key) || known.has(key) || BOOKKEEPING.test(key) || isEmpty(value)) return false;
-      return WEIGHTY.test(key) || typeof value === 'object' || /\S\s+\S|\P{ASCII}/u.test(String(value));
+      return MAY_AFFECT_WORK.test(key) || typeof value === 'object' || /\S\s+\S|\P{ASCII}/u.test(String(value));
     });
     for (const key of keys) {
       const message = `the field "${clip(oneLine(printable(key)), 40)}" is not understood. The agent sees it, but it sets no task, check or order. ${fix}`;

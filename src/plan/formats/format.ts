@@ -1,7 +1,7 @@
 import type { Plan } from '../plan.js';
 
 export interface FormatOptions {
-  /** The title of a plan that has none. */
+  /** The title to use if the plan has none. */
   name: string;
   phasesAt?: string;
 }
@@ -9,12 +9,15 @@ export interface FormatOptions {
 /** One planner's way of writing a plan. The text has no byte order mark, and its lines end in `\n`. */
 export interface Format {
   name: string;
-  /** Never throws: a broken file is still its format's, so that the error can speak of that format. */
+  /**
+   * Whether the text is in this format. It must not throw, and should accept a broken file, so that `read` can explain
+   * the fault.
+   */
   owns(text: string, fileName: string): boolean;
   read(text: string, options: FormatOptions): Plan;
 }
 
-/** The lines, with those of code fences blank. */
+/** The lines of a text, with every line of a code fence made blank. */
 export function unfenced(text: string): string[] {
   let open = '';
   return text.split('\n').map((line) => {

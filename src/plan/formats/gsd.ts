@@ -21,11 +21,11 @@ interface Element {
 }
 
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
-/** These steer GSD's own runner. */
-const MACHINERY = /^(execution_context|output|resume-signal)$/;
+/** These tags instruct GSD's runner, and mean nothing to another agent. */
+const RUNNER_TAGS = /^(execution_context|output|resume-signal)$/;
 const PROOF = /^(verify|verification|success_criteria|acceptance_criteria|done)$/;
 const LIST_PREFIX = new RegExp(String.raw`^\s*(?:${BULLET} +(?:\[.\] +)?)?`);
-/** Where a command that has no backticks ends, and what is said of it begins. */
+/** Finds where a command without backticks ends and the prose about its outcome begins, as in "npm test passes". */
 const OUTCOME =
   /"[^"]*"|'[^']*'|( (?:pass(?:es)?|succeeds?|exits?|completes?|compiles|runs|builds|shows?|returns?|prints?|outputs|reports|produces|finds|confirms|works|fails|should|must|still|has|is|are|and|to|with|without|in|for|[-—–→]|->)(?=[ .,]|$)| \(|[.,:](?= [A-Za-z]|$)(?<=\w.))/g;
 
@@ -33,7 +33,7 @@ const countLines = (text: string): number => text.split('\n').length - 1;
 const decoded = (text: string): string =>
   text.replace(/&(amp|lt|gt|quot|apos);/g, (all, name) => ENTITIES[name] ?? all);
 
-/** The outermost elements, and the text between them with the lines kept. */
+/** The outermost elements, and the text between them. Elements become blank lines there, so line numbers stay right. */
 function split(text: string, firstLine: number): { elements: Element[]; loose: string } {
   const elements: Element[] = [];
   const opening = /(?:^|(?<=>))[ \t]*<([a-z][\w-]*)((?: [^<>\n]*)?)>|<!--|^[ \t]*(`{3,}|~{3,})[^`\n]*$/gm;
@@ -61,7 +61,7 @@ function split(text: string, firstLine: number): { elements: Element[]; loose: s
   return { elements, loose: loose + text.slice(from) };
 }
 
-/** Without the indent that its place in the tags gave it. The lines stay where they are. */
+/** An element's body without the indent that comes from nesting in tags. Line numbers do not change. */
 function outdented(body: string): string {
   const [first = '', ...rest] = decoded(body).split('\n');
   const indent = rest.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), 99);
@@ -75,7 +75,7 @@ function shown({ tag, body }: Element): string {
   return tag === 'action' || tag === 'objective' || !text ? text : `${tag}:${/\n|^- /.test(text) ? '\n' : ' '}${text}`;
 }
 
-/** Makes each line a statement of its own, with its command in backticks. */
+/** Makes each line a separate list item, with its command in backticks. */
 function asStatements(text: string): string {
   const visible = unfenced(text);
   const statements = text.split('\n').map((line, at) => {
@@ -95,7 +95,7 @@ function asStatements(text: string): string {
 function automated({ body, line }: Element): Proof {
   const script = outdented(body);
   if (/^\s*`/.test(script)) return proofIn(script, 'criteria', (at) => line + at - 1);
-  // The lines of a quoted program or a loop are not commands of their own.
+  // The lines of a quoted program or of a loop are not separate commands.
   if (script.trim().includes('\n') && !script.split('\n').every(callsIn))
     return { ...joined([]), leftOut: [{ command: oneLine(script), line, reason: 'it is not a simple command' }] };
   const commands = script.replace(/ (?:compiles|passes|succeeds|exits 0)(?: [a-z ]+)?\.?$/gm, '');
@@ -116,8 +116,8 @@ function proofOf(element: Element): Proof {
   ]);
 }
 
-/** `heading` stands straight above it. */
-function itemOf(task: Element, heading: string | undefined): Item & { isLook: boolean } {
+/** `heading` is the markdown heading straight above the task, which names a task that has no <name>. */
+function itemOf(task: Element, heading: string | undefined): Item & { isManualCheck: boolean } {
   const { elements, loose } = split(task.body, task.line);
   const part = (tag: string): string => plain(elements.find((element) => element.tag === tag)?.body ?? '');
   const name = part('name') || part('n') || part('title') || /\bname="([^"]*)"/.exec(task.attributes)?.[1] || heading;
@@ -130,21 +130,21 @@ function itemOf(task: Element, heading: string | undefined): Item & { isLook: bo
     .flatMap(({ body, line }) => split(body, line).elements)
     .filter(({ tag, body }) => /^(manual|human)/.test(tag) || /^\s*MANUAL\b/.test(body))
     .map(({ body }) => oneLine(decoded(body)));
-  const isLook = checkpoint === 'human-verify';
+  const isManualCheck = checkpoint === 'human-verify';
   const look = oneLine(`${title}: ${part('how-to-verify') || part('verify') || part('action')}`).replace(/:$/, '');
   return {
     title,
-    // Later tasks build on a decision or a person's act, so it is a task that waits for them.
+    // Later tasks may depend on a person's decision or action, so a checkpoint becomes a task for a person.
     text: checkpoint ? `(human) ${title}` : title,
     line: task.line,
     state: /\bstatus="(done|completed?)"/.test(task.attributes) ? 'done' : 'open',
     details: [
-      ...elements.filter(({ tag }) => !/^(name|n|title)$/.test(tag) && !MACHINERY.test(tag)).map(shown),
+      ...elements.filter(({ tag }) => !/^(name|n|title)$/.test(tag) && !RUNNER_TAGS.test(tag)).map(shown),
       plain(loose),
     ],
     proof: checkpoint ? undefined : joined(proofs.map(proofOf)),
-    manualSteps: isLook ? [look] : byHand,
-    isLook,
+    manualSteps: isManualCheck ? [look] : byHand,
+    isManualCheck,
   };
 }
 
@@ -190,7 +190,7 @@ function read(text: string, { name }: FormatOptions): Plan {
     const linesAbove = lines.slice(Math.max(0, element.line - 3), element.line - 1);
     const item = itemOf(element, /^#{2,4} (.+)\s*$/.exec(linesAbove.join('\n').trim())?.[1]);
     const previous = items.at(-1);
-    if (item.isLook && previous) {
+    if (item.isManualCheck && previous) {
       previous.manualSteps = [...(previous.manualSteps ?? []), ...(item.manualSteps ?? [])];
       sections.push({ line: item.line, title: item.title, role: 'manual', phase: phaseName(items.length - 1) });
     } else items.push(item);
@@ -203,7 +203,7 @@ function read(text: string, { name }: FormatOptions): Plan {
     format: gsd.name,
     title: /^# (.+)/m.exec(top.loose)?.[1] ?? (clip(objective.split(/\n|\.(?:\s|$)/, 1)[0] ?? '', 80) || name),
     context: [
-      ...others.filter(({ tag }) => !MACHINERY.test(tag)).map(shown),
+      ...others.filter(({ tag }) => !RUNNER_TAGS.test(tag)).map(shown),
       ...loose,
       lineCount > 2 ? `\`\`\`yaml\n${textOf(lines, { start: 1, end: lineCount - 1 })}\n\`\`\`` : '',
     ],

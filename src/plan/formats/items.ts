@@ -1,4 +1,4 @@
-// Makes a plan of a task file's items: each item at the top is a phase, and what it holds are its tasks.
+// Makes a plan from the items of a task file. Each top-level item becomes a phase, and its children become the tasks.
 import { UserError } from '../../system/errors.js';
 import { inDependencyOrder } from '../../system/order.js';
 import { clip, oneLine } from '../../system/text.js';
@@ -23,22 +23,22 @@ export interface Reference {
 }
 
 export interface Item {
-  /** What references call it. */
+  /** The name by which other items depend on this item. */
   id?: string;
   title: string;
-  /** Its line in the checklist, where that is more than the title. */
+  /** The item's line in the checklist, if that should say more than the title. */
   text?: string;
   line: number;
   /** Paragraphs of markdown; empty ones are dropped. */
   details: string[];
-  /** Passages that say what to build, which its children may not all say again. */
+  /** Passages that say what to build. They are shared among the children, which may not repeat all of them. */
   steps?: string[];
   state: State;
   proof?: Proof;
-  /** Missing where the file does not say: a phase then follows the one before it. */
+  /** The items that this item depends on. If it is missing, a phase depends on the phase before it. */
   after?: Reference[];
   children?: Item[];
-  /** Its children are not all of its work. */
+  /** The item has work beyond its children, so it becomes a task too. */
   hasOwnWork?: boolean;
   manualSteps?: string[];
 }
@@ -50,7 +50,7 @@ export interface Listing {
   /** The most urgent first. */
   items: Item[];
   phasesAt: string;
-  /** What proves the whole plan. */
+  /** The checks for the whole plan. */
   proof?: Proof;
   /** The parts of the source that are not items. */
   sections?: Section[];
@@ -62,7 +62,7 @@ const paragraphs = (parts: readonly string[]): string => parts.filter(Boolean).j
 export const family = (item: Item): Item[] => [item, ...(item.children ?? []).flatMap(family)];
 const named = ({ id, title }: Item): string => `"${clip(id ?? title, 60)}"`;
 
-/** Always the first item that is ready. Where none is, `unblock` picks one of those that wait. */
+/** Orders items by always taking the first whose needs are met. If no item is ready, `unblock` picks a waiting item. */
 export function inReadyOrder<T>(
   items: readonly T[],
   needs: (item: T) => readonly T[],
@@ -111,7 +111,7 @@ class Order {
     this.refuseCycles(all);
   }
 
-  /** A cycle through finished work holds nothing up. */
+  /** Only open items are checked, because a cycle through finished work blocks nothing. */
   private refuseCycles(all: readonly Item[]): void {
     const open = new Map(all.filter(({ state }) => state === 'open').map((item, place) => [item, String(place)]));
     const nodes = [...open].map(([item, name]) => ({
@@ -165,14 +165,14 @@ function tasksOf(item: Item, order: Order, isTop: boolean, isOptional = false): 
   const { title, text = title, line, state, children = [] } = item;
   const optional = state === 'optional' || (isOptional && state !== 'done');
   const inner = order.of(children).flatMap((child) => tasksOf(child, order, false, optional));
-  // The details of a phase with tasks are its text.
+  // If a phase has tasks, its details become the phase's text, and are not repeated in a task.
   const details = isTop && inner.length > 0 ? '' : paragraphs(item.details);
   const own = { text, details, done: state === 'done', optional, line };
-  const isOwed = state === 'open' && inner.every((task) => task.done || task.optional);
-  return !isTop || inner.length === 0 || isOwed || item.hasOwnWork ? [...inner, own] : inner;
+  const hasNoOpenChild = state === 'open' && inner.every((task) => task.done || task.optional);
+  return !isTop || inner.length === 0 || hasNoOpenChild || item.hasOwnWork ? [...inner, own] : inner;
 }
 
-/** Work that may never be done must not leave a gate that needs it. */
+/** An optional item may never be done, so its checks must not become gates. */
 const proofsOf = ({ state, proof, children = [] }: Item): Proof[] =>
   state === 'optional' ? [] : [...children.flatMap(proofsOf), ...(proof ? [proof] : [])];
 

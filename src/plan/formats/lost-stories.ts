@@ -8,7 +8,7 @@ type RawStory = NonNullable<RawPrd['stories']>[number];
 
 const titleOf = (story: RawStory): string => String(story.title ?? story.name ?? story.description);
 
-/** As it was written, with its keys in their order. */
+/** Parses a PRD without zod's copy, so that its keys keep their order when it is written back. */
 function readRaw(text: string): RawPrd | undefined {
   try {
     const data: unknown = JSON.parse(text);
@@ -20,7 +20,10 @@ function readRaw(text: string): RawPrd | undefined {
 
 export const isReadablePrd = (text: string): boolean => readRaw(text) !== undefined;
 
-/** A PRD's text with the open stories that it has lost. Nothing if it has lost none, or cannot be read. */
+/**
+ * Adds back the open stories that `before` had and `after` lacks. Undefined if none is lost, or if a text cannot be
+ * read.
+ */
 export function withStoriesRestored(before: string, after: string): { text: string; titles: string[] } | undefined {
   const [old, now] = [readRaw(before), readRaw(after)];
   if (!old || !now) return undefined;

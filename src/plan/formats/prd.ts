@@ -58,13 +58,15 @@ export interface Prd {
   title?: string;
   description: string;
   branchName?: string;
-  /** By priority, but never before what they depend on. */
+  /** In order of priority, except that a story always comes after the stories that it depends on. */
   stories: Story[];
 }
 
 const dataIn = (text: string): unknown => readJson(text.replace(/^[ \t]*```\w*[ \t\r]*$/gm, ''));
 
-/** With the stories by priority alone. `place` is a story's in the list that is named `list`. */
+/**
+ * Sorts the stories by priority alone. `list` is the key that holds the stories, and `place` is a story's index there.
+ */
 function byPriorityIn(data: unknown): Omit<Prd, 'stories'> & { list: string; stories: (Story & { place: number })[] } {
   const parsed = prdSchema.safeParse(data);
   if (!parsed.success) {
@@ -144,7 +146,7 @@ function read(text: string, { name }: FormatOptions): Plan {
       after: story.dependsOn?.map((id) => ({ id, line: lineOf('dependsOn', 'depends_on') })),
     };
   });
-  // An error rather than a doubt, since a loop that is given this file refuses it too.
+  // This is an error and not a doubt, because a prompt loop refuses the same file.
   const ids = new Set(stories.map((story) => story.id));
   for (const item of items) {
     const unknown = item.after?.find((other) => !ids.has(other.id));
@@ -165,5 +167,5 @@ function read(text: string, { name }: FormatOptions): Plan {
   return { ...plan, branchName };
 }
 
-/** It takes any JSON that no other format owns. */
+/** This format takes any JSON, so it must come after the other JSON formats in `FORMATS`. */
 export const prd: Format = { name: 'prd.json', owns: isJson, read };

@@ -10,8 +10,9 @@ export interface Proof extends Checks {
 }
 
 /**
- * The checks in a field of markdown. `criteria` says what must pass, `work` may ask for a run, and in `notes` only a
- * section of checks counts. `place` turns a line of the field into one of the file, or is the line for all.
+ * Finds the checks in a field of markdown. A `criteria` field lists what must pass. A `work` field may ask to run a
+ * command. In `notes`, only a section of checks counts. `place` maps a line of the field to a line of the file, or is
+ * one line for all.
  */
 export function proofIn(
   text: string,

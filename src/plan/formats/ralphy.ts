@@ -36,7 +36,7 @@ function read(text: string, { name }: FormatOptions): Plan {
   const batches = new Map<number, Item[]>();
   const ids = new Map<string, string>();
   root.records('tasks').forEach((task, place) => {
-    // A task in no group is a batch of its own.
+    // A task with no group forms a batch alone, under a unique negative number.
     const group = Math.max(0, Number(task.text('parallel_group'))) || -1 - place;
     const item = itemOf(task, doubts);
     // Titles may repeat, and a dependency may name either an id or a title.
@@ -76,7 +76,7 @@ export const ralphy: Format = {
         !/"(userStories|stories|passes|subtasks|testStrategy)"\s*:/.test(text)
       );
     if (/\.ya?ml$/i.test(fileName)) return text.trim() !== '';
-    // Text from standard input has no name. A second rule would close a markdown plan's front matter.
+    // Standard input has no file name to go by. A second `---` means that the text is markdown with front matter.
     const lines = text.split('\n').filter((line) => !/^\s*(#|$)/.test(line));
     const [first, second = ''] = lines[0] === '---' ? lines.slice(1) : lines;
     return first?.trim() === 'tasks:' && /^\s*- +\w+:/.test(second) && lines.lastIndexOf('---') <= 0;

@@ -28,7 +28,7 @@ function itemOf(task: Fields, place: number, doubts: Doubts, parent?: { id: stri
   const subtasks = task.records('subtasks');
   const siblings = new Set(subtasks.map((subtask) => subtask.text('id')));
   const children = subtasks.map((subtask, at) => itemOf(subtask, at, doubts, { id, siblings }));
-  // Task Master never offers these again.
+  // Task Master never offers the open subtasks of a finished task again.
   const stranded = state === 'done' ? children.filter((child) => child.state === 'open') : [];
   for (const child of stranded) child.state = 'optional';
   if (stranded.length > 0)
@@ -36,7 +36,7 @@ function itemOf(task: Fields, place: number, doubts: Doubts, parent?: { id: stri
       task.line,
       `task ${id} is done, so its ${plural(stranded.length, 'open subtask')} became optional. Set it to "pending", or them to "done".`,
     );
-  // In a subtask, a bare number is a sibling if there is one, and else a task.
+  // In a subtask, a bare number names a sibling if there is such a sibling, and otherwise a top-level task.
   const after = (task.references('dependencies') ?? []).map((other) =>
     parent?.siblings.has(other.id) && !other.id.includes('.') && other.id !== own
       ? { ...other, id: `${parent.id}.${other.id}` }
@@ -69,7 +69,7 @@ interface Tag {
 }
 
 function tagsIn(root: Fields): Tag[] {
-  // Some files keep their tags under "tags", and may have one at the top again.
+  // Some files keep their tags under "tags", and may repeat a tag at the top level.
   const holders = [root, ...(isRecord(root.values.tags) ? [new Fields(root.values.tags, root.lineOf('tags'))] : [])];
   const tagged = holders
     .flatMap((holder) =>

@@ -18,7 +18,7 @@ export interface Block extends Span {
   /** What is nested in an item, and what stands under a heading. */
   children: Block[];
   level?: number;
-  /** Of a fence. Code that is only indented has none. */
+  /** The language of a fence. Code that is only indented has no language. */
   language?: string;
   box?: Pick<Checkbox, 'mark' | 'done' | 'optional'>;
 }
@@ -29,7 +29,7 @@ const DEEPEST_LIST = 48;
 
 /** People start a new thought with a label and no blank line, even straight after a list. */
 const LABEL = /^(\*\*[^*]{1,120}(\*\* ?[:：]|[:：]\*\*|\*\*\s*$)|(verify|depends on|agent|expect(ed)?|run) ?:)/i;
-/** Slips that would hide a heading or a box from CommonMark, each with its mend. */
+/** Typing slips that would hide a heading or a checkbox from CommonMark, each with its replacement. */
 const SLIPS: [RegExp, string][] = [
   [/[\u00a0\u3000]/g, ' '],
   [/^(#{2,6})(?=[^#\s])|^(#)(?=\p{Lu})/u, '$1$2 '],
@@ -67,7 +67,7 @@ export function readBlocks(lines: readonly string[], firstLine = 0): Block[] {
       (items.at(-1)?.children ?? root).push(block);
       return block;
     };
-    // From the source, since in code a `-k` is no slip.
+    // Code is taken from the original lines, because the repair of slips would turn a `-k` into a bullet.
     const code = (first: number): string =>
       lines.slice(first, first + token.content.trimEnd().split('\n').length).join('\n');
     if (token.level > DEEPEST_TOKEN)
@@ -119,7 +119,7 @@ function closeItem(item: Block): void {
   if (isBox && item.text) item.box = box;
 }
 
-/** Two spaces are too few to nest under `1. `, but a bullet there is meant as a detail. */
+/** CommonMark does not nest a bullet that is indented two spaces under `1. `, but its author meant it as a detail. */
 function nestIfIndented(siblings: Block[], indentOf: (block: Block) => number): void {
   const [above, item] = siblings.slice(-2);
   if (above?.kind !== 'item' || !item || item.box || indentOf(item) < indentOf(above) + 2) return;
@@ -128,8 +128,8 @@ function nestIfIndented(siblings: Block[], indentOf: (block: Block) => number): 
 }
 
 /**
- * Authors quote markdown that has fences of its own, without making the outer fence longer. CommonMark then ends the
- * outer one early. Where the fences balance when read as nested, this blanks the inner ones.
+ * Authors quote markdown that contains fences without making the outer fence longer, so CommonMark ends the outer fence
+ * early. If the fences balance when they are read as nested, this blanks the inner fences.
  */
 function withoutInnerFences(lines: readonly string[]): readonly string[] {
   const result = [...lines];

@@ -1,4 +1,4 @@
-// Finds checks where no model reads. A wrong gate can never turn green, so any doubt leaves a command out.
+// Finds checks without a model. A wrong gate can never pass, so a command is left out at any doubt.
 import { posix } from 'node:path';
 import { explained, isKnownCheck, objectionTo } from '../commands/objections.js';
 import { callsIn, stepsIn, withoutDisplay } from '../commands/shell.js';
@@ -10,16 +10,19 @@ import { titleOf } from './outline.js';
 export const NOT_A_CHECK = 'it is not known to be a check';
 export const MAY_NOT_PASS = 'the text around it does not plainly say that it passes';
 
-/** Where a plain plan may list commands without `Verify:` before each. */
+/** Whether a heading opens a section in which a plan may list commands without `Verify:` before each. */
 export const isCheckHeading = (block: Block): boolean =>
   block.kind === 'heading' && /^(verification|success criteria|validation commands):?$/i.test(titleOf(block));
 
 const CODE_SPAN = /`([^`]{1,1000})`(?: (?:in|from) `([\w.-]+\/[\w./-]*)(?<!\.\w{1,4})`)?/g;
-/** Without backticks, only forms in which no word of prose can pass for an argument. */
+/** A command without backticks. Only forms are matched in which a word of prose cannot be mistaken for an argument. */
 const BARE_COMMAND =
   /(?<=^|[Rr]un |[(:] ?)(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|go|cargo|dotnet) [\w:-]+(?: (?:-{1,2}\w|\.\/)[^\s)]*)*(?=$|[),;]|\.(?!\S)| (?:(?:and|passes|succeeds|to)\b|[(-]))/g;
 const LOOKS_LIKE_A_COMMAND = /^(?:\w+=\S+ )*(?:! )?(?:\[\[? |(?:\.\/)?[a-z][\w./-]*(?: \S|$))/;
-/** An order to run it, at the start of a clause or after a task's id, or a word that it passes. */
+/**
+ * Text that asks for a command to be run: an order at the start of a clause or after a task's id, or a claim that it
+ * passes.
+ */
 const ASKS =
   /(^|^\S*\d (\[\w+\] )*|[.:;,]\s|\n|\b(and|then) )(run|verif\w+|checkpoint)\b|(?<!\ba )\b(pass(es)?|succeeds?)\b/i;
 const HEADS_CHECKS = /\b(verif\w+|validation|acceptance|smoke|testing)\b/i;
@@ -29,13 +32,13 @@ const DOUBTS =
 
 export const looksLikeCommand = (code: string): boolean => LOOKS_LIKE_A_COMMAND.test(code);
 
-/** The commands of a shell fence, each after the `cd` that it stands under, with the comments around it. */
+/** The commands of a shell fence. Each gets any earlier `cd` as a prefix, and `said` has the comments around it. */
 function commandsInFence({ text, start, language }: Block): { command: string; line: number; said: string }[] {
   if (!/^(|bash|sh|zsh|shell|console)$/.test(language ?? '') || /^\s*#!|<<-?\s*['"]?\w/m.test(text)) return [];
   const lines = text.split('\n').map((line) => line.trim());
   const hasPrompts = lines.some((line) => line.startsWith('$ '));
   let [folder, activate] = ['.', ''];
-  // What follows a command in the background may need that server.
+  // Commands after a background command may need the server that it starts, so they are skipped.
   const server = lines.findIndex((line) => /[^&]&$/.test(line));
   return lines.flatMap((first, at) => {
     if (server !== -1 && at > server) return [];
@@ -82,7 +85,7 @@ function commandsInText({ text, start }: Block, prose: string): { command: strin
 }
 
 export interface FoundChecks extends Checks {
-  /** The blocks that gave a gate, and so need no person. */
+  /** The blocks that became a gate, and so need no manual check. */
   proven: Set<Block>;
 }
 
@@ -103,7 +106,7 @@ export function findChecks(blocks: readonly Block[], listsChecks = false): Found
       const candidates =
         stated || !isAsked ? [] : block.kind === 'fence' ? commandsInFence(block) : commandsInText(block, prose);
       for (const { command, line, said } of candidates) {
-        // A search passes by finding something, which only an expected result can promise.
+        // grep passes only if it finds something, so it is a check only if an "Expected" line promises a match.
         const isWantedSearch = /^grep (?!.*-\w*[rv])/.test(command) && /^Expected\W+(shows|match)/i.test(expected);
         const isCheck = isDeclared || isWantedSearch || isKnownCheck(withoutDisplay(command));
         const objection = isCheck ? undefined : objectionTo(command);

@@ -5,11 +5,11 @@ import { settingsIn, splitFrontMatter } from '../front-matter.js';
 import type { Block } from './blocks.js';
 import { descendants, isHeading, numberingOf, outlineOf, titleOf } from './outline.js';
 
-/** With many more, a plan of short lines would not fit in 256 MB of memory. */
+/** With many more lines, a plan would not fit in 256 MB of memory. */
 const MOST_LINES = 50_000;
 
 export interface MarkdownDocument {
-  /** Those of the front matter are blank. */
+  /** The lines of the front matter are blank, so that line numbers match the file. */
   lines: string[];
   root: Block;
   /** The heading that names the document. */
@@ -19,7 +19,7 @@ export interface MarkdownDocument {
   warnings: string[];
 }
 
-/** `name` is the title of a document that has none. */
+/** `name` is the title to use if the document has none. */
 export function readDocument(text: string, name: string): MarkdownDocument {
   const { data, lineCount } = splitFrontMatter(text, SETTING_KEYS);
   const source = text.split('\n', MOST_LINES + 1);

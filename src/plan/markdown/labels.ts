@@ -12,7 +12,10 @@ export function labelOf({ kind, text }: Pick<Block, 'kind' | 'text'>): { key: st
   return key ? { key: key.toLowerCase().replace('dependencies', 'depends on'), value: value.trim() } : undefined;
 }
 
-/** The command of a `Verify:` line that has nothing else on it. In a list, a lone path is a file to look at. */
+/**
+ * The command of a `Verify:` line that has nothing else on it. In a list item, a lone path is a file to inspect, not a
+ * command.
+ */
 export function statedCheck(block: Pick<Block, 'kind' | 'text'>): string | undefined {
   const { key, value = '' } = labelOf(block) ?? {};
   const [, single, double] = (key === 'verify' && /^(?:`([^`]+)`|``(.+)``)\.?$/s.exec(value)) || [];
@@ -22,7 +25,7 @@ export function statedCheck(block: Pick<Block, 'kind' | 'text'>): string | undef
     : command;
 }
 
-/** The ids in "Phases 1-2 and 4 (the API)". Nothing if it names anything but phases. */
+/** The phase ids in a text such as "Phases 1-2 and 4 (the API)". Undefined if the text names anything but phases. */
 export function idsIn(value: string, unit: string): string[] | undefined {
   const list = value.replace(/\([^()]*\)|[*`]|\.$/g, '').trim();
   if (/^(none|nothing|-|—)$/i.test(list)) return [];
@@ -37,7 +40,7 @@ export function idsIn(value: string, unit: string): string[] | undefined {
 }
 
 /**
- * For each phase, the places of those that it depends on: the ones that it names, else the one before it.
+ * For each phase, the indexes of the phases that it depends on. A phase that names none depends on the phase before it.
  * A cycle is an error.
  */
 export function linkPhases(phases: readonly { label: string; named?: number[] }[]): number[][] {

@@ -30,11 +30,11 @@ export function numberingOf(block: Pick<Block, 'text'>): Numbering | undefined {
 
 export const unitOf = (block: Block): string | undefined => numberingOf(block)?.unit;
 
-/** A title as a phase bears it. */
+/** The title that a phase gets from this block, which leaves out the numbering. */
 export const nameOf = (block: Block): string =>
   block.box ? oneLine(block.text).replace(/^\d+\. /, '') : numberingOf(block)?.rest || titleOf(block);
 
-/** In a text with no sections, a line such as "Phase 2: Routes" heads one, in bold or not. */
+/** In a text with no section headings, a line such as "Phase 2: Routes" counts as a heading, in bold or not. */
 function withLineHeadings(blocks: Block[]): Block[] {
   if (blocks.some(({ level = 0 }) => level > 1)) return blocks;
   return blocks.flatMap((block, at) => {
@@ -71,10 +71,10 @@ export function descendants(block: Block, enter: (block: Block) => boolean = () 
 
 export const isHeading = ({ kind }: Block): boolean => kind === 'heading';
 export const headingsIn = (block: Block): Block[] => descendants(block, isHeading).filter(isHeading);
-/** The outermost. A box in a box is its details. */
+/** The outermost checkboxes. A checkbox that is nested in another is a detail of that task. */
 export const boxesIn = (block: Block): Block[] => descendants(block, ({ box }) => !box).filter(({ box }) => box);
 
-/** The lines of a span, less those of some others in it, with their common indent removed. */
+/** The text of a span, without the spans in `without` and without the indent that all its lines share. */
 export function textOf(lines: readonly string[], span: Span, without: readonly Span[] = []): string {
   const kept: string[] = [];
   let at = span.start;

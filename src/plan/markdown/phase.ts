@@ -10,17 +10,17 @@ import type { Template } from './templates.js';
 export interface Reader {
   lines: readonly string[];
   template?: Template;
-  /** Notes a part that is not plain, with what was made of it. */
+  /** Records a doubt about a block that a plain plan would not have. `takenAs` says how the block was read. */
   unclear(block: Block, takenAs: string): void;
 }
 
 export interface ReadPhase {
   phase: Omit<PlanPhase, 'name' | 'dependsOn'>;
-  /** The ids in its `Depends on:` line. */
+  /** The ids in the phase's `Depends on:` line. */
   dependsOn?: string[];
 }
 
-/** Only at either end: "Add a `name` (optional) field" is required work. */
+/** "(optional)" counts only at either end, because "Add a `name` (optional) field" is required work. */
 const OPTIONAL = /^(\(optional\)|optional:|optionally\b)|\(optional\)[.*_\s]*$/i;
 const TICKED = /^[✅✔]|[✅✔]\ufe0f?\s*$|^~~.*~~$/;
 /** A mark, a tag or a shouted word beside a task may be its status. */
@@ -61,7 +61,7 @@ function taskOf(block: Block, { lines, template, unclear }: Reader): PlanTask {
   const text = isHeading(block) ? nameOf(block) : oneLine(block.text);
   const done =
     block.box?.done ?? (TICKED.test(block.text) || (inner.length > 0 && inner.every(({ box }) => box?.done)));
-  // CommonMark takes a line straight under an item for more of the item, though it may head the next list.
+  // CommonMark joins an unindented line to the item above it, though the line may be the heading of the next list.
   const runsOn = lines.slice(block.start + 1, block.textEnd).some((line) => /^\S/.test(line));
   const isOdd = done
     ? inner.some(({ box }) => !box?.done)
@@ -73,7 +73,10 @@ function taskOf(block: Block, { lines, template, unclear }: Reader): PlanTask {
   return { text, details: bodyOf(lines, block), done, optional, forPerson, line: block.start + 1 };
 }
 
-/** In Kiro, "5. Build it" can have steps of its own and only its optional tests as boxes. Then it is the first task. */
+/**
+ * In Kiro, an item such as "5. Build it" can list steps, with boxes only for its optional tests. The item is then a
+ * task too.
+ */
 function ownWork(phase: Block, boxes: readonly Block[]): Block[] {
   const steps = phase.children.filter(({ box, text }) => !box && !text.startsWith('_'));
   if (!phase.box || (boxes.length > 0 && (steps.length === 0 || boxes.some(({ box }) => !box?.optional)))) return [];
@@ -131,7 +134,7 @@ export function readPhase(block: Block, title: string, reader: Reader, withoutBo
   }
 
   if (parts.length === 0) tasks.push({ ...taskOf({ ...block, box: undefined }, reader), text: title });
-  // Kiro ticks the item for all that is under it.
+  // In Kiro, a tick on the parent item means that all its required tasks are done.
   for (const task of tasks) {
     task.done ||= Boolean(block.box?.done) && !task.optional;
     task.optional ||= isOptional(title) || Boolean(block.box?.optional);

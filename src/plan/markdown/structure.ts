@@ -1,4 +1,5 @@
-// Reads markdown by its structure alone. That is exact for a plain plan and for a template, and rough for any other text.
+// Reads markdown by its structure alone. The result is exact for a plain plan or a known template, and rough for other
+// text.
 import { UserError } from '../../system/errors.js';
 import { clip, oneLine } from '../../system/text.js';
 import { byLine, type Doubt, doubtAt, type Plan, phaseName, type Section } from '../plan.js';
@@ -35,13 +36,16 @@ function choosePhases(
   return { series: best, rival: others.find((series) => isApart(series) && share(series) * 2 >= share(best)) };
 }
 
-/** The blocks beside the phases. The title gives way to what is under it, and a heading keeps what it has apart from phases. */
-function besides(parent: Block, series: readonly Block[], title?: Block): Block[] {
+/**
+ * The blocks outside the phases. The title is replaced by its children, and a heading over phases keeps its other
+ * children.
+ */
+function outsidePhases(parent: Block, series: readonly Block[], title?: Block): Block[] {
   return parent.children.flatMap((block) => {
     if (series.some((phase) => holds(phase, block))) return [];
-    if (block === title) return besides(block, series, title);
+    if (block === title) return outsidePhases(block, series, title);
     if (!series.some((phase) => holds(block, phase))) return block;
-    const children = besides(block, series, title);
+    const children = outsidePhases(block, series, title);
     return children.length > 0 ? { ...block, children } : [];
   });
 }
@@ -51,10 +55,10 @@ function readOnePhase(
   { root, heading, title, lines }: MarkdownDocument,
   reader: Reader,
 ): Pick<Plan, 'phases' | 'checks' | 'leftOut' | 'manualChecks' | 'context'> {
-  const top = besides(root, [], heading);
+  const top = outsidePhases(root, [], heading);
   const closing = top.filter(isCheckHeading);
   const rest = top.filter((block) => !closing.includes(block));
-  // A section that is all of the plan is its list, whatever it is called.
+  // If the plan has only one section, that section is the task list, whatever its title.
   const only = rest.length === 1 ? rest.find(isHeading) : undefined;
   const children = rest.flatMap((block) => (block === only ? block.children : block));
   const items = children.filter((block) => block.kind === 'item' && !statedCheck(block));
@@ -83,7 +87,7 @@ function readSeries(
   const read = series.map((block) =>
     readPhase(block, nameOf(block).replace(/^Phase: | ?\[checkpoint: ?\w+\]/gi, ''), reader),
   );
-  const outside = besides(root, series, heading);
+  const outside = outsidePhases(root, series, heading);
   const strays: Block[] = [];
   outside.forEach((block, at) => {
     if (isCheckHeading(block) || statedCheck(block)) return;
@@ -100,7 +104,7 @@ function readSeries(
     outside.filter((block) => isCheckHeading(block) || statedCheck(block)),
     reader,
   );
-  // ralphex runs these after every task.
+  // ralphex runs its "Validation Commands" after every task, so they check each phase that has no other check.
   const usual = outside.some((block) => isCheckHeading(block) && /commands/i.test(block.text)) ? whole.checks : [];
   const links = linked(
     series,
@@ -117,7 +121,10 @@ function readSeries(
   return { phases, checks: whole.checks, leftOut: whole.leftOut, manualChecks, context: textOf(lines, root, series) };
 }
 
-/** In a plain plan a wrong dependency is an error. In any other text, it may be this reading that is wrong. */
+/**
+ * In a plain plan, a wrong dependency is an error. In other text the reading may be at fault, so the phases just run in
+ * order.
+ */
 function linked(series: Block[], stated: (string[] | undefined)[], reader: Reader & { isRough?: boolean }): number[][] {
   try {
     return linkSeries(series, stated);

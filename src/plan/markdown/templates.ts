@@ -1,15 +1,16 @@
-// Planners that write markdown to a fixed template. Each tool runs only what it has marked, so all else is context.
+// Planners that write markdown to a fixed template. Each tool runs only the parts that it marks, so the rest is
+// context.
 import type { Block } from './blocks.js';
 import { boxesIn, headingsIn, numberingOf, titleOf, unitOf } from './outline.js';
 import { seriesAt, seriesIn } from './series.js';
 
 export interface Template {
   name: string;
-  /** Its phases. None if the text does not follow the template. */
+  /** The blocks that are the plan's phases. The list is empty if the text does not follow this template. */
   phasesIn(root: Block, text: string): Block[];
-  /** The default is the phase's boxes. */
+  /** The blocks that are a phase's tasks. The default is the phase's checkboxes. */
   tasksIn?(phase: Block): Block[];
-  /** A box that the tool leaves to a person. */
+  /** Whether the tool leaves a checkbox to a person. */
   isManual?(box: Block): boolean;
 }
 
@@ -18,7 +19,9 @@ const taskHeadings = (root: Block): Block[] =>
 const phaseHeadings = (root: Block): Block[] =>
   headingsIn(root).filter((block) => block.level === 2 && /^phase\b/i.test(titleOf(block).replace(/^\[.\] /, '')));
 
-/** Its sub-items `1.1` are often not indented under their `1.` */
+/**
+ * Checkboxes numbered `1.`, `2.` as phases. Sub-items such as `1.1` join their parent even if they are not indented.
+ */
 export function numberedBoxes(root: Block): Block[] {
   const phases: Block[] = [];
   for (const box of boxesIn(root)) {
@@ -45,7 +48,7 @@ export const TEMPLATES: readonly Template[] = [
       );
       return tasks.length > 0 ? (holders ?? tasks) : [];
     },
-    // The steps of a task are its test, its code and its commit.
+    // A task's checkboxes are only its steps (test, code, commit), so the "Task" headings are the tasks.
     tasksIn: (phase) => taskHeadings(phase),
   },
   {

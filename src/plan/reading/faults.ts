@@ -1,4 +1,4 @@
-// A reading counts only as far as it fits the file.
+// Checks a model's reading against the plan's text. A reading with any fault is not used.
 import { z } from 'zod';
 import { errorMessage, UserError } from '../../system/errors.js';
 import { clip, listSome, oneLine } from '../../system/text.js';
@@ -10,7 +10,7 @@ const LONGEST_COMMAND_LINES = 12;
 
 const hasText = (line = ''): boolean => /[\p{L}\p{N}]/u.test(line);
 
-/** "3-5, 9" */
+/** Writes line numbers in the form "3-5, 9". */
 function asRanges(lines: readonly number[]): string {
   const ranges: Range[] = [];
   for (const line of lines) {
@@ -51,7 +51,7 @@ function lineFaults({ phases, context, manual, leftOut }: Reading, lines: readon
   ];
 }
 
-/** Whether it begins on its line, and neither begins nor ends inside a word. */
+/** Whether the command begins on the line that the reading gives, and neither begins nor ends inside a word. */
 function standsOnItsLine({ line, command }: ReadCheck, lines: readonly string[]): boolean {
   const flat = (text: string): string => oneLine(text.replace(/\\\n/g, ' ').replaceAll('\\|', '|'));
   const [wanted, text] = [flat(command), flat(lines.slice(line - 1, line + LONGEST_COMMAND_LINES).join('\n'))];

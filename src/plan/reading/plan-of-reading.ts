@@ -1,4 +1,4 @@
-// Cuts a plan out of its text, along a reading that has been checked.
+// Builds a plan from its text and from a model's reading that `checkReading` has passed.
 import { BULLET } from '../../job/checkbox.js';
 import { UserError } from '../../system/errors.js';
 import { clip, listSome, oneLine } from '../../system/text.js';
@@ -48,7 +48,7 @@ function taskOf({ title, lines: ranges, state }: ReadTask, lines: readonly strin
   };
 }
 
-/** One for each outermost item or paragraph in the ranges. */
+/** The text of each outermost item or paragraph in the ranges. */
 function statementsIn({ root }: MarkdownDocument, ranges: readonly Range[]): string[] {
   return descendants(root, ({ kind, start }) => kind === 'heading' || !covers(ranges, start + 1))
     .filter(({ kind, start, box, text }) => kind !== 'heading' && !box?.done && text && covers(ranges, start + 1))
@@ -85,7 +85,7 @@ export function planOfReading(document: MarkdownDocument, reading: Reading): Pla
     const text = clip(oneLine(bareLines.filter(Boolean).join(' · ')), 80);
     return { lines: range, text, why: clip(oneLine(why), 120) };
   });
-  // A phase that is all a person's would hold up the night, so the phases after it go on without it.
+  // A phase with only tasks for a person would block the run, so it is left out and later phases do not wait for it.
   const byHand = reading.phases.filter(({ tasks }) => tasks.every(({ state }) => state === 'person'));
   const kept =
     byHand.length === reading.phases.length
@@ -111,7 +111,7 @@ export function planOfReading(document: MarkdownDocument, reading: Reading): Pla
       .map((at) => reading.phases[at] as ReadPhase)
       .flatMap((other) => (kept.includes(other) ? other : needsOf(other)));
 
-  // A Verify: line is the author's own word, so it is a check even where the model has passed over it.
+  // A Verify: line is the author's explicit wish, so it is a check even if the model has missed it.
   const stated = descendants(root).flatMap((block): Check[] => {
     const command = statedCheck(block);
     return command ? [{ command, line: block.start + 1, isStated: true }] : [];

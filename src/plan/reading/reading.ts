@@ -5,7 +5,7 @@ const line = z.int().min(1);
 const range = z.tuple([line, line]);
 const listOf = <Item extends z.ZodType>(item: Item): z.ZodDefault<z.ZodArray<Item>> => z.array(item).default([]);
 const title = z.string().trim().min(1);
-/** `dir` is the folder to run it in, where the plan says so on another line. */
+/** `dir` is the folder to run the command in, if the plan names that folder on another line. */
 const check = z.object({ line, command: title, dir: z.string().optional() });
 
 const task = z.object({

@@ -2,18 +2,21 @@
 import { tickOn } from '../../job/plan-ticks.js';
 import { linesIn, type Reading, type ReadTask } from './reading.js';
 
-/** The lines, from 1. */
+/** The numbers of the lines that have a ticked box, counted from 1. */
 export const ticksIn = (lines: readonly string[]): number[] =>
   lines.flatMap((line, at) => (tickOn(line) ? at + 1 : []));
 
-/** The reading for today's ticks. `ticked` are those that the model saw. */
+/**
+ * Updates a reading for boxes that were ticked or unticked since. `ticked` lists the lines that were ticked when the
+ * model read.
+ */
 export function withTicks(reading: Reading, ticked: readonly number[], lines: readonly string[]): Reading {
   const seen = new Set(ticked);
   const today = (task: ReadTask): ReadTask => {
     const boxes = linesIn(task.lines).filter((line) => tickOn(lines[line - 1]) !== undefined);
     const changed = boxes.filter((line) => tickOn(lines[line - 1]) !== seen.has(line));
     if (changed.length === 0) return task;
-    // A box that is indented further is a detail of the one above it.
+    // A box that is indented further is a detail of the box above it.
     const indentOf = (line: number): number => lines[line - 1]?.search(/\S/) ?? 0;
     const outer = boxes.filter((line) => indentOf(line) <= indentOf(boxes[0] ?? line));
     if (changed.some((line) => seen.has(line))) return task.state === 'done' ? { ...task, state: 'open' } : task;

@@ -2,7 +2,10 @@ import type { PlanPhase } from '../../plan/plan.js';
 import { pairUp } from './pair-up.js';
 import { isRewording, keyOfText, lineKeysOf } from './wording.js';
 
-/** For each phase of the new plan, the one of the old plan that it continues: by its title, or else by its tasks. With `byPlace`, the rest are paired by position. */
+/**
+ * Maps each phase of the new plan to the phase of the old plan that it continues, by title or else by tasks. With
+ * `byPlace`, the remaining phases are paired by position.
+ */
 export function matchPhases(
   before: readonly PlanPhase[],
   after: readonly PlanPhase[],

@@ -12,7 +12,7 @@ export type Versions = Record<'old' | 'next' | 'current', string>;
 
 export interface MergedChecklist {
   text: string;
-  /** For the user. */
+  /** Descriptions of the changes, to show to the user. */
   changes: string[];
   /** Changes of wording, which leave the phase's proof standing. */
   rewordings: string[];
@@ -26,13 +26,13 @@ const detailsOf = ({ block }: ChecklistTask): string => block.split('\n').slice(
 const shown = ({ text }: ChecklistTask): string => `"${clip(text, 100)}"`;
 const heightOf = ({ block }: ChecklistTask): number => block.split('\n').length;
 
-/** The surest first. */
+/** Ways in which two tasks can be the same task, the surest first. */
 const LIKENESSES: ((a: ChecklistTask, b: ChecklistTask) => boolean)[] = [
   (a, b) => keyOfText(a.text) === keyOfText(b.text),
   (a, b) => isTypoFix(a.text, b.text),
   (a, b) => isRewording(a.text, b.text),
 ];
-/** A model may give the same lines another title. */
+/** Compares only the details, because a model may give the same lines another title. */
 const hasSameLines = (a: ChecklistTask, b: ChecklistTask): boolean =>
   detailsOf(a).trim() !== '' && !asksForMore(detailsOf(a), detailsOf(b), NO_REGROUPING.unedited);
 
@@ -45,7 +45,7 @@ function pair(
   return new Map([...pairUp(wanted, among, likenesses)].sort(([a], [b]) => a.line - b.line));
 }
 
-/** Makes the plan's edits in the checklist of `phase`. */
+/** Applies the plan's edits to the checklist of `phase`, and keeps the job's progress. */
 export function mergeChecklist(
   { old, next, current }: Versions,
   phase: string,
@@ -55,26 +55,29 @@ export function mergeChecklist(
   const [before, after, now] = [parseChecklist(old), parseChecklist(next), parseChecklist(current)];
   const likenesses = unedited.size > 0 ? [...LIKENESSES, hasSameLines] : LIKENESSES;
   const stays = (task: ChecklistTask): boolean => !moved.has(keyOfText(task.text));
-  const [oldOf, ownOf] = [pair(after.filter(stays), before.filter(stays), likenesses), pair(before, now, likenesses)];
+  const [oldOf, currentOf] = [
+    pair(after.filter(stays), before.filter(stays), likenesses),
+    pair(before, now, likenesses),
+  ];
   for (const [task, was] of pair(
     after.filter((one) => !stays(one)),
     before,
   ))
     oldOf.set(task, was);
   // An agent may have added a note to a task's line.
-  for (const task of before.filter((one) => !ownOf.has(one))) {
+  for (const task of before.filter((one) => !currentOf.has(one))) {
     const reworded = findTask(
-      now.filter((one) => ![...ownOf.values()].includes(one)),
+      now.filter((one) => ![...currentOf.values()].includes(one)),
       task.text,
     );
-    if (reworded) ownOf.set(task, reworded);
+    if (reworded) currentOf.set(task, reworded);
   }
   const unplanned = pair(
     after.filter((task) => !oldOf.has(task)),
-    now.filter((task) => ![...ownOf.values()].includes(task)),
+    now.filter((task) => ![...currentOf.values()].includes(task)),
   );
   const inJob = (task: ChecklistTask | undefined): ChecklistTask | undefined =>
-    task && (ownOf.get(oldOf.get(task) as ChecklistTask) ?? unplanned.get(task));
+    task && (currentOf.get(oldOf.get(task) as ChecklistTask) ?? unplanned.get(task));
 
   const lines: (string | undefined)[] = current.split('\n');
   const added = new Map<number, string[]>();
@@ -89,17 +92,17 @@ export function mergeChecklist(
 
   const kept = new Set(oldOf.values());
   for (const task of before.filter((one) => !kept.has(one))) {
-    const own = ownOf.get(task);
+    const inChecklist = currentOf.get(task);
     const hasMoved = moved.get(keyOfText(task.text))?.from === phase;
-    if (own && (hasMoved || !own.done)) replace(own, undefined);
+    if (inChecklist && (hasMoved || !inChecklist.done)) replace(inChecklist, undefined);
     if (hasMoved) continue;
-    if (own?.done) dropped.push(own.text);
-    const fate = !own
+    if (inChecklist?.done) dropped.push(inChecklist.text);
+    const note = !inChecklist
       ? ' The job has it in other words, which stay: skip those if they should go.'
-      : own.done
+      : inChecklist.done
         ? ' It is done, and its work stays.'
         : '';
-    changes.push(`Dropped ${shown(task)}.${fate}`);
+    changes.push(`Dropped ${shown(task)}.${note}`);
   }
 
   let nextPlace = now[0]?.line ?? lines.length;
@@ -110,8 +113,8 @@ export function mergeChecklist(
     else insert(nextPlace, block);
   };
   for (const [index, task] of after.entries()) {
-    const [was, own] = [oldOf.get(task), inJob(task)];
-    if (!was && !own) {
+    const [was, inChecklist] = [oldOf.get(task), inJob(task)];
+    if (!was && !inChecklist) {
       const move = moved.get(keyOfText(task.text));
       const kept = move || task.done ? undefined : inherited.get(keyOfText(task.text));
       if (kept) {
@@ -127,12 +130,14 @@ export function mergeChecklist(
       changes.push(`Changed the details of ${shown(task)}.`);
       continue;
     }
-    // Where the job has split a task, what follows it goes before the next one that can be found.
-    nextPlace = own ? endOf(own) : (after.slice(index).map(inJob).find(Boolean)?.line ?? endOf(now.at(-1)));
+    // If the job has split a task, new tasks that follow it go before the next task that can still be found.
+    nextPlace = inChecklist
+      ? endOf(inChecklist)
+      : (after.slice(index).map(inJob).find(Boolean)?.line ?? endOf(now.at(-1)));
     if (!was) continue;
     const hasNewDetails = asksForMore(detailsOf(was), detailsOf(task), unedited) && !task.done;
-    const isTickChanged = own && task.done !== was.done && task.done !== own.done;
-    const state = isTickChanged ? stateOf(task) : own && stateOf(own);
+    const isTickChanged = inChecklist && task.done !== was.done && task.done !== inChecklist.done;
+    const state = isTickChanged ? stateOf(task) : inChecklist && stateOf(inChecklist);
     if (isTickChanged) changes.push(`${task.done ? 'Ticked' : 'Unticked'} ${shown(task)}, as in the plan.`);
     if (task.optional !== was.optional)
       changes.push(`${shown(task)} is now ${task.optional ? 'optional' : 'required'}.`);
@@ -143,16 +148,18 @@ export function mergeChecklist(
         `Reworded ${shown(was)} as ${shown(task)}.${state && state !== 'open' ? ` It stays ${state}.` : ''}`,
       );
     const isRewritten = task.block !== was.block && state === 'open';
-    if (own && state && (isTickChanged || hasNewDetails || task.optional !== was.optional || isRewritten)) {
-      // The journal knows a task that is done, skipped or parked by the words that it had then.
+    if (inChecklist && state && (isTickChanged || hasNewDetails || task.optional !== was.optional || isRewritten)) {
+      // The journal identifies a done, skipped or parked task by its wording at the time, so that wording stays.
       const block =
-        isReworded && state !== 'open' ? [own.block.split('\n')[0], detailsOf(task)].join('\n').trimEnd() : task.block;
-      const theirs = detailsOf(own)
+        isReworded && state !== 'open'
+          ? [inChecklist.block.split('\n')[0], detailsOf(task)].join('\n').trimEnd()
+          : task.block;
+      const linesAddedInJob = detailsOf(inChecklist)
         .split('\n')
         .filter((line) => line && !detailsOf(was).split('\n').includes(line));
-      replace(own, marked([block, ...theirs].join('\n'), state));
+      replace(inChecklist, marked([block, ...linesAddedInJob].join('\n'), state));
     }
-    if (hasNewDetails && (!own || state === 'done')) followUp(task);
+    if (hasNewDetails && (!inChecklist || state === 'done')) followUp(task);
   }
 
   const edited = [...lines, undefined]
@@ -173,7 +180,7 @@ export function mergeChecklist(
   };
 }
 
-/** The criteria, and the steps that are a person's. */
+/** The text after the last task: the criteria, and the steps that are left to a person. */
 function tailOf(text: string, tasks: readonly ChecklistTask[]): string {
   const last = tasks.at(-1);
   return last
@@ -185,7 +192,7 @@ function tailOf(text: string, tasks: readonly ChecklistTask[]): string {
     : '';
 }
 
-/** The open tasks of the plan change places among themselves. */
+/** Puts the open tasks in the plan's order. All other lines stay where they are. */
 function inOrderOf(planned: readonly ChecklistTask[], text: string): string {
   const wanted = [...pair(planned, openTasks(parseChecklist(text))).values()];
   const lines = text.split('\n');

@@ -5,7 +5,7 @@ import { inScratchDir } from '../../system/git/entries.js';
 import { Git } from '../../system/git/git.js';
 import type { Versions } from './merge-checklist.js';
 
-/** Both sets of edits. Where they touch the same lines, both versions of those stay. */
+/** A three-way merge. Where the plan and the job have edited the same lines, both versions of those lines stay. */
 export async function mergeText({ old, next, current }: Versions): Promise<string> {
   if (old === next || current === next) return current;
   if (current === old) return next;
@@ -23,7 +23,9 @@ export const changedCommands = (
   added: after.filter((command) => !before.includes(command)),
 });
 
-/** By command, since a check that the plan has replaced must go even if the lines around it were edited. */
+/**
+ * Merges a gate script by command, because a check that the plan has dropped must go even if nearby lines were edited.
+ */
 export function mergeGate(
   { old, next, current }: Versions,
   before: readonly string[],

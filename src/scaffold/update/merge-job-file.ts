@@ -15,19 +15,19 @@ function tableOf(text: string): Table | undefined {
   }
 }
 
-/** With no value, the key is removed. */
+/** Sets a key in a block of TOML. An undefined value removes the key. */
 function withKey(block: string, key: string, value: unknown): string {
   const lines = block.trimEnd().split('\n');
   const start = lines.findIndex((line) => new RegExp(`^\\s*"?${key}"?\\s*=`).test(line));
   const line = value === undefined ? [] : [`${key} = ${tomlValue(value)}`];
-  // A value ends on the first line at which it can be read.
+  // A value may span lines. It ends on the first line at which the text so far is valid TOML.
   const end = lines.findIndex((_, at) => at >= start && tableOf(lines.slice(start, at + 1).join('\n')));
   if (start === -1) lines.push(...line);
   else lines.splice(start, end - start + 1, ...line);
   return `${lines.join('\n')}\n\n`;
 }
 
-/** Makes the plan's edits to a table. Where the user has edited a list too, both edits hold. */
+/** Applies the plan's edits to a table. If the user has also edited a list, both edits are kept. */
 function merged(block: string, old: Table, next: Table, current: Table): string {
   const keys = [...new Set([...Object.keys(old), ...Object.keys(next)])];
   return keys
@@ -47,7 +47,7 @@ const blocksOf = (text: string): string[] => text.split(/^(?=[ \t]*\[\[? *[\w."-
 const phaseIn = (block: string | undefined): Table | undefined =>
   /^\s*\[\[ *phases *\]\]/.test(block ?? '') ? (tableOf(block ?? '')?.phases as Table[] | undefined)?.[0] : undefined;
 
-/** `phases` are all that the job is to have, in order, each with its name in the new plan. */
+/** `phases` lists every phase that the job will have, in order, and maps each to its name in the new plan. */
 export function mergeJobFile(
   { old, next, current }: Versions,
   phases: ReadonlyMap<string, string | undefined>,

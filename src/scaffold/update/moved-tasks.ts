@@ -10,14 +10,14 @@ import { keyOfText } from './wording.js';
 export interface MovedTask {
   from: string;
   to: string;
-  /** As the job has it. */
+  /** The task's wording in the job's checklist. */
   text: string;
   state: TaskState;
-  /** In the old plan. */
+  /** The task's details in the old plan. */
   details: string;
 }
 
-/** By the key of their text. */
+/** The moved tasks, by `keyOfText` of their text. */
 export function movedTasks(job: Job, state: JobState, before: PlanDraft, after: PlanDraft): Map<string, MovedTask> {
   const holds = (draft: PlanDraft, name: string, key: string): boolean =>
     draft.phases.some((phase) => phase.name === name && phase.tasks.some(({ text }) => keyOfText(text) === key));
@@ -29,7 +29,7 @@ export function movedTasks(job: Job, state: JobState, before: PlanDraft, after: 
       const to = after.phases.find(({ name }) => holds(after, name, key) && !holds(before, name, key))?.name;
       if (!to || holds(after, phase.name, key)) continue;
       const task = findTask(own, text);
-      // One that the job has split is done when all its phase's tasks are.
+      // A task that the job has split cannot be found. It counts as done if all the tasks of its phase are done.
       const found = task ? stateOf(task) : own.every(({ done }) => done) ? 'done' : 'open';
       // Work in a worktree has not landed, and the other phase would not have it.
       const isLost = found === 'done' && state.worktrees.has(phase.name);

@@ -17,7 +17,10 @@ export interface OldPlan extends ReadPlan {
   isFromJob?: boolean;
 }
 
-/** A job may hold the reading of an earlier release. Whatever in it stands in the plan's text came from the plan. */
+/**
+ * Rebuilds the phases from the job's files, for a job that an earlier release read. Only details and checks that appear
+ * in the plan's text are kept, because the rest were added later.
+ */
 function phasesOfJob(job: Job, text: string): PlanPhase[] {
   const lines = new Set(lineKeysOf(text));
   const planned = job.phases.filter(({ fromPlan }) => fromPlan !== '');

@@ -1,4 +1,4 @@
-// An update is a three-way merge: the job as the old plan made it, as the new one would, and as it is now.
+// An update is a three-way merge of the job as the old plan made it, as the new plan would make it, and as it is now.
 
 import { join } from 'node:path';
 import { countTasks, parseChecklist, readChecklist } from '../../job/checklist.js';
@@ -27,9 +27,9 @@ import { NO_REGROUPING, regroupingOf } from './regrouped-tasks.js';
 import { keyOfText } from './wording.js';
 
 export interface JobUpdate {
-  /** By path in the job. Null removes. */
+  /** The new text of each file, by its path in the job. Null removes the file. */
   files: Record<string, string | null>;
-  /** For the user. */
+  /** Descriptions of the changes, to show to the user. */
   changes: string[];
   /** Phases that must be proven again. */
   reopened: string[];
@@ -39,14 +39,14 @@ export interface JobUpdate {
   hasNewChecks: boolean;
   warnings: string[];
   omissions: Omission[];
-  /** No model has read the new text, which needs that. These are the tasks to show the model. */
+  /** Set if a model has to read the new text. It holds the job's current tasks, to show to that model. */
   unread?: EarlierTasks;
-  /** Nothing was merged, since a rough reading would undo a better one. */
+  /** Nothing was merged, because a rough reading would replace a better reading. */
   isHeldBack?: boolean;
 }
 
 export interface UpdateOptions extends Pick<DraftOptions, 'phasesAt' | 'reading' | 'settings'> {
-  /** The source is the job's own copy of its plan, so the job keeps its record of the file. */
+  /** The source is the job's stored copy of its plan, so `source` in job.toml must not change. */
   isSameText?: boolean;
 }
 
@@ -88,7 +88,8 @@ export async function planUpdate(
     old.plan.reading === 'rough' && !old.isFromJob && !state.run,
   );
 
-  // The journal knows phases by name, so each keeps its own, and a new one gets a name that was never used.
+  // The journal identifies phases by name. So each phase keeps its name, and a new phase gets a name that was never
+  // used.
   const oldNames = new Map(
     old.plan.phases.map(({ name }) => [
       name,
@@ -142,15 +143,15 @@ export async function planUpdate(
   for (const [index, { name, title, gate }] of after.phases.entries()) {
     const own = job.phases.find((phase) => phase.name === name);
     const was = before.phases.find((phase) => phase.name === name);
-    // One that the user took out of the job stays out.
+    // A phase that the user removed from the job stays removed.
     if (was && !own) continue;
     order.set(name, plan.phases[index]?.name);
     const files = phaseFiles(`${PHASES_DIR}/${name}`);
     const list = versions(files.checklist);
     const bare = list.next.split('\n').slice(0, parseChecklist(list.next)[0]?.line).join('\n');
-    const hasArrivals = [...moved.values()].some(({ to }) => to === name) || regrouping.inherited.size > 0;
+    const mayInheritTasks = [...moved.values()].some(({ to }) => to === name) || regrouping.inherited.size > 0;
     const tasks =
-      own || hasArrivals
+      own || mayInheritTasks
         ? mergeChecklist(own ? list : { ...list, old: bare, current: bare }, name, moved, regrouping)
         : { text: list.next, changes: [], rewordings: [], dropped: [] };
     const checks = mergeGate(versions(files.gate), was?.gate ?? [], gate);
@@ -203,7 +204,7 @@ export async function planUpdate(
   );
   update.hasNewChecks = dropped.length + added.length > 0;
   const jobFile = versions(JOB_FILE);
-  // With no `source` in the base, the job's own is replaced.
+  // Taking `source` out of the base makes the merge always replace the job's `source`.
   if (!options.isSameText) jobFile.old = jobFile.old.replace(/^source = .*/m, '');
   write(JOB_FILE, mergeJobFile(jobFile, new Map(entries)));
   if (read.record) write(READING_FILE, rendered(after, READING_FILE));

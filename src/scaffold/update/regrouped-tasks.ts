@@ -9,7 +9,9 @@ import { keyOfText, lineKeysOf } from './wording.js';
 export interface Regrouping {
   /** The keys of the lines that both versions of the plan have. */
   unedited: ReadonlySet<string>;
-  /** By the key of a new task: the state that all the old tasks with its lines have. */
+  /**
+   * For each new task, by `keyOfText`: the state of the old tasks that had its lines, if they all had the same state.
+   */
   inherited: ReadonlyMap<string, TaskState>;
 }
 

@@ -7,7 +7,7 @@ const LEAST_SHARED_WORDS = 0.7;
 const FILLER = /^(a|an|the|please)$/;
 const LINE_MARKUP = new RegExp(String.raw`^\s*(?:#+ |(?:${BULLET}\s*)?(?:\[.\]\*? |\((?:done|to do)\) )?)`);
 
-/** The same for texts that differ only in their numbering, spacing or emphasis. */
+/** A key that is equal for texts that differ only in their numbering, spacing or emphasis. */
 export function keyOfText(text: string): string {
   return oneLine(text.normalize('NFC').replace(/\*\*|`|\([Oo]ptional\)/g, ''))
     .replace(/^(?:(?:[Tt]ask|[Ss]tep) \d[\d.]*[:.)]?|T\d+[:.]?|\d[\d.]*[:.)]|\d+(?:\.\d+)+(?= +\p{Lu}\p{Ll})) +/u, '')
@@ -30,11 +30,11 @@ const wordsOf = (text: string): string[] =>
     .split(' ')
     .flatMap((word) => word.replace(/^["(]+|[,.;:!?")]+$/g, '') || []);
 
-/** Less the articles. In "Create a", the last word is a name. */
+/** The words without articles. A last word always stays, because in "Create a" it is a name. */
 const keyWordsOf = (text: string): string[] =>
   wordsOf(text).filter((word, at, all) => !FILLER.test(word) || at === all.length - 1);
 
-/** One letter is added, dropped or wrong, or two have changed places. */
+/** Whether two words differ by at most a typo: one letter added, dropped or wrong, or two letters swapped. */
 function isSameWord(a: string, b: string): boolean {
   if (a === b || isName(a) || isName(b)) return a === b;
   const [from, to] = [a.toLowerCase(), b.toLowerCase()];
@@ -51,7 +51,7 @@ export function isTypoFix(before: string, after: string): boolean {
   return areSame(wordsOf(before), wordsOf(after)) || areSame(keyWordsOf(before), keyWordsOf(after));
 }
 
-/** Most of the words are the same, and all the names. */
+/** Whether two texts share most of their words, and all of their numbers, paths and identifiers. */
 export function isRewording(before: string, after: string): boolean {
   const [from, to] = [keyWordsOf(before), keyWordsOf(after)];
   const namesIn = (words: string[]): string => words.filter(isName).sort().join(' ');
@@ -60,7 +60,10 @@ export function isRewording(before: string, after: string): boolean {
   return (2 * shared) / (from.length + to.length) >= LEAST_SHARED_WORDS;
 }
 
-/** Whether details ask for something else. `unedited` are lines that only went from one task to another. */
+/**
+ * Whether two versions of a task's details ask for different work. Lines in `unedited` only moved between tasks, and
+ * are ignored.
+ */
 export function asksForMore(before: string, after: string, unedited: ReadonlySet<string>): boolean {
   if (oneLine(before) === oneLine(after)) return false;
   const [from, to] = [lineKeysOf(before), lineKeysOf(after)];

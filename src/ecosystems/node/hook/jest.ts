@@ -44,7 +44,10 @@ export function watchJest(settings: HookSettings): void {
   });
 }
 
-/** For each package, one of its functions, and what to do with the value that the function returns. */
+/**
+ * Watches calls. `watched` maps a package to the name of one of its functions and a callback for that function's
+ * result.
+ */
 function afterCalls(watched: Record<string, [string, (result: unknown) => void]>): void {
   onRequire((loaded, request) => {
     const exports = loaded as Exports;

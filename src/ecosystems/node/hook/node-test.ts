@@ -28,8 +28,8 @@ const RUNNER = 'node:test';
 const IMPORTS_NODE_TEST = /(from|import|require)[\s(]*['"]node:test['"]/;
 
 /**
- * Each test file's own process keeps the record. The parent that `node --test` starts cannot tell a file that ended
- * early from one that passed, and a `--test-reporter` flag would clash with the project's own.
+ * Under `node --test`, the process of each test file writes the record. The parent process cannot tell a file that
+ * ended early from a file that passed, and a `--test-reporter` flag would clash with the project's reporters.
  */
 export function watchNodeTest(settings: HookSettings, program: string): void {
   const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
@@ -50,14 +50,14 @@ function watchParent(settings: HookSettings): void {
   );
 }
 
-/** Under `node --test`, or else in any process that turns out to use node:test. */
+/** Watches a test file's process under `node --test`, or any other process that turns out to use node:test. */
 function watchTestProcess(settings: HookSettings, program: string, isChild: boolean): void {
   const tests: RecordedTest[] = [];
   const errors: RecordedError[] = [];
   let [isRecording, hasEnded] = [false, false];
 
   const collect = (code: number): RunnerRecord => {
-    // The list of loaded modules tells of a file that gets node:test through a helper.
+    // The list of loaded modules reveals a file that imports node:test through a helper.
     const isLoaded = (process as { moduleLoadList?: string[] }).moduleLoadList?.includes('NativeModule test');
     if (!isLoaded && !importsNodeTest(program))
       return { runs: [{ tests: [{ file: program, names: [], status: code ? 'failed' : 'passed' }] }], errors };

@@ -18,7 +18,7 @@ interface Suite {
 
 const STATUSES = { expected: 'passed', flaky: 'passed', unexpected: 'failed', skipped: 'skipped' } as const;
 
-/** Playwright adds the reporter that PW_TEST_REPORTER names to the project's own. */
+/** Playwright adds the reporter that PW_TEST_REPORTER names to the project's reporters. */
 export function playwrightReporter(settings: HookSettings): unknown {
   if (process.argv[2] === 'test') process.env.PW_TEST_REPORTER ||= settings.loader;
   let projects: Suite[] = [];

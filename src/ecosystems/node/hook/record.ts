@@ -37,10 +37,13 @@ export const endedEarly = (runner: string, file?: string): RecordedError => ({
   problem: `${runner} ended before its tests did`,
 });
 
-// Taken now, because a test may replace it with a mock.
+// The function is saved now, because a test may replace it with a mock.
 const { writeFileSync } = fs;
 
-/** Returns a function that replaces this process's record. It never throws, so the runner's exit code stays its own. */
+/**
+ * Returns a function that replaces this process's record. The function never throws, as that would change the exit
+ * code.
+ */
 export function recordWriter({ folder }: HookSettings): (record: RunnerRecord) => void {
   const path = join(folder, `${process.pid}-${process.hrtime.bigint()}.json`);
   return (record) => {
