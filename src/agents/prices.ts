@@ -50,7 +50,7 @@ async function priceOf(
     if (!price) continue;
     if (candidate !== name)
       say?.(
-        `No price is known for ${name}, so it is estimated as ${candidate}. [prices] in ralphss.toml sets your own.`,
+        `No price is known for ${name}, so it is estimated as ${candidate}. To set its price, add it to [prices] in ralphss.toml.`,
       );
     return price.total_price * count;
   }

@@ -50,7 +50,11 @@ function agentFromTable(
 ): Agent {
   const variable = (_: string, other: string): string => {
     const value = process.env[other];
-    if (value === undefined) throw new UserError(`[agents.${name}] uses $${other}, which is not set.`, 'Set it.');
+    if (value === undefined)
+      throw new UserError(
+        `[agents.${name}] uses $${other}, which is not set.`,
+        `Set the environment variable ${other}, or remove it from that table.`,
+      );
     return value;
   };
   const expanded = Object.entries(env).map(([key, value]) => [key, withHome(value).replace(/\$\{(\w+)\}/g, variable)]);

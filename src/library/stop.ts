@@ -16,8 +16,8 @@ export function endingFor(condition: StopCondition, progress: Progress): Ending 
     return { reason, message: `A stop condition held after ${plural(progress.iteration, 'iteration')}.` };
   return {
     reason,
-    message: "A limit cannot be kept: the agent's tokens or their price are unknown.",
-    fix: 'Have it report its usage, or give costIs its rates.',
+    message: "The loop stopped because a limit cannot be measured: the agent's tokens or their price are unknown.",
+    fix: "Make the agent return its `usage`, or pass the model's rates to costIs.",
   };
 }
 

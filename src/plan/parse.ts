@@ -18,7 +18,8 @@ import { planOfReading } from './reading/plan-of-reading.js';
 import type { Reading } from './reading/reading.js';
 
 export const LARGEST_PLAN_BYTES: number = 5 * 2 ** 20;
-export const ROUGH = 'This is not a plain plan, and no model has read it, so the reading is rough.';
+export const ROUGH =
+  'This is not a plain plan, and no model has read it, so the reading is rough. Check the phases and tasks before you run it.';
 const MOST_DOUBTS_SHOWN = 12;
 
 /**
@@ -57,7 +58,9 @@ function withDoubtsTold(plan: Plan): Plan {
     ...(reading === 'rough' ? [ROUGH] : []),
     ...shown.map(({ message }) => message),
     ...(others[0]
-      ? [`${plural(others.length, 'more part')} from line ${others[0].line} on: --json lists them under "doubts".`]
+      ? [
+          `${plural(others.length, 'more part')} from line ${others[0].line} on may have been misread. Add --json to list them under "doubts".`,
+        ]
       : []),
   ];
   return { ...plan, warnings: [...warnings, ...plan.warnings] };

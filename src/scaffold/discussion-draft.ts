@@ -107,7 +107,7 @@ function readShape(options: DiscussionShape, frontMatter: Record<string, unknown
   const expected =
     { rounds: 'a whole number from 1', speakers: 'agents with commas, such as codex,claude:opus' }[key] ??
     'true or false';
-  throw new UserError(`--${key} is wrong.`, `Give ${expected}.`);
+  throw new UserError(`The value of --${key} is not valid.`, `Give ${expected}.`);
 }
 
 function roundsFor(

@@ -27,7 +27,7 @@ export function slugOf(text: string): string {
 /** A job is named after `--name`, or else after its file. If the file's name is generic, the plan's title is used. */
 export function jobName(source: Pick<Source, 'path'>, title: string, wanted?: string): string {
   if (wanted !== undefined && slugOf(wanted) === '')
-    throw new UserError(`--name ${wanted} has no letters or digits.`, 'Give a word.');
+    throw new UserError(`--name ${wanted} has no letters or digits.`, 'Give a name such as --name login-page.');
   const stem = source.path ? basename(source.path, extname(source.path)) : '';
   const slugs = [wanted ?? '', stem, title.replace(/^(implementation plan|plan|tasks|topic) ?[:—-]/i, '')].map(slugOf);
   const [named, ...own] = slugs;

@@ -205,7 +205,7 @@ function warningsFor(root: string, plan: Plan, phases: readonly DraftPhase[], ve
     const objection = objectionTo(command, packageScripts(root));
     const whose = verify.includes(command) ? '--verify' : "The project's test command";
     return objection && objection.reason !== HIDES_EXIT_CODE
-      ? `${whose} \`${command}\` stands as written, but may never pass: ${explained(objection)}.`
+      ? `${whose} \`${command}\` is used as a check, but may never pass: ${explained(objection)}.`
       : [];
   });
   const noCheck =
@@ -215,7 +215,7 @@ function warningsFor(root: string, plan: Plan, phases: readonly DraftPhase[], ve
     tasks.flatMap(({ text, details, done, optional, line }) => {
       const command = !done && !optional && irreversibleCommandIn(`${text}\n${details}`);
       return command
-        ? `${line ? `Line ${line}: a` : 'A'} task has \`${command}\`, which the agent may run unattended.`
+        ? `${line ? `Line ${line}: a` : 'A'} task has \`${command}\`, which the agent may run unattended. To do that task yourself, mark it (human).`
         : [];
     }),
   );

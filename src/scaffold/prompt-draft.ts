@@ -75,6 +75,6 @@ export function draftPromptJob({
     writePlan: false,
   };
   const isSecondQueue = takesTasks && dir !== first;
-  const secondQueueWarning = `This is a new queue, which does not know what ${basename(first)} has finished. To keep that one, edit its job.toml.`;
+  const secondQueueWarning = `This is a new queue, which does not know what ${basename(first)} has finished. To continue the old queue instead, edit its job.toml.`;
   return { root, dir, kind, title, files, warnings: isSecondQueue ? [secondQueueWarning] : [], job };
 }

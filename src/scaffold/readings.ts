@@ -62,7 +62,7 @@ export function handedReading(source: Source, answer: Source): ReadingRecord {
   if (reading) return recordOf(source, reading);
   throw new UserError(
     `${answer.name} does not fit ${source.name}:\n${faults.map((fault) => `  ${fault}`).join('\n')}`,
-    'Mend the reading, and hand it in again.',
+    'Correct those faults in the reading, and run the command again.',
   );
 }
 

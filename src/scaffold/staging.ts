@@ -10,7 +10,7 @@ import { ignoreHomeDir } from './home-dir.js';
 export function refuseToOverwrite({ root, dir }: Draft): void {
   if (!fs.existsSync(dir)) return;
   const fix =
-    'Go on with it (`ralphss run`), bring it in line with its plan (--update), start another beside it (--name), or replace it and its progress (--force).';
+    'Continue it (`ralphss run`), apply your edits of the plan to it (--update), make a second job (--name), or replace it and lose its progress (--force).';
   throw new UserError(`The job ${displayPath(root, dir)} already exists.`, fix);
 }
 

@@ -31,7 +31,10 @@ const BOT = { name: 'github-actions[bot]', email: '41898282+github-actions[bot]@
 /** Refuses text with a workflow expression in it, which GitHub would evaluate wherever it stands. */
 function withoutExpression(text: string): string {
   if (text.includes('${{'))
-    throw new UserError(`"${text}" cannot go into a workflow, since it has \${{ in it.`, 'Leave that out.');
+    throw new UserError(
+      `"${text}" cannot go into a workflow, since it has \${{ in it.`,
+      'Remove those characters, which GitHub would evaluate as an expression.',
+    );
   return text;
 }
 

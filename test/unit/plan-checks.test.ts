@@ -109,7 +109,7 @@ describe('a script is judged by what it runs', () => {
   ])('%s is no gate', ([command, reason]) => {
     const plan = listed(command, options);
     isLeftOut(plan, reason);
-    expect(plan.warnings).toEqual([expect.stringContaining('became no gate')]);
+    expect(plan.warnings).toEqual([expect.stringContaining('is not used as a check')]);
   });
 
   test.for(['npm run test:release', 'npm run build', 'npm run test:loop', 'npm run test:new'])(

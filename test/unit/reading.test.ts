@@ -128,7 +128,7 @@ test('a command that the model calls a check is still judged by what it does', (
     phases: [{ title: 'A', tasks: [{ title: 'A', lines: [[1, 1]] }], checks: [{ line: 1, command: 'npm publish' }] }],
   };
   const plan = parsePlan(text, checkReading(JSON.stringify(answer), linesToRead(text)));
-  expect([plan.phases[0].checks, plan.warnings]).toEqual([[], [expect.stringContaining('became no gate')]]);
+  expect([plan.phases[0].checks, plan.warnings]).toEqual([[], [expect.stringContaining('is not used as a check')]]);
 });
 
 test("a reading follows today's ticks", () => {

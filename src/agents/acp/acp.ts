@@ -49,9 +49,9 @@ export function acpAgent(
         ? undefined
         : {
             message: `The agent "${program}" is not installed, or not on PATH.`,
-            fix: 'Check the first word of its command.',
+            fix: 'Install it, or correct the first word of its command.',
           },
-    fixFor: (failure) => fixFor(failure, `Log in to ${program} in a terminal of your own.`),
+    fixFor: (failure) => fixFor(failure, `Start ${program} yourself in a terminal, and log in.`),
     commandLine: async ({ settings }) => [...words, ...settings.agentArg],
     run: async (call) =>
       (await import('./turn.js')).acpTurn({ ...call, env: { ...env, ...call.env } }, words, { model, cli }),

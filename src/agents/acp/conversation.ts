@@ -102,7 +102,7 @@ export class Conversation {
     if (hello.protocolVersion !== PROTOCOL_VERSION) {
       this.failure = {
         kind: 'setup',
-        message: `It speaks version ${hello.protocolVersion} of the protocol, and ralphss speaks ${PROTOCOL_VERSION}.`,
+        message: `The agent uses version ${hello.protocolVersion} of the Agent Client Protocol, and ralphss needs version ${PROTOCOL_VERSION}.`,
       };
       return;
     }

@@ -91,7 +91,10 @@ export function acpTurn(
     if (result.sessionId || failure.kind !== 'error') return { ...result, failure };
     return {
       ...result,
-      failure: { kind: 'setup', message: `It opened no session, so it may not speak ACP. ${failure.message}` },
+      failure: {
+        kind: 'setup',
+        message: `The agent opened no session, so its command may not speak ACP (the Agent Client Protocol). ${failure.message}`,
+      },
     };
   });
 }

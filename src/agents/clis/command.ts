@@ -27,7 +27,7 @@ export function commandAgent(command: string, model?: string, variant?: Variant)
     name: nameOfCommand([program, ...words]),
     program,
     installFix: `Check the first word of ${variant ? `the command of [agents.${variant.name}]` : '--agent-cmd'}, and that the file is executable.`,
-    loginFix: 'Log that command in.',
+    loginFix: 'Run the agent yourself in a terminal, and log in.',
     permissions: { work: permission, 'read-only': permission },
     supports: [],
     reportsCost: false,

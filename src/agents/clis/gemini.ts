@@ -169,7 +169,7 @@ class GeminiReader extends JsonReader {
     if (message)
       return classify(message, { status: (exit.exitCode ?? 0) >= 144 ? (exit.exitCode ?? 0) + 256 : undefined });
     if (this.ending.status !== 'success' || /loop detected/i.test(this.warning))
-      return { kind: 'error', message: this.warning || 'Gemini failed.' };
+      return { kind: 'error', message: this.warning || 'Gemini CLI failed, and gave no reason.' };
     return this.hasOutput
       ? undefined
       : { kind: 'error', message: 'Gemini answered nothing; the prompt may be too long for its model.' };

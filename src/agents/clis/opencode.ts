@@ -106,7 +106,10 @@ class OpenCodeReader extends JsonReader {
     for (const id of this.subagents) {
       const session = /^\w+$/.test(id) ? parseJsonObject((await this.call.ask('export', id)).stdout) : undefined;
       if (!session)
-        this.emit({ ...warning("OpenCode did not give a subagent's tokens, so the cost is too low."), lasting: true });
+        this.emit({
+          ...warning("OpenCode did not report a subagent's tokens, so the cost shown is too low."),
+          lasting: true,
+        });
       for (const { info, parts } of list(session?.messages).map(object)) {
         // A subagent can be resumed in a later turn, so messages from before this turn are skipped.
         if (count(object(object(info).time).created) < this.began) continue;

@@ -48,11 +48,11 @@ function screened(part: Checks, { projectDir, scriptsOf }: ProjectFacts, warning
     // Whoever wrote the Verify: line may not know that the script deploys, and a gate runs many times.
     if (objection && (!isStated || (objection.reason === PUBLISHES && objection.through))) {
       leftOut.set(command, { command, line, reason: explained(objection) });
-      warnings.add(`${about} became no gate, because ${explained(objection)}.`);
+      warnings.add(`${about} is not used as a check, because ${explained(objection)}.`);
       continue;
     }
     if (objection && objection.reason !== HIDES_EXIT_CODE)
-      warnings.add(`${about} stands as written, but may never pass: ${explained(objection)}.`);
+      warnings.add(`${about} is used as a check, but may never pass: ${explained(objection)}.`);
     if (!checks.has(command)) checks.set(command, { command, line });
   }
   return { checks: [...checks.values()], leftOut: [...leftOut.values()].filter(({ command }) => !checks.has(command)) };

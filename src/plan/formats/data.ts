@@ -39,7 +39,10 @@ export const isJson = (text: string, fileName: string): boolean =>
   /^\s*(\{\s*["}]|\[\s*\{)/.test(text) || (/\.json$/i.test(fileName) && text.trim() !== '');
 
 const tooDeep = (line: number): UserError =>
-  new UserError(`Line ${line}: the data nests too deeply (the limit is ${DEEPEST} levels).`, 'Flatten it.');
+  new UserError(
+    `Line ${line}: the data nests too deeply (the limit is ${DEEPEST} levels).`,
+    'Use fewer levels of lists and records.',
+  );
 
 export function readJson(text: string, firstLine = 1): unknown {
   const root = parseJson(text, firstLine);

@@ -146,7 +146,9 @@ function read(source: string, { name, phasesAt }: FormatOptions): Plan {
   const doubts = [
     ...strays
       .slice(0, 1)
-      .map(({ start }) => doubtAt(start + 1, 'open boxes outside Progress are no tasks. Move them to Progress.')),
+      .map(({ start }) =>
+        doubtAt(start + 1, 'open boxes outside Progress are not read as tasks. Move them to Progress.'),
+      ),
     ...own
       .filter((node) => boxesIn(node).length === 0)
       .map((node) =>

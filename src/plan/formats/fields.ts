@@ -65,7 +65,7 @@ export class Fields {
   }
 
   private wrong(key: string, expected: string): UserError {
-    return new UserError(`Line ${this.lineOf(key)}: "${key}" must be ${expected}.`, 'Fix that field.');
+    return new UserError(`Line ${this.lineOf(key)}: "${key}" must be ${expected}.`, 'Correct that field in the file.');
   }
 
   /** The field's value as text. A list or a record is written as YAML. */
@@ -85,7 +85,8 @@ export class Fields {
 
   title(...keys: string[]): string {
     const title = keys.map((key) => oneLine(this.text(key))).find(Boolean);
-    if (!title) throw new UserError(`Line ${this.line}: a task needs a "${keys[0]}".`, 'Give it one.');
+    if (!title)
+      throw new UserError(`Line ${this.line}: a task needs a "${keys[0]}".`, `Add a "${keys[0]}" field to that task.`);
     return title;
   }
 

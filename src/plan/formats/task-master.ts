@@ -34,7 +34,7 @@ function itemOf(task: Fields, place: number, doubts: Doubts, parent?: { id: stri
   if (stranded.length > 0)
     doubts.add(
       task.line,
-      `task ${id} is done, so its ${plural(stranded.length, 'open subtask')} became optional. Set it to "pending", or them to "done".`,
+      `task ${id} is done, so its ${plural(stranded.length, 'open subtask')} became optional. Set the task to "pending", or its subtasks to "done".`,
     );
   // In a subtask, a bare number names a sibling if there is such a sibling, and otherwise a top-level task.
   const after = (task.references('dependencies') ?? []).map((other) =>

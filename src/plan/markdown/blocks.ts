@@ -73,7 +73,7 @@ export function readBlocks(lines: readonly string[], firstLine = 0): Block[] {
     if (token.level > DEEPEST_TOKEN)
       throw new UserError(
         `Line ${(token.map ? start : (items.at(-1)?.start ?? 0)) + 1}: lists and quotes nest too deeply (the limit is ${DEEPEST_LIST} lists).`,
-        'Flatten them.',
+        'Use fewer levels of indentation.',
       );
     if (token.type.startsWith('blockquote_')) quoted += token.nesting;
     else if (token.type === 'paragraph_open' || (token.type === 'heading_open' && quoted > 0))

@@ -50,7 +50,11 @@ export function readChecks(
   for (const block of sections.flatMap((section) => descendants(section))) {
     const isUnsure = unsure.some(({ line }) => line > block.start && line <= block.textEnd);
     const isPlain = !isUnsure && (found.proven.has(block) || block.box || block.kind === 'fence');
-    if (!isPlain && !template) unclear(block, 'gives no gate');
+    if (!isPlain && !template)
+      unclear(
+        block,
+        'has no command that can be used as a check. To add one, write Verify: and the command in backticks',
+      );
     if (block.kind === 'item' && !block.box?.done && !found.proven.has(block)) criteria.push(oneLine(block.text));
   }
   return { ...found, criteria };
@@ -128,7 +132,8 @@ export function readPhase(block: Block, title: string, reader: Reader, withoutBo
     else
       for (const part of odd)
         unclear(part, boxesIn(part).length > 0 ? 'has boxes, which are taken as tasks' : 'is taken as context');
-    for (const part of stated.filter((_, at) => !ids[at])) unclear(part, 'names no phase');
+    for (const part of stated.filter((_, at) => !ids[at]))
+      unclear(part, 'names no phase, so it is ignored. Write it like "Depends on: Phase 1"');
     const mayBeStatus = MAY_HAVE_STATUS.test(block.text) || (REMARK.test(title) && !isOptional(title));
     if (block.level && mayBeStatus && tasks.some(({ done }) => !done)) unclear(block, 'is taken as work to do');
   }

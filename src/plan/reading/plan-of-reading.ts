@@ -149,7 +149,7 @@ export function planOfReading(document: MarkdownDocument, reading: Reading): Pla
   const unused = context.filter((line) => boxes.has(line) && !listed.has(line));
   if (unused.length > 0)
     warnings.push(
-      `The open boxes on these lines were read as context, and are no tasks: ${listSome(unused.sort((a, b) => a - b).map(String))}.`,
+      `The open boxes on these lines were read as context, not as tasks: ${listSome(unused.sort((a, b) => a - b).map(String))}.`,
     );
   return {
     format: 'markdown',

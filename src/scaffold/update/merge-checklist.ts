@@ -98,7 +98,7 @@ export function mergeChecklist(
     if (hasMoved) continue;
     if (inChecklist?.done) dropped.push(inChecklist.text);
     const note = !inChecklist
-      ? ' The job has it in other words, which stay: skip those if they should go.'
+      ? ' The job has reworded or split this task, and that version stays. To drop it too, run `ralphss skip`.'
       : inChecklist.done
         ? ' It is done, and its work stays.'
         : '';
@@ -119,7 +119,7 @@ export function mergeChecklist(
       const kept = move || task.done ? undefined : inherited.get(keyOfText(task.text));
       if (kept) {
         insert(nextPlace, marked(task.block, kept));
-        rewordings.push(`Regrouped ${shown(task)}. It is ${kept}, as its lines were.`);
+        rewordings.push(`Made ${shown(task)} from parts of earlier tasks. It is ${kept}, as they were.`);
         continue;
       }
       const state = move?.to === phase && !task.done ? move.state : undefined;
@@ -174,7 +174,7 @@ export function mergeChecklist(
     oldTail && text.includes(oldTail) ? text.replace(oldTail, () => newTail) : `${text.trimEnd()}\n\n${newTail}`;
   return {
     text: `${rest.trimEnd()}\n`,
-    changes: [...changes, 'Changed what must hold at the end.'],
+    changes: [...changes, 'Changed the success criteria or the manual steps.'],
     rewordings,
     dropped,
   };

@@ -36,7 +36,7 @@ export function mergeGate(
   const changes = [
     ...dropped.map(
       (command) =>
-        `Dropped the check \`${command}\`.${current.includes(line(command)) ? '' : ' Its verify.sh has it in other words, which stay.'}`,
+        `Dropped the check \`${command}\`.${current.includes(line(command)) ? '' : ' An edited version of it stays in verify.sh. Remove it there if it should go too.'}`,
     ),
     ...added.map((command) => `Added the check \`${command}\`.`),
   ];

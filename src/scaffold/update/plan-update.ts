@@ -80,7 +80,11 @@ export async function planUpdate(
     const worthKeeping = hasBetterReading || old.plan.reading === 'exact' ? old.plan.phases : [];
     update.unread = worthKeeping.map(({ title, tasks }) => ({ title, tasks: tasks.map(({ text }) => text) }));
     if (hasBetterReading)
-      return { ...update, isHeldBack: true, changes: ['The edited plan has to be read again, which takes one call.'] };
+      return {
+        ...update,
+        isHeldBack: true,
+        changes: ['The edited plan has to be read again, which takes one call to the agent.'],
+      };
   }
   const matches = matchPhases(
     old.plan.phases,
@@ -188,7 +192,7 @@ export async function planUpdate(
         `${name}: Dropped the phase "${title}".${work}`,
         ...lost.map(
           ({ text }) =>
-            `${name}: Dropped "${clip(text, 100)}"${planned.includes(keyOfText(text)) ? '' : ', which only the job had'}.`,
+            `${name}: Dropped "${clip(text, 100)}"${planned.includes(keyOfText(text)) ? '' : ', which was in the job but never in the plan'}.`,
         ),
       );
       update.files[`${PHASES_DIR}/${name}`] = null;
