@@ -1,6 +1,5 @@
 <?php
-// PHP runs this file before every script of a check. If the script is PHPUnit or Pest, this file asks for a JUnit
-// report.
+// PHP runs this file before every script of a check. If the script is PHPUnit or Pest, it is asked for a JUnit report.
 (static function () {
     $folder = getenv('RALPHSS_PHPUNIT_REPORTS');
     $arguments = isset($_SERVER['argv']) ? $_SERVER['argv'] : [''];

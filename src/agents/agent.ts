@@ -17,7 +17,7 @@ export interface AgentCall {
   root: string;
   access: Access;
   /**
-   * The job's folder, which may be outside `cwd`. The agent must be able to read it, and to write to it in a work turn.
+   * The job's folder, which may be outside `cwd`. The agent must be able to read it, and write to it in a work turn.
    */
   jobDir: string;
   /** One more folder that the agent must be able to read. */

@@ -1,10 +1,7 @@
 import type { Failure, FailureKind } from '../job/journal/events.js';
 import { parseResetTime } from './reset-time.js';
 
-/**
- * The first match wins. "Quota exceeded, check your billing" comes with a 429, but it is `credit`: waiting will not
- * help.
- */
+/** First match wins. "Quota exceeded, check your billing" comes with a 429, but it is `credit`: no wait will help. */
 const WORDINGS: [FailureKind, RegExp][] = [
   [
     'credit',
@@ -56,9 +53,7 @@ export function failureOf(error: unknown): Failure {
   return classify(String(message ?? error), { status: Number(statusCode ?? status) || undefined, resetAt });
 }
 
-/**
- * Classifies an error message from a CLI. Never pass it text from a model or a tool, which may only mention an error.
- */
+/** Classifies an error from a CLI. Never pass it text from a model or a tool, which may only mention an error. */
 export function classify(message: string, clues: Clues = {}): Failure {
   const worded = WORDINGS.find(([, pattern]) => pattern.test(message))?.[0];
   // A login service that is down is no reason to log in again.

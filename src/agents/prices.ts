@@ -6,10 +6,7 @@ import type { Agent, AgentResult, Requests } from './agent.js';
 type Prices = Settings['prices'];
 export type Priced = Pick<Agent, 'name' | 'model' | 'pricedAs'>;
 
-/**
- * Tokens whose requests are not known are priced as requests of at most this size, which is below every long-context
- * rate.
- */
+/** Bare token totals are priced as requests of at most this size, which is below every long-context rate. */
 const USUAL_REQUEST_TOKENS = 90_000;
 
 /** The model itself, and then its earlier versions: gpt-6.3-astra, gpt-6.2-astra, and so on to gpt-6-astra. */

@@ -76,8 +76,7 @@ export function agentChain(settings: AgentChoice, override?: string): Agent[] {
   const members = (override || (isListed ? settings.agent : given.join()))
     .split(',')
     .map((member) => member.trim().split(':'));
-  // A model's name can contain colons. --model applies only to the first agent, because another vendor would not know
-  // it.
+  // A model's name can contain colons. --model applies only to the first agent, as other vendors would not know it.
   return members.map(([name = '', ...model]) =>
     agentNamed(name, model.join(':') || (!override && name === members[0]?.[0] ? settings.model : undefined), settings),
   );

@@ -43,8 +43,7 @@ function nextOccurrence(clock: Record<string, string | undefined>, now: number):
   const today = new Date(wall(now));
   const at = (y: number, m: number, d: number): number => {
     const wanted = Date.UTC(y, m, d, hours, Number(minute));
-    // The zone's offset is applied twice, because the first guess can fall on the other side of a change to summer
-    // time.
+    // The offset is applied twice, because the first guess can fall on the other side of a change to summer time.
     const guess = wanted - (wall(wanted) - wanted);
     return wanted - (wall(guess) - guess);
   };

@@ -68,9 +68,7 @@ export class RalphContextManager {
     this.iteration = iteration;
   }
 
-  /**
-   * `content` always replaces the tracked copy, with or without `refresh`, because a command may have changed the file.
-   */
+  /** `content` always replaces the tracked copy, with or without `refresh`, as the file may have changed. */
   trackFileRead(path: string, content: string, options?: { lineRange?: LineRange; refresh?: boolean }): FileView {
     const view = viewOf(content, this.config.maxFileChars ?? 30_000, options?.lineRange);
     this.files.keep(path, view.content, view.lineRange);
@@ -152,9 +150,7 @@ export class RalphContextManager {
     return this.addSummary(iteration, messages, text);
   }
 
-  /**
-   * For a loop that you write yourself. Once the messages fill most of the budget, older iterations become a summary.
-   */
+  /** For a loop that you write. Once the messages fill most of the budget, older iterations become a summary. */
   async prepareMessagesForIteration(
     messages: ModelMessage[],
     iteration: number,
@@ -164,8 +160,7 @@ export class RalphContextManager {
   ): Promise<{ messages: ModelMessage[]; summarized: boolean }> {
     this.setIteration(iteration);
     const { enableSummarization = true, recentIterationsToKeep: kept = 2 } = this.config;
-    // An iteration ends at a reply with no tool result after it. Cutting there never separates a tool call from its
-    // result.
+    // An iteration ends at a reply with no tool result after it. Cutting there never parts a call from its result.
     const ends = messages.flatMap(({ role }, at) =>
       role === 'assistant' && messages[at + 1]?.role !== 'tool' ? [at + 1] : [],
     );

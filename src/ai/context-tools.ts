@@ -23,9 +23,7 @@ const TRACKERS = new Map<string, Tracker>([
   ],
 ]);
 
-/**
- * Wraps the tools named `readFile`, `writeFile` and `editFile`, so that they report each successful call to `manager`.
- */
+/** Wraps the tools named `readFile`, `writeFile` and `editFile`, to report each successful call to `manager`. */
 export function createContextAwareTools<TOOLS extends ToolSet>(tools: TOOLS, manager: RalphContextManager): TOOLS {
   const entries = Object.entries(tools).map(([name, tool]) => {
     const track = TRACKERS.get(name);

@@ -1,5 +1,4 @@
-// What `stream()` returns. It is both a generator of every iteration's text and a promise of the last iteration's
-// stream.
+// What `stream()` returns. Both a generator of every iteration's text and a promise of the last iteration's stream.
 import { PassThrough } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
 import { streamText, type ToolSet } from 'ai';

@@ -57,10 +57,7 @@ function systemOf(instructions: RalphLoopSettings['instructions'], context: stri
   return all.length > 0 ? all : undefined;
 }
 
-/**
- * Builds the same plain object for a streamed call and a plain call. The SDK's result has getters, which a spread would
- * lose.
- */
+/** Builds the same plain object, streamed or not. The SDK's result has getters, which a spread would lose. */
 function iterationOf(steps: StepResult<ToolSet>[], totalUsage: Iteration['totalUsage']): Iteration {
   const last = steps.at(-1) as StepResult<ToolSet>;
   const output = last.text as never;

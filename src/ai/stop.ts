@@ -34,9 +34,7 @@ export const tokenCountIs = (count: number): Limit => tokenLimit(count, 'totalTo
 export const inputTokenCountIs = (count: number): Limit => tokenLimit(count, 'inputTokens');
 export const outputTokenCountIs = (count: number): Limit => tokenLimit(count, 'outputTokens');
 
-/**
- * Stops at a cost in dollars. Tokens are priced by the given rates, else as the named model, else as the loop's model.
- */
+/** Stops at a cost in dollars. It is priced by the given rates, else as the named model, else as the loop's model. */
 export function costIs(dollars: number, ratesOrModel?: CostRates | string): Limit {
   const given = typeof ratesOrModel === 'string' ? getModelPricing(ratesOrModel) : ratesOrModel;
   if (ratesOrModel && !given)

@@ -19,10 +19,7 @@ export interface FileView {
   lineRange?: LineRange;
 }
 
-/**
- * A short file is returned whole. A long file gives the numbered lines of `range` that fit, and a note on how to read
- * more.
- */
+/** A short file is returned whole. A long file gives the numbered lines of `range` that fit, and how to read more. */
 export function viewOf(content: string, most: number, range?: LineRange): FileView {
   const lines = content.split('\n');
   const totalLines = lines.length;
@@ -45,10 +42,7 @@ export function viewOf(content: string, most: number, range?: LineRange): FileVi
 
 /** The files that were used last, within a budget of tokens. */
 export class TrackedFiles {
-  /**
-   * The least recently used file comes first. `lastAccessed` cannot give the order, as two uses can share a
-   * millisecond.
-   */
+  /** The least recently used file comes first. `lastAccessed` is too coarse to give that order. */
   readonly byPath = new Map<string, TrackedFile>();
 
   constructor(private readonly budget: number) {}

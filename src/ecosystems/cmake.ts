@@ -47,9 +47,7 @@ function parse(text: string): Statement[] {
   return [...statements, { text: text.slice(start), commands }];
 }
 
-/**
- * The statements that register tests or build test programs. A product program that a test merely runs does not count.
- */
+/** The statements that register tests or build test programs. A program that a test merely runs does not count. */
 function testStatements(statements: Statement[]): Statement[] {
   const isProgram = ({ name, args }: Command): boolean =>
     name === 'add_executable' && args.some((word) => TEST_NAME.test(word));
@@ -64,10 +62,7 @@ function testStatements(statements: Statement[]): Statement[] {
   );
 }
 
-/**
- * Order matters to CMake. Statements that both files have stay in place, and each new statement goes before the next of
- * those.
- */
+/** Order matters to CMake. Shared statements stay in place, and each new statement goes before the next of those. */
 function graftTests(into: string, from: string): string {
   const [own, other] = [parse(into), parse(from)];
   const [ownTests, otherTests] = [testStatements(own), testStatements(other)];

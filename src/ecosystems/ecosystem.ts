@@ -23,9 +23,7 @@ export interface TestReport {
 /** The files of one project folder. */
 export interface ProjectFiles {
   dir: string;
-  /**
-   * Whether a file exists. A string is a path below the folder. A pattern is tried on the names in the folder itself.
-   */
+  /** Whether a file exists. A string is a path below the folder. A pattern is tried on the folder's own entries. */
   has(name: string | RegExp): boolean;
   /** A file's text, or an empty string if the file is missing. */
   read(path: string): string;
@@ -38,31 +36,20 @@ export interface Toolchain {
   lint?: string;
   /** Runs the whole suite. */
   test?: string;
-  /**
-   * `test` is a project script that may run anything, so it can fail on a fault in the code before any test runner
-   * starts.
-   */
+  /** `test` is a script that may run anything, so it can fail on a fault in the code before any test runner starts. */
   isScript?: boolean;
-  /**
-   * The commands that make up `test`, if each can run alone. They run separately, so that one failure hides no other.
-   */
+  /** The commands that make up `test`, if each can run alone. They run separately, so one failure hides no other. */
   steps?: string[];
   /** `test` is a list of commands that cannot be split, so a red test may keep a later command from running. */
   mayHideSteps?: boolean;
-  /**
-   * A command that runs only the given test files, which are relative to the folder. Undefined if the runner cannot do
-   * that.
-   */
+  /** A command that runs only the given test files, relative to the folder. Undefined if the runner cannot. */
   testOnly?(files: readonly string[]): string | undefined;
   /** A command that rebuilds output which git ignores and a gate may need, such as `dist/` or a configured `build/`. */
   prepare?: string;
   packages?: {
     /** Installs what the manifests and the lock file say, and fails if the lock file is stale. */
     install: string;
-    /**
-     * All the text that decides what `install` does. It must not change when only a script, version or description
-     * does.
-     */
+    /** All the text that decides what `install` does. It must leave out scripts, versions and descriptions. */
     declared: string;
   };
 }
@@ -81,10 +68,7 @@ export interface Probe {
   env: Record<string, string>;
 }
 
-/**
- * Called after the command has ended, with its output, less colour codes. Undefined if no runner of the ecosystem
- * started.
- */
+/** Gets the finished command's output, without colour codes. Undefined if no runner of the ecosystem started. */
 export type ReadResults = (output: string) => TestReport | undefined;
 
 /** Takes two versions of a file, and returns `into` with its test parts replaced by the test parts of `from`. */
@@ -99,9 +83,7 @@ export interface Ecosystem {
   setUpPaths?: RegExp;
   /** Files that declare dependencies. The report points to what a phase adds to them. */
   manifestPaths?: RegExp;
-  /**
-   * How to move the tests of a file that also holds other code. `words` are the words of the commands that run tests.
-   */
+  /** How to move the tests of a file that also holds other code. `words` come from the commands that run tests. */
   graftFor?(path: string, words: ReadonlySet<string>): Graft | undefined;
   /** Source files that can hold tests. */
   inlineTestPaths?: RegExp;

@@ -79,9 +79,7 @@ function resultsIn(top: string, report: string, xml: string): TestResult[] {
   });
 }
 
-/**
- * The XML reports do not mention code that did not compile or a JVM that died, so those errors come from the output.
- */
+/** The reports do not mention code that did not compile or a JVM that died, so those errors come from the output. */
 function errorsIn(output: string): string[] {
   const goals = output.matchAll(
     /^\[ERROR\] Failed to execute goal (?:[^\s:]+:([^\s:]+).*? )?on project ([^\s:]+): (.*)/gm,
@@ -103,10 +101,7 @@ function errorsIn(output: string): string[] {
   ];
 }
 
-/**
- * No flag can be passed through `./mvnw` or `./gradlew`, but both tools always write reports. Only new reports are
- * read.
- */
+/** No flag passes through `./mvnw` or `./gradlew`, but both tools always write reports. Only new reports are read. */
 function listen({ top, dir, script, env }: Probe): ReadResults | undefined {
   const ignore = [...NEVER_WALKED, '**/src/{main,test}/**'];
   const hasBuild = (cwd: string): boolean => globSync(`{,*/,*/*/}${BUILD_FILES}`, { cwd, ignore }).length > 0;
@@ -116,8 +111,7 @@ function listen({ top, dir, script, env }: Probe): ReadResults | undefined {
   const findReports = (): string[] => find('**/{target/*-reports,build/test-results/*}/TEST-*.xml').sort();
   const stamp = (path: string): string => stampOf(statOf(join(top, path)));
   const before = new Map(findReports().map((path) => [path, stamp(path)]));
-  // Gradle runs a test task again if one of its outputs is gone. The `binary` output is removed, as only Gradle reads
-  // it.
+  // Gradle runs a test task again if one of its outputs is gone. Only Gradle reads the `binary` output.
   for (const path of find('**/build/test-results/*/binary')) fs.removeSync(join(top, path));
   env.GRADLE_OPTS = `${env.GRADLE_OPTS ?? ''} -Dorg.gradle.caching=false`;
 

@@ -39,18 +39,13 @@ export async function testCommands(dir: string): Promise<string[]> {
   return (await detectToolchains(dir)).flatMap(({ test }) => test ?? []);
 }
 
-/**
- * Changes `env` so that a command runs as it would in a person's shell in that folder, but never starts a watch mode.
- */
+/** Changes `env` so that a command runs as in a person's shell in that folder, but never starts a watch mode. */
 export function activate(dir: string, env: Record<string, string>): void {
   env.CI ||= 'true';
   for (const ecosystem of ECOSYSTEMS) ecosystem.activate?.(dir, env);
 }
 
-/**
- * A command may start the runners of several ecosystems, so all of them listen. If none reports, the output is read as
- * TAP.
- */
+/** A command may start the runners of several ecosystems, so all listen. If none reports, the output is read as TAP. */
 export function listen(probe: Probe): ReadResults {
   const readers = ECOSYSTEMS.flatMap((ecosystem) => ecosystem.listen?.(probe) ?? []);
   return (printed) => {

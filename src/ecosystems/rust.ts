@@ -17,9 +17,7 @@ const TEST_MODULES =
 const DEPENDENCY_SECTION = /^\[.*(?:dependencies|patch|features).*\].*\n(?:(?!\[).*\n?)*/gm;
 const STATUSES: Record<string, TestStatus> = { ok: 'passed', FAILED: 'failed', ignored: 'skipped' };
 
-/**
- * With -q, Cargo names no passing test. So Cargo runs without -q, and this awk script shortens the output as -q would.
- */
+/** With -q, Cargo names no passing test. So Cargo runs without -q, and awk shortens the output as -q would. */
 const SHORTEN = String.raw`
 /^ +(Compiling|Finished|Running|Doc-tests|Downloading|Downloaded|Updating|Locking|Blocking) / { next }
 /^running [0-9]+ test/ { total = $2; seen = dots = 0 }
@@ -27,10 +25,7 @@ seen < total && /^test .* \.\.\. (ok|ignored)/ { printf "%s", (/\.\.\. ok/ ? "."
 seen < total && /^test .* \.\.\. FAILED/ { if (dots) print " " seen "/" total; seen++; dots = 0; sub(/^test /, ""); sub(/\.\.\. F/, "--- F") }
 { print }`;
 
-/**
- * Cargo's JSON says which file each test binary comes from. The results come from libtest's text, its only stable
- * format.
- */
+/** Cargo's JSON says which file each binary is from. Results come from libtest's text, its only stable format. */
 const shimScript = (logs: string): string => `${LEAVE_SHIMS}
 [ -z "$RALPHSS_IN_TEST" ] || exec "$real" "$@"
 before=() after=() subcommand= previous= added=(--no-fail-fast --message-format=json-render-diagnostics) print=(cat)
@@ -130,7 +125,7 @@ function readRun(folder: string, top: string): TestReport | undefined {
   if (rest.length === 0) return { tests: [], errors: ['Cargo could not build the tests'] };
 
   if (names.includes('nextest.toml')) {
-    // A project that has nextest write its own JUnit file overrides this one.
+    // If the project configures a JUnit file for nextest, that setting wins, and this report is never written.
     if (!names.includes('junit.xml')) return undefined;
     const cases = readJunit(read('junit.xml'));
     return {

@@ -4,9 +4,7 @@ import { quote } from 'shlex';
 import which from 'which';
 import type { Probe } from './ecosystem.js';
 
-/**
- * Takes the shims off PATH. A version manager searches PATH for the system's program, and would find the shim for ever.
- */
+/** Takes the shims off PATH. A version manager searches PATH for the program, and would find the shim for ever. */
 export const LEAVE_SHIMS = `shims=\${0%/*}:; PATH=\${PATH//$shims/}`;
 
 /**

@@ -24,7 +24,7 @@ export const MARKS = { open: ' ', done: 'x', parked: '?', skipped: '>' } as cons
 export type TaskState = keyof typeof MARKS;
 
 const FENCE = /^([ \t]*)(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
-/** Only at either end: "Add a `name` (optional) field" is required work. */
+/** "(optional)" counts only at either end, because "Add a `name` (optional) field" is required work. */
 const OPTIONAL = /^\(optional\)|\(optional\)[.*_\s]*$/i;
 
 /**
@@ -83,7 +83,7 @@ export function withoutBoxes(text: string): string {
   return lines.map((line, index) => (literal[index] ? line : plain(line))).join('\n');
 }
 
-/** A task's first line, less its bullet. */
+/** A task's first line, without its bullet. */
 export function taskLine(task: Omit<ChecklistTask, 'block' | 'line'>): string {
   const { text, optional } = task;
   return `[${MARKS[stateOf(task)]}] ${text}${optional && !OPTIONAL.test(text) ? ' (optional)' : ''}`;
@@ -92,7 +92,7 @@ export function taskLine(task: Omit<ChecklistTask, 'block' | 'line'>): string {
 export const stateOf = ({ done, aside }: Pick<ChecklistTask, 'done' | 'aside'>): TaskState =>
   done ? 'done' : (aside ?? 'open');
 
-/** Those that a turn can be spent on. */
+/** The tasks that a turn can be spent on. */
 export function openTasks(tasks: readonly ChecklistTask[]): ChecklistTask[] {
   return tasks.filter((task) => stateOf(task) === 'open' && !task.optional);
 }

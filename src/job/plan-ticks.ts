@@ -18,7 +18,7 @@ export function tickOn(line = ''): boolean | undefined {
   return box && (box.done || box.mark === '') ? box.done : undefined;
 }
 
-/** Whether a text is the plan that a job has, whatever has been ticked in it since. */
+/** Whether a text is the plan that a job was made from, ignoring any boxes that were ticked since. */
 export function isPlanOf({ dir, source }: Job, text: string): boolean {
   if (hashOf(text) === source?.hash) return true;
   const own = readTextIfPresent(join(dir, GUIDE_FILES.spec));

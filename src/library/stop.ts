@@ -21,10 +21,7 @@ export function endingFor(condition: StopCondition, progress: Progress): Ending 
   };
 }
 
-/**
- * Whether a limit on iterations makes `iteration` the last. The result of any other condition cannot be known in
- * advance.
- */
+/** Whether a limit on iterations makes `iteration` the last. No other condition can be known in advance. */
 export const isLastIteration = (conditions: object[], iteration: number): boolean =>
   (conditions as StopCondition[]).some(
     (condition) => limits.get(condition)?.reason === 'cap' && condition({ iteration, usage: NO_USAGE }),

@@ -32,10 +32,7 @@ export interface VerifiedLoopParts<Result> {
   startIteration?: number;
   /** Adds to what the stop conditions are told. */
   widen?(progress: Progress): Progress;
-  /**
-   * Receives the reason why the work is not complete. Without this callback, the engine adds the reason to the next
-   * prompt.
-   */
+  /** Receives the reason why the work is not complete. By default, the engine adds the reason to the next prompt. */
   onRejection?(reason: string): void;
   onStart?(iteration: number): unknown;
   onEnd?(iteration: number, result: Result): unknown;
@@ -48,10 +45,7 @@ export class VerifiedLoop<Result> {
   /** Failed turns that reported nothing, which do not make the cost unknown. */
   private silentFailures = 0;
   private unjudged: Result | undefined;
-  /**
-   * An error from one of the caller's functions. It is kept for `rethrow`, because the engine would turn it into an
-   * ending.
-   */
+  /** An error from a caller's function. It is kept for `rethrow`, because the engine would turn it into an ending. */
   private thrown: { error: unknown } | undefined;
 
   constructor(private readonly parts: VerifiedLoopParts<Result>) {}

@@ -22,10 +22,7 @@ export const ROUGH =
   'This is not a plain plan, and no model has read it, so the reading is rough. Check the phases and tasks before you run it.';
 const MOST_DOUBTS_SHOWN = 12;
 
-/**
- * The first format that owns a text reads it. JSON and YAML formats come first, because their strings may quote
- * markdown.
- */
+/** The first format that owns a text reads it. JSON and YAML come first, because their strings may quote markdown. */
 const FORMATS: readonly Format[] = [beads, ralphy, taskMaster, prd, cursor, gsd, execPlan];
 
 export interface ParseOptions extends ProjectFacts {

@@ -4,10 +4,7 @@ const PERSON =
   '(?:human|a person|user action|human action|needs? (?:a )?(?:human|person)|human[ -](?:only|required|needed))';
 const TAGGED = new RegExp(`^${PERSON}(?: task| step)?:|[([]${PERSON}(?: task| step)?[)\\]]`, 'i');
 
-/**
- * What may follow the object of such a task. It rules out "Create an account page" and "Approve the design by email
- * link".
- */
+/** What may follow the object of such a task. Not "Create an account page" or "Approve the design by email link". */
 const END = String.raw`(?=$|[.,;]| \(| (?:and|for|so|to get|with the|before|from)\b)`;
 
 const ACTS: RegExp[] = [

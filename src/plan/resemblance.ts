@@ -17,10 +17,7 @@ function wordsIn(text: string): Set<string> {
   );
 }
 
-/**
- * Returns a function that finds the index of the candidate most like a text, or -1 if no candidate shares a word with
- * it.
- */
+/** The result finds the index of the candidate most like a text, or -1 if no candidate shares a word with it. */
 export function likeliestAmong(candidates: readonly string[]): (text: string) => number {
   const holders = new Map<string, number[]>();
   for (const [place, candidate] of candidates.entries())

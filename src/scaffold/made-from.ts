@@ -9,9 +9,7 @@ import type { Draft } from './draft.js';
 import { sourceRecord } from './draft.js';
 import type { Source } from './source.js';
 
-/**
- * Finds the job that was made from a file. A job with the file's current text is preferred, and otherwise the newest.
- */
+/** Finds the job that was made from a file. A job with the file's current text is preferred, then the newest. */
 export function jobMadeFrom(
   source: Source,
   cwd: string,

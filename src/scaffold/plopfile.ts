@@ -48,9 +48,7 @@ function action(answers: Answers, step: (isForced: boolean) => string | Promise<
   };
 }
 
-/**
- * plop's `add` action would escape values as HTML, render `{{x}}` in a path, and ignore a misspelt name in a template.
- */
+/** plop's `add` action would escape values as HTML, render `{{x}}` in a path, and ignore a template's misspelt name. */
 function addFile(draft: Draft, { path, template, data, executable }: DraftFile): string {
   const target = join(stagingDirOf(draft), path);
   if (!isInside(stagingDirOf(draft), target)) throw new Error(`${path} is outside the job.`);

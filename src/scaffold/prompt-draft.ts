@@ -43,8 +43,7 @@ export function draftPromptJob({
   const first = jobDirFor(root, shelf, jobName({}, title, name ?? (slugOf(title) || kind)));
   let dir = first;
   for (let count = 2; fs.existsSync(dir); count++) dir = `${first}-${count}`;
-  // Running the same command again finds the job by this hash. A queue's hash leaves out its limits, so they can be
-  // changed.
+  // Running the same command again finds the job by this hash. A queue's hash leaves out its limits, which may change.
   const identity = takesTasks
     ? [[settings.watch ?? []].flat().map((folder) => displayPath(root, resolve(root, String(folder)))), settings.label]
     : settings;

@@ -67,8 +67,7 @@ export function handedReading(source: Source, answer: Source): ReadingRecord {
 }
 
 /**
- * Reads a plan as a record says. The record comes from a file that may have been edited, so its reading is checked
- * again.
+ * Reads a plan as a record says. The record comes from a file, which may be edited, so its reading is checked again.
  */
 export function readAsRecorded(source: Source, root: string, record: Partial<ReadingRecord> = {}): ReadPlan {
   const { phasesAt, ticked = [] } = record;
@@ -87,10 +86,7 @@ export function readAsRecorded(source: Source, root: string, record: Partial<Rea
   return { plan, record: plan.reading === 'rough' ? { hash: readingHashOf(source) } : undefined };
 }
 
-/**
- * The best reading that needs no model call: the given reading, else the plan's structure, else a cached model's
- * reading.
- */
+/** The best reading that needs no model call: the given reading, else the plan's structure, else a cached reading. */
 export function readPlan(source: Source, root: string, given?: Partial<ReadingRecord>): ReadPlan {
   const read = readAsRecorded(source, root, given);
   const kept = read.record && isRough(read.record) && recordIn(readingCacheFile(root, read.record.hash));

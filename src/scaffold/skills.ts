@@ -5,8 +5,7 @@ import { packagePath } from '../system/paths.js';
 import { hashOf } from '../system/text.js';
 
 /**
- * A file beside each installed skill, with the hashes of the files as installed. They tell an old version from a user's
- * edit.
+ * A file in each skill's folder, with the hashes of what was installed. They tell an old version from a user's edit.
  */
 const RECEIPT = '.ralphss-install.json';
 

@@ -10,10 +10,7 @@ export interface StartedCommand {
   command: string;
 }
 
-/**
- * The commands that a job starts, other than its checks. The user's settings file is left out, because it may hold
- * keys.
- */
+/** The commands that a job starts, other than its checks. The user's settings file is left out, as it may hold keys. */
 export function startedCommands(sources: SettingSources): StartedCommand[] {
   const layers = settingLayers(sources)
     .slice(0, -1)

@@ -146,8 +146,7 @@ export function verifyWorkflow(parts: WorkflowParts): string {
     env: { JOB: job.name, BRANCH: withoutExpression(branch) },
     jobs: {
       verify: {
-        // The condition is on the job, because GitHub shows a job with skipped steps as passed. It also rules out
-        // forks.
+        // The condition is on the job, because GitHub shows a job with skipped steps as passed. It rules out forks too.
         if: expression(
           `github.event.pull_request.head.repo.full_name == github.repository && github.head_ref == '${branch.replaceAll("'", "''")}'`,
         ),

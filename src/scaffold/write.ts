@@ -11,7 +11,7 @@ export async function writeJob(draft: Draft, force = false): Promise<void> {
   const plop = await nodePlop(undefined, { destBasePath: draft.root, force });
   plopfile(plop);
   const answers: Answers = { draft };
-  // It resolves even when an action fails.
+  // `runActions` resolves even when an action fails.
   const { failures } = await plop.getGenerator(generatorFor(draft)).runActions(answers);
   if (failures.length > 0) throw answers.error ?? new Error(failures[0]?.error);
 }

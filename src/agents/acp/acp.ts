@@ -39,8 +39,7 @@ export function acpAgent(
     name: name ?? nameOfCommand(words),
     model,
     pricedAs: model,
-    // Whether the agent reports a cost is not known until its first turn. If that turn has no price, a budget ends the
-    // run.
+    // Whether the agent reports a cost shows only in its first turn. If that turn has no price, a budget ends the run.
     reportsCost: true,
     permissions: (access) =>
       access === 'work' ? 'is allowed all that it asks for' : 'may read the project, and is kept from writing to it',

@@ -54,8 +54,7 @@ export class Conversation {
       .connectWith(stream, (agent) => this.ask(agent))
       .catch((error: unknown) => {
         const { code, data } = object(error);
-        // An error with no code means that the connection closed. The process's exit code and stderr explain that
-        // better.
+        // An error with no code means that the connection closed. The process's exit code and stderr say more.
         if (typeof code !== 'number') return;
         const more = text(data) || text(object(data).details) || text(object(data).message);
         const message = [errorMessage(error), more].filter(Boolean).join(': ');

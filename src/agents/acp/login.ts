@@ -20,9 +20,7 @@ function isUnattended(method: Method): boolean {
   );
 }
 
-/**
- * Calls `open`. While the agent wants a login, it tries each login method that needs no person and calls `open` again.
- */
+/** Calls `open`. While the agent wants a login, it tries each login method that needs no person and retries. */
 export async function withLogin<Session>(
   agent: ClientContext,
   methods: readonly Method[],

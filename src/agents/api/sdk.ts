@@ -17,9 +17,7 @@ export interface Listeners {
 const asText = (value: unknown): string =>
   typeof value === 'string' ? value : value instanceof Error ? value.message : (JSON.stringify(value) ?? '');
 
-/**
- * Streams a turn to its end, and throws if it fails. The SDK must not retry: the engine does, and knows about limits.
- */
+/** Streams a turn and throws if it fails. The SDK must not retry: the engine does, and knows about limits. */
 export async function streamTurn(
   request: Parameters<typeof streamText<ToolSet>>[0],
   { onEvent, onDelta, onActivity }: Listeners,

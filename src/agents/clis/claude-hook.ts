@@ -5,9 +5,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'nod
 
 /** Never allowed: paths outside the project, the settings of git and of the agent, and secrets. */
 const FORBIDDEN = /^(\.\.|\.git|\.claude.*|\.mcp\.json|\.env(\.(?!example$|sample$).*)?)$/i;
-/**
- * The files that Claude Code asks about by default. If it asks about another file, a rule of the user's is the cause.
- */
+/** The files that Claude Code asks about by default. If it asks about another file, a user's rule is the cause. */
 const CONFIGURATION = /^\.|^(lefthook|bunfig|pyrightconfig|(gradle|maven)-wrapper)\./i;
 
 /** Resolves links in a path that may not exist yet. A broken link throws, so the edit is not allowed. */

@@ -12,9 +12,7 @@ import { flag } from './cli-spec.js';
 
 const readJson = (path: string | undefined): Json => object(path && fs.readJsonSync(path, { throws: false }));
 
-/**
- * Claude Code denies an MCP server's tools unless the server is allowed by name, so every configured server is listed.
- */
+/** Claude Code denies an MCP server's tools unless the server is allowed by name, so all servers are listed. */
 export function allowedTools({ options, hostEnv, cwd, root }: CliCall): string[] {
   if (options.allowedTools) return options.allowedTools;
   const user = readJson(join(hostEnv.CLAUDE_CONFIG_DIR ?? homedir(), '.claude.json'));

@@ -63,10 +63,7 @@ export class ClaudeReader extends JsonReader {
     if (text(apiKeySource) && apiKeySource !== 'none') this.noteBilledKey('Claude Code', text(apiKeySource));
   }
 
-  /**
-   * Stops Claude Code's retries if the key is wrong or there is no context to lose. The engine can then switch agent or
-   * stop.
-   */
+  /** Stops the retries if the key is wrong or there is no context to lose. The engine can switch agent or stop. */
   private readRetry({ attempt, error, error_status: status }: Json): void {
     const failure = classify(`API Error: ${count(status) || 'Connection failed'} (${text(error)})`, {
       kind: ERROR_KINDS[text(error)],
@@ -143,8 +140,7 @@ export class ClaudeReader extends JsonReader {
     this.lastResult = result;
     this.finished = true;
     this.finalText = result.is_error ? '' : text(result.result);
-    // `total_cost_usd` counts the whole session, and `usage` leaves out subagents. The usage by model has neither
-    // fault.
+    // `total_cost_usd` counts the whole session, and `usage` leaves out subagents. Usage by model has neither fault.
     const byModel = Object.values(object(result.model_usage_since_last_result)).map(object).map(modelUsage);
     if (result.model_usage_since_last_result)
       this.settled = byModel.reduce(addUsage, { ...this.settled, cost: this.settled.cost ?? 0 });

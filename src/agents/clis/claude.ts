@@ -37,9 +37,7 @@ export const claude: KnownCli = {
 /** These tools would keep the process alive after its result, so they are disallowed. */
 const LINGERING_TOOLS = ['ScheduleWakeup', 'CronCreate', 'Monitor'];
 
-/**
- * Adding to the system prompt makes Claude Code write about this much of its built-in prompt to the cache again, once.
- */
+/** Adding to the system prompt makes Claude Code cache about this much of its built-in prompt again, once. */
 const SYSTEM_PROMPT_CHARACTERS = 7000;
 
 /**
@@ -69,8 +67,7 @@ function invoke(call: CliCall): Invocation {
   // A command may take as long as a gate may, or the agent could not run the tests that judge it.
   const shellTimeout = String(Math.max(settings.gateTimeout, 30 * 60_000));
   const { BASH_DEFAULT_TIMEOUT_MS = shellTimeout, BASH_MAX_TIMEOUT_MS = shellTimeout } = hostEnv;
-  // Ten retries take about three minutes, which a turn's context is worth. `ClaudeReader` stops them if there is no
-  // context.
+  // Ten retries take three minutes, which a turn's context is worth. `ClaudeReader` stops them if there is no context.
   const { CLAUDE_CODE_MAX_RETRIES = '10' } = hostEnv;
   const env = { BASH_DEFAULT_TIMEOUT_MS, BASH_MAX_TIMEOUT_MS, CLAUDE_CODE_MAX_RETRIES };
   const off = { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1', CLAUDE_CODE_DISABLE_FILE_MENTIONS: '1' };

@@ -14,9 +14,7 @@ import type { HostEnv } from './cli-spec.js';
 import { AGENT_OPTIONS, type AgentOption, type CliCall, type CliSpec, type Exit } from './cli-spec.js';
 import { installedVersion, tooOld } from './versions.js';
 
-/**
- * How long a CLI may keep running after its result. With the time that killing it can take, this is under ten seconds.
- */
+/** How long a CLI may keep running after its result. With the time to kill it, this is under ten seconds. */
 const LINGER_MS = 5000;
 /** These options could give a read-only turn a way to write, so such a turn skips them. */
 const UNSAFE_WHEN_READ_ONLY: AgentOption[] = ['allowedTools', 'mcpConfig', 'hooksFile'];
@@ -125,10 +123,7 @@ function optionsFor(spec: CliSpec, { settings, access, root, onEvent }: AgentCal
   return Object.fromEntries(entries);
 }
 
-/**
- * Resolves an agent's program or script from the project if the worktree lacks it, as it does when the file is not
- * committed.
- */
+/** Resolves an agent's program or script from the project if the worktree lacks it, as with an uncommitted file. */
 export function foundFromRoot(words: readonly string[], { cwd, root }: Pick<AgentCall, 'cwd' | 'root'>): string[] {
   const isOnlyInProject = (word: string): boolean =>
     fs.existsSync(resolve(root, word)) && !fs.existsSync(resolve(cwd, word));

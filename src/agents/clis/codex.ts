@@ -13,9 +13,7 @@ import { JsonReader } from './json-reader.js';
 import { packageCaches } from './package-caches.js';
 import { SessionLog } from './session-log.js';
 
-/**
- * Used only to know before the first turn that a price exists. The session log then names the model that Codex used.
- */
+/** Used only to know before the first turn that a price exists. The session log then names the model in use. */
 const DEFAULT_MODEL = 'gpt-6.3-astra';
 
 const homeOf = (env: HostEnv): string => env.CODEX_HOME ?? join(homedir(), '.codex');

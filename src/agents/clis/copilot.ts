@@ -82,10 +82,7 @@ class CopilotReader extends JsonReader {
   private error: Json | undefined;
   private exitCode: unknown;
   private wasAborted = false;
-  /**
-   * The text streamed since the last message. At the output limit Copilot continues, and its message has only the last
-   * part.
-   */
+  /** Text since the last message. At the output limit Copilot continues, and its message has only the last part. */
   private streamed = '';
 
   protected read({ type, data: raw, agentId, sessionId, exitCode }: Json): void {

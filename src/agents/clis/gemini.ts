@@ -78,8 +78,7 @@ function invoke(call: CliCall): Invocation {
   args.push(...flag('--include-directories', call.referenceDir));
   let input = prompt;
   if (prompt.includes(jobDir)) {
-    // Gemini's read_file tool refuses files that git ignores, and no flag changes that. So it gets copies of the job's
-    // files.
+    // Gemini's read_file tool refuses files that git ignores, so it gets copies of the job's files.
     const copies = join(scratchDir(), 'job');
     fs.ensureDirSync(copies);
     for (const file of globSync(['*.md', '{specs,phases}/**'], { cwd: jobDir, ignore: [LOGS_DIR] }))

@@ -68,10 +68,7 @@ export abstract class JsonReader implements StreamReader {
     this.emit({ type: 'tool-result', id: text(id), ok, output });
   }
 
-  /**
-   * Reads the usage that a CLI writes to files and not to its output. It is called at least once, after the CLI has
-   * ended.
-   */
+  /** Reads the usage that a CLI writes to files and not to its output. The last call comes after the CLI has ended. */
   protected readUsageFiles(): void {}
 
   /** Sets the turn's usage, for a CLI that reports the total of its whole session. */

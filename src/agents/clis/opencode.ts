@@ -35,8 +35,7 @@ export const opencode: KnownCli = {
 const READ_ONLY_AGENT = 'ralphss-read-only';
 
 function invoke({ prompt, model, access, cwd, options, extraArgs, settings, session, hostEnv }: CliCall): Invocation {
-  // --title saves a model call that would send the whole prompt. --print-logs is needed because only the log names some
-  // failures.
+  // --title saves a model call that would send the whole prompt. Only the log names some failures.
   const args = [
     'run',
     '--format',

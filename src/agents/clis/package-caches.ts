@@ -4,10 +4,7 @@ import fs from 'fs-extra';
 import { findProgram } from '../../system/process/shell.js';
 import type { HostEnv } from './cli-spec.js';
 
-/**
- * The download caches of the installed package managers. They are created, because a sandbox can open only a folder
- * that exists.
- */
+/** Creates and lists the caches of the installed package managers. A sandbox can open only a folder that exists. */
 export function packageCaches(env: HostEnv): string[] {
   const isMac = process.platform === 'darwin';
   const home = (...parts: string[]): string => join(homedir(), ...parts);

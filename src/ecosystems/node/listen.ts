@@ -50,9 +50,7 @@ export function listen(probe: Probe): ReadResults {
 
 const portable = (text: string, top: string): string => stripVTControlCharacters(text).replaceAll(`${top}/`, '');
 
-/**
- * Tests that share a name within one run of a file are numbered. A test that ran several times keeps its worst status.
- */
+/** Tests that share a name in one run of a file are numbered. A test that ran several times keeps its worst status. */
 function resultsOf(records: RunnerRecord[], top: string): TestResult[] {
   const results = new Map<string, TestResult>();
   for (const { tests, project } of records.flatMap((record) => record.runs)) {

@@ -11,10 +11,7 @@ const TAKES_NO_VALUE =
   /=|^--(test|test-force-exit|run|recursive|exit|ci|runInBand|verbose|silent|forceExit|passWithNoTests|check-leaks|enable-source-maps|no-[\w-]+|experimental-[\w-]+)$/;
 const ONLY_CHECKS = /lint|prettier|biome|typecheck|--noEmit|^(xo|standard|tsd)\b/;
 
-/**
- * Narrows the test script to `files`, if it has exactly one runner. Earlier steps stay, because they may build the
- * code.
- */
+/** Narrows the test script to `files`, if it has one runner. Earlier steps stay, because they may build the code. */
 export function testOnly(steps: Step[], files: readonly string[]): string | undefined {
   const runners = steps.filter((step) => RUNNER.test(splitAtProgram(step).command.join(' ')));
   const [step] = runners;

@@ -9,8 +9,7 @@ import { stepsOf } from './steps.js';
 import { testOnly } from './test-only.js';
 
 /**
- * Runs a script in each workspace package that has it. Yarn 1 stops at a package without the script, so npm is used
- * there.
+ * Runs a script in each workspace package that has it. Yarn 1 stops at a package without the script, so it uses npm.
  */
 const IN_EVERY_PACKAGE: Record<Manager, (script: string) => string> = {
   npm: (script) => `npm run ${script} --workspaces --if-present`,

@@ -34,10 +34,7 @@ export function mergeSightings(sightings: readonly Sighting[]): TestResult[] {
 
 type ReporterEvent = Sighting | { started: string } | { finished: string } | { error: string };
 
-/**
- * Reads results from a reporter in `probes/`, which appends a line of JSON for each event to the file that `variable`
- * names.
- */
+/** Reads results from a reporter in `probes/`, which appends JSON lines to the file that `variable` names. */
 export function listenForEvents({ top, scratch, env }: Probe, variable: string): ReadResults {
   const [file, checkout] = [join(scratch, variable), fs.realpathSync(top)];
   Object.assign(env, { [variable]: file, RALPHSS_CHECKOUT: checkout });

@@ -94,10 +94,7 @@ export function objectionTo(command: string, scriptsOf: ScriptsOf = () => undefi
 
 export const explained = ({ reason, through }: Objection): string => (through ? `${reason}: ${through}` : reason);
 
-/**
- * Whether a command ends in a known test, build or lint tool. Unless a model reads the plan, only such commands become
- * gates.
- */
+/** Whether a command ends in a known test, build or lint tool. Without a model, only such commands become gates. */
 export function isKnownCheck(command: string): boolean {
   const [program = '', ...args] = callsIn(command)?.at(-1)?.words ?? [];
   if (/^(grep|rg)$/.test(program)) return args.some((word) => /^-\w*q/.test(word));

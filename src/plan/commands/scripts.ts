@@ -12,9 +12,7 @@ export interface TracedCall extends Call {
 
 const PICKS_A_PACKAGE = /^(?:--filter|-F|-C|--prefix|--cwd|--dir|-w|--workspace|workspace)(?:=(.+))?$/;
 
-/**
- * The package scripts that a call names, their package if it is not the current package, and the scripts' arguments.
- */
+/** The package scripts that a call names, their package if it is another package, and the scripts' arguments. */
 function scriptsNamedBy([program = '', ...args]: readonly string[]): {
   names: string[];
   place?: string;
@@ -31,9 +29,7 @@ function scriptsNamedBy([program = '', ...args]: readonly string[]): {
   return { names: [name], place: at === -1 ? undefined : (attached ?? args[at + 1]), rest };
 }
 
-/**
- * The programs that a line runs, with package scripts expanded. A script that does not exist yet stays as a plain call.
- */
+/** The programs that a line runs, with package scripts expanded. A script that does not exist yet stays a call. */
 export function traceCalls(line: string, scriptsOf: ScriptsOf, from = '.', path: readonly string[] = []): TracedCall[] {
   let folder = from;
   return (callsIn(line) ?? []).flatMap((call): TracedCall[] => {

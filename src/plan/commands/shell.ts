@@ -20,9 +20,7 @@ function unwrapped(words: readonly string[]): string[] {
   return words.map((word, at) => (at === 0 ? word.replace(/^.*bin\//, '') : word));
 }
 
-/**
- * Every program that a line starts, in order, even inside `$(…)` and `sh -c`. Undefined if the line is not valid bash.
- */
+/** Every program a line starts, in order, even inside `$(…)` and `sh -c`. Undefined if the line is not valid bash. */
 export function callsIn(line: string): Call[] | undefined {
   const script = parse(line);
   if (script.errors?.length) return undefined;
@@ -40,7 +38,9 @@ export function callsIn(line: string): Call[] | undefined {
   return calls;
 }
 
-/** The commands that `&&` and `;` join at the top of a line, less its comment. A line with `||` is one command. */
+/**
+ * The commands that `&&` and `;` join at the top level of a line, without its comment. A line with `||` is one command.
+ */
 export function stepsIn(line: string): string[] {
   return parse(line).commands.flatMap(({ command, background, pos, end }) => {
     const isChain = command.type === 'AndOr' && !command.operators.includes('||') && !background;

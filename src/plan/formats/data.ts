@@ -83,10 +83,7 @@ function parseJson(text: string, firstLine: number): unknown {
   }
 }
 
-/**
- * V8 gives no position for some faults. So this searches for the shortest prefix that is invalid, and not just
- * unfinished.
- */
+/** V8 gives no position for some faults. This finds the shortest prefix that is invalid, and not just unfinished. */
 function lineOfFault(text: string): number {
   const isWrong = (length: number): boolean => {
     try {
@@ -132,8 +129,7 @@ export function readYaml(text: string): unknown {
   let root: unknown;
   try {
     root = document.toJS();
-    // The parser limits the number of aliases, but not the size of what they repeat, and it lets an alias contain
-    // itself.
+    // The parser limits the number of aliases, but not the size of what they repeat, and lets an alias contain itself.
     let size = 0;
     JSON.stringify(root, (key, value: unknown) => {
       size += key.length + (typeof value === 'string' ? value.length : 1);

@@ -55,10 +55,7 @@ function taskOf(node: Block, lines: readonly string[]): Item {
   };
 }
 
-/**
- * For each open entry of Progress, the index of the most similar milestone. Undefined if an entry resembles no
- * milestone.
- */
+/** For each open entry of Progress, the most similar milestone's index. Undefined if an entry resembles none. */
 function likenedTo(
   milestones: readonly Block[],
   entries: readonly Item[],
@@ -69,10 +66,7 @@ function likenedTo(
   return entries.every(({ state }, at) => state !== 'open' || places[at] !== -1) ? places : undefined;
 }
 
-/**
- * Gives each milestone the entries of Progress that belong to it. Undefined if the entries cannot be matched to
- * milestones.
- */
+/** Gives each milestone the entries of Progress that belong to it. Undefined if the entries cannot be matched. */
 function byMilestone(
   milestones: readonly Block[],
   entries: readonly Item[],

@@ -6,9 +6,7 @@ import { isRecord, lineOf, type Values } from './data.js';
 
 import type { Reference, State } from './items.js';
 
-/**
- * An unknown field with such a name is reported even if it holds one word, because it may change what is done, or when.
- */
+/** An unknown field with such a name is reported even if it holds one word, as it may change what is done, or when. */
 const MAY_AFFECT_WORK =
   /dep(s|end)|block|after|before|requires|prereq|order|wave|parent|^(status|state|done|completed?|passes|skip\w*)$|verif|command/i;
 const BOOKKEEPING =
@@ -120,10 +118,7 @@ export class Fields {
     return state ?? 'open';
   }
 
-  /**
-   * The fields that were not read and that could hold work or order, as text. Each is added to `doubts`. Call this
-   * last.
-   */
+  /** The fields not yet read that could hold work or order, as text. Each is added to `doubts`. Call this last. */
   rest(known: ReadonlySet<string>, doubts?: Doubts, fix = 'Move it into "description", or remove it.'): string[] {
     const keys = Object.keys(this.values).filter((key) => {
       const value = this.values[key];

@@ -20,10 +20,7 @@ function readRaw(text: string): RawPrd | undefined {
 
 export const isReadablePrd = (text: string): boolean => readRaw(text) !== undefined;
 
-/**
- * Adds back the open stories that `before` had and `after` lacks. Undefined if none is lost, or if a text cannot be
- * read.
- */
+/** Adds back the open stories that `before` had and `after` lacks. Undefined if none is lost, or a text is invalid. */
 export function withStoriesRestored(before: string, after: string): { text: string; titles: string[] } | undefined {
   const [old, now] = [readRaw(before), readRaw(after)];
   if (!old || !now) return undefined;

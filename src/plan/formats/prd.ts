@@ -64,9 +64,7 @@ export interface Prd {
 
 const dataIn = (text: string): unknown => readJson(text.replace(/^[ \t]*```\w*[ \t\r]*$/gm, ''));
 
-/**
- * Sorts the stories by priority alone. `list` is the key that holds the stories, and `place` is a story's index there.
- */
+/** Sorts the stories by priority alone. `list` is the key of the stories, and `place` is a story's index there. */
 function byPriorityIn(data: unknown): Omit<Prd, 'stories'> & { list: string; stories: (Story & { place: number })[] } {
   const parsed = prdSchema.safeParse(data);
   if (!parsed.success) {

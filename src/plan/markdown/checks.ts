@@ -20,8 +20,7 @@ const BARE_COMMAND =
   /(?<=^|[Rr]un |[(:] ?)(?:(?:npm|pnpm|yarn|bun)(?: run)?|make|go|cargo|dotnet) [\w:-]+(?: (?:-{1,2}\w|\.\/)[^\s)]*)*(?=$|[),;]|\.(?!\S)| (?:(?:and|passes|succeeds|to)\b|[(-]))/g;
 const LOOKS_LIKE_A_COMMAND = /^(?:\w+=\S+ )*(?:! )?(?:\[\[? |(?:\.\/)?[a-z][\w./-]*(?: \S|$))/;
 /**
- * Text that asks for a command to be run: an order at the start of a clause or after a task's id, or a claim that it
- * passes.
+ * Text that asks to run a command: an order at the start of a clause or after a task's id, or a claim that it passes.
  */
 const ASKS =
   /(^|^\S*\d (\[\w+\] )*|[.:;,]\s|\n|\b(and|then) )(run|verif\w+|checkpoint)\b|(?<!\ba )\b(pass(es)?|succeeds?)\b/i;

@@ -12,10 +12,7 @@ export function labelOf({ kind, text }: Pick<Block, 'kind' | 'text'>): { key: st
   return key ? { key: key.toLowerCase().replace('dependencies', 'depends on'), value: value.trim() } : undefined;
 }
 
-/**
- * The command of a `Verify:` line that has nothing else on it. In a list item, a lone path is a file to inspect, not a
- * command.
- */
+/** The command of a `Verify:` line with nothing else. In a list item, a lone path is a file to inspect. */
 export function statedCheck(block: Pick<Block, 'kind' | 'text'>): string | undefined {
   const { key, value = '' } = labelOf(block) ?? {};
   const [, single, double] = (key === 'verify' && /^(?:`([^`]+)`|``(.+)``)\.?$/s.exec(value)) || [];

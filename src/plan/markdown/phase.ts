@@ -77,10 +77,7 @@ function taskOf(block: Block, { lines, template, unclear }: Reader): PlanTask {
   return { text, details: bodyOf(lines, block), done, optional, forPerson, line: block.start + 1 };
 }
 
-/**
- * In Kiro, an item such as "5. Build it" can list steps, with boxes only for its optional tests. The item is then a
- * task too.
- */
+/** In Kiro, "5. Build it" can list steps, with boxes only for its optional tests. The item is then a task too. */
 function ownWork(phase: Block, boxes: readonly Block[]): Block[] {
   const steps = phase.children.filter(({ box, text }) => !box && !text.startsWith('_'));
   if (!phase.box || (boxes.length > 0 && (steps.length === 0 || boxes.some(({ box }) => !box?.optional)))) return [];

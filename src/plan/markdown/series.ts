@@ -4,10 +4,7 @@ import { clip } from '../../system/text.js';
 import type { Block } from './blocks.js';
 import { boxesIn, descendants, headingsIn, isHeading, numberingOf, titleOf, unitOf } from './outline.js';
 
-/**
- * Every series of sibling headings that are numbered alike. The series with the most boxes comes first, then the
- * largest.
- */
+/** Every series of sibling headings numbered alike. The series with the most boxes comes first, then the largest. */
 export function seriesIn(root: Block, title?: Block): Block[][] {
   const all = [root, ...headingsIn(root)].flatMap((parent) => {
     const runs = new Map<string, Block[]>();

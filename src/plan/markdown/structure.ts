@@ -1,5 +1,4 @@
-// Reads markdown by its structure alone. The result is exact for a plain plan or a known template, and rough for other
-// text.
+// Reads markdown by its structure alone. That is exact for a plain plan or a known template, and rough for other text.
 import { UserError } from '../../system/errors.js';
 import { clip, oneLine } from '../../system/text.js';
 import { byLine, type Doubt, doubtAt, type Plan, phaseName, type Section } from '../plan.js';
@@ -36,10 +35,7 @@ function choosePhases(
   return { series: best, rival: others.find((series) => isApart(series) && share(series) * 2 >= share(best)) };
 }
 
-/**
- * The blocks outside the phases. The title is replaced by its children, and a heading over phases keeps its other
- * children.
- */
+/** The blocks outside the phases. The title gives its children, and a heading over phases keeps its other children. */
 function outsidePhases(parent: Block, series: readonly Block[], title?: Block): Block[] {
   return parent.children.flatMap((block) => {
     if (series.some((phase) => holds(phase, block))) return [];
@@ -121,10 +117,7 @@ function readSeries(
   return { phases, checks: whole.checks, leftOut: whole.leftOut, manualChecks, context: textOf(lines, root, series) };
 }
 
-/**
- * In a plain plan, a wrong dependency is an error. In other text the reading may be at fault, so the phases just run in
- * order.
- */
+/** In a plain plan, a wrong dependency is an error. In other text the reading may be wrong, so phases run in order. */
 function linked(series: Block[], stated: (string[] | undefined)[], reader: Reader & { isRough?: boolean }): number[][] {
   try {
     return linkSeries(series, stated);

@@ -1,5 +1,4 @@
-// Planners that write markdown to a fixed template. Each tool runs only the parts that it marks, so the rest is
-// context.
+// Planners that write markdown to a fixed template. Each tool runs only what it marks, so the rest is context.
 import type { Block } from './blocks.js';
 import { boxesIn, headingsIn, numberingOf, titleOf, unitOf } from './outline.js';
 import { seriesAt, seriesIn } from './series.js';
@@ -19,9 +18,7 @@ const taskHeadings = (root: Block): Block[] =>
 const phaseHeadings = (root: Block): Block[] =>
   headingsIn(root).filter((block) => block.level === 2 && /^phase\b/i.test(titleOf(block).replace(/^\[.\] /, '')));
 
-/**
- * Checkboxes numbered `1.`, `2.` as phases. Sub-items such as `1.1` join their parent even if they are not indented.
- */
+/** Checkboxes numbered `1.`, `2.` as phases. Sub-items such as `1.1` join their parent even if not indented. */
 export function numberedBoxes(root: Block): Block[] {
   const phases: Block[] = [];
   for (const box of boxesIn(root)) {

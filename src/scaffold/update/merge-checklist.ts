@@ -7,7 +7,7 @@ import { pairUp } from './pair-up.js';
 import { NO_REGROUPING, type Regrouping } from './regrouped-tasks.js';
 import { asksForMore, isRewording, isTypoFix, keyOfText } from './wording.js';
 
-/** One file of a job: as the old plan wrote it, as the new one would, and as it is now. */
+/** One file of a job: as the old plan wrote it, as the new plan would write it, and as it is now. */
 export type Versions = Record<'old' | 'next' | 'current', string>;
 
 export interface MergedChecklist {

@@ -23,9 +23,7 @@ export const changedCommands = (
   added: after.filter((command) => !before.includes(command)),
 });
 
-/**
- * Merges a gate script by command, because a check that the plan has dropped must go even if nearby lines were edited.
- */
+/** Merges a gate script by command, because a check that the plan dropped must go even if nearby lines were edited. */
 export function mergeGate(
   { old, next, current }: Versions,
   before: readonly string[],

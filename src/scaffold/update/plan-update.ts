@@ -92,8 +92,7 @@ export async function planUpdate(
     old.plan.reading === 'rough' && !old.isFromJob && !state.run,
   );
 
-  // The journal identifies phases by name. So each phase keeps its name, and a new phase gets a name that was never
-  // used.
+  // The journal identifies phases by name. So each phase keeps its name, and a new phase gets a name never used before.
   const oldNames = new Map(
     old.plan.phases.map(({ name }) => [
       name,

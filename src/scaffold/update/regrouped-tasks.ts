@@ -9,9 +9,7 @@ import { keyOfText, lineKeysOf } from './wording.js';
 export interface Regrouping {
   /** The keys of the lines that both versions of the plan have. */
   unedited: ReadonlySet<string>;
-  /**
-   * For each new task, by `keyOfText`: the state of the old tasks that had its lines, if they all had the same state.
-   */
+  /** For each new task, by `keyOfText`: the state of the old tasks that had its lines, if they all agree. */
   inherited: ReadonlyMap<string, TaskState>;
 }
 

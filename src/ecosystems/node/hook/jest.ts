@@ -44,10 +44,7 @@ export function watchJest(settings: HookSettings): void {
   });
 }
 
-/**
- * Watches calls. `watched` maps a package to the name of one of its functions and a callback for that function's
- * result.
- */
+/** Watches calls. `watched` maps a package to one of its functions and a callback for that function's result. */
 function afterCalls(watched: Record<string, [string, (result: unknown) => void]>): void {
   onRequire((loaded, request) => {
     const exports = loaded as Exports;

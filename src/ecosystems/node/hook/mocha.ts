@@ -24,9 +24,7 @@ interface Mocha {
   run(...args: unknown[]): EventEmitter;
 }
 
-/**
- * Waits until the `Mocha` class is loaded. Loading the class here would be too early for the project's module loaders.
- */
+/** Waits until the `Mocha` class is loaded. Loading it here would be too early for the project's module loaders. */
 export function watchMocha(settings: HookSettings): void {
   let isFound = false;
   onRequire((exports) => {

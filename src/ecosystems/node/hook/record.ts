@@ -40,10 +40,7 @@ export const endedEarly = (runner: string, file?: string): RecordedError => ({
 // The function is saved now, because a test may replace it with a mock.
 const { writeFileSync } = fs;
 
-/**
- * Returns a function that replaces this process's record. The function never throws, as that would change the exit
- * code.
- */
+/** Returns a function that replaces this process's record. It never throws, as that would change the exit code. */
 export function recordWriter({ folder }: HookSettings): (record: RunnerRecord) => void {
   const path = join(folder, `${process.pid}-${process.hrtime.bigint()}.json`);
   return (record) => {
