@@ -56,7 +56,7 @@ export function parseChecklist(text: string): ChecklistTask[] {
   lines.forEach((line, index) => {
     const box = literal[index] ? undefined : checkboxOn(line);
     if (box?.isWellFormed && box.text.trim()) {
-      const optional = box.optional || OPTIONAL.test(box.text);
+      const optional = box.optional || OPTIONAL.test(box.text.trim());
       const aside = (['parked', 'skipped'] as const).find((state) => MARKS[state] === box.mark);
       current = { text: box.text.trim(), done: box.done, optional, aside, line: index, block: line };
       tasks.push(current);

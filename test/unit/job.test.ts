@@ -112,3 +112,8 @@ test.for([
 ])('the test command of %j', async ([files, command]) =>
   expect((await detectToolchains(folder(files)))[0].test).toBe(command),
 );
+
+test('a task is optional if "(optional)" stands at either end of it', () => {
+  const tasks = parseChecklist('- [ ] (optional) Add docs\n- [ ] Add docs (optional)\n- [ ] Add an (optional) field');
+  expect(tasks.map(({ optional }) => optional)).toEqual([true, true, false]);
+});
