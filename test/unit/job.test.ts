@@ -8,6 +8,7 @@ import { compareChecklists } from '../../dist/job/checklist-changes.js';
 import { Lock } from '../../dist/job/control/lock.js';
 import { gateLine } from '../../dist/job/gate-script.js';
 import { loadJob, placeOf } from '../../dist/job/load.js';
+import { protectedBy } from '../../dist/job/seal/protect.js';
 import { resolveSettings } from '../../dist/job/settings/settings.js';
 import { scratchDir } from '../support/project.ts';
 
@@ -116,4 +117,13 @@ test.for([
 test('a task is optional if "(optional)" stands at either end of it', () => {
   const tasks = parseChecklist('- [ ] (optional) Add docs\n- [ ] Add docs (optional)\n- [ ] Add an (optional) field');
   expect(tasks.map(({ optional }) => optional)).toEqual([true, true, false]);
+});
+
+test.each([
+  ['*.@(js|ts)', 'src/.hidden/a.ts', 'src/a.md'],
+  ['@(test|spec)/', 'pkg/spec/a.js', 'spec'],
+  ['app/(auth)/*.+(js|ts)', 'app/(auth)/page.ts', 'app/auth/page.ts'],
+  ['app/(auth)/**', 'app/(auth)/page.ts', 'app/auth/page.ts'],
+])('--protect %s covers %s and not %s', (glob, covered, free) => {
+  expect([covered, free].map(protectedBy([glob], '/project', '/project'))).toEqual([true, false]);
 });
