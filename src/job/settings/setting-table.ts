@@ -61,7 +61,7 @@ const SETTINGS = {
     default: 'claude',
     alias: 'provider',
     env: 'RALPHSS_AGENT',
-    help: 'claude, codex, gemini, opencode, copilot or api:MODEL; several with commas take over from each other',
+    help: 'claude, codex, another agent that `ralphss doctor` lists, or api:MODEL; several with commas take over from each other',
   },
   agentCmd: {
     type: 'text',
