@@ -28,7 +28,6 @@ function recognise({ has, read }: ProjectFiles): Toolchain | undefined {
   const parts = test && !recipe ? prerequisitesOf(makefile, test) : [];
   return {
     name: 'Make',
-    isScript: true,
     build: hasRule('build') ? 'make build' : 'make',
     prepare: hasRule('build') && has(/^(dist|build|out|bin)$/) ? 'make build' : undefined,
     lint: hasRule('lint') ? 'make lint' : undefined,

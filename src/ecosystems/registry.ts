@@ -30,8 +30,12 @@ export async function detectToolchains(dir: string): Promise<FoundToolchain[]> {
       typeof name === 'string' ? fs.existsSync(join(dir, name)) : names.some((entry) => name.test(entry)),
     read: (path) => unlessMissing(() => decode(fs.readFileSync(join(dir, path)))) ?? '',
   };
-  const found = await Promise.all(ECOSYSTEMS.map(({ recognise }) => recognise(files)));
-  return found.flatMap((toolchain, at) => (toolchain ? { ...toolchain, keptBuilds: ECOSYSTEMS[at]?.keptBuilds } : []));
+  const found = ECOSYSTEMS.map(async ({ recognise, listen, keptBuilds }) => {
+    const toolchain = await recognise(files);
+    // With no `listen`, no runner ever reports. A failing suite must then not be mistaken for a runner that cannot start.
+    return toolchain ? { ...(!listen && { isScript: true }), ...toolchain, keptBuilds } : [];
+  });
+  return (await Promise.all(found)).flat();
 }
 
 /** The project's general test commands, likeliest first. */
