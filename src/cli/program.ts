@@ -3,27 +3,23 @@
 import { createRequire } from 'node:module';
 import { Argument, Command, Option } from 'commander';
 import type { Handler } from './context.js';
+import { configureHelp } from './help.js';
 import { addSettingFlags } from './setting-flags.js';
 
 type Loader = () => Promise<{ default: Handler<never> }>;
 
+const WHICH_AGENT = ['agent', 'agentCmd', 'agentAcp', 'baseUrl', 'model'] as const;
+const AGENT_CALL = ['Agent', 'Limits'] as const;
+
 export function buildProgram(words: readonly string[]): Command {
   // Hundreds of flags are too slow to define for commands that were not asked for.
-  const withSettings: typeof addSettingFlags = (made, shown) =>
-    words.includes(made.name()) ? addSettingFlags(made, shown) : made;
+  const withSettings: typeof addSettingFlags = (made, used) =>
+    words.includes(made.name()) ? addSettingFlags(made, used) : made;
   const program = new Command('ralphss')
     .description('Plan in, verified commits out.')
     .version(createRequire(import.meta.url)('../../package.json').version)
     .option('--cwd <dir>', 'work as if started in that folder')
     .option('-v, --verbose', 'show more')
-    .configureHelp({
-      showGlobalOptions: true,
-      subcommandTerm: (command) => `${command.name()} ${command.usage()}`.replace(' [options]', ''),
-    })
-    .addHelpText(
-      'after',
-      '\nA job is a path, a name or a unique part of one; left out, it is the only\nunfinished job. New here? Try: ralphss demo',
-    )
     .helpCommand(false)
     .exitOverride();
 
@@ -48,7 +44,7 @@ export function buildProgram(words: readonly string[]): Command {
       .option('--from <file>', "make it from a loose document, or a discussion's synthesis")
       .option('--out <file>', 'where to save it (default: plans/TITLE.md)')
       .option('-y, --yes', 'ask nothing: save the plan and scaffold it'),
-    ['agent', 'model', 'maxCost'],
+    [...AGENT_CALL, 'Failures', 'sandbox', 'wrap', 'keepAwake'],
   );
   const scaffold = command(
     'scaffold [file]',
@@ -68,8 +64,8 @@ export function buildProgram(words: readonly string[]): Command {
     .option('-y, --yes', 'do not ask before an update')
     .option('--force', 'replace a job of the same name, with its progress')
     .option('--json', 'print the job as JSON')
-    .addHelpText('after', '\nEvery setting of `ralphss run` is accepted too, and goes into job.toml.');
-  withSettings(scaffold, ['agent', 'verify', 'protect', 'strict']);
+    .addHelpText('after', '\nThe settings that you give here are saved in the job.');
+  withSettings(scaffold, 'all');
   withSettings(
     command(
       'run [job...]',
@@ -89,14 +85,14 @@ export function buildProgram(words: readonly string[]): Command {
       .option('--from-round <n>', 'redo a discussion from that round on')
       .option('--holdout <dir>', 'tests that the agent never sees, for the final proof')
       .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
-    'loop',
+    'all',
   );
   withSettings(
     command('check [job]', 'validate a job without calling an agent', () => import('./commands/check.js')).option(
       '--gates',
       'also run the gates, to see that they fail before the work',
     ),
-    ['strict'],
+    [...AGENT_CALL, 'Proof', 'setup', 'sandbox', 'wrap'],
   );
 
   program.commandsGroup('Run without a plan:');
@@ -138,8 +134,8 @@ export function buildProgram(words: readonly string[]): Command {
       .option('--job <job>', 'the job (default: the only running one)')
       .option('--list', 'show the messages that are queued or stand')
       .option('--edit <n>', 'replace that one with the message')
-      .option('--remove <n>', 'remove that one, even if it has fired'),
-    [],
+      .option('--remove <n>', 'remove that one, even if the agent has had it'),
+    [...WHICH_AGENT, 'effort', 'maxCost', 'maxTokens', 'maxTime', 'timeout'],
   );
   command('answer <text> [job]', "answer the agent's question", () => import('./commands/answer.js')).option(
     '--to <n>',
@@ -151,6 +147,7 @@ export function buildProgram(words: readonly string[]): Command {
     'have a task or a phase done again, with a note',
     () => import('./commands/redo.js'),
   ).option('--note <text>', 'what to do differently');
+  command('approve <phase> [job]', 'accept a phase as it is, and land it', () => import('./commands/approve.js'));
   command('undo [job]', 'take back the last task, with revert commits', () => import('./commands/undo.js'))
     .option('--phase <name>', 'take back that whole phase')
     .option('--note <text>', 'tell the next attempt why')
@@ -191,10 +188,9 @@ export function buildProgram(words: readonly string[]): Command {
     )
       .option('--holdout <dir>', 'tests that the agent never saw')
       .option('--json', "print the journal's events, one a line"),
-    ['proof', 'setup', 'tests'],
+    ['proof', 'setup', 'tests', 'verify', 'strict', 'gateTimeout', 'sandbox', 'wrap'],
   );
-  command('approve <phase> [job]', 'accept a phase that is unverified', () => import('./commands/approve.js'));
-  command('clean [job]', 'remove finished jobs, with their checkpoints', () => import('./commands/clean.js'))
+  command('clean [job]', 'remove finished jobs, and their branches once merged', () => import('./commands/clean.js'))
     .option('--dry-run', 'only list them')
     .option('--force', 'remove the named job even if it is unfinished')
     .option('-y, --yes', 'do not ask');
@@ -215,7 +211,7 @@ export function buildProgram(words: readonly string[]): Command {
         ...names,
         name,
       ]),
-    ['agent', 'setup', 'maxCost'],
+    'loop',
   );
   withSettings(
     travelling(
@@ -226,7 +222,7 @@ export function buildProgram(words: readonly string[]): Command {
       .option('--phase <name>', 'only that phase')
       .option('--finish', 'only prove the whole, and open the pull request')
       .option('--save', 'only push what a run that was cut short has left'),
-    ['agent', 'setup', 'maxCost'],
+    'loop',
   );
 
   program.commandsGroup('Set up:');
@@ -239,14 +235,14 @@ export function buildProgram(words: readonly string[]): Command {
       .option('--live', 'also spend one small turn of each, to see it edit, run a command and commit')
       .option('-y, --yes', 'do not ask before that')
       .option('--json', 'print it as JSON'),
-    ['agent'],
+    [...AGENT_CALL, 'sandbox', 'wrap'],
   );
   withSettings(
     command('config [job]', 'show each setting, and where it came from', () => import('./commands/config.js')).option(
       '--json',
       'print it as JSON',
     ),
-    [],
+    'all',
   );
   command(
     'completion',
@@ -258,5 +254,6 @@ export function buildProgram(words: readonly string[]): Command {
     'watch a whole run with a scripted agent; needs no account',
     () => import('./commands/demo.js'),
   ).option('--disc', 'a discussion instead');
+  configureHelp(program, words.includes('--all'));
   return program;
 }

@@ -2,19 +2,29 @@ import { type Command, Option } from 'commander';
 import type { JobKind } from '../job/kinds.js';
 import { appliesTo } from '../job/kinds.js';
 import {
+  groupOf,
   isTable,
   keyOf,
   SETTING_ENTRIES,
   type SettingName,
+  type SettingSpec,
   type WrittenSettings,
 } from '../job/settings/setting-table.js';
 
 const PLACEHOLDERS: Record<string, string> = { count: 'n', dollars: 'usd', duration: 'time' };
 
-/** Gives a command a flag for every setting. The help lists those in `shown`, or those of that kind of job. */
-export function addSettingFlags(command: Command, shown: readonly SettingName[] | JobKind): Command {
+/** Settings, by name or by group, or all those that mean something to that kind of job. */
+export type UsedSettings = readonly (SettingName | SettingSpec['group'])[] | JobKind | 'all';
+
+function isUsed(used: UsedSettings, name: SettingName): boolean {
+  if (typeof used !== 'string') return used.includes(name) || used.includes(groupOf(name));
+  return used === 'all' || appliesTo(used, name);
+}
+
+/** Gives a command a flag for each setting that it uses. */
+export function addSettingFlags(command: Command, used: UsedSettings): Command {
   for (const [name, spec] of SETTING_ENTRIES) {
-    if (isTable(spec)) continue;
+    if (isTable(spec) || !isUsed(used, name)) continue;
     const key = keyOf(name);
     const value =
       spec.type === 'switch'
@@ -28,17 +38,14 @@ export function addSettingFlags(command: Command, shown: readonly SettingName[] 
         : spec.help;
     const option = new Option(`${spec.short ? `-${spec.short}, ` : ''}--${key}${value}`, help);
     if (spec.type === 'list') option.argParser((item, items: string[] = []) => [...items, item]);
-    const isHidden = typeof shown === 'string' ? !appliesTo(shown, name) : !shown.includes(name);
-    command.addOption(
-      option.helpGroup(`${spec.group}:`).hideHelp(isHidden || (spec.default === true && spec.type === 'switch')),
-    );
+    command.addOption(option.helpGroup(`${spec.group}:`).hideHelp(spec.default === true && spec.type === 'switch'));
     if (spec.alias)
       command.addOption(
         new Option(`${spec.aliasShort ? `-${spec.aliasShort}, ` : ''}--${spec.alias}${value}`).hideHelp(),
       );
     if (spec.type !== 'switch' && spec.default !== true) continue;
     const off = new Option(`--no-${key}`, spec.offHelp ?? `do not ${spec.help}`);
-    command.addOption(off.helpGroup(`${spec.group}:`).hideHelp(isHidden || (spec.default !== true && !spec.offHelp)));
+    command.addOption(off.helpGroup(`${spec.group}:`).hideHelp(spec.default !== true && !spec.offHelp));
   }
   return command;
 }

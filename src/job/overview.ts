@@ -172,6 +172,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
       fix: ending.fix,
       questions: ending.questions,
       isUnverified: ending.isUnverified,
+      workDone: ending.workDone,
       exitCode: exitCodeOf(ending),
     },
     tasks: { open: sum('open'), done: sum('done'), ...(sum('skipped') > 0 && { skipped: sum('skipped') }) },

@@ -69,15 +69,17 @@ export function headline(overview: Overview): Line {
     return { text: `The runner was killed; it was last heard at ${formatTime(updatedAt ?? '')}.`, tone: 'bad' };
   if (status === 'done')
     return { text: ending?.message ?? 'Done.', tone: listedStatus(overview) === 'unverified' ? 'warn' : 'good' };
-  return {
-    text:
-      ending?.reason === 'done'
-        ? overview.tasks.open > 0
-          ? `${plural(overview.tasks.open, 'task')} ${overview.tasks.open === 1 ? 'is' : 'are'} open again.`
-          : 'The job has changed since it finished, and must be proven again.'
-        : `Stopped. ${ending?.message}`.replace('Stopped. Stopped ', 'Stopped '),
-    tone: 'bad',
-  };
+  if (ending?.reason === 'done') {
+    const { open } = overview.tasks;
+    const tasks = `${plural(open, 'task')} ${open === 1 ? 'is' : 'are'} open again.`;
+    return {
+      text: open > 0 ? tasks : 'The job has changed since it finished, and must be proven again.',
+      tone: 'warn',
+    };
+  }
+  const saysSo =
+    ending?.message.startsWith('Stopped') || (ending?.workDone && ending.message.startsWith(ending.workDone));
+  return { text: `${saysSo ? '' : 'Stopped. '}${ending?.message}`, tone: 'bad' };
 }
 
 export interface SummaryOptions {

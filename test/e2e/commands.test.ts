@@ -125,3 +125,26 @@ test("a red gate's log is named to the agent and in the report, and --json stays
   expect(project.read(/Its whole output: (.*)/.exec(project.calls[1].prompt)[1])).toMatch(/^no\n/);
   expect((await project.cli(['report'])).stdout).toMatch(/^# .*logs\/gate-0001-phase-1\.log/s);
 });
+
+test('help is short and has an example that works, and a command refuses the flags that it does not use', async () => {
+  const { buildProgram } = await import('../../dist/cli/program.js');
+  const helpOf = (words) => {
+    const program = buildProgram(words);
+    const command = program.commands.find((one) => one.name() === words[0]) ?? program;
+    let text = '';
+    command.configureOutput({ writeOut: (part) => (text += part) }).outputHelp();
+    return { command, text, flags: text.match(/^ {2}-/gm) };
+  };
+  expect(helpOf([]).text.match(/^ {2}(?!ralphss)[a-z]+ .* {2}/gm)).toHaveLength(9);
+  expect(helpOf(['run', '--all']).flags.length).toBeGreaterThan(60);
+  for (const name of buildProgram([]).commands.map((one) => one.name())) {
+    const { command, text, flags } = helpOf([name]);
+    expect(flags.length, name).toBeLessThanOrEqual(20);
+    expect(helpOf([name, '--all']).text).not.toContain('undefined');
+    const [, example] = new RegExp(`Example:\\n  ralphss ${name}(.*)`).exec(text);
+    expect(command.parseOptions(example.split(' ')).unknown, name).toEqual([]);
+  }
+  const project = new Project();
+  expectExit(await project.cli(['run', '--help', '--all']), 0);
+  expect((await project.cli(['say', 'hello', '--parallel', '2'])).stderr).toContain("unknown option '--parallel'");
+});

@@ -150,7 +150,7 @@ test('a verdict follows a rebase, but not a squash that leaves work out, and cle
   project.sh('git switch -q main; echo x > x; git add x; git commit -qm Mine; git rebase -q main work');
   expect(await statuses(project)).toBe('verified,verified');
   project.sh('git reset -q --soft main; git rm -qf b; git commit -qm Squashed');
-  expect(await statuses(project)).toBe('verified,unverified');
+  expect(await statuses(project)).toBe('unverified,unverified');
   project.git('switch', '-q', 'main');
   expect((await project.cli(['clean'])).stdout).toContain('work stays');
 });

@@ -71,7 +71,7 @@ test('from a draft, through a redo, a red check and a review, to a squash merge,
     thread('T2', [comment('C2', 'STRANGERS-WISH', false)]),
     thread('T3', [comment('C3', asked), comment('C4', 'STRANGERS-WISH', false)]),
   ];
-  pull.reviews = [
+  pull.opinions = [
     { ...comment('R1', 'Add a guide'), state: 'CHANGES_REQUESTED' },
     { ...comment('R2', 'Fine'), state: 'APPROVED' },
   ];

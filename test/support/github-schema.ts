@@ -47,7 +47,7 @@ export function answerBySchema(project, pulls, { query, variables }) {
       headRefOid,
       commits: { nodes: [{ commit: { statusCheckRollup: { contexts } } }] },
       reviewThreads: paged(pull.threads),
-      latestOpinionatedReviews: paged(pull.reviews),
+      latestOpinionatedReviews: paged(pull.opinions),
       comments: { nodes: pull.said },
     };
   };

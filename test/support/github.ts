@@ -35,7 +35,7 @@ export async function startGitHub(project) {
         isDraft: Boolean(input.draft),
         url,
         threads: [],
-        reviews: [],
+        opinions: [],
         checks: [],
         said: [],
         headRefName: branch,

@@ -47,6 +47,7 @@ test.for([
     expect(merge(mark)).toEqual({
       text: `- [${mark}] ${before}`,
       changes: [],
+      dropped: [],
       rewordings: [expect.stringContaining('It stays')],
     });
   expect(merge(' ').text).toBe(`- [ ] ${after}`);
