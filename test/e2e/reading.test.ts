@@ -122,8 +122,8 @@ test('an update reads only an edited plan again, and keeps progress where the mo
     tasks: [task('Write the file', [2, 3]), task('Check it', [4, 4])],
   };
   reading(project, { ...RIGHT, phases: [first, { title: 'More', tasks: [task('Create b.txt', [7, 8])] }] });
-  await project.cli(['run', 'plan.md', '--update']);
-  expect(project.subjects()).toEqual(['Create a.txt', 'Create b.txt']);
+  expectExit(await project.cli(['run', 'plan.md', '--update']), 4);
+  expect(project.subjects(project.own.branch)).toEqual(['Create a.txt', 'Create b.txt']);
 });
 
 test('a job from a reader of an earlier release is updated from its own files', async () => {
