@@ -1,4 +1,4 @@
-// Gives a worktree what the checkout that it comes from has, and git does not carry.
+// Copies untracked packages and settings from a checkout into a worktree that was made from that checkout.
 
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -9,15 +9,15 @@ import { carriedIn, copyCarried, fingerprintOf, toolFilesIn } from './carried.js
 
 export interface Furnished {
   paths: string[];
-  /** Those that were copied just now. */
+  /** The paths that this call copied. */
   copied: string[];
-  /** Git's own file of excludes, with those paths added. */
+  /** A copy of the user's git excludes file, with `paths` added. */
   excludesFile?: string;
 }
 
 const PROGRESS_EVERY_MS = 2000;
 
-/** A later run copies again only what the user has changed since, as when they have corrected `.env`. */
+/** A later run copies only what the user has changed since, such as a corrected `.env`. */
 export async function furnish(
   source: Repository,
   worktree: Repository,
@@ -30,7 +30,7 @@ export async function furnish(
     (path) => path in copied || !statOf(join(worktree.top, path)),
   );
   const due = wanted.filter((path) => !copied[path] || copied[path] !== fingerprintOf(join(source.top, path)));
-  // With no fingerprint, a copy that a kill cut short is made again.
+  // Fingerprints are cleared first, so that a copy that a kill cuts short is made again.
   if (due.length > 0)
     writeAtomic(record, JSON.stringify({ ...copied, ...Object.fromEntries(due.map((path) => [path, ''])) }));
   let toldAt = performance.now();

@@ -6,7 +6,7 @@ import { Git } from '../system/git/git.js';
 const foldersAbove = (path: string): string[] =>
   path === '.' ? [] : [posix.dirname(path), ...foldersAbove(posix.dirname(path))];
 
-/** Call it before a checkout moves between those commits, and its result afterwards, for the commands that are then due. */
+/** Call this before a checkout moves between the commits. Afterwards, the returned function lists the installs due. */
 export async function whatToInstall(top: string, from: string, to: string): Promise<() => Promise<string[]>> {
   const changes = await changesBetween(new Git(top), from, to);
   const folders = [...new Set(changes.flatMap(({ path }) => foldersAbove(path)))].sort((a, b) => a.length - b.length);
@@ -22,7 +22,7 @@ export async function whatToInstall(top: string, from: string, to: string): Prom
     const due = [...(await declared())].flatMap(([key, now]) =>
       now.declared === before.get(key)?.declared ? [] : now,
     );
-    // The install at the top of a monorepo is that of its packages too.
+    // An install at the top of a monorepo also covers the monorepo's packages.
     const atTop = due.flatMap(({ folder, install }) => (folder === '.' ? install : []));
     return [
       ...(changes.some((change) => change.to?.mode === MODES.repository) ? ['`git submodule update --init`'] : []),

@@ -20,7 +20,7 @@ export interface LandingContext {
   interruption: Ending | undefined;
 }
 
-/** Brings finished work from worktrees onto the run's own branch, one at a time. */
+/** Brings finished work from worktrees onto the run's branch, one worktree at a time. */
 export class Landing {
   private readonly inTurn = pLimit(1);
 
@@ -36,7 +36,7 @@ export class Landing {
     return new Landing(run, ownBranch ?? (repository && (await currentBranch(repository))), refresh);
   }
 
-  /** Of the run's branch, with what other machines have landed. */
+  /** Returns the tip of the run's branch, after taking in what other machines have landed. */
   private async tip(base: Repository): Promise<string | undefined> {
     await this.refresh?.();
     const theirs = this.branch && (await this.run.relay?.tipOf(this.branch));
@@ -56,7 +56,7 @@ export class Landing {
         Repository,
         Repository,
       ];
-      // Round again if the user commits, or another machine lands, while the gate runs.
+      // The loop repeats if the user commits, or another machine lands, while the gate runs.
       for (let onto = await this.tip(base); onto && !this.run.interruption; onto = await this.tip(base)) {
         const before = await headOf(own);
         const replaced = (await log(own, `${onto}..HEAD`)).map(({ sha }) => sha);

@@ -1,4 +1,4 @@
-// A checkout of a commit in a repository of its own, which borrows the project's objects. The project's git knows nothing of it.
+// Checks a commit out in a separate repository that borrows the project's objects, unseen by the project's git.
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
@@ -8,7 +8,7 @@ import { Git } from '../system/git/git.js';
 import { Repository } from '../system/git/repository.js';
 import { readSubmodules } from '../system/git/status.js';
 
-/** Files to lay over a commit: one of git's, a text, or nothing for a file that is taken away. */
+/** Changes to apply on top of a commit. Each path gets a git entry or a text, or undefined to delete the file. */
 export type Overlay = ReadonlyMap<string, Entry | string | undefined>;
 
 export interface Layout {
@@ -19,7 +19,7 @@ export interface Layout {
   keep?: readonly string[];
 }
 
-/** Makes `top` hold that commit and nothing else. A file that is already right keeps its time, so builds can be reused. */
+/** Makes `top` hold that commit and nothing else. Unchanged files keep their times, so builds can be reused. */
 export async function lay(source: Repository, top: string, { commit, overlay, keep = [] }: Layout): Promise<void> {
   const git = new Git(top, { GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1' });
   if (!isFile(join(top, '.git', 'packed-refs'))) await borrowObjects(source, git);
@@ -59,7 +59,7 @@ async function treeWith(git: Git, commit: string, overlay: Overlay | undefined):
   return (await index.ask(['write-tree'])).trim();
 }
 
-/** With the tags, from which some builds take their version, and the filters, such as git-crypt's with its key. */
+/** Creates the repository. Tags are copied because builds read versions from them, and filters for git-crypt. */
 async function borrowObjects(source: Repository, git: Git): Promise<void> {
   const at = (name: string): string => join(git.top, '.git', name);
   fs.ensureDirSync(git.top);

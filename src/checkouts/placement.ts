@@ -17,7 +17,7 @@ import type { Repository } from '../system/git/repository.js';
 import { posixRelative, realPath } from '../system/paths.js';
 import { instanceOf, type WorktreeNaming, worktreeDirOf } from './worktrees.js';
 
-/** With `lands`, the job has a checkout of its own and its verified work lands on the user's branch. `apart` lands nothing. */
+/** `lands` and `apart` both give the job its own checkout. Only `lands` moves verified work to the user's branch. */
 export type Placement = 'in-place' | 'lands' | 'apart';
 
 export interface BranchWish extends WorktreeNaming {
@@ -27,7 +27,7 @@ export interface BranchWish extends WorktreeNaming {
   workspace: Pick<Workspace, 'top' | 'repository'>;
 }
 
-/** A job stays where it began, since its ticks describe that branch. */
+/** A job keeps the placement that it began with, because its ticked tasks describe that branch. */
 export async function placementOf(run: BranchWish): Promise<Placement> {
   const { job, state, settings } = run;
   const { writes, hasGates } = traitsOf(job);
@@ -38,21 +38,21 @@ export async function placementOf(run: BranchWish): Promise<Placement> {
       ? state.landing !== undefined
       : settings.worktree !== false && settings.commit && (await worksElsewhere(run));
   if (!mayLeave) return 'in-place';
-  // A PRD is ticked where it lies, and is often not committed.
+  // A job with a PRD works in place, because the agent ticks the PRD file and that file is often not committed.
   const isForPullRequest = settings.pr && !state.branch && !(hasGates ? settings.branch : settings.prd);
   return isForPullRequest ? 'apart' : hasGates ? 'lands' : 'in-place';
 }
 
-/** Why a job that would have a checkout of its own cannot, where the user can change that. */
+/** Explains why the job cannot have its own checkout, if the cause is something that the user can change. */
 export function reasonToStay({ job, settings: { wrap = '' }, workspace: { top } }: BranchWish): string | undefined {
   const bound = job.phases.find(({ gate }) => findsProjectByPath(readTextIfPresent(gate) ?? '', top));
   if (bound) return `the gate of ${bound.name} finds the project by a path of its own, and not by $RALPHSS_WORKDIR`;
-  // Git in a worktree needs the repository's own folder, which such a container would not have.
+  // Git in a worktree needs the repository's `.git` folder, which a container that mounts only the tree lacks.
   const mountsTree = wrap.includes('{workdir}') || wrap.includes(top);
   return mountsTree && !wrap.includes('{gitdir}') ? '--wrap has no {gitdir}' : undefined;
 }
 
-/** Another runner's job keeps its state among the project's files. */
+/** Whether the job can work in a worktree. Another runner's job cannot, as its state is among the project's files. */
 async function worksElsewhere(run: BranchWish): Promise<boolean> {
   const { job, workspace } = run;
   const { repository, top } = workspace;
@@ -76,7 +76,7 @@ export async function branchNameOf(run: BranchWish): Promise<string> {
   const prd = settings.prd && readTextIfPresent(resolve(job.root, settings.prd));
   const given = (prd && readPrd(prd).branchName) || job.branchName;
   if (given) return given;
-  // A name comes round again: a loop's with the same prompt on the same day, and a plan's when its job was removed.
+  // Job names repeat: a loop's for the same prompt on the same day, and a plan's after its job was removed.
   const repository = run.workspace.repository as Repository;
   const isTaken =
     !traitsOf(job).hasGates ||

@@ -46,7 +46,7 @@ function handOver(run: RebaseContext, open: Rebase, { files, output }: Conflict)
   return { summary, output: files.join() || output, guidance: { template: 'conflict', data: { files, output } } };
 }
 
-/** `forkedAt` is where the branch left the other. If that one has been amended since, its old commits are not replayed. */
+/** `forkedAt` is the branch's fork point. If the target has been amended since, its old commits are not replayed. */
 export async function beginRebase(
   run: RebaseContext,
   phase: string,
@@ -65,7 +65,7 @@ export async function beginRebase(
   return conflict ? handOver(run, open, conflict) : void record(run, open, 'over', await replayOf(repository, open));
 }
 
-/** Gives up a rebase that has stopped, where there is no agent to go on with it. */
+/** Aborts a stopped rebase when no agent is available to resolve the conflict. */
 export async function abandonRebase(run: RebaseContext): Promise<void> {
   const { repository, top, ownBranch = '' } = run.workspace;
   const open = run.state.rebases.get(top);
@@ -76,7 +76,7 @@ export async function abandonRebase(run: RebaseContext): Promise<void> {
   record(run, open, 'undone');
 }
 
-/** Deals with a rebase that an agent or a crash left. It comes first, since nothing can be committed during one. */
+/** Finishes a rebase that an agent or a crash left. Call this first, since nothing can be committed during a rebase. */
 export async function finishRebase(run: RebaseContext): Promise<Red | undefined> {
   const { top, ownBranch = '' } = run.workspace;
   const repository = run.workspace.repository as Repository;

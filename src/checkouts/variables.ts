@@ -4,7 +4,7 @@ import type { Move } from './carried.js';
 
 const PATH_VARIABLES = ['PATH', 'VIRTUAL_ENV', 'PYTHONPATH', 'NODE_PATH'];
 
-/** Those of our variables that lead into one checkout, as an active virtualenv's do, made to lead into the other. */
+/** Returns the variables that point into one checkout, such as an active virtualenv's, redirected to the other. */
 export function movedVariables({ from, to }: Move): Record<string, string> {
   const moved = (entry: string): string =>
     entry.startsWith(from) && isInside(from, entry) ? join(to, relative(from, entry)) : entry;

@@ -28,7 +28,7 @@ export interface WorktreeNaming {
 }
 
 export interface WorktreeContext extends LoopContext {
-  /** The same run, as a worker in another workspace sees it. */
+  /** Returns the run as seen by a worker in another workspace. */
   workerAt(dir: string): Promise<this>;
   workspaces: Workspaces;
 }
@@ -40,26 +40,26 @@ export interface Worktree<Context> {
   branch: string;
 }
 
-/** Tells this job from an earlier one of the same name, whose branches may still be there. */
+/** Distinguishes this job from an earlier job of the same name, whose branches may still exist. */
 export function instanceOf({ job, state, recorder }: WorktreeNaming): string {
   return `${job.name.replace(/[^\p{L}\p{N}_-]+/gu, '-')}-${(state.firstRunId ?? recorder.runId).slice(0, 4)}`;
 }
 
-/** One that exists stays where it was made, though the project's path or the state folder may have changed since. */
+/** An existing worktree stays where it was made, even if the project's path or the state folder has changed. */
 export const worktreeDirOf = (run: WorktreeNaming, name: string): string =>
   realPath(run.state.worktrees.get(name)?.dir ?? worktreeDir(run.job.root, instanceOf(run), name));
 
 export const branchFor = (run: WorktreeNaming, name: string): string =>
   run.state.worktrees.get(name)?.branch ?? `ralphss/${instanceOf(run)}/${name.replace(/[^\w-]+/g, '-')}`;
 
-/** Beside the job's checkout, where neither that one's tools nor the user's find the copies. */
+/** The copies go beside the job's checkout, where tools in neither checkout will pick them up. */
 export const uncommittedDirOf = (run: WorktreeNaming): string => `${worktreeDirOf(run, WHOLE_JOB)}.uncommitted`;
 
 /** The project may be a folder inside its repository. */
 export const workDirIn = (dir: string, { top, dir: project }: Pick<Workspace, 'top' | 'dir'>): string =>
   join(dir, relative(top, project));
 
-/** Makes the worktree, or finds it as an earlier run left it. A new one starts from `run`'s own HEAD. */
+/** Makes the worktree, or reuses the worktree of an earlier run. A new worktree starts from the HEAD of `run`. */
 export async function openWorktree<Context extends WorktreeContext>(
   run: Context,
   name: string,
@@ -71,7 +71,7 @@ export async function openWorktree<Context extends WorktreeContext>(
   const isNew = await ensureWorktree(repository, dir, branch);
   const isReady = !isNew && run.state.worktrees.get(name)?.isReady;
   if (!isReady) await copySubmodules(repository, new Git(dir));
-  // Git may not hold the project's folder yet.
+  // The project's folder may have no committed files yet.
   fs.ensureDirSync(workDirIn(dir, workspace));
   const there = await run.workerAt(workDirIn(dir, workspace));
   there.workspace.ownBranch = branch;
@@ -81,7 +81,7 @@ export async function openWorktree<Context extends WorktreeContext>(
   there.workspace.carried = furnished.paths;
   there.workspace.excludesFile = furnished.excludesFile;
   there.workspace.variables = movedVariables({ from: run.workspaces.checkout.top, to: there.workspace.top });
-  // Whatever a checkout hook or a set-up that was cut short has left is nobody's work, and nor is what was carried here.
+  // Copied files, and files left by a checkout hook or an interrupted set-up, must not count as the agent's work.
   if (!isReady) await there.workspace.checkpoint('by-product');
   else if (furnished.copied.length > 0) await disown(there.workspace, furnished.copied);
   const known = run.state.worktrees.get(name);
@@ -107,7 +107,7 @@ export function setUp(run: LoopContext, phase: string): Promise<Ending | undefin
   return runSteps(run, steps, { phase });
 }
 
-/** Runs the build without which the lab found that the suite does not pass. */
+/** Runs the build commands that the lab found necessary for the suite to pass. */
 export function buildAsTheLabDoes(run: LoopContext, phase: string): Promise<Ending | undefined> {
   const steps = run.state.proofs.labCommands.map(
     (command): Step => ({
@@ -122,7 +122,7 @@ export function buildAsTheLabDoes(run: LoopContext, phase: string): Promise<Endi
   return runSteps(run, steps, { phase });
 }
 
-/** Removes a worktree whose work is on `run`'s branch. One that holds anything more stays. */
+/** Removes a worktree whose work has landed. A worktree that holds any uncommitted work is kept. */
 export async function closeWorktree(
   run: WorktreeNaming & Pick<WorktreeContext, 'workspace' | 'workspaces' | 'recorder'>,
   name: string,
@@ -144,12 +144,12 @@ export async function closeWorktree(
   if (!(await removeWorktree(run.workspace.repository as Repository, dir, keepsBranch ? undefined : branch))) return;
   run.workspaces.forget(workDir);
   if (name === WHOLE_JOB) fs.removeSync(uncommittedDirOf(run));
-  // This fails while another worktree is in there.
+  // Removing the parent folder fails harmlessly while another worktree is inside.
   if (name === WHOLE_JOB) await fs.rmdir(dirname(dir)).catch(() => {});
   run.recorder.emit({ type: 'worktree', name, dir, branch, stage: 'removed' });
 }
 
-/** What would be gone with a worktree, whether or not git ignores it. Commits of its submodules are fetched first. */
+/** Lists what removing the worktree would destroy, ignored files included. Submodule commits are fetched first. */
 async function onlyIn(worktree: Workspace, checkout: Workspace): Promise<string[]> {
   const { files, inner } = await worktree.checkpoint();
   const left = [...files].flatMap(([path, { owner, isIgnored, base }]) => {

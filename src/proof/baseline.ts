@@ -1,4 +1,4 @@
-// The whole suite before the first turn, so that the user hears at once what is red or cannot start.
+// Runs the whole suite before the first turn, so that the user learns at once what fails or cannot start.
 
 import { join } from 'node:path';
 import type { Ending } from '../job/journal/ending.js';
@@ -21,7 +21,7 @@ import { howItFailed } from './red.js';
 import type { ProofContext } from './subject.js';
 import { baselineOf, partWithin, type SuitePart, suiteAt } from './suite.js';
 
-/** An ending if one of those gates could never pass. Whoever runs again in spite of that gets only a warning. */
+/** Returns an ending if one of the gates could never pass. If the user runs again anyway, this only warns. */
 export async function checkBaseline(run: MissingContext, gates: readonly Gate[]): Promise<Ending | undefined> {
   const { head } = await run.workspace.current();
   const isNews = (ending: Ending | undefined): boolean => !!ending && !run.state.endings.has(ending.message);
@@ -54,13 +54,13 @@ export async function checkBaseline(run: MissingContext, gates: readonly Gate[])
   return undefined;
 }
 
-/** A program is missing, or a known runner has died before it looked for tests, as for want of a package. */
+/** Finds a step whose program is missing, or whose test runner died before it looked for tests. */
 function stuckStep({ project }: SuitePart, result: TestRun): StepRun | undefined {
   const hasNoRunner = !project.isScript && !result.tests && !result.timedOut;
   return result.steps.find(cannotStart) ?? (hasNoRunner ? redSteps(result)[0] : undefined);
 }
 
-/** With the build or the install that makes more of it pass, if there is one. */
+/** Runs the suite part, and tries a build or an install if that makes more tests pass. */
 async function atItsBest(run: ProofContext, part: SuitePart, commit: string | undefined): Promise<TestRun> {
   let best = await baselineOf(run, part, commit);
   if (isGreen(best) || best.timedOut || best.obstacle) return best;

@@ -4,7 +4,7 @@ import type { Repository } from '../system/git/repository.js';
 import { hashOf } from '../system/text.js';
 import type { Subject } from './subject.js';
 
-/** For each file of the work, a hash of its added and removed lines. Other commits under the work leave that the same. */
+/** Hashes the added and removed lines of each changed file. The hashes survive a rebase onto other commits. */
 export async function changeHashes(
   repository: Repository,
   { base, commit, work }: Pick<Subject, 'base' | 'commit' | 'work'>,
@@ -17,7 +17,7 @@ export async function changeHashes(
       chunks.flatMap(({ changes }) => changes.map(({ content }) => content)).join('\n'),
     ]),
   );
-  // A binary file has no lines, and git quotes an odd name. The ids of the two versions then stand in.
+  // A binary file or a file with a quoted name has no parsed lines, so its two object ids are hashed instead.
   return Object.fromEntries(
     [...work.versions].map(([path, ids]) => [path, hashOf(edits.get(path) || ids).slice(0, 12)]),
   );

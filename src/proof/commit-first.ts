@@ -1,4 +1,4 @@
-// A proof is of a commit, so what the turns have left is committed first.
+// A proof applies to a commit, so any work that the turns left uncommitted is committed first.
 
 import type { CommitContext, Wording } from '../engine/evidence/commits/commit-work.js';
 import { commitLeftovers, leftoversOf } from '../engine/evidence/commits/commit-work.js';
@@ -14,7 +14,7 @@ export async function commitPhase(run: CommitContext & { state: JobState }, phas
   );
 }
 
-/** Commits what turns have left. Red if an agent must put something right first. */
+/** Commits what the turns left. Returns a failure if the agent must fix something before that can succeed. */
 export async function commitForProof(run: CommitContext, wording: Wording): Promise<Red | undefined> {
   const refusal = await commitLeftovers(run, wording);
   if (refusal) return refusedCommit(refusal);

@@ -1,17 +1,17 @@
 import { clip, printable } from '../system/text.js';
 
-/** A test runner's own word that a test failed. */
+/** Matches a test runner's statement that a test failed. */
 const VERDICT =
   /^\s*(not ok\b(?!.*# (TODO|SKIP))|(--- )?FAIL(ED|URE)?\b|E {3}|[✗✖×✕] |● (?!Console$)|\d+\) \S|_{3,} .* _{3,}$|panic:|failures:)|\.\.\. FAILED$/;
-/** Tests that pass may log these too. */
+/** Matches error messages, which passing tests may log too. */
 const ERROR = /^\s*(ERROR\b|Traceback )|\b(\w*Error|error( TS\d+|\[\w+\])?|Exception):|panicked at/;
-/** Warnings begin like this too. */
+/** Matches a compiler's `file:line:column:` prefix, which warnings have too. */
 const PLACE = /^\S+:\d+:\d+: /;
-/** A passing test may have any of those words in its name. */
+/** Matches a passing test, whose name may contain any of the words above. */
 const PASS = /^\s*(ok\b|[✓✔√] |(--- )?PASS\b|# Subtest)|\b(PASSED|ok)\s*(\[.*\])?$/;
 const LINES = { whole: 80, before: 2, after: 20, failures: 90, end: 15 };
 
-/** What an agent needs of a long output: the first failures, and the closing lines. */
+/** Cuts long output down to what an agent needs: the first failures, and the closing lines. */
 export function failingPart(output: string): string {
   const lines = printable(output)
     .trimEnd()
@@ -19,7 +19,7 @@ export function failingPart(output: string): string {
     .map((line) => clip(line, 400));
   if (lines.length <= LINES.whole) return lines.join('\n');
   const kept = new Set<number>();
-  // The surest signs come first, so that noise cannot use up the room.
+  // The surest patterns go first, so that weaker matches cannot use up the line limit.
   for (const sign of [VERDICT, ERROR, PLACE])
     for (const [at, line] of lines.entries()) {
       if (kept.size >= LINES.failures) break;

@@ -1,4 +1,4 @@
-// The base of work that began before the project's first commit.
+// Builds a base commit for work that began before the project's first commit.
 
 import { filesWhere, isKept, isWork } from '../engine/evidence/checkpoints/checkpoint.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
@@ -6,7 +6,7 @@ import { changesBetween, type Entry, readBlobs, stage } from '../system/git/entr
 import { hasObject } from '../system/git/history.js';
 import { commitOnTop } from '../system/git/revert.js';
 
-/** A commit on no branch, of those files of `tip` that the user had at that checkpoint. They are not the agent's work. */
+/** Commits, on no branch, the files of `tip` that the user had at the checkpoint. Those are not the agent's work. */
 export async function usersFilesAt(
   workspace: Pick<Workspace, 'repository' | 'load' | 'store'>,
   checkpointId: string,

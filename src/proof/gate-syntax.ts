@@ -13,7 +13,7 @@ export interface Problem {
 
 export async function checkSyntax({ root }: Pick<Job, 'root'>, { label, script }: Gate): Promise<Problem[]> {
   const input = 'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
-  // Bash cannot know that a script will switch extglob on before it uses it.
+  // A syntax check does not run `shopt`, so extglob is switched on for scripts that enable it themselves.
   const { exitCode, stderr, startError } = await capture({
     command: 'bash',
     args: ['-O', 'extglob', '-n'],

@@ -1,4 +1,4 @@
-// What a gate is, and what its text tells.
+// Defines a gate, and reads facts from a gate's script.
 import { basename } from 'node:path';
 import { testCommands } from '../ecosystems/registry.js';
 import type { Script } from '../engine/turn/script.js';
@@ -10,11 +10,11 @@ import { hashOf } from '../system/text.js';
 
 export interface Gate {
   name: string;
-  /** For people: "The gate of phase-1". */
+  /** The name shown to people, as in "The gate of phase-1". */
   label: string;
   script: Script;
   checklist?: string;
-  /** Where it runs, relative to the job's folder. */
+  /** The folder in which the gate runs, relative to the job's folder. */
   folder?: string;
 }
 
@@ -30,35 +30,35 @@ export function checksGate(commands: readonly string[]): Gate {
 export const textOf = ({ script }: Gate): string =>
   'file' in script ? (readTextIfPresent(script.file) ?? '') : script.text;
 export const commandsOf = (gate: Gate): string[] => parseGateScript(textOf(gate)).commands;
-/** The same for gates that run the same. */
+/** Gates that run the same commands have the same key. */
 export const gateKey = (gate: Gate): string => hashOf(unitsOf(gate).join('\n'));
 
 export function namesFile(gate: Gate, path: string): boolean {
   return commandsOf(gate).some((command) => command.includes(basename(path).replace(/\.rs$/, '')));
 }
 
-/** Whether it runs nothing but the project's general test command, which may pass with no work done. */
+/** Whether the gate runs only the project's general test command, which may pass with no work done. */
 export async function isGeneral({ job }: { job: { root: string } }, gate: Gate): Promise<boolean> {
   const general = (await testCommands(job.root)).map((command) => unitsOf(checksGate([command]))[0]);
   return commandsOf(gate).length > 0 && commandsOf(gate).every((command) => general.includes(usualSpelling(command)));
 }
 
-/** Whether scaffold chose it, for a phase whose plan states no check. A check that the plan states is never excused. */
+/** Whether ralphss chose the gate because the plan states no check. Only such a gate may excuse old failures. */
 export const isProjectsOwn = (gate: Gate): boolean => /^# The plan states no check for this phase/m.test(textOf(gate));
 
 /** A gate with a `!` wants a command to fail. */
 export const wantsFailure = (gate: Gate): boolean => commandsOf(gate).some((command) => /(^|\s)! /.test(command));
 
-/** Only for test commands. To `test` or `grep`, a `-s` or a `-v` means something else. */
+/** Normalises test commands only, because flags such as `-s` and `-v` change the meaning of `test` or `grep`. */
 export const usualSpelling = (command: string): string =>
   /^(npm|pnpm|yarn|bun|python3?|pytest|uv|poetry|go|cargo|mvn|make) [^|]*$/.test(command)
     ? plainCommand(command)
     : command;
 
-/** The commands of a gate that can each be credited to another gate, or else the whole gate as one. */
+/** Splits a gate into commands whose results other gates can reuse. A gate that cannot be split is one unit. */
 export function unitsOf(gate: Gate): string[] {
   const { units, code } = parseGateScript(textOf(gate));
-  // A script that looks at where it is, or at which phase it is in, may mean something else in another.
+  // A script that reads its path or its phase may behave differently in another gate, so its result is not shared.
   const placeBound = /\$0|BASH_SOURCE|RALPHSS_(PHASE|CHECKLIST)/;
   const body = code.filter((line) => !line.includes('RALPHSS_WORKDIR'));
   const whole = `${body.some((line) => placeBound.test(line)) ? JSON.stringify(gate.script) : ''}${body.join('\n')}`;

@@ -21,7 +21,7 @@ import { runPart, type SuitePart } from './suite.js';
 export type MissingContext = ProofContext & { workspaces: { checkout: Workspace } };
 
 interface Extra {
-  /** From the job's folder. */
+  /** Relative to the job's folder. */
   path: string;
   isIgnored: boolean;
 }
@@ -29,7 +29,7 @@ interface Extra {
 const MOST_COPIED_BYTES = 1e9;
 const MOST_NARROWING_RUNS = 6;
 
-/** An ending if that part of the suite, which is red on the commit, passes with files that only the user's checkout has. */
+/** Returns an ending if a suite part that fails on the commit passes with files that only the user's checkout has. */
 export async function missingForSuite(
   run: MissingContext,
   part: SuitePart,
@@ -64,7 +64,7 @@ export async function missingForSuite(
   return lacking(`${part.gate.label} passes with files that only your checkout has`, needed);
 }
 
-/** An ending if a gate names a file that the user has not committed, such as its own script. */
+/** Returns an ending if a gate names a file that the user has not committed, such as a test script. */
 export async function missingForGates(run: MissingContext, gates: readonly Gate[]): Promise<Ending | undefined> {
   const { checkout } = run.workspaces;
   if (!run.workspace.isOwn) return undefined;
@@ -100,7 +100,7 @@ function lacking(lead: string, extras: readonly Extra[]): Ending {
   };
 }
 
-/** Smallest first, as far as the budget goes. */
+/** Lists files that only the user's checkout has, smallest first, up to the limit on copied bytes. */
 async function extrasOf(run: MissingContext): Promise<Extra[]> {
   const { checkout } = run.workspaces;
   const { stock } = await run.lab.open(run);

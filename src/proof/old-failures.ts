@@ -1,4 +1,4 @@
-// What was failing before the job. It is known by name, and only from the project's own suite.
+// Recognises failures from before the job. They are matched by name, and only against the project's test suite.
 
 import { basename, join } from 'node:path';
 import type { Job } from '../job/job.js';
@@ -10,14 +10,14 @@ import { baselineOf, type SuitePart, suiteAt } from './suite.js';
 
 const ASKS_FOR_ALL = /\b(fix|repair)\w* .{0,30}\b(failing|broken|red) (tests?|suite)\b/i;
 
-/** Failed tests and errors, and the red steps of a split command. A command that only exits with 1 names nothing. */
+/** Returns undefined if a failure has no name, as when an unsplit command just exits with 1. */
 export function namedFailures(result: TestRun): string[] | undefined {
   const steps = redSteps(result).map(({ command }) => `\`${command}\``);
   if (result.timedOut || result.obstacle || (steps.length > 0 && result.steps.length === 1)) return undefined;
   return [...idsThat('failed', result), ...result.errors, ...steps];
 }
 
-/** The names of what fails in that run, if all of it failed before the job too. */
+/** Returns the names of a run's failures if every one of them also failed before the job. */
 export async function onlyOldFailures(run: ProofContext, result: TestRun): Promise<string[] | undefined> {
   const names = namedFailures(result);
   if (!names?.length) return undefined;
@@ -42,7 +42,7 @@ export function isForgivable(job: Job, { project }: SuitePart, result: TestRun):
   );
 }
 
-/** Those of the failing tests that the plan names, and so wants fixed. */
+/** Returns the failing tests that the plan names, and therefore wants fixed. */
 export function askedFor(job: Job, tests: readonly string[]): string[] {
   const plan = [join(job.dir, GUIDE_FILES.spec), ...job.phases.map(({ checklist }) => checklist)]
     .map(readTextIfPresent)

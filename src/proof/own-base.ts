@@ -13,8 +13,9 @@ export interface BaseContext {
 }
 
 /**
- * The project without a phase's work. That is where the phase began, unless it was parked, undone or opened again and
- * other phases have worked since. Their work must not pass for its own, so its commits are then taken out of theirs.
+ * Returns a commit of the project without a phase's work. Usually that is the commit at which the phase began. If other
+ * phases have worked since then, their work must not count as this phase's. The base is then their last commit with
+ * this phase's commits reverted.
  */
 export async function baseOf(
   { state, workspace }: BaseContext,
@@ -50,7 +51,7 @@ export async function baseOf(
     commits.filter(({ sha }) => !later.includes(sha)),
   )) {
     const { entries, conflicts } = await reverseOf(repository, commit, without);
-    // Code that stays can only make the proof harder. A test that stayed could hide how it was loosened.
+    // Unreverted code only makes the proof harder, but an unreverted test could hide that the phase weakened it.
     for (const { path, from } of conflicts) if (isNamedAsTest(path)) entries.set(path, from);
     without = await commitOnTop(repository, without, {
       message: `Without ${commit.sha}`,

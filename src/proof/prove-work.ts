@@ -1,4 +1,4 @@
-// Proves work, records the findings, and says what the builder has to do about them.
+// Proves work, records the findings, and tells the building agent what to do about them.
 
 import { join } from 'node:path';
 import type { Red } from '../engine/loop/goal.js';
@@ -8,14 +8,14 @@ import { findingsOf } from '../job/verdict.js';
 import { type ProofRequest, prove } from './prove.js';
 import type { ProofContext } from './subject.js';
 
-/** Notes the commit at which a phase begins. */
+/** Records the commit at which a phase begins. */
 export async function beginPhase(run: ProofContext, phase: string, title: string): Promise<void> {
   await openLab(run);
   const { head, id } = await run.workspace.current();
   run.recorder.emit({ type: 'phase-start', phase, title, ...(head ? { head } : { checkpoint: id }) });
 }
 
-/** Comes before the first turn. False for a job that makes no experiments. */
+/** Call this before the first turn. Returns false for a job that runs no experiments. */
 export async function openLab(run: ProofContext): Promise<boolean> {
   const isProven = run.job.phases.length + run.settings.verify.length > 0;
   return isProven && run.settings.proof === 'full' && !!run.workspace.repository && !!(await run.lab.open(run));
@@ -23,13 +23,13 @@ export async function openLab(run: ProofContext): Promise<boolean> {
 
 export interface WorkToProve extends Omit<ProofRequest, 'purpose' | 'phase'> {
   phase: string;
-  /** Whether a turn is left in which to ask for what the proof lacks. Missing for work that is never asked, as a loop's. */
+  /** Whether a turn is left to ask for missing evidence. Undefined for work that is never asked, such as a loop's. */
   mayAsk?: boolean;
-  /** Why the gate proves nothing, whatever it does. */
+  /** Set when the gate can prove nothing whatever its result, with the reason. */
   noCheck?: Finding;
 }
 
-/** Red if the gate or the suite is, or if the builder gets one turn to make a claim hold. */
+/** Returns a failure if the gate or the suite fails, or if the agent gets one turn to make a claim hold. */
 export async function proveWork(
   run: ProofContext,
   { phase, mayAsk, noCheck, ...request }: WorkToProve,
@@ -49,10 +49,10 @@ export async function proveWork(
   });
   if (noCheck) Object.assign(proof, { passes: noCheck, needsWork: noCheck });
   const isBroken = red?.guidance.template === 'broken';
-  // A plan's gate that is red only through old failures gets one turn, and one that may need a parked task gets none.
+  // A gate that has only old failures gets one turn through `askFor`. A gate that may need a parked task gets none.
   const isExcused = request.mayBeRed || (mayAsk !== undefined && proof.passes?.request !== undefined);
   const repair = isBroken || !isExcused ? red : undefined;
-  // A review brings the test that is missing, and may find that the plan orders the change of an old one.
+  // A review writes missing tests, and may find that the plan orders the change to an old test.
   const isReviewed = !!proof.followsPlan && !proof.followsPlan.isWaived;
   const leftToReview: (Request | false | undefined)[] = [
     isReviewed && 'add-test',

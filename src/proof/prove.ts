@@ -1,4 +1,4 @@
-// Makes the experiments for one piece of work: a phase, the final tree, a prompt loop, a queue's task or a landing.
+// Runs the experiments for one piece of work: a phase, the final tree, a prompt loop, a queue's task or a landing.
 
 import type { Red } from '../engine/loop/goal.js';
 import { findsProjectByPath } from '../job/gate-script.js';
@@ -17,26 +17,26 @@ import { NO_WORK, type Work } from './work.js';
 import { runInWorkTree, uncommittedFiles } from './work-tree.js';
 
 export interface ProofRequest extends Omit<Subject, 'work'> {
-  /** What the gate is without the work. With `green` the work must only be there, and with `any` not even that. */
+  /** `red` means that the gate must fail without the work. `green` needs only some work, and `any` needs none. */
   expect: 'red' | 'green' | 'any';
-  /** The gate may need a task that no turn may do, so the other experiments are made even if it is red. */
+  /** The gate may depend on a parked or skipped task, so the other experiments run even if the gate fails. */
   mayBeRed?: boolean;
-  /** Whether a turn changed a file, for where git cannot tell. */
+  /** Whether a turn changed a file. This is used when git cannot tell. */
   hasChanged?: boolean;
-  /** The runner does not commit what the agent leaves. */
+  /** ralphss does not commit what the agent leaves uncommitted. */
   mayBeUncommitted?: boolean;
 }
 
 export interface Proven {
   proof: Proof;
-  /** The builder has to repair it. */
+  /** A failure that the building agent has to repair. */
   red?: Red;
 }
 
 const UNMADE = notRun('the gate must pass first');
 const PATH_FIX = 'Have the gate find the project by $RALPHSS_WORKDIR, and run `ralphss verify`.';
 
-/** Why the lab cannot be used, as the finding of each experiment that needs it. */
+/** If the lab cannot be used, returns the finding to record for each experiment that needs the lab. */
 function whyNoLab(
   { settings, lab }: ProofContext,
   { gate }: Pick<Subject, 'gate'>,
@@ -60,7 +60,7 @@ async function passesInWorkTree(
     : { onCommit, finding: failed(`its gate ${howItFailed(run, onCommit)}`, { log }), red: redOf(run, gate, onCommit) };
 }
 
-/** Only the first experiment, for a gate that is asked again on a later commit. */
+/** Runs only the "Passes" experiment, to check a gate again on a later commit. */
 export async function checkGate(run: ProofContext, request: Omit<Subject, 'work'>): Promise<Passing> {
   if (whyNoLab(run, request, run.workspace.repository && NO_WORK)) return passesInWorkTree(run, request);
   const passing = await passes(run, { ...request, work: NO_WORK });
@@ -91,7 +91,7 @@ export async function prove(run: ProofContext, request: ProofRequest): Promise<P
   }
 
   const subject: Subject = { ...request, work };
-  // Where nothing commits for the agent, a green commit must not hide work that has made the gate red since.
+  // A passing commit must not hide uncommitted work that has since made the gate fail.
   if (request.mayBeUncommitted && !request.isOfCommit && (await uncommittedFiles(run)).agents.length > 0) {
     const { finding, red } = await passesInWorkTree(run, request);
     const proof: Proof = { ...known, level: 'full', passes: finding, breaksNothing: UNMADE, needsWork: UNMADE };

@@ -1,4 +1,4 @@
-// How a red run is put to the user and to the builder.
+// Describes a failed run to the user and to the building agent.
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
@@ -14,7 +14,7 @@ import type { ProofContext } from './subject.js';
 
 type Context = Pick<ProofContext, 'job' | 'settings'>;
 
-/** As in "The gate failed with exit code 1". */
+/** Returns the end of a sentence, as in "The gate failed with exit code 1". */
 export function howItFailed({ settings }: Context, result: TestRun): string {
   if (result.exitCode !== 0) return describeFailure(result, settings.gateTimeout);
   const failed = idsThat('failed', result).length;

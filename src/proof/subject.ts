@@ -1,4 +1,4 @@
-// What the experiments are given.
+// The inputs of the experiments.
 
 import { join, resolve } from 'node:path';
 import { testCommands } from '../ecosystems/registry.js';
@@ -21,20 +21,20 @@ export type ProofContext = LabContext &
 
 export interface Subject {
   gate: Gate;
-  /** The plan's phase whose work it is. */
+  /** The phase that the work belongs to, if the job has a plan. */
   phase?: Phase;
   purpose: 'phase' | 'final';
-  /** Where the work began. Missing before the first commit. */
+  /** The commit at which the work began. Missing before the project's first commit. */
   base?: string;
   commit?: string;
   work: Work;
-  /** The work tree is not the builder's at that commit, so it can tell nothing. */
+  /** The agent's work tree is not at this commit, so only the commit itself can be tested. */
   isOfCommit?: boolean;
-  /** It is the job's last proof, for which no earlier build is kept. */
+  /** This is the job's last proof, so output from earlier builds is deleted first. */
   isFromNothing?: boolean;
 }
 
-/** Nothing where git cannot tell. */
+/** Returns undefined if there is no repository, or if git no longer has the base. */
 export async function workBetween(
   { workspace, job, settings }: ProofContext,
   { base, commit, gate }: Pick<Subject, 'base' | 'commit' | 'gate'>,

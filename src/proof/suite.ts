@@ -25,11 +25,11 @@ export async function suiteAt(run: ProofContext, commit: string | undefined): Pr
 
 export const isSamePart = (a: SuitePart, b: SuitePart): boolean => gateKey(a.gate) === gateKey(b.gate);
 
-/** The part that is all of that gate, if one is. */
+/** Finds the suite part that runs exactly the same commands as the gate. */
 export const partThatIs = (suite: readonly SuitePart[], gate: Gate): SuitePart | undefined =>
   suite.find((part) => gateKey(part.gate) === gateKey(gate));
 
-/** The part that is one of that gate's commands, if one is. */
+/** Finds a suite part whose command is among the gate's commands. */
 export const partWithin = (suite: readonly SuitePart[], gate: Gate): SuitePart | undefined =>
   suite.find((part) => unitsOf(gate).includes(unitsOf(part.gate)[0] ?? ''));
 
@@ -41,7 +41,7 @@ export function runPart(
   return run.lab.run(run, { gate, isSplit: run.lab.splitSuites.has(gateKey(gate)) || undefined, ...request });
 }
 
-/** The part on a commit from before some work. Once it has been red there, its steps always run one by one. */
+/** Runs a suite part on a commit from before the work. If that fails, the part's steps run one by one from then on. */
 export async function baselineOf(run: ProofContext, part: SuitePart, commit: string | undefined): Promise<TestRun> {
   const request = { commit, occasion: { purpose: 'baseline' } } as const;
   const result = await runPart(run, part, request);
@@ -51,7 +51,7 @@ export async function baselineOf(run: ProofContext, part: SuitePart, commit: str
   return runPart(run, part, request);
 }
 
-/** Commands that run only those test files, or nothing if the suite's runners cannot do that for all of them. */
+/** Returns gates that run only the given test files, or undefined if some file's runner cannot do that. */
 export function onlyThose(
   run: ProofContext,
   suite: readonly SuitePart[],

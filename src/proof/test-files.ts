@@ -1,4 +1,4 @@
-// Which files, and which parts of files, are tests or their set-up. It is a guess, which `--tests` corrects.
+// Guesses which files, and which parts of files, are tests or test set-up. `--tests` corrects the guess.
 import { basename, posix } from 'node:path';
 import ignore from 'ignore';
 import type { Graft } from '../ecosystems/ecosystem.js';
@@ -10,7 +10,7 @@ const TEST_FOLDER = /(^|\/)(tests?|specs?|testdata|fixtures|e2e)\//;
 const TEST_SCRIPT = /(^|\/)(test[_.-][^/]*|[^/]*[._-](test|spec)s?)\.(sh|bash|bats|c|cc|cpp|exs|dart|lua|swift|zig)$/;
 const DOCUMENT =
   /\.(md|mdx|markdown|rst|adoc)$|(^|\/)(docs?\/.*\.(txt|png|svg)|(readme|changelog|changes|licen[cs]e|authors|notice)(\.txt)?)$/i;
-/** A script that a command starts, as opposed to a file that it hands to one. */
+/** Matches a script that a command runs, but not a file that is only an argument to a script. */
 const STARTED_SCRIPT = /(?:^|[(&;|] *)(?:(?:(?:ba|z)?sh|node|tsx|python3?|ruby|perl) +|(?=\S*\/))([\w./-]+)(?= |$)/gm;
 
 const isTestFile = (path: string): boolean =>
@@ -18,13 +18,13 @@ const isTestFile = (path: string): boolean =>
   (TEST_FOLDER.test(path) || TEST_SCRIPT.test(path) || ECOSYSTEMS.some(({ testPaths }) => testPaths?.test(path)));
 const isSetUpFile = (path: string): boolean => ECOSYSTEMS.some(({ setUpPaths }) => setUpPaths?.test(path));
 
-/** A test folder's own README is a document. Any other text there may be what a test reads. */
+/** In a test folder only the README counts as a document, because a test may read any other text file there. */
 export const isDocument = (path: string): boolean =>
   DOCUMENT.test(path) && (!TEST_FOLDER.test(path) || /(^|\/)(tests?\/readme[^/]*$|specs?\/|docs?\/)/i.test(path));
 export const isNamedAsTest = (path: string): boolean => isTestFile(path) || isSetUpFile(path);
 export const hasTestsInside = (path: string): boolean =>
   ECOSYSTEMS.some(({ inlineTestPaths }) => inlineTestPaths?.test(path));
-/** Whether a runner could be given that test file by name, as it could not a fixture or a snapshot. */
+/** Whether a test runner accepts the file as an argument. Fixtures and snapshots do not qualify. */
 export const isSuiteFile = (path: string): boolean =>
   !isSetUpFile(path) &&
   !/(^|\/)(testdata|fixtures|__snapshots__)\/|\.(json|ya?ml|txt|md|html|xml|csv|snap)$/.test(path);
@@ -34,14 +34,14 @@ export interface TestGuess {
   commands: readonly string[];
   /** The project's folder inside the repository. */
   folder: string;
-  /** The versions of its package.json. */
+  /** The project's package.json, from before and after the work. */
   manifests: readonly string[];
-  /** From `--tests`. */
+  /** The patterns given with `--tests`. */
   patterns: readonly string[];
 }
 
 export class TestFiles {
-  /** Of the commands, and of the package scripts that they lead to. */
+  /** The words in the commands, and in the package scripts that the commands run. */
   private readonly words = new Set<string>();
   private readonly started = new Set<string>();
   private readonly added: ignore.Ignore;
@@ -70,12 +70,12 @@ export class TestFiles {
     return (isGuessed || this.added.ignores(path)) && !this.excluded.ignores(path);
   }
 
-  /** It decides which tests run, or what counts as passing. */
+  /** Whether the file decides which tests run, or what counts as passing. */
   isSetUp(path: string): boolean {
     return (this.started.has(path) && (path.endsWith('.sh') || !isTestFile(path))) || isSetUpFile(path);
   }
 
-  /** For a file that holds tests or their set-up among other things. */
+  /** If a file mixes tests with other content, returns a function that moves the tests between two versions. */
   graftFor(path: string): Graft | undefined {
     if (this.excluded.ignores(path)) return undefined;
     return ECOSYSTEMS.map(({ graftFor }) => graftFor?.(path, this.words)).find(Boolean);

@@ -1,4 +1,4 @@
-// The part of a phase's proof that rests on its review.
+// Adds the review's results to a phase's proof.
 
 import type { Phase } from '../job/job.js';
 import { type Finding, held, notRun, type Proof, waived } from '../job/journal/proof.js';
@@ -10,21 +10,21 @@ import { firstIds, idsThat, nameSome, type TestRun } from './lab/test-run.js';
 import type { ProofContext, Subject } from './subject.js';
 import { runPart, suiteAt } from './suite.js';
 
-/** The finding for a phase that is to have no review. */
+/** Returns a waiver if the phase is to have no review. */
 function whyNoReview(
   { settings, state }: ProofContext,
   phase: Phase,
   { isOfCommit }: Partial<Subject>,
 ): Finding | undefined {
   const { proof } = state.proofs.of(phase.name);
-  // A run that calls no agent holds a phase to what the run that built it did.
+  // A run that calls no agent cannot review, so a phase that was built with the review off stays waived.
   if (isOfCommit && proof && (!proof.followsPlan || proof.followsPlan.isWaived)) return waived('the review was off');
-  // An objection that has been shown to be right does not go away with the review.
+  // An objection that a test has confirmed still counts after the review is switched off.
   if (isReviewOn(settings) || unmetIn(state.reviews.of(phase.name).review).length > 0) return undefined;
   return waived('the review is off');
 }
 
-/** `proof` with the claim that the work does what the plan says. `work` is missing where git cannot tell it. */
+/** Adds the claim that the work does what the plan says. `work` is missing if git cannot tell what changed. */
 export async function withReview(
   run: ProofContext,
   { phase, work, ...subject }: Omit<Subject, 'work'> & Partial<Pick<Subject, 'work'>>,

@@ -1,4 +1,4 @@
-// The builder's own work tree, as far as a proof needs it: a second look at a red gate, and what the commit lacks.
+// Uses the agent's work tree to run a failing gate a second time, and to find files that the commit lacks.
 
 import { join } from 'node:path';
 import { filesWhere } from '../engine/evidence/checkpoints/checkpoint.js';
@@ -21,12 +21,12 @@ export function runInWorkTree(run: ProofContext, gate: Gate, occasion: Occasion,
   return run.lab.inTurn(() => recorded(run, gate, occasion, execute));
 }
 
-/** What the work tree has and the commit has not, by whether an agent made it. */
+/** Lists the files that the work tree has and the commit lacks, split by whether an agent made them. */
 export async function uncommittedFiles({
   workspace,
   state,
 }: ProofContext): Promise<Record<'agents' | 'others', string[]>> {
-  // Not the checkpoint that ended the turn, which does not ask git for files that it was told to overlook.
+  // A new checkpoint is needed, since the one that ended the turn did not look for assume-unchanged files.
   const checkpoint = await workspace.checkpoint();
   const isFromTurn = (path: string): boolean => {
     const time = Number(statOf(join(workspace.top, path))?.mtimeMs);

@@ -1,4 +1,4 @@
-// What lies between a base and a commit, sorted into tests and the rest.
+// Sorts the changes between a base and a commit into tests and source files.
 import { posix } from 'node:path';
 import { type Change, changesBetween, type Entry, isBlob, readBlobs } from '../system/git/entries.js';
 import type { Repository } from '../system/git/repository.js';
@@ -7,27 +7,27 @@ import { hasTestsInside, isDocument, TestFiles, type TestGuess } from './test-fi
 type Overlay = Map<string, Entry | string | undefined>;
 
 export interface Work {
-  /** Changed, and not only in their tests. */
+  /** Files with changes outside their tests. */
   sources: string[];
   tests: string[];
-  /** For each of those files, git's ids of its old and its new version. */
+  /** Git's ids of the old and the new version of each changed file. */
   versions: Map<string, string>;
-  /** The commit's tests, for the base. */
+  /** The commit's tests, to be copied onto the base. */
   newTests: Overlay;
-  /** The base's tests, for the commit. Empty when no old test can have been affected. */
+  /** The base's tests, to be copied onto the commit. Empty when no old test can have been affected. */
   oldTests: Overlay;
   /** Old tests in which a line was changed or removed, and not only added. */
   rewrittenTests: string[];
   addedTests: string[];
   deletedTests: string[];
-  /** Old files that decide which tests run, and were changed. */
+  /** Changed files that existed before the work and that decide which tests run. */
   changedSetUp: string[];
 }
 
 export interface WorkRequest extends Omit<TestGuess, 'manifests'> {
   base?: string;
   commit?: string;
-  /** Such as the plan itself, whose boxes an agent may tick. */
+  /** Excludes files such as the plan itself, whose boxes an agent may tick. */
   isNoWork(path: string): boolean;
 }
 
@@ -102,7 +102,7 @@ export async function readWork(repository: Repository, request: WorkRequest): Pr
   return work;
 }
 
-/** Why no test could show a need for this work, if that is so. */
+/** If the work changed no code, so that no test could need the work, says what changed instead. */
 export function whyNoCode({ sources, tests }: Work): string | undefined {
   if (!sources.every(isDocument)) return undefined;
   return tests.length > 0

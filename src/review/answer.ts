@@ -6,7 +6,7 @@ import { clip, oneLine } from '../system/text.js';
 const text = (most: number) => z.string().transform((words) => clip(oneLine(words), most));
 const list = (item: z.ZodType<string>) =>
   z.preprocess((value) => [value ?? []].flat(), z.array(item)).transform((items) => items.filter(Boolean));
-/** As in `price.js:2`, from the other ways in which models write a place. */
+/** Normalises the ways in which models write a place in the code to the form `price.js:2`. */
 const place = z.string().transform((words) =>
   words
     .trim()
@@ -53,7 +53,7 @@ export interface Answer {
   notes: string[];
 }
 
-/** The last JSON block of the message, or the faults that keep it from being read. */
+/** Parses the last JSON block of the message. Returns a list of faults if the block cannot be used. */
 export function parseAnswer(message: string): Answer | string[] {
   const blocks = [...message.matchAll(/^[ \t]*(`{3,})[^\n`]*\r?\n(\s*\{.*?)^[ \t]*\1[ \t\r]*$/gms)];
   const json = blocks.at(-1)?.[2] ?? /\{\s*"requirements".*\}/s.exec(message)?.[0];

@@ -1,4 +1,4 @@
-// What one review is about.
+// Collects everything that one review has to cover.
 
 import { join } from 'node:path';
 import type { Phase } from '../job/job.js';
@@ -18,16 +18,16 @@ export interface Assignment extends Subject {
   commit: string;
   proof: Proof;
   plan: string;
-  /** The user's answers and messages, which count as the plan's own words. */
+  /** The user's answers and messages, which count as part of the plan. */
   usersWords: string[];
   tasks: ReviewedTask[];
   /** The numbers of the tasks that need a requirement in this answer. */
   due: number[];
-  /** What stands of earlier reviews. */
+  /** The results of earlier reviews that still apply. */
   earlier: Review;
-  /** The changed files that it is to look at. */
+  /** The changed files that the reviewer must look at. */
   paths: string[];
-  /** It also answers for the plan's text outside the phases. */
+  /** The last phase's review also covers the plan's text outside the phases. */
   isLast: boolean;
 }
 
@@ -38,7 +38,7 @@ export async function assignmentOf(run: ProofContext, phase: Phase, proof: Proof
   const work = (await workBetween(run, { base, commit, gate })) ?? NO_WORK;
   const tasks = tasksToReview(phase, state);
   const known = state.reviews.of(phase.name).review ?? NO_REVIEW;
-  // The user has answered a dispute, so its requirements are tried anew in the light of that answer.
+  // If the user has answered a dispute, the disputed requirements are reviewed again with that answer.
   const isDecided = tasks.some(({ text }) => text.startsWith(DISPUTE) && !known.tasks.includes(text));
   const reopened = known.requirements.filter(
     ({ verdict }, at) => (isDecided && verdict === 'not-met') || proof.requirements?.[at]?.isLapsed,

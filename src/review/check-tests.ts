@@ -13,10 +13,10 @@ import { clip, lastLines, oneLine } from '../system/text.js';
 import type { Stated } from './answer.js';
 import type { Assignment } from './assignment.js';
 
-/** Test files to lay over every commit, by path. */
+/** Test files to copy onto every commit that is tested, keyed by path. */
 type Sealed = ReadonlyMap<string, string>;
 
-/** Resolves to the requirement as ralphss has seen it, or to the answer's fault. */
+/** Resolves to the requirement with its checked result, or to a sentence on what is wrong with the evidence. */
 export async function checkEvidence(
   run: ProofContext,
   assignment: Assignment,
@@ -63,7 +63,7 @@ async function checkUnmet(run: ProofContext, { commit }: Assignment, stated: Sta
   return { verdict: 'not-met', tests: firstIds(own?.length ? own : failing), log: first.log };
 }
 
-/** The ids that a name stands for. A runner may print a test's path with other marks between its parts. */
+/** Finds the test ids that match a name. A runner may print a test's path with different separators. */
 function idsNamed(name: string, ids: readonly string[]): string[] {
   const loose = (text: string): string => text.replace(/\s*(::|[>›])\s*|\s+/g, ' ');
   const matches = ids.filter((id) => loose(id).includes(loose(name)));
@@ -126,7 +126,7 @@ async function checkMet(run: ProofContext, assignment: Assignment, stated: State
     const before = await without(isSound ? narrow : one.gate);
     if (before.obstacle) continue;
     const statuses = statusesOf(before);
-    // A new test that does not load or compile there stops the old tests beside it too, and those prove nothing.
+    // A new test that does not compile on the base also stops old tests. The baseline run identifies those.
     const untouched = own.every((id) => statuses.has(id))
       ? undefined
       : statusesOf(

@@ -1,4 +1,4 @@
-// The checks of an answer that need no run: its tasks, quotes, places and files.
+// Checks the parts of a reviewer's answer that need no test run: its tasks, quotes, places and files.
 
 import { posix } from 'node:path';
 import { fileOf } from '../job/journal/review.js';
@@ -14,7 +14,7 @@ import type { Assignment } from './assignment.js';
 
 const MOST_FILES = 10;
 
-/** Markdown's marks, the kind of quotation mark, case and line breaks do not make another quote. */
+/** Normalises text so that quotes match despite markdown, quotation marks, letter case and line breaks. */
 export const plainWords = (text: string): string =>
   text
     .normalize('NFKC')
@@ -26,7 +26,7 @@ export const plainWords = (text: string): string =>
 
 export const labelOf = ({ quote }: Pick<Stated, 'quote'>): string => `"${clip(quote, 60)}"`;
 
-/** `files` are the texts of the reviewer's files. Resolves to the answer with its paths from the top, and its faults. */
+/** Resolves to the answer's faults, and to the answer with its paths made relative to the top of the repository. */
 export async function checkWords(
   run: ProofContext,
   assignment: Assignment,
@@ -75,7 +75,7 @@ export async function checkWords(
       const [path, line = 0] = [fileOf(place), Number(/^:(\d+)/.exec(place.slice(fileOf(place).length))?.[1] ?? 0)];
       const text =
         line > 1 && tracked.has(path) ? await repository.find(['cat-file', 'blob', `${commit}:${path}`]) : undefined;
-      // The fix for work that is missing may belong in a file that is missing too.
+      // A requirement that is not met may point to a file that does not exist yet.
       if (verdict !== 'not-met' && (!exists(path) || (text !== undefined && line > text.split('\n').length + 1)))
         fault(`there is no ${place}.`);
     }

@@ -1,4 +1,4 @@
-// ralphss believes of a review only what it can look up or run.
+// Checks a reviewer's answer. ralphss accepts only statements that it can look up or run.
 
 import { type Requirement, type Review, type ReviewAnswer, sealedFor } from '../job/journal/review.js';
 import { changeHashes } from '../proof/change-hashes.js';
@@ -11,7 +11,7 @@ import { checkWords, labelOf, plainWords } from './check-words.js';
 
 const MOST_NOTES = 10;
 
-/** Resolves to the answer joined with the earlier reviews, or to its faults. */
+/** Resolves to the answer merged with the earlier reviews, or to a list of the answer's faults. */
 export async function checkAnswer(
   run: ProofContext,
   assignment: Assignment,
@@ -33,7 +33,7 @@ export async function checkAnswer(
   }
   if (faults.length > 0) return faults;
 
-  // Only its own test settles an objection. Another opinion does not.
+  // An objection is settled only when its test passes, never by a later reviewer's opinion.
   const stands = (old: Requirement): boolean =>
     old.verdict === 'not-met' || !checked.some(({ quote }) => plainWords(quote) === plainWords(old.quote));
   const kept = earlier.requirements.filter(stands);

@@ -1,4 +1,4 @@
-// What follows from a review: its passing tests are committed, and its failing ones go to the builder.
+// Acts on a review: commits the review's passing tests, and gives its failing tests to the building agent.
 
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -22,7 +22,7 @@ type Context = ProofContext & CommitContext;
 
 const MOST_FIX_TURNS = 2;
 
-/** Red while the builder has a turn for what is not met. Comes before the proof, whose gate a failing test would turn red. */
+/** Returns a failure if the agent gets a turn for unmet requirements. Call this before the proof runs the gate. */
 export async function followUp(run: Context, phase: Phase, hasTurnLeft: boolean): Promise<Red | undefined> {
   const { review: known, fixTurns } = run.state.reviews.of(phase.name);
   if (!known || (unmetIn(known).length === 0 && Object.keys(known.sealed).length === 0 && fixTurns === 0))
@@ -47,13 +47,13 @@ export async function followUp(run: Context, phase: Phase, hasTurnLeft: boolean)
       failing.map(([path]) => [path, undefined]),
     );
   const committed = passing.length > 0 ? (await changeOf(run, phase)).work.versions : undefined;
-  // A test that git refused stays sealed, and is tried from its text.
+  // A test that git refused to commit stays in the review, and is run from the saved text.
   const sealed = Object.fromEntries([...failing, ...passing.filter(([path]) => !committed?.has(path))]);
   const updated: Review = JSON.parse(JSON.stringify({ ...review, sealed }));
   if (!isDeepStrictEqual(updated, JSON.parse(JSON.stringify(known))))
     run.recorder.emit({ type: 'review', phase: phase.name, review: updated, isUpdate: true });
   if (!goesToBuilder) return undefined;
-  // The builder commits them, since a hook that runs the tests would refuse them before the fix.
+  // The agent commits these tests with its fix, because a hook that runs the tests would refuse them now.
   await writeFiles(run, failing);
   return redFor(run, unmet);
 }
@@ -66,7 +66,7 @@ async function changeOf(run: Context, phase: Phase): Promise<Pick<Subject, 'base
 /** A file with no text is removed. */
 type Files = readonly (readonly [path: string, text: string | undefined])[];
 
-/** What a formatter does to a file is no edit of it. */
+/** Strips the characters that a formatter changes, so that formatting does not count as an edit. */
 const unformatted = (text: string | undefined): string | undefined => text?.replace(/[\s'";,()]/g, '');
 
 /** Resolves to whether any file had to change. */

@@ -15,12 +15,12 @@ const MOST_PATHS = 200;
 const MOST_TESTS = 40;
 const LOCK_FILE = /[.-]lock(\.json|\.yaml|b)?$|^go\.sum$/;
 
-/** `planFile` is the reviewer's own copy of the plan. The rules and the plan come first, the same for every phase. */
+/** `planFile` is the reviewer's copy of the plan. The rules and the plan come first, as they are the same each time. */
 export async function reviewPrompt(run: ProofContext, assignment: Assignment, planFile: string): Promise<Prompt> {
   const { phase, proof, commit, paths, plan, tasks, due, earlier } = assignment;
   const repository = run.workspace.repository as Repository;
   const start = assignment.base ?? (await emptyTree(repository));
-  // A later round sees what has happened since the one before, such as work that was taken back.
+  // A later round is shown the changes since the previous round, including work that was reverted.
   const base = earlier.commit && (await isBehind(repository, earlier.commit, commit)) ? earlier.commit : start;
   const shown = paths.filter((path) => !LOCK_FILE.test(posix.basename(path))).slice(0, MOST_PATHS);
   const diff = shown.length > 0 ? await repository.diff(`${base}..${commit}`, ['--find-renames'], shown) : '';

@@ -1,4 +1,4 @@
-// The checkout in which a reviewer works. It has the commit and the builder's packages, and nothing of the job.
+// Makes the checkout in which a reviewer works. It has the commit and the packages, but none of the job's files.
 
 import { basename, join, relative, resolve } from 'node:path';
 import fs from 'fs-extra';
@@ -21,7 +21,7 @@ export interface ReviewCheckout extends ThrowAway {
   planFile: string;
 }
 
-/** A worker's checkout is used again by its next review, so that packages are copied only when they have changed. */
+/** A worker reuses its checkout for the next review, so that packages are copied only when they have changed. */
 export async function layThrowAway(
   run: ProofContext,
   { commit, plan }: Assignment,
@@ -48,7 +48,7 @@ export async function layThrowAway(
 
   const place = { top, dir, original: run.lab.original };
   const commands = [...run.settings.setup, ...run.lab.preparation.commands];
-  // The same commands have passed in the lab. If one fails here, the reviewer can still read and build.
+  // These commands passed in the lab. If a command fails here, the reviewer can still read the code and build it.
   if (commands.length > 0)
     await run.lab.inTurn(() => runCommands(run, checksGate(commands), { ...place, log: join(home, 'setup.log') }));
   const jobDir = join(home, 'job');
@@ -59,7 +59,7 @@ export async function layThrowAway(
   return { top, dir, jobDir, env, planFile: join(jobDir, 'plan.md') };
 }
 
-/** A path as the reviewer wrote it, from the top of the checkout. Nothing for one that leads out of it. */
+/** Makes a reviewer's path relative to the top of the checkout. Returns undefined for a path outside the checkout. */
 function fromTop({ top, dir }: { top: string; dir: string }, path: string): string | undefined {
   const found = [dir, top].map((from) => resolve(from, path));
   const whole = found.find((one) => statOf(one)) ?? (found[0] as string);
@@ -68,7 +68,7 @@ function fromTop({ top, dir }: { top: string; dir: string }, path: string): stri
     : undefined;
 }
 
-/** Those of the named files that are plain text files of the checkout, by their path from its top. */
+/** Reads the named files that are plain text, keyed by their path from the top of the checkout. */
 export function readNamedFiles(checkout: ReviewCheckout, names: readonly string[]): Record<string, string> {
   const entries = names.flatMap((name) => {
     const path = fromTop(checkout, name);

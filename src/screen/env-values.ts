@@ -1,4 +1,4 @@
-// The user's own keys and passwords, which are known by their value.
+// Collects the values of the user's keys and passwords from env files and the environment.
 
 import { join } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
@@ -8,9 +8,9 @@ import { isFile, listDir } from '../system/files.js';
 import { type Git, splitZ } from '../system/git/git.js';
 
 const SECRET_NAME = /KEY|SECRET|TOKEN|PASS|CREDENTIAL|_PWD|WEBHOOK/i;
-/** These go into every visitor's browser, or only say where a secret is. */
+/** Settings with these names are public, or only say where a secret is kept. */
 const OPEN_NAME = /PUBLIC|PUBLISHABLE|_(PATH|FILE|DIR|NAME|HEADER|TTL|EXPIRY)$|^GIT_CONFIG_KEY|ASKPASS/i;
-/** Such a value turns up in honest code by chance. */
+/** Values like these appear in ordinary code by chance, so they are not treated as secrets. */
 const ORDINARY = /^(.{0,7}|[a-z_-]{8,11}|\d{8,11}|[/~$].*|\.\.?\/.*|.*(change.?me|your[_-]|example|x{8}).*)$/is;
 const SETTING = /^[ \t]*(?:export +)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"]*)"|'([^']*)'|(\S*))/gm;
 const LARGEST_FILE_BYTES = 1e6;
@@ -52,7 +52,7 @@ export const valuesInEnvironment = (): string[] =>
     Object.entries(process.env).flatMap(([name, value = '']) => [...namedSecret(name, value), ...passwordsIn(value)]),
   );
 
-/** The files that git does not track and that are named like `.env`, anywhere in the checkout. */
+/** Lists untracked files with names like `.env`, anywhere in the checkout. */
 export async function secretFilesIn(top: string, git: Git | undefined): Promise<string[]> {
   const untracked = git ? splitZ(await git.ask(['ls-files', '-z', '--others', '--directory'])) : listDir(top);
   // Git names only the outermost untracked folder.

@@ -1,4 +1,4 @@
-// Secrets that are known by their shape.
+// Finds secrets by the shapes of well-known keys.
 
 /** Shapes that secretlint's preset lacks, or knows only in one exact length. */
 const MORE_SHAPES = new RegExp(
@@ -15,17 +15,17 @@ const MORE_SHAPES = new RegExp(
   'gm',
 );
 
-/** Documentation has keys that say what they are, and every Compose file has a login to a database that is not public. */
+/** Skips placeholder keys in documentation, and logins to local databases such as a Compose file has. */
 const HARMLESS = /example|x{8}|@(?:[\w-]+|127\.[\d.]+|0\.0\.0\.0|[\w.-]+\.(?:test|local|invalid))(?:[:/?"'\s]|$)/i;
 
-/** Give it many texts joined, since each call of secretlint leaves entries in its profiler for good. */
+/** Join many texts into one call, because each call of secretlint leaks entries in its profiler. */
 export async function shapedSecretsIn(text: string): Promise<string[]> {
   if (text.trim() === '') return [];
   const [{ lintSource }, { rules }] = await Promise.all([
     import('@secretlint/core'),
     import('@secretlint/secretlint-rule-preset-recommend'),
   ]);
-  // A comment must not switch the screen off, since an agent can write one.
+  // Only scanners are used. The filter rule would let an agent switch the check off with a comment.
   const scanners = rules.filter(({ meta }) => meta.type === 'scanner').map((rule) => ({ id: rule.meta.id, rule }));
   const { messages } = await lintSource({
     source: { content: text, filePath: 'text', contentType: 'text' },

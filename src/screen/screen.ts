@@ -1,4 +1,4 @@
-// The one check for all that leaves: commits, landings, pushes, a pull request's body, notifications and a job's ref.
+// Checks everything that leaves for secrets: commits, landings, pushes, pull requests, notifications and sent jobs.
 
 import type { Exposed } from '../job/journal/events.js';
 import { hasSecretName } from '../system/file-kinds.js';
@@ -26,7 +26,7 @@ export class Screen {
   private readonly values = new Set(valuesInEnvironment());
   private files: Promise<Set<string>> | undefined;
 
-  /** `top` is that of the user's checkout. */
+  /** `top` is the top of the user's checkout. */
   constructor(
     private readonly top: string,
     private readonly git: Git | undefined,
@@ -37,7 +37,7 @@ export class Screen {
     return new Screen(repository?.top ?? root, repository);
   }
 
-  /** Reads the user's env files again, and those further ones. A value that has since been taken out is still known. */
+  /** Reads the user's env files again, along with the files in `more`. Values that were removed stay known. */
   async learn(more: readonly string[] = []): Promise<string[]> {
     this.files ??= secretFilesIn(this.top, this.git).then((paths) => new Set(paths));
     const files = await this.files;
@@ -46,13 +46,13 @@ export class Screen {
     return [...this.values];
   }
 
-  /** Longest first, so that no secret is blanked out only in part. */
+  /** Returns the longest secrets first, so that no secret is blanked out only in part. */
   async secretsIn(text: string): Promise<string[]> {
     const own = (await this.learn()).filter((value) => text.includes(value));
     return [...own, ...(await shapedSecretsIn(text))].sort((a, b) => b.length - a.length);
   }
 
-  /** Before the data becomes JSON, where a secret would be escaped and so not be found. */
+  /** Blanks out secrets in each string. Searching the JSON text instead would miss secrets that JSON escapes. */
   async blankOutStrings<Data>(data: Data): Promise<Data> {
     const strings: string[] = [];
     const json = JSON.stringify(data, (_, value: unknown) => {
@@ -66,7 +66,7 @@ export class Screen {
     );
   }
 
-  /** What each revision adds. A value that the commit `base` has already is no secret of the user's. */
+  /** Says which kind of secret each revision adds. A value that is already in the commit `base` is not secret. */
   async addedBy(
     revisions: readonly Revision[],
     git: Git,
@@ -74,7 +74,7 @@ export class Screen {
   ): Promise<(SecretKind | undefined)[]> {
     const all = revisions.map(({ text }) => text).join('\n');
     const own: string[] = [];
-    // On standard input, since anyone can read a command's arguments.
+    // The value goes to git on standard input, because other users can read a command's arguments.
     for (const value of (await this.learn()).filter((one) => all.includes(one)))
       if (!base || (await git.find(['grep', '--quiet', '--fixed-strings', '-f', '-', base], value)) === undefined)
         own.push(value);
@@ -86,8 +86,8 @@ export class Screen {
   }
 
   /**
-   * Looks through every commit of a range, so also at what a later one deleted. `known` are files that were found to be
-   * the user's when they were committed, which git alone cannot tell.
+   * Finds secrets in every commit of a range, including secrets that a later commit deleted. `known` lists files that
+   * were recognised as the user's when they were committed, which git alone cannot tell.
    */
   async exposedIn(git: Git, range: readonly string[], known: readonly Exposed[]): Promise<Exposed[]> {
     const commits = await log(git, ...range);

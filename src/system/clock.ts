@@ -17,7 +17,7 @@ export const systemClock: Clock = {
 };
 
 const TICK_MS = 1000;
-/** A process that has not run for this long was not busy: the machine slept. */
+/** A gap this long between two readings means that the machine slept, not that the process was busy. */
 const LONGEST_STALL_MS = 30_000;
 const awake = { total: 0, lastRead: performance.now() };
 setInterval(awakeNow, TICK_MS).unref();
@@ -33,7 +33,7 @@ export function awakeNow(): number {
   return awake.total;
 }
 
-/** Fires once, after that much time awake. No delay, or 0, means never. `clearTimeout` cancels it. */
+/** Fires once after `ms` of waking time, or never if `ms` is missing or 0. `clearTimeout` cancels the timer. */
 export function startTimer(ms: number | undefined, fire: () => void): NodeJS.Timeout | undefined {
   if (!ms) return undefined;
   const due = awakeNow() + ms;

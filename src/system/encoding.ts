@@ -5,7 +5,7 @@ import { UserError } from './errors.js';
 /** UTF-8, or what a byte order mark says, with `\n` endings. Each invalid byte becomes U+FFFD, so this never throws. */
 export const decode = (bytes: Buffer): string => legacyHookDecode(bytes, 'utf-8').replace(/\r\n?/g, '\n');
 
-/** For a file whose every word counts, such as a plan. A guess at its encoding would garble it unseen. */
+/** Decodes a file in which every word matters, such as a plan. Throws on invalid text instead of guessing. */
 export function decodeText(bytes: Buffer, name: string): string {
   const text = decode(bytes);
   const at = text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);

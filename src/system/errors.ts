@@ -34,7 +34,7 @@ const SYSTEM_FAULTS: Record<string, [cause: string, fix: string]> = {
   ENOENT: ['A file or folder is missing', 'Put it back and try again.'],
 };
 
-/** Words an error for people. Returns nothing for an error that can only be a bug of ours. */
+/** Turns a system error into a message and a fix. Returns undefined for an error that must be a bug in ralphss. */
 export function explainError(error: unknown): UserError | undefined {
   if (error instanceof UserError) return error;
   const fault = SYSTEM_FAULTS[errorCode(error) ?? ''];

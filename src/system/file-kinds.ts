@@ -1,4 +1,4 @@
-// What a file's name tells of it.
+// Classifies files by their names.
 import { join } from 'node:path';
 import ignore from 'ignore';
 import { listDir } from './files.js';
@@ -24,15 +24,15 @@ export const isByProduct = matching(`
   .next/ .nuxt/ .svelte-kit/ .turbo/ .parcel-cache/ .gradle/
 `);
 
-/** Where git ignores these, a build wrote them. */
+/** A folder with one of these names is taken for build output when git ignores the folder. */
 export const isBuildFolder = matching('dist/ target/ coverage/ .cache/');
 
 const PACKAGES_FOLDER =
   /^(?:.*?\/)??(?:node_modules|bower_components|\.pnpm-store|\.venv|\.tox|\.terraform|vendor\/bundle)\//;
-/** Virtualenvs, Cargo's target folder and Composer's vendor folder go by any name, and are known by these. */
+/** Virtualenvs, Cargo's target folder and Composer's vendor folder can have any name. These files mark them. */
 const PACKAGES_MARK = /^(.*\/)(?:pyvenv\.cfg|CACHEDIR\.TAG|(?<=vendor\/)autoload\.php)$/;
 
-/** Gives the folder of installed packages that a path is in, judging by all of `paths`. */
+/** Returns a function that finds the package folder around a path. `paths` is searched for marker files. */
 export function packageFolders(paths: Iterable<string>): (path: string) => string | undefined {
   const marked: string[] = [];
   for (const path of paths) {

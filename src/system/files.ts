@@ -5,7 +5,7 @@ import { errorCode } from './errors.js';
 
 const MISSING = new Set(['ENOENT', 'ENOTDIR', 'EISDIR']);
 
-/** The result of `read`, or nothing if there is no such file. */
+/** Returns the result of `read`, or undefined if the file does not exist. */
 export function unlessMissing<T>(read: () => T): T | undefined {
   try {
     return read();
@@ -15,12 +15,12 @@ export function unlessMissing<T>(read: () => T): T | undefined {
   }
 }
 
-/** A stray byte in a file that is only glanced at, such as a Makefile, never stops a run. */
+/** Tolerates invalid bytes, so that a stray byte in a file such as a Makefile never stops a run. */
 export function readTextIfPresent(path: string): string | undefined {
   return unlessMissing(() => decode(fs.readFileSync(path)));
 }
 
-/** For a file that tells ralphss or an agent what to do. It is refused unless it is valid text. */
+/** Reads a file that tells ralphss or an agent what to do, and throws unless the file is valid text. */
 export function readInputIfPresent(path: string): string | undefined {
   return unlessMissing(() => decodeText(fs.readFileSync(path), path));
 }
@@ -55,7 +55,7 @@ export function writeAtomic(path: string, content: string | Buffer, mode?: numbe
   }
 }
 
-/** Calls `onChange` when a file is written or replaced, as far as the system tells. Returns how to stop. */
+/** Calls `onChange` when the system reports a write to the file. Returns a function that stops watching. */
 export function watchFile(path: string, onChange: (path: string) => void): () => void {
   try {
     const watcher = fs.watch(dirname(path), (_event, name) => name === basename(path) && onChange(path));
@@ -67,7 +67,7 @@ export function watchFile(path: string, onChange: (path: string) => void): () =>
   }
 }
 
-/** Changes whenever the file does, as far as its metadata can tell. */
+/** Joins a file's inode, size and times, so that a change can be detected without reading the file. */
 export function stampOf(stat: fs.Stats | undefined): string {
   return stat ? `${stat.ino}:${stat.size}:${stat.mtimeMs}:${stat.ctimeMs}` : '';
 }
@@ -75,7 +75,7 @@ export function stampOf(stat: fs.Stats | undefined): string {
 export const statOf = (path: string): fs.Stats | undefined =>
   unlessMissing(() => fs.lstatSync(path, { throwIfNoEntry: false }));
 
-/** Of all the files in a folder. */
+/** Returns the bytes in a file, or in all the files under a folder. */
 export function sizeOf(path: string): number {
   const stat = statOf(path);
   return stat?.isDirectory()
@@ -83,5 +83,5 @@ export function sizeOf(path: string): number {
     : (stat?.size ?? 0);
 }
 
-/** For globs that look through a project. */
+/** Folders that every glob over a project skips. */
 export const NEVER_WALKED: string[] = ['**/.git/**', '**/node_modules/**', '**/.ralphss/**'];

@@ -9,12 +9,12 @@ import { hashOf } from './text.js';
 export const newToken = (): string => randomBytes(24).toString('hex');
 
 export function hasToken(authorization: string | undefined, token: string): boolean {
-  // Hashes, because the comparison needs equal lengths.
+  // The tokens are hashed because `timingSafeEqual` needs inputs of equal length.
   const digest = (text: string): Buffer => Buffer.from(hashOf(text));
   return timingSafeEqual(digest(authorization?.replace(/^bearer /i, 'Bearer ') ?? ''), digest(`Bearer ${token}`));
 }
 
-/** Port 0 takes any that is free. */
+/** Port 0 picks any free port. */
 export async function listenOnLoopback(
   fetch: (request: Request) => Response | Promise<Response>,
   port: number,

@@ -15,7 +15,7 @@ export function inDependencyOrder<T extends Dependent>(
   if (twice) throw new UserError(`"${twice.name}" is listed twice.`, 'Give each its own name.');
   const ordered = new Set<T>();
   for (const item of items) {
-    // An explicit stack, since a chain can be thousands long.
+    // The stack is explicit, because a chain of thousands of items would overflow recursion.
     const path = [item];
     const onPath = new Set(path);
     for (let current = path.at(-1); current; current = path.at(-1)) {

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-/** A path inside the installed package. */
+/** Returns a path inside the installed ralphss package. */
 export function packagePath(...parts: string[]): string {
   return join(fileURLToPath(new URL('../..', import.meta.url)), ...parts);
 }
@@ -14,13 +14,13 @@ export function packageVersion(): string {
   return (JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string }).version;
 }
 
-/** A path as git names it: with no links, and in the disk's own letter case. Its last parts need not exist yet. */
+/** Resolves links and letter case as git does. The last parts of the path need not exist yet. */
 export function realPath(path: string): string {
   const known = ancestors(path).find(existsSync) ?? path;
   return join(realpathSync.native(known), relative(known, path));
 }
 
-/** Holds worktrees, and the private files of projects that have no git. */
+/** This folder holds worktrees, and the private files of projects that have no git. */
 export function stateDir(): string {
   return realPath(join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'ralphss'));
 }
@@ -34,23 +34,23 @@ export function isInside(dir: string, path: string): boolean {
   return rest !== '..' && !rest.startsWith(`..${sep}`) && !isAbsolute(rest);
 }
 
-/** Relative, with forward slashes, as git and bash want it on every system. */
+/** Returns a relative path with forward slashes, which git and bash expect on every system. */
 export function posixRelative(from: string, to: string): string {
   return relative(from, to).split(sep).join('/') || '.';
 }
 
-/** The short way to name a path to someone who stands in `cwd`. */
+/** Shows a path relative to `cwd` if the path is inside `cwd`, and in full otherwise. */
 export function displayPath(cwd: string, path: string): string {
   return isInside(cwd, path) ? posixRelative(cwd, path) : path;
 }
 
-/** `dir` and every folder above it, nearest first. */
+/** Lists `dir` and every folder above it, nearest first. */
 export function ancestors(dir: string): string[] {
   const parent = join(dir, '..');
   return parent === dir ? [dir] : [dir, ...ancestors(parent)];
 }
 
-/** The top of the work tree that holds `dir`; outside any, `dir` itself. */
+/** Returns the top of the git work tree around `dir`, or `dir` itself if there is no work tree. */
 export function treeTop(dir: string): string {
   return ancestors(dir).find((folder) => existsSync(join(folder, '.git'))) ?? dir;
 }

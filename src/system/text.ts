@@ -34,13 +34,13 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** "a, b, c and 4 more". */
+/** Lists the first few items, as in "a, b, c and 4 more". */
 export function listSome(items: readonly string[], most = 8): string {
   const shown = items.slice(0, most).join(', ');
   return items.length > most ? `${shown} and ${items.length - most} more` : shown;
 }
 
-/** The candidate that `word` is probably a slip for. */
+/** Returns the candidate that `word` is probably a typo for. */
 export function nearest(word: string, candidates: readonly string[]): string | undefined {
   if (candidates.length === 0) return undefined;
   const best = closest(word, candidates);
@@ -76,7 +76,7 @@ export function localDate(date: Date): string {
   return `${date.getFullYear()}-${twoDigits(date.getMonth() + 1)}-${twoDigits(date.getDate())}`;
 }
 
-/** The local time, with the date unless that is today. */
+/** Formats the local time, with the date unless the date is today. */
 export function formatTime(time: string | number): string {
   const date = new Date(time);
   const clock = [date.getHours(), date.getMinutes(), date.getSeconds()].map(twoDigits).join(':');

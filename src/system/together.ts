@@ -1,4 +1,4 @@
-/** Like `Promise.all`, but a fault in one never leaves the others running unwatched. */
+/** Like `Promise.all`, but waits for every promise to settle before rejecting, so no work is left running. */
 export async function together<T>(work: readonly Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(work);
   return Promise.all(work);

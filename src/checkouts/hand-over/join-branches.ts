@@ -6,7 +6,7 @@ import { shellQuote } from '../../system/process/shell.js';
 import type { Parcel } from './parcel.js';
 import type { Remote } from './remote.js';
 
-/** Brings the job's branches up to theirs. If one has gone two ways, none is moved. */
+/** Moves the job's branches to the remote's commits. If any branch has diverged, no branch is moved. */
 export async function joinBranches(
   { repository, name }: Remote,
   theirs: Pick<Parcel, 'branch' | 'tips'>,
@@ -46,7 +46,7 @@ export async function joinBranches(
   }
   for (const [branch, tip] of Object.entries(base)) {
     if (branch in theirs.tips || (await tipOf(repository, branch)) !== tip) continue;
-    // It has landed over there. Git keeps a worktree with a change in it, and then its branch too.
+    // The phase has landed on the other machine. Git refuses to remove a changed worktree, or that worktree's branch.
     const holder = await holderOf(repository, branch);
     const ignored = holder && (await new Git(holder).ask(['ls-files', '--others', '--directory']).catch(() => ''));
     if (holder && !ignored) await repository.attempt([...(await repository.noHooks()), 'worktree', 'remove', holder]);

@@ -6,7 +6,7 @@ type Versions = Record<'base' | 'mine' | 'theirs', Parcel['files']>;
 
 const isSame = (a?: JobFile, b?: JobFile): boolean => (a && b ? a.bytes.equals(b.bytes) : a === b);
 
-/** What must be written here, or removed. Where both machines changed the same lines, theirs goes beside as NAME.theirs. */
+/** Returns the files to write or remove. If both machines changed the same lines, the remote's file is NAME.theirs. */
 export async function joinFiles(git: Git, { base, mine, theirs }: Versions): Promise<Map<string, JobFile | undefined>> {
   const changes = new Map<string, JobFile | undefined>();
   for (const path of new Set([...base.keys(), ...theirs.keys()])) {
@@ -23,7 +23,7 @@ export async function joinFiles(git: Git, { base, mine, theirs }: Versions): Pro
 
 const TASK = /^([ \t]*(?:[-*+]|\d+[.)])[ \t]+\[)(.)(\].*)$/gm;
 
-/** Gives each task the mark that `choose` returns. Its key tells it from a task with the same text. */
+/** Gives each task the mark that `choose` returns. The key distinguishes tasks that have the same text. */
 function marked(bytes: Buffer, choose: (key: string, mark: string) => string): Buffer {
   const seen = new Map<string, number>();
   const text = bytes.toString('latin1').replace(TASK, (_, before: string, mark: string, after: string) => {
@@ -42,7 +42,7 @@ function apart(bytes: Buffer): { text: Buffer; marks: Map<string, string> } {
   return { text, marks };
 }
 
-/** Ticks are joined apart from the text, since git takes a tick beside any other change for a conflict. */
+/** Ticks are merged separately from the text, because git treats a tick next to any other change as a conflict. */
 async function joinText(git: Git, was: Buffer, own: Buffer, other: Buffer): Promise<Buffer | undefined> {
   const [base, mine, theirs] = [apart(was), apart(own), apart(other)];
   const text = await applyEdit(git, { base: base.text, onto: mine.text, edited: theirs.text });

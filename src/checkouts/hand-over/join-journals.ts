@@ -2,10 +2,10 @@ import type { JobEvent } from '../../job/journal/events.js';
 
 export interface Joined {
   events: JobEvent[];
-  /** How many runs only the other machine knew of, and how many only this one. */
+  /** `theirRuns` counts runs that only the other machine had, and `ownRuns` runs that only this machine had. */
   theirRuns: number;
   ownRuns: number;
-  /** This machine's turns that have a new number. */
+  /** Maps the old numbers of this machine's turns to their new numbers. */
   renumbered: Map<number, number>;
 }
 
@@ -15,7 +15,7 @@ function byRun(events: readonly JobEvent[]): Map<string, JobEvent[]> {
   return runs;
 }
 
-/** Their runs, and then those that only this machine has, with turns and questions numbered on from theirs. */
+/** Appends the runs that only this machine has to the remote's runs, renumbering their turns and questions. */
 export function joinJournals(mine: readonly JobEvent[], theirs: readonly JobEvent[]): Joined {
   const [here, there] = [byRun(mine), byRun(theirs)];
   const own = [...here].flatMap(([run, events]) => (there.has(run) ? [] : [events]));
@@ -29,7 +29,7 @@ export function joinJournals(mine: readonly JobEvent[], theirs: readonly JobEven
   const moved = own.flat().flatMap((event): JobEvent | JobEvent[] => {
     if (event.type === 'turn-start') turns.set(event.turn, ++lastTurn);
     if (event.type === 'question') {
-      // Each machine notes the tasks that are a person's.
+      // Both machines record a question for a task that only a person can do, so duplicates are merged.
       const twin = questions
         .slice(sharedQuestions)
         .find(({ phase, task, text }) => phase === event.phase && task === event.task && text === event.text);
@@ -41,7 +41,7 @@ export function joinJournals(mine: readonly JobEvent[], theirs: readonly JobEven
     return 'turn' in event ? { ...event, turn: turns.get(event.turn) ?? event.turn } : event;
   });
   return {
-    // This machine's copy of a run has more in it.
+    // The local copy of a run is preferred, because events are stripped from the copy that is sent.
     events: [...[...there].flatMap(([run, events]) => here.get(run) ?? events), ...moved],
     theirRuns: [...there.keys()].filter((run) => !here.has(run)).length,
     ownRuns: own.length,

@@ -1,4 +1,4 @@
-// A job as a commit. Its parents are its last version, and the commits of its branches, which therefore travel with it.
+// Packs a job as a commit. The parents are the job's last version and its branch tips, so those get pushed too.
 
 import { isUtf8 } from 'node:buffer';
 import { join } from 'node:path';
@@ -22,13 +22,13 @@ const branchName = z.string().regex(/^[^\s~^:?*[\\-][^\s~^:?*[\\]*$/);
 
 const manifestSchema = z.object({
   format: z.literal(1),
-  /** From the top of the repository. */
+  /** The job's folder, relative to the top of the repository. */
   dir: z
     .string()
     .regex(/(^|\/)\.ralphss\/(loop|disc)\/[^/.][^/]*$/)
     .refine(staysInside),
   branch: branchName.optional(),
-  /** The commit of that branch, and of each phase that has not landed. */
+  /** The last commit of the job's branch, and of each phase that has not landed. */
   tips: z.record(branchName, z.string().regex(/^[\da-f]{40,64}$/)),
 });
 
@@ -45,10 +45,10 @@ export interface Parcel extends z.infer<typeof manifestSchema> {
 export const converted = (bytes: Buffer, convert: (text: string) => string): Buffer =>
   isUtf8(bytes) ? Buffer.from(convert(bytes.toString())) : bytes;
 
-/** The files of a job that travel, and the names of those that do not though a person might expect them to. */
+/** Reads the job's files for sending. `leftOut` names files that stay although the user might expect them to go. */
 export function filesOf(dir: string, portable: Portable): { files: Parcel['files']; leftOut: string[] } {
   const [files, leftOut]: [Parcel['files'], string[]] = [new Map(), []];
-  // A `.theirs` file travels too: the machine that joined the two versions may be gone in a minute.
+  // `.theirs` files are sent too, because the CI machine that made them may be about to disappear.
   const ignore = [`${LOGS_DIR}/**`, RUN_SCRIPT, '**/*.[0-9]*.tmp', '**/node_modules/**', '**/.git/**'];
   for (const path of globSync('**', { cwd: dir, dot: true, ignore, followSymbolicLinks: false }).sort()) {
     const { size, mode } = fs.statSync(join(dir, path));
@@ -61,7 +61,7 @@ export function filesOf(dir: string, portable: Portable): { files: Parcel['files
   return { files, leftOut };
 }
 
-/** `last` itself, if nothing has changed. */
+/** Returns `last` if nothing has changed since that commit. */
 export async function commitParcel(
   git: Git,
   { files, journal, ...manifest }: Parcel,
@@ -116,7 +116,7 @@ export async function readParcel(git: Git, commit: string): Promise<Parcel> {
       `The job in commit ${commit.slice(0, 7)} is not one that this ralphss can read.`,
       'Update ralphss here, or push the job again.',
     );
-  // Otherwise a join would take the new format number for an edit, which can conflict with a real one.
+  // Without this upgrade, a merge would treat the new format number as an edit, which can conflict with a real edit.
   const jobFile = all.get(FILES + JOB_FILE);
   if (jobFile) all.set(FILES + JOB_FILE, { ...jobFile, bytes: upgradeJobFile(jobFile.bytes) });
   const files = [...all].flatMap(([path, file]) =>

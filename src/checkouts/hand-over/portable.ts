@@ -1,4 +1,4 @@
-// A job as any machine can read it: with no path of this one, no raw output and no secret.
+// Converts a job for another machine by removing local paths, raw output and secrets, and converts it back.
 
 import { homedir } from 'node:os';
 import type { JobEvent } from '../../job/journal/events.js';
@@ -8,13 +8,13 @@ import { Screen } from '../../screen/screen.js';
 import { stateDir, treeTop } from '../../system/paths.js';
 
 const STAYS_HERE = ['text', 'thinking', 'tool-call', 'tool-result', 'usage', 'order'];
-/** Fields that name what only this machine has. `notify` is among a run's flags. */
+/** These fields refer to things that only this machine has. `notify` is among a run's flags. */
 const LOCAL_FIELDS = ['checkpoint', 'sessionId', 'sessionKey', 'resumes', 'told', 'notify'];
 
 const escaped = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
 
 export class Portable {
-  /** Each folder with its stand-in, inner ones first. */
+  /** Pairs each local folder with its placeholder. Inner folders come first, so that they are replaced first. */
   private readonly places: [path: string, mark: string][];
   readonly screen: Screen;
 

@@ -11,7 +11,7 @@ import type { Remote } from './remote.js';
 
 export const spendRefs = (key: string): string => `refs/ralphss/spend/${key}/`;
 
-/** Looks through all that a push of those commits would send. */
+/** Checks everything that a push of the commits would send for secrets and for the user's files. */
 export async function whyUnsafe(
   { repository, name }: Remote,
   commits: readonly string[],
@@ -27,12 +27,12 @@ export async function whyUnsafe(
     : undefined;
 }
 
-/** Each run keeps what it has spent in a ref of its own, so that no two machines ever race for one. */
+/** Each run publishes its spending in a separate ref, so that two machines never race to update the same ref. */
 export class GitRelay implements Relay {
   private last: string | undefined;
   private readonly before: BudgetUse;
 
-  /** `runs` are those whose spend the journal has already. */
+  /** `runs` are the runs whose spending is already in the journal. */
   constructor(
     private readonly remote: Remote,
     private readonly key: string,

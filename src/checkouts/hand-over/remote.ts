@@ -7,7 +7,7 @@ const JOBS = 'refs/ralphss/jobs/';
 
 export interface RemoteChoice {
   remote?: string;
-  /** For an https remote. It is given to single git commands, and is never stored. */
+  /** Used for an https remote. The token is passed to individual git commands, and is never stored. */
   token?: string;
 }
 
@@ -25,7 +25,7 @@ export const shelvedRefs = (key: string): string => `refs/ralphss/half-done/${ke
 export const jobKeysIn = ({ refs }: Listing): string[] =>
   [...refs.keys()].flatMap((ref) => (ref.startsWith(JOBS) ? ref.slice(JOBS.length) : []));
 
-/** A remote that carries jobs. Nothing here forces. */
+/** Fetches from and pushes to one remote. No push is ever forced. */
 export class Remote {
   private constructor(
     readonly repository: Repository,
@@ -76,7 +76,7 @@ export class Remote {
     };
   }
 
-  /** Where this clone keeps what it last saw of one of the remote's refs. */
+  /** Returns the local ref that records the last fetched state of one of the remote's refs. */
   seen(ref: string): string {
     return ref
       .replace(/^refs\/heads\//, `refs/remotes/${this.name}/`)
@@ -100,7 +100,7 @@ export class Remote {
       : ((await this.repository.find(['rev-parse', '--verify', '--quiet', this.seen(ref)])) ?? '');
   }
 
-  /** Git LFS downloads when a file is checked out, and no checkout gets the token. */
+  /** Git LFS normally downloads during checkout, but checkouts do not get the token, so files are fetched first. */
   async fetchLargeFiles(commits: readonly string[]): Promise<void> {
     const refusal = await this.transferLargeFiles('fetch', commits);
     if (refusal) throw this.git.failure(['lfs'], refusal);
@@ -114,9 +114,9 @@ export class Remote {
     });
   }
 
-  /** All of the refs or none. An empty commit deletes its ref. A hook that an agent left must not see the token. */
+  /** Updates all the refs or none. An empty string deletes a ref. Hooks are skipped when they could read the token. */
   async push(updates: Record<string, string>, branchTips: readonly string[] = []): Promise<Refusal> {
-    // Git LFS uploads from the pre-push hook, which does not run beside a token.
+    // Git LFS normally uploads from the pre-push hook, which is skipped when there is a token.
     const heads = Object.entries(updates).flatMap(([ref, commit]) => (ref.startsWith('refs/heads/') && commit) || []);
     const unsent = await this.transferLargeFiles('push', [...new Set([...heads, ...branchTips])]);
     if (unsent) return unsent;

@@ -11,7 +11,7 @@ export interface AccountContext extends GuardContext {
   state: Pick<JobState, 'hasMade'>;
 }
 
-/** After anything that can write: reports what it did to the repository, and saves what it destroyed of the user's. */
+/** Runs after every step that can write. Reports changes to the repository, and rescues the user's lost files. */
 export async function accountFor(
   context: AccountContext,
   step: FinishedStep,
@@ -23,7 +23,7 @@ export async function accountFor(
   const rescued = workspace.isOwn ? [] : await guardFiles(context, step, found);
   await guardStashes(context, step, await workspace.revise(new Map()));
   if (!workspace.isOwn) await claimLateFiles(context, step);
-  // A file that a gate or a hook made is work once the agent's task is to write it.
+  // A by-product of a gate or a hook counts as the agent's work if the task names the file and the turn changed it.
   const wanted = filesWhere(
     found,
     ({ owner, now }, path) =>

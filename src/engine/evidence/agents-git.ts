@@ -1,4 +1,5 @@
-// The git that an agent runs. It cannot push, and it logs what it does, since the user's git shares the repository.
+// Configures the agent's git so that it cannot push, and so that it logs its actions. The log tells the agent's actions
+// from the user's, since both use the same repository.
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
@@ -9,7 +10,7 @@ interface Traced {
   repository: { gitDir: string } | undefined;
 }
 
-/** Git's error names it, which tells the agent why. */
+/** Pushes are redirected to this path. Git's error prints the path, which tells the agent why the push failed. */
 const NOWHERE = '/ralphss lets an agent push only when its task asks for that/';
 const PUSH_REQUEST =
   /\bgit push\b|\bgh pr create\b|\b(open|create|raise) an? (draft )?(pull request|PR)\b|\b(commit|tag)\w*,? (and|then|&) push\b|\bpush (\S+ ){0,3}(origin|upstream|remote|github|branch|commits?|tags?|changes|work)\b/i;
@@ -24,7 +25,7 @@ export const asksForPush = (prompt: string): boolean =>
 const traceFile = ({ repository }: Traced): string | undefined =>
   repository && join(repository.gitDir, 'ralphss-trace.log');
 
-/** The variables for an agent's turn. */
+/** Returns the environment variables that configure git for an agent's turn. */
 export function agentsGit(
   workspace: Traced & { isBusy: boolean; excludesFile: string | undefined },
   { pushUrls = [] }: Checkpoint,
@@ -33,7 +34,7 @@ export function agentsGit(
   const file = traceFile(workspace);
   if (!file) return {};
   if (!workspace.isBusy) fs.writeFileSync(file, '');
-  // Only the project's own remotes, so that its tests can still push to theirs.
+  // Only the project's remotes are blocked, so that the project's tests can still push to remotes they create.
   const settings = (mayPush ? [] : pushUrls).map(({ url, isExplicit }) => [
     `url.${NOWHERE}.${isExplicit ? 'insteadOf' : 'pushInsteadOf'}`,
     url,
@@ -50,7 +51,7 @@ export function agentsGit(
 
 const MADE = / -> (\w+) .*"(?:commit|cherry-pick|revert|rebase|am|merge(?!.*Fast-forward))/g;
 
-/** What the agent's git did in the last turn. */
+/** Answers questions about what the agent's git did in the last turn. */
 export class GitTrace {
   private constructor(private readonly text: string) {}
 
@@ -67,7 +68,7 @@ export class GitTrace {
     return /built-in: git stash (pop|drop|clear|branch)/.test(this.text);
   }
 
-  /** The stashes that it read and did not make. No checkpoint has one that the user made during this turn. */
+  /** Stashes that the agent's git read but did not create. The user may have made one since the last checkpoint. */
   get othersStashes(): string[] {
     const seen = this.text.matchAll(/read_raw_ref: refs\/stash: (\w+)|reflog_ent refs\/stash .*? -> (\w+)/g);
     const shas = [...new Set([...seen].map(([, top, entry]) => top ?? entry ?? ''))];

@@ -1,4 +1,4 @@
-// What differs between two checkpoints, committed or not.
+// Compares two checkpoints, covering both committed and uncommitted changes.
 
 import { join, resolve } from 'node:path';
 import fs from 'fs-extra';
@@ -16,20 +16,20 @@ import { Git } from '../../system/git/git.js';
 import { hasObject } from '../../system/git/history.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
 
-/** Where the versions of a workspace's files are. */
+/** The repositories that hold the versions of a workspace's files. */
 export interface Sources {
   top: string;
   store: Git;
-  /** Missing without git. */
+  /** Missing when the project has no git repository. */
   repository?: Git;
 }
 
 export interface FileChange extends Change {
-  /** The submodule or inner repository that it is in. */
+  /** The submodule or inner repository that contains the file. */
   inside?: string;
 }
 
-/** What differs between the two HEADs, and between those of each repository inside. */
+/** Compares the HEAD commits of two checkpoints, and does the same for each inner repository. */
 export async function committedChanges(
   { top, repository }: Omit<Sources, 'store'>,
   before: Checkpoint,
@@ -38,7 +38,7 @@ export async function committedChanges(
   const changes = new Map<string, FileChange>();
   const add = async (git: Git, from: string | undefined, to: string | undefined, inside?: string): Promise<void> => {
     if (from === to) return;
-    // History may have been started afresh.
+    // The old commit is gone if the agent has deleted the history and started again.
     const known = from && (await hasObject(git, from)) ? from : undefined;
     for (const change of await changesBetween(git, known, to)) {
       const path = inside ? `${inside}/${change.path}` : change.path;
@@ -55,7 +55,7 @@ export async function committedChanges(
   return changes;
 }
 
-/** Ignored files are among them. */
+/** Combines committed and uncommitted changes, including changes to ignored files. */
 export function allChanges(
   before: Checkpoint,
   after: Checkpoint,
@@ -69,7 +69,7 @@ export function allChanges(
   });
 }
 
-/** Has git compare just those files, with the store's objects and the project's side by side. */
+/** Diffs just the given files, in a scratch object folder that can read both the store and the project. */
 export function diffOf(
   { top, store, repository }: Sources,
   changes: readonly FileChange[],

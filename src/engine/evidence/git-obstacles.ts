@@ -1,4 +1,4 @@
-// States of git in which a turn would be wasted.
+// Detects states of git in which a turn would be wasted.
 
 import type { JobState } from '../../job/journal/state.js';
 import { commitObstacle, lockObstacle, type Obstacle, type Operation } from '../../system/git/health.js';
@@ -18,13 +18,13 @@ export function describeOperation({ name }: Pick<Operation, 'name'>): { what: st
   return { what: `A git ${name} is in progress`, undo: name === 'bisect' ? 'git bisect reset' : `git ${name} --abort` };
 }
 
-/** What an agent has left half done, and must finish. A landing's own rebase is not that. */
+/** Returns a git operation that the agent left half done. A rebase that ralphss began for a landing does not count. */
 export async function agentsOperation({ workspace, state }: ObstacleContext): Promise<Operation | undefined> {
   const { operation } = await workspace.current();
   return operation && operation.owner !== 'user' && !state.rebases.has(workspace.top) ? operation : undefined;
 }
 
-/** Cheap enough to ask before every turn. */
+/** These checks are cheap enough to run before every turn. */
 export async function gitObstacle({ workspace, state }: ObstacleContext): Promise<Obstacle | undefined> {
   const { operation, branch } = await workspace.current();
   const { repository, top, hadRepository } = workspace;
@@ -50,7 +50,7 @@ export async function gitObstacle({ workspace, state }: ObstacleContext): Promis
   );
 }
 
-/** A job's ticks describe the branch that has its commits. */
+/** Refuses a branch that lacks the job's commits, because the job's ticked tasks would not be done on that branch. */
 export async function wrongBranchObstacle(
   workspace: Workspace,
   last: Commit | undefined,

@@ -1,4 +1,4 @@
-// A job with a branch of its own keeps its work there, and nobody else's.
+// Keeps a job's commits on the job's branch, and keeps other people's commits off that branch.
 
 import type { Ending } from '../../job/journal/ending.js';
 import type { Reporter } from '../../job/journal/recorder.js';
@@ -17,22 +17,22 @@ export interface BranchContext {
 
 export const branchOf = ({ branch }: Checkpoint): string => branch ?? 'a detached HEAD';
 
-/** A rebase or a bisect has no branch checked out, and has not left it. */
+/** A rebase or a bisect detaches HEAD, which does not count as switching branches. */
 export const hasSwitched = (before: Checkpoint, after: Checkpoint): boolean =>
   before.head !== undefined && before.branch !== after.branch && !before.operation && !after.operation;
 
-/** What a step committed, and what it took off the branch. */
+/** Lists the commits that a step made, and the commits that the step took off the branch. */
 export async function historyOf(workspace: Workspace, before: Checkpoint, after: Checkpoint): Promise<History> {
   const { repository } = workspace;
   if (!repository) return before.head ? { ...NO_HISTORY, isUnrelated: true } : NO_HISTORY;
-  // HEAD is on its way somewhere. What has become of the branch is known when it gets there.
+  // The effect on the branch is not known until the rebase or merge has finished.
   if (after.operation) return NO_HISTORY;
-  // The runner began that rebase, and will itself record what became of each commit.
+  // ralphss began this rebase, and the code that finishes the rebase records what became of each commit.
   if (before.operation?.owner === 'by-product' && workspace.isOwn) return NO_HISTORY;
   if (before.operation?.from) return historyBetween(repository, before.operation.from, after.head);
   if (!hasSwitched(before, after) || !after.head) return historyBetween(repository, before.head, after.head);
 
-  // The branch that it left loses nothing, and the one that it came to has commits from before.
+  // After a switch, the old branch has lost nothing, and older commits on the new branch are not this step's.
   const left = before.branch ? [`refs/heads/${before.branch}`] : [];
   const commits = await log(
     repository,
@@ -46,7 +46,7 @@ export async function historyOf(workspace: Workspace, before: Checkpoint, after:
   return { commits: commits.filter(({ sha }) => traced?.has(sha) ?? true), dropped: [] };
 }
 
-/** Goes back to the job's own branch, with the job's commits and no others. An ending means that only a person can. */
+/** Returns to the job's branch, bringing only the job's commits. Resolves to an ending if the user must do that. */
 export async function keepToOwnBranch(
   { workspace, state, recorder }: BranchContext,
   justMade: readonly { sha: string }[] = [],

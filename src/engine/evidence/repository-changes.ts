@@ -1,4 +1,4 @@
-// What a step did to the repository itself. It is reported and not undone, since a plan may have asked for it.
+// Reports what a step did to the repository itself. Nothing is undone, since the plan may have asked for the change.
 import { formatCommit, hasObject, isAncestor } from '../../system/git/history.js';
 import { listSome } from '../../system/text.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
@@ -22,7 +22,7 @@ export async function repositoryChanges(
   ];
 }
 
-/** Other branches, and the repositories inside, whose last commit is no longer in their history. */
+/** Reports other branches and inner repositories whose former last commit is no longer in their history. */
 async function rewrittenElsewhere(
   workspace: Pick<Workspace, 'gitOf' | 'isOwn'>,
   { label, before, history, trace }: FinishedStep,
@@ -37,7 +37,7 @@ async function rewrittenElsewhere(
       name.startsWith('ralphss/') ||
       (name === before.branch && (name === after.branch || after.operation)) ||
       (before.operation && name === after.branch);
-    // Beside a checkout of the job's own, the user goes on amending and rebasing.
+    // While the job works in a worktree, the user is free to amend and rebase other branches.
     const isUsers = workspace.isOwn && !trace?.hasMoved(ref, after.refs?.get(ref) ?? '');
     if (!isFollowed && !isUsers)
       moves.push({
@@ -50,7 +50,7 @@ async function rewrittenElsewhere(
   for (const { name, inside, from, to } of moves) {
     if (!from || !to || from === to) continue;
     const git = workspace.gitOf({ inside });
-    // A submodule is often moved to another commit that some branch or remote has.
+    // Moving a submodule to another commit loses nothing if some branch or remote still has the old commit.
     const isKept =
       (await hasObject(git, from)) &&
       ((await isAncestor(git, from, to)) ||
@@ -88,7 +88,7 @@ function historyChanges({ label, before, history }: FinishedStep, isOurs: (sha: 
 }
 
 function setUpChanges({ label, before, history }: FinishedStep, { setUp, inner }: Checkpoint): string[] {
-  // A repository that the step made has nothing to compare with.
+  // If the step created the repository, there are no earlier settings to compare with.
   if (Object.keys(before.setUp).length === 0 && !before.head && !before.branch) return [];
   const hasMovedHooks = before.setUp['core.hookspath'] !== setUp['core.hookspath'];
   const changes = [...new Set([...Object.keys(before.setUp), ...Object.keys(setUp)])].flatMap((name) => {
@@ -112,7 +112,7 @@ function skippedHooks({ label, before, history, trace }: FinishedStep): string[]
     : [];
 }
 
-/** On a branch that the agent never had checked out in its own checkout, such as the one in the user's. */
+/** Reports branches that the agent moved without having them checked out, such as the user's current branch. */
 function commitsElsewhere({ label, before, trace }: FinishedStep, after: Checkpoint): string[] {
   const moved = [...(before.refs ?? [])].flatMap(([ref, sha]) => {
     const [name, now = sha] = [ref.replace('refs/heads/', ''), after.refs?.get(ref)];

@@ -12,16 +12,16 @@ import { SmallFolders } from './checkpoints/small-folders.js';
 
 const RAW_LOGS = ['**/logs/{turn,gate,step}-*.{log,md}', '**/logs/inbox/**', 'locks/**'];
 
-/** Which paths of a workspace belong in its checkpoints, where that is not what git lists. */
+/** Adjusts git's listing to the paths that belong in a workspace's checkpoints. */
 export class Scope {
-  /** Files and folders that change without being work: a log of ours, a queue's tasks. */
+  /** Files and folders whose changes are not work, such as the `--log` file and a queue's task files. */
   overlooked: string[] = [];
-  /** `--protect` holds inside ignored folders too. */
+  /** The `--protect` patterns, which apply inside ignored folders too. */
   protect: () => readonly string[] = () => [];
   private readonly smallFolders: SmallFolders;
   private neighbours: string[] | undefined;
 
-  /** A worktree has no `job` in it. */
+  /** `job` is missing for a worktree, which does not contain the job's folder. */
   constructor(
     private readonly top: string,
     private readonly dir: string,
@@ -36,11 +36,11 @@ export class Scope {
       .map((path) => posixRelative(this.top, path));
   }
 
-  /** Whether a path is a job's own, or overlooked, and so never work. */
+  /** Whether a path is a job's file or is overlooked. Such a path never counts as work. */
   excludes(path: string): boolean {
     if (this.overlooked.some((other) => path === other || path.startsWith(`${other}/`))) return true;
     if (!this.job) return false;
-    // Asking of 50,000 paths would be slow, and a job's files are either under that folder or in the job's own.
+    // `isBookkeeping` is too slow for 50,000 paths, so paths that cannot be a job's files skip the call.
     const mayBeOurs = path.includes(HOME_DIR) || !this.job.dir.includes(HOME_DIR);
     return mayBeOurs && isBookkeeping(this.job, join(this.top, path));
   }
@@ -52,7 +52,7 @@ export class Scope {
     const folders: string[] = [];
     for (const [path, { isIgnored }] of paths) if (isIgnored && path.endsWith('/')) folders.push(path);
     const add = (path: string): unknown => paths.has(path) || paths.set(path, { isIgnored: true });
-    // A file of the user's stays safe when a turn ignores its folder.
+    // A file of the user's stays in the checkpoints when a turn makes git ignore the file's folder.
     for (const [path, { owner }] of folders.length > 0 ? (previous?.files ?? []) : [])
       if (owner === 'user' && !paths.has(path) && folders.some((folder) => path.startsWith(folder))) add(path);
     for (const path of this.protectedIn(folders)) add(path);
@@ -70,7 +70,7 @@ export class Scope {
       .filter(isProtected);
   }
 
-  /** The project's other jobs and its templates, which `git clean -fdx` takes along with this job. */
+  /** Lists the project's other jobs and templates, which `git clean -fdx` would delete along with this job. */
   private otherJobsFiles(): string[] {
     const { job, top } = this;
     if (!job) return [];

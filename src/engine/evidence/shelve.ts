@@ -16,7 +16,7 @@ export interface ShelveContext extends CommitContext {
   state: JobState;
 }
 
-/** Before `phase` works in this workspace, moves such work to a commit on no branch. */
+/** Before `phase` works in this workspace, moves other tasks' half-done work into a commit on no branch. */
 export async function shelveLooseEnds(run: ShelveContext, phase: string): Promise<void> {
   const { state, workspace, recorder } = run;
   for (const end of [...state.ledger.looseEnds.values()]) {
@@ -24,7 +24,7 @@ export async function shelveLooseEnds(run: ShelveContext, phase: string): Promis
     const { checklist = '' } = run.job.phases.find(({ name }) => name === phase) ?? {};
     const goesOn = end.phase === phase && (!end.task || openTasks(readChecklist(checklist))[0]?.text === end.task);
     if (!isHere || goesOn) continue;
-    // Without commits of the runner's, finished work is uncommitted too.
+    // With `--no-commit`, finished work is uncommitted too, so nothing can be shelved.
     const { paths = [] } = (run.settings.commit && (await reviewWork(run))) || {};
     const { repository } = workspace;
     const commit =

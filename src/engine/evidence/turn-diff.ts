@@ -1,4 +1,4 @@
-// What turns changed, committed or not, for a person to read.
+// Builds the diff of past turns for a person to read, including changes that were never committed.
 import { join } from 'node:path';
 import type { JobPlace } from '../../job/job.js';
 import type { TurnEnd, TurnStart } from '../../job/journal/events.js';
@@ -15,13 +15,13 @@ import { loadCheckpoint } from './checkpoints/saved-form.js';
 import { storeGit } from './checkpoints/store.js';
 
 export interface PastTurn extends Pick<TurnEnd, 'turn' | 'phase' | 'commits'> {
-  /** The first that it ticked, or else the one that it was given. */
+  /** The first task that the turn ticked, or else the task that the turn was given. */
   task?: string;
   before?: string;
   after?: string;
 }
 
-/** Those that have ended, in order. One whose task has moved is in that task's phase. */
+/** Lists finished turns in order. If a plan update moved a turn's task, the turn is listed under the new phase. */
 export function pastTurns(jobDir: string): PastTurn[] {
   const starts = new Map<number, TurnStart>();
   const turns: PastTurn[] = [];
@@ -56,7 +56,7 @@ export interface TurnsDiff {
   isFromCommits: boolean;
 }
 
-/** The turns' changes taken together. What changed between them is left out. */
+/** Combines the changes of the turns, leaving out anything that changed between turns. */
 export async function diffOfTurns(
   job: JobPlace,
   turns: readonly PastTurn[],
@@ -67,7 +67,7 @@ export async function diffOfTurns(
   const sources: Sources = { top: repository?.top ?? job.root, store: storeGit(store), repository };
   const changes = isDirectory(store) ? await combinedChanges(sources, turns) : undefined;
   if (changes) {
-    // A checkpoint has a file's own line endings, and a commit has git's.
+    // A checkpoint keeps the line endings on disk, while a commit has the line endings that git converted them to.
     const eol = repository && (await convertsLineEndings(repository)) ? ['--ignore-cr-at-eol'] : [];
     const patches = await Promise.all(changes.map((layer) => diffOf(sources, layer, [...flags, ...eol])));
     return { patch: patches.join(''), isFromCommits: false };
@@ -92,7 +92,7 @@ async function convertsLineEndings(git: Git): Promise<boolean> {
   return /\s(text|eol=)/.test(attributes) || /true|input/.test((await git.find(['config', 'core.autocrlf'])) ?? '');
 }
 
-/** A file that someone else changed between two of the turns has a further diff, in a further list. */
+/** Returns layers of changes. A file that someone else edited between two turns continues in the next layer. */
 async function combinedChanges(sources: Sources, turns: readonly PastTurn[]): Promise<FileChange[][] | undefined> {
   const combined = new Map<string, FileChange[]>();
   let after: Checkpoint | undefined;
@@ -108,7 +108,7 @@ async function combinedChanges(sources: Sources, turns: readonly PastTurn[]): Pr
     const committed = await committedChanges(sources, before, after);
     for (const change of allChanges(before, after, committed)) {
       const [old, file] = [before.files.get(change.path), after.files.get(change.path)];
-      // An ignored file may be a secret, and one that was only un-ignored has not changed.
+      // An ignored file may hold a secret, and a file that was merely un-ignored has not changed.
       if (!isWork(old) || !isWork(file)) continue;
       const earlier = combined.get(change.path) ?? [];
       const last = earlier.at(-1);

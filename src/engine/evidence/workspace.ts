@@ -21,21 +21,21 @@ import type { Store } from './checkpoints/store.js';
 import type { UsersFiles } from './commits/users-files.js';
 import type { Scope } from './scope.js';
 
-/** Too short for a person to save a file in. */
+/** A checkpoint is reused for this long, which is too short for a person to save a file. */
 const CHECKPOINT_GOOD_FOR_MS = 100;
 
 const NO_FACTS: Facts = { stashes: [], setUp: {} };
 
 export interface WorkspaceOptions {
   dir: string;
-  /** The same in every run, and after a rename. */
+  /** Stays the same in every run, even after the project is renamed. */
   name: string;
   repository: Repository | undefined;
   store: Store;
   /** The steps that are running, in any workspace of the run. */
   steps: Set<{ workspace: Workspace; owner: Owner }>;
   scope: Scope;
-  /** It is a worktree of the job's, so nothing in it is the user's. */
+  /** The workspace is a worktree of the job's, so none of its files belong to the user. */
   isOwn: boolean;
   screen: Screen;
   usersFiles: UsersFiles;
@@ -51,26 +51,26 @@ export class Workspace {
   readonly isOwn: boolean;
   readonly screen: Screen;
   readonly usersFiles: UsersFiles;
-  /** For commands that run here: those of our own variables that led into the user's checkout. */
+  /** Environment variables for commands that run here, with paths into the user's checkout redirected here. */
   variables: Record<string, string> = {};
-  /** What was copied here from the user's checkout, and the file that keeps the agent's `git add` from taking that. */
+  /** The paths copied from the user's checkout. `excludesFile` keeps the agent's `git add` from staging them. */
   carried: readonly string[] = [];
   excludesFile: string | undefined;
-  /** For what must see the workspace hold still, where workers share it. */
+  /** Serialises work that needs the files to hold still, since several workers can share a workspace. */
   readonly alone: LimitFunction = pLimit(1);
   readonly hadRepository: boolean;
   repository: Repository | undefined;
-  /** The branch that its work must end up on, if the job has one. */
+  /** The branch that the work must end up on, if the job has a branch. */
   ownBranch: string | undefined;
-  /** Goes up whenever the files that a gate would see have changed. */
+  /** Increases whenever the files that a gate would see have changed. */
   version = 0;
   /** The last checkpoint from a moment when no step was running here. */
   lastQuiet: Checkpoint | undefined;
   /** The paths that this run's turns have changed. */
   readonly touched = new Set<string>();
-  /** Whether git refused the runner's last commit. */
+  /** Whether git refused the last commit that ralphss tried to make. */
   hasRefusedCommit = false;
-  /** As the last turn left it. */
+  /** The branch that the last turn ended on. */
   afterLastTurn: Pick<Checkpoint, 'branch'> | undefined;
   private latest: Checkpoint | undefined;
   private takenAt = 0;
@@ -84,12 +84,12 @@ export class Workspace {
     this.hadRepository = this.repository !== undefined;
   }
 
-  /** The repository that a file is in. */
+  /** Returns the git for the repository that contains a file. */
   gitOf({ inside }: Pick<LooseFile, 'inside'>): Git {
     return inside ? new Git(join(this.top, inside)) : (this.repository ?? new Git(this.top));
   }
 
-  /** Runs something that can write. Until it ends, every change here is that owner's. */
+  /** Runs work that can write. Every change in the workspace is attributed to `owner` until the work ends. */
   async during<T>(owner: Owner, work: () => Promise<T>): Promise<T> {
     const step = { workspace: this, owner };
     this.options.steps.add(step);
@@ -100,7 +100,7 @@ export class Workspace {
     }
   }
 
-  /** The workspace as it is, without asking git again if that was done a moment ago. */
+  /** Returns an up-to-date checkpoint, reusing the last checkpoint if that was taken a moment ago. */
   async current(): Promise<Checkpoint> {
     const isFresh = this.inTurn.activeCount === 0 && performance.now() - this.takenAt < CHECKPOINT_GOOD_FOR_MS;
     const checkpoint = this.latest && isFresh ? this.latest : await this.checkpoint();
@@ -108,7 +108,7 @@ export class Workspace {
     return checkpoint;
   }
 
-  /** Takes a checkpoint. What has changed since the last is the running step's, or with none `by`'s. */
+  /** Takes a checkpoint. New changes are attributed to the running step, or to `by` if no step is running. */
   checkpoint(by: Owner = 'user'): Promise<Checkpoint> {
     const running = this.owners;
     return this.inTurn(async () => {
@@ -140,18 +140,18 @@ export class Workspace {
     return loadCheckpoint(await this.store.reader(), id);
   }
 
-  /** The last one that this run or an earlier one took. */
+  /** Returns the last checkpoint that this run or an earlier run took. */
   async last(): Promise<Checkpoint | undefined> {
     await this.inTurn(() => this.prepare());
     return this.latest;
   }
 
-  /** Has the next checkpoint judge its changes against that one, as after a crash. */
+  /** Makes the next checkpoint compare itself with the given checkpoint, as recovery from a crash needs. */
   goBackTo(checkpoint: Checkpoint): void {
     [this.latest, this.lastQuiet, this.takenAt] = [checkpoint, checkpoint, 0];
   }
 
-  /** Saves a checkpoint that was worked out rather than taken, and whose files may have to be added to the store. */
+  /** Saves a checkpoint that `make` reconstructs from older records. `make` may add files to the store. */
   adopt(make: (store: Pick<Store, 'add'>) => Promise<Omit<Checkpoint, 'id'>>): Promise<Checkpoint> {
     return this.inTurn(() => this.store.writing(async () => this.save(await make(this.store))));
   }
@@ -184,7 +184,7 @@ export class Workspace {
     const { head, branch, inner, hasConflicts } = listing;
     const operation = this.repository && (await operationIn(this.repository, hasConflicts));
     const isOldOperation = old?.operation && (by !== 'user' || old.operation.began === operation?.began);
-    // All worktrees share one list of stashes, to which the user can add at any time.
+    // All worktrees share one stash list, and the user can add to the list at any time.
     const isAgents = (sha: string): boolean =>
       [this, ...[...this.options.steps].map(({ workspace }) => workspace)].some((workspace) =>
         workspace.isOwn ? GitTrace.of(workspace)?.hasMoved('refs/stash', sha) : workspace.isBusy || changer !== 'user',
@@ -211,7 +211,7 @@ export class Workspace {
     });
   }
 
-  /** Follows a repository that has appeared or gone, and a store that has. */
+  /** Sets the tools up again if the repository has appeared or gone, or if the store was deleted. */
   private async prepare(): Promise<void> {
     const { store, top } = this;
     await store.writing(async () => {});
@@ -255,7 +255,7 @@ export class Workspace {
   }
 }
 
-/** For when the store has been deleted: who owns what is still known, but not what only the store had. */
+/** After the store is deleted, keeps each file's owner but forces every file to be read and saved again. */
 function withoutKeptVersions(checkpoint: Checkpoint): Checkpoint {
   const files = new Map(
     [...checkpoint.files].map(([path, file]) => [path, { ...file, stamp: undefined, base: { mode: '', id: '' } }]),

@@ -13,7 +13,7 @@ import { Workspace, type WorkspaceOptions } from './workspace.js';
 /** The name of the workspace that is the user's own checkout. */
 export const CHECKOUT = '.';
 
-/** The checkout and the worktrees of one run, which share a store. */
+/** The user's checkout and the worktrees of one run. They share one store of checkpoints. */
 export class Workspaces {
   readonly checkout: Workspace;
   readonly watch: CheckoutWatch;
@@ -62,7 +62,7 @@ export class Workspaces {
     return workspace;
   }
 
-  /** For a worktree that has been removed, whose path a new one may take. */
+  /** Forgets a removed worktree, because a new worktree may be made at the same path. */
   forget(dir: string): void {
     this.worktrees.delete(dir);
   }

@@ -1,4 +1,4 @@
-// What a turn is told: all of it, and for a warm session only what is new.
+// Builds a turn's prompt. A resumed session also gets a short version that holds only what is new.
 
 import { createHash } from 'node:crypto';
 import type { JobState } from '../../job/journal/state.js';
@@ -17,9 +17,9 @@ export interface BriefingContext {
 export interface Occasion {
   iteration: number;
   cap: number;
-  /** These stay true from turn to turn. */
+  /** Guidance that stays true from turn to turn. */
   reminders: Guidance[];
-  /** These are about the last turn. */
+  /** Guidance about what went wrong in the last turn. */
   corrections: Guidance[];
   session?: SessionChoice['resumed'];
 }
@@ -46,7 +46,7 @@ export function briefingFor(
   if (settings.context !== 'warm' || !lasting || !whole.text.includes(lasting)) return whole;
 
   const told = [lasting, ...standing].map(hashOf);
-  // A session that a message began has not seen the notes either.
+  // A session that began with a user's message has been told nothing yet, so it gets the whole prompt.
   if (!session?.told.length) return { ...whole, told };
   const isNew = (text: string): boolean => !session.told.includes(hashOf(text));
   const { text } = goal.prompt({ iteration, cap, guidance: [...urgent, ...standing.filter(isNew)], summaries: [] });

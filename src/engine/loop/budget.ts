@@ -26,10 +26,10 @@ export interface BudgetContext {
   state: Pick<JobState, 'used' | 'lastTurn' | 'run'>;
 }
 
-/** Dollars. It stands in for the cost of a call until the job has paid for one. */
+/** The cost in dollars that is assumed for a call until the job has paid for a real call. */
 export const USUAL_CALL_COST = 1;
 
-/** For the start of a run. Nothing for a job with no budget. */
+/** Describes what is left of the budget when a run starts. Returns undefined if the job has no budget. */
 export function budgetLeft({
   settings: { maxCost, maxTokens, maxTime },
   state: { used },
@@ -44,7 +44,7 @@ export function budgetLeft({
   return parts.length > 0 ? `Left of the job's budget: ${parts.join(', and ')}.` : undefined;
 }
 
-/** The ending, if the job may not pay for another turn. */
+/** Returns an ending if the budget does not allow another turn. */
 export function overBudget({ settings, state }: BudgetContext): Ending | undefined {
   const { maxCost, maxTokens, maxTime } = settings;
   const { cost, tokens, elapsedMs } = state.used;
@@ -63,7 +63,7 @@ export function overBudget({ settings, state }: BudgetContext): Ending | undefin
       fix: usage ? 'Add the model to [prices], or use --max-tokens.' : 'Use -n or --max-time instead.',
     };
   }
-  // Sums of cents are not exact.
+  // The small margin absorbs floating-point error in sums of cents.
   if (maxCost && cost >= maxCost - 1e-9)
     return usedUp(formatDollars(cost), formatDollars(maxCost), 'max-cost', Number((cost + maxCost).toPrecision(3)));
   if (maxTokens && tokens >= maxTokens)

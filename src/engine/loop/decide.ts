@@ -1,13 +1,13 @@
-// What to do after a turn, as pure functions.
+// Pure functions that decide what to do after a turn.
 import { madeProgress, type TurnEnd, wasTurnedAway } from '../../job/journal/events.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 
-/** Repair turns in a row that may leave a gate's output unchanged. */
+/** The loop gives up after this many repair turns in a row leave a gate's output unchanged. */
 const MAX_SAME_OUTPUT = 5;
 
 export interface Tally {
   iterations: number;
-  /** These three count turns in a row. */
+  /** `stalls`, `failures` and `sameOutput` each count consecutive turns. */
   stalls: number;
   failures: number;
   sameOutput: number;
@@ -36,7 +36,7 @@ export function tallied(tally: Tally, turn: Judged, { onFailure }: Policy): Tall
 export interface Situation {
   /** Whether the goal still lists work, such as an open task. */
   workLeft: boolean;
-  /** It has a checklist, all of which a turn may do. */
+  /** The goal has a checklist with no parked or skipped task. */
   hasChecklist: boolean;
   /** What the evidence has shown since the last turn. */
   proof: 'none' | 'red' | 'green';
@@ -55,7 +55,7 @@ export function decide({ workLeft, hasChecklist, proof, last, tally, cap }: Situ
   if (last?.claim.blocked) return 'blocked';
   if (!workLeft) {
     const asksForMore = hasChecklist && last?.claim.exit === false && madeProgress(last) && !capped;
-    // Even before a turn that was asked for: the gate is free, and its output makes that turn a better one.
+    // The proof runs even if the agent asked for another turn, because its output improves that turn at no cost.
     if (proof === 'none') return 'prove';
     if (proof === 'green' && !asksForMore) return 'done';
   }

@@ -4,20 +4,20 @@ import type { Settings } from '../../job/settings/setting-table.js';
 import type { Guidance } from '../turn/guidance.js';
 import type { Turn, TurnRequest } from '../turn/turn.js';
 
-/** Why a goal is not proven. */
+/** A failure that keeps a goal from being proven, and that the agent should repair. */
 export interface Red {
-  /** For the user. */
+  /** Shown to the user. */
   summary: string;
-  /** Compared from one repair to the next. */
+  /** Compared between repair turns, to detect that the repairs change nothing. */
   output: string;
-  /** For the agent. */
+  /** Added to the agent's next prompt. */
   guidance: Guidance;
 }
 
 export interface PromptFacts {
   iteration: number;
   cap: number;
-  /** Rendered. */
+  /** The guidance templates, already rendered. */
   guidance: string[];
   summaries: string[];
 }
@@ -30,10 +30,10 @@ export interface Prompt {
   lasting?: AgentCall['lasting'];
 }
 
-/** What runs around each iteration. An ending ends the goal. */
+/** The steps that run around each iteration. If a step returns an ending, the goal ends. */
 export interface Lifecycle {
   before(isFirst: boolean): Promise<Ending | undefined>;
-  /** The iteration is only its steps. */
+  /** Whether this iteration runs only its steps, with no turn. */
   skipsTurn?(): Promise<boolean>;
   after(): Promise<Ending | undefined>;
 }
@@ -43,21 +43,21 @@ export interface Goal extends Pick<TurnRequest, 'checklist' | 'promptFile' | 'wa
   phase: string;
   worker?: number;
   access: Access;
-  /** The lifecycle step that it carries out. */
+  /** The name of the lifecycle step that this goal carries out. */
   step?: string;
-  /** Its work is whatever the prompt says, so the agent is not reminded of tasks or commits. */
+  /** The prompt alone defines the work, so the agent is not reminded of tasks or commits. */
   isOpenEnded?: boolean;
   lifecycle?: Lifecycle;
   overrides?: Partial<Settings>;
-  /** Iterations already spent on it in this run. */
+  /** Iterations already spent on this goal in this run. */
   spent?: number;
-  /** 0 for no cap. */
+  /** The most iterations allowed, or 0 for no cap. */
   cap(): number;
   agents(): Agent[];
-  /** The user no longer wants it. */
+  /** Whether the user has cancelled the goal. */
   isCalledOff?(): boolean;
   workLeft(last: Turn | undefined): boolean;
-  /** Gathers the evidence once no work is left. Nothing means done. `hasTurnLeft` tells whether red would earn a turn. */
+  /** Runs once no work is left, and resolves to undefined if done. `hasTurnLeft` says if a repair turn could follow. */
   prove(last: Turn | undefined, hasTurnLeft: boolean): Promise<Red | Ending | undefined>;
   /** Called as soon as a turn has ended, even if the run is stopping. */
   afterTurn?(turn: Turn): void;

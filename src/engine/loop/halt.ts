@@ -10,7 +10,7 @@ export interface HaltFacts {
   red?: Red;
 }
 
-/** Words the reason why the loop gave up. */
+/** Explains to the user why the loop gave up. */
 export function haltEnding(reason: Halt, { tally, last, red }: HaltFacts): Ending {
   const stillRed = red ? ` ${red.summary}` : '';
   const fixTheCode = 'Fix the code, or the check if it is wrong.';
@@ -40,7 +40,7 @@ export function haltEnding(reason: Halt, { tally, last, red }: HaltFacts): Endin
   return withDenials({ reason, message, fix }, last);
 }
 
-/** An agent that was refused a tool may have stopped for that alone. */
+/** Mentions any tools that the agent was denied, since a denial alone may be why the agent stopped. */
 function withDenials(ending: Ending, last: TurnEnd | undefined): Ending {
   if (!last?.denied?.length) return ending;
   return {

@@ -37,9 +37,9 @@ export interface LoopContext extends TurnContext {
   shares: Shares;
   steering: Steering;
   relay?: Relay;
-  /** For the next prompt, by sender. */
+  /** Guidance for the next prompt, keyed by the step that left it. */
   notes: Map<string, Guidance>;
-  /** Takes up the user's edits to the job's settings. */
+  /** Reloads the job's settings, which the user may have edited. */
   refresh(): void;
 }
 
@@ -56,7 +56,7 @@ export async function iterate(run: LoopContext, goal: Goal): Promise<Iterated> {
   return { ending, iterations: attempt.tally.iterations };
 }
 
-/** Gives each of the user's waiting messages a turn of its own. */
+/** Gives each waiting message from the user a separate turn. */
 export async function answerMessages(
   run: LoopContext,
   site: Site,
@@ -78,7 +78,7 @@ export async function answerMessages(
   }
 }
 
-/** Carries out the user's answers and skips, and says whether there were any. */
+/** Applies the user's answers and skips, and returns whether there were any. */
 export function takeRequests(run: LoopContext): boolean {
   run.steering.restoreInbox();
   return applyRequests(run);
@@ -102,7 +102,7 @@ class Attempt {
   /** The agents before this place in the chain have had their try at the current task. */
   private tier = 0;
   private lastPlace = 0;
-  /** The iteration whose opening steps have run. They do not run again when its turn is retried. */
+  /** The last iteration whose opening steps have run. The steps do not run again when a turn is retried. */
   private opened = 0;
 
   constructor(
@@ -124,7 +124,7 @@ class Attempt {
       run.refresh();
       if (goal.isCalledOff?.()) return undefined;
       const { proof, last, tally } = this;
-      // An agent that sees a parked or a skipped task rightly says that the list is not done, and no turn can change that.
+      // With a parked or skipped task, the agent will always say that work is left, so its status is not heeded.
       const hasChecklist = goal.checklist !== undefined && !readChecklist(goal.checklist).some(({ aside }) => aside);
       const situation = { workLeft: goal.workLeft(last), hasChecklist, proof, last, tally, cap: goal.cap() };
       const step = decide(situation, this.settings);
@@ -136,7 +136,7 @@ class Attempt {
     return run.interruption;
   }
 
-  /** Between iterations: holds for a pause, returns to the job's branch, and answers messages. Each can change the tree. */
+  /** Waits out a pause, returns to the job's branch and answers messages. Each of these can change the files. */
   private async heedUser(): Promise<Ending | undefined> {
     const { run, goal } = this;
     if (await run.steering.hold()) this.proof = 'none';
@@ -251,7 +251,7 @@ class Attempt {
   private async ask(agent: Agent, share: Share): Promise<Turn> {
     const { run, goal, tally } = this;
     const { phase, access, checklist, promptFile, wantsAnswer, worker = 1 } = goal;
-    // The job's last turn may be another task's.
+    // In a queue, the job's last turn may belong to another task.
     const last = traitsOf(run.job).takesTasks
       ? (this.last ?? (goal.isOpenEnded ? undefined : run.state.lastTurn))
       : (run.state.phase(phase).lastTurn ?? run.state.lastTurn);
@@ -269,7 +269,7 @@ class Attempt {
         workLeft,
         isRed: red.length > 0,
         stalls: this.settings.maxStalls > 0 ? tally.stalls : 0,
-        // What is uncommitted in the middle of a rebase belongs to that.
+        // Uncommitted files in the middle of a rebase belong to the rebase.
         checkpoint: checkpoint?.operation ? undefined : checkpoint,
         isOpenEnded: goal.isOpenEnded,
         heldBack: run.state.heldBack.get(run.workspace.name)?.files ?? [],
@@ -306,7 +306,7 @@ class Attempt {
     });
   }
 
-  /** A session that has gone wrong is likely to go the same way again. */
+  /** Gives a reason to start a fresh session, because a session that has gone wrong tends to repeat its mistake. */
   private get setback(): string | undefined {
     if (this.tally.stalls > 0) return 'the last turn made no progress';
     return this.proof === 'red' && this.redsInARow > 1 ? 'the gate is red again' : undefined;

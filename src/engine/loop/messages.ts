@@ -13,7 +13,7 @@ export interface MessageContext {
   render: Render;
 }
 
-/** A turn for the first of the user's messages that has had none: outside the cap, inside the budget. */
+/** Returns a goal that answers the first unanswered message. Its turn counts against the budget but not the cap. */
 export function nextMessageGoal(
   { job, state, recorder, render }: MessageContext,
   site: Site,

@@ -4,10 +4,10 @@ import type { Refusal } from '../../system/git/git.js';
 
 /** How a run keeps in step with other machines that work on its job at the same time. */
 export interface Relay {
-  /** Tells them what this run has spent, and counts what they have. */
+  /** Publishes what this run has spent, and adds the other machines' spending to the state. */
   shareSpend(run: { state: JobState; recorder: Pick<Reporter, 'notice'> }): Promise<void>;
-  /** The commit that the branch is at for all of them. */
+  /** Returns the commit at which the shared branch stands. */
   tipOf(branch: string): Promise<string | undefined>;
-  /** Moves it on. A refusal may mean that another machine was first. */
+  /** Moves the shared branch to `commit`. A refusal may mean that another machine landed first. */
   land(branch: string, commit: string, state: JobState): Promise<Refusal>;
 }

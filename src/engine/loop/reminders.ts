@@ -1,4 +1,4 @@
-// What a fresh context must be told again every turn: all that the user has said, and what was settled.
+// Lists what a fresh context must be told again in every turn: the user's words, and earlier decisions.
 
 import { stateOf } from '../../job/checklist.js';
 import type { Job } from '../../job/job.js';
@@ -15,13 +15,13 @@ export function remindersFor(job: Pick<Job, 'phases'>, state: JobState, phase: s
   const tasks = numberedTasks(job);
   const isOpenHere = (text: string | undefined): boolean =>
     !text || tasks.some((task) => task.phase === phase && task.text === text && stateOf(task) === 'open');
-  // A message's own turn has it already, and those behind it will have theirs.
+  // A turn that answers a message has that message in its prompt, and later messages will get separate turns.
   const standing = dialogue.standing.filter(({ isAnswered }) => isAnswered || step !== MESSAGE_STEP);
   const lists: Record<string, [key: string, items: unknown[]]> = {
     standing: ['messages', standing.map(({ text }) => clip(text, 2000))],
     answers: [
       'answers',
-      // Those of this phase come last, so that they are never the ones left out.
+      // Only the last items are kept, so this phase's answers are sorted to the end.
       [...dialogue.questions.values()]
         .filter(({ answer }) => answer)
         .sort((a, b) => Number(a.phase === phase) - Number(b.phase === phase)),

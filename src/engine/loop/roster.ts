@@ -8,12 +8,12 @@ import type { Clock } from '../../system/clock.js';
 import { formatDuration, formatTime } from '../../system/text.js';
 import { backOff } from './decide.js';
 
-/** The service's clock and ours may differ a little. */
+/** The service's clock may differ a little from this machine's clock. */
 const RESET_MARGIN_MS = 1000;
 
 interface Absence {
   failure: Failure;
-  /** Infinite when only a person can end it. */
+  /** Infinite when the user must fix the problem, as with a failed login. */
   until: number;
   setbacks: number;
 }
@@ -34,7 +34,7 @@ export class Roster {
 
   constructor(private readonly run: RosterContext) {}
 
-  /** The first agent of the chain that can work, as soon as there is one. */
+  /** Resolves to the first agent in the chain that is available, waiting for one if necessary. */
   async next(chain: readonly Agent[]): Promise<Agent | Ending> {
     const { clock, settings } = this.run;
     const backAt = (agent: Agent): number => this.absenceOf(agent)?.until ?? 0;
@@ -70,7 +70,7 @@ export class Roster {
     this.waitingSince = undefined;
   }
 
-  /** An agent is also away while it is past `--max-allowance`. */
+  /** An agent also counts as unavailable while its subscription usage is past `--max-allowance`. */
   private absenceOf(agent: Agent): Absence | undefined {
     const { maxAllowance } = this.run.settings;
     const known = this.absences.get(labelOf(agent));
@@ -97,7 +97,7 @@ export class Roster {
     const now = this.run.clock.now();
     const setbacks = (this.absences.get(labelOf(agent))?.setbacks ?? 0) + 1;
     const reset = (failure.resetAt ?? 0) + RESET_MARGIN_MS;
-    // A reset that has passed means now; backing off keeps that from becoming a tight loop.
+    // If the reset time has already passed, backing off keeps the retries from becoming a tight loop.
     const retryAt = reset > now + RESET_MARGIN_MS ? reset : now + backOff(setbacks, this.run.settings.retryDelay);
     if (failure.kind !== 'limit' && failure.kind !== 'outage' && hasStandIn) {
       this.run.recorder.report(`${labelOf(agent)} was passed over: ${failure.message} ${agent.fixFor(failure)}`);

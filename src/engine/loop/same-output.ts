@@ -1,6 +1,6 @@
 import { tmpdir } from 'node:os';
 
-/** What differs between two runs of a check that fails in the same way. */
+/** Patterns for times, ids and temporary paths, which differ between two runs that fail in the same way. */
 const NOISE: RegExp[] = [
   /(?:\/private)?\/(?:tmp|var\/folders|var\/tmp)\/\S*|\btmp[._-]?\w{6,}/g,
   /\b\d{4}-\d\d-\d\d(?:[T ]\d\d[:_]\d\d[:_]\d\d(?:[.,_]\d+)?Z?)?/g,
@@ -12,7 +12,7 @@ const NOISE: RegExp[] = [
 
 function essence(output: string): string {
   const plain = NOISE.reduce((text, noise) => text.replace(noise, '#'), output.replaceAll(`${tmpdir()}/`, '/tmp/'));
-  // Sorted, since parallel tests and the two output streams interleave differently each time.
+  // The lines are sorted, because parallel tests and the two output streams interleave differently each time.
   return plain
     .replace(/[ \t]+/g, ' ')
     .split('\n')

@@ -1,4 +1,4 @@
-// Calls that run side by side divide what is left of the budget, so that together they cannot pass it.
+// Divides the remaining budget among calls that run at the same time, so that together they cannot exceed it.
 
 import type { Job } from '../../job/job.js';
 import type { JobState } from '../../job/journal/state.js';
@@ -14,7 +14,7 @@ export interface ShareContext {
 }
 
 export interface Share {
-  /** Dollars. Missing for a job with no budget in dollars. */
+  /** The dollars that the call may spend. Missing if the job has no `--max-cost`. */
   cost?: number;
 }
 
@@ -30,7 +30,7 @@ export class Shares {
   private readonly open = new Set<Share>();
   private readonly waiting: (() => void)[] = [];
 
-  /** Nothing while the calls that are under way may use up the budget. One call alone can always start. */
+  /** Returns undefined if the running calls may use up the budget. When no call is running, a call can always start. */
   take(run: ShareContext): Share | undefined {
     const { maxCost = Infinity, maxTokens = Infinity } = run.settings;
     const { closedSpend: spent, elsewhere } = run.state;

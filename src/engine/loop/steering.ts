@@ -31,12 +31,12 @@ export class Steering {
   private abort: (ending: Ending) => void = () => {};
   /** Whether a worker is answering the messages. */
   isAnswering = false;
-  /** For a mode that may be asleep when a message or a request comes. */
+  /** Wakes a mode that may be idle when a message or a request arrives. */
   onMessage: (() => void) | undefined;
 
   constructor(private readonly run: SteeringContext) {}
 
-  /** Resolves once `until` has aborted. */
+  /** Polls for the user's orders until the signal `until` aborts. */
   async listen(abort: (ending: Ending) => void, until: AbortSignal): Promise<void> {
     this.abort = abort;
     const timer = setInterval(() => this.poll(), POLL_MS);
@@ -49,12 +49,12 @@ export class Steering {
     return AbortSignal.any([this.run.signal, this.waking.signal]);
   }
 
-  /** The ending, if no further turn may start. */
+  /** The ending to use if the user has asked the run to stop after the current turn. */
   get stopRequest(): Ending | undefined {
     return this.isStopping ? STOPPED : undefined;
   }
 
-  /** Holds while the run is paused. Nothing is sealed then, so edits are the user's. */
+  /** Waits while the run is paused, and returns whether it was. Edits made during a pause are the user's. */
   async hold(): Promise<boolean> {
     this.poll();
     const { run } = this;
@@ -69,13 +69,13 @@ export class Steering {
     this.run.recorder.emit({ type: 'order', order: 'pause' });
   }
 
-  /** Comes before anything is taken from the inbox, which a turn may have cleaned away. */
+  /** Restores inbox files that a turn deleted, as `git clean` does. Call this before reading the inbox. */
   restoreInbox(): void {
     if (this.waiting.size > 0) waitingOrRestored(this.run.job.dir, this.waiting);
     this.waiting.clear();
   }
 
-  /** Moves what is in the inbox to the journal. From then on a message cannot be edited. */
+  /** Moves waiting messages from the inbox to the journal, after which the user can no longer edit them. */
   collect(): void {
     const { run } = this;
     this.restoreInbox();

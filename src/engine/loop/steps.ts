@@ -20,13 +20,13 @@ import { iterate } from './iterate.js';
 
 const DEFAULT_RETRIES = 2;
 
-/** A job's own steps and those of the hook settings, in the order in which they run. */
+/** Lists the job's steps and the steps from the hook settings, in running order. */
 export function stepsOf(job: Job, settings: Settings): Step[] {
   if (!traitsOf(job).writes) return [];
   return inRunningOrder([...job.steps, ...hookSteps(settings, (word) => toPart(word, job.root))]);
 }
 
-/** What a step changes of the settings while it runs. */
+/** Returns the settings that a step overrides while it runs. */
 export function limitsOf(step: Step): Partial<Settings> {
   const { timeout } =
     step.timeout === undefined
@@ -36,7 +36,7 @@ export function limitsOf(step: Step): Partial<Settings> {
   return { ...(timeout !== undefined && { timeout }), onFailure: 'retry', maxFailures: tries };
 }
 
-/** The steps around each iteration of a goal. `main` is the step that the goal's own turn stands for. */
+/** Builds the steps around each iteration. `main` is the pipeline step that the goal's turn carries out. */
 export function lifecycleAt(run: LoopContext, site: Site, main?: Step): Lifecycle {
   const split = (): [before: Step[], after: Step[]] => {
     const steps = stepsOf(run.job, run.settings).filter(({ event }) => event.startsWith('loop-'));
@@ -73,7 +73,7 @@ export async function runSteps(run: LoopContext, steps: readonly Step[], site: S
   return run.interruption;
 }
 
-/** Runs a command that only answers a question. */
+/** Runs a condition such as `--stop-when`, and returns whether the command passed. */
 export async function holds(run: ScriptContext, command: string): Promise<boolean> {
   return (await runInWorkspace(run, { script: { text: command }, label: 'A condition', owner: 'by-product' })).result
     .passed;
@@ -144,7 +144,7 @@ async function runCommand(
     onOutput: (chunk) => output.write(chunk),
   });
   output.close();
-  // What a formatter does to the agent's own files is part of the agent's work.
+  // When a hook such as a formatter edits files that the agent changed, the edits count as the agent's work.
   const formatted = changedPaths(before, after).filter(
     (path) =>
       role === 'hook' &&

@@ -1,4 +1,4 @@
-// What an agent has left in git, and must put right before its work can be proven.
+// Finds problems that an agent has left in git, and must fix before the work can be proven.
 import type { JobState } from '../../job/journal/state.js';
 import { listSome } from '../../system/text.js';
 import { agentsOperation, describeOperation } from '../evidence/git-obstacles.js';
@@ -18,10 +18,10 @@ export async function unfinishedOperation(context: UntidyContext): Promise<Red |
   return { summary, output: summary, guidance: { template: 'unfinished-git', data } };
 }
 
-/** With `turn`, only if that turn has not been told. What may be test data is worth one turn and no more. */
+/** Asks the agent to remove committed secrets. With `turn`, asks only once, since the secret may be test data. */
 export function exposure({ workspace, state }: UntidyContext, turn?: number): Red | undefined {
   const { files: all = [], since, turnsBefore = 0 } = state.exposed.get(workspace.name) ?? {};
-  // In the user's checkout, a rewrite of the history could take their only version of a draft with it.
+  // In the user's checkout, rewriting the history could destroy the only version of the user's draft.
   const files = all.filter(({ why }) => workspace.isOwn || why !== 'yours');
   if (files.length === 0 || (turn !== undefined && turn > turnsBefore)) return undefined;
   const summary = `The agent committed ${listSome(files.map(({ path }) => path))}, which must not be pushed.`;

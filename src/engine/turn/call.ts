@@ -13,7 +13,7 @@ import { Circles } from './circles.js';
 import type { Confined } from './confine.js';
 import { launcherFor } from './confine.js';
 
-/** A flood stays out of the journal; the raw log has it. */
+/** Output past this limit stays out of the journal. The raw log still has it. */
 const JOURNAL_BYTES_PER_TURN = 2 ** 21;
 const EVENT_OVERHEAD_BYTES = 120;
 const BUSY_FACTOR = 3;
@@ -26,7 +26,7 @@ export interface CallContext extends Confined {
   signal: AbortSignal;
 }
 
-/** A checkout in which the agent of a read-only turn may write and run, in place of the workspace and the job directory. */
+/** A disposable checkout in which the agent of a read-only turn may write files and run commands. */
 export interface ThrowAway {
   dir: string;
   jobDir: string;
@@ -57,7 +57,7 @@ export interface CallResult extends AgentResult {
   earlierWords: string;
 }
 
-/** Calls the agent once, under the turn's time limits, and passes on what it does. */
+/** Calls the agent once, under the turn's time limits, and records the agent's events. */
 export async function callAgent(
   run: CallContext,
   { agent, start, throwAway, ...call }: CallRequest,
@@ -109,7 +109,7 @@ export async function callAgent(
       onRawOutput: (chunk) => log.write(chunk),
       onSpawn: (child) => run.lock.recordChild(child),
     });
-    // An agent that went quiet because of a limit may have said so before we ended it.
+    // An agent may report a usage limit and then hang. The limit is then a better reason than the timeout.
     const wasCutShort =
       controller.signal.aborted && result.failure && (run.signal.aborted || result.failure.kind !== 'limit');
     const usage = await withCost(agent, result, settings.prices, (message) => run.recorder.notice('info', message));

@@ -22,12 +22,12 @@ export interface ChecklistContext {
   recorder: Reporter;
 }
 
-/** Finds the tasks that a turn ticked, and brings back the open ones that it removed. */
+/** Finds the tasks that a turn ticked, and restores any open tasks that the turn removed. */
 export function reviewChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEnd, 'ticked' | 'restoredTasks'> {
   const ticked: string[] = [];
   const restoredTasks: string[] = [];
   for (const { name, checklist } of run.job.phases) {
-    // Other phases in worktrees tick their own lists meanwhile.
+    // Phases in other worktrees tick their checklists at the same time, and those ticks are not this turn's.
     const isOthers = name !== seal.sealed.phase && run.state.phase(name).hasHadWorktree;
     if (isOthers || !seal.hasChanged(checklist)) continue;
     const before = parseChecklist(seal.textOf(checklist) ?? '');
@@ -63,7 +63,7 @@ export function reviewChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEn
   return { ticked, restoredTasks: [...restoredTasks, ...restoreStories(run, seal)] };
 }
 
-/** The PRD, where it is the job's checklist. */
+/** Returns the path of the PRD if the job uses a PRD as its checklist. */
 export function prdFiles({
   settings,
   job,
@@ -77,7 +77,7 @@ function restoreStories(run: ChecklistContext, seal: Seal): string[] {
     if (!seal.hasChanged(path)) return [];
     const [before, after] = [seal.textOf(path) ?? '', readTextIfPresent(path) ?? ''];
     if (isReadablePrd(before) && !isReadablePrd(after)) {
-      // Left for the next turn to fix, it could lose stories unnoticed.
+      // If the next turn had to repair the file, stories could be lost without anyone noticing.
       const savedAs = `${setAsideDir(seal.sealed.turn)}/${basename(path)}`;
       if (after) writeAtomic(join(run.job.dir, savedAs), after);
       seal.putBack(path);

@@ -1,4 +1,4 @@
-// Tells when a turn makes the same tool calls over and over, with the same results.
+// Detects a turn that makes the same tool calls over and over, with the same results.
 
 import type { AgentEvent } from '../../job/journal/events.js';
 import { clip, hashOf, oneLine } from '../../system/text.js';
@@ -11,10 +11,10 @@ const EDIT = /edit|write|patch|change|replace|create/i;
 
 export class Circles {
   private readonly open = new Map<string | undefined, { tool: string; input: string }>();
-  /** The latest calls with their results, as far back as they have no more than a few different ones. */
+  /** The latest calls and their results, going back as long as only a few distinct calls occur. */
   private readonly recent: { key: string; isEdit: boolean }[] = [];
 
-  /** What the turn keeps repeating, once that is plain. */
+  /** Returns a description of the repetition once there has been enough of it. */
   take(event: AgentEvent): string | undefined {
     if (event.type === 'tool-call') this.open.set(event.id, event);
     if (event.type !== 'tool-result') return undefined;

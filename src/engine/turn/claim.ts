@@ -6,13 +6,13 @@ const DELIMITER = /^-{3} ?(?:END_)?(?:RALPH|LOOP)_STATUS ?-{3}$/;
 
 const EXAMPLE =
   /\b(not|never|when|once|if|until|will|would|should|example|fixture|sample|format|template|says?|reads|contains?)\b|(n['’]t|['’]ll)\b/i;
-/** How a model fills in a line that it has no use for. */
+/** Matches fillers such as "none" that a model writes in a field that it has no use for. */
 const NOTHING =
   /^[\s\p{P}]*((none|n\/a|no|nothing|null|no (open )?(questions?|decisions?|notes?)|nothing (is )?left)[\s\p{P}]*)?$/iu;
 
 /**
- * The lines that the agent says itself: none that it quotes, and none in a fence. Our prompt shows the status block in a
- * fence, so one that ends the message counts, unless it is introduced as what the agent would say.
+ * Returns the lines that are the agent's own statements, leaving out quotes and code fences. The prompt shows the
+ * status block in a fence, so a fenced block that ends the message counts, unless it is introduced as an example.
  */
 function ownWords(message: string): string[] {
   const own: string[] = [];
@@ -37,7 +37,7 @@ function ownWords(message: string): string[] {
   return hasBlock(last) && !hasBlock(own) && !isExample ? [...own, ...last] : own;
 }
 
-/** Reads the status block of an agent's final message; the last one, if it quoted others. */
+/** Parses the status block in an agent's final message. If there are several blocks, the last block counts. */
 export function parseClaim(finalMessage: string): Claim {
   // Models like to dress the block in bold or code marks.
   const own = ownWords(finalMessage);

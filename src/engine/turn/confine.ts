@@ -20,7 +20,7 @@ export interface Confined {
   workspace: { dir: string };
 }
 
-/** What `--wrap` and `--sandbox` put before an agent, a gate or a hook. */
+/** Builds the prefix that `--wrap` and `--sandbox` put before an agent, a gate or a hook. */
 export function launcherFor(
   { job, settings, workspace }: Confined,
   access: Access = 'work',
@@ -39,7 +39,7 @@ export function launcherFor(
     const repository = Repository.around(workspace.dir);
     const gitDirs = repository?.gitDirs ?? [];
     const tempDir = fs.mkdtempSync(join(tmpdir(), 'ralphss-sandbox-'));
-    // Git's hooks and config name programs that the runner's own git would then run outside.
+    // Git's hooks and config stay read-only, or an agent could make ralphss run a program outside the sandbox.
     const gitControls = gitDirs.flatMap((dir) => [join(dir, 'hooks'), join(dir, 'config')]);
     const readOnly = [
       ...job.phases.map(({ gate }) => gate),
@@ -64,7 +64,7 @@ export function launcherFor(
   };
 }
 
-/** Tries the confinement once, so that a run never starts without what was asked for. */
+/** Tries `--sandbox` and `--wrap` once, so that a run never starts without the isolation that the user asked for. */
 export async function requireConfinement(confined: Confined): Promise<void> {
   const { sandbox, wrap } = confined.settings;
   if (!sandbox && !wrap) return;

@@ -1,14 +1,14 @@
-/** Environment variables, without their `RALPHSS_`. */
+/** Environment variables, named without the `RALPHSS_` prefix. */
 export type Variables = Record<string, string | number | undefined>;
 
 export interface Environment {
-  /** Those of the latest iteration, which its steps and gates get too. */
+  /** The variables of the latest iteration. Its steps and gates get the same variables. */
   variables: Variables;
-  /** The `RALPHSS_*` variables for an agent or a gate. */
+  /** Returns the `RALPHSS_*` variables for an agent or a gate. */
   environment(more: Variables): Record<string, string>;
 }
 
-/** Each also goes by Juggle's name, so that prompts written for it work. */
+/** Sets each variable with the `JUGGLE_` prefix too, so that prompts written for Juggle work. */
 export function variables(values: Variables): Record<string, string> {
   const set = Object.entries(values).filter(([, value]) => value !== undefined);
   return Object.fromEntries(

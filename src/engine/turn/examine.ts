@@ -24,25 +24,25 @@ const COMMIT_TAKES_MS = 1000;
 export interface EndedTurn extends Unsealed {
   seal: Seal;
   before: Checkpoint;
-  /** What protected files go back to. Missing when edits to them are accepted. */
+  /** The checkpoint from which protected files are restored. Missing when edits to those files are accepted. */
   protectedAt?: Checkpoint;
   task?: string;
   rescuedBefore?: readonly string[];
-  /** After a crash: the last sign of life of the agent. */
+  /** Set after a crash, to the time of the agent's last heartbeat. */
   agentGoneBy?: number;
 }
 
-/** What a turn did, once what it may not do has been undone. */
+/** What a turn did, after its forbidden edits have been put back. */
 export interface Findings {
   after: Checkpoint;
   history: History;
   putBack: string[];
   rescued: string[];
-  /** What its commits changed, apart from what was put back. */
+  /** The paths that the turn's commits changed, apart from paths that were put back. */
   committed: string[];
 }
 
-/** Restores protected files and the user's work. Safe to repeat, which is how a turn is settled after a crash. */
+/** Restores protected files and the user's work. This is safe to repeat, so recovery from a crash calls it too. */
 export function examine(context: ExamineContext, turn: EndedTurn): Promise<Findings> {
   const { workspace, recorder } = context;
   const { seal, before, protectedAt, task, hasDeletedJob } = turn;
@@ -90,7 +90,7 @@ export function examine(context: ExamineContext, turn: EndedTurn): Promise<Findi
   });
 }
 
-/** What was committed well after the agent's last sign of life is the user's. */
+/** Drops commits made well after the agent's last heartbeat, because the user must have made them. */
 function untilCrash(history: History, agentGoneBy = Number.POSITIVE_INFINITY): History {
   return { ...history, commits: history.commits.filter(({ time }) => time <= agentGoneBy + COMMIT_TAKES_MS) };
 }

@@ -18,11 +18,11 @@ export interface GuidanceFacts {
   workLeft: boolean;
   /** The prompt has a red check for the turn to repair. */
   isRed?: boolean;
-  /** Those that count towards --max-stalls. */
+  /** How many consecutive turns have made no progress, as counted for `--max-stalls`. */
   stalls: number;
   /** Missing for a read-only turn. */
   checkpoint?: Checkpoint;
-  /** Its work is whatever the prompt says, so it is not reminded of commits. */
+  /** The prompt alone defines the work, so the agent is not reminded of commits. */
   isOpenEnded?: boolean;
   heldBack: readonly HeldBack[];
 }

@@ -1,4 +1,4 @@
-// What an agent's status block does to its task: a question parks it, or with BLOCKED its whole phase, and LEFT keeps it open.
+// Applies an agent's status to its task. QUESTION parks the task, BLOCKED parks the phase, and LEFT reopens the task.
 
 import { countTasks, MARKS, openTasks, readChecklist, tasksThatAre } from '../../job/checklist.js';
 import { findTask, markTasks } from '../../job/checklist-changes.js';
@@ -20,7 +20,7 @@ export interface ParkingContext extends QuestionContext {
   seals: Pick<Seals, 'follow'>;
 }
 
-/** The tasks that a turn has parked: those that the agent marked itself, or else its own if it asked about that. */
+/** Returns the tasks that the agent marked as parked. If it marked none but asked a question, parks its task. */
 export function parkTasks(run: ParkingContext, { phase, task, step }: TurnStart, claim: Claim): string[] | undefined {
   const checklist = run.job.phases.find(({ name }) => name === phase)?.checklist;
   if (!checklist || step) return undefined;
@@ -43,7 +43,7 @@ export function parkTasks(run: ParkingContext, { phase, task, step }: TurnStart,
   return own && [own.text];
 }
 
-/** A question in the turn that was to meet a review's objection. */
+/** When the agent questions a review's objection instead of fixing it, adds a parked task for the user to decide. */
 function parkDispute(run: ParkingContext, phase: string, checklist: string): string[] | undefined {
   const unmet = unmetIn(run.state.reviews.of(phase).review);
   if (unmet.length === 0) return undefined;
@@ -53,7 +53,7 @@ function parkDispute(run: ParkingContext, phase: string, checklist: string): str
   return [task];
 }
 
-/** The ticks that stand. A task that its own turn calls partly done is open again. */
+/** Reopens a task that the agent ticked but called partly done, and returns the remaining ticks. */
 export function withoutPartlyDone(
   run: ParkingContext & { recorder: Reporter },
   { phase, task }: TurnStart,
@@ -81,7 +81,7 @@ export function recordQuestions(
   const said = claim.question ?? claim.summary ?? (oneLine(lastWords.slice(-600)) || 'it gave no reason.');
   const text = denied ? `${said} (It was denied ${listSome(denied, 3)}; see --allowed-tools.)` : said;
   for (const task of parked) recordQuestion(run, { phase, task, text });
-  // A queue sets such a task aside, and goes on.
+  // A queue sets a blocked task aside and goes on, so no question waits for the user.
   if (claim.blocked && !traitsOf(run.job).takesTasks) recordQuestion(run, { phase, text });
   else if (claim.question && parked.length === 0)
     run.recorder.report(`Turn ${turn} asked this, and no task waits for the answer: ${claim.question}`);

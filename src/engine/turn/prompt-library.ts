@@ -9,12 +9,12 @@ export interface LibraryPrompt {
   aliases: string[];
 }
 
-/** The folder that `@name` looks in. */
+/** Returns the folder in which `@name` prompts are looked up. */
 export function libraryDir(): string | undefined {
   return process.env.RALPHSS_PROMPTS || process.env.JUGGLE_PROMPTS || undefined;
 }
 
-/** The prompts at the top level of a library. */
+/** Lists the prompts at the top level of a library. */
 export function listLibrary(dir: string): LibraryPrompt[] {
   const paths = listDir(dir).flatMap((name) =>
     name.startsWith('.') || !isFile(join(dir, name)) ? [] : join(dir, name),
@@ -26,7 +26,7 @@ function aliasesOf(path: string): string[] {
   try {
     return [splitFrontMatter(readTextIfPresent(path) ?? '').data.aliases ?? []].flat().map(String);
   } catch (error) {
-    // One broken file must not shut the library; it is reported if it is used.
+    // One broken file must not make the whole library unusable. The error is reported if that prompt is used.
     if (error instanceof UserError) return [];
     throw error;
   }

@@ -12,7 +12,7 @@ import { libraryDir, listLibrary } from './prompt-library.js';
 
 const LARGEST_PROMPT_BYTES = 10 * 2 ** 20;
 
-/** A word of the command line as a piece of a prompt: `@name` is a file, and all else is text. */
+/** Turns a command-line argument into part of a prompt. `@name` names a file, and anything else is text. */
 export function toPart(word: string, cwd: string): PromptPart {
   if (!/^@\S/.test(word) || word.includes('\n')) return { text: word };
   const name = word.slice(1);
@@ -49,7 +49,7 @@ export function toPart(word: string, cwd: string): PromptPart {
   );
 }
 
-/** The prompt that a command's arguments stand for. A lone one may be a file's name. */
+/** Turns a command's arguments into a prompt. A single argument may also be a file name without `@`. */
 export function partsOf(words: readonly string[], cwd: string): PromptPart[] {
   const [only = ''] = words;
   const isFileName = words.length === 1 && only.length < 255 && !only.includes('\0') && isFile(resolve(cwd, only));

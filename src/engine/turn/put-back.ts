@@ -43,7 +43,7 @@ function putBackEdits(
   return [...originals.keys()];
 }
 
-/** For the job's own files. With `accept`, edits stay. */
+/** Restores the job's sealed files after a turn. With `accept`, edits stay and only deleted files come back. */
 export function restoreSealed(job: JobPlace, recorder: Recorder, seal: Seal, accept = false): Unsealed {
   const deleted = seal.restoreDeleted();
   recorder.restoreJournal();
@@ -59,7 +59,9 @@ export interface ProtectContext {
   recorder: Reporter;
 }
 
-/** For `--protect`: whatever matches and differs between the two checkpoints goes back to the first. */
+/**
+ * Implements `--protect`: each matching file that changed between the checkpoints goes back to its `before` version.
+ */
 export async function restoreProtected(
   { job, workspace, recorder }: ProtectContext,
   sealed: SealedTurn,
@@ -88,7 +90,7 @@ export async function restoreProtected(
   return putBackEdits(job, recorder, sealed, originals);
 }
 
-/** `--accept-edits`: brings back the edits of the latest turn that had any, unless a file has changed again since. */
+/** Implements `--accept-edits`: reapplies the edits that were last put back, unless a file has changed again since. */
 export function acceptEdits(job: JobPlace, recorder: Recorder): void {
   const edits = [...recorder.state.setAside.values()];
   const latest = Math.max(...edits.map(({ turn }) => turn));

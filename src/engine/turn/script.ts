@@ -25,13 +25,12 @@ import type { Confined } from './confine.js';
 import { launcherFor } from './confine.js';
 import type { Environment } from './environment.js';
 
-/** A script on disk, or one made for the occasion. */
 export type Script = { file: string } | { text: string };
 
 // `test -f x` and `grep -q` fail in silence, which would leave the agent guessing.
 const NAME_THE_FAILURE = `trap 'ralphss_code=$?; case $- in *e*) [ "$BASH_COMMAND" = ". \\"\\$0\\"" ] || echo "failed with exit code $ralphss_code: $BASH_COMMAND" >&2;; esac' ERR`;
 
-// Bash 3 can exit 0 from a script that died, so there a second script watches how the first one ends.
+// Bash 3 can exit with 0 from a script that died, so under bash 3 a wrapper checks how the script ended.
 const WATCH_OLD_BASH = 'case $BASH_VERSION in 3.*) exec "$BASH" "$1" "$0" "$2";; esac; shift 2';
 
 function bashArguments(script: Script): string[] {
@@ -46,7 +45,7 @@ function bashArguments(script: Script): string[] {
   // Bash itself can read neither CRLF, a byte order mark nor UTF-16.
   const isPlain = !bytes.includes('\r') && !bytes.includes(0) && !bytes.toString().startsWith('\uFEFF');
   const text = isPlain ? '. "$0"' : decode(bytes);
-  // Decoding would change a byte that is not UTF-8, and with it what the gate looks for.
+  // Decoding would replace bytes that are not UTF-8, and so change what the gate searches for.
   const body = text.includes('\ufffd')
     ? `eval "$(LC_ALL=C tr -d '\\r' < "$0")"`
     : text.replace(/\$\{BASH_SOURCE(\[0\])?\}|\$BASH_SOURCE\b/g, '$${0}');
@@ -117,7 +116,7 @@ export function runInWorkspace(
   );
 }
 
-/** Does something that may write to the workspace, and then puts back what it destroyed. */
+/** Runs work that may write to the workspace, and then puts back whatever the work destroyed. */
 export async function watchingWorkspace<Result>(
   run: ScriptContext,
   { label, owner }: Pick<FinishedStep, 'label' | 'owner'>,

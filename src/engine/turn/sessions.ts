@@ -8,9 +8,9 @@ import type { Settings } from '../../job/settings/setting-table.js';
 import type { Clock } from '../../system/clock.js';
 
 export const SESSION_LIFE_MS: number = 24 * 3_600_000;
-/** The shortest that the services promise. */
+/** The shortest prompt-cache lifetime that any model service promises. */
 const USUAL_CACHE_LIFE_MS = 5 * 60_000;
-/** For an agent that does not tell its tokens. */
+/** Limits a session's length when the agent does not report its token counts. */
 const MOST_UNMEASURED_TURNS = 8;
 
 export interface SessionContext {
@@ -23,18 +23,18 @@ export interface SessionContext {
 
 export interface NextTurn extends Pick<TurnStart, 'phase' | 'step' | 'worker'> {
   agent: Agent;
-  /** How the last turns have gone wrong, if they have. */
+  /** Says how the last turns went wrong, if they did. */
   setback?: string;
 }
 
 export interface SessionChoice {
-  /** Under which the turn's session is kept, if it is. */
+  /** The key under which the session is saved. Missing if the session will never be resumed. */
   key?: string;
   resumed?: KeptSession;
   freshBecause?: string;
 }
 
-/** Most CLIs tie a session to its folder. Hooks and reviews always start fresh. */
+/** Hooks and reviews always start fresh. The key includes the folder, since most CLIs tie a session to a folder. */
 export function chooseSession(run: SessionContext, next: NextTurn): SessionChoice {
   const { context } = run.settings;
   if (context === 'fresh' || !traitsOf(run.job).writes || (next.step && next.step !== MESSAGE_STEP)) return {};
@@ -52,7 +52,7 @@ export function chooseSession(run: SessionContext, next: NextTurn): SessionChoic
 
 function whyNotWarm({ settings, clock }: SessionContext, session: KeptSession, next: NextTurn): string | undefined {
   const { maxContext } = settings;
-  // What was not read from the cache was new to the session.
+  // Without a reported size, the tokens that did not come from the cache add up to the session's context.
   const size = session.contextTokens ?? session.used.inputTokens + session.used.outputTokens;
   if (session.isCutShort) return "the session's last turn was cut short";
   if (next.setback) return next.setback;

@@ -44,7 +44,7 @@ export const NO_EVIDENCE: Evidence = {
 
 const MOST_LISTED = 200;
 
-/** Finds the ticks, and commits a ticked task that the agent did not. */
+/** Finds the tasks that the turn ticked, and commits their work if the agent did not. */
 export async function settle(
   context: SettleContext,
   { seal, before }: EndedTurn,
@@ -63,7 +63,7 @@ export async function settle(
   const own: CommitOutcome = isOwed
     ? await commitWork(context, { tasks: ticked, phase: seal.sealed.phase })
     : { commits: [] };
-  // A container does not pass our variables on to the agent's git.
+  // A `--wrap` container does not pass the trace variables to the agent's git, so its commits are not traced.
   const mayBeUsers = history.commits.length > 0 && !workspace.isOwn && !context.settings.wrap;
   const traced = mayBeUsers ? GitTrace.of(workspace)?.commits : undefined;
   const yours = history.commits.flatMap(({ sha }) => (traced?.has(sha) === false ? sha : []));

@@ -33,7 +33,7 @@ export interface TurnContext extends SettleContext, Environment, Omit<CallContex
   seals: Seals;
   workspaces: Pick<Workspaces, 'checkout' | 'watch' | 'uncommitted'>;
   clock: Clock;
-  /** The ending, once the run has been told to stop. */
+  /** Set once the run has been told to stop. */
   interruption: Ending | undefined;
 }
 
@@ -45,24 +45,24 @@ export interface TurnRequest
   kept: Pick<TurnEnd, 'sessionKey' | 'told'>;
   start: Omit<TurnStart, 'turn' | 'agent'>;
   checklist?: string;
-  /** One more place for the prompt as it was sent. */
+  /** An extra file that receives a copy of the prompt. */
   promptFile?: string;
-  /** The final message is an answer, not a report on work: it makes no claim, and must not be empty. */
+  /** The final message is an answer and not a report on work, so it has no status and must not be empty. */
   wantsAnswer?: boolean;
-  /** What came back after the last try at this same task. */
+  /** The user's files that were put back after the last try at this task. */
   rescuedBefore?: readonly string[];
 }
 
 export interface Turn extends TurnEnd {
-  /** The agent's final message, whole. */
+  /** The agent's whole final message. */
   text: string;
-  /** What it said before its last tool call. */
+  /** What the agent said before its last tool call. */
   earlierWords: string;
 }
 
 const EMPTY_ANSWER: Failure = { kind: 'error', message: 'The answer was empty.' };
 
-/** One call of an agent: checkpoint, seal, call, restore, gather the evidence. */
+/** Takes one turn: takes a checkpoint, seals the job, calls the agent, restores files and gathers the evidence. */
 export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<Turn> {
   const { agent, access } = request;
   const { workspace, job, recorder, seals } = run;
@@ -112,7 +112,7 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
   };
   run.recorder.emit({ type: 'turn-end', ...end });
   recordQuestions(run, end);
-  // A turn whose end the journal could not take is settled again by the next run.
+  // If the journal could not record the turn's end, the seal stays so that the next run settles the turn.
   if (seal && run.interruption?.reason !== 'error') run.seals.lift(turn);
   if (!start.step)
     Object.assign(run.variables, {
@@ -123,7 +123,7 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
   return { ...end, text, earlierWords: told.earlierWords };
 }
 
-/** The largest, since the last may be a subagent's. */
+/** Uses the largest request, because the last request may come from a subagent with a small context. */
 function contextTokensOf(requests: readonly Requests[] = []): number | undefined {
   const sizes = requests.flatMap(({ usage, count, isSum }) => (isSum ? [] : totalTokens(usage) / count));
   return sizes.length > 0 ? Math.round(Math.max(...sizes)) : undefined;
@@ -131,7 +131,7 @@ function contextTokensOf(requests: readonly Requests[] = []): number | undefined
 
 type Called = CallResult & { durationMs: number };
 
-/** A turn that may write. */
+/** Runs a turn that may write files. */
 async function work(
   run: TurnContext,
   request: TurnRequest,
@@ -140,7 +140,7 @@ async function work(
 ): Promise<Called & { evidence: Evidence }> {
   const { workspace, job, recorder, seals } = run;
   const { checklist, rescuedBefore } = request;
-  // What a turn beside this one has done to a protected file must not become the original.
+  // A parallel turn may have edited a protected file, so originals come from a time when no step was running.
   const protectedAt = workspace.lastQuiet;
   const watch = workspace.isOwn ? run.workspaces.watch : undefined;
   await watch?.begin();

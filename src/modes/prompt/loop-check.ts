@@ -1,4 +1,4 @@
-// The proof of work that has no plan: a prompt loop, a queue's task or a library loop.
+// Proves work that has no plan: a prompt loop, a queue's task or a library loop.
 import type { Red } from '../../engine/loop/goal.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { MAIN } from '../../job/journal/events.js';
@@ -7,7 +7,7 @@ import { checksGate } from '../../proof/gate.js';
 import { proveWork } from '../../proof/prove-work.js';
 import type { ProofContext, Subject } from '../../proof/subject.js';
 
-/** It asks the agent for no test or commit, since the user's prompt may not want one. */
+/** Proves the work with `--verify`. The agent is not asked for tests or commits, which the prompt may not want. */
 export async function verifyClaim(
   run: ProofContext,
   more?: Pick<Subject, 'base' | 'isOfCommit'>,
@@ -29,7 +29,7 @@ export async function verifyAgain(run: ProofContext, after: string): Promise<End
   return (red && { reason: 'gate', message: `After ${after}: ${red.summary}` }) ?? strictRefusal(run);
 }
 
-/** The verdict on the last work that was proven, unless that is a success. */
+/** Returns the verdict on the latest proof if that verdict is not a success. */
 export function doubtOf({ settings, state }: Pick<ProofContext, 'settings' | 'state'>): Verdict | undefined {
   const evidence = state.proofs.of(MAIN);
   const verdict = evidence.proof && settings.verify.length > 0 ? judge(evidence) : undefined;

@@ -15,7 +15,7 @@ export interface LoopPromptData extends PromptFacts {
   task?: { name: string; path: string; text: string };
 }
 
-/** The user's prompt, with our few words around it unless `--no-auto-instruction` forbids them. */
+/** Wraps the user's prompt in the instructions of ralphss, unless `--no-auto-instruction` is set. */
 export function composePrompt({ root, kind }: Job, settings: Settings, data: LoopPromptData): Prompt {
   const { autoInstruction, label, verify, proof, commit } = settings;
   const render = templatesFor(root);

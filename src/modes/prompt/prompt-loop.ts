@@ -23,7 +23,7 @@ import { readTaskList } from './task-list.js';
 
 const USUAL_PHRASE = '<promise>COMPLETE</promise>';
 
-/** In a pipeline, the first agent of the body is the loop's own turn. */
+/** In a pipeline, the first agent step of the loop's body serves as the loop's turn. */
 function mainStepOf(job: Job, settings: Settings): Step | undefined {
   return stepsOf(job, settings).find(({ event, prompt }) => event === 'loop-body' && prompt);
 }
@@ -38,7 +38,7 @@ export function readStories(path: string): Story[] {
   }
 }
 
-/** The prompt of one iteration. It needs no run, so that `--dry-run` can show it. */
+/** Builds the prompt of one iteration. No run is needed, so that `--dry-run` can show the prompt. */
 export function loopPrompt(job: Job, settings: Settings, facts: PromptFacts & { workDir: string }): Prompt {
   const { stories, fault } = storiesOf(settings, facts.workDir);
   const next = stories?.find(({ passes }) => !passes);
@@ -60,7 +60,7 @@ export function loopPrompt(job: Job, settings: Settings, facts: PromptFacts & { 
   return { ...made, task: next && `${next.id}: ${next.title}` };
 }
 
-/** The agent edits the PRD, so a broken one is its to fix. */
+/** The agent edits the PRD, so an unreadable PRD is reported to the agent instead of ending the run. */
 function storiesOf({ prd }: Settings, workDir: string): { stories?: Story[]; fault?: string } {
   try {
     return prd ? { stories: readStories(resolve(workDir, prd)) } : {};
@@ -69,7 +69,7 @@ function storiesOf({ prd }: Settings, workDir: string): { stories?: Story[]; fau
   }
 }
 
-/** Unlike other steps, the loop's own turn follows the job's failure policy unless it has one. */
+/** Unlike other steps, the main step follows the job's failure policy unless the step sets `on-failure`. */
 function mainLimits(main: Step): Partial<Settings> {
   const { onFailure, maxFailures, ...timeout } = limitsOf(main);
   if (main['on-failure'] === 'continue') return { ...timeout, onFailure: 'continue' };

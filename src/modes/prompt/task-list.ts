@@ -12,7 +12,7 @@ export interface TaskList {
   today: string;
 }
 
-/** The `tasks.md` that the agent of a prompt job maintains. */
+/** Reads the `tasks.md` that the agent of a prompt job maintains. */
 export function readTaskList(jobDir: string): TaskList {
   const path = join(jobDir, TASKS_FILE);
   const text = readTextIfPresent(path) ?? '';

@@ -1,21 +1,21 @@
 export interface QueuedTask {
-  /** A file's absolute path, or a name for a tick of the clock. */
+  /** A task file's absolute path, or a fixed name for a timer tick or a message. */
   id: string;
   path?: string;
-  /** Of a posted task, whose file is in the job and so within reach of `git clean`. */
+  /** The text of a task posted over HTTP. It is kept here because `git clean` can delete the task's file. */
   text?: string;
 }
 
-/** Tasks in the order of their arrival. None is ever with two workers. */
+/** Holds tasks in order of arrival, and never gives the same task to two workers at once. */
 export class Backlog {
   private readonly waiting = new Map<string, QueuedTask>();
   private readonly taken = new Set<string>();
   private sleepers: (() => void)[] = [];
-  /** Files that are still being written. */
+  /** Counts task files that are still being written. */
   private promised = 0;
   private isClosed = false;
 
-  /** With `drains`, it closes by itself once nothing is left. */
+  /** With `drains`, the backlog closes once it is empty. */
   constructor(private readonly drains: boolean) {}
 
   get size(): number {
@@ -36,7 +36,7 @@ export class Backlog {
     };
   }
 
-  /** The next task, as soon as there is one; nothing once the backlog is closed. */
+  /** Waits for the next task. Resolves to undefined once the backlog is closed. */
   async take(): Promise<QueuedTask | undefined> {
     while (!this.isClosed) {
       for (const task of this.waiting.values()) {

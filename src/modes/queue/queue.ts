@@ -25,9 +25,9 @@ import { Backlog, type QueuedTask } from './backlog.js';
 import { isRewritten, readTask, textOf, versionOf } from './task-file.js';
 import { type Stop, watchFolders } from './watch.js';
 
-/** The first turn, and three to turn --verify green. */
+/** Allows the first turn, and three more turns to make `--verify` pass. */
 const TURNS_PER_TASK = 4;
-/** So many tasks in a row cannot all be at fault. */
+/** When this many tasks fail in a row, the cause is probably not the tasks, so the queue ends. */
 const MOST_SET_ASIDE_IN_A_ROW = 5;
 
 export function runQueue(run: ModeContext): Promise<Ending> {
@@ -118,7 +118,7 @@ class Queue {
         if (ending) this.backlog.close();
       }
     } catch (error) {
-      // Or the other workers would wait for tasks for ever.
+      // Without closing the backlog, the other workers would wait for tasks for ever.
       this.backlog.close();
       throw error;
     }
@@ -128,7 +128,7 @@ class Queue {
   private async attempt(worker: number, task: QueuedTask): Promise<Ending | undefined> {
     const { run } = this;
     const { path } = task;
-    // From the project's root, so that the record holds when that is moved.
+    // The id is relative to the project's root, so that the record stays valid when the project is moved.
     const id = path ? displayPath(run.job.root, path) : task.id;
     if (task.id === MESSAGE_STEP) return (await answerMessages(run.anotherWorker(), { phase: MAIN, worker })).ending;
     if (path && task.text && !isFile(path)) writeAtomic(path, task.text);
@@ -139,7 +139,7 @@ class Queue {
     const number = ++this.started;
     const { maxIterations = 0, maxStalls } = run.settings;
     if (maxIterations > 0 && number >= maxIterations) this.backlog.close();
-    // Each task has a worktree of its own, so it starts from all that has landed, and one that fails keeps its work.
+    // Each task gets a new worktree, so that it starts from all landed work and keeps its files if it fails.
     const own = `task-${hashOf(path ? id + before : `${run.recorder.runId}${number}`).slice(0, 8)}`;
     const worktree = this.landing && (await openWorktree(run, own));
     if (worktree && 'reason' in worktree) return worktree;
@@ -151,7 +151,7 @@ class Queue {
     });
     if (!ending) await closeWorktree(run, own);
     if (ending && !isOwnFault(ending)) return ending;
-    // An agent often notes its work in the task's own file. A file that was rewritten is a new task, but only once.
+    // Agents often add notes to the task's file. Only a full rewrite counts as a new task, and only once.
     const isNewTask = path && asked && !this.rewritten.has(id) && isRewritten(asked, textOf(path));
     if (isNewTask) this.rewritten.add(id);
     const done = isNewTask ? before : (version() ?? before);
@@ -174,7 +174,7 @@ class Queue {
       : undefined;
   }
 
-  /** What made an agent fail, or blocked it, may have been fixed since the last run; a task's own fault has not. */
+  /** A task whose agent failed or was blocked is tried again in a new run, since the cause may have been fixed. */
   private isSettled(id: string, version: string): boolean {
     const known = this.run.state.queued.get(id);
     const mayBeFixed = (known?.reason === 'failures' || known?.reason === 'blocked') && !this.setAside.has(id);
@@ -183,14 +183,14 @@ class Queue {
     return true;
   }
 
-  /** `base` is where the task began. */
+  /** `base` is the commit at which the task began. */
   private async prove(run: ModeContext, title: string, base: string | undefined): Promise<Red | Ending | undefined> {
     const red = await verifyClaim(run, { base });
     const doubt = red ? undefined : doubtOf(run);
     if (doubt) run.recorder.report(`${title} is unverified: ${doubt.why}.`);
     this.hasUnverified ||= doubt !== undefined;
     const refusal = doubt && strictRefusal(run);
-    // It sets this task aside, and does not end the queue.
+    // The reason `gate` sets this task aside without ending the queue.
     return red ?? (refusal && { ...refusal, reason: 'gate' });
   }
 
@@ -249,7 +249,7 @@ class Queue {
           iteration: number,
           cap: run.settings.maxIterations ?? 0,
           guidance,
-          // They are of other tasks.
+          // The job's summaries describe other tasks, so the prompt gets none.
           summaries: [],
           prompt: readParts(run.job.prompt, run.job.root),
           task,

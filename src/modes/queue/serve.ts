@@ -20,7 +20,7 @@ export interface ServeContext {
   recorder: Pick<Reporter, 'notice'>;
 }
 
-/** Takes tasks over HTTP. Each is on disk before it is accepted. */
+/** Accepts tasks over HTTP. Each task is flushed to disk before the request is acknowledged. */
 export async function serveTasks(run: ServeContext, port: number, backlog: Backlog): Promise<Stop> {
   const { dir } = run.job;
   const token = run.settings.token ?? readTextIfPresent(tokenFile(dir)) ?? newToken();

@@ -5,7 +5,7 @@ import { hashOf } from '../../system/text.js';
 
 const LARGEST_TASK_BYTES = 2 ** 20;
 
-/** Nothing for a file that is gone, or still empty. */
+/** Hashes a task file. Returns undefined for a file that is gone or still empty. */
 export function versionOf(path: string): string | undefined {
   const stat = unlessMissing(() => fs.statSync(path));
   if (!stat?.size) return undefined;
@@ -21,7 +21,7 @@ export function readTask(path: string): string {
   return readInputIfPresent(path) ?? '';
 }
 
-/** Empty for a file that cannot be read. */
+/** Returns an empty string for a file that cannot be read. */
 export function textOf(path: string): string {
   try {
     return readTask(path);
@@ -30,7 +30,7 @@ export function textOf(path: string): string {
   }
 }
 
-/** Most of its words are gone, which a tick, a note or a new status does not do. */
+/** A file counts as rewritten if most of its words are gone. A tick or an added note does not do that. */
 export function isRewritten(before: string, after: string): boolean {
   const wordsOf = (text: string): string[] => text.match(/[\p{L}\p{N}]+/gu) ?? [];
   const [old, now] = [wordsOf(before), new Set(wordsOf(after))];

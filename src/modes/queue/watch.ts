@@ -10,13 +10,13 @@ const NEVER_A_TASK = /^[.#~]|[~#]$|\.(sw[a-px]|tmp|temp|part|partial|crdownload|
 
 export type Stop = () => unknown;
 
-/** Feeds the files at the top of those folders to the backlog: the old ones, and with `follow` the new and changed. */
+/** Adds the files at the top of each folder to the backlog. With `follow`, also adds new and changed files. */
 export async function watchFolders(dirs: readonly string[], backlog: Backlog, follow: boolean): Promise<Stop> {
   const timers = new Map<string, NodeJS.Timeout>();
   const offer = (path: string): void => {
     const stat = fs.statSync(path, { throwIfNoEntry: false });
     if (!stat?.isFile() || timers.has(path) || NEVER_A_TASK.test(basename(path))) return;
-    // A time in the future would never come to rest.
+    // The absolute value keeps a file with a time far in the future from waiting until that time.
     const age = Math.abs(Date.now() - stat.mtimeMs);
     if (age >= SETTLE_MS) {
       backlog.add({ id: path, path });

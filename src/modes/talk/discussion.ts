@@ -18,10 +18,10 @@ import { ask } from '../ask.js';
 import type { ModeContext } from '../mode.js';
 import { fixPlan, splitOffPlan } from './written-plan.js';
 
-/** As a heading or a label, with something after it. */
+/** Matches a "Decision" heading or label that is followed by some text. */
 const DECISION = /^\W*Decision\b\W*[\p{L}\p{N}]/imu;
 
-/** The rounds, in groups that speak at the same time. */
+/** Groups the rounds into stages. The rounds of a stage speak at the same time. */
 function stagesOf(rounds: readonly Round[]): Round[][] {
   const stages: Round[][] = [];
   for (const round of rounds) {
@@ -41,7 +41,7 @@ export async function runDiscussion(run: ModeContext): Promise<Ending> {
     const at = stages.findIndex((stage) => !stage.every(answerOf));
     if (at === -1) return conclude(run, hasSpoken);
     const due = (stages[at] ?? []).filter((round) => !answerOf(round));
-    // One that fails does not cut the others short: their answers are paid for.
+    // A round that fails does not cancel the other rounds, whose answers are already being paid for.
     const endings = await together(
       due.map((round, index) => speak(run.anotherWorker(), round, stages.slice(0, at), index + 1)),
     );
@@ -77,7 +77,7 @@ async function speak(run: LoopContext, round: Round, earlier: Round[][], worker:
   return undefined;
 }
 
-/** What the next round will be asked, if one is left. */
+/** Returns the prompt of the next unanswered round, if there is such a round. */
 export function nextRoundPrompt(run: Pick<LoopContext, 'job' | 'render' | 'state'>): Prompt | undefined {
   const stages = stagesOf(run.job.rounds);
   const round = run.job.rounds.find((one) => !answerOf(one));
@@ -104,7 +104,7 @@ function promptFor(
   const place = job.rounds.findIndex(({ name }) => name === round.name);
   const isLast = place === job.rounds.length - 1;
   const header = render('disc/header', { number: place + 1, total: job.rounds.length, speaker: round.speaker }).trim();
-  // A remark stands after the last stage that had been heard when it was made.
+  // Each remark of the user's is placed after the last stage that had spoken when the remark was made.
   const remarksAfter = (index: number): object[] =>
     [...run.state.dialogue.messages.values()]
       .filter(
@@ -138,7 +138,7 @@ function promptFor(
   return { header, text, task: round.title };
 }
 
-/** Readers follow what they read first, so each starts at another place in a shuffle. A retry gets the same order. */
+/** Models favour what they read first, so each reader gets a different order. A retry gets the same order. */
 function inOrderFor(stage: readonly Round[], reader: number, seed: string): Round[] {
   const shuffled = stage.toSorted((a, b) => hashOf(seed + a.name).localeCompare(hashOf(seed + b.name)));
   const first = reader % stage.length;
@@ -189,7 +189,7 @@ async function conclude(run: LoopContext, isNew: boolean): Promise<Ending> {
   };
 }
 
-/** `--from-round`: moves the answers from that round on, and the conclusions, into `logs/`. */
+/** Implements `--from-round`: moves the answers from that round on, and the conclusions, into `logs/`. */
 export function setRoundsAside(run: Pick<LoopContext, 'job' | 'state' | 'settings'>, from: number): void {
   const { job, state } = run;
   if (!Number.isInteger(from) || from < 1 || from > job.rounds.length) {

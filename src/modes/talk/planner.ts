@@ -36,7 +36,7 @@ function queriesIn(answer: string): Query[] {
   return queries.slice(0, MOST_QUESTIONS);
 }
 
-/** One exchange with the planner: it replies with questions, or with a plan that has been judged. */
+/** Runs one exchange with the planner, which replies with questions or with a checked plan. */
 export function plannerMode(brief: Brief, onReply: (reply: Reply) => void): Mode {
   return {
     access: 'read-only',
@@ -54,7 +54,7 @@ export function plannerMode(brief: Brief, onReply: (reply: Reply) => void): Mode
       const queries = brief.mayAsk && !plan ? queriesIn(answer) : [];
       if (queries.length > 0) return replied({ queries, notes: answer });
       const fixed = await fixPlan(run, plan || answer, { ...author, goal: brief.goal });
-      // A draft that has been paid for is worth more than the reason why it could not be fixed.
+      // If the fixing turn failed, the user still gets the draft that has been paid for.
       if ('reason' in fixed && plan && !run.interruption)
         return replied({ plan, faults: [`It could not be fixed. ${fixed.message}`] });
       return 'reason' in fixed ? fixed : replied(fixed);

@@ -15,7 +15,7 @@ import type { Mode } from '../mode.js';
 
 const MENDING_TURNS = 2;
 
-/** Has a model read a plan, and keeps the reading if it fits the text. It ends as `done` only then. */
+/** Has a model read a plan. The mode saves the reading and ends as `done` only if the reading fits the text. */
 export function readerMode(source: Source, earlier?: EarlierTasks): Mode {
   return {
     access: 'read-only',

@@ -1,4 +1,4 @@
-// Plans that a model writes are judged by the same reader as any other, before a person sees them.
+// Checks a plan that a model wrote with the ordinary plan parser, before a person sees the plan.
 
 import type { LoopContext } from '../../engine/loop/iterate.js';
 import type { Ending } from '../../job/journal/ending.js';
@@ -12,7 +12,7 @@ import { ask, headed } from '../ask.js';
 
 const FIXING_TURNS = 2;
 
-/** The plan in an answer, and what else it says. Models do not always keep to the tags. */
+/** Splits an answer into the plan and the remaining text. Models do not always use the `<plan>` tags. */
 export function splitOffPlan(answer: string): { plan: string; rest: string } {
   const found =
     /<plan>\s*([\s\S]*?)\s*(?:<\/plan>(?![\s\S]*<\/plan>)|$)/.exec(answer) ??
@@ -36,7 +36,7 @@ export async function faultsOf(root: string, text: string): Promise<string[]> {
   }
 }
 
-/** Sends a draft's faults back to its author until there are none, or it has had its turns. */
+/** Sends a draft's faults back to the model until no fault is left or the turns run out. */
 export async function fixPlan(
   run: LoopContext,
   draft: string,

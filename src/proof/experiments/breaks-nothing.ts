@@ -26,10 +26,10 @@ import { changedTestsFinding, inOldForm } from './old-tests.js';
 
 interface Comparison {
   part: SuitePart;
-  /** Missing for a suite that the work has brought. */
+  /** Missing for a suite that the work added. */
   before?: TestRun;
   now: TestRun;
-  /** The names of what fails now and did not before. */
+  /** The tests and steps that fail now and did not fail before. */
   broken: string[];
   /** Tests that passed before, and are skipped or gone now. */
   lost: string[];
@@ -102,7 +102,7 @@ function differences(
   now: TestRun,
 ): Pick<Comparison, 'broken' | 'lost'> {
   const [wasFailing, wasPassing] = [new Set(before && failuresOf(before)), new Set(idsThat('passed', before))];
-  // What could not load or start may have hidden failures that are not this work's. A gate with `!` asks for new ones.
+  // A baseline that could not load or start may hide old failures, and a gate with `!` asks for new failures.
   const mayBeUnknown = wantsFailure(gate) || (!!before && before.errors.length + redSteps(before).length > 0);
   const wasGreenStep = (name: string): boolean =>
     !!before?.steps.some(({ command, exitCode }) => exitCode === 0 && name === `\`${command}\``);
@@ -138,7 +138,7 @@ async function compare(run: ProofContext, subject: Subject, part: SuitePart, isO
   };
 }
 
-/** Finds the first of the work's commits on which the break shows, by halving. */
+/** Bisects the work's commits to find the first commit on which the failure appears. */
 async function blame(
   run: ProofContext,
   { base, commit = '' }: Subject,
@@ -174,7 +174,7 @@ async function blame(
   };
 }
 
-/** Says how much was judged, and what was not. */
+/** Describes how much of the suite was judged, and what could not be judged. */
 function summed(compared: readonly Comparison[]): Finding {
   if (compared.length === 0) return waived('the project has no test command');
   const passedBefore = idsThat('passed', ...compared.map(({ before }) => before)).length;

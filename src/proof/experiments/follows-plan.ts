@@ -1,4 +1,4 @@
-// Does what the plan says: a review has answered for all of the work, and the tests that it gave pass on the commit.
+// Does what the plan says: a review has covered all of the work, and the review's tests pass on the commit.
 
 import { type Finding, failed, held, notRun } from '../../job/journal/proof.js';
 import { fileOf, type Requirement, type Review, sealedFor, unmetIn } from '../../job/journal/review.js';
@@ -18,7 +18,7 @@ export const reviewGate = (command: string): Gate => ({
   label: `The review's \`${clip(command, 60)}\``,
 });
 
-/** Its named tests decide where it has some, since its command may also run tests that were failing all along. */
+/** Whether a run shows that a requirement is met. Named tests decide, since the command may run old failures too. */
 export function shows(result: TestRun, { tests }: Pick<Requirement, 'tests'>): boolean {
   const statuses = statusesOf(result);
   const own = tests.filter((id) => statuses.has(id));
@@ -48,7 +48,7 @@ function testsIn(result: TestRun, files: readonly string[]): string[] {
   return own.length > 0 ? own.map(({ id }) => id) : idsThat('passed', result);
 }
 
-/** The review as it stands on that commit. A test that has turned green settles its finding, and the fix with it. */
+/** Runs the review's tests on a commit. A test that now passes settles its finding, and its fix counts as reviewed. */
 export async function reviewOn(run: ProofContext, change: Change, review: Review): Promise<Review> {
   const requirements: Requirement[] = [];
   for (const old of review.requirements) requirements.push(await tried(run, change.commit, review, old));
@@ -58,7 +58,7 @@ export async function reviewOn(run: ProofContext, change: Change, review: Review
   if (settled.length === 0) return { ...review, requirements };
   const now = await changeHashes(run.workspace.repository as Repository, change);
   const reviewed = change.work.sources.filter((path) => path in review.seen);
-  // No test would notice if the fix undid what was only read.
+  // Code that was only read must be reviewed again, because no test would notice if the fix broke that code.
   const onlyRead = requirements.flatMap(({ verdict, code }) => (verdict === 'read' ? code.map(fileOf) : []));
   const fixed = settled
     .flatMap(({ code }) => (code.length > 0 ? code.map(fileOf) : reviewed))
@@ -66,7 +66,7 @@ export async function reviewOn(run: ProofContext, change: Change, review: Review
   return { ...review, requirements, seen: { ...review.seen, ...Object.fromEntries(fixed) } };
 }
 
-/** `runs` are those of the gate and the whole suite. A requirement with a command of its own is tried by that. */
+/** Marks a requirement as not met if its tests no longer pass in `runs`, the results of the gate and the suite. */
 export function withLapses(review: Review, runs: readonly TestRun[]): Review {
   const passing = new Set(idsThat('passed', ...runs));
   const requirements = review.requirements.map((one): Requirement => {
@@ -78,7 +78,7 @@ export function withLapses(review: Review, runs: readonly TestRun[]): Review {
   return { ...review, requirements };
 }
 
-/** The files whose change no review has seen. One more test, in a file of its own, needs none, and nor does the reviewer's. */
+/** Lists changed files that no review has seen. New test files and the reviewer's files need no review. */
 export async function unreviewedFiles(
   run: ProofContext,
   change: Change,

@@ -1,4 +1,4 @@
-// Passes held-out tests: tests that the agent never sees. Their path and output stay outside the project and the journal.
+// Passes held-out tests, which the agent never sees. Their path and output stay out of the project and the journal.
 
 import { join, resolve } from 'node:path';
 import fs from 'fs-extra';
@@ -16,7 +16,7 @@ import { type ProofContext, workBetween } from '../subject.js';
 const holdoutOf = (job: JobPlace): string | undefined =>
   unlessMissing(() => fs.readFileSync(holdoutFilesOf(job).path, 'utf8'));
 
-/** Checks the job's folder of held-out tests, and keeps a new one for this run and the later ones. */
+/** Validates the folder of held-out tests, and remembers the folder for this run and later runs. */
 export async function requireHoldout(
   { job, workspace }: Pick<ProofContext, 'job' | 'workspace'>,
   given?: string,
@@ -40,10 +40,10 @@ export async function requireHoldout(
   fs.outputFileSync(holdoutFilesOf(job).path, fs.realpathSync(dir), { mode: 0o600 });
 }
 
-/** Nothing for a job that has none. */
+/** Returns undefined for a job that has no held-out tests. */
 export async function heldOut(run: ProofContext): Promise<Finding | undefined> {
   const dir = holdoutOf(run.job);
-  // They stay behind when a job is handed over, and that must not turn their failure into a pass.
+  // Held-out tests do not travel with a job that is handed over, and that must not turn a failure into a pass.
   if (!dir)
     return run.state.proofs.heldOut && run.state.proofs.heldOut.result !== 'held'
       ? notRun('they failed when they last ran, and this machine does not have them', {

@@ -1,4 +1,4 @@
-// Needs the work: named tests fail on the base with the commit's tests laid over it, and pass on the commit.
+// Needs the work: named tests fail on the base when the commit's tests are copied in, and pass on the commit.
 
 import { type Finding, failed, held, notRun } from '../../job/journal/proof.js';
 import { listSome, plural } from '../../system/text.js';
@@ -15,7 +15,7 @@ const NO_TEST_FIX = 'Add a test that fails without the work. For a refactoring, 
 const ONLY_TESTS_FIX =
   'If that is its job, set `expect = "green"` in job.toml. If those are not all tests, see --tests.';
 
-/** Both sightings of a red run, or one green run. */
+/** Runs the gate on the base with the new tests. A failing run is repeated, and both results are returned. */
 export async function runWithoutWork(run: ProofContext, { base, work }: Subject, gate: Gate): Promise<TestRun[]> {
   const request = { gate, commit: base, overlay: work.newTests };
   const first = await run.lab.run(run, { ...request, occasion: { what: 'without the work' } });
@@ -26,7 +26,7 @@ export async function runWithoutWork(run: ProofContext, { base, work }: Subject,
   ];
 }
 
-/** Where the gate is the whole suite, the tests that changed or were failing can stand in for it. */
+/** If the gate is the whole suite, returns a faster gate that runs only the changed and the failing tests. */
 export async function firstToTry(run: ProofContext, { gate, base, work }: Subject): Promise<Gate> {
   const part = partWithin(await suiteAt(run, base), gate);
   if (!part) return gate;
@@ -53,7 +53,7 @@ export async function needsWork(run: ProofContext, subject: Subject, onCommit: T
   const narrow = await firstToTry(run, subject);
   if (narrow !== gate) {
     const without = await runWithoutWork(run, subject, narrow);
-    // The same command must be green with the work, or its red could be a mistake in the command.
+    // The narrow command must pass with the work, or its failure could just be a mistake in the command.
     const control =
       without.length > 1 && (await run.lab.run(run, { gate: narrow, commit, occasion: { what: 'with the work' } }));
     const shown = control && evidence(without, control, before);
@@ -93,12 +93,12 @@ function evidence(
   const passing = idsThat('passed', withWork);
   const statuses = without.map((result) => statusesOf(result));
   const turned = passing.filter((id) => statuses.every((known) => known.get(id) === 'failed'));
-  // A test whose file does not load or compile without the work has no result of its own there.
+  // A test whose file does not load or compile without the work has no result in that run.
   const hasNewError = without.every(({ errors }) => errors.some((error) => !withWork.errors.includes(error)));
   const isOnlyRedWithout = isGreen(withWork) && !without.some(isGreen);
   const isStopped = hasNewError || (isOnlyRedWithout && turned.length === 0);
   const stopped = isStopped ? passing.filter((id) => statuses.every((known) => !known.has(id))) : [];
-  // One new test that does not compile stops the old tests of its package too, and those prove nothing.
+  // A new test that does not compile also stops the old tests in its package. Those old tests prove nothing.
   const unrun = stopped.filter((id) => before.get(id) !== 'passed');
   if (turned.length > 0)
     return held(`${nameSome(turned)} ${turned.length === 1 ? 'fails' : 'fail'} without it`, {
@@ -111,7 +111,7 @@ function evidence(
   return isOnlyRedWithout && !isNamed ? held('the gate is red without it', { log }) : undefined;
 }
 
-/** A test in a new source file, or in a doc comment, cannot be laid over the base. */
+/** Handles tests inside new source files or doc comments, which cannot be copied onto the base without the work. */
 function insideSources({ work }: Subject, without: TestRun, onCommit: TestRun): Finding | undefined {
   const known = statusesOf(without);
   const added = idsThat('passed', onCommit).filter((id) => !known.has(id));

@@ -11,7 +11,7 @@ import type { ProofContext, Subject } from '../subject.js';
 import { onlyThose, partWithin, runPart, type SuitePart } from '../suite.js';
 
 export interface OldForm {
-  /** What fails in its old form, and does not fail as the commit has it. */
+  /** Tests that fail in their old form, but not in the form that the commit has. */
   failing: string[];
   /** Tests that pass in their old form, and that the commit no longer runs. */
   lost: string[];
@@ -19,12 +19,12 @@ export interface OldForm {
 }
 
 interface Known {
-  /** The gate on the commit. */
+  /** The gate's result on the commit. */
   onCommit: TestRun;
   suite: readonly { part: SuitePart; before?: TestRun; now: TestRun }[];
 }
 
-/** A command to run on the old tests, and its result on the commit's. */
+/** A command that can run the old tests, and the same command's result with the commit's tests. */
 interface Trial {
   start(request: Omit<LabRequest, 'gate'>): Promise<TestRun>;
   onCommit(): Promise<TestRun> | TestRun;
@@ -33,7 +33,7 @@ interface Trial {
 export async function inOldForm(run: ProofContext, subject: Subject, known: Known): Promise<OldForm> {
   const { gate, base, commit, work } = subject;
   const found: OldForm = { failing: [], lost: [] };
-  // A new test may need a helper in its new form, so it goes unless the gate names it.
+  // New tests are removed unless the gate names them, because they may need the new form of a helper.
   const added = work.addedTests.filter((path) => !namesFile(gate, path));
   const overlay: Overlay = new Map([...added.map((path) => [path, undefined] as const), ...work.oldTests]);
   for (const trial of work.oldTests.size > 0 ? await trialsFor(run, subject, known) : []) {
@@ -45,7 +45,7 @@ export async function inOldForm(run: ProofContext, subject: Subject, known: Know
     if (suspects.length === 0) continue;
     const second = first.timedOut ? first : await trial.start({ ...request, sighting: 2 });
     const failing = suspects.filter((name) => failuresOf(second).includes(name));
-    // A narrow gate is also red when the new test that it asks for is gone, and then it is red on the base too.
+    // A narrow gate also fails when the new test that it names is removed. In that case it fails on the base too.
     const isNamed = failing.some((name) => idsThat('failed', first).includes(name));
     const mayBeMissing =
       !isNamed && (first.tests !== undefined || known.suite.length > 0) && work.changedSetUp.length === 0;
@@ -58,7 +58,7 @@ export async function inOldForm(run: ProofContext, subject: Subject, known: Know
   return { ...found, failing: [...new Set(found.failing)] };
 }
 
-/** The cheapest commands that run every changed test. */
+/** Picks the cheapest commands that together run every changed test. */
 async function trialsFor(
   run: ProofContext,
   { gate, commit, work }: Subject,
@@ -94,7 +94,7 @@ async function trialsFor(
   return [trialOf(gate, () => onCommit), ...(work.rewrittenTests.length > 0 ? wholeSuite : [])];
 }
 
-/** The changed files that may be why those tests no longer hold. */
+/** Lists the changed test files that may explain why those tests fail or are gone. */
 function suspectsOf({ work }: Subject, ids: readonly string[], runs: readonly TestRun[]): string[] {
   const files = new Set(
     runs.flatMap(({ tests = [] }) => tests.flatMap(({ id, file }) => (ids.includes(id) && file) || [])),
@@ -104,7 +104,7 @@ function suspectsOf({ work }: Subject, ids: readonly string[], runs: readonly Te
   return suspects.length > 0 ? suspects : changed;
 }
 
-/** It holds if a review has found the plan's words for the change of each file. */
+/** The claim holds only if a review found, for each changed file, words in the plan that order the change. */
 export function changedTestsFinding(
   subject: Subject,
   { failing, lost, log }: OldForm,

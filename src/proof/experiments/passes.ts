@@ -1,4 +1,4 @@
-// Passes: the gate exits 0 on the commit's own files.
+// Passes: the gate exits 0 in a clean checkout of the commit.
 
 import type { Red } from '../../engine/loop/goal.js';
 import { type Finding, failed, formatCounts, held, notRun } from '../../job/journal/proof.js';
@@ -15,9 +15,9 @@ import { runInWorkTree, uncommittedFiles } from '../work-tree.js';
 
 export interface Passing {
   finding: Finding;
-  /** The gate on the commit. */
+  /** The gate's result on the commit. */
   onCommit: TestRun;
-  /** The builder has to repair it. */
+  /** A failure that the building agent has to repair. */
   red?: Red;
 }
 
@@ -25,7 +25,7 @@ const SETUP_FIX =
   'Name the files that it needs in .worktreeinclude, or have --setup make them. Then run `ralphss verify`.';
 const RUN_FIX = 'Make the gate run a test to its end, or correct the gate.';
 
-/** Resolves to `again` when the lab has learned to prepare the checkout, which makes its earlier runs void. */
+/** Resolves to `again` if the lab found that it needs a build or an install, which voids its earlier results. */
 export async function passes(run: ProofContext, subject: Subject): Promise<Passing | 'again'> {
   const { gate, commit, purpose, isFromNothing } = subject;
   const part = isProjectsOwn(gate) ? partThatIs(await suiteAt(run, commit), gate) : undefined;
@@ -82,7 +82,7 @@ function passed({ work }: Subject, result: TestRun): Finding {
   return held(why, { log, tests: firstIds(old) });
 }
 
-/** `second` is the run whose output the builder can repeat. */
+/** The agent is shown the output of `second`, since the agent can reproduce that run in its work tree. */
 async function stillRed(run: ProofContext, { gate }: Subject, onCommit: TestRun, second: TestRun): Promise<Passing> {
   const { log } = onCommit;
   const red = redOf(run, gate, second);

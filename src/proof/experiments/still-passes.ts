@@ -14,7 +14,7 @@ import type { ProofContext, Subject } from '../subject.js';
 import { runPart, suiteAt } from '../suite.js';
 import { reviewGate, shows } from './follows-plan.js';
 
-/** A test that a later phase changed is a matter of that phase's verdict. */
+/** If a later phase changed a test, that phase's verdict covers the change. */
 const wasChangedLater = ({ job, state }: ProofContext, id: string): boolean =>
   job.phases.some(({ name }) => state.proofs.of(name).proof?.breaksNothing?.tests?.includes(id));
 
@@ -65,7 +65,7 @@ export async function stillPasses(
   };
 }
 
-/** Work that was only read has no test that would miss it. */
+/** Detects that a phase's changes were all reverted. No test would notice if the work was only reviewed by reading. */
 async function isTakenBack(
   { workspace: { repository } }: ProofContext,
   proof: Proof | undefined,
@@ -78,7 +78,7 @@ async function isTakenBack(
   return own.length > 0 && own.every(({ path }) => !left.has(path));
 }
 
-/** The review's tests are part of the gate. Those that the gate or the whole suite runs are judged there. */
+/** Runs the review's tests again, except tests that the gate or the whole suite has already run. */
 async function lapsedReviewTest(
   run: ProofContext,
   phase: Phase,

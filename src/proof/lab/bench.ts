@@ -1,4 +1,4 @@
-// The lab's checkout: it holds one commit at a time, with the packages and settings that let the project work there.
+// The lab's checkout holds one commit at a time, with the packages and settings that the project needs.
 
 import { basename, join, relative } from 'node:path';
 import fs from 'fs-extra';
@@ -11,7 +11,7 @@ import { type Project, projectsIn } from './projects.js';
 import { type Declared, Stock } from './stock.js';
 
 export interface Laying extends Pick<Layout, 'commit' | 'overlay'> {
-  /** No build of another commit is kept. */
+  /** Deletes build output left by other commits. */
   isFromNothing?: boolean;
 }
 
@@ -27,9 +27,9 @@ export class Bench {
   /** The job's folder in the checkout. */
   readonly dir: string;
   readonly stock: Stock;
-  /** Those of the files that lie there now. */
+  /** The projects found in the files that are checked out now. */
   projects: Project[] = [];
-  /** Whether any build that is there was made from those files alone. */
+  /** Whether all build output in the checkout came from the files that are checked out now. */
   isFromNothing = false;
   /** Package folders that an agent has made, whose projects the lab must install too. */
   moreInstalled: readonly string[] = [];
@@ -53,7 +53,7 @@ export class Bench {
     await this.stock.copy(async (packages) => declaredBy(await projectsIn(this.top, this.dir, packages)));
   }
 
-  /** `source` is the work tree whose commit it is, which has its submodules' commits too. */
+  /** Checks out a commit of the work tree `source`, which also supplies the commits of submodules. */
   async lay(source: Repository, { commit, overlay, isFromNothing }: Laying): Promise<void> {
     const builds = isFromNothing
       ? []
@@ -68,7 +68,7 @@ export class Bench {
     this.projects = await projectsIn(this.top, this.dir, [...this.stock.packages, ...this.moreInstalled]);
   }
 
-  /** Brings the packages in line with the files. With `generation`, they are installed anew though nothing declares a change. */
+  /** Installs packages whose manifests changed. A new `generation` installs all packages again regardless. */
   async stockUp(generation: number, install: (project: Project) => Promise<boolean>): Promise<void> {
     const had = this.stock.declared;
     const wanted: Declared = {
@@ -78,14 +78,14 @@ export class Bench {
     const isDue = ({ folder, name, packages }: Project): boolean =>
       !!packages && (had.generation !== wanted.generation || had[`${folder} ${name}`] !== wanted[`${folder} ${name}`]);
     await this.stock.switchTo(wanted, async () => {
-      // A monorepo's packages lean on what its top installs.
+      // The top of a monorepo is installed first, since the inner packages depend on it.
       for (const project of this.projects.filter(isDue).sort((a, b) => a.folder.length - b.folder.length))
         if (!(await install(project))) return false;
       return true;
     });
   }
 
-  /** The tracked files that differ from how they were laid. */
+  /** Lists the tracked files that a command has changed since they were checked out. */
   async rewritten(): Promise<string[]> {
     return splitZ(await new Git(this.top).ask(['diff', '--name-only', '--ignore-submodules', '-z']));
   }

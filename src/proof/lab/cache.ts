@@ -1,11 +1,11 @@
 import { type Gate, gateKey, unitsOf } from '../gate.js';
 import { isGreen, type TestRun } from './test-run.js';
 
-/** What commands have shown, for the length of one run. A `slot` stands for the files that they ran on. */
+/** Caches results of commands for the length of one run. A `slot` identifies the files that a command ran on. */
 export class RunCache {
   private readonly runs = new Map<string, { run: TestRun; isFromNothing: boolean }>();
 
-  /** A gate need not run if each of its commands has passed, in whichever gate. */
+  /** A gate need not run if each of its commands has already passed, even as part of other gates. */
   find(slot: string, gate: Gate, isFromNothing = false): TestRun | undefined {
     const lookUp = (key: string): TestRun | undefined => {
       const known = this.runs.get(`${slot} ${key}`);

@@ -1,4 +1,4 @@
-// Where experiments run: any command on any commit, one at a time, and never in the user's checkout. It has the only cache.
+// The lab runs any command on any commit, one at a time and never in the user's checkout. It caches the results.
 
 import { posix } from 'node:path';
 import fs from 'fs-extra';
@@ -31,26 +31,26 @@ export interface LabContext extends CommandContext {
 export interface LabRequest extends Laying {
   gate: Gate;
   occasion: Occasion;
-  /** A red that decides a verdict is seen twice. Each sighting has its own place in the cache. */
+  /** A failure that decides a verdict is run twice. Each attempt is cached separately. */
   sighting?: 1 | 2;
-  /** Runs it even if the cache has it. */
+  /** Runs the gate even if its result is cached. */
   isFresh?: boolean;
   /** Runs the steps of a project's test command one by one. */
   isSplit?: boolean;
-  /** A folder to copy over the checkout. Such a run is not cached, and its files are gone afterwards. */
+  /** A folder to copy over the checkout. The run is not cached, and the copied files are removed afterwards. */
   extraFiles?: string;
 }
 
-/** How the lab makes a checkout work, beyond copying. */
+/** The extra steps that the lab needs to make the project work in a fresh checkout. */
 export interface Preparation {
-  /** Runs before each gate, such as the build that writes `dist/`. */
+  /** Commands that run before each gate, such as the build that writes `dist/`. */
   commands: string[];
-  /** Goes up each time that the packages had to be installed anew. */
+  /** Increases each time that the packages had to be installed again. */
   generation: number;
 }
 
 export class Lab {
-  /** The test commands that were red before the work, and so are run step by step. */
+  /** Test commands that failed before the work. Their steps run one by one, so that one failure hides no other. */
   readonly splitSuites = new Set<string>();
   preparation: Preparation = { commands: [], generation: 0 };
   /** Two commands at once would fight over ports and databases. */
@@ -59,7 +59,7 @@ export class Lab {
   private readonly projectsByTree = new Map<string, Project[]>();
   private readonly trees = new Map<string, string>();
   private opening: Promise<Bench> | undefined;
-  /** What lies on the bench, if it is ready for one more command. */
+  /** Identifies the files in the checkout, as long as the next command can use them without a new preparation. */
   private ready: string | undefined;
   /** The commit whose code the last command ran. */
   private lastCommit: string | undefined;
@@ -71,7 +71,7 @@ export class Lab {
     return this.checkout.top;
   }
 
-  /** Comes before the first turn, so that the lab's packages are those from before the job. */
+  /** Call this before the first turn, so that the lab copies the packages before an agent can edit them. */
   open({ job, state, recorder }: LabContext): Promise<Bench> {
     this.opening ??= (async () => {
       fs.ensureDirSync(labDirOf(job), 0o700);
@@ -91,7 +91,7 @@ export class Lab {
     return this.opening;
   }
 
-  /** The copies stay for a later run unless the job is settled, since the user's own may have an agent's edits by then. */
+  /** An unfinished job keeps its package copies, because an agent may edit the originals before the next run. */
   async close(job: { dir: string }, isSettled: boolean): Promise<void> {
     const bench = await this.opening?.catch(() => undefined);
     await fs.remove(throwAwayDirOf(job));
@@ -136,7 +136,7 @@ export class Lab {
     });
   }
 
-  /** Whether the last command ran the code of that commit, and so left any database as that code wants it. */
+  /** Whether the last command ran that commit's code, and so left any database in the state that the code expects. */
   async hasEndedOn(context: LabContext, commit: string | undefined): Promise<boolean> {
     return (await this.treeOf(context, { commit })) === (await this.treeOf(context, { commit: this.lastCommit }));
   }
@@ -146,7 +146,7 @@ export class Lab {
     return this.inTurn(async () => {
       const log = experimentLog(context.state.experimentCount + 1, 'install');
       const bench = await this.lay(context, { commit });
-      // No experiment has that generation, so every package is installed anew.
+      // No experiment has used this generation, so every package is installed again.
       return !(await this.install(context, bench, Date.now(), log));
     });
   }
@@ -175,13 +175,13 @@ export class Lab {
     return bench;
   }
 
-  /** Resolves to the run of the step that failed, if one did. */
+  /** Checks out and prepares the files. Resolves to the result of the step that failed, if a step failed. */
   private async prepare(context: LabContext, laying: Laying, tree: string, log: string): Promise<TestRun | undefined> {
     const bench = await this.lay(context, laying, tree);
     const { commands, generation } = this.preparation;
     const unlessEmpty = (list: readonly string[], step?: Step): Promise<TestRun | undefined> | undefined =>
       list.length > 0 ? this.failureOf(context, bench, { gate: checksGate(list), log, step }) : undefined;
-    // A build that fails is the fault of the code, as a red gate is, so it is no obstacle.
+    // A failed build is the fault of the code, like a failed gate, so it is not reported as an obstacle.
     return (
       (await this.install(context, bench, generation, log)) ??
       (await unlessEmpty(context.settings.setup, 'setup')) ??
@@ -218,7 +218,7 @@ export class Lab {
 
 type Step = NonNullable<TestRun['obstacle']>['step'];
 
-/** Installers say what is wrong first, and then how to call them. */
+/** Installers print the error first and their usage text last, so the end of the output is no help. */
 function firstComplaint(output: string): string {
   const lines = output.split('\n').filter((line) => line.trim() !== '' && !line.startsWith('failed with exit code'));
   return lines
@@ -232,7 +232,7 @@ function firstComplaint(output: string): string {
     .join('\n');
 }
 
-/** A command of a project, as a gate of a job whose folder is `dir`. */
+/** Wraps a project's command as a gate, for a job whose folder is `dir`. */
 export function gateIn({ top, dir }: { top: string; dir: string }, { folder }: Project, command: string): Gate {
   const path = posixRelative(dir, posix.join(top, folder));
   return { ...checksGate([command]), ...(path !== '.' && { folder: path }) };

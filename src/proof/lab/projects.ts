@@ -1,4 +1,4 @@
-// The projects in a checkout that concern a job: its own folder, and the rest of a monorepo.
+// Finds the projects that concern a job: the project in the job's folder, and the rest of a monorepo.
 
 import { join, posix } from 'node:path';
 import { detectToolchains, type FoundToolchain } from '../../ecosystems/registry.js';
@@ -8,19 +8,19 @@ import { ancestors, isInside, posixRelative } from '../../system/paths.js';
 export interface Project extends FoundToolchain {
   /** Relative to the top of the checkout. */
   folder: string;
-  /** Its tests are part of the whole suite. */
+  /** The project's tests are part of the whole suite. */
   isInSuite: boolean;
 }
 
 const NO_PART = /^(\..*|node_modules|vendor|third[_-]party|examples?|samples?|templates?|docs?|tests?|fixtures)$/;
 
-/** `installed` are package folders, whose projects count for their packages even if their tests do not. */
+/** Projects around the `installed` package folders are included for their packages, but not for their tests. */
 export async function projectsIn(top: string, dir: string, installed: readonly string[]): Promise<Project[]> {
   const found = new Map<string, Project[]>();
   const look = async (folder: string, mayBeInSuite: boolean): Promise<void> => {
     if (found.has(folder)) return;
     const toolchains = await detectToolchains(join(top, folder));
-    // A Makefile beside another toolchain runs that one's tests.
+    // A Makefile beside another toolchain usually runs that toolchain's tests, which must not run twice.
     const isFallback = ({ name }: FoundToolchain): boolean =>
       name === 'Make' && toolchains.find(({ test }) => test)?.name !== name;
     found.set(

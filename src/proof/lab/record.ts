@@ -1,4 +1,4 @@
-// Tells the journal of each run of a gate.
+// Records each run of a gate in the journal.
 
 import type { GateEnd } from '../../job/journal/events.js';
 import type { Reporter } from '../../job/journal/recorder.js';
@@ -8,8 +8,8 @@ import type { Gate } from '../gate.js';
 import { countsOf, isGreen, type TestRun } from './test-run.js';
 
 /**
- * Why a gate runs. The one with a `purpose` is the gate's standing result. `what` describes any other, as in "without the
- * work". Nothing is recorded of a run with a `privateLog`.
+ * Says why a gate runs. A run with a `purpose` becomes the gate's official result. Any other run is an experiment that
+ * `what` describes, as in "without the work". A run with a `privateLog` is not recorded at all.
  */
 export type Occasion = { purpose: GateEnd['purpose'] } | { what: string } | { privateLog: string };
 
@@ -46,7 +46,7 @@ export async function recorded(
   return run;
 }
 
-/** Keeps a gate's standing result true when it is not run again. */
+/** Records a cached result if the journal would otherwise show an outdated result for the gate. */
 export function recordReuse({ state, recorder }: RecordContext, gate: Gate, occasion: Occasion, run: TestRun): TestRun {
   const isStanding = 'purpose' in occasion && occasion.purpose !== 'baseline';
   const last = state.gates.get(gate.name);

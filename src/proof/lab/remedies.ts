@@ -6,7 +6,7 @@ import { shellQuote } from '../../system/process/shell.js';
 import { gateIn, type Lab, type LabContext, type Preparation } from './lab.js';
 import { projectsIn } from './projects.js';
 
-/** Tries each, and keeps the first with which `helps` holds for all later experiments. */
+/** Tries a build, an install, and both. The first remedy for which `helps` is true applies to all later experiments. */
 export async function findRemedy(
   run: LabContext & { lab: Lab },
   { mayInstall }: { mayInstall: boolean },
@@ -15,7 +15,7 @@ export async function findRemedy(
   const { lab, workspace } = run;
   const had = lab.preparation;
   const bench = await lab.open(run);
-  // A build that was once run by hand has left its output in the user's checkout, and an agent's in its own.
+  // A build is detected by its output, which may be in the user's checkout or in the agent's worktree.
   const tops = [...new Set([lab.original, workspace.top])];
   const projects = await Promise.all(
     tops.map((top) => projectsIn(top, join(top, relative(workspace.top, workspace.dir)), [])),

@@ -26,10 +26,10 @@ export interface CommandContext extends Pick<Environment, 'environment'> {
 }
 
 export interface Place {
-  /** The top of the checkout, and the job's folder in it. */
+  /** The top of the checkout. `dir` is the job's folder inside the checkout. */
   top: string;
   dir: string;
-  /** The top of the user's checkout, into which no variable may lead from another. */
+  /** The top of the user's checkout. Variables that point there are redirected to `top`. */
   original: string;
   /** Relative to the job directory, or absolute. */
   log: string;
@@ -37,14 +37,14 @@ export interface Place {
   ownPaths?: readonly string[];
 }
 
-/** What a command needs to run as a person in that folder would type it. */
+/** Returns the environment that a person working in that folder would have, such as an active virtualenv. */
 export function environmentIn(dir: string, { top, original }: Pick<Place, 'top' | 'original'>): Record<string, string> {
   const env = { ...process.env, ...movedVariables({ from: original, to: top }) } as Record<string, string>;
   activate(dir, env);
   return env;
 }
 
-/** With `steps`, those run in place of the gate, each whatever the one before did. */
+/** If `steps` are given, they run instead of the gate, and every step runs even if an earlier step failed. */
 export async function runCommands(
   context: CommandContext,
   gate: Gate,
@@ -84,7 +84,7 @@ export async function runCommands(
         onOutput: (chunk) => output.write(chunk),
       });
       const bytes = unlessMissing(() => fs.readFileSync(path)) ?? Buffer.of();
-      // The failures that such a gate asks for are none of its own.
+      // A gate with `!` expects tests to fail, so those failures do not count when the gate passes.
       const isNegated = wantsFailure(step);
       const report = readResults(bytes.toString('utf8', printed));
       const tests = report?.tests.filter(({ status }) => !(isNegated && exitCode === 0 && status === 'failed'));

@@ -1,4 +1,5 @@
-// The lab's packages and settings. They are copies from before the job, so that an agent's edit to them proves nothing.
+// Manages the lab's packages and local settings. They are copied before the job starts, so that an agent cannot make a
+// gate pass by editing them.
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
@@ -10,15 +11,15 @@ import { hashOf } from '../../system/text.js';
 export type Declared = Record<string, string>;
 
 interface StockRecord {
-  /** The package folders in the checkout, and what they were installed for. */
+  /** The package folders in the checkout. `declared` says which manifests they were installed for. */
   packages: string[];
   declared: Declared;
   settings: string[];
   /** Fingerprints of the user's originals when they were copied. */
   copied: Record<string, string>;
-  /** Their fingerprints when the last run ended. A change since then is the user's. */
+  /** Fingerprints of the originals when the last run ended. Any later change was made by the user. */
   leftAs?: Record<string, string>;
-  /** Folders were on their way between the checkout and a shelf, so neither can be trusted. */
+  /** Set while folders move between the checkout and the cache. After a crash then, neither can be trusted. */
   isMoving?: boolean;
 }
 
@@ -50,7 +51,7 @@ export class Stock {
     return Object.keys(this.record.copied).length + this.record.packages.length === 0;
   }
 
-  /** Takes up an earlier run's copies. False if there are none, or the user has changed the originals since. */
+  /** Reuses an earlier run's copies. Returns false if there are none, or if the user has changed the originals. */
   async reopen(): Promise<boolean> {
     const known: StockRecord | null = fs.readJsonSync(join(this.home, 'stock.json'), { throws: false });
     if (!known || known.isMoving) return false;
@@ -59,7 +60,7 @@ export class Stock {
     return true;
   }
 
-  /** The lab's checkout holds the commit that the user's packages are taken to belong to. */
+  /** Copies the user's packages. They are assumed to match the commit that the lab has checked out. */
   async copy(declaredFor: (packages: string[]) => Promise<Declared>): Promise<void> {
     const { from, to } = this.move;
     const { packages, settings } = await carriedIn(from);
@@ -72,20 +73,22 @@ export class Stock {
     this.save({ ...this.record, leftAs: await fingerprintsIn(this.move.from) });
   }
 
-  /** Each experiment gets them anew, since a gate may have edited them. */
+  /** Every experiment gets fresh copies of the settings, because a gate may have edited them. */
   laySettings(): void {
     for (const path of this.record.settings)
       fs.copySync(join(this.home, 'settings', path), join(this.move.to, path), { overwrite: false });
   }
 
-  /** The packages and settings of that checkout that are not as they were before the job. */
+  /** Lists the packages and settings in a checkout that have changed since before the job. */
   async changedIn(top: string): Promise<string[]> {
     return Object.entries(await fingerprintsIn(top)).flatMap(([path, print]) =>
       print === this.record.copied[path] ? [] : path,
     );
   }
 
-  /** Gives the checkout the packages for `wanted`. If `install` fails, it keeps those that it had. */
+  /**
+   * Swaps in the packages for `wanted`, from the cache or by installing. A failed install restores the old packages.
+   */
   async switchTo(wanted: Declared, install: () => Promise<boolean>): Promise<void> {
     const had = this.record;
     if (keyOf(wanted) === keyOf(had.declared)) return;

@@ -1,4 +1,4 @@
-// One run of a command, and the questions that experiments ask of it.
+// The result of running a command, with functions that query the result.
 
 import type { TestResult, TestStatus } from '../../ecosystems/ecosystem.js';
 import type { TestCounts } from '../../job/journal/proof.js';
@@ -7,19 +7,19 @@ import { listSome } from '../../system/text.js';
 export interface StepRun {
   command: string;
   exitCode?: number;
-  /** A test runner named a failed test or an error in it, which explains a red exit. */
+  /** A test runner named a failed test or an error, which explains the step's failing exit code. */
   isExplained: boolean;
 }
 
 export interface TestRun {
-  /** Of the first step that failed. Missing when the command timed out or was killed. */
+  /** The exit code of the first step that failed. Missing when the command timed out or was killed. */
   exitCode?: number;
   timedOut: boolean;
-  /** Missing where no runner reported. The command is then one test, and its exit code is the result. */
+  /** Missing if no test runner reported. The command then counts as one test, judged by its exit code. */
   tests?: TestResult[];
   /** What went wrong outside any test. */
   errors: string[];
-  /** One, unless the command was split so that a red step could not hide the others. */
+  /** Has one step, unless the command was split so that a failing step could not hide the others. */
   steps: StepRun[];
   /** The command did not run, because the checkout could not be prepared. */
   obstacle?: { step: 'install' | 'setup'; why: string };
@@ -31,7 +31,7 @@ export interface TestRun {
   tail: string;
 }
 
-/** The exit codes of a shell for a program that is missing or cannot be executed. */
+/** A shell exits with 126 or 127 when a program cannot be executed or is missing. */
 export const cannotStart = ({ exitCode }: Pick<StepRun, 'exitCode'>): boolean => exitCode === 126 || exitCode === 127;
 
 /** Of two tests with one id, the worse result counts. */
@@ -49,11 +49,11 @@ export const idsThat = (wanted: TestStatus, ...runs: (TestRun | undefined)[]): s
 export const isGreen = (run: TestRun): boolean =>
   run.exitCode === 0 && run.errors.length === 0 && idsThat('failed', run).length === 0;
 
-/** The steps that failed with no failed test or error to show for it, such as a linter's. */
+/** Lists the steps that failed without naming a failed test or an error, as a linter does. */
 export const redSteps = ({ steps }: TestRun): StepRun[] =>
   steps.filter(({ exitCode, isExplained }) => exitCode !== 0 && !isExplained);
 
-/** The name of each thing that went wrong. */
+/** Names every failed test, error and step. */
 export const failuresOf = (run: TestRun): string[] => [
   ...idsThat('failed', run),
   ...run.errors,
@@ -62,7 +62,7 @@ export const failuresOf = (run: TestRun): string[] => [
 
 const MOST_IDS = 200;
 
-/** As many as the journal keeps. */
+/** Cuts a list of test ids down to the number that the journal keeps. */
 export const firstIds = (ids: readonly string[]): string[] => ids.slice(0, MOST_IDS);
 
 export const nameSome = (ids: readonly string[], most = 3): string => listSome(ids, most);
@@ -74,10 +74,10 @@ export function countsOf(run: TestRun): TestCounts | undefined {
   );
 }
 
-/** A test that has moved to another file keeps this. */
+/** Returns a test's id without its file, which stays the same when the test moves to another file. */
 export const nameOf = ({ id, file }: TestResult): string => (file ? id.replace(file, '') : id);
 
-/** The tests that passed in `before`, and are skipped or missing in `now`. One that has only moved is not lost. */
+/** Lists tests that passed in `before` and are skipped or missing in `now`. A test that only moved is not lost. */
 export function lostTests(before: TestRun, now: TestRun): string[] {
   const [had, has] = [statusesOf(before), statusesOf(now)];
   const arrived =

@@ -5,7 +5,7 @@ import { commandsInSettings } from '../../job/settings/commands.js';
 
 const PREAMBLE = /^(set -euo pipefail|cd "\$\{RALPHSS_WORKDIR:-\$\(dirname "\$0"\)[./]*\}")$/;
 
-/** Every command that running or verifying a job would start, by where it comes from. */
+/** Lists every command that running or verifying a job would start, grouped by where the command is defined. */
 export function commandsOf(job: Job): { where: string; commands: string[] }[] {
   const settings = [job.settings.values, JobState.read(job.dir).run?.flags ?? {}].flatMap(commandsInSettings);
   return [

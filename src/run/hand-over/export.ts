@@ -33,7 +33,7 @@ export interface Exported {
 }
 
 const ARCHIVE = '.github/ralphss.tgz';
-/** All that the commands of a workflow load. */
+/** The parts of the package that a workflow's commands load. */
 const PACKED = ['package.json', 'dist/cli', 'dist/agents/clis/claude-hook.js', 'probes', 'templates'];
 const AGENTS: Record<string, [npm: string, secret: string]> = {
   ...Object.fromEntries(
@@ -41,10 +41,10 @@ const AGENTS: Record<string, [npm: string, secret: string]> = {
   ),
   [API]: [API_PACKAGES, OWN_KEY],
 };
-/** The user's own settings file stays behind, but a night must not get another agent or no budget for that. */
+/** These settings go into the workflow, so that CI keeps the agent and budget from the user's settings file. */
 const CARRIED = ['agent', 'model', 'max-cost', 'max-tokens', 'max-time'];
 
-/** Writes a job's workflow, and beside it this very ralphss, since no registry has it. */
+/** Writes a job's workflow, with an archive of this installation of ralphss, which no registry has. */
 export async function exportJob(
   job: Job,
   { verifyOnly, runsOn = 'ubuntu-latest', secrets: named = [], flags }: ExportOptions,
@@ -82,7 +82,7 @@ export async function exportJob(
     : named.length > 0
       ? named
       : [...new Set(kinds.flatMap((name) => AGENTS[name]?.[1] ?? []))];
-  // `push` gives a job that has worked there another branch, and the workflow must wait for that one.
+  // `push` moves a job that worked on the default branch to a new branch, and the workflow must use that branch.
   const defaultBranch = (await repository.find(['symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD']))?.replace(
     'refs/remotes/origin/',
     '',
@@ -105,7 +105,7 @@ export async function exportJob(
     `.github/workflows/ralphss-${verifyOnly ? 'verify-' : ''}${refKeyOf(job.name)}.yml`,
   );
   fs.ensureDirSync(dirname(workflow));
-  // By a relative name, since GNU tar takes `C:` for a host. macOS would add a file of attributes for each.
+  // The name is relative because GNU tar takes `C:` for a host. COPYFILE_DISABLE stops macOS adding `._` files.
   const args = ['-czf', basename(archive), '-C', packagePath(), ...PACKED];
   const packed = await capture({ command: 'tar', args, cwd: dirname(archive), env: { COPYFILE_DISABLE: '1' } });
   if (packed.exitCode !== 0)

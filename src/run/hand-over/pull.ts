@@ -24,9 +24,9 @@ import { staleProofs } from './stale-proofs.js';
 export interface Pulled {
   job: Job;
   branch?: string;
-  /** `joined`: this machine had gone on too. */
+  /** `joined` means that both this machine and the remote had new runs. */
   result: 'new' | 'updated' | 'joined' | 'unchanged';
-  /** Their versions of files that both had changed in the same place. */
+  /** The `.theirs` files, which hold the remote's version where both machines changed the same lines. */
   conflicts: string[];
 }
 
@@ -56,8 +56,8 @@ function chosenKey(remote: Remote, keys: readonly string[], wanted: string | und
 }
 
 /**
- * Brings a job and its branches from a remote. It runs nothing of the job's, and no hook.
- * What goes on to run it with nobody watching asks for the whole name, lest a job that is gone be taken for a namesake.
+ * Fetches a job and its branches from a remote, without running any hook or any command of the job. Unattended callers
+ * set `isWholeName`, so that a deleted job is never confused with a job that has a similar name.
  */
 export async function pullJob(remote: Remote, wanted?: string, { isWholeName = false } = {}): Promise<Pulled> {
   const { repository } = remote;
@@ -74,7 +74,7 @@ export async function pullJob(remote: Remote, wanted?: string, { isWholeName = f
       'Push it again from where it was made.',
     );
   if (branch && listing.refs.has(`refs/heads/${branch}`)) {
-    // A person, or a phase that has just landed, may have added to it.
+    // A person, or a phase that has just landed, may have added commits to the branch.
     const tip = await remote.fetch(`refs/heads/${branch}`);
     if (!(await isAncestor(repository, tip, theirs.tips[branch] ?? tip))) theirs.tips[branch] = tip;
   }
@@ -82,7 +82,7 @@ export async function pullJob(remote: Remote, wanted?: string, { isWholeName = f
   await remote.fetchLargeFiles(Object.values(theirs.tips));
   if ([...listing.refs.keys()].some((name) => name.startsWith(shelvedRefs(key))))
     await remote.fetch(`${shelvedRefs(key)}*`);
-  // That file is written last, so a first pull that was killed begins again.
+  // The job file is written last, so a first pull that was killed starts again from the beginning.
   const isNew = !fs.existsSync(join(dir, JOB_FILE));
   const outcome = isNew
     ? await takeIn(remote, key, { dir, root, name: basename(dir) }, theirs, [])
@@ -112,7 +112,7 @@ async function takeIn(
       'To keep both, rename the folder of this one.',
       3,
     );
-  // A job that was removed or made anew since has nothing of that version.
+  // If the local job was removed or made again since the last sync, the synced version is not a valid merge base.
   const synced =
     fs.existsSync(join(dir, JOB_FILE)) &&
     (mine.length > 0 || events.length === 0) &&
@@ -121,7 +121,7 @@ async function takeIn(
   await joinBranches(remote, theirs, base?.tips ?? {});
 
   const own = filesOf(dir, portable).files;
-  // One that has never run has no progress of its own to keep.
+  // A local job that has never run has no ticks worth keeping.
   const earlier = base?.files ?? (mine.length === 0 ? unticked(own, theirs.files) : new Map());
   const changes = await joinFiles(repository, { base: earlier, mine: own, theirs: theirs.files });
   if (!fs.existsSync(ignoreFile(root))) writeAtomic(ignoreFile(root), templatesFor(root)('job/gitignore', {}));
@@ -145,7 +145,7 @@ async function takeIn(
   };
 }
 
-/** Those of `own` that differ from theirs only by ticks. */
+/** Returns the local files that differ from the remote's files only by ticks. */
 function unticked(own: Parcel['files'], theirs: Parcel['files']): Map<string, JobFile> {
   const plain = (file?: JobFile): string | undefined => file?.bytes.toString().replace(/\[.\]/g, '[ ]');
   return new Map([...own].filter(([path, file]) => plain(file) === plain(theirs.get(path))));

@@ -24,29 +24,29 @@ import { eventsOf, syncedRef } from './pull.js';
 export interface Pushed {
   ref: string;
   branch?: string;
-  /** Those on the job's branches that the remote did not have. */
+  /** How many commits on the job's branches the remote did not have. */
   commits: number;
-  /** Those among them that the job did not make. */
+  /** The pushed commits that the job did not make. */
   yours: Commit[];
-  /** The branch that the job's came from, if it has had commits since. */
+  /** The branch that the job's branch started from, if that branch has had new commits since. */
   ahead?: string;
   files: string[];
-  /** In the job's folder, and a likely secret or too large. */
+  /** Files in the job's folder that were not sent, because they are likely secrets or are too large. */
   leftOut: string[];
   uncommitted: string[];
 }
 
 const MAIN_LINES = ['main', 'master'];
-/** Whoever knows such an address can post to it, whatever its host. */
+/** Anyone who knows a webhook's address can post to it, so any literal URL counts as a secret. */
 const WRITTEN_URL = /https?:\/\/[^\s$"']+(?![^\s"'])/;
 
-/** The remote has a version of the job that this clone has not taken in. */
+/** The remote has a version of the job that this clone has not pulled. */
 export class BehindError extends UserError {}
 
 const workedOn = async (repository: Repository, { landing }: JobState): Promise<string | undefined> =>
   landing && landing.onto !== DETACHED ? landing.onto : currentBranch(repository);
 
-/** The branch that a job travels on: its own, or the one that it has worked on unless that is the main line. */
+/** Picks the branch to push a job on: the job's branch, or else the branch it worked on, but never the main branch. */
 export async function travellingBranch(
   repository: Repository,
   job: Job,
@@ -64,14 +64,14 @@ export async function travellingBranch(
     : name;
 }
 
-/** Gives the job a branch of its own if it has none, and leaves the checkout where it is. */
+/** Gives the job a branch if it has none, without switching the user's checkout. */
 async function ownBranch(
   { repository }: Remote,
   { job, state, recorder }: IdleJob,
   defaultBranch: string | undefined,
 ): Promise<string> {
   const name = await travellingBranch(repository, job, state, defaultBranch);
-  // A bare remote's HEAD may name a branch that was never made, and then it tells of no default.
+  // A bare remote reports no default branch if its HEAD names a branch that was never made.
   if (defaultBranch ? name === defaultBranch : MAIN_LINES.includes(name))
     throw new UserError(
       `The job's branch is ${name}, which is the remote's default branch.`,
@@ -132,7 +132,7 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
       );
 
     const branch = traitsOf(job).writes ? await ownBranch(remote, idle, defaultBranch) : undefined;
-    // The inbox stays here, and a message that waits in it is for whichever machine runs next.
+    // The inbox is not sent, so waiting messages move to the journal for whichever machine runs next.
     takeMessages(job.dir, (message) => idle.recorder.emit({ type: 'message', ...message }));
     const tips: Record<string, string> = {};
     const others = [
@@ -193,7 +193,7 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
   });
 }
 
-/** One that was made anew under the same name must not replace the first. */
+/** A job that was made again under the same name must not replace the job on the remote. */
 async function isSameJob(
   repository: Repository,
   last: string,

@@ -1,4 +1,4 @@
-// One machine's share of a job: pull it, work, and push it back.
+// Implements `ralphss ci`, in which a temporary machine runs part of a job and pushes the job back.
 
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -36,7 +36,7 @@ const MOST_RACES = 30;
 export interface Shift {
   remote: Remote;
   phase?: string;
-  /** Only prove the whole, and only if every phase is done. */
+  /** Runs only the final proof, and only if every phase is done. */
   finish?: boolean;
   /** Resolves to the exit code. */
   run(job: Job, options: Pick<RunOptions, 'part' | 'relay'>): Promise<number>;
@@ -73,7 +73,7 @@ export async function workShift(job: Job, { remote, phase: wanted, finish, run, 
     );
     return 3;
   }
-  // Saving takes in what a person has changed meanwhile.
+  // Saving also pulls, so a person's changes to the job may have reopened the work.
   const [saved, after] = [loadJob(job), JobState.read(job.dir)];
   const isOpenAgain = phase
     ? mayGoOn && saved.phases.some((one) => one.name === phase.name && holdsBack(one, after))
@@ -90,7 +90,7 @@ export async function workShift(job: Job, { remote, phase: wanted, finish, run, 
   return mayGoOn ? 0 : exitCode;
 }
 
-/** This machine is about to go, and what is uncommitted would go with it. */
+/** Commits uncommitted work, which would otherwise be lost with this machine. */
 const committingLooseEnds = ({
   reason = 'stopped',
   message = 'Stopped.',
@@ -106,12 +106,12 @@ const committingLooseEnds = ({
       if (isDirectory(dir) && !run.state.rebases.has(dir))
         await commitLeftovers(await run.workerAt(workDirIn(dir, run.workspace)), leftoversOf(run.render, name));
     if (!run.state.worktrees.has(WHOLE_JOB)) await commitLeftovers(run, leftoversOf(run.render, FINAL));
-    // The job still stands where the last run left it.
+    // The last run's ending is repeated, so that this extra run does not change the job's status.
     return { reason, message, fix, questions, signal, raisedBudget };
   },
 });
 
-/** What the runner would not commit, and is on this machine. */
+/** Lists the held-back files that exist on this machine. */
 function heldBackHere({ heldBack }: JobState, top: string): string[] {
   return [...heldBack.values()].flatMap(({ workspace, files }) =>
     files.flatMap(({ path, why }) => {
@@ -121,7 +121,7 @@ function heldBackHere({ heldBack }: JobState, top: string): string[] {
   );
 }
 
-/** Sends the half-done work of parked tasks, which is on no branch. Resolves to its files if that cannot be done. */
+/** Pushes the shelved work of parked tasks, which is on no branch. Resolves to its files if the push fails. */
 async function sendShelved(remote: Remote, job: Job, state: JobState): Promise<string[]> {
   const [updates, files]: [Record<string, string>, string[]] = [{}, []];
   for (const { commit, files: paths } of state.ledger.shelves) {
@@ -135,7 +135,7 @@ async function sendShelved(remote: Remote, job: Job, state: JobState): Promise<s
   return refusal ? files : [];
 }
 
-/** Pushes the job, and takes in first whatever other machines have pushed meanwhile. Resolves to the work that stays here. */
+/** Pushes the job, pulling first if another machine has pushed. Resolves to the files that could not be sent. */
 export async function saveShift(remote: Remote, job: Job): Promise<string[]> {
   const state = await withIdleJob(job, (idle) => idle.state);
   if ((await uncommittedIn([remote.repository.top, ...[...state.worktrees.values()].map(({ dir }) => dir)])).length > 0)
@@ -159,7 +159,7 @@ export async function saveShift(remote: Remote, job: Job): Promise<string[]> {
   }
 }
 
-/** A person has gone on with the same branch. This machine's commits get branches of their own, for them to merge. */
+/** When a person has pushed to the same branch, pushes this machine's commits to new branches for them to merge. */
 async function rescue(remote: Remote, state: JobState, fault: unknown): Promise<never> {
   const updates: Record<string, string> = {};
   const prefix = `ralphss/rescued-${state.run?.id.slice(0, 8)}/`;

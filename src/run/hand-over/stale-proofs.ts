@@ -10,7 +10,7 @@ interface Side {
   files: Parcel['files'];
 }
 
-/** Withdraws what one machine proved while the other changed what there is to prove. */
+/** Reopens phases that one machine proved while the other machine changed their gates or checks. */
 export function staleProofs(job: Job, joined: readonly JobEvent[], mine: Side, theirs: Side): JobEvent[] {
   const onlyIn = (side: Side, other: Side): JobEvent[] => {
     const shared = new Set(other.events.map(({ run }) => run));
@@ -24,7 +24,7 @@ export function staleProofs(job: Job, joined: readonly JobEvent[], mine: Side, t
     const isStale = end?.result === 'verified' && unshared.has(end.run) && end.gateHash !== gateHashOf(phase);
     return isStale && here && there && !here.equals(there) ? phase.name : [];
   });
-  // This machine's runs come last in the journal, where they would pass for a proof of the new checks.
+  // This machine's runs come last in the journal, where they would look like a proof of the new checks.
   const hasNewChecks =
     own.some(({ type }) => type === 'run-end') &&
     other.some((event) => event.type === 'plan-updated' && event.hasNewChecks);

@@ -1,4 +1,4 @@
-// Branches and remotes. Nothing here forces.
+// Operations on branches and remotes. No function here uses `--force`.
 import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fs from 'fs-extra';
@@ -12,7 +12,7 @@ import { Repository } from './repository.js';
 
 const LOCK_TRIES = 5;
 
-/** Git locks its config and its refs, and fails rather than waits. */
+/** Runs git commands one at a time, because git fails instead of waiting when its config or a ref is locked. */
 export const exclusively: LimitFunction = pLimit(1);
 
 export const currentBranch = (git: Git): Promise<string | undefined> =>
@@ -43,25 +43,25 @@ export async function switchTo(repository: Repository, branch: string): Promise<
   if ((await currentBranch(repository)) !== branch) await repository.perform(await switchArgs(repository, branch));
 }
 
-/** False if git refuses, as it does when an uncommitted file is in the way. */
+/** Returns false if git refuses, as git does when an uncommitted file is in the way. */
 export function trySwitch(repository: Repository, branch: string): Promise<boolean> {
   return exclusively(async () => !(await repository.attempt(await switchArgs(repository, branch))));
 }
 
-/** Moves a branch up to HEAD and checks it out, which touches no file. False if HEAD lacks some of its commits. */
+/** Moves a branch to HEAD and switches to it, touching no file. Returns false if the branch would lose commits. */
 export async function catchUp(repository: Repository, branch: string): Promise<boolean> {
   const isBehind = await isAncestor(repository, `refs/heads/${branch}`, 'HEAD');
   return isBehind && exclusively(async () => !(await repository.attempt(['switch', '-C', branch])));
 }
 
-/** The worktree that has that branch checked out. */
+/** Returns the path of the worktree in which the branch is checked out. */
 export async function holderOf(repository: Repository, branch: string): Promise<string | undefined> {
   return (
     (await repository.ask(['for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`])).trim() || undefined
   );
 }
 
-/** Git refuses if that would touch an uncommitted file. */
+/** Git refuses the fast-forward if it would touch an uncommitted file. */
 export function fastForward(git: Git, sha: string): Promise<Refusal> {
   const merge = (): Promise<Refusal> =>
     git.attempt(['merge', '--ff-only', '--no-autostash', '--no-overwrite-ignore', '--no-squash', '--quiet', sha]);
@@ -75,8 +75,8 @@ export function fastForward(git: Git, sha: string): Promise<Refusal> {
 }
 
 /**
- * A fast-forward that was killed leaves some of its files, which git then takes for uncommitted work in its way. They are
- * staged if all that is in the way is exactly what that commit has, so that nothing can be lost.
+ * A killed fast-forward leaves some of its files behind, and git then mistakes them for uncommitted work. This stages
+ * those files, but only if every file in the way matches the target commit exactly, so no work can be lost.
  */
 async function stageArrived(git: Git, sha: string): Promise<boolean> {
   const head = await headOf(git);
@@ -105,7 +105,7 @@ async function stageArrived(git: Git, sha: string): Promise<boolean> {
   return true;
 }
 
-/** Moves a branch on, in the worktree that has it checked out if one has. With `isTrial`, only finds out whether it could. */
+/** Fast-forwards a branch, along with any worktree that has it checked out. `isTrial` makes this a dry run. */
 export async function advance(
   repository: Repository,
   { branch, from, to }: { branch?: string; from: string; to: string },
@@ -124,7 +124,7 @@ export async function advance(
 
 const NO_QUESTIONS = { GIT_TERMINAL_PROMPT: '0' };
 
-/** Sends `source` as that branch. */
+/** Pushes the local branch `source` to `branch` on origin. */
 export function push(git: Git, branch: string, source: string = branch): Promise<Refusal> {
   const ref = `refs/heads/${branch}`;
   const args = ['push', '--quiet', '--set-upstream', '--no-follow-tags', 'origin', `refs/heads/${source}:${ref}`];
@@ -142,7 +142,7 @@ export async function catchUpWithOrigin(repository: Repository, branch: string):
 
 export const originOf = (git: Git): Promise<string | undefined> => git.find(['config', 'remote.origin.url']);
 
-/** Clones into `cwd`, as git would. An earlier clone there is brought up to date instead. */
+/** Clones into a folder under `cwd`, as git would. If that clone exists already, updates the clone instead. */
 export async function cloneInto(cwd: string, given: string): Promise<string> {
   const url = fs.existsSync(resolve(cwd, given)) ? resolve(cwd, given) : given;
   const dir = join(cwd, basename(url.replace(/[/\\]*(\.git)?[/\\]*$/, '').replace(/^.*:/, '')));
@@ -163,7 +163,7 @@ export async function cloneInto(cwd: string, given: string): Promise<string> {
 
 async function bringUpToDate(clone: Git): Promise<void> {
   await clone.with(NO_QUESTIONS).perform(['fetch', '--quiet']);
-  // A branch that an earlier job left checked out may follow nothing, or have commits of its own.
+  // A branch that an earlier job left checked out may have no upstream, or may be ahead of its upstream.
   const upstream = (
     await clone.ask(['for-each-ref', '--format=%(upstream)', `refs/heads/${await currentBranch(clone)}`])
   ).trim();

@@ -5,11 +5,11 @@ import { type Git, type GitLimits, joinZ, type Refusal } from './git.js';
 import type { Repository } from './repository.js';
 
 export interface CommitRequest extends GitLimits {
-  /** To be committed as they are on disk. */
+  /** These files are committed as they are on disk. */
   paths: readonly string[];
-  /** To be committed like this, whatever is on disk. */
+  /** These versions are committed whatever is on disk. An undefined entry deletes the file. */
   entries: ReadonlyMap<string, Entry | undefined>;
-  /** Each is tried if git refuses the one before. */
+  /** Each message is tried if git refuses the message before it. */
   messages: readonly string[];
 }
 
@@ -19,7 +19,7 @@ export function commitOnly(repository: Repository, request: CommitRequest): Prom
   const deleted = [...entries].flatMap(([path, entry]) => (entry ? [] : path));
   const fill = async (git: Git): Promise<Refusal> => {
     const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
-    // A refusal, so that a lock that is in the way is no error. Deletions come first, to make room.
+    // `attempt` turns a held index lock into a refusal. Deletions come first, since a new path may replace one.
     const blocked =
       deleted.length === 0
         ? undefined
@@ -31,11 +31,11 @@ export function commitOnly(repository: Repository, request: CommitRequest): Prom
     );
   };
   return inScratchDir(async (dir) => {
-    // The real index comes first: one that lagged behind HEAD after a crash would undo this commit in the next.
+    // The real index is filled first. If a crash left it behind HEAD, the next commit would undo this commit.
     const blocked = await fill(repository);
     if (blocked) return blocked;
     const own = repository.with({ GIT_INDEX_FILE: join(dir, 'index') });
-    // A copy, since git would read every file again for an index that has no file times.
+    // The index is copied, because git would read every file again for a new index that has no file times.
     const real = join(repository.gitDir, 'index');
     if (fs.existsSync(real)) fs.copySync(real, join(dir, 'index'), { preserveTimestamps: true });
     const hasHead = await repository.holds(['rev-parse', '--quiet', '--verify', 'HEAD']);
@@ -57,13 +57,13 @@ export function commitOnly(repository: Repository, request: CommitRequest): Prom
   });
 }
 
-/** Gives those paths of the index what HEAD has. */
+/** Resets the paths in the index to their versions in HEAD. */
 export async function unstage(git: Git, paths: readonly string[]): Promise<void> {
   const args = ['--literal-pathspecs', 'reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul'];
   if (paths.length > 0) await git.attempt(args, { input: joinZ(paths) });
 }
 
-/** Corrects the commit that we have just made. Its hooks have run, and are what went wrong. */
+/** Amends the commit that ralphss just made. Hooks are skipped, because a hook's edits are what is being undone. */
 export function amendWith(git: Git, entries: ReadonlyMap<string, Entry | undefined>): Promise<void> {
   return inScratchDir(async (dir) => {
     const own = git.with({ GIT_INDEX_FILE: join(dir, 'index') });

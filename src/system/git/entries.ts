@@ -1,4 +1,4 @@
-// Files as git's trees and index name them, and what git can do with a handful of those.
+// Reads and writes files in the form that git's trees and index use: a mode and an object id.
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fs from 'fs-extra';
@@ -9,7 +9,7 @@ export interface Entry {
   id: string;
 }
 
-/** A missing side means that there is no file. */
+/** `from` is missing for an added file, and `to` for a deleted file. */
 export interface Change {
   path: string;
   from?: Entry;
@@ -26,7 +26,7 @@ export const isPlainFile = (entry: Entry | undefined): entry is Entry => entry?.
 
 export const isBlob = (entry: Entry | undefined): entry is Entry => /^1[02]/.test(entry?.mode ?? '');
 
-/** One record of git's raw diff format. */
+/** Parses one record of git's raw diff format. */
 export function readChange(record: string, path: string): Change {
   const [fromMode, toMode, fromId, toId] = record.slice(1).split(' ');
   return { path, from: entryOf(fromMode, fromId), to: entryOf(toMode, toId) };
@@ -52,7 +52,7 @@ export async function inScratchDir<T>(use: (dir: string) => Promise<T>): Promise
   }
 }
 
-/** Sets paths in the index; one with no entry is taken out. */
+/** Sets paths in the index. A path whose entry is undefined is removed. */
 export async function stage(git: Git, entries: ReadonlyMap<string, Entry | undefined>): Promise<void> {
   const [gone, there] = [[...entries].filter(([, entry]) => !entry), [...entries].filter(([, entry]) => entry)];
   if (gone.length > 0)
@@ -70,13 +70,13 @@ export function withIndex<T>(git: Git, entries: ReadonlyMap<string, Entry>, use:
   });
 }
 
-/** A file of a commit as a checkout would write it, with its line endings and filters. */
+/** Returns a committed file as a checkout would write it, with line endings and filters applied. */
 export async function checkedOutBytes(git: Git, path: string, { id, mode }: Entry): Promise<Buffer> {
   const how = mode === MODES.link ? ['blob'] : ['--filters', `--path=${path}`];
   return (await git.query(['cat-file', ...how, id])).stdout;
 }
 
-/** The blobs as they are stored, by id. With `largest`, those of more bytes are left out. */
+/** Reads blobs as git stores them, keyed by id. Blobs of more than `largest` bytes are left out. */
 export async function readBlobs(git: Git, ids: readonly string[], largest?: number): Promise<Map<string, Buffer>> {
   if (largest && ids.length > 0) {
     const sizes = [

@@ -4,7 +4,7 @@ import { errorMessage, UserError } from '../errors.js';
 import { type Captured, capture, type ProcessOptions } from '../process/process.js';
 import { lastLines } from '../text.js';
 
-/** Git's own words when it refused. */
+/** Git's output when a command failed, or undefined when the command succeeded. */
 export type Refusal = string | undefined;
 
 export type GitEnv = Record<string, string | undefined>;
@@ -13,7 +13,7 @@ export type GitLimits = Pick<ProcessOptions, 'signal' | 'timeoutMs'>;
 export const splitZ = (output: string): string[] => output.split('\0').filter(Boolean);
 export const joinZ = (items: Iterable<string>): string => [...items].map((item) => `${item}\0`).join('');
 
-/** Runs git in one folder. A failure is an error with git's words, unless the caller asks for the refusal. */
+/** Runs git in one folder. A failure throws an error with git's output, except in `attempt`, which returns it. */
 export class Git {
   constructor(
     readonly top: string,
@@ -24,16 +24,16 @@ export class Git {
     return new Git(top, { ...this.env, ...env });
   }
 
-  /** For commands that run no hook and wait for nobody. They need no supervision, which would double their cost. */
+  /** Starts a command that runs no hook and asks no question. Supervising such a command would double its cost. */
   start(args: readonly string[], program = 'git'): ChildProcessWithoutNullStreams {
-    // Detached, so that Ctrl-C reaches only us. Without optional locks, it is never in the way of the user's git.
+    // Detaching keeps Ctrl-C from reaching git. Without optional locks, the command never blocks the user's git.
     const env = { ...process.env, GIT_OPTIONAL_LOCKS: '0', ...this.env };
     const child = spawn(program, args, { cwd: this.top, env, detached: process.platform !== 'win32' });
     child.stdin.on('error', () => {});
     return child;
   }
 
-  /** `answers` are the exit codes that are not failures. */
+  /** `answers` says which exit codes are results and not failures. */
   async query(
     args: readonly string[],
     input?: string | Buffer,
@@ -55,7 +55,7 @@ export class Git {
     return (await this.query(args, input)).stdout.toString();
   }
 
-  /** For commands that say "no" or "none" with exit code 1, which gives nothing. */
+  /** Runs a command that uses exit code 1 for "no" or "none", and returns undefined in that case. */
   async find(args: readonly string[], input?: string): Promise<string | undefined> {
     const { exitCode, stdout } = await this.query(args, input, (code) => code <= 1);
     return exitCode === 0 ? stdout.toString().replace(/\n$/, '') : undefined;
@@ -65,7 +65,7 @@ export class Git {
     return (await this.find(args)) !== undefined;
   }
 
-  /** For commands that may run hooks or reach a server. Nothing that they start outlives them. */
+  /** Runs a command that may start hooks or reach a server. Any process that the command leaves behind is ended. */
   async attempt(args: readonly string[], options: GitLimits & { input?: string } = {}): Promise<Refusal> {
     return refusal(await capture({ ...options, command: 'git', args, cwd: this.top, env: this.env }));
   }
@@ -75,7 +75,7 @@ export class Git {
     if (words !== undefined) throw this.failure(args, words);
   }
 
-  /** The options for a command that must run none of the project's code. From 2.54, git's config can name hooks too. */
+  /** Returns git options that switch off every hook. Since git 2.54, the config can define hooks too. */
   async noHooks(): Promise<string[]> {
     const keys = splitZ(
       (await this.find(['config', '-z', '--name-only', '--get-regexp', '^hook\\..*\\.event$'])) ?? '',

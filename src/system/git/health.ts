@@ -1,4 +1,4 @@
-// What keeps git from committing, and no agent can fix.
+// Finds problems that keep git from committing and that no agent can fix.
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -15,7 +15,7 @@ export interface Obstacle {
   fix: string;
 }
 
-/** The first with `git worktree repair` for a repository that has moved. */
+/** This is the first version whose `git worktree repair` handles a repository that has moved. */
 export const OLDEST_GIT = '2.30';
 
 const LOCK_PATIENCE_MS = 5000;
@@ -40,7 +40,7 @@ export async function identityObstacle(git: Git): Promise<Obstacle | undefined> 
   };
 }
 
-/** Waits for a lock that a live git command holds. We never remove one, since it may be a person's open commit. */
+/** Waits briefly for git's lock files to go. A lock is never removed, since the user may be writing a commit. */
 export async function lockObstacle({ gitDir, commonDir }: Repository, branch?: string): Promise<Obstacle | undefined> {
   const locks = [
     ...['index', 'HEAD', 'reftable/tables.list'].map((name) => join(gitDir, `${name}.lock`)),
@@ -60,7 +60,7 @@ export async function lockObstacle({ gitDir, commonDir }: Repository, branch?: s
   return undefined;
 }
 
-/** Signs a commit that is kept nowhere, with no terminal to ask for a passphrase in. */
+/** Signs a throwaway commit, to learn whether signing works with no terminal to ask for a passphrase. */
 export async function signingObstacle(repository: Repository): Promise<Obstacle | undefined> {
   if ((await repository.find(['config', '--type=bool', 'commit.gpgsign'])) !== 'true') return undefined;
   const refusal = await inScratchDir(async (dir) => {
@@ -92,13 +92,13 @@ const OPERATIONS = {
 } as const;
 
 export interface Operation {
-  /** `conflict` is unmerged files with no command to go on with, as `git stash pop` leaves them. */
+  /** `conflict` means unmerged files with no command to continue, as a failed `git stash pop` leaves them. */
   name: (typeof OPERATIONS)[keyof typeof OPERATIONS] | 'conflict';
-  /** Tells it from a later one of its kind. */
+  /** Distinguishes this operation from a later operation of the same kind. */
   began: number;
 }
 
-/** The git command that is half done. Git has no plumbing for this; its own shell prompt looks for these files too. */
+/** Finds a half-done git command. Git has no plumbing for this, so its shell prompt checks the same files. */
 export async function operationIn(repository: Repository, hasConflicts: boolean): Promise<Operation | undefined> {
   const { gitDir } = repository;
   for (const [file, name] of Object.entries(OPERATIONS)) {

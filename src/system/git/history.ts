@@ -9,7 +9,7 @@ export interface Commit {
 export const formatCommit = ({ sha, subject }: Commit): string => `${sha.slice(0, 7)} ${subject}`;
 
 export interface LoggedCommit extends Commit {
-  /** When it was committed, in milliseconds. */
+  /** The commit time, in milliseconds. */
   time: number;
   parents: string[];
   changes: Change[];
@@ -20,18 +20,18 @@ export interface History {
   commits: LoggedCommit[];
   /** Commits that a reset, an amend or a rebase took off the branch. */
   dropped: Commit[];
-  /** Git no longer has the commit that this history was to start from, or the two have nothing in common. */
+  /** Git no longer has the starting commit, or the old and new commits share no ancestor. */
   isUnrelated?: boolean;
 }
 
 export const NO_HISTORY: History = { commits: [], dropped: [] };
 
-/** As the journal records them. */
+/** Reduces commits to the fields that the journal records. */
 export const brief = (commits: readonly Commit[]): Commit[] => commits.map(({ sha, subject }) => ({ sha, subject }));
 
 export const changesIn = (commits: readonly LoggedCommit[]): Change[] => commits.flatMap(({ changes }) => changes);
 
-/** Oldest first. */
+/** Lists commits, oldest first, with the files that each commit changed. */
 export async function log(git: Git, ...what: string[]): Promise<LoggedCommit[]> {
   const flags = ['--reverse', '--root', '--raw', '--no-abbrev', '--no-renames', '--no-show-signature', '-z'];
   const fields = splitZ(await git.ask(['log', ...flags, '--format=%H %ct %P%x09%s', ...what, '--']));
@@ -58,7 +58,7 @@ export const hasObject = (git: Git, id: string): Promise<boolean> => git.holds([
 export const isAncestor = (git: Git, older: string, newer: string): Promise<boolean> =>
   git.holds(['merge-base', '--is-ancestor', older, newer]);
 
-/** Those of the commits that are not in the history of `tip`, or that git no longer has. */
+/** Picks the commits that are not in the history of `tip`, or that git no longer has. */
 export async function notBehind(git: Git, commits: readonly string[], tip: string): Promise<Set<string>> {
   const revisions = `${commits.join('\n')}\n`;
   const known = await git.ask(['rev-list', '--ignore-missing', '--no-walk', '--stdin'], revisions);
@@ -66,7 +66,7 @@ export async function notBehind(git: Git, commits: readonly string[], tip: strin
   return new Set(commits.filter((commit) => outside.includes(commit) || !known.includes(commit)));
 }
 
-/** What has become of a branch that was at `base` and is at `head`. */
+/** Lists the commits that a branch gained and lost when it moved from `base` to `head`. */
 export async function historyBetween(git: Git, base: string | undefined, head: string | undefined): Promise<History> {
   if (base === head) return NO_HISTORY;
   if (!head) return { ...NO_HISTORY, isUnrelated: true };

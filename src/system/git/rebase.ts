@@ -1,4 +1,4 @@
-// Rebases in the runner's own worktrees, whose work is always committed first.
+// Rebases in the worktrees of ralphss, where work is always committed first.
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
@@ -16,7 +16,7 @@ export interface Conflict {
 export interface RebaseEnds {
   tip: string;
   onto: string;
-  /** The last commit of `tip` that is not the branch's own, where `onto` does not have it. */
+  /** Commits after this one are replayed. It is set when `onto` no longer contains the branch's fork point. */
   since?: string;
 }
 
@@ -27,14 +27,14 @@ const stateDir = ({ gitDir }: Repository): string => join(gitDir, 'rebase-merge'
 
 export const isRebasing = (repository: Repository): boolean => fs.existsSync(stateDir(repository));
 
-/** Starts a rebase of the commits after `since`; or, with no `onto`, goes on with one whose conflicts have been resolved in the files. */
+/** Rebases the commits after `since`. With no `onto`, continues a rebase whose conflicts are now resolved. */
 export async function rebase(
   repository: Repository,
   onto?: string,
   since: string = onto ?? '',
 ): Promise<Conflict | undefined> {
   if (onto === undefined) await repository.ask(['add', '--update']);
-  // The autostash only ever holds what the runner does not commit.
+  // The autostash holds only files that ralphss refuses to commit.
   const args =
     onto === undefined ? ['--continue'] : ['--merge', '--autostash', '--no-autosquash', '--onto', onto, since];
   const output = await repository
@@ -44,7 +44,7 @@ export async function rebase(
   return { files: await changedPaths(repository, '--diff-filter=U'), output: output.replace(/^hint:.*\n?/gm, '') };
 }
 
-/** Undoes one that a crash cut short, whose notes git may be unable to read. The branch only moves at the very end. */
+/** Undoes a rebase whose state a crash may have corrupted. The branch is intact, since git moves it last. */
 export async function forgetRebase(repository: Repository, branch: string): Promise<void> {
   const uncommitted = readTextIfPresent(join(stateDir(repository), 'autostash'))?.trim();
   await repository.perform(['checkout', '--quiet', '--force', branch, '--']);
@@ -52,7 +52,7 @@ export async function forgetRebase(repository: Repository, branch: string): Prom
   fs.removeSync(stateDir(repository));
 }
 
-/** Files with conflict markers that neither side had. */
+/** Lists files with conflict markers that neither side of the rebase had. */
 export async function markedFiles(repository: Repository, { tip, onto }: RebaseEnds): Promise<string[]> {
   const grep = async (...commits: string[]): Promise<string[]> =>
     splitZ((await repository.find(['grep', '-lzIE', '--no-color', '^(<{7}|>{7}) ', ...commits, '--'])) ?? '');
@@ -61,13 +61,13 @@ export async function markedFiles(repository: Repository, { tip, onto }: RebaseE
 }
 
 export interface Replay {
-  /** Each old commit with its new one. One that was left out has no `to`. */
+  /** Pairs each old commit with its replacement. A commit that the rebase dropped has no `to`. */
   commits: { from: Commit; to?: Commit }[];
-  /** Those that were made during the rebase or after it. */
+  /** New commits that were made during or after the rebase. */
   added: Commit[];
 }
 
-/** What a finished rebase made of each commit. It changes ids, and keeps subjects and their order. */
+/** Pairs old and new commits after a rebase, by subject and order, since a rebase changes only the ids. */
 export async function replayOf(repository: Repository, { tip, onto, since = onto }: RebaseEnds): Promise<Replay> {
   const added = brief(await log(repository, '--no-merges', `${onto}..HEAD`));
   const commits = brief(await log(repository, '--no-merges', tip, '--not', onto, since)).map((from) => {
@@ -77,7 +77,7 @@ export async function replayOf(repository: Repository, { tip, onto, since = onto
   return { commits, added };
 }
 
-/** What the commits that were left out took with them, apart from files that both sides had changed. */
+/** Lists files whose changes were lost with dropped commits. Files that both sides changed are left out. */
 export async function lostFiles(repository: Repository, { tip, onto, since = onto }: RebaseEnds): Promise<string[]> {
   const fine = new Set([
     ...(await changedPaths(repository, onto, 'HEAD')),
@@ -86,7 +86,7 @@ export async function lostFiles(repository: Repository, { tip, onto, since = ont
   return (await changedPaths(repository, `${since}...${tip}`)).filter((path) => !fine.has(path));
 }
 
-/** A rebase moves a submodule's pointer and not its files, which would then look like a change back. */
+/** A rebase moves a submodule's pointer but not its files, which would then look like an uncommitted revert. */
 export async function followSubmodules(git: Git): Promise<void> {
   if (fs.existsSync(join(git.top, '.gitmodules')))
     await git.attempt([

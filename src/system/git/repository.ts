@@ -4,13 +4,13 @@ import fs from 'fs-extra';
 import { ancestors } from '../paths.js';
 import { Git } from './git.js';
 
-/** A work tree of the user's, or of ours, and where git keeps its files. */
+/** A work tree, with the folders in which git keeps its data. */
 export class Repository extends Git {
   private constructor(
     top: string,
-    /** This work tree's own: its index and HEAD. */
+    /** Holds what belongs to this work tree alone: the index and HEAD. */
     readonly gitDir: string,
-    /** What it shares with the other worktrees: objects, refs, config and hooks. */
+    /** Holds what all worktrees share: objects, refs, config and hooks. */
     readonly commonDir: string,
   ) {
     super(top);
@@ -29,12 +29,12 @@ export class Repository extends Git {
     return new Repository(top, gitDir, commonDir);
   }
 
-  /** Where git writes on a commit. */
+  /** The folders that git writes to during a commit. */
   get gitDirs(): string[] {
     return [...new Set([this.commonDir, this.gitDir])];
   }
 
-  /** `git diff` between commits, or from one to the working tree. */
+  /** Runs `git diff` between two commits, or from one commit to the work tree. */
   diff(range: string, flags: readonly string[], paths: readonly string[] = []): Promise<string> {
     const plain = ['--no-color', '--no-ext-diff', '--no-textconv'];
     return this.ask([

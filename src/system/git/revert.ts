@@ -15,9 +15,9 @@ const NOBODY = ['AUTHOR', 'COMMITTER'].flatMap((who) => [
 
 export interface NewCommit {
   message: string;
-  /** Changes an index that holds the parent. */
+  /** Applies the commit's changes to an index that holds the parent's files. */
   edit(index: Git): Promise<unknown>;
-  /** It will go on a branch, so it is the user's and is signed if theirs are. Any other has the same id every time. */
+  /** A branch commit gets the user's identity and signature. Other commits get a fixed identity and date. */
   isForBranch?: boolean;
 }
 
@@ -37,7 +37,7 @@ export function commitOnTop(
   });
 }
 
-/** How the files of `onto` must change to take back a commit. `conflicts` have been edited since, on the same lines. */
+/** Works out the changes to `onto` that revert a commit. `conflicts` are files edited since, on the same lines. */
 export async function reverseOf(
   git: Git,
   { changes }: LoggedCommit,
@@ -72,12 +72,12 @@ async function mergeBack(
   return id ? { entry: { id, mode: now.mode === to.mode ? from.mode : now.mode } } : undefined;
 }
 
-/** Those of the commits that `tip` has, newest first. */
+/** Returns the commits that are ancestors of `tip`, newest first. */
 export async function commitsIn(git: Git, tip: string, commits: readonly Commit[]): Promise<LoggedCommit[]> {
   const found: LoggedCommit[] = [];
   for (const { sha } of commits)
     if ((await hasObject(git, sha)) && (await isAncestor(git, sha, tip)))
       found.unshift(...(await log(git, '--no-walk', sha)));
-  // A task that has moved between phases is out of its order.
+  // The given order can be wrong when a task has moved between phases.
   return found.sort((a, b) => b.time - a.time);
 }

@@ -4,7 +4,7 @@ const GIT_SET_UP = [
   ['init', '--quiet'],
   ['config', 'user.name', 'ralphss'],
   ['config', 'user.email', 'ralphss@example.com'],
-  // The user's own signing key and hooks have no business here.
+  // The user's signing key and hooks must not apply to a scratch repository.
   ['config', 'commit.gpgsign', 'false'],
   ['config', 'core.hooksPath', '.git/hooks'],
   ['add', '.'],

@@ -1,14 +1,14 @@
 import { type Entry, entryOf, isSame } from './entries.js';
 import { type Git, splitZ } from './git.js';
 
-/** A path that git does not find as HEAD has it. A folder that is listed as a whole ends in a slash. */
+/** A path that differs from HEAD. A folder that is listed as a whole ends in a slash. */
 export interface Listed {
-  /** In HEAD. */
+  /** The version in HEAD. */
   base?: Entry;
-  /** In the index, where that differs from HEAD; null for a staged deletion. */
+  /** The version in the index, if that differs from HEAD. Null means a staged deletion. */
   staged?: Entry | null;
   isIgnored?: boolean;
-  /** Of a tracked file on disk, as git takes it. Zeros mean that it is gone, or behind a link. */
+  /** Git's mode for a tracked file on disk. Zeros mean that the file is gone, or is behind a symbolic link. */
   mode?: string;
 }
 
@@ -54,7 +54,7 @@ export function parseStatus(output: string): Status {
   return status;
 }
 
-/** The files whose edits `git status` has been told to overlook, by assume-unchanged or skip-worktree. */
+/** Lists files whose edits `git status` ignores because of assume-unchanged or skip-worktree. */
 export async function readHidden(git: Git): Promise<Map<string, Entry>> {
   if (!/(^|\0)[a-zS] /.test(await git.ask(['ls-files', '-v', '-z']))) return new Map();
   const listing = await git.ask(['ls-files', '-v', '--stage', '-z']);
@@ -62,7 +62,7 @@ export async function readHidden(git: Git): Promise<Map<string, Entry>> {
   return new Map([...found].map(([, mode = '', id = '', path = '']) => [path, { mode, id }]));
 }
 
-/** Those that `.gitmodules` lists, whether or not they are checked out. */
+/** Lists the submodules in `.gitmodules`, whether or not they are checked out. */
 export async function readSubmodules(git: Git): Promise<{ name: string; path: string }[]> {
   const found = await git.find(['config', '--file', '.gitmodules', '-z', '--get-regexp', '^submodule\\..*\\.path$']);
   return [...(found ?? '').matchAll(/submodule\.(.*)\.path\n([^\0]*)/g)].map(([, name = '', path = '']) => ({

@@ -14,7 +14,7 @@ function gitDirOf(dir: string): string | undefined {
   return named && resolve(dir, named);
 }
 
-/** A worktree names its repository by path, and so loses it when the project is renamed. */
+/** A worktree refers to its repository by path, so renaming the project breaks the link. This restores the link. */
 export async function repairWorktree(repository: Repository, dir: string): Promise<void> {
   const gitDir = gitDirOf(dir);
   if (!gitDir || isInside(repository.commonDir, gitDir)) return;
@@ -27,7 +27,7 @@ export async function repairWorktree(repository: Repository, dir: string): Promi
   await relinkSubmodules(new Git(dir), gitDirOf(dir) ?? gitDir);
 }
 
-/** `git worktree repair` leaves these pointing at the old place. */
+/** `git worktree repair` leaves a worktree's submodules pointing at the old path. */
 async function relinkSubmodules(git: Git, gitDir: string): Promise<void> {
   for (const { name, path } of await readSubmodules(git)) {
     const [dir, own] = [join(git.top, path), join(gitDir, 'modules', name)];
@@ -38,15 +38,15 @@ async function relinkSubmodules(git: Git, gitDir: string): Promise<void> {
   }
 }
 
-/** Makes sure that `dir` is a worktree of that branch, which starts at HEAD if it is new. Says whether it was made now. */
+/** Makes `dir` a worktree of the branch, creating the branch at HEAD if needed. Returns true if `dir` is new. */
 export function ensureWorktree(repository: Repository, dir: string, branch: string): Promise<boolean> {
   return exclusively(async () => {
     const gitDir = gitDirOf(dir);
-    // It gets its index when all its files are there, so one that a crash cut short has no work in it.
+    // Git writes a worktree's index last. With no index, a crash cut the checkout short and it holds no work.
     const isHalfMade = gitDir !== undefined && fs.existsSync(gitDir) && !fs.existsSync(join(gitDir, 'index'));
     if (gitDir && !isHalfMade) return false;
     if (isHalfMade) fs.removeSync(dir);
-    // Forgets this one worktree if git knows it. `prune` would also forget the user's, on a disk that is unplugged.
+    // Only this worktree is unregistered. `prune` would also drop a worktree of the user's on an unplugged disk.
     if (!fs.existsSync(dir)) await repository.attempt(['worktree', 'remove', '--force', '--force', dir]);
     const where = (await hasBranch(repository, branch)) ? [dir, branch] : ['-b', branch, dir];
     await repository.perform(['worktree', 'add', '--quiet', '--no-checkout', ...where]);
@@ -58,7 +58,7 @@ export function ensureWorktree(repository: Repository, dir: string, branch: stri
   });
 }
 
-/** Checks out the submodules that `source` has. They are cloned from there, which needs no network. */
+/** Checks out the submodules that `source` has, cloning them from `source` so that no network is needed. */
 export async function copySubmodules(source: Git, worktree: Git): Promise<void> {
   for (const { name, path } of await readSubmodules(worktree)) {
     const [from, to] = [join(source.top, path), join(worktree.top, path)];
@@ -70,14 +70,14 @@ export async function copySubmodules(source: Git, worktree: Git): Promise<void> 
   }
 }
 
-/** Brings a commit from a worktree's submodule into the one of `home`. False if that cannot be done. */
+/** Fetches a commit from a worktree's submodule into the same submodule in `home`. Returns false on failure. */
 export async function fetchCommit(home: Git, from: string, head: string): Promise<boolean> {
   if (!fs.existsSync(join(home.top, '.git'))) return false;
   const fetch = ['-c', 'protocol.file.allow=always', 'fetch', '--quiet', from, `HEAD:refs/ralphss/${head}`];
   return (await hasObject(home, head)) || !(await home.attempt(fetch));
 }
 
-/** So that a commit which points at a submodule's new commit is whole in the user's checkout. */
+/** Fetches the worktree's submodule commits, so that the user's checkout has every commit that a landing pins. */
 export async function fetchSubmodules(home: Git, worktree: string): Promise<void> {
   for (const { path } of fs.existsSync(join(worktree, '.gitmodules')) ? await readSubmodules(new Git(worktree)) : []) {
     const [inner, own] = [join(worktree, path), new Git(join(home.top, path))];
@@ -86,7 +86,7 @@ export async function fetchSubmodules(home: Git, worktree: string): Promise<void
   }
 }
 
-/** Removes it with all that is in it, so the caller must have looked. Git keeps a branch that is not merged. */
+/** Deletes a worktree with all its files, so the caller must check for work first. An unmerged branch is kept. */
 export function removeWorktree(git: Git, dir: string, branch?: string): Promise<boolean> {
   return exclusively(async () => {
     const isGone = !(await git.attempt(['worktree', 'remove', '--force', dir])) || !fs.existsSync(dir);

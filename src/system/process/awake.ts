@@ -2,7 +2,7 @@ import { tmpdir } from 'node:os';
 import { runProcess } from './process.js';
 import { findProgram } from './shell.js';
 
-/** Each holds the machine awake until our process is gone, so that not even `kill -9` leaves it sleepless. */
+/** Each program exits when ralphss does, so the machine can sleep again even after `kill -9`. */
 const INHIBITORS: Record<string, string[]> = {
   caffeinate: ['-i', '-w', String(process.pid)],
   'systemd-inhibit': [
@@ -11,7 +11,7 @@ const INHIBITORS: Record<string, string[]> = {
   ],
 };
 
-/** Keeps the machine from sleeping until `signal` aborts, where there is a way to. */
+/** Keeps the machine from sleeping until `signal` aborts. Does nothing if no suitable program is installed. */
 export async function keepAwake(signal: AbortSignal): Promise<void> {
   const [command, args] = Object.entries(INHIBITORS).find(([name]) => findProgram(name)) ?? [];
   if (command && args) await runProcess({ command, args, cwd: tmpdir(), signal });

@@ -5,14 +5,14 @@ import { type ProcessEntry, type ProcessId, type ProcessTable, processTable } fr
 const GRACE_MS = 3000;
 
 export interface FamilyOptions {
-  /** Text in the environment that every descendant inherits, and so a daemon too. */
+  /** Text in the environment that every descendant inherits, even a descendant that becomes a daemon. */
   mark: string;
-  /** Pids that were there before the family was, which saves reading them. */
+  /** Pids that existed before the first member started. They are skipped, to save reading them. */
   strangers?: ReadonlySet<number>;
   table?: ProcessTable;
 }
 
-/** Processes that we started, with all that descend from them, whichever session they moved to. */
+/** The processes that ralphss started and all their descendants, even descendants that moved to a new session. */
 export class ProcessFamily {
   private readonly known = new Map<number, string>();
   private readonly groups = new Set<number>();
@@ -32,7 +32,7 @@ export class ProcessFamily {
     this.groups.add(child.pid);
   }
 
-  /** The live members. Each is remembered, since it cannot be traced once its parent has gone. */
+  /** Lists the live members and remembers them, because a process cannot be traced once its parent has exited. */
   members(): ProcessEntry[] {
     const all = this.table.list(this.options.strangers).filter(({ pid }) => pid !== process.pid);
     const marked = new Set(this.table.marked(pidsOf(all), this.options.mark));
@@ -51,7 +51,7 @@ export class ProcessFamily {
     return [...found.values()];
   }
 
-  /** Asks every member to end and kills those that do not. Resolves to how many there were. */
+  /** Sends SIGTERM to every member, and SIGKILL after a grace period. Resolves to the number of members. */
   async end(): Promise<number> {
     if (process.platform === 'win32') return this.kill();
     const asked = new Set<number>();
@@ -70,10 +70,10 @@ export class ProcessFamily {
     return asked.size;
   }
 
-  /** For when there is no time to ask. */
+  /** Kills every member at once, for when ralphss is exiting and cannot wait. */
   kill(): number {
     if (process.platform === 'win32') {
-      // With no start times there, only children of this very process are known to be ours.
+      // Windows gives no start times, so a pid is trusted only if this process spawned it.
       const leaders = [...this.groups].filter((pid) => this.table.find(pid));
       for (const pid of leaders) execaSync('taskkill', ['/pid', String(pid), '/t', '/f'], { reject: false });
       return leaders.length;
@@ -90,6 +90,6 @@ function send(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(pid, signal);
   } catch {
-    // It has just ended by itself.
+    // The process has just exited.
   }
 }

@@ -1,7 +1,7 @@
 import { execaSync } from 'execa';
 import fs from 'fs-extra';
 
-/** A pid alone can be reused; with its start time it names one process for good. */
+/** The system reuses pids, so a process is identified by its pid together with its start time. */
 export interface ProcessId {
   pid: number;
   started: string;
@@ -10,17 +10,17 @@ export interface ProcessId {
 export interface ProcessEntry extends ProcessId {
   parent: number;
   group: number;
-  /** Its group has the terminal. */
+  /** The process's group controls the terminal. */
   isForeground?: boolean;
 }
 
 /** Reads the live processes. Zombies count as gone. */
 export interface ProcessTable {
-  /** Every pid, where asking is nearly free; otherwise none. */
+  /** Returns every pid on systems where that is cheap, and an empty set elsewhere. */
   census(): ReadonlySet<number>;
   list(except?: ReadonlySet<number>): ProcessEntry[];
   find(pid: number): ProcessEntry | undefined;
-  /** Those of `pids` whose environment contains `mark`. */
+  /** Returns the `pids` whose environment contains `mark`. */
   marked(pids: readonly number[], mark: string): number[];
 }
 
@@ -66,7 +66,7 @@ function psEntries(selection: string[]): ProcessEntry[] {
   });
 }
 
-/** For macOS and other systems without /proc. */
+/** Reads processes with `ps`, for macOS and other systems without /proc. */
 export const psTable: ProcessTable = {
   census: () => new Set(),
   list: () => psEntries(['-A']),

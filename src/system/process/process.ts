@@ -7,7 +7,7 @@ import { startTimer } from '../clock.js';
 import { ProcessFamily } from './process-family.js';
 import { identify, type ProcessId, processTable } from './process-table.js';
 
-/** In the environment of everything that this process starts, so that what outlives a crash can be found. */
+/** Every child process gets this id in its environment, so that a child that outlives a crash can be found. */
 export const OWN_MARK: string = randomUUID();
 
 const FULL_PIPE_BYTES = 2 ** 13;
@@ -15,7 +15,7 @@ const INTERRUPT_MS = 2000;
 const DRAIN_MS = 250;
 const TRACE_EVERY_MS = 2000;
 
-/** Gives the words to put before a command, such as a sandbox's. `ownPaths` are what it must be able to write. */
+/** Returns the arguments to put before a command, such as a sandbox. The command must be able to write `ownPaths`. */
 export type Launcher = (ownPaths: readonly string[]) => Promise<{ prefix: string[]; cleanUp?(): void }>;
 
 export interface ProcessOptions {
@@ -24,14 +24,14 @@ export interface ProcessOptions {
   command: string;
   args: readonly string[];
   cwd: string;
-  /** Added to our own environment. `undefined` removes a variable. */
+  /** Added to the environment of ralphss. `undefined` removes a variable. */
   env?: Record<string, string | undefined>;
-  /** Written to stdin, which is then closed. Without it there is no stdin. */
+  /** Written to stdin, which is then closed. With neither `input` nor `onStdin`, the program has no stdin. */
   input?: string;
-  /** In place of `input`, for a conversation. */
+  /** Replaces `input` for a program that keeps reading stdin while it answers. */
   onStdin?(stdin: Writable): void;
   signal?: AbortSignal;
-  /** The program gets a SIGINT, and a moment to sum up, before it is ended. */
+  /** The program first gets SIGINT and a moment to print its totals, before the usual SIGTERM. */
   isInterruptedFirst?: boolean;
   timeoutMs?: number;
   onOutput?(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
@@ -39,7 +39,7 @@ export interface ProcessOptions {
 }
 
 export interface ProcessResult {
-  /** Missing when a signal ended the process, or it never started. */
+  /** Missing when a signal ended the process, or when the process never started. */
   exitCode?: number;
   signal?: string;
   startError?: string;
@@ -53,7 +53,7 @@ function killLiveFamilies(): void {
   for (const family of liveFamilies) family.kill();
 }
 
-/** Runs a program to its end, in flat memory, and leaves none of its descendants behind. */
+/** Runs a program to its end without buffering its output, and then ends any descendants that are left. */
 export async function runProcess({ launcher, ownPaths = [], ...options }: ProcessOptions): Promise<ProcessResult> {
   if (!launcher) return supervise(options);
   const { prefix, cleanUp } = await launcher(ownPaths);
@@ -68,7 +68,7 @@ async function supervise(options: ProcessOptions): Promise<ProcessResult> {
   const family = new ProcessFamily({ mark, strangers: processTable.census() });
   const child = execa(options.command, options.args, {
     cwd: options.cwd,
-    // Appended, so that a ralphss further up still recognises its descendants.
+    // The mark is appended, so that an outer ralphss still recognises these processes as its descendants.
     env: { ...options.env, RALPHSS_LINEAGE: `${process.env.RALPHSS_LINEAGE ?? ''}${mark}` },
     stdin: input === undefined && !options.onStdin ? 'ignore' : 'pipe',
     detached: process.platform !== 'win32',
@@ -88,8 +88,8 @@ async function supervise(options: ProcessOptions): Promise<ProcessResult> {
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].on('data', (chunk: Buffer) => {
       options.onOutput?.(chunk, stream);
-      // Spent buffers are freed only when the JS heap is collected. In a flood that nobody parses, this garbage is
-      // what makes that happen; without it some 40 MB pile up.
+      // Used buffers are freed only when the JS heap is collected. This throwaway string triggers collections during a
+      // flood of output that nothing parses. Without the string, about 40 MB pile up.
       if (chunk.length >= FULL_PIPE_BYTES) chunk.toString('latin1');
     });
   }
@@ -101,7 +101,7 @@ async function supervise(options: ProcessOptions): Promise<ProcessResult> {
     ending ??= isRunning && options.isInterruptedFirst ? interrupt() : family.end();
   };
   const interrupt = async (): Promise<number> => {
-    // They cannot be traced once their parent has gone.
+    // Descendants are recorded now, because they cannot be traced once their parent has exited.
     family.members();
     child.kill('SIGINT');
     await Promise.race([exited, sleep(INTERRUPT_MS, undefined, { ref: false })]);

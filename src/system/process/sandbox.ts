@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { isDirectory } from '../files.js';
 
-/** Under the home folder. */
+/** Paths under the home folder that the sandbox hides. */
 const SECRETS = [
   '.ssh',
   '.gnupg',
@@ -22,21 +22,21 @@ const SECRETS = [
 const SECRET_VARIABLES =
   /^(SSH_AUTH_SOCK|AWS_(ACCESS|SECRET|SESSION)\w+|AZURE_CLIENT_\w+|GOOGLE_APPLICATION_CREDENTIALS|KUBECONFIG|DBUS_SESSION_BUS_ADDRESS)$/;
 
-/** On macOS, a plain `mktemp` and the here-documents of bash 3.2 do not go by `TMPDIR`. */
+/** On macOS, a plain `mktemp` and the here-documents of bash 3.2 ignore `TMPDIR`. */
 const MAC_TEMP_FILES = String.raw`(allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/tmp\.") (regex #"^/private/(var/)?tmp/sh-thd"))`;
 
 export interface Fence {
   writable: string[];
-  /** Exceptions inside what is writable. */
+  /** Paths inside `writable` that stay read-only. */
   readOnly: string[];
-  /** Beside the user's secrets. */
+  /** Paths to hide, in addition to the user's secrets. */
   unseen?: string[];
   tempDir: string;
 }
 
 export const SANDBOX_PROGRAM: string = process.platform === 'darwin' ? 'sandbox-exec' : 'bwrap';
 
-/** The words to put before a command. The network stays open, since an agent needs its model. */
+/** Returns the arguments that run a command in the sandbox. The network stays open, since an agent needs its model. */
 export function sandboxPrefix({ writable, readOnly, unseen = [], tempDir }: Fence): string[] {
   const real = (paths: readonly string[]): string[] =>
     paths.filter((path) => fs.existsSync(path)).map((path) => fs.realpathSync(path));
@@ -72,7 +72,7 @@ export function sandboxPrefix({ writable, readOnly, unseen = [], tempDir }: Fenc
   ];
 }
 
-/** The words that keep a command from writing to those folders, and leave all else as it is. */
+/** Returns the arguments that stop a command from writing to `dirs`, and restrict nothing else. */
 export function readOnlyPrefix(dirs: readonly string[]): string[] {
   const real = dirs.filter(isDirectory).map((dir) => fs.realpathSync(dir));
   if (process.platform === 'darwin')

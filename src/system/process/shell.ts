@@ -5,7 +5,7 @@ import which from 'which';
 import { errorMessage, UserError } from '../errors.js';
 import { ancestors, OWN_BIN, packagePath } from '../paths.js';
 
-/** One shell word that means exactly `text`. */
+/** Quotes `text` as one shell word. */
 export function shellQuote(text: string): string {
   return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(text) ? text : quote(text);
 }
@@ -30,7 +30,7 @@ export function findProgram(name: string, path?: string): string | undefined {
   return which.sync(name, { nothrow: true, path }) ?? undefined;
 }
 
-/** How to call ralphss from `cwd` in a new terminal. */
+/** Returns the command that starts ralphss from `cwd` in a new terminal. */
 export function ownCommand(cwd: string): string {
   // npx and npm scripts put these folders on PATH for their own child only.
   const lastingPath = (process.env.PATH ?? '')
@@ -42,12 +42,12 @@ export function ownCommand(cwd: string): string {
   if (lastingPath && findProgram('ralphss', lastingPath)) return 'ralphss';
   const inProject = ancestors(cwd).some((dir) => fs.existsSync(join(dir, 'node_modules', '.bin', 'ralphss')));
   if (inProject) return 'npx --no-install ralphss';
-  // The plugin's builds come and go, and .claude-plugin/build.mjs keeps a link to the newest.
+  // Plugin builds are replaced over time, and .claude-plugin/build.mjs keeps a link to the newest build.
   const isPluginBuild = basename(packagePath('..')) === 'plugin-builds';
   return shellCommand(isPluginBuild ? [packagePath('..', '..', 'bin', 'ralphss')] : ['node', OWN_BIN]);
 }
 
-/** Rewrites each `ralphss …` in a message of ours so that it works as printed. */
+/** Rewrites each `ralphss …` command in a message so that the command works as printed. */
 export function withOwnCommand(message: string, cwd: string): string {
   if (!message.includes('`ralphss ')) return message;
   const command = ownCommand(cwd);

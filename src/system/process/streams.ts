@@ -3,7 +3,7 @@ import fs from 'fs-extra';
 
 const NEWLINE = 0x0a;
 
-/** Cuts chunks into lines in flat memory: a line over `maxBytes` is dropped. */
+/** Splits chunks into lines. A line over `maxBytes` is dropped, to keep memory bounded. */
 export class LineSplitter {
   private parts: Buffer[] = [];
   private size = 0;
@@ -26,14 +26,14 @@ export class LineSplitter {
     if (start < chunk.length) this.keep(chunk.subarray(start));
   }
 
-  /** Hands over a last line that had no newline. */
+  /** Emits the last line if it had no newline. */
   flush(): void {
     if (this.parts.length > 0) this.onLine(Buffer.concat(this.parts).toString());
     this.parts = [];
     this.size = 0;
   }
 
-  /** The line that has begun. */
+  /** The unfinished line so far. */
   get pending(): string {
     return Buffer.concat(this.parts).toString();
   }
@@ -45,7 +45,7 @@ export class LineSplitter {
   }
 }
 
-/** The last bytes of a stream. */
+/** Keeps the last bytes of a stream. */
 export class Tail {
   private readonly bytes: Buffer;
   private length = 0;
@@ -68,7 +68,7 @@ export class Tail {
 
 const LOG_LIMIT = 32 * 2 ** 20;
 
-/** A log of raw output that cannot fill the disk (past a limit only the end is kept) and never fails its writer. */
+/** Logs raw output to a file, and never throws. Past a size limit, only the end of the output is kept. */
 export class OutputLog {
   private fd: number | undefined;
   private size = 0;
@@ -99,7 +99,7 @@ export class OutputLog {
       }
       fs.writeSync(this.fd, chunk);
     } catch {
-      // A full disk is reported by the journal, which matters more.
+      // The journal will report a full disk. Losing a raw log must not stop the run.
     }
   }
 }

@@ -3,29 +3,29 @@ import { type Entry, isBlob, isSame } from '../../../system/git/entries.js';
 import type { Operation } from '../../../system/git/health.js';
 import type { Listed } from '../../../system/git/status.js';
 
-/** The user's changes come between steps, the agent's across a turn, and by-products across a gate or a hook. */
+/** Changes between steps belong to the user, during a turn to the agent, and during a gate or hook to nobody. */
 export type Owner = 'user' | 'agent' | 'by-product';
 
-/** In place of git's modes, for what a checkpoint only names. */
+/** These replace git's modes for a folder or a file whose name a checkpoint records without its content. */
 export const NAMED_ONLY = { folder: 'folder', unkept: 'unkept' } as const;
 
-/** A path that is not as HEAD has it. A folder that is only named ends in a slash. */
+/** A path that differs from HEAD. A folder that is recorded only by name ends in a slash. */
 export interface LooseFile extends Omit<Listed, 'mode'> {
-  /** On disk, byte for byte. Missing for a deleted file. */
+  /** The exact content on disk. Missing for a deleted file. */
   now?: Entry;
   owner: Owner;
-  /** It is the user's, and a step has changed it since. */
+  /** The file holds uncommitted edits of the user's, and a step has changed the file since. */
   isMixed?: boolean;
   /** The store has the staged version too. */
   isStagedKept?: boolean;
-  /** Git is told to overlook its edits, by assume-unchanged or skip-worktree. */
+  /** Git ignores the file's edits because of assume-unchanged or skip-worktree. */
   isHidden?: boolean;
-  /** The submodule or inner repository that it is in. */
+  /** The submodule or inner repository that contains the file. */
   inside?: string;
-  /** Where they are not those that git would give it. */
+  /** Set only when the permissions differ from those that git would give the file. */
   permissions?: number;
   modifiedAt?: number;
-  /** Size and times. If none of them has changed, the file is not read again. */
+  /** The file's size and times. If none of them has changed, the file is not read again. */
   stamp?: string;
 }
 
@@ -37,7 +37,7 @@ export interface Stash {
 }
 
 export interface Checkpoint {
-  /** Its commit in the store. */
+  /** The checkpoint's commit in the store. */
   id: string;
   time: number;
   /** Missing without git, and before the first commit. */
@@ -47,12 +47,12 @@ export interface Checkpoint {
   files: ReadonlyMap<string, LooseFile>;
   /** The HEAD of each submodule and inner repository, by its path. */
   inner: Record<string, string>;
-  /** `from` is where HEAD was before it began. */
+  /** A half-done git command such as a rebase. `from` is where HEAD was before the command began. */
   operation?: Operation & { owner: Owner; from?: string };
   stashes: Stash[];
-  /** Remotes, hooks and the like, by the words that a report uses for them. */
+  /** Remotes, hooks and similar settings, keyed by the names that reports use for them. */
   setUp: Record<string, string>;
-  /** Where `git push` would send. They are not saved, since an address can hold a token. */
+  /** The addresses that `git push` would use. They are not saved, since an address can hold a token. */
   pushUrls?: { url: string; isExplicit: boolean }[];
   /** Branches and tags. They are not saved, since there can be thousands. */
   refs?: ReadonlyMap<string, string>;
@@ -63,7 +63,7 @@ export const isWork = (file: LooseFile | undefined): boolean => !file?.isIgnored
 
 export const isKept = (file: LooseFile): file is LooseFile & { now: Entry } => isBlob(file.now);
 
-/** The paths, among those that are not ignored, whose uncommitted content differs. */
+/** Lists the paths whose uncommitted content differs between two checkpoints. Ignored files are left out. */
 export function changedPaths(before: Checkpoint, after: Checkpoint): string[] {
   const changed: string[] = [];
   for (const [path, file] of after.files) {
@@ -75,7 +75,7 @@ export function changedPaths(before: Checkpoint, after: Checkpoint): string[] {
   return changed;
 }
 
-/** Spreading a map to filter it would make garbage of a project with 50,000 untracked files. */
+/** Filters without spreading the map, which would be slow in a project with 50,000 untracked files. */
 export function filesWhere(
   { files }: Pick<Checkpoint, 'files'>,
   test: (file: LooseFile, path: string) => unknown,
@@ -91,7 +91,7 @@ export function filesOf({ files }: Checkpoint, owner: Owner): string[] {
   return paths;
 }
 
-/** Whose a file is, now that `by` has had the workspace. */
+/** Decides who owns a file after a period in which changes are attributed to `by`. */
 export function ownerAfter(
   old: LooseFile | undefined,
   file: Pick<LooseFile, 'now' | 'base'>,

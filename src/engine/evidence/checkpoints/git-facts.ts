@@ -1,4 +1,5 @@
-// What a checkpoint notes beside its files. Git is asked again only when its own files hint at a change.
+// Reads the refs, stashes and settings that a checkpoint records. Git is run again only when the files that hold those
+// facts have changed.
 
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -22,7 +23,7 @@ interface Config extends Pick<Facts, 'pushUrls'> {
   hooksDir: string;
 }
 
-/** Of a workspace's repository, and of those inside it. */
+/** Reads the facts of a workspace's repository and of every repository inside the workspace. */
 export class AllGitFacts {
   private readonly own: GitFacts;
   private readonly inner = new Map<string, GitFacts>();
@@ -53,7 +54,7 @@ class GitFacts {
 
   constructor(private readonly repository: Repository) {}
 
-  /** `branch` moves with every commit, and is followed by other means. */
+  /** The current `branch` moves with every commit and is tracked through HEAD, so it does not expire the cache. */
   async read(branch?: string): Promise<Facts> {
     const { commonDir } = this.repository;
     const at = (...names: string[]): string[] => names.map((name) => join(commonDir, name));
@@ -101,7 +102,7 @@ class GitFacts {
       repository.ask(['rev-parse', '--git-path', 'hooks']),
     ]);
     const pairs = splitZ(listing).map((record) => record.split('\n'));
-    // A remote's address can hold a token, and a report gets passed around.
+    // Credentials are removed from addresses, because reports get shared.
     const plain = (text = ''): string => text.replace(/\/\/[^/@]*@/, '//');
     const keys = pairs.flatMap(([key = '', value]) => (WATCHED_KEY.test(key) ? [[plain(key), plain(value)]] : []));
     const pushUrls = pairs.flatMap(([key = '', url = '']) =>

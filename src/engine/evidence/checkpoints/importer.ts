@@ -2,10 +2,10 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Git } from '../../../system/git/git.js';
 import { LineSplitter } from '../../../system/process/streams.js';
 
-/** A checkpoint must outlast the runner, not the power. Each would otherwise wait for the disk or start another git. */
+/** Skipping fsync and unpacking keeps checkpoints fast. They must survive a crash of ralphss, not a power cut. */
 const SETTINGS = ['core.fsync=none', 'fastimport.unpackLimit=0', 'pack.compression=1', 'core.ignoreCase=false'];
 
-/** A `git fast-import` that stays open, since starting git costs more than all that it does for a checkpoint. */
+/** A `git fast-import` process that stays open, because starting git costs more than writing a checkpoint. */
 export class Importer {
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly waiting: { resolve(id: string): void; reject(error: Error): void }[] = [];
@@ -36,7 +36,7 @@ export class Importer {
     return this.fault === undefined;
   }
 
-  /** Sends a part of a command, at the pace at which git takes them. */
+  /** Sends part of a command, and waits whenever git has not yet read the earlier parts. */
   async send(text: string): Promise<void> {
     this.unsent += text;
     if (this.unsent.length < 2 ** 16) return;
@@ -45,7 +45,7 @@ export class Importer {
     await sent;
   }
 
-  /** Sends commands, of which exactly one must answer with a line. */
+  /** Sends commands, of which exactly one must print a line, and resolves to that line. */
   ask(...parts: (string | Buffer)[]): Promise<string> {
     if (this.fault) return Promise.reject(this.fault);
     const { stdin } = this.child;

@@ -7,10 +7,10 @@ import { type LooseFile, NAMED_ONLY } from './checkpoint.js';
 import type { ListedFile } from './listing.js';
 import type { Store } from './store.js';
 
-/** In bytes. A file past one of these is only named. */
+/** Limits in bytes. A file past a limit is recorded by name only. */
 export const KEEP_LIMITS = { file: 100e6, ignoredFile: 10e6, inAll: 1e9 } as const;
 
-/** File times are coarse: a file this fresh can change again and keep its times. */
+/** File times are coarse, so a file changed this recently could change again and keep the same times. */
 const SETTLED_AFTER_MS = 2000;
 const BATCH = { files: 256, bytes: 4e6 };
 
@@ -30,7 +30,7 @@ export class Keeper {
     private readonly store: Pick<Store, 'add'>,
   ) {}
 
-  /** What is on disk at those paths. One that is not to be in a checkpoint at all is left out. */
+  /** Saves what is on disk at the paths. The file that receives this process's output is left out. */
   async keep(
     paths: ReadonlyMap<string, ListedFile>,
     previous?: ReadonlyMap<string, OnDisk>,
@@ -67,7 +67,7 @@ export class Keeper {
     return found;
   }
 
-  /** Copies staged versions, which the project forgets once a reset has taken them out of its index. */
+  /** Copies the user's staged versions, because a `git reset` would leave no other way to reach them. */
   async keepStaged(files: ReadonlyMap<string, LooseFile>, gitOf: (file: LooseFile) => Git): Promise<Set<string>> {
     const held = new Set<string>();
     const wanted = new Map<string | undefined, { git: Git; ids: string[] }>();
@@ -87,7 +87,7 @@ export class Keeper {
 
 function withoutContent(path: string, stat: fs.Stats | undefined): OnDisk {
   if (stat && path.endsWith('/')) return { now: { mode: NAMED_ONLY.folder, id: '' } };
-  // A name that is not UTF-8 cannot be opened from here.
+  // Node cannot open a file whose name is not UTF-8.
   return path.includes('\ufffd') ? { now: { mode: NAMED_ONLY.unkept, id: '' } } : {};
 }
 
@@ -95,7 +95,7 @@ function describe(stat: fs.Stats, isKept: boolean, gitsMode?: string): OnDisk & 
   if (!isKept) return { now: { mode: NAMED_ONLY.unkept, id: `${stat.size}:${stat.mtimeMs}` } };
   if (stat.isSymbolicLink()) return { now: { mode: MODES.link, id: '' } };
   const ownMode = stat.mode & 0o100 ? MODES.program : MODES.file;
-  // Some disks make every file a program, which git is then told to overlook.
+  // Some file systems mark every file as executable and git is set to ignore that, so git's mode wins.
   const mode = gitsMode?.startsWith('10') ? gitsMode : ownMode;
   const isOdd = process.platform !== 'win32' && ((stat.mode & 0o044) !== 0o044 || mode !== ownMode);
   return {
@@ -110,7 +110,7 @@ function readBytes(path: string, stat: fs.Stats): Buffer | undefined {
   try {
     return stat.isSymbolicLink() ? fs.readlinkSync(path, 'buffer') : fs.readFileSync(path);
   } catch {
-    // Unreadable, or removed while we looked. It is named as not kept.
+    // The file is unreadable or was just removed, so the checkpoint records only its name.
     return undefined;
   }
 }

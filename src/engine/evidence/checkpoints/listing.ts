@@ -15,7 +15,7 @@ export interface Listing extends Status {
   inner: Record<string, string>;
 }
 
-/** An answer that is asked for again only when the files that it depends on have changed. */
+/** Caches one value, and computes the value again when the stamp of the files behind it changes. */
 export class Remembered<T> {
   private last: { stamp: string; value: T } | undefined;
 
@@ -27,7 +27,7 @@ export class Remembered<T> {
 
 export const stampsOf = (paths: readonly string[]): string => paths.map((path) => stampOf(statOf(path))).join();
 
-/** Asks git which paths of a work tree, and of the repositories inside it, are not as HEAD has them. */
+/** Lists the paths that differ from HEAD, in a work tree and in the repositories inside the work tree. */
 export class Lister {
   private readonly submodules = new Remembered<string[]>();
   private readonly inner = new Map<string, Lister>();
@@ -38,7 +38,7 @@ export class Lister {
     private readonly except: readonly string[] = [],
   ) {}
 
-  /** Only the user's own assume-unchanged bits matter, so they are read only when the user `mayHaveHidden` a file. */
+  /** Only assume-unchanged bits set by the user matter, so the bits are read again only if `mayHaveHidden`. */
   async list(mayHaveHidden: boolean): Promise<Listing> {
     const { git } = this;
     const modules = join(git.top, '.gitmodules');
@@ -67,7 +67,7 @@ export class Lister {
 
   private async addInner({ paths, inner }: Listing, folder: string, mayHaveHidden: boolean): Promise<void> {
     const dir = join(this.git.top, folder);
-    // The ceiling keeps git from taking the outer repository for one that is broken.
+    // If the inner repository is broken, the ceiling keeps git from falling back to the outer repository.
     const git = new Git(dir, { GIT_CEILING_DIRECTORIES: dirname(dir) });
     const lister = this.inner.get(folder) ?? new Lister(git);
     if (!this.inner.has(folder) && (await git.attempt(['rev-parse', '--git-dir']))) return;
@@ -81,7 +81,7 @@ export class Lister {
   }
 }
 
-/** Installed packages are named by their folder, as if git ignored them. Ignored by-products are left out. */
+/** Replaces installed packages with the name of their folder, and drops ignored by-products. */
 function withPackagesFolded(paths: Map<string, ListedFile>): Map<string, ListedFile> {
   const folderOf = packageFolders(paths.keys());
   for (const [path, { base, isIgnored, staged }] of paths) {

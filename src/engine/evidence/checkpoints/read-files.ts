@@ -12,12 +12,12 @@ export interface Reading {
   gitOf(file: LooseFile): Git;
 }
 
-/** Keeps what is listed, and says whose each file is now that `by` has had the workspace. */
+/** Saves the listed files, and attributes each changed file to `by`. */
 export async function readFiles(
   { paths, inner }: Listing,
   { keeper, previous, by, gitOf }: Reading,
 ): Promise<Map<string, LooseFile>> {
-  // Filled in place, since it can be large.
+  // The map is updated in place, because copying a large map is slow.
   const files = (await keeper.keep(paths, previous)) as Map<string, LooseFile>;
   const unlisted = filesWhere(
     { files: previous ?? new Map() },
@@ -31,7 +31,7 @@ export async function readFiles(
       continue;
     }
     const old = previous?.get(path);
-    // A step that stops git ignoring a folder of the user's has not written the files in it.
+    // When a step stops ignoring a folder of the user's, the files that appear still belong to the user.
     const wasUsers = !old && unlisted.some(([folder]) => path.startsWith(folder));
     const { owner, isMixed } = ownerAfter(old, { now, base }, wasUsers ? 'user' : by);
     const file = { now, base, staged, isIgnored, isHidden, inside, permissions, modifiedAt, stamp, owner, isMixed };

@@ -1,4 +1,4 @@
-// A checkpoint as a commit: `OWNER/PATH` in its tree for each file, and all else as JSON in its message.
+// Stores a checkpoint as a commit. The tree has `OWNER/PATH` for each file, and the message has the rest as JSON.
 
 import type { Entry } from '../../../system/git/entries.js';
 import { type Git, splitZ } from '../../../system/git/git.js';
@@ -9,7 +9,7 @@ import type { CommitForm } from './store.js';
 type Unsaved = Omit<Checkpoint, 'id'>;
 
 interface Note extends Omit<Checkpoint, 'id' | 'files' | 'refs' | 'pushUrls'> {
-  /** Those of which the tree does not tell all. */
+  /** The files that need more facts than a tree entry can hold. */
   files: [string, LooseFile][];
 }
 
@@ -20,18 +20,18 @@ const isPlain = (file: LooseFile): boolean =>
   !(file.isIgnored || file.isHidden || file.isMixed || file.inside || file.permissions);
 
 function* entriesOf(path: string, file: LooseFile): Generator<[string, Entry]> {
-  // No tree may have an entry named `.git`. The note has the real path, as it has that of every ignored file.
+  // Git forbids a tree entry named `.git`. The real path is in the note, which lists every ignored file.
   if (isKept(file))
     yield [`${file.owner}/${path.replaceAll('/.git/', '/%git/').replace(/\/\.git$/, '/%git')}`, file.now];
   if (file.staged && file.isStagedKept) yield [`staged/${path}`, file.staged];
 }
 
-/** The entries of `one` whose files `other` does not share. */
+/** Yields the entries of the files that are in `one` and are missing or different in `other`. */
 function* entriesOnlyIn(one: Unsaved | undefined, other: Unsaved | undefined): Generator<[string, Entry]> {
   for (const [path, file] of one?.files ?? []) if (other?.files.get(path) !== file) yield* entriesOf(path, file);
 }
 
-/** With `last`, as the changes to that one. */
+/** If `last` is given, the result holds only the changes since that checkpoint. */
 export function savedForm(checkpoint: Unsaved, last?: Unsaved): CommitForm {
   const { files, refs: _, pushUrls: __, ...facts } = checkpoint;
   const note: Note = { ...facts, files: filesWhere(checkpoint, (file) => !isPlain(file)) };
@@ -39,7 +39,7 @@ export function savedForm(checkpoint: Unsaved, last?: Unsaved): CommitForm {
   return { note: JSON.stringify(note), isWhole: !last, removed, added: entriesOnlyIn(checkpoint, last) };
 }
 
-/** Nothing if the store no longer has it. */
+/** Returns undefined if the store no longer has the checkpoint. */
 export async function loadCheckpoint(store: Git, id: string): Promise<Checkpoint | undefined> {
   if (!/^[0-9a-f]{40,}$/.test(id) || !(await hasObject(store, id))) return undefined;
   const [commit, listing] = await Promise.all([

@@ -1,11 +1,11 @@
-// Git lists an ignored folder or an inner repository by its name alone. A checkpoint keeps the files of those that are small.
+// Git lists an ignored folder or an inner repository only by name. Checkpoints save the files of small ones too.
 
 import { join } from 'node:path';
 import { packageFolders } from '../../../system/file-kinds.js';
 import { listDir, statOf } from '../../../system/files.js';
 import type { Listing } from './listing.js';
 
-/** For each folder, and for all of them together. */
+/** `files` and `bytes` limit each folder, and `filesInAll` limits all folders together. */
 export const FOLDER_LIMITS = { files: 1000, bytes: 50e6, filesInAll: 5000 } as const;
 
 export class SmallFolders {
@@ -14,7 +14,7 @@ export class SmallFolders {
 
   constructor(private readonly top: string) {}
 
-  /** Lists their files, as ignored ones. */
+  /** Replaces each small folder in the listing with its files, which are marked as ignored. */
   expand({ paths, inner }: Listing): void {
     const folders = Object.keys(inner).map((path) => `${path}/.git/`);
     for (const [path, { isIgnored }] of paths) if (isIgnored && path.endsWith('/')) folders.push(path);

@@ -5,10 +5,10 @@ import { rootOfJobDir } from '../../../job/layout.js';
 import { openSeals, type PrivateDirs, privateDirsAt, privateDirsOf } from '../../../job/private-dir.js';
 import { isDirectory, listDir, sizeOf, statOf } from '../../../system/files.js';
 
-/** For the checkpoints of all the jobs of a project. */
+/** Limits the checkpoints of all the jobs of a project together. */
 export const STORE_LIMIT_BYTES = 2e9;
 
-/** Drops the checkpoints of other jobs, oldest first, while all together are too large. Returns this job's share. */
+/** Deletes other jobs' checkpoints, oldest first, until the total fits. Returns the bytes that this job may use. */
 export function makeRoom(root: string, own: PrivateDirs, ownSize: number, limit: number = STORE_LIMIT_BYTES): number {
   const others = listDir(dirname(own.job))
     .map((name) => privateDirsAt(join(dirname(own.job), name)))

@@ -6,16 +6,16 @@ import type { Entry } from '../../../system/git/entries.js';
 import { Git } from '../../../system/git/git.js';
 import { Importer } from './importer.js';
 
-/** Each checkpoint is a pack, and git slows down among hundreds. */
+/** Each checkpoint adds a pack file, and git slows down when there are hundreds. */
 const MOST_PACKS = 150;
-/** When the store is too large, it keeps this many checkpoints of each workspace; if need be, only the last. */
+/** How many checkpoints of each workspace a full store keeps. The next number is tried if the first is too many. */
 const KEPT_WHEN_FULL = [20, 1];
 
 const quoted = (path: string): string => `"${path.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 
 export interface CommitForm {
   note: string;
-  /** `added` is all of it, and not what differs from the ref's last commit. */
+  /** `added` holds every file, and not just the changes since the ref's last commit. */
   isWhole: boolean;
   removed: Iterable<string>;
   added: Iterable<[string, Entry]>;
@@ -23,27 +23,27 @@ export interface CommitForm {
 
 export interface StoreOptions {
   dir: string;
-  /** The project's, so that ids can be compared. */
+  /** Returns the project's hash algorithm. The store uses the same one, so that object ids can be compared. */
   objectFormat(): Promise<string>;
-  /** Frees what it can elsewhere, and says how many bytes the store may then take. */
+  /** Frees space in other jobs' stores, and returns how many bytes this store may use. */
   makeRoom(size: number): number;
   onCut(kept: number): void;
 }
 
 /**
- * A bare repository of one job's checkpoints. It borrows no object from the project, so that no `git gc` there can take
- * one away, and it keeps files without git's filters, so that every byte comes back.
+ * A bare repository that holds one job's checkpoints. The store borrows no objects from the project, so `git gc` in the
+ * project cannot prune them. It uses no git filters, so every file comes back byte for byte.
  */
 export class Store {
   readonly dir: string;
   private readonly git: Git;
   private readonly inTurn = pLimit(1);
   private importer: Importer | undefined;
-  /** By ref: the last checkpoint, which `isOpen` if this importer wrote it. */
+  /** The last checkpoint of each ref. `isOpen` means that the current importer wrote the checkpoint. */
   private tips = new Map<string, { id: string; isOpen?: boolean }>();
   private unweighed = { packs: 0, bytes: 0 };
   private room = 0;
-  /** Goes up when the store has had to start afresh, which makes all earlier ids useless. */
+  /** Increases when the store was deleted and made again, which invalidates every earlier id. */
   generation = 0;
 
   constructor(private readonly options: StoreOptions) {
@@ -51,7 +51,7 @@ export class Store {
     this.git = storeGit(this.dir);
   }
 
-  /** For one writer at a time: a blob is safe from tidying only once a checkpoint holds it. */
+  /** Admits one writer at a time, because tidying would delete blobs that no checkpoint refers to yet. */
   writing<T>(work: () => Promise<T>): Promise<T> {
     return this.inTurn(async () => {
       const isGone = this.importer && !isFile(join(this.dir, 'HEAD'));
@@ -78,7 +78,7 @@ export class Store {
     await importer.send(`${lines.join('\n')}\n`);
     for (const path of removed) await importer.send(`D ${quoted(path)}\n`);
     for (const [path, { mode, id }] of added) await importer.send(`M ${mode} ${id} ${quoted(path)}\n`);
-    // Git writes the pack while we go on, and finishes it even if we are killed.
+    // Git writes the pack in the background, and finishes the pack even if ralphss is killed.
     const id = await importer.ask('\nget-mark :2\ncheckpoint\n\n');
     this.tips.set(ref, { id, isOpen: true });
     this.unweighed.packs++;
@@ -89,7 +89,7 @@ export class Store {
     return this.tips.get(ref)?.id;
   }
 
-  /** For reading, once all that was sent is on disk. */
+  /** Waits until everything that was sent is on disk, and returns a git that reads the store. */
   async reader(): Promise<Git> {
     await this.inTurn(async () => this.importer?.isOpen && this.importer.ask('progress written\n'));
     return this.git;
@@ -111,7 +111,7 @@ export class Store {
   }
 
   private async create(): Promise<void> {
-    // An importer that outlived the store has written its refs there again.
+    // An importer that was running when the store was deleted may have written stale refs here.
     fs.removeSync(this.dir);
     fs.ensureDirSync(this.dir, 0o700);
     await this.git.ask([
@@ -126,7 +126,7 @@ export class Store {
 
   private async tidy(): Promise<void> {
     const packs = join(this.dir, 'objects', 'pack');
-    // A killed importer leaves these, and they would keep its packs for ever.
+    // A killed importer leaves these files, and they would stop its packs from ever being removed.
     for (const name of listDir(packs)) if (/\.keep$|^tmp_/.test(name)) fs.rmSync(join(packs, name), { force: true });
     const repack = (): Promise<string> => this.git.ask(['repack', '-adqn', '--window=0', '--no-write-bitmap-index']);
     if (listDir(packs).length > MOST_PACKS) await repack();
@@ -147,10 +147,10 @@ export class Store {
   }
 }
 
-/** It takes nothing from a git that called us, and no setting that would run a program or write elsewhere. */
+/** Returns a git for the store that ignores the user's config and any variables inherited from a calling git. */
 export function storeGit(dir: string): Git {
   const unset = ['INDEX_FILE', 'WORK_TREE', 'OBJECT_DIRECTORY', 'ALTERNATE_OBJECT_DIRECTORIES', 'COMMON_DIR'];
   const env = Object.fromEntries(unset.map((name) => [`GIT_${name}`, undefined]));
-  // Git for Windows takes this name too, and refuses the one that Node gives there.
+  // Git for Windows accepts `/dev/null` too, and refuses Node's `os.devNull`.
   return new Git(dir, { ...env, GIT_DIR: dir, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' });
 }

@@ -1,4 +1,4 @@
-// The runner's own commits.
+// Makes the commits that ralphss itself is responsible for.
 
 import type { HeldBack } from '../../../job/journal/events.js';
 import type { Reporter } from '../../../job/journal/recorder.js';
@@ -36,13 +36,13 @@ export type Wording = Omit<MessageFacts, 'files'>;
 const NO_COMMIT: CommitOutcome = { commits: [] };
 const MOST_LISTED = 200;
 
-/** A template's first line is the task, and the rest goes into the body. */
+/** The first line of the text becomes the subject, and the rest becomes the body. */
 export function wordingFrom(text: string, phase: string): Wording {
   const [task = '', ...rest] = text.trim().split('\n');
   return { tasks: [task], details: rest.join('\n'), phase };
 }
 
-/** Finds what is the runner's to commit, and records what it is holding back. */
+/** Selects the files that ralphss may commit, and records which files are held back. */
 export async function reviewWork({
   workspace,
   recorder,
@@ -51,7 +51,7 @@ export async function reviewWork({
 }: Omit<CommitContext, 'render' | 'signal'>): Promise<Selection | undefined> {
   const checkpoint = await workspace.current();
   const { repository, name } = workspace;
-  // What is uncommitted in the middle of a rebase or a merge belongs to that.
+  // Uncommitted files in the middle of a rebase or a merge belong to that operation.
   if (!repository || checkpoint.operation) return undefined;
   const selection = await selectWork(workspace, repository, checkpoint);
   const left = settings.commit ? [] : [...selection.paths, ...selection.entries.keys()];
@@ -61,7 +61,7 @@ export async function reviewWork({
     .slice(0, MOST_LISTED);
   if (JSON.stringify(files) !== JSON.stringify(state.heldBack.get(name)?.files ?? []))
     recorder.emit({ type: 'held-back', workspace: name, files, count: all.length });
-  // Left staged, the agent's next plain commit would take them.
+  // If held-back files stayed staged, the agent's next plain `git commit` would include them.
   const staged = selection.heldBack.filter(
     ({ path, why }) =>
       ['secret', 'yours', 'packages', 'large', 'by-product'].includes(why) &&
@@ -92,7 +92,7 @@ export async function commitSelection(
   if (!repository || !settings.commit || files.length === 0) return NO_COMMIT;
   const before = await workspace.current();
   const habit = await habitOf(repository, before);
-  // A hook can want the convention even where the history does not show it.
+  // A commit-msg hook can require conventional commits even when the history does not use them.
   const habits =
     'the commit-msg hook' in before.setUp && !habit.isConventional
       ? [habit, { ...habit, isConventional: true }]
@@ -105,7 +105,7 @@ export async function commitSelection(
 
   const after = await workspace.checkpoint('by-product');
   const history = await historyBetween(repository, before.head, after.head);
-  // The user's hooks have run, and are as able to write as a gate is.
+  // The user's hooks have just run, and a hook can destroy files just as a gate can.
   await accountFor(
     context,
     { label: 'A commit hook', owner: 'by-product', before, history, spared: new Set(files) },
@@ -130,7 +130,7 @@ export async function commitSelection(
   };
 }
 
-/** A hook that stages files again takes the user's edits along, and does it in our index and not in the real one. */
+/** A hook that stages files can pull the user's edits into the commit. It also leaves the real index out of date. */
 async function correctHookEdits(
   git: Git,
   before: Checkpoint,
@@ -158,6 +158,6 @@ export async function commitLeftovers(context: CommitContext, wording: Wording):
   return refusal;
 }
 
-/** For work that no ticked task describes. */
+/** Returns the wording for a commit of work that no ticked task describes. */
 export const leftoversOf = (render: Render, what: string, phase: string = what): Wording =>
   wordingFrom(render('commit/leftovers', { phase: what }), phase);

@@ -1,4 +1,4 @@
-// Secrets and files of the user's that an agent has committed. They must leave the history before a landing or a push.
+// Tracks secrets and user files that an agent has committed. They must leave the history before a landing or push.
 
 import type { Exposed } from '../../../job/journal/events.js';
 import type { Reporter } from '../../../job/journal/recorder.js';
@@ -15,7 +15,7 @@ export interface ExposureContext {
   recorder: Pick<Reporter, 'emit'>;
 }
 
-/** Brings the workspace's list up to date with a step's commits, which may have added to it or taken from it. */
+/** Updates the list of exposed files after a step, whose commits may have added or removed some. */
 export async function noteExposed(
   { workspace, state, recorder }: ExposureContext,
   { before, history }: Pick<FinishedStep, 'before' | 'history'>,
@@ -30,7 +30,7 @@ export async function noteExposed(
   const versions = changes.map(({ path, to }) => ({ path, id: to?.id ?? '' }));
   const users = await usersFiles.among(versions, repository, before);
   const since = known.length > 0 ? earlier?.since : (before.operation?.from ?? before.head);
-  // A merge brings commits along that are not the agent's.
+  // `--first-parent` skips commits that a merge brought in, which the agent did not make.
   const range = ['--ignore-missing', head ?? '', ...(since ? [`^${since}`] : [])];
   const files = head ? await screen.exposedIn(repository, [...range, '--first-parent'], [...known, ...users]) : [];
   const namesOf = (list: readonly Exposed[]): string => list.map(({ id, path }) => id + path).join();

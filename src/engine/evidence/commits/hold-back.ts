@@ -1,4 +1,4 @@
-// Which uncommitted files the runner may commit, and why not the others.
+// Decides which uncommitted files ralphss may commit, and why each other file is held back.
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
@@ -17,9 +17,9 @@ export const LARGEST_COMMITTED_BYTES = 10e6;
 const markersIn = (text: string): number => (/^>{7} /m.test(text) && text.match(/^<{7} /gm)?.length) || 0;
 
 export interface Selection {
-  /** As they are on disk. */
+  /** These files are committed as they are on disk. */
   paths: string[];
-  /** To be committed like this, whatever is on disk. Nothing stands for a deletion. */
+  /** These versions are committed whatever is on disk. An undefined entry deletes the file. */
   entries: Map<string, Entry | undefined>;
   heldBack: HeldBack[];
 }
@@ -30,7 +30,7 @@ export async function selectWork(workspace: Workspace, repository: Git, checkpoi
   for (const [path, file] of filesWhere(checkpoint, ({ owner, isMixed }) => owner !== 'user' || isMixed)) {
     const why = file.isIgnored ? undefined : await objectionTo(repository, path, file);
     if (why) selection.heldBack.push({ path, why });
-    // A deletion is not left to git to find, since a link may have taken its folder's place.
+    // Deletions are explicit, because git cannot find one if a symbolic link has replaced the file's folder.
     else if (file.isIgnored ? file.base && file.owner === 'agent' : !file.now) selection.entries.set(path, undefined);
     else if (!file.isIgnored) candidates.push([path, file]);
   }
@@ -81,7 +81,7 @@ async function objectionsToContent(
     const isText = isPlainFile(now) && (statOf(whole)?.size ?? Number.POSITIVE_INFINITY) <= LARGEST_COMMITTED_BYTES;
     return isText ? { path, base, text: fs.readFileSync(whole, 'utf8') } : [];
   });
-  // Reading each old version takes a git of its own, so only the suspects' are read.
+  // Reading an old version costs a git process, so only files that look suspicious are compared.
   const kinds = await screen.addedBy(revisions, repository, checkpoint.head);
   for (const { path, base, text } of revisions.filter(({ text }, at) => kinds[at] || markersIn(text) > 0)) {
     const old = isPlainFile(base) ? (await checkedOutBytes(repository, path, base)).toString() : '';

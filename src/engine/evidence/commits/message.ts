@@ -19,10 +19,10 @@ const TYPES: [type: string, words: RegExp][] = [
   ['chore', /^(commit|restore|bump|upgrade|remove|delete)\b/i],
 ];
 
-/** How a repository's commits begin. */
+/** The convention that a repository's commit subjects follow. */
 export interface Habit {
   isConventional: boolean;
-  /** Such as "[ABC-12] ", from the branch's name. */
+  /** A prefix such as "[ABC-12] ", with the ticket taken from the branch's name. */
   ticket: string;
 }
 
@@ -48,9 +48,9 @@ const wrapped = (text: string): string =>
   (text.match(new RegExp(`\\S.{0,${BODY_WIDTH - 1}}(?= |$)|\\S+`, 'g')) ?? []).join('\n  ');
 
 export interface MessageFacts {
-  /** The first is the subject. */
+  /** The first task becomes the subject. */
   tasks: readonly string[];
-  /** What follows the subject as it is. */
+  /** Text that goes into the body unchanged. */
   details?: string;
   files: readonly string[];
   phase: string;

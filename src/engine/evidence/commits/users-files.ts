@@ -1,4 +1,4 @@
-// Which contents are the user's uncommitted work, so that no copy of them enters a commit of the job.
+// Remembers the content of the user's uncommitted work, so that no copy of that work enters the job's commits.
 
 import type { Exposed } from '../../../job/journal/events.js';
 import { isRebuildable } from '../../../system/file-kinds.js';
@@ -7,23 +7,23 @@ import type { Git } from '../../../system/git/git.js';
 import { hasObject } from '../../../system/git/history.js';
 import { type Checkpoint, filesWhere, isKept, NAMED_ONLY } from '../checkpoints/checkpoint.js';
 
-/** Smaller files are alike by chance. */
+/** Smaller files can be identical by chance. */
 const SMALLEST_TELLING_BYTES = 8;
 
 type Whose = Extract<Exposed['why'], 'ignored' | 'yours'>;
 
 export class UsersFiles {
-  /** By git's id of the content. */
+  /** Keyed by git's object id. */
   private readonly contents = new Map<string, Whose>();
   private readonly stashes = new Set<string>();
 
-  /** Takes note of a checkpoint of the user's own checkout. */
+  /** Remembers the files and stashes in a checkpoint of the user's checkout. */
   async learn(checkpoint: Checkpoint, top: string, git: Git | undefined): Promise<void> {
     for (const [path, file] of checkpoint.files)
       if (file.owner === 'user' && !file.isMixed && isKept(file) && !this.contents.has(file.now.id))
         if (!file.isIgnored || !isRebuildable(top, path))
           this.contents.set(file.now.id, file.isIgnored ? 'ignored' : 'yours');
-    // All worktrees share one list of stashes, so an agent's `git stash pop` can bring the user's into its own.
+    // All worktrees share one stash list, so `git stash pop` can bring the user's work into the agent's worktree.
     for (const { sha, owner, inside } of checkpoint.stashes) {
       if (!git || inside || owner !== 'user' || this.stashes.has(sha) || !(await hasObject(git, sha))) continue;
       this.stashes.add(sha);
@@ -36,7 +36,7 @@ export class UsersFiles {
     }
   }
 
-  /** Those of the versions that are the user's. `before` is of the workspace that they are in, and `git` has their blobs. */
+  /** Picks the versions that are the user's work. `git` has their blobs, and `before` describes their workspace. */
   async among(
     versions: readonly { path: string; id: string }[],
     git: Git,

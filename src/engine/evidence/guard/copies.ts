@@ -10,7 +10,7 @@ export type Version = Pick<LooseFile, 'permissions' | 'modifiedAt' | 'isIgnored'
 
 const FILES_AT_ONCE = 50;
 
-/** Writes versions from the store into a folder, over whatever is at their paths. */
+/** Writes versions from the store into a folder, replacing whatever is at their paths. */
 export async function writeVersions(store: Git, versions: readonly [string, Version][], dir: string): Promise<void> {
   for (let at = 0; at < versions.length; at += FILES_AT_ONCE) {
     const batch = versions.slice(at, at + FILES_AT_ONCE);
@@ -23,13 +23,13 @@ export async function writeVersions(store: Git, versions: readonly [string, Vers
       if (!bytes) continue;
       const mode = now.mode === MODES.link ? 'link' : (permissions ?? Number.parseInt(now.mode.slice(3), 8));
       writeOriginal(target, { bytes, mode });
-      // With a new time, a stale build product would pass for one that is up to date.
+      // With a new modification time, a stale build product would look up to date.
       if (isIgnored && modifiedAt && mode !== 'link') fs.utimesSync(target, new Date(), new Date(modifiedAt));
     }
   }
 }
 
-/** A new folder for the copies of one step. */
+/** Creates a folder with an unused name, for the copies of one step. */
 export function freshFolder(copiesDir: string, step: string): string {
   const first = join(copiesDir, step.toLowerCase().replace(/\W+/g, '-').replace(/-$/, ''));
   let dir = first;

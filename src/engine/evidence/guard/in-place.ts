@@ -1,4 +1,5 @@
-// The guard for work in the user's own checkout: what a step destroys is put back if it is simply gone, and copied otherwise.
+// Protects the user's files when a job works in the user's checkout. A file that a step deleted is put back. A file
+// that a step overwrote, moved or committed is saved as a copy.
 
 import { dirname, join } from 'node:path';
 import fs from 'fs-extra';
@@ -19,7 +20,7 @@ const namesOf = (losses: readonly Pick<Loss, 'path'>[]): string =>
 const versionsOf = (losses: readonly Loss[]): [string, Version][] =>
   losses.flatMap(({ path, file }): [string, Version][] => (isKept(file) ? [[path, file]] : []));
 
-/** Resolves to the paths that are back. */
+/** Resolves to the paths that were put back. */
 export async function guardFiles(context: GuardContext, step: FinishedStep, after: Checkpoint): Promise<string[]> {
   const { workspace, recorder } = context;
   const label = step.agentGoneBy === undefined ? step.label : `${step.label}, or someone after it crashed,`;
@@ -39,7 +40,7 @@ export async function guardFiles(context: GuardContext, step: FinishedStep, afte
   const dir = copies.length > 0 ? freshFolder(context.copiesDir, step.label) : '';
   await writeVersions(store, copies, dir);
 
-  // Said first, so that a crash from here on cannot lose the report.
+  // The report comes before the files are put back, so that a crash in between cannot lose the report.
   const tell = (files: readonly Pick<Loss, 'path'>[], what: string, more = ''): void => {
     if (files.length > 0) recorder.report(`${label} ${what}: ${namesOf(files)}.${more}`);
   };
@@ -64,24 +65,24 @@ export async function guardFiles(context: GuardContext, step: FinishedStep, afte
   return putBack(context, [...back]);
 }
 
-/** An agent goes on editing its own files, and a gate its output. The checkpoints have those versions all the same. */
+/** Overwriting a file of the agent's or a by-product is normal and needs no copy. Checkpoints keep those versions. */
 function matters({ path, file, how }: Loss, { spared, hasDeletedJob }: FinishedStep): boolean {
   if (spared?.has(path)) return false;
   // Another job's files change while it runs, and go when the user removes it.
   if (isJobFile(path)) return how === 'gone' && hasDeletedJob === true;
   if (file.owner === 'user') return how !== 'overwritten' || !file.isMixed;
-  // A file that the user saved during an earlier step looks like that step's.
+  // A file that the user saved during an earlier step was attributed to that step, so it may still be the user's.
   return how === 'gone' && isKept(file) && (file.owner === 'agent' || !file.isIgnored);
 }
 
 function goesBack({ workspace }: GuardContext, { path, file, how }: Loss, step: FinishedStep): boolean {
-  // `git clean -fdx`, which takes the job too, singles out no file.
+  // Deleting a file a second time is deliberate, unless the cause was a `git clean -fdx` that took the job too.
   const isMeant = !step.hasDeletedJob && step.rescuedBefore?.includes(path);
   const isBlocked = (): boolean =>
     ancestors(dirname(join(workspace.top, path))).some((dir) => statOf(dir)?.isDirectory() === false);
-  // Without git every file is uncommitted, and deleting one is ordinary work.
+  // Without git every file is uncommitted, and deleting a file is ordinary work.
   const isOrdinary = !workspace.hadRepository && !isJobFile(path);
-  // After a crash outside a turn, it may as well be the user who has deleted it.
+  // After a crash outside a turn, the user may just as well have deleted the file.
   const isDoubtful = step.agentGoneBy !== undefined && step.owner !== 'agent';
   return how === 'gone' && file.owner === 'user' && !isDoubtful && !isMeant && !isOrdinary && !isBlocked();
 }
@@ -99,7 +100,7 @@ async function putBack({ workspace }: GuardContext, losses: readonly Loss[]): Pr
   if (losses.length === 0) return [];
   await writeVersions(await workspace.store.reader(), versionsOf(losses), workspace.top);
   for (const folder of new Set(losses.flatMap(({ path }) => gitFolderOf(path) ?? []))) {
-    // A checkpoint has no empty folders, and of an inner repository's other files only those that it had not committed.
+    // Checkpoints hold neither empty folders nor an inner repository's committed files, so both are recreated.
     for (const name of ['refs', 'objects']) fs.ensureDirSync(join(workspace.top, folder, name));
     await new Git(join(workspace.top, dirname(folder))).attempt(['checkout-index', '--all', '--quiet']);
   }
@@ -110,7 +111,7 @@ async function putBack({ workspace }: GuardContext, losses: readonly Loss[]): Pr
   return paths.filter((path) => !gitFolderOf(path));
 }
 
-/** After a crash, what changed later than the agent's last sign of life is the user's. */
+/** After a crash, files that changed after the agent's last heartbeat are attributed to the user. */
 export async function claimLateFiles({ workspace }: GuardContext, { agentGoneBy }: FinishedStep): Promise<void> {
   if (agentGoneBy === undefined) return;
   const late = filesWhere(

@@ -1,4 +1,4 @@
-// What uncommitted content is in one checkpoint, and no longer in the next.
+// Finds uncommitted content that one checkpoint has and the next checkpoint lacks.
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
@@ -12,18 +12,18 @@ import type { Workspace } from '../workspace.js';
 
 export interface Loss {
   path: string;
-  /** As it was. */
+  /** The file as it was before the loss. */
   file: LooseFile;
-  /** `gone` is deleted, or back to what HEAD has. A file that is `moved` has its content at another path. */
+  /** `gone` means deleted or reset to HEAD. `moved` means that the content is now at another path. */
   how: 'gone' | 'overwritten' | 'moved' | 'committed';
 }
 
 export const isJobFile = (path: string): boolean => path.split('/').includes(HOME_DIR);
 
-/** The `.git` folder of the inner repository that a path is in. */
+/** Returns the inner repository's `.git` folder if the path is inside such a folder. */
 export const gitFolderOf = (path: string): string | undefined => /^(.*\/\.git)\//.exec(path)?.[1];
 
-/** Leaves out what a build or an install writes again. */
+/** Files that a build or an install can write again do not count as losses. */
 export async function lossesBetween(workspace: Workspace, before: Checkpoint, after: Checkpoint): Promise<Loss[]> {
   const { top } = workspace;
   const changed = filesWhere(
@@ -42,13 +42,13 @@ export async function lossesBetween(workspace: Workspace, before: Checkpoint, af
   ]);
   return changed.flatMap(([path, file]): Loss | [] => {
     const [isThere, loose, gitFolder] = [statOf(join(top, path)), after.files.get(path), gitFolderOf(path)];
-    // Git rewrites its own files all the time.
+    // Git rewrites the files in `.git` all the time, so only the loss of the whole folder counts.
     if (gitFolder) return fs.existsSync(join(top, gitFolder)) ? [] : { path, file, how: 'gone' };
     if (committed.get(path)?.to) return { path, file, how: 'committed' };
     if (!isThere) return { path, file, how: arrived.has(file.now?.id) && file.now?.id ? 'moved' : 'gone' };
     if (file.now?.mode === NAMED_ONLY.folder) return [];
     if (loose) return { path, file, how: 'overwritten' };
-    // Otherwise it is only no longer listed, as when its folder has grown past the limit.
+    // An untracked file that still exists has only left the listing, as when its folder grew past the limit.
     return file.base ? { path, file, how: 'gone' } : [];
   });
 }

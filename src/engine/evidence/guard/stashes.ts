@@ -7,7 +7,7 @@ import type { FinishedStep, GuardContext } from './step.js';
 
 const isIn = (list: readonly { sha: string }[], wanted: string): boolean => list.some(({ sha }) => sha === wanted);
 
-/** All worktrees share one list of stashes, so an agent in a checkout of its own can drop the user's too. */
+/** Restores stashes that a step dropped. All worktrees share one stash list, so this applies in worktrees too. */
 export async function guardStashes(
   { workspace, recorder }: GuardContext,
   { before, label, trace }: FinishedStep,
@@ -20,7 +20,7 @@ export async function guardStashes(
     if (!isIn([...before.stashes, ...after.stashes], sha) && (await hasObject(repository, sha)))
       dropped.unshift({ sha, subject: (await log(repository, '--no-walk', sha))[0]?.subject ?? '', owner: 'user' });
   if (dropped.length === 0) return;
-  // Another worker may have seen the same, and been quicker.
+  // Another worker may have restored the same stash already.
   await exclusively(async () => {
     for (const stash of dropped.reverse()) {
       const git = workspace.gitOf(stash);

@@ -7,25 +7,25 @@ import type { Workspace } from '../workspace.js';
 export interface GuardContext {
   workspace: Workspace;
   recorder: Pick<Reporter, 'report'>;
-  /** Where plain copies of destroyed files go. */
+  /** The folder for plain copies of destroyed files. */
   copiesDir: string;
 }
 
 /** A turn, a gate or a hook that has just ended. */
 export interface FinishedStep {
-  /** To begin a sentence with: "Turn 3". */
+  /** Begins a sentence in a report, as in "Turn 3". */
   label: string;
   owner: Exclude<Owner, 'user'>;
   before: Checkpoint;
   history: History;
-  /** What the agent's git did. Only a turn has one. */
+  /** What the agent's git did. Only turns are traced. */
   trace?: GitTrace;
   task?: string;
-  /** What came back after the last try at the same task. To destroy it again is what the agent means to do. */
+  /** Files that were put back after the last try at this task. If the agent deletes them again, it means to. */
   rescuedBefore?: readonly string[];
-  /** It deleted the job's folder, as `git clean -fdx` does. */
+  /** The step deleted the job's folder, as `git clean -fdx` does. */
   hasDeletedJob?: boolean;
-  /** After a crash: the last sign of life of the agent. */
+  /** Set after a crash, to the time of the agent's last heartbeat. */
   agentGoneBy?: number;
   /** Paths that changed for another reason than the step. */
   spared?: ReadonlySet<string>;

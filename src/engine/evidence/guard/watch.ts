@@ -1,5 +1,5 @@
-// The user's checkout while the job works elsewhere. An agent can stray into it, and the user is at work there too.
-// Nothing tells the two apart, so nothing is put back: the changes are named, and the earlier versions are copied.
+// Watches the user's checkout while the job works in a worktree. The user's edits cannot be told from those of an agent
+// that strayed there, so nothing is put back. Changes are reported, and earlier versions are copied.
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
@@ -17,12 +17,12 @@ export class CheckoutWatch {
 
   constructor(private readonly checkout: Workspace) {}
 
-  /** Before a turn. Only the first has anything to do, since each look follows on from the last. */
+  /** Takes the first checkpoint to compare with. Later calls do nothing, since `look` keeps the checkpoint current. */
   async begin(): Promise<void> {
     this.last ??= await this.checkout.current();
   }
 
-  /** After a turn. */
+  /** Notes what changed in the checkout during a turn. */
   look(turn: number, copiesDir: string): Promise<void> {
     const { checkout } = this;
     return checkout.alone(async () => {
@@ -44,7 +44,7 @@ export class CheckoutWatch {
     });
   }
 
-  /** One sentence for the whole run, since most of it is the user's own doing. */
+  /** There is one report for the whole run, because the user probably made most of the changes. */
   get report(): string | undefined {
     if (this.changed.size === 0) return undefined;
     const copies = this.copiedTo ? ` Their earlier versions are in ${this.copiedTo}.` : '';
