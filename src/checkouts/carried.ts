@@ -10,7 +10,8 @@ import { ECOSYSTEMS } from '../ecosystems/registry.js';
 import { HOME_DIR } from '../job/layout.js';
 import { hasSecretName } from '../system/file-kinds.js';
 import { isDirectory, isFile, listDir, statOf, writeAtomic } from '../system/files.js';
-import { Git, splitZ } from '../system/git/git.js';
+import { Git } from '../system/git/git.js';
+import { listUntracked } from '../system/git/status.js';
 import { isInside } from '../system/paths.js';
 import { capture } from '../system/process/process.js';
 
@@ -29,7 +30,7 @@ const [FEWEST_ARGUMENTS, MOST_ARGUMENTS] = [20, 200];
 
 export async function carriedIn(top: string): Promise<Carried> {
   const untracked = async (...flags: string[]): Promise<string[]> =>
-    splitZ(await new Git(top).ask(['ls-files', '-z', '--others', '--directory', ...flags]))
+    (await listUntracked(new Git(top), '--directory', ...flags))
       .map((path) => path.replace(/\/$/, ''))
       .filter((path) => !path.split('/').includes(HOME_DIR));
   const isPackages = (path: string): boolean =>
@@ -62,7 +63,7 @@ export async function toolFilesIn(git: Git): Promise<string[]> {
   const skipped = ['.claude/worktrees', 'node_modules', 'site-packages', HOME_DIR].map(
     (name) => `--exclude=**/${name}/`,
   );
-  const paths = splitZ(await git.ask(['ls-files', '-z', '--others', ...skipped, '--', ...patterns]));
+  const paths = await listUntracked(git, ...skipped, '--', ...patterns);
   return paths.filter((path) => isFile(join(git.top, path)));
 }
 
@@ -89,10 +90,8 @@ export async function copyCarried(
   );
   let done = 0;
   await pLimit(2).map(batches, async (batch) => {
-    await copyInto(
-      target,
-      batch.map(({ name }) => join(source, name)),
-    );
+    const sources = batch.map(({ name }) => join(source, name));
+    await copyInto(target, sources);
     await repoint(source, target, batch, move);
     onProgress?.(++done / batches.length);
   });
@@ -140,12 +139,9 @@ function relinked(link: string, copy: string, { from, to }: Move): string {
 function repointScript(path: string, { from, to }: Move): void {
   const { size, mode } = fs.statSync(path);
   const bytes = size <= LONGEST_SCRIPT ? fs.readFileSync(path) : undefined;
-  if (bytes?.includes(from) && !bytes.includes(0))
-    writeAtomic(
-      path,
-      bytes.toString().replaceAll(from, () => to),
-      mode,
-    );
+  if (!bytes?.includes(from) || bytes.includes(0)) return;
+  const redirected = bytes.toString().replaceAll(from, () => to);
+  writeAtomic(path, redirected, mode);
 }
 
 /** Hashes the sizes and times of a file, or of all files in a folder. Cache folders are skipped. */

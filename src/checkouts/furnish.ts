@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { readTextIfPresent, statOf, writeAtomic } from '../system/files.js';
 import type { Repository } from '../system/git/repository.js';
+import { ignorePatternFor } from '../system/paths.js';
 import { carriedIn, copyCarried, fingerprintOf, toolFilesIn } from './carried.js';
 
 export interface Furnished {
@@ -54,6 +55,6 @@ async function excluding(worktree: Repository, paths: readonly string[]): Promis
   const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git/ignore');
   const users = readTextIfPresent((await worktree.find(['config', '--type=path', 'core.excludesFile'])) ?? usual);
   const file = join(worktree.gitDir, 'ralphss-excludes');
-  writeAtomic(file, [users ?? '', ...paths.map((path) => `/${path.replace(/[\\*?[]/g, '\\$&')}`), ''].join('\n'));
+  writeAtomic(file, [users ?? '', ...paths.map(ignorePatternFor), ''].join('\n'));
   return file;
 }

@@ -6,10 +6,9 @@ import type { Ending } from '../job/journal/ending.js';
 import type { Reporter } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
 import { currentBranch, fastForward, headOf } from '../system/git/branches.js';
-import { brief, isAncestor, log } from '../system/git/history.js';
+import { brief, isAncestor, log, mergeBase } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
-import type { RebaseContext } from './rebasing.js';
-import { beginRebase } from './rebasing.js';
+import { beginRebase, type RebaseContext } from './rebasing.js';
 import type { Worktree } from './worktrees.js';
 
 export interface LandingContext {
@@ -52,16 +51,13 @@ export class Landing {
     prove: () => Promise<Red | Ending | undefined>,
   ): Promise<Red | Ending | undefined> {
     return this.inTurn(async () => {
-      const [base, own] = [this.run.workspace.repository, worktree.run.workspace.repository] as [
-        Repository,
-        Repository,
-      ];
+      const base = this.run.workspace.repository as Repository;
+      const own = worktree.run.workspace.repository as Repository;
       // The loop repeats if the user commits, or another machine lands, while the gate runs.
       for (let onto = await this.tip(base); onto && !this.run.interruption; onto = await this.tip(base)) {
         const before = await headOf(own);
         const replaced = (await log(own, `${onto}..HEAD`)).map(({ sha }) => sha);
-        const forkedAt =
-          this.branch && (await own.find(['merge-base', '--fork-point', `refs/heads/${this.branch}`, 'HEAD']));
+        const forkedAt = this.branch && (await mergeBase(own, '--fork-point', `refs/heads/${this.branch}`, 'HEAD'));
         const conflict = await beginRebase(worktree.run, phase, onto, forkedAt);
         if (conflict) return conflict;
         const { head = '' } = await worktree.run.workspace.current();

@@ -12,8 +12,9 @@ import type { Settings } from '../job/settings/setting-table.js';
 import { readPrd } from '../plan/formats/prd.js';
 import { UserError } from '../system/errors.js';
 import { isFile, readTextIfPresent } from '../system/files.js';
-import { currentBranch, hasBranch, headOf, holderOf, requireBranchName } from '../system/git/branches.js';
+import { currentBranch, hasBranch, headOf, holderOf, idOf, requireBranchName } from '../system/git/branches.js';
 import type { Repository } from '../system/git/repository.js';
+import { listUncommitted } from '../system/git/status.js';
 import { posixRelative, realPath } from '../system/paths.js';
 import { instanceOf, type WorktreeNaming, worktreeDirOf } from './worktrees.js';
 
@@ -58,7 +59,7 @@ async function worksElsewhere(run: BranchWish): Promise<boolean> {
   const { repository, top } = workspace;
   if (!repository || isLegacyJob(job.dir) || reasonToStay(run)) return false;
   const folder = job.root === top ? '' : posixRelative(top, job.root);
-  return repository.holds(['rev-parse', '--quiet', '--verify', `HEAD:${folder}`]);
+  return (await idOf(repository, `HEAD:${folder}`)) !== undefined;
 }
 
 /** Whether the job has a branch that the user knows by name. */
@@ -121,5 +122,5 @@ export async function requireBranchable(run: BranchWish, placement: Placement): 
 }
 
 async function isCommitted(repository: Repository, path: string): Promise<boolean> {
-  return (await repository.ask(['status', '--porcelain', '--ignored', '--', path])) === '';
+  return (await listUncommitted(repository, '--ignored', '--', path)).length === 0;
 }

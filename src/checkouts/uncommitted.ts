@@ -1,8 +1,8 @@
 // A plan often refers to files that the user has not committed. The agent gets copies to read, outside its checkout.
 
 import fs from 'fs-extra';
-import { filesWhere, isKept } from '../engine/evidence/checkpoints/checkpoint.js';
-import { type Version, writeVersions } from '../engine/evidence/guard/copies.js';
+import { filesWhere } from '../engine/evidence/checkpoints/checkpoint.js';
+import { savedVersions, writeVersions } from '../engine/evidence/guard/copies.js';
 import { isJobFile } from '../engine/evidence/guard/losses.js';
 import { listSome } from '../system/text.js';
 import { uncommittedDirOf, type WorktreeContext } from './worktrees.js';
@@ -16,7 +16,7 @@ export async function showUncommitted(run: WorktreeContext): Promise<void> {
     await checkout.current(),
     (file, path) => !file.isIgnored && !isJobFile(path) && !run.workspace.carried.includes(path),
   );
-  const versions = files.flatMap(([path, file]): [string, Version][] => (isKept(file) ? [[path, file]] : []));
+  const versions = savedVersions(files.map(([path, file]) => ({ path, file })));
   fs.removeSync(dir);
   if (files.length === 0) return;
   fs.ensureDirSync(dir, 0o700);

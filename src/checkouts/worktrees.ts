@@ -1,5 +1,6 @@
 import { dirname, join, relative } from 'node:path';
 import fs from 'fs-extra';
+import { pathsWhere } from '../engine/evidence/checkpoints/checkpoint.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Workspaces } from '../engine/evidence/workspaces.js';
 import type { LoopContext } from '../engine/loop/iterate.js';
@@ -93,10 +94,8 @@ export async function openWorktree<Context extends WorktreeContext>(
 }
 
 async function disown(workspace: Workspace, folders: readonly string[]): Promise<void> {
-  const paths = [...(await workspace.checkpoint()).files.keys()].filter((path) =>
-    folders.some((one) => isInside(one, path)),
-  );
-  await workspace.revise(new Map(paths.map((path) => [path, { owner: 'by-product' }])));
+  const paths = pathsWhere(await workspace.checkpoint(), (_, path) => folders.some((one) => isInside(one, path)));
+  await workspace.setOwner(paths, 'by-product');
 }
 
 /** Runs `--setup`. */
@@ -143,9 +142,11 @@ export async function closeWorktree(
   }
   if (!(await removeWorktree(run.workspace.repository as Repository, dir, keepsBranch ? undefined : branch))) return;
   run.workspaces.forget(workDir);
-  if (name === WHOLE_JOB) fs.removeSync(uncommittedDirOf(run));
-  // Removing the parent folder fails harmlessly while another worktree is inside.
-  if (name === WHOLE_JOB) await fs.rmdir(dirname(dir)).catch(() => {});
+  if (name === WHOLE_JOB) {
+    fs.removeSync(uncommittedDirOf(run));
+    // Removing the parent folder fails harmlessly while another worktree is inside.
+    await fs.rmdir(dirname(dir)).catch(() => {});
+  }
   run.recorder.emit({ type: 'worktree', name, dir, branch, stage: 'removed' });
 }
 

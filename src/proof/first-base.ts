@@ -2,7 +2,7 @@
 
 import { filesWhere, isKept, isWork } from '../engine/evidence/checkpoints/checkpoint.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
-import { changesBetween, type Entry, readBlobs, stage } from '../system/git/entries.js';
+import { type Entry, filesIn, readBlobs, stage, writeBlob } from '../system/git/entries.js';
 import { hasObject } from '../system/git/history.js';
 import { commitOnTop } from '../system/git/revert.js';
 
@@ -15,15 +15,13 @@ export async function usersFilesAt(
   const { repository } = workspace;
   const checkpoint = await workspace.load(checkpointId);
   if (!checkpoint || !repository || !(await hasObject(repository, tip))) return undefined;
-  const committed = new Map((await changesBetween(repository, undefined, tip)).map(({ path, to }) => [path, to?.id]));
+  const committed = await filesIn(repository, tip);
   const entries = new Map<string, Entry>();
   for (const [path, file] of filesWhere(checkpoint, ({ owner }, name) => owner === 'user' && committed.has(name))) {
     if (!isWork(file) || !isKept(file)) continue;
     const { id, mode } = file.now;
-    const older = id !== committed.get(path) && (await readBlobs(await workspace.store.reader(), [id])).get(id);
-    if (older === undefined) continue;
-    const known = older ? await repository.ask(['hash-object', '-w', '--stdin', `--path=${path}`], older) : id;
-    entries.set(path, { mode, id: known.trim() });
+    const older = id !== committed.get(path)?.id && (await readBlobs(await workspace.store.reader(), [id])).get(id);
+    if (older !== undefined) entries.set(path, { mode, id: older ? await writeBlob(repository, older, path) : id });
   }
   if (entries.size === 0) return undefined;
   return commitOnTop(repository, undefined, { message: 'Before the job', edit: (index) => stage(index, entries) });

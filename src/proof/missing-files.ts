@@ -2,15 +2,15 @@
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { filesWhere } from '../engine/evidence/checkpoints/checkpoint.js';
+import { pathsWhere } from '../engine/evidence/checkpoints/checkpoint.js';
 import { isJobFile } from '../engine/evidence/guard/losses.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Ending } from '../job/journal/ending.js';
 import { isByProduct } from '../system/file-kinds.js';
 import { sizeOf } from '../system/files.js';
 import { inScratchDir } from '../system/git/entries.js';
-import { splitZ } from '../system/git/git.js';
 import type { Repository } from '../system/git/repository.js';
+import { listUncommitted } from '../system/git/status.js';
 import { isInside, posixRelative } from '../system/paths.js';
 import { listSome } from '../system/text.js';
 import { commandsOf, type Gate } from './gate.js';
@@ -29,6 +29,12 @@ interface Extra {
 const MOST_COPIED_BYTES = 1e9;
 const MOST_NARROWING_RUNS = 6;
 
+const namesOf = (extras: readonly Extra[], most = 10): string =>
+  listSome(
+    extras.map(({ path }) => path),
+    most,
+  );
+
 /** Returns an ending if a suite part that fails on the commit passes with files that only the user's checkout has. */
 export async function missingForSuite(
   run: MissingContext,
@@ -39,22 +45,14 @@ export async function missingForSuite(
   const passesWith = (extras: readonly Extra[]): Promise<boolean> =>
     inScratchDir(async (extraFiles) => {
       for (const { path } of extras) await fs.copy(join(checkout.dir, path), join(extraFiles, path)).catch(() => {});
-      const occasion = {
-        what: `with your ${listSome(
-          extras.map(({ path }) => path),
-          3,
-        )}`,
-      };
+      const occasion = { what: `with your ${namesOf(extras, 3)}` };
       return isGreen(await runPart(run, part, { commit, extraFiles, occasion }));
     });
   let needed = run.workspace.isOwn ? await extrasOf(run) : [];
   if (needed.length === 0 || !(await passesWith(needed))) return undefined;
   // Each run tries to do without half of what is left, and then without smaller shares.
-  for (
-    let [runs, size, at] = [0, Math.ceil(needed.length / 2), 0];
-    runs < MOST_NARROWING_RUNS && needed.length > 1;
-    runs++
-  ) {
+  let [size, at] = [Math.ceil(needed.length / 2), 0];
+  for (let runs = 0; runs < MOST_NARROWING_RUNS && needed.length > 1; runs++) {
     const fewer = needed.toSpliced(at, size);
     if (await passesWith(fewer)) [needed, size, at] = [fewer, Math.ceil(fewer.length / 2), 0];
     else if (at + size < needed.length) at += size;
@@ -73,29 +71,23 @@ export async function missingForGates(run: MissingContext, gates: readonly Gate[
       .flatMap(commandsOf)
       .flatMap((command) => command.split(/[\s;&|()<>"'=]+/).map((word) => word.replace(/^\.\//, ''))),
   );
-  const named = filesWhere(await checkout.current(), ({ base, now, isIgnored }) => now && !base && !isIgnored)
-    .map(([path]) => posixRelative(checkout.dir, join(checkout.top, path)))
+  const named = pathsWhere(await checkout.current(), ({ base, now, isIgnored }) => now && !base && !isIgnored)
+    .map((path) => posixRelative(checkout.dir, join(checkout.top, path)))
     .filter((path) => words.has(path) && !fs.existsSync(join(run.workspace.dir, path)));
   const extras = named.map((path) => ({ path, isIgnored: false }));
   return named.length > 0 ? lacking('A gate names files that only your checkout has', extras) : undefined;
 }
 
 function lacking(lead: string, extras: readonly Extra[]): Ending {
-  const names = (isIgnored: boolean): string =>
-    listSome(
-      extras.flatMap((extra) => (extra.isIgnored === isIgnored ? extra.path : [])),
-      10,
-    );
+  const ignored = extras.filter(({ isIgnored }) => isIgnored);
+  const untracked = extras.filter(({ isIgnored }) => !isIgnored);
   const fixes = [
-    extras.some(({ isIgnored }) => isIgnored) && `Name ${names(true)} in .worktreeinclude, or have --setup make that.`,
-    extras.some(({ isIgnored }) => !isIgnored) && `Commit ${names(false)}.`,
+    ignored.length > 0 && `Name ${namesOf(ignored)} in .worktreeinclude, or have --setup make that.`,
+    untracked.length > 0 && `Commit ${namesOf(untracked)}.`,
   ];
   return {
     reason: 'setup',
-    message: `${lead}: ${listSome(
-      extras.map(({ path }) => path),
-      10,
-    )}.`,
+    message: `${lead}: ${namesOf(extras)}.`,
     fix: `${fixes.filter(Boolean).join(' ')} No turn was spent. To go on without, just run again.`,
   };
 }
@@ -104,18 +96,16 @@ function lacking(lead: string, extras: readonly Extra[]): Ending {
 async function extrasOf(run: MissingContext): Promise<Extra[]> {
   const { checkout } = run.workspaces;
   const { stock } = await run.lab.open(run);
-  const flags = ['--porcelain', '-z', '--no-renames', '--ignored=matching', '--untracked-files=normal'];
-  const sized = splitZ(await (checkout.repository as Repository).ask(['status', ...flags])).flatMap((line) => {
-    const [path, whole] = [line.slice(3), join(checkout.top, line.slice(3))];
+  const flags = ['--ignored=matching', '--untracked-files=normal'];
+  const sized = (await listUncommitted(checkout.repository as Repository, ...flags)).flatMap(({ code, path }) => {
+    const whole = join(checkout.top, path);
     const isSpare =
       isJobFile(path) ||
       isByProduct(path) ||
       stock.has(path) ||
       !isInside(checkout.dir, whole) ||
       !fs.existsSync(whole);
-    return isSpare
-      ? []
-      : { path: posixRelative(checkout.dir, whole), isIgnored: line.startsWith('!!'), size: sizeOf(whole) };
+    return isSpare ? [] : { path: posixRelative(checkout.dir, whole), isIgnored: code === '!!', size: sizeOf(whole) };
   });
   let room = MOST_COPIED_BYTES;
   return sized

@@ -4,17 +4,16 @@ import { basename, join } from 'node:path';
 import type { Job } from '../job/job.js';
 import { GUIDE_FILES } from '../job/layout.js';
 import { readTextIfPresent } from '../system/files.js';
-import { cannotStart, idsThat, redSteps, type TestRun } from './lab/test-run.js';
+import { cannotStart, failuresOf, idsThat, redSteps, type TestRun } from './lab/test-run.js';
 import type { ProofContext } from './subject.js';
 import { baselineOf, type SuitePart, suiteAt } from './suite.js';
 
 const ASKS_FOR_ALL = /\b(fix|repair)\w* .{0,30}\b(failing|broken|red) (tests?|suite)\b/i;
 
 /** Returns undefined if a failure has no name, as when an unsplit command just exits with 1. */
-export function namedFailures(result: TestRun): string[] | undefined {
-  const steps = redSteps(result).map(({ command }) => `\`${command}\``);
-  if (result.timedOut || result.obstacle || (steps.length > 0 && result.steps.length === 1)) return undefined;
-  return [...idsThat('failed', result), ...result.errors, ...steps];
+function namedFailures(result: TestRun): string[] | undefined {
+  const hasUnnamedFailure = result.steps.length === 1 && redSteps(result).length > 0;
+  return result.timedOut || result.obstacle || hasUnnamedFailure ? undefined : failuresOf(result);
 }
 
 /** Returns the names of a run's failures if every one of them also failed before the job. */
@@ -43,7 +42,7 @@ export function isForgivable(job: Job, { project }: SuitePart, result: TestRun):
 }
 
 /** Returns the failing tests that the plan names, and therefore wants fixed. */
-export function askedFor(job: Job, tests: readonly string[]): string[] {
+function askedFor(job: Job, tests: readonly string[]): string[] {
   const plan = [join(job.dir, GUIDE_FILES.spec), ...job.phases.map(({ checklist }) => checklist)]
     .map(readTextIfPresent)
     .join('\n');

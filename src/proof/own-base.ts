@@ -2,7 +2,7 @@ import type { Workspace } from '../engine/evidence/workspace.js';
 import type { JobState } from '../job/journal/state.js';
 import { headOf } from '../system/git/branches.js';
 import { stage } from '../system/git/entries.js';
-import { hasObject } from '../system/git/history.js';
+import { hasObject, logFields } from '../system/git/history.js';
 import { commitOnTop, commitsIn, reverseOf } from '../system/git/revert.js';
 import { usersFilesAt } from './first-base.js';
 import { isNamedAsTest } from './test-files.js';
@@ -38,18 +38,13 @@ export async function baseOf(
     (start && !(await hasObject(repository, start)))
   )
     return start;
-  const since = (await repository.ask(['rev-list', '--topo-order', tip, ...(start ? [`^${start}`] : []), '--'])).split(
-    '\n',
-  );
+  const since = await logFields(repository, '%H', ['--topo-order', tip, ...(start ? [`^${start}`] : []), '--']);
   const at = since.findIndex((sha) => others.has(sha));
   const later = at === -1 ? since : since.slice(0, at);
   let without = since[at] ?? start;
   if (!without) return undefined;
-  for (const commit of await commitsIn(
-    repository,
-    without,
-    commits.filter(({ sha }) => !later.includes(sha)),
-  )) {
+  const earlier = commits.filter(({ sha }) => !later.includes(sha));
+  for (const commit of await commitsIn(repository, without, earlier)) {
     const { entries, conflicts } = await reverseOf(repository, commit, without);
     // Unreverted code only makes the proof harder, but an unreverted test could hide that the phase weakened it.
     for (const { path, from } of conflicts) if (isNamedAsTest(path)) entries.set(path, from);

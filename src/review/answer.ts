@@ -36,22 +36,10 @@ const ANSWER = z.object({
   notes: list(text(600)),
 });
 
-export interface Stated {
-  task: number;
-  quote: string;
-  verdict: 'met' | 'not-met' | 'read';
-  why?: string | null;
-  tests: string[];
-  code: string[];
-  files: string[];
-  command?: string | null;
-}
+export type Answer = z.infer<typeof ANSWER>;
 
-export interface Answer {
-  requirements: Stated[];
-  changedTests: { file: string; quote: string }[];
-  notes: string[];
-}
+/** A requirement as the reviewer stated it, before ralphss has checked it. */
+export type Stated = Answer['requirements'][number];
 
 /** Parses the last JSON block of the message. Returns a list of faults if the block cannot be used. */
 export function parseAnswer(message: string): Answer | string[] {

@@ -5,7 +5,7 @@ import { fileOf } from '../job/journal/review.js';
 import { throwAwayDirOf } from '../job/private-dir.js';
 import type { ProofContext } from '../proof/subject.js';
 import { TestFiles } from '../proof/test-files.js';
-import { splitZ } from '../system/git/git.js';
+import { listPaths, readFileAt } from '../system/git/entries.js';
 import type { Repository } from '../system/git/repository.js';
 import { posixRelative } from '../system/paths.js';
 import { clip } from '../system/text.js';
@@ -36,18 +36,14 @@ export async function checkWords(
   const { plan, tasks, usersWords, due, commit, work, earlier } = assignment;
   const repository = run.workspace.repository as Repository;
   const folder = posixRelative(run.workspace.top, run.workspace.dir);
-  const tracked = new Set(
-    splitZ(await repository.ask(['ls-tree', '-r', '-t', '-z', '--full-tree', '--name-only', commit])),
-  );
+  const tracked = new Set(await listPaths(repository, commit));
   const exists = (path: string): boolean =>
     tracked.has(path) ||
     Object.hasOwn(files, path) ||
     [...work.versions.keys()].some((one) => `${one}/`.startsWith(`${path}/`));
   const fromTop = (path: string): string => {
-    const [inFolder, asGiven] = [folder, '.'].map((from) => posix.join(from, path).replace(/\/$/, '')) as [
-      string,
-      string,
-    ];
+    const from = (base: string): string => posix.join(base, path).replace(/\/$/, '');
+    const [inFolder, asGiven] = [from(folder), from('.')];
     return exists(inFolder) || !exists(asGiven) ? inFolder : asGiven;
   };
   const words = plainWords([plan, ...tasks.map(({ block }) => block), ...usersWords].join('\n'));
@@ -73,8 +69,7 @@ export async function checkWords(
     const code = stated.code.map((place) => fromTop(fileOf(place)) + place.slice(fileOf(place).length));
     for (const place of code) {
       const [path, line = 0] = [fileOf(place), Number(/^:(\d+)/.exec(place.slice(fileOf(place).length))?.[1] ?? 0)];
-      const text =
-        line > 1 && tracked.has(path) ? await repository.find(['cat-file', 'blob', `${commit}:${path}`]) : undefined;
+      const text = line > 1 && tracked.has(path) ? await readFileAt(repository, commit, path) : undefined;
       // A requirement that is not met may point to a file that does not exist yet.
       if (verdict !== 'not-met' && (!exists(path) || (text !== undefined && line > text.split('\n').length + 1)))
         fault(`there is no ${place}.`);
@@ -83,8 +78,7 @@ export async function checkWords(
     const guess = new TestFiles({ commands: [command ?? ''], folder, manifests: [], patterns: run.settings.tests });
     for (const path of named) {
       if (tracked.has(path)) {
-        const isEdited =
-          files[path]?.trim() !== (await repository.find(['cat-file', 'blob', `${commit}:${path}`]))?.trim();
+        const isEdited = files[path]?.trim() !== (await readFileAt(repository, commit, path))?.trim();
         if (isEdited) fault(`${path} is not new. Put your test in a file of its own.`);
       } else if (!Object.hasOwn(files, path)) fault(`${path} is not a text file of under 100 kB in the checkout.`);
       else if (files[path]?.includes(throwAwayDirOf(run.job))) fault(`${path} holds the path of this checkout.`);

@@ -40,12 +40,8 @@ export async function followUp(run: Context, phase: Phase, hasTurnLeft: boolean)
 
   await commitFiles(run, phase, passing);
   // Left on the branch, a failing test would turn the gates of later phases red.
-  if (!goesToBuilder)
-    await commitFiles(
-      run,
-      phase,
-      failing.map(([path]) => [path, undefined]),
-    );
+  const removals: Files = failing.map(([path]) => [path, undefined]);
+  if (!goesToBuilder) await commitFiles(run, phase, removals);
   const committed = passing.length > 0 ? (await changeOf(run, phase)).work.versions : undefined;
   // A test that git refused to commit stays in the review, and is run from the saved text.
   const sealed = Object.fromEntries([...failing, ...passing.filter(([path]) => !committed?.has(path))]);

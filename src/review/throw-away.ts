@@ -3,7 +3,6 @@
 import { basename, join, relative, resolve } from 'node:path';
 import fs from 'fs-extra';
 import { carriedIn, copyCarried, fingerprintOf } from '../checkouts/carried.js';
-import { lay } from '../checkouts/lay.js';
 import type { ThrowAway } from '../engine/turn/call.js';
 import { throwAwayDirOf } from '../job/private-dir.js';
 import { checksGate } from '../proof/gate.js';
@@ -11,6 +10,7 @@ import { environmentIn, runCommands } from '../proof/lab/run-commands.js';
 import type { ProofContext } from '../proof/subject.js';
 import { statOf } from '../system/files.js';
 import type { Repository } from '../system/git/repository.js';
+import { checkOutCommit } from '../system/git/separate-checkout.js';
 import { isInside, posixRelative } from '../system/paths.js';
 import type { Assignment } from './assignment.js';
 
@@ -36,7 +36,7 @@ export async function layThrowAway(
   const prints = (): string =>
     packages.flatMap((path) => [workspace.top, top].map((from) => fingerprintOf(join(from, path)))).join();
   const isCurrent = fs.readJsonSync(join(home, 'packages.json'), { throws: false }) === prints();
-  await lay(workspace.repository as Repository, top, {
+  await checkOutCommit(workspace.repository as Repository, top, {
     commit,
     keep: isCurrent ? packages.map((path) => `/${path}`) : [],
   });

@@ -5,7 +5,8 @@ import { unescape as percentDecoded } from 'node:querystring';
 import fs from 'fs-extra';
 import { hasSecretName } from '../system/file-kinds.js';
 import { isFile, listDir } from '../system/files.js';
-import { type Git, splitZ } from '../system/git/git.js';
+import type { Git } from '../system/git/git.js';
+import { listUntracked } from '../system/git/status.js';
 
 const SECRET_NAME = /KEY|SECRET|TOKEN|PASS|CREDENTIAL|_PWD|WEBHOOK/i;
 /** Settings with these names are public, or only say where a secret is kept. */
@@ -54,7 +55,7 @@ export const valuesInEnvironment = (): string[] =>
 
 /** Lists untracked files with names like `.env`, anywhere in the checkout. */
 export async function secretFilesIn(top: string, git: Git | undefined): Promise<string[]> {
-  const untracked = git ? splitZ(await git.ask(['ls-files', '-z', '--others', '--directory'])) : listDir(top);
+  const untracked = git ? await listUntracked(git, '--directory') : listDir(top);
   // Git names only the outermost untracked folder.
   const paths = untracked.flatMap((path) => [path, ...listDir(join(top, path)).map((name) => join(path, name))]);
   return paths.filter(hasSecretName).map((path) => join(top, path));

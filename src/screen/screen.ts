@@ -3,8 +3,8 @@
 import type { Exposed } from '../job/journal/events.js';
 import { hasSecretName } from '../system/file-kinds.js';
 import { type Change, isBlob, readBlobs } from '../system/git/entries.js';
-import { type Git, splitZ } from '../system/git/git.js';
-import { changesIn, type LoggedCommit, log } from '../system/git/history.js';
+import type { Git } from '../system/git/git.js';
+import { changesIn, type LoggedCommit, log, logFields } from '../system/git/history.js';
 import { Repository } from '../system/git/repository.js';
 import { secretFilesIn, valuesInEnvironment, valuesInFile } from './env-values.js';
 import { shapedSecretsIn } from './patterns.js';
@@ -107,8 +107,7 @@ export class Screen {
   private async inContents(git: Git, commits: readonly LoggedCommit[], changes: readonly Change[]): Promise<Exposed[]> {
     const base = commits[0]?.parents[0];
     const shas = commits.map(({ sha }) => `${sha}\n`).join('');
-    const format = ['--no-walk=unsorted', '--no-show-signature', '-z', '--format=%H%B', '--stdin'];
-    const messages = splitZ(await git.ask(['log', ...format], shas)).map((record, at) => ({
+    const messages = (await logFields(git, '%H%B', ['--no-walk=unsorted', '--stdin'], shas)).map((record, at) => ({
       text: record.slice(commits[at]?.sha.length),
       change: { path: `the message of ${record.slice(0, 7)}` },
     }));

@@ -56,3 +56,6 @@ export function treeTop(dir: string): string {
 }
 
 export const withHome = (path: string): string => path.replace(/^~(?=\/|$)/, homedir);
+
+/** Returns the `.gitignore` pattern that matches exactly this path. */
+export const ignorePatternFor = (path: string): string => `/${path.replace(/[\\*?[]/g, '\\$&')}`;

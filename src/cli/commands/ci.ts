@@ -1,6 +1,6 @@
 import { loadJob } from '../../job/load.js';
+import { proposeJob, runOnCi, saveFromCi } from '../../run/hand-over/ci.js';
 import { pullJob } from '../../run/hand-over/pull.js';
-import { proposeJob, saveShift, workShift } from '../../run/hand-over/shift.js';
 import { UserError } from '../../system/errors.js';
 import { listSome } from '../../system/text.js';
 import { reportOf } from '../../views/report.js';
@@ -29,7 +29,7 @@ const ci: Handler<Options> = async ([wanted], options, context) => {
   for (const name of Object.keys(process.env)) if (PLATFORM_VARIABLES.test(name)) delete process.env[name];
   if (save) {
     const job = loadJob(await pickJob(wanted, context));
-    const unsaved = await saveShift(remote, job);
+    const unsaved = await saveFromCi(remote, job);
     const rest = unsaved.length > 0 ? `, apart from ${listSome(unsaved, 20)}` : '';
     print([`The progress of ${job.name} is saved on ${remote.name}${rest}.`]);
     return rest ? 3 : undefined;
@@ -43,7 +43,7 @@ const ci: Handler<Options> = async ([wanted], options, context) => {
     pr: false,
     'approve-phases': false,
   };
-  const exitCode = await workShift(job, {
+  const exitCode = await runOnCi(job, {
     remote,
     phase,
     finish,

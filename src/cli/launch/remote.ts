@@ -1,5 +1,5 @@
 import { text } from 'node:stream/consumers';
-import { Remote } from '../../checkouts/hand-over/remote.js';
+import { Remote } from '../../system/git/remote.js';
 import type { Context } from '../context.js';
 
 export interface RemoteOptions {

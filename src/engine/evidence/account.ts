@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { JobState } from '../../job/journal/state.js';
 import { isSame } from '../../system/git/entries.js';
-import { type Checkpoint, filesWhere } from './checkpoints/checkpoint.js';
+import { type Checkpoint, pathsWhere } from './checkpoints/checkpoint.js';
 import { claimLateFiles, guardFiles } from './guard/in-place.js';
 import { guardStashes } from './guard/stashes.js';
 import type { FinishedStep, GuardContext } from './guard/step.js';
@@ -21,13 +21,13 @@ export async function accountFor(
   for (const message of await repositoryChanges(workspace, step, found, (sha) => state.hasMade(sha)))
     recorder.report(message);
   const rescued = workspace.isOwn ? [] : await guardFiles(context, step, found);
-  await guardStashes(context, step, await workspace.revise(new Map()));
+  await guardStashes(context, step, await workspace.lastTaken());
   if (!workspace.isOwn) await claimLateFiles(context, step);
   // A by-product of a gate or a hook counts as the agent's work if the task names the file and the turn changed it.
-  const wanted = filesWhere(
+  const wanted = pathsWhere(
     found,
     ({ owner, now }, path) =>
       owner === 'by-product' && step.task?.includes(basename(path)) && !isSame(step.before.files.get(path)?.now, now),
   );
-  return { after: await workspace.revise(new Map(wanted.map(([path]) => [path, { owner: 'agent' }]))), rescued };
+  return { after: await workspace.setOwner(wanted, 'agent'), rescued };
 }

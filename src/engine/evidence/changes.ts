@@ -1,6 +1,6 @@
 // Compares two checkpoints, covering both committed and uncommitted changes.
 
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import fs from 'fs-extra';
 import {
   type Change,
@@ -10,7 +10,7 @@ import {
   isBlob,
   isSame,
   MODES,
-  withIndex,
+  writeTree,
 } from '../../system/git/entries.js';
 import { Git } from '../../system/git/git.js';
 import { hasObject } from '../../system/git/history.js';
@@ -79,14 +79,8 @@ export function diffOf(
     const folders = new Set(
       changes.flatMap(({ inside }) => (inside && fs.existsSync(join(top, inside, '.git')) ? inside : [])),
     );
-    const lenders = [
-      store,
-      ...(repository ? [repository] : []),
-      ...[...folders].map((inside) => new Git(join(top, inside))),
-    ];
-    const dirs = await Promise.all(
-      lenders.map(async (git) => resolve(git.top, (await git.ask(['rev-parse', '--git-path', 'objects'])).trimEnd())),
-    );
+    const inner = [...folders].map((inside) => new Git(join(top, inside)));
+    const dirs = await Promise.all([store, repository ?? [], inner].flat().map((git) => git.pathOf('objects')));
     fs.outputFileSync(join(objects, 'info', 'alternates'), `${dirs.join('\n')}\n`);
     const git = store.with({ GIT_OBJECT_DIRECTORY: objects, GIT_WORK_TREE: objects });
     const treeOf = (side: 'from' | 'to'): Promise<string> => {
@@ -94,7 +88,7 @@ export function diffOf(
       for (const { path, [side]: entry } of changes)
         if ((entry?.mode === MODES.repository && entry.id && !folders.has(path)) || isBlob(entry))
           entries.set(path, entry);
-      return withIndex(git, entries, async (own) => (await own.ask(['write-tree'])).trim());
+      return writeTree(git, entries);
     };
     const trees = await Promise.all([treeOf('from'), treeOf('to')]);
     return git.ask(['-c', 'core.quotePath=false', 'diff-tree', '-r', '--find-renames', ...flags, ...trees]);

@@ -1,8 +1,9 @@
 // Detects states of git in which a turn would be wasted.
 
 import type { JobState } from '../../job/journal/state.js';
+import { listRefs } from '../../system/git/branches.js';
 import { commitObstacle, lockObstacle, type Obstacle, type Operation } from '../../system/git/health.js';
-import { type Commit, hasObject, isAncestor } from '../../system/git/history.js';
+import { type Commit, hasObject, isAncestor, logFields } from '../../system/git/history.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { branchOf } from './own-branch.js';
 import type { Workspace } from './workspace.js';
@@ -59,18 +60,10 @@ export async function wrongBranchObstacle(
   const now = await workspace.current();
   if (!repository || !last || !now.head || now.operation) return undefined;
   if (!(await hasObject(repository, last.sha)) || (await isAncestor(repository, last.sha, now.head))) return undefined;
-  const [holder] = (
-    await repository.ask(['for-each-ref', '--format=%(refname:short)', '--contains', last.sha, 'refs/heads'])
-  ).split('\n');
+  const [holder] = (await listRefs(repository, ['--contains', last.sha, 'refs/heads'], 'refname:short')).values();
   // A rebase or a squash gives commits new ids, and keeps their subjects.
-  const isRewritten = await repository.ask([
-    'log',
-    '--max-count=1',
-    '--format=%h',
-    '--fixed-strings',
-    `--grep=${last.subject}`,
-    `${last.sha}..${now.head}`,
-  ]);
+  const search = ['--max-count=1', '--fixed-strings', `--grep=${last.subject}`, `${last.sha}..${now.head}`];
+  const isRewritten = (await logFields(repository, '%h', search)).length > 0;
   if (!holder || holder.startsWith('ralphss/') || isRewritten) return undefined;
   const stay = now.branch ? ` To go on here without them, add \`--branch ${shellQuote(now.branch)}\`.` : '';
   return {

@@ -34,14 +34,8 @@ export async function historyOf(workspace: Workspace, before: Checkpoint, after:
 
   // After a switch, the old branch has lost nothing, and older commits on the new branch are not this step's.
   const left = before.branch ? [`refs/heads/${before.branch}`] : [];
-  const commits = await log(
-    repository,
-    `--since=@${Math.floor(before.time / 1000)}`,
-    '--ignore-missing',
-    after.head,
-    ...left,
-    `^${before.head}`,
-  );
+  const since = `--since=@${Math.floor(before.time / 1000)}`;
+  const commits = await log(repository, since, '--ignore-missing', after.head, ...left, `^${before.head}`);
   const traced = workspace.ownBranch ? GitTrace.of(workspace)?.commits : undefined;
   return { commits: commits.filter(({ sha }) => traced?.has(sha) ?? true), dropped: [] };
 }

@@ -1,11 +1,12 @@
 // Reports what a step did to the repository itself. Nothing is undone, since the plan may have asked for the change.
+import { listRefs } from '../../system/git/branches.js';
 import { formatCommit, hasObject, isAncestor } from '../../system/git/history.js';
 import { listSome } from '../../system/text.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
 import type { FinishedStep } from './guard/step.js';
 import type { Workspace } from './workspace.js';
 
-/** `isOurs` picks out the job's own commits. */
+/** `isOurs` says whether the job made a commit. */
 export async function repositoryChanges(
   workspace: Pick<Workspace, 'gitOf' | 'isOwn'>,
   step: FinishedStep,
@@ -54,7 +55,7 @@ async function rewrittenElsewhere(
     const isKept =
       (await hasObject(git, from)) &&
       ((await isAncestor(git, from, to)) ||
-        (inside && (await git.ask(['for-each-ref', '--count=1', '--contains', from]))));
+        (inside && (await listRefs(git, ['--count=1', '--contains', from])).size > 0));
     if (!isKept) rewritten.push(`${name} (it was at ${from.slice(0, 7)})`);
   }
   return rewritten.length > 0 ? [`${label} amended, rewrote or dropped commits in ${listSome(rewritten)}.`] : [];
@@ -75,16 +76,14 @@ function historyChanges({ label, before, history }: FinishedStep, isOurs: (sha: 
     ({ sha, subject }) => isOurs(sha) && !commits.some((commit) => commit.subject === subject),
   );
   const names = lost.map(({ sha, subject }) => `${sha.slice(0, 7)} (${subject})`);
-  return [
-    ...(yours.length > 0
-      ? [
-          `${label} amended, rewrote or dropped commits of yours: ${listSome(yours.map(formatCommit))}. The branch was at ${was} before.`,
-        ]
-      : []),
-    ...(lost.length > 0
-      ? [`${label} took commits off the branch: ${listSome(names)}. Git still has them under those ids.`]
-      : []),
-  ];
+  const reports: string[] = [];
+  if (yours.length > 0)
+    reports.push(
+      `${label} amended, rewrote or dropped commits of yours: ${listSome(yours.map(formatCommit))}. The branch was at ${was} before.`,
+    );
+  if (lost.length > 0)
+    reports.push(`${label} took commits off the branch: ${listSome(names)}. Git still has them under those ids.`);
+  return reports;
 }
 
 function setUpChanges({ label, before, history }: FinishedStep, { setUp, inner }: Checkpoint): string[] {

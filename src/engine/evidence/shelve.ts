@@ -8,8 +8,7 @@ import { type Git, joinZ } from '../../system/git/git.js';
 import type { Repository } from '../../system/git/repository.js';
 import { commitOnTop } from '../../system/git/revert.js';
 import { oneLine } from '../../system/text.js';
-import type { CommitContext } from './commits/commit-work.js';
-import { reviewWork } from './commits/commit-work.js';
+import { type CommitContext, reviewWork } from './commits/commit-work.js';
 
 export interface ShelveContext extends CommitContext {
   job: Pick<Job, 'phases'>;

@@ -7,16 +7,22 @@ import { hasSecretName } from '../../system/file-kinds.js';
 import { Git } from '../../system/git/git.js';
 import { operationIn } from '../../system/git/health.js';
 import { Repository } from '../../system/git/repository.js';
+import { isStashKept, keepStash } from '../../system/git/stashes.js';
 import { hashOf } from '../../system/text.js';
 import { GitTrace } from './agents-git.js';
-import type { Sources } from './changes.js';
-import { type Checkpoint, changedPaths, filesWhere, type LooseFile, type Owner } from './checkpoints/checkpoint.js';
+import {
+  type Checkpoint,
+  changedPaths,
+  filesWhere,
+  type LooseFile,
+  type Owner,
+  pathsWhere,
+} from './checkpoints/checkpoint.js';
 import { AllGitFacts, type Facts } from './checkpoints/git-facts.js';
 import { Keeper } from './checkpoints/keeper.js';
 import { Lister } from './checkpoints/listing.js';
 import { readFiles } from './checkpoints/read-files.js';
 import { loadCheckpoint, savedForm } from './checkpoints/saved-form.js';
-import { isStashKept, keepStash } from './checkpoints/stash-copies.js';
 import type { Store } from './checkpoints/store.js';
 import type { UsersFiles } from './commits/users-files.js';
 import type { Scope } from './scope.js';
@@ -113,25 +119,27 @@ export class Workspace {
     const running = this.owners;
     return this.inTurn(async () => {
       const checkpoint = await this.take(running.includes('agent') ? 'agent' : (running[0] ?? by));
-      const secrets = filesWhere(
+      const secrets = pathsWhere(
         checkpoint,
         ({ owner, base }, path) => owner === 'user' && !base && /env/.test(path) && hasSecretName(path),
       );
-      await this.screen.learn(secrets.map(([path]) => join(this.top, path)));
+      await this.screen.learn(secrets.map((path) => join(this.top, path)));
       await this.usersFiles.learn(checkpoint, this.top, this.repository);
       return checkpoint;
     });
   }
 
-  /** Corrects the last checkpoint, where more is known of a file than who had the workspace when it changed. */
-  revise(files: ReadonlyMap<string, Partial<LooseFile>>): Promise<Checkpoint> {
+  /** Corrects the owner of files in the last checkpoint, and returns that checkpoint. */
+  setOwner(paths: readonly string[], owner: Owner): Promise<Checkpoint> {
     return this.inTurn(async () => {
       const latest = this.latest as Checkpoint;
-      if (files.size === 0) return latest;
-      const revised = new Map(latest.files);
-      for (const [path, facts] of files)
-        if (revised.has(path)) revised.set(path, { ...(revised.get(path) as LooseFile), ...facts });
-      return this.store.writing(() => this.save({ ...latest, files: revised }));
+      if (paths.length === 0) return latest;
+      const files = new Map(latest.files);
+      for (const path of paths) {
+        const file = files.get(path);
+        if (file) files.set(path, { ...file, owner, isMixed: undefined });
+      }
+      return this.store.writing(() => this.save({ ...latest, files }));
     });
   }
 
@@ -156,8 +164,9 @@ export class Workspace {
     return this.inTurn(() => this.store.writing(async () => this.save(await make(this.store))));
   }
 
-  async sources(): Promise<Sources> {
-    return { top: this.top, repository: this.repository, store: await this.store.reader() };
+  /** Returns the newest checkpoint of this run without looking at the files again. */
+  lastTaken(): Promise<Checkpoint> {
+    return this.inTurn(() => this.latest as Checkpoint);
   }
 
   get isBusy(): boolean {
@@ -197,7 +206,7 @@ export class Workspace {
     }));
 
     return this.store.writing(async () => {
-      const files = await readFiles(listing, { keeper, previous: old?.files, by, gitOf: (file) => this.gitOf(file) });
+      const files = await readFiles(listing, { keeper, previous: old, by, gitOf: (file) => this.gitOf(file) });
       for (const stash of owned) if (stash.owner === 'user') await keepStash(this.gitOf(stash), this.store.dir, stash);
       return this.save({
         ...(this.repository && { head, branch }),

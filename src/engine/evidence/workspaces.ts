@@ -19,13 +19,12 @@ export class Workspaces {
   readonly watch: CheckoutWatch;
   /** Copies of the user's uncommitted files, for an agent that works in a worktree. */
   uncommitted: { dir: string; paths: string[] } | undefined;
-  private readonly store: Store;
-  private readonly steps: WorkspaceOptions['steps'] = new Set();
+  private readonly shared: Pick<WorkspaceOptions, 'store' | 'steps' | 'screen' | 'usersFiles'>;
   private readonly worktrees = new Map<string, Workspace>();
 
   /** `repository` is missing where git is not to be used for the project. */
   constructor(job: JobPlace, dirs: PrivateDirs, repository: Repository | undefined, report: (message: string) => void) {
-    this.store = new Store({
+    const store = new Store({
       dir: dirs.store,
       objectFormat: async () => (await this.checkout.repository?.find(['config', 'extensions.objectFormat'])) ?? 'sha1',
       makeRoom: (size) => makeRoom(job.root, dirs, size),
@@ -34,30 +33,19 @@ export class Workspaces {
           `The store of checkpoints was full. It now has the last ${plural(kept, 'checkpoint')}, so older turns show only their commits.`,
         ),
     });
-    const { store, steps } = this;
     const top = repository?.top ?? job.root;
-    const shared = { store, steps, screen: new Screen(top, repository), usersFiles: new UsersFiles() };
+    this.shared = { store, steps: new Set(), screen: new Screen(top, repository), usersFiles: new UsersFiles() };
     const scope = new Scope(top, job.root, job);
-    this.checkout = new Workspace({ ...shared, dir: job.root, name: CHECKOUT, repository, scope, isOwn: false });
+    this.checkout = new Workspace({ ...this.shared, dir: job.root, name: CHECKOUT, repository, scope, isOwn: false });
     this.watch = new CheckoutWatch(this.checkout);
   }
 
   at(dir: string): Workspace {
     const known = dir === this.checkout.dir ? this.checkout : this.worktrees.get(dir);
     if (known) return known;
-    const { store, steps } = this;
     const repository = Repository.around(dir);
-    const workspace = new Workspace({
-      dir,
-      name: dir,
-      repository,
-      store,
-      steps,
-      scope: new Scope(repository?.top ?? dir, dir),
-      isOwn: true,
-      screen: this.checkout.screen,
-      usersFiles: this.checkout.usersFiles,
-    });
+    const scope = new Scope(repository?.top ?? dir, dir);
+    const workspace = new Workspace({ ...this.shared, dir, name: dir, repository, scope, isOwn: true });
     this.worktrees.set(dir, workspace);
     return workspace;
   }
@@ -68,6 +56,6 @@ export class Workspaces {
   }
 
   close(): Promise<void> {
-    return this.store.close();
+    return this.shared.store.close();
   }
 }

@@ -1,9 +1,9 @@
 // Builds a turn's prompt. A resumed session also gets a short version that holds only what is new.
 
-import { createHash } from 'node:crypto';
 import type { JobState } from '../../job/journal/state.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import type { Render } from '../../job/templates.js';
+import { hashOf } from '../../system/text.js';
 import type { Guidance } from '../turn/guidance.js';
 import type { SessionChoice } from '../turn/sessions.js';
 import type { Goal, Prompt } from './goal.js';
@@ -29,7 +29,7 @@ export interface Briefing extends Prompt {
   told?: string[];
 }
 
-const hashOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 12);
+const shortHash = (text: string): string => hashOf(text).slice(0, 12);
 
 export function briefingFor(
   { state, settings, render }: BriefingContext,
@@ -45,10 +45,10 @@ export function briefingFor(
   const lasting = whole.lasting?.text;
   if (settings.context !== 'warm' || !lasting || !whole.text.includes(lasting)) return whole;
 
-  const told = [lasting, ...standing].map(hashOf);
+  const told = [lasting, ...standing].map(shortHash);
   // A session that began with a user's message has been told nothing yet, so it gets the whole prompt.
   if (!session?.told.length) return { ...whole, told };
-  const isNew = (text: string): boolean => !session.told.includes(hashOf(text));
+  const isNew = (text: string): boolean => !session.told.includes(shortHash(text));
   const { text } = goal.prompt({ iteration, cap, guidance: [...urgent, ...standing.filter(isNew)], summaries: [] });
   const news = isNew(lasting) ? text : render('prompt/news', { text: text.replace(lasting, '').trim() });
   return { ...whole, told, news };

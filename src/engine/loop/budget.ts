@@ -13,12 +13,8 @@ function usedUp(spent: string, budget: string, flag: string, raised: string | nu
 }
 
 export function outOfTime(spentMs: number, maxTime: number): Ending {
-  return usedUp(
-    formatDuration(spentMs),
-    formatDuration(maxTime),
-    'max-time',
-    `${Math.ceil((spentMs + maxTime) / 1000)}s`,
-  );
+  const raised = `${Math.ceil((spentMs + maxTime) / 1000)}s`;
+  return usedUp(formatDuration(spentMs), formatDuration(maxTime), 'max-time', raised);
 }
 
 export interface BudgetContext {

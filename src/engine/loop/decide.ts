@@ -42,7 +42,7 @@ export interface Situation {
   proof: 'none' | 'red' | 'green';
   last?: Judged;
   tally: Tally;
-  /** 0 for no cap. */
+  /** The most iterations allowed, or 0 for no cap. */
   cap: number;
 }
 

@@ -1,6 +1,7 @@
 import type { Access, Agent, AgentCall } from '../../agents/agent.js';
 import type { Ending } from '../../job/journal/ending.js';
 import type { Settings } from '../../job/settings/setting-table.js';
+import type { ThrowAway } from '../turn/call.js';
 import type { Guidance } from '../turn/guidance.js';
 import type { Turn, TurnRequest } from '../turn/turn.js';
 
@@ -39,7 +40,8 @@ export interface Lifecycle {
 }
 
 /** What a mode wants of the engine: what to ask next, and when it is done. */
-export interface Goal extends Pick<TurnRequest, 'checklist' | 'promptFile' | 'wantsAnswer' | 'throwAway'> {
+export interface Goal extends Pick<TurnRequest, 'checklist' | 'promptFile' | 'wantsAnswer'> {
+  throwAway?: ThrowAway;
   phase: string;
   worker?: number;
   access: Access;

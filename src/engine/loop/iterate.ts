@@ -11,11 +11,9 @@ import { listSome } from '../../system/text.js';
 import { gitObstacle } from '../evidence/git-obstacles.js';
 import { keepToOwnBranch } from '../evidence/own-branch.js';
 import { shelveLooseEnds } from '../evidence/shelve.js';
-import type { Guidance } from '../turn/guidance.js';
-import { guidanceFor } from '../turn/guidance.js';
+import { type Guidance, guidanceFor } from '../turn/guidance.js';
 import { chooseSession } from '../turn/sessions.js';
-import type { TurnContext } from '../turn/turn.js';
-import { type Turn, takeTurn } from '../turn/turn.js';
+import { type Turn, type TurnContext, takeTurn } from '../turn/turn.js';
 import { briefingFor } from './briefing.js';
 import { overBudget } from './budget.js';
 import { backOff, decide, FRESH_TALLY, type Halt, type Situation, type Tally, tallied } from './decide.js';
@@ -250,7 +248,7 @@ class Attempt {
 
   private async ask(agent: Agent, share: Share): Promise<Turn> {
     const { run, goal, tally } = this;
-    const { phase, access, checklist, promptFile, wantsAnswer, worker = 1 } = goal;
+    const { phase, access, checklist, promptFile, wantsAnswer, throwAway, worker = 1 } = goal;
     // In a queue, the job's last turn may belong to another task.
     const last = traitsOf(run.job).takesTasks
       ? (this.last ?? (goal.isOpenEnded ? undefined : run.state.lastTurn))
@@ -282,26 +280,18 @@ class Attempt {
     const reminders = remindersFor(run.job, run.state, phase, goal.step);
     const briefing = briefingFor(run, goal, { iteration, cap, reminders, corrections, session: resumed });
     const { header, text: prompt, task, isVerbatim, lasting, news, told } = briefing;
-    const start = { ...site, iteration, cap, header, task, resumes: resumed?.id, freshBecause };
-    const { settings } = this;
     const isRetry =
       this.proof === 'red' || (task !== undefined && task === this.lastTask && this.last?.ticked.length === 0);
     this.lastTask = task;
+    const session = resumed && { id: resumed.id, used: resumed.used, news };
+    const { settings } = this;
     return takeTurn(run, {
-      agent,
-      prompt,
-      isVerbatim,
-      lasting,
-      session: resumed && { id: resumed.id, used: resumed.used, news },
+      call: { agent, prompt, isVerbatim, lasting, session, access, settings, throwAway, costLeft: share.cost },
+      start: { ...site, iteration, cap, header, task, resumes: resumed?.id, freshBecause },
       kept: { sessionKey: key, told },
-      access,
-      settings,
       checklist,
       promptFile,
       wantsAnswer,
-      throwAway: goal.throwAway,
-      costLeft: share.cost,
-      start,
       rescuedBefore: isRetry ? this.last?.rescued : undefined,
     });
   }

@@ -99,10 +99,9 @@ export class Roster {
     const reset = (failure.resetAt ?? 0) + RESET_MARGIN_MS;
     // If the reset time has already passed, backing off keeps the retries from becoming a tight loop.
     const retryAt = reset > now + RESET_MARGIN_MS ? reset : now + backOff(setbacks, this.run.settings.retryDelay);
-    if (failure.kind !== 'limit' && failure.kind !== 'outage' && hasStandIn) {
-      this.run.recorder.report(`${labelOf(agent)} was passed over: ${failure.message} ${agent.fixFor(failure)}`);
-    }
     const passes = failure.kind === 'limit' || failure.kind === 'outage';
+    if (!passes && hasStandIn)
+      this.run.recorder.report(`${labelOf(agent)} was passed over: ${failure.message} ${agent.fixFor(failure)}`);
     this.absences.set(labelOf(agent), { failure, setbacks, until: passes ? retryAt : Number.POSITIVE_INFINITY });
   }
 }

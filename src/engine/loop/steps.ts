@@ -11,12 +11,10 @@ import { brief } from '../../system/git/history.js';
 import { OutputLog } from '../../system/process/streams.js';
 import { changedPaths } from '../evidence/checkpoints/checkpoint.js';
 import { readParts, toPart } from '../turn/prompt-parts.js';
-import type { ScriptContext, ScriptResult } from '../turn/script.js';
-import { describeFailure, runInWorkspace } from '../turn/script.js';
+import { describeFailure, runInWorkspace, type ScriptContext, type ScriptResult } from '../turn/script.js';
 import { backOff } from './decide.js';
 import type { Lifecycle, Site } from './goal.js';
-import type { LoopContext } from './iterate.js';
-import { iterate } from './iterate.js';
+import { iterate, type LoopContext } from './iterate.js';
 
 const DEFAULT_RETRIES = 2;
 
@@ -55,11 +53,8 @@ export function lifecycleAt(run: LoopContext, site: Site, main?: Step): Lifecycl
 }
 
 export function runEvent(run: LoopContext, event: LifecycleEvent): Promise<Ending | undefined> {
-  return runSteps(
-    run,
-    stepsOf(run.job, run.settings).filter((step) => step.event === event),
-    { phase: event },
-  );
+  const steps = stepsOf(run.job, run.settings).filter((step) => step.event === event);
+  return runSteps(run, steps, { phase: event });
 }
 
 export async function runSteps(run: LoopContext, steps: readonly Step[], site: Site): Promise<Ending | undefined> {
@@ -152,7 +147,7 @@ async function runCommand(
       after.files.get(path)?.owner === 'by-product' &&
       after.files.get(path)?.base,
   );
-  await workspace.revise(new Map(formatted.map((path) => [path, { owner: 'agent' }])));
+  await workspace.setOwner(formatted, 'agent');
   run.recorder.emit({
     type: 'step-end',
     step: name,

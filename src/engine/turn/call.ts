@@ -10,8 +10,7 @@ import { startTimer } from '../../system/clock.js';
 import { OutputLog } from '../../system/process/streams.js';
 import { clip, formatDuration } from '../../system/text.js';
 import { Circles } from './circles.js';
-import type { Confined } from './confine.js';
-import { launcherFor } from './confine.js';
+import { type Confined, launcherFor } from './confine.js';
 
 /** Output past this limit stays out of the journal. The raw log still has it. */
 const JOURNAL_BYTES_PER_TURN = 2 ** 21;
@@ -33,22 +32,10 @@ export interface ThrowAway {
   env: Record<string, string>;
 }
 
+/** The parts of an agent's call that the caller of a turn decides. */
 export interface CallRequest
-  extends Pick<
-    AgentCall,
-    | 'prompt'
-    | 'access'
-    | 'env'
-    | 'settings'
-    | 'isVerbatim'
-    | 'lasting'
-    | 'session'
-    | 'costLeft'
-    | 'onPromptChanged'
-    | 'referenceDir'
-  > {
+  extends Pick<AgentCall, 'prompt' | 'access' | 'settings' | 'isVerbatim' | 'lasting' | 'session' | 'costLeft'> {
   agent: Agent;
-  start: TurnStart;
   throwAway?: ThrowAway;
 }
 
@@ -60,7 +47,8 @@ export interface CallResult extends AgentResult {
 /** Calls the agent once, under the turn's time limits, and records the agent's events. */
 export async function callAgent(
   run: CallContext,
-  { agent, start, throwAway, ...call }: CallRequest,
+  start: TurnStart,
+  { agent, throwAway, ...call }: CallRequest & Pick<AgentCall, 'env' | 'onPromptChanged' | 'referenceDir'>,
 ): Promise<CallResult> {
   const { settings } = call;
   const controller = new AbortController();

@@ -22,6 +22,12 @@ export interface ChecklistContext {
   recorder: Reporter;
 }
 
+const namesOf = (tasks: readonly { text: string }[]): string =>
+  listSome(
+    tasks.map(({ text }) => `"${text}"`),
+    3,
+  );
+
 /** Finds the tasks that a turn ticked, and restores any open tasks that the turn removed. */
 export function reviewChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEnd, 'ticked' | 'restoredTasks'> {
   const ticked: string[] = [];
@@ -38,10 +44,7 @@ export function reviewChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEn
       text = withMarks(text, change.overruled);
       after = parseChecklist(text);
       writeAtomic(checklist, text);
-      const names = listSome(
-        change.overruled.map(([task]) => `"${task.text}"`),
-        3,
-      );
+      const names = namesOf(change.overruled.map(([task]) => task));
       run.recorder.report(
         `Only you can skip a task, or close one that is parked or skipped, so these are as they were: ${names}.`,
       );
@@ -50,10 +53,7 @@ export function reviewChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEn
       text = withTasksRestored(text, before, change.vanished);
       after = parseChecklist(text);
       writeAtomic(checklist, text);
-      const names = listSome(
-        change.vanished.map((task) => `"${task.text}"`),
-        3,
-      );
+      const names = namesOf(change.vanished);
       run.recorder.report(`Open tasks vanished from ${displayPath(run.job.dir, checklist)} and are back: ${names}.`);
     }
     ticked.push(...change.ticked.map((task) => task.text));
@@ -64,11 +64,8 @@ export function reviewChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEn
 }
 
 /** Returns the path of the PRD if the job uses a PRD as its checklist. */
-export function prdFiles({
-  settings,
-  job,
-  workspace,
-}: Pick<ChecklistContext, 'settings' | 'job' | 'workspace'>): string[] {
+export function prdFiles(run: Pick<ChecklistContext, 'settings' | 'job' | 'workspace'>): string[] {
+  const { settings, job, workspace } = run;
   return settings.prd && appliesTo(job.kind, 'prd') ? [resolve(workspace.dir, settings.prd)] : [];
 }
 

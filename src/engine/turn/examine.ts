@@ -9,8 +9,7 @@ import { GitTrace } from '../evidence/agents-git.js';
 import { committedChanges } from '../evidence/changes.js';
 import type { Checkpoint } from '../evidence/checkpoints/checkpoint.js';
 import { type CommitContext, commitSelection, wordingFrom } from '../evidence/commits/commit-work.js';
-import type { ExposureContext } from '../evidence/commits/exposure.js';
-import { noteExposed } from '../evidence/commits/exposure.js';
+import { type ExposureContext, noteExposed } from '../evidence/commits/exposure.js';
 import { branchOf, hasSwitched, historyOf } from '../evidence/own-branch.js';
 import { restoreProtected, type Unsealed } from './put-back.js';
 

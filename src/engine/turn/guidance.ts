@@ -1,9 +1,7 @@
-import type { HeldBack } from '../../job/journal/events.js';
-import { madeProgress, type TurnEnd } from '../../job/journal/events.js';
+import { type HeldBack, madeProgress, type TurnEnd } from '../../job/journal/events.js';
 import { hasSecretName, isByProduct } from '../../system/file-kinds.js';
 import { listSome } from '../../system/text.js';
-import type { Checkpoint, Owner } from '../evidence/checkpoints/checkpoint.js';
-import { filesOf } from '../evidence/checkpoints/checkpoint.js';
+import { type Checkpoint, isWork, type Owner, pathsWhere } from '../evidence/checkpoints/checkpoint.js';
 
 /** A correction for the next prompt: the name of a template in `guidance/`, and its data. */
 export interface Guidance {
@@ -31,17 +29,10 @@ const STALLS_BEFORE_NUDGE = 2;
 
 const isNeverCommitted = (path: string): boolean => path.endsWith('/') || hasSecretName(path) || isByProduct(path);
 
-export function guidanceFor({
-  last,
-  phase,
-  workLeft,
-  isRed,
-  stalls,
-  checkpoint,
-  isOpenEnded,
-  heldBack,
-}: GuidanceFacts): Guidance[] {
-  const owned = (owner: Owner): string[] => (checkpoint ? filesOf(checkpoint, owner) : []);
+export function guidanceFor(facts: GuidanceFacts): Guidance[] {
+  const { last, phase, workLeft, isRed, stalls, checkpoint, isOpenEnded, heldBack } = facts;
+  const owned = (owner: Owner): string[] =>
+    checkpoint ? pathsWhere(checkpoint, (file) => file.owner === owner && isWork(file)) : [];
   const held = new Set(heldBack.flatMap(({ path, why }) => (why === 'no-commit' ? [] : path)));
   const agentFiles = isOpenEnded ? [] : owned('agent').filter((path) => !held.has(path) && !isNeverCommitted(path));
   const userFiles = owned('user');

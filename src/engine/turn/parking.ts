@@ -8,8 +8,7 @@ import type { Reporter } from '../../job/journal/recorder.js';
 import { DISPUTE, unmetIn } from '../../job/journal/review.js';
 import type { JobState } from '../../job/journal/state.js';
 import { traitsOf } from '../../job/kinds.js';
-import type { QuestionContext } from '../../job/questions.js';
-import { openQuestions, recordQuestion } from '../../job/questions.js';
+import { openQuestions, type QuestionContext, recordQuestion } from '../../job/questions.js';
 import type { Seals } from '../../job/seal/seals.js';
 import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { listSome, oneLine } from '../../system/text.js';
@@ -62,12 +61,10 @@ export function withoutPartlyDone(
 ): string[] {
   const checklist = run.job.phases.find(({ name }) => name === phase)?.checklist;
   if (!checklist || !task || !left) return ticked;
-  const [own] = markTasks(checklist, 'open', (tasks) =>
-    findTask(
-      tasks.filter(({ done, text }) => done && ticked.includes(text)),
-      task,
-    ),
-  );
+  const [own] = markTasks(checklist, 'open', (tasks) => {
+    const justTicked = tasks.filter(({ done, text }) => done && ticked.includes(text));
+    return findTask(justTicked, task);
+  });
   if (!own) return ticked;
   run.seals.follow(checklist);
   run.recorder.emit({ type: 'tasks', phase, ...countTasks(readChecklist(checklist)) });

@@ -9,12 +9,13 @@ import { type Original, printOf, readOriginal, writeOriginal } from '../../job/s
 import { protectedBy } from '../../job/seal/protect.js';
 import type { Seal, SealedTurn } from '../../job/seal/seal.js';
 import { isFile } from '../../system/files.js';
-import { checkedOutBytes, isBlob, MODES } from '../../system/git/entries.js';
+import { checkedOutBytes, isBlob } from '../../system/git/entries.js';
 import { hasObject } from '../../system/git/history.js';
 import { isInside, posixRelative } from '../../system/paths.js';
 import { plural } from '../../system/text.js';
 import { allChanges, committedChanges } from '../evidence/changes.js';
 import { type Checkpoint, NAMED_ONLY } from '../evidence/checkpoints/checkpoint.js';
+import { diskModeOf } from '../evidence/guard/copies.js';
 import type { Workspace } from '../evidence/workspace.js';
 
 export interface Unsealed {
@@ -70,9 +71,9 @@ export async function restoreProtected(
 ): Promise<string[]> {
   if (sealed.protect.length === 0) return [];
   const isProtected = protectedBy(sealed.protect, workspace.top, workspace.dir);
-  const sources = await workspace.sources();
-  const canRead = await hasObject(sources.store, before.id);
-  const changes = allChanges(before, after, await committedChanges(sources, before, after));
+  const store = await workspace.store.reader();
+  const canRead = await hasObject(store, before.id);
+  const changes = allChanges(before, after, await committedChanges(workspace, before, after));
   const originals = new Map<string, Original | undefined>();
   for (const { path, from, to, inside } of changes.filter((change) => isProtected(change.path))) {
     const [loose, target] = [before.files.get(path), join(workspace.top, path)];
@@ -81,9 +82,9 @@ export async function restoreProtected(
     else if (!from && (to?.mode === NAMED_ONLY.unkept || isBlob(to))) originals.set(target, undefined);
     else if (isBlob(from)) {
       const bytes = loose
-        ? (await sources.store.query(['cat-file', 'blob', from.id])).stdout
+        ? (await store.query(['cat-file', 'blob', from.id])).stdout
         : await checkedOutBytes(workspace.gitOf({ inside }), inside ? path.slice(inside.length + 1) : path, from);
-      const mode = from.mode === MODES.link ? 'link' : (loose?.permissions ?? Number.parseInt(from.mode.slice(3), 8));
+      const mode = diskModeOf(from, loose?.permissions);
       if (printOf({ bytes, mode }) !== printOf(readOriginal(target))) originals.set(target, { bytes, mode });
     }
   }

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import type { Requests } from '../../agents/agent.js';
-import { labelOf } from '../../agents/agent.js';
+import { labelOf, type Requests } from '../../agents/agent.js';
 import type { Ending } from '../../job/journal/ending.js';
 import type { Failure, TurnEnd, TurnStart } from '../../job/journal/events.js';
 import type { Recorder } from '../../job/journal/recorder.js';
@@ -14,17 +13,14 @@ import { watchFile } from '../../system/files.js';
 import { clip, clipStart } from '../../system/text.js';
 import { agentsGit, asksForPush } from '../evidence/agents-git.js';
 import type { Workspaces } from '../evidence/workspaces.js';
-import type { CallContext } from './call.js';
-import { type CallRequest, type CallResult, callAgent } from './call.js';
+import { type CallContext, type CallRequest, type CallResult, callAgent } from './call.js';
 import { prdFiles } from './checklists.js';
 import { parseClaim } from './claim.js';
 import type { Environment } from './environment.js';
-import type { EndedTurn } from './examine.js';
-import { examine } from './examine.js';
+import { type EndedTurn, examine } from './examine.js';
 import { parkTasks, recordQuestions, withoutPartlyDone } from './parking.js';
 import { restoreSealed } from './put-back.js';
-import type { Evidence, SettleContext } from './settle.js';
-import { NO_EVIDENCE, settle } from './settle.js';
+import { type Evidence, NO_EVIDENCE, type SettleContext, settle } from './settle.js';
 import { withoutStatusBlock } from './status-block.js';
 
 export interface TurnContext extends SettleContext, Environment, Omit<CallContext, keyof SettleContext> {
@@ -37,11 +33,8 @@ export interface TurnContext extends SettleContext, Environment, Omit<CallContex
   interruption: Ending | undefined;
 }
 
-export interface TurnRequest
-  extends Pick<
-    CallRequest,
-    'agent' | 'prompt' | 'access' | 'settings' | 'isVerbatim' | 'lasting' | 'session' | 'throwAway' | 'costLeft'
-  > {
+export interface TurnRequest {
+  call: CallRequest;
   kept: Pick<TurnEnd, 'sessionKey' | 'told'>;
   start: Omit<TurnStart, 'turn' | 'agent'>;
   checklist?: string;
@@ -64,7 +57,7 @@ const EMPTY_ANSWER: Failure = { kind: 'error', message: 'The answer was empty.' 
 
 /** Takes one turn: takes a checkpoint, seals the job, calls the agent, restores files and gathers the evidence. */
 export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<Turn> {
-  const { agent, access } = request;
+  const { agent, access, session, prompt } = request.call;
   const { workspace, job, recorder, seals } = run;
   const before = access === 'work' ? await workspace.current() : undefined;
   const start: TurnStart = {
@@ -74,15 +67,9 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
     checkpoint: before?.id,
   };
   const { turn, worker, phase } = start;
-  const sealed = before && {
-    turn,
-    phase,
-    checkpoint: before.id,
-    workDir: workspace.dir,
-    protect: run.settings.protect,
-  };
-  const seal = sealed && seals.seal(job, sealed, prdFiles(run));
-  logPrompt(job.dir, request, turn, request.session?.news ?? request.prompt);
+  const sealed = { turn, phase, workDir: workspace.dir, protect: run.settings.protect };
+  const seal = before && seals.seal(job, { ...sealed, checkpoint: before.id }, prdFiles(run));
+  logPrompt(job.dir, request, turn, session?.news ?? prompt);
   recorder.emit({ type: 'turn-start', ...start });
 
   const { text, usage, requests, sessionId, cacheLifeMs, failure, denied, allowance, durationMs, evidence, ...told } =
@@ -144,7 +131,7 @@ async function work(
   const protectedAt = workspace.lastQuiet;
   const watch = workspace.isOwn ? run.workspaces.watch : undefined;
   await watch?.begin();
-  const env = { ...workspace.variables, ...agentsGit(workspace, before, asksForPush(request.prompt)) };
+  const env = { ...workspace.variables, ...agentsGit(workspace, before, asksForPush(request.call.prompt)) };
   const [called, ended, findings] = await workspace.during('agent', async () => {
     const heart = setInterval(() => seals.beat(start.turn), HEARTBEAT_MS);
     const stopWatching = checklist ? watchFile(checklist, (path) => seal.noteLatest(path)) : undefined;
@@ -166,7 +153,7 @@ async function call(
   start: TurnStart,
   moreEnv: Record<string, string>,
 ): Promise<Called> {
-  const { agent, prompt, access, settings, isVerbatim, lasting, session, throwAway, costLeft } = request;
+  const { agent, access, throwAway } = request.call;
   const own = { PROVIDER: agent.name, MODEL: agent.model };
   if (!start.step) Object.assign(run.variables, own);
   const env = run.environment({
@@ -178,19 +165,10 @@ async function call(
     ...(throwAway && { WORKDIR: throwAway.dir, JOB_DIR: throwAway.jobDir }),
   });
   const began = awakeNow();
-  const result = await callAgent(run, {
-    agent,
-    prompt,
-    access,
-    settings,
-    isVerbatim,
-    start,
+  const result = await callAgent(run, start, {
+    ...request.call,
     env: { ...throwAway?.env, ...env, ...moreEnv },
-    throwAway,
     referenceDir: run.workspaces.uncommitted?.dir,
-    costLeft,
-    lasting,
-    session,
     onPromptChanged: (sent) => logPrompt(run.job.dir, request, start.turn, sent),
   });
   const failure = result.failure ?? (request.wantsAnswer && result.text.trim() === '' ? EMPTY_ANSWER : undefined);

@@ -10,7 +10,7 @@ export interface QueuedTask {
 export class Backlog {
   private readonly waiting = new Map<string, QueuedTask>();
   private readonly taken = new Set<string>();
-  private sleepers: (() => void)[] = [];
+  private readonly sleepers: (() => void)[] = [];
   /** Counts task files that are still being written. */
   private promised = 0;
   private isClosed = false;
@@ -62,8 +62,6 @@ export class Backlog {
   }
 
   private wake(): void {
-    const sleepers = this.sleepers;
-    this.sleepers = [];
-    for (const sleeper of sleepers) sleeper();
+    for (const wake of this.sleepers.splice(0)) wake();
   }
 }

@@ -15,6 +15,8 @@ import { commitForProof } from '../../proof/commit-first.js';
 import { openLab } from '../../proof/prove-work.js';
 import { explainError } from '../../system/errors.js';
 import { isFile, listDir, writeAtomic } from '../../system/files.js';
+import { mergeBase } from '../../system/git/history.js';
+import type { Repository } from '../../system/git/repository.js';
 import { displayPath } from '../../system/paths.js';
 import { hashOf, plural } from '../../system/text.js';
 import { together } from '../../system/together.js';
@@ -29,6 +31,13 @@ import { type Stop, watchFolders } from './watch.js';
 const TURNS_PER_TASK = 4;
 /** When this many tasks fail in a row, the cause is probably not the tasks, so the queue ends. */
 const MOST_SET_ASIDE_IN_A_ROW = 5;
+
+interface StartedTask {
+  worker: number;
+  number: number;
+  path?: string;
+  worktree?: Worktree<ModeContext>;
+}
 
 export function runQueue(run: ModeContext): Promise<Ending> {
   return new Queue(run).drain();
@@ -91,14 +100,8 @@ class Queue {
       const isOver = this.isSettled(displayPath(run.job.root, path), versionOf(path) ?? '');
       if (!isOver) backlog.add({ id: path, path, text: textOf(path) });
     }
-    if (watch.length > 0)
-      stops.push(
-        await watchFolders(
-          watch.map((dir) => resolve(run.job.root, dir)),
-          backlog,
-          !once,
-        ),
-      );
+    const folders = watch.map((dir) => resolve(run.job.root, dir));
+    if (folders.length > 0) stops.push(await watchFolders(folders, backlog, !once));
     if (serve !== undefined && !once) stops.push(await (await import('./serve.js')).serveTasks(run, serve, backlog));
     if (every) {
       const tick = (): void => backlog.add({ id: 'timer' });
@@ -143,12 +146,8 @@ class Queue {
     const own = `task-${hashOf(path ? id + before : `${run.recorder.runId}${number}`).slice(0, 8)}`;
     const worktree = this.landing && (await openWorktree(run, own));
     if (worktree && 'reason' in worktree) return worktree;
-    const { ending, progressed } = await this.runTask(worktree?.run ?? run.anotherWorker(), {
-      worker,
-      number,
-      path,
-      worktree,
-    });
+    const taskRun = worktree?.run ?? run.anotherWorker();
+    const { ending, progressed } = await this.runTask(taskRun, { worker, number, path, worktree });
     if (!ending) await closeWorktree(run, own);
     if (ending && !isOwnFault(ending)) return ending;
     // Agents often add notes to the task's file. Only a full rewrite counts as a new task, and only once.
@@ -198,7 +197,7 @@ class Queue {
     const { run } = worktree;
     const verify = async (): Promise<Red | Ending | undefined> => {
       const onto = (await this.run.workspace.current()).head ?? 'HEAD';
-      return this.prove(run, title, await run.workspace.repository?.find(['merge-base', 'HEAD', onto]));
+      return this.prove(run, title, await mergeBase(run.workspace.repository as Repository, 'HEAD', onto));
     };
     return (
       (await finishRebase(run)) ??
@@ -210,19 +209,15 @@ class Queue {
 
   private async runTask(
     run: ModeContext,
-    {
-      worker,
-      number,
-      path,
-      worktree,
-    }: { worker: number; number: number; path?: string; worktree?: Worktree<ModeContext> },
+    { worker, number, path, worktree }: StartedTask,
   ): Promise<{ ending?: Ending; progressed?: boolean }> {
     let task: { name: string; path: string; text: string } | undefined;
     try {
       task = path === undefined ? undefined : { name: basename(path), path, text: readTask(path) };
     } catch (error) {
-      if (!explainError(error)) throw error;
-      return { ending: { reason: 'failures', message: explainError(error)?.message ?? '' } };
+      const fault = explainError(error);
+      if (!fault) throw error;
+      return { ending: { reason: 'failures', message: fault.message } };
     }
     const site = { phase: MAIN, worker };
     const steps = lifecycleAt(run, site);

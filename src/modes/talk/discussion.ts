@@ -81,17 +81,8 @@ async function speak(run: LoopContext, round: Round, earlier: Round[][], worker:
 export function nextRoundPrompt(run: Pick<LoopContext, 'job' | 'render' | 'state'>): Prompt | undefined {
   const stages = stagesOf(run.job.rounds);
   const round = run.job.rounds.find((one) => !answerOf(one));
-  return (
-    round &&
-    promptFor(
-      run,
-      round,
-      stages.slice(
-        0,
-        stages.findIndex((stage) => stage.includes(round)),
-      ),
-    )
-  );
+  const at = stages.findIndex((stage) => round && stage.includes(round));
+  return round && promptFor(run, round, stages.slice(0, at));
 }
 
 function promptFor(

@@ -7,8 +7,7 @@ import { parsePlan } from '../../plan/parse.js';
 import { checksGate } from '../../proof/gate.js';
 import { checkSyntax } from '../../proof/gate-syntax.js';
 import { UserError } from '../../system/errors.js';
-import type { AskRequest } from '../ask.js';
-import { ask, headed } from '../ask.js';
+import { type AskRequest, ask, headed } from '../ask.js';
 
 const FIXING_TURNS = 2;
 

@@ -144,12 +144,8 @@ async function blame(
   { base, commit = '' }: Subject,
   { part, now, broken }: Comparison,
 ): Promise<{ finding: Finding; red: Red }> {
-  const commits = await commitsOf(
-    run.workspace.repository as Repository,
-    '--first-parent',
-    commit,
-    ...(base ? [`^${base}`] : []),
-  );
+  const repository = run.workspace.repository as Repository;
+  const commits = await commitsOf(repository, '--first-parent', commit, ...(base ? [`^${base}`] : []));
   const files = now.tests?.flatMap(({ id, file }) => (id === broken[0] && file) || []) ?? [];
   const [narrow] = onlyThose(run, [part], files) ?? [];
   let [good, bad] = [-1, commits.length - 1];

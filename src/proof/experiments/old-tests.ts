@@ -1,8 +1,8 @@
 // The second half of "Breaks nothing": an old test that the work changed is run in its old form too.
 
-import type { Overlay } from '../../checkouts/lay.js';
 import { type Finding, failed, held } from '../../job/journal/proof.js';
 import type { Review } from '../../job/journal/review.js';
+import type { Overlay } from '../../system/git/separate-checkout.js';
 import { clip, listSome } from '../../system/text.js';
 import { type Gate, namesFile } from '../gate.js';
 import type { LabRequest } from '../lab/lab.js';

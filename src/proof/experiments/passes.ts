@@ -6,7 +6,7 @@ import { listSome, plural } from '../../system/text.js';
 import { gateKey, isProjectsOwn } from '../gate.js';
 import type { LabRequest } from '../lab/lab.js';
 import { findRemedy } from '../lab/remedies.js';
-import { countsOf, firstIds, idsThat, isGreen, nameSome, type TestRun } from '../lab/test-run.js';
+import { countsOf, failuresOf, firstIds, idsThat, isGreen, nameSome, type TestRun } from '../lab/test-run.js';
 import { isForgivable, onlyOldFailures } from '../old-failures.js';
 import { howItFailed, redOf } from '../red.js';
 import type { ProofContext, Subject } from '../subject.js';
@@ -72,12 +72,7 @@ function passed({ work }: Subject, result: TestRun): Finding {
     return failed('its gate ran no test', { log, fix: RUN_FIX, request: 'run-tests' });
   if (isGreen(result))
     return held(`the gate exits 0 on the commit's own files${counts ? ` (${formatCounts(counts)})` : ''}`, { log });
-  const old = [
-    ...idsThat('failed', result),
-    ...result.steps.flatMap(({ command, exitCode, isExplained }) =>
-      exitCode === 0 || isExplained ? [] : `\`${command}\``,
-    ),
-  ];
+  const old = failuresOf(result);
   const why = `${plural(counts?.passed ?? 0, 'test')} pass, and all that fails did so before the job: ${nameSome(old)}`;
   return held(why, { log, tests: firstIds(old) });
 }

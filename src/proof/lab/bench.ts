@@ -2,15 +2,16 @@
 
 import { basename, join, relative } from 'node:path';
 import fs from 'fs-extra';
-import { type Layout, lay } from '../../checkouts/lay.js';
 import { headOf } from '../../system/git/branches.js';
 import { Git, splitZ } from '../../system/git/git.js';
 import type { Repository } from '../../system/git/repository.js';
+import { type CheckoutContent, checkOutCommit } from '../../system/git/separate-checkout.js';
+import { ignorePatternFor } from '../../system/paths.js';
 import { hashOf } from '../../system/text.js';
 import { type Project, projectsIn } from './projects.js';
 import { type Declared, Stock } from './stock.js';
 
-export interface Laying extends Pick<Layout, 'commit' | 'overlay'> {
+export interface Laying extends Pick<CheckoutContent, 'commit' | 'overlay'> {
   /** Deletes build output left by other commits. */
   isFromNothing?: boolean;
 }
@@ -49,7 +50,7 @@ export class Bench {
   async open(): Promise<void> {
     if (await this.stock.reopen()) return;
     await fs.emptyDir(this.home);
-    await lay(this.checkout, this.top, { commit: await headOf(this.checkout) });
+    await checkOutCommit(this.checkout, this.top, { commit: await headOf(this.checkout) });
     await this.stock.copy(async (packages) => declaredBy(await projectsIn(this.top, this.dir, packages)));
   }
 
@@ -60,8 +61,8 @@ export class Bench {
       : this.projects.flatMap(({ folder, keptBuilds = [] }) =>
           keptBuilds.map((pattern) => (pattern.startsWith('/') && folder !== '.' ? `/${folder}${pattern}` : pattern)),
         );
-    const packages = this.stock.packages.map((path) => `/${path.replace(/[\\*?[]/g, '\\$&')}`);
-    await lay(source, this.top, { commit, overlay, keep: [...packages, ...builds] });
+    const packages = this.stock.packages.map(ignorePatternFor);
+    await checkOutCommit(source, this.top, { commit, overlay, keep: [...packages, ...builds] });
     fs.ensureDirSync(this.dir);
     this.isFromNothing = builds.length === 0;
     this.stock.laySettings();

@@ -10,6 +10,7 @@ import type { JobState } from '../../job/journal/state.js';
 import { experimentLog } from '../../job/layout.js';
 import { labDirOf, throwAwayDirOf } from '../../job/private-dir.js';
 import type { Settings } from '../../job/settings/setting-table.js';
+import { idOf } from '../../system/git/branches.js';
 import type { Repository } from '../../system/git/repository.js';
 import { posixRelative } from '../../system/paths.js';
 import { clip, hashOf, oneLine } from '../../system/text.js';
@@ -57,7 +58,7 @@ export class Lab {
   readonly inTurn = pLimit(1);
   private readonly cache = new RunCache();
   private readonly projectsByTree = new Map<string, Project[]>();
-  private readonly trees = new Map<string, string>();
+  private readonly trees = new Map<string, string | undefined>();
   private opening: Promise<Bench> | undefined;
   /** Identifies the files in the checkout, as long as the next command can use them without a new preparation. */
   private ready: string | undefined;
@@ -75,11 +76,8 @@ export class Lab {
   open({ job, state, recorder }: LabContext): Promise<Bench> {
     this.opening ??= (async () => {
       fs.ensureDirSync(labDirOf(job), 0o700);
-      const bench = new Bench(
-        fs.realpathSync(labDirOf(job)),
-        this.checkout.repository as Repository,
-        this.checkout.dir,
-      );
+      const { repository, dir } = this.checkout;
+      const bench = new Bench(fs.realpathSync(labDirOf(job)), repository as Repository, dir);
       const slow = setTimeout(() => recorder.notice('info', 'Copying your packages for the proof…'), 1000);
       await bench.open().finally(() => clearTimeout(slow));
       this.preparation = {
@@ -163,7 +161,7 @@ export class Lab {
 
   private async treeOf({ workspace }: LabContext, { commit, overlay }: Laying): Promise<string> {
     if (commit && !this.trees.has(commit))
-      this.trees.set(commit, await (workspace.repository as Repository).ask(['rev-parse', `${commit}^{tree}`]));
+      this.trees.set(commit, (await idOf(workspace.repository as Repository, `${commit}^{tree}`)) ?? commit);
     return hashOf(JSON.stringify([commit && this.trees.get(commit), [...(overlay ?? [])]]));
   }
 
@@ -221,15 +219,9 @@ type Step = NonNullable<TestRun['obstacle']>['step'];
 /** Installers print the error first and their usage text last, so the end of the output is no help. */
 function firstComplaint(output: string): string {
   const lines = output.split('\n').filter((line) => line.trim() !== '' && !line.startsWith('failed with exit code'));
-  return lines
-    .slice(
-      Math.max(
-        0,
-        lines.findIndex((line) => /error/i.test(line)),
-      ),
-    )
-    .slice(0, 4)
-    .join('\n');
+  const errorAt = lines.findIndex((line) => /error/i.test(line));
+  const start = Math.max(0, errorAt);
+  return lines.slice(start, start + 4).join('\n');
 }
 
 /** Wraps a project's command as a gate, for a job whose folder is `dir`. */

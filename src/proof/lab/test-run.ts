@@ -75,7 +75,7 @@ export function countsOf(run: TestRun): TestCounts | undefined {
 }
 
 /** Returns a test's id without its file, which stays the same when the test moves to another file. */
-export const nameOf = ({ id, file }: TestResult): string => (file ? id.replace(file, '') : id);
+const nameOf = ({ id, file }: TestResult): string => (file ? id.replace(file, '') : id);
 
 /** Lists tests that passed in `before` and are skipped or missing in `now`. A test that only moved is not lost. */
 export function lostTests(before: TestRun, now: TestRun): string[] {

@@ -3,8 +3,6 @@ import fs from 'fs-extra';
 import { API, API_PACKAGES } from '../../agents/api/api.js';
 import { OWN_KEY } from '../../agents/api/keys.js';
 import { agentChain, CLI_SPECS } from '../../agents/registry.js';
-import { Portable } from '../../checkouts/hand-over/portable.js';
-import { refKeyOf } from '../../checkouts/hand-over/remote.js';
 import type { Job } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
@@ -16,7 +14,9 @@ import { writeAtomic } from '../../system/files.js';
 import { Repository } from '../../system/git/repository.js';
 import { packagePath, userConfigFile } from '../../system/paths.js';
 import { capture } from '../../system/process/process.js';
+import { Portable } from './portable.js';
 import { travellingBranch } from './push.js';
+import { refKeyOf } from './refs.js';
 
 export interface ExportOptions {
   verifyOnly?: boolean;
@@ -83,10 +83,8 @@ export async function exportJob(
       ? named
       : [...new Set(kinds.flatMap((name) => AGENTS[name]?.[1] ?? []))];
   // `push` moves a job that worked on the default branch to a new branch, and the workflow must use that branch.
-  const defaultBranch = (await repository.find(['symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD']))?.replace(
-    'refs/remotes/origin/',
-    '',
-  );
+  const originHead = await repository.find(['symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD']);
+  const defaultBranch = originHead?.replace('refs/remotes/origin/', '');
   const text = (verifyOnly ? verifyWorkflow : nightWorkflow)({
     job,
     branch: await travellingBranch(repository, job, JobState.read(job.dir), defaultBranch),

@@ -1,11 +1,5 @@
 import { basename, join } from 'node:path';
 import fs from 'fs-extra';
-import { joinBranches } from '../../checkouts/hand-over/join-branches.js';
-import { joinFiles } from '../../checkouts/hand-over/join-files.js';
-import { type Joined, joinJournals } from '../../checkouts/hand-over/join-journals.js';
-import { converted, filesOf, type JobFile, type Parcel, readParcel } from '../../checkouts/hand-over/parcel.js';
-import { Portable } from '../../checkouts/hand-over/portable.js';
-import { jobKeysIn, jobRef, type Remote, refKeyOf, shelvedRefs } from '../../checkouts/hand-over/remote.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { JobEvent } from '../../job/journal/events.js';
 import { JournalReader } from '../../job/journal/journal.js';
@@ -15,10 +9,18 @@ import { templatesFor } from '../../job/templates.js';
 import { runScript } from '../../scaffold/draft.js';
 import { UserError } from '../../system/errors.js';
 import { unlessMissing, writeAtomic } from '../../system/files.js';
+import { idOf, updateRef } from '../../system/git/branches.js';
 import { MODES } from '../../system/git/entries.js';
 import { isAncestor } from '../../system/git/history.js';
+import type { Remote } from '../../system/git/remote.js';
 import { ancestors, isInside } from '../../system/paths.js';
 import { withIdleJob } from '../changes/idle-job.js';
+import { joinBranches } from './join-branches.js';
+import { joinFiles } from './join-files.js';
+import { type Joined, joinJournals } from './join-journals.js';
+import { converted, filesToSend, type JobFile, type PackedJob, readPackedJob } from './packed-job.js';
+import { Portable } from './portable.js';
+import { jobKeysIn, jobRef, refKeyOf, shelvedRefs, syncedRef } from './refs.js';
 import { staleProofs } from './stale-proofs.js';
 
 export interface Pulled {
@@ -29,9 +31,6 @@ export interface Pulled {
   /** The `.theirs` files, which hold the remote's version where both machines changed the same lines. */
   conflicts: string[];
 }
-
-/** The version of the job that this clone last sent or took in. */
-export const syncedRef = ({ name }: Remote, key: string): string => `refs/ralphss/synced/${name}/${key}`;
 
 export function eventsOf(dir: string): JobEvent[] {
   const events: JobEvent[] = [];
@@ -64,7 +63,7 @@ export async function pullJob(remote: Remote, wanted?: string, { isWholeName = f
   const listing = await remote.list();
   const key = chosenKey(remote, jobKeysIn(listing), wanted, isWholeName);
   const commit = await remote.fetch(jobRef(key));
-  const theirs = await readParcel(repository, commit);
+  const theirs = await readPackedJob(repository, commit);
   const { branch } = theirs;
   const dir = join(repository.top, theirs.dir);
   const nearest = ancestors(dir).find((path) => fs.existsSync(path)) ?? dir;
@@ -87,7 +86,7 @@ export async function pullJob(remote: Remote, wanted?: string, { isWholeName = f
   const outcome = isNew
     ? await takeIn(remote, key, { dir, root, name: basename(dir) }, theirs, [])
     : await withIdleJob(placeOf(dir, root), ({ job }) => takeIn(remote, key, job, theirs, eventsOf(dir)));
-  await repository.ask([...(await repository.noHooks()), 'update-ref', syncedRef(remote, key), commit]);
+  await updateRef(repository, syncedRef(remote, key), commit);
   const job = loadJob(placeOf(dir, root));
   const script = runScript(job.title, job.kind);
   if (!fs.existsSync(join(dir, script.path)))
@@ -99,7 +98,7 @@ async function takeIn(
   remote: Remote,
   key: string,
   place: JobPlace,
-  theirs: Parcel,
+  theirs: PackedJob,
   mine: JobEvent[],
 ): Promise<Pick<Pulled, 'result' | 'conflicts'>> {
   const { repository } = remote;
@@ -116,23 +115,20 @@ async function takeIn(
   const synced =
     fs.existsSync(join(dir, JOB_FILE)) &&
     (mine.length > 0 || events.length === 0) &&
-    (await repository.find(['rev-parse', '--quiet', '--verify', syncedRef(remote, key)]));
-  const base = synced ? await readParcel(repository, synced) : undefined;
+    (await idOf(repository, syncedRef(remote, key)));
+  const base = synced ? await readPackedJob(repository, synced) : undefined;
   await joinBranches(remote, theirs, base?.tips ?? {});
 
-  const own = filesOf(dir, portable).files;
+  const own = filesToSend(dir, portable).files;
   // A local job that has never run has no ticks worth keeping.
   const earlier = base?.files ?? (mine.length === 0 ? unticked(own, theirs.files) : new Map());
-  const changes = await joinFiles(repository, { base: earlier, mine: own, theirs: theirs.files });
+  const changes = await joinFiles({ base: earlier, mine: own, theirs: theirs.files });
   if (!fs.existsSync(ignoreFile(root))) writeAtomic(ignoreFile(root), templatesFor(root)('job/gitignore', {}));
-  for (const [path, file] of [...changes].sort(([a], [b]) => Number(a === JOB_FILE) - Number(b === JOB_FILE)))
-    if (file)
-      writeAtomic(
-        join(dir, path),
-        converted(file.bytes, (text) => portable.incoming(text)),
-        file.mode === MODES.program ? 0o755 : 0o644,
-      );
+  for (const [path, file] of [...changes].sort(([a], [b]) => Number(a === JOB_FILE) - Number(b === JOB_FILE))) {
+    const bytes = file && converted(file.bytes, (text) => portable.incoming(text));
+    if (bytes) writeAtomic(join(dir, path), bytes, file.mode === MODES.program ? 0o755 : 0o644);
     else fs.removeSync(join(dir, path));
+  }
   const joined = joinJournals(mine, events);
   const stale =
     mine.length > 0
@@ -146,7 +142,7 @@ async function takeIn(
 }
 
 /** Returns the local files that differ from the remote's files only by ticks. */
-function unticked(own: Parcel['files'], theirs: Parcel['files']): Map<string, JobFile> {
+function unticked(own: PackedJob['files'], theirs: PackedJob['files']): Map<string, JobFile> {
   const plain = (file?: JobFile): string | undefined => file?.bytes.toString().replace(/\[.\]/g, '[ ]');
   return new Map([...own].filter(([path, file]) => plain(file) === plain(theirs.get(path))));
 }

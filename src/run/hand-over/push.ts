@@ -1,7 +1,3 @@
-import { commitParcel, filesOf, readParcel } from '../../checkouts/hand-over/parcel.js';
-import { Portable } from '../../checkouts/hand-over/portable.js';
-import { whyUnsafe } from '../../checkouts/hand-over/relay.js';
-import { jobRef, type Remote, refKeyOf } from '../../checkouts/hand-over/remote.js';
 import { takeMessages } from '../../job/control/inbox.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { JobState } from '../../job/journal/state.js';
@@ -11,15 +7,29 @@ import { isLegacyJob } from '../../job/legacy.js';
 import { DETACHED, usersTip } from '../../job/standing.js';
 import { UserError } from '../../system/errors.js';
 import { isDirectory } from '../../system/files.js';
-import { currentBranch, hasBranch, headOf, requireBranchName, tipOf } from '../../system/git/branches.js';
-import { Git, splitZ } from '../../system/git/git.js';
+import {
+  currentBranch,
+  hasBranch,
+  headOf,
+  idOf,
+  requireBranchName,
+  tipOf,
+  updateRef,
+} from '../../system/git/branches.js';
+import { Git } from '../../system/git/git.js';
 import { brief, type Commit, isAncestor, log } from '../../system/git/history.js';
+import type { Remote } from '../../system/git/remote.js';
 import type { Repository } from '../../system/git/repository.js';
+import { listUncommitted } from '../../system/git/status.js';
 import { posixRelative } from '../../system/paths.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { listSome } from '../../system/text.js';
 import { type IdleJob, withIdleJob } from '../changes/idle-job.js';
-import { eventsOf, syncedRef } from './pull.js';
+import { commitPackedJob, filesToSend, readPackedJob } from './packed-job.js';
+import { Portable } from './portable.js';
+import { eventsOf } from './pull.js';
+import { jobRef, refKeyOf, syncedRef } from './refs.js';
+import { whyUnsafe } from './remote-machines.js';
 
 export interface Pushed {
   ref: string;
@@ -90,8 +100,7 @@ async function ownBranch(
       head ? 'Switch to the branch that has it.' : 'Commit once.',
     );
   await requireBranchName(repository, name);
-  if (!(await hasBranch(repository, name)))
-    await repository.ask([...(await repository.noHooks()), 'branch', name, head]);
+  if (!(await hasBranch(repository, name))) await (await repository.withoutHooks()).ask(['branch', name, head]);
   const current = await workedOn(repository, state);
   if (!state.branch)
     recorder.emit({ type: 'branch', name, base: current === name ? defaultBranch : current, inWorktree: false });
@@ -116,11 +125,10 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
       3,
     );
     const last = refs.get(ref);
-    if (last && last !== (await repository.find(['rev-parse', '--quiet', '--verify', syncedRef(remote, key)])))
-      throw behind;
+    if (last && last !== (await idOf(repository, syncedRef(remote, key)))) throw behind;
     const portable = new Portable(job.root);
     if (last && !(await isSameJob(repository, last, portable, job))) throw behind;
-    const { files, leftOut } = filesOf(job.dir, portable);
+    const { files, leftOut } = filesToSend(job.dir, portable);
     const secrets = await portable.screen.secretsIn([...files.values()].map(({ bytes }) => bytes).join('\n'));
     const secret = [...files].flatMap(([path, { bytes }]) => (secrets.some((one) => bytes.includes(one)) ? path : []));
     if ([job.settings.values.notify ?? []].flat().some((target) => WRITTEN_URL.test(String(target))))
@@ -165,14 +173,14 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
     const commits = own ? await log(repository, ...unsent) : [];
     const reverts = new Set(state.ledger.undos.flatMap((undo) => undo.reverts.map(({ sha }) => sha)));
     const [dir, journal] = [posixRelative(repository.top, job.dir), await portable.journalOut(eventsOf(job.dir))];
-    const commit = await commitParcel(repository, { format: 1, dir, branch, tips, files, journal }, last);
+    const commit = await commitPackedJob(repository, { format: 1, dir, branch, tips, files, journal }, last);
     const refusal = await remote.push({ [ref]: commit, ...(isNews && { [head]: own }) }, Object.values(tips));
     if (refusal) {
       const now = (await remote.list()).refs;
       if (now.get(ref) !== last || now.get(head) !== refs.get(head)) throw behind;
       throw repository.failure(['push'], refusal);
     }
-    await repository.ask([...(await repository.noHooks()), 'update-ref', syncedRef(remote, key), commit]);
+    await updateRef(repository, syncedRef(remote, key), commit);
     const base = state.branch?.base;
     const baseTip = base && (await tipOf(repository, base));
     return {
@@ -185,10 +193,7 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
       ahead: own && baseTip && !(await isAncestor(repository, baseTip, own)) ? base : undefined,
       files: [...files.keys()],
       leftOut,
-      uncommitted: await uncommittedIn([
-        repository.top,
-        ...[...state.worktrees.values()].map((worktree) => worktree.dir),
-      ]),
+      uncommitted: await uncommittedIn(repository, state),
     };
   });
 }
@@ -200,13 +205,13 @@ async function isSameJob(
   portable: Portable,
   { dir }: JobPlace,
 ): Promise<boolean> {
-  const [first] = portable.journalIn((await readParcel(repository, last)).journal);
+  const [first] = portable.journalIn((await readPackedJob(repository, last)).journal);
   return !first || first.run === eventsOf(dir)[0]?.run;
 }
 
-export async function uncommittedIn(trees: readonly string[]): Promise<string[]> {
-  const lists = await Promise.all(
-    trees.filter(isDirectory).map((dir) => new Git(dir).ask(['status', '--porcelain', '-z', '--no-renames'])),
-  );
-  return lists.flatMap(splitZ).map((line) => line.slice(3));
+/** Lists the uncommitted paths in the user's checkout and in the job's worktrees. */
+export async function uncommittedIn({ top }: Repository, { worktrees }: JobState): Promise<string[]> {
+  const trees = [top, ...[...worktrees.values()].map(({ dir }) => dir)].filter(isDirectory);
+  const lists = await Promise.all(trees.map((dir) => listUncommitted(new Git(dir))));
+  return lists.flat().map(({ path }) => path);
 }

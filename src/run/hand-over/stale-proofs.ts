@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import type { Parcel } from '../../checkouts/hand-over/parcel.js';
 import type { Job } from '../../job/job.js';
 import type { JobEvent } from '../../job/journal/events.js';
 import { gateHashOf } from '../../job/phase-standing.js';
 import { posixRelative } from '../../system/paths.js';
+import type { PackedJob } from './packed-job.js';
 
 interface Side {
   events: readonly JobEvent[];
-  files: Parcel['files'];
+  files: PackedJob['files'];
 }
 
 /** Reopens phases that one machine proved while the other machine changed their gates or checks. */

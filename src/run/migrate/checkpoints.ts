@@ -16,7 +16,10 @@ export async function adoptAgentFiles(workspace: Workspace, left: ReadonlyMap<st
     const print = left.get(workspace.name === CHECKOUT ? path : whole);
     return print !== undefined && print === format1Print(whole);
   });
-  await workspace.revise(new Map(agents.map(([path]) => [path, { owner: 'agent' }])));
+  await workspace.setOwner(
+    agents.map(([path]) => path),
+    'agent',
+  );
 }
 
 /** The workspace before a turn that was never closed, as far as the turn's seal tells. */

@@ -1,11 +1,12 @@
 // Operations on branches and remotes. No function here uses `--force`.
+
 import { basename, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fs from 'fs-extra';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { UserError } from '../errors.js';
 import { isDirectory } from '../files.js';
-import { changesBetween, inScratchDir, isBlob, stage } from './entries.js';
+import { changesBetween, isBlob, stage, withIndex } from './entries.js';
 import { Git, type Refusal, splitZ } from './git.js';
 import { hasObject, isAncestor } from './history.js';
 import { Repository } from './repository.js';
@@ -18,13 +19,27 @@ export const exclusively: LimitFunction = pLimit(1);
 export const currentBranch = (git: Git): Promise<string | undefined> =>
   git.find(['symbolic-ref', '--quiet', '--short', 'HEAD']);
 
-export const headOf = (git: Git): Promise<string | undefined> => git.find(['rev-parse', '--quiet', '--verify', 'HEAD']);
+/** Resolves a revision to an object id, or to undefined if there is no such revision. */
+export const idOf = (git: Git, revision: string): Promise<string | undefined> =>
+  git.find(['rev-parse', '--quiet', '--verify', revision]);
 
-export const tipOf = (git: Git, branch: string): Promise<string | undefined> =>
-  git.find(['rev-parse', '--quiet', '--verify', `refs/heads/${branch}`]);
+export const headOf = (git: Git): Promise<string | undefined> => idOf(git, 'HEAD');
+
+export const tipOf = (git: Git, branch: string): Promise<string | undefined> => idOf(git, `refs/heads/${branch}`);
 
 export const hasBranch = (git: Git, name: string): Promise<boolean> =>
   git.holds(['show-ref', '--quiet', '--verify', `refs/heads/${name}`]);
+
+/** Maps each matching ref to one of its fields. `options` are patterns and filters for `git for-each-ref`. */
+export async function listRefs(git: Git, options: string[], field = 'objectname'): Promise<Map<string, string>> {
+  const listing = await git.ask(['for-each-ref', `--format=%(refname) %(${field})`, ...options]);
+  return new Map([...listing.matchAll(/^([^ \n]+) (.*)$/gm)].map(([, ref = '', value = '']) => [ref, value]));
+}
+
+/** Sets a ref without running hooks. If `from` is given, the ref must be there now; '' means it must not exist. */
+export async function updateRef(git: Git, ref: string, to: string, from?: string): Promise<void> {
+  await (await git.withoutHooks()).ask(['update-ref', ref, to, ...(from === undefined ? [] : [from])]);
+}
 
 export async function requireBranchName(repository: Repository, name: string): Promise<void> {
   const isValid = !name.startsWith('-') && (await repository.holds(['check-ref-format', `refs/heads/${name}`]));
@@ -56,9 +71,8 @@ export async function catchUp(repository: Repository, branch: string): Promise<b
 
 /** Returns the path of the worktree in which the branch is checked out. */
 export async function holderOf(repository: Repository, branch: string): Promise<string | undefined> {
-  return (
-    (await repository.ask(['for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`])).trim() || undefined
-  );
+  const ref = `refs/heads/${branch}`;
+  return (await listRefs(repository, [ref], 'worktreepath')).get(ref) || undefined;
 }
 
 /** Git refuses the fast-forward if it would touch an uncommitted file. */
@@ -83,8 +97,7 @@ async function stageArrived(git: Git, sha: string): Promise<boolean> {
   if (!head || !(await isAncestor(git, head, sha))) return false;
   const changes = await changesBetween(git, head, sha);
   const differing = (commit: string): Promise<Set<string>> =>
-    inScratchDir(async (dir) => {
-      const index = git.with({ GIT_INDEX_FILE: join(dir, 'index') });
+    withIndex(git, undefined, async (index) => {
       const side = commit === sha ? 'to' : 'from';
       await stage(index, new Map(changes.map((change) => [change.path, change[side]])));
       await index.attempt(['update-index', '-q', '--refresh']);
@@ -164,10 +177,9 @@ export async function cloneInto(cwd: string, given: string): Promise<string> {
 async function bringUpToDate(clone: Git): Promise<void> {
   await clone.with(NO_QUESTIONS).perform(['fetch', '--quiet']);
   // A branch that an earlier job left checked out may have no upstream, or may be ahead of its upstream.
-  const upstream = (
-    await clone.ask(['for-each-ref', '--format=%(upstream)', `refs/heads/${await currentBranch(clone)}`])
-  ).trim();
-  const tip = upstream && (await clone.find(['rev-parse', '--quiet', '--verify', upstream]));
+  const ref = `refs/heads/${await currentBranch(clone)}`;
+  const upstream = (await listRefs(clone, [ref], 'upstream')).get(ref);
+  const tip = upstream && (await idOf(clone, upstream));
   const refusal = tip && (await isAncestor(clone, 'HEAD', tip)) && (await fastForward(clone, tip));
   if (refusal) throw clone.failure(['merge'], refusal);
 }

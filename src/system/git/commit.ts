@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { type Entry, inScratchDir, stage } from './entries.js';
+import { headOf } from './branches.js';
+import { type Entry, inScratchDir, stage, withIndex } from './entries.js';
 import { type Git, type GitLimits, joinZ, type Refusal } from './git.js';
 import type { Repository } from './repository.js';
 
@@ -38,8 +39,7 @@ export function commitOnly(repository: Repository, request: CommitRequest): Prom
     // The index is copied, because git would read every file again for a new index that has no file times.
     const real = join(repository.gitDir, 'index');
     if (fs.existsSync(real)) fs.copySync(real, join(dir, 'index'), { preserveTimestamps: true });
-    const hasHead = await repository.holds(['rev-parse', '--quiet', '--verify', 'HEAD']);
-    await own.ask(['read-tree', ...(hasHead ? ['--reset', 'HEAD'] : ['--empty'])]);
+    await own.ask(['read-tree', ...((await headOf(repository)) ? ['--reset', 'HEAD'] : ['--empty'])]);
     const unfilled = await fill(own);
     if (unfilled || (await own.holds(['diff', '--cached', '--quiet', '--no-ext-diff', '--ignore-submodules=none'])))
       return unfilled;
@@ -65,10 +65,16 @@ export async function unstage(git: Git, paths: readonly string[]): Promise<void>
 
 /** Amends the commit that ralphss just made. Hooks are skipped, because a hook's edits are what is being undone. */
 export function amendWith(git: Git, entries: ReadonlyMap<string, Entry | undefined>): Promise<void> {
-  return inScratchDir(async (dir) => {
-    const own = git.with({ GIT_INDEX_FILE: join(dir, 'index') });
-    await own.ask(['read-tree', 'HEAD']);
-    await stage(own, entries);
-    await own.perform(['-c', `core.hooksPath=${dir}`, 'commit', '--quiet', '--amend', '--no-edit', '--allow-empty']);
+  return withIndex(git, 'HEAD', async (index) => {
+    await stage(index, entries);
+    await index.perform([
+      '-c',
+      'core.hooksPath=/dev/null',
+      'commit',
+      '--quiet',
+      '--amend',
+      '--no-edit',
+      '--allow-empty',
+    ]);
   });
 }

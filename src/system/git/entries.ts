@@ -43,6 +43,10 @@ export async function changesBetween(git: Git, from: string | undefined, to: str
   return fields.flatMap((record, at) => (at % 2 ? [] : readChange(record, fields[at + 1] ?? '')));
 }
 
+/** Lists every file of a commit. A missing commit has no files. */
+export const filesIn = async (git: Git, commit: string | undefined): Promise<Map<string, Entry>> =>
+  new Map((await changesBetween(git, undefined, commit)).map(({ path, to }) => [path, to as Entry]));
+
 export async function inScratchDir<T>(use: (dir: string) => Promise<T>): Promise<T> {
   const dir = fs.mkdtempSync(join(tmpdir(), 'ralphss-'));
   try {
@@ -61,14 +65,26 @@ export async function stage(git: Git, entries: ReadonlyMap<string, Entry | undef
   if (lines.length > 0) await git.ask(['update-index', '-z', '--index-info'], joinZ(lines));
 }
 
-/** Lends `use` an index that holds just those entries. */
-export function withIndex<T>(git: Git, entries: ReadonlyMap<string, Entry>, use: (git: Git) => Promise<T>): Promise<T> {
+/** Calls `use` with a git whose index is temporary. The index starts with the files of `base`, or empty. */
+export function withIndex<T>(git: Git, base: string | undefined, use: (index: Git) => Promise<T>): Promise<T> {
   return inScratchDir(async (dir) => {
-    const own = git.with({ GIT_INDEX_FILE: join(dir, 'index') });
-    await stage(own, entries);
-    return use(own);
+    const index = git.with({ GIT_INDEX_FILE: join(dir, 'index') });
+    if (base) await index.ask(['read-tree', base]);
+    return use(index);
   });
 }
+
+/** Writes a tree that holds `entries` on top of the files of `base`, and resolves to the tree's id. */
+export function writeTree(git: Git, entries: ReadonlyMap<string, Entry | undefined>, base?: string): Promise<string> {
+  return withIndex(git, base, async (index) => {
+    await stage(index, entries);
+    return (await index.ask(['write-tree'])).trim();
+  });
+}
+
+/** Stores content and resolves to its id. With `path`, the filters for that path apply first. */
+export const writeBlob = async (git: Git, content: string | Buffer, path?: string): Promise<string> =>
+  (await git.ask(['hash-object', '-w', '--stdin', ...(path ? [`--path=${path}`] : [])], content)).trim();
 
 /** Returns a committed file as a checkout would write it, with line endings and filters applied. */
 export async function checkedOutBytes(git: Git, path: string, { id, mode }: Entry): Promise<Buffer> {
@@ -79,13 +95,10 @@ export async function checkedOutBytes(git: Git, path: string, { id, mode }: Entr
 /** Reads blobs as git stores them, keyed by id. Blobs of more than `largest` bytes are left out. */
 export async function readBlobs(git: Git, ids: readonly string[], largest?: number): Promise<Map<string, Buffer>> {
   if (largest && ids.length > 0) {
-    const sizes = [
-      ...(await git.ask(['cat-file', '--batch-check'], `${ids.join('\n')}\n`)).matchAll(/^(\w+) blob (\d+)$/gm),
-    ];
-    return readBlobs(
-      git,
-      sizes.flatMap(([, id = '', size]) => (Number(size) <= largest ? id : [])),
-    );
+    const listing = await git.ask(['cat-file', '--batch-check'], `${ids.join('\n')}\n`);
+    const sizes = [...listing.matchAll(/^(\w+) blob (\d+)$/gm)];
+    const small = sizes.flatMap(([, id = '', size]) => (Number(size) <= largest ? id : []));
+    return readBlobs(git, small);
   }
   const blobs = new Map<string, Buffer>();
   const output =
@@ -99,20 +112,7 @@ export async function readBlobs(git: Git, ids: readonly string[], largest?: numb
   return blobs;
 }
 
-/** `onto`, with the edit that made `edited` out of `base`. Nothing if the two collide. */
-export function applyEdit(git: Git, versions: Record<'onto' | 'base' | 'edited', Buffer>): Promise<Buffer | undefined> {
-  return inScratchDir(async (dir) => {
-    const names = ['onto', 'base', 'edited'] as const;
-    if (names.some((name) => versions[name].includes(0))) return undefined;
-    for (const name of names) fs.writeFileSync(join(dir, name), versions[name]);
-    // Its exit code counts the conflicts.
-    const args = ['merge-file', '--stdout', ...names.map((name) => join(dir, name))];
-    const { exitCode, stdout } = await git.query(args, undefined, (code) => code < 128);
-    return exitCode === 0 ? stdout : undefined;
-  });
-}
-
-/** By the names that were asked for, such as `COMMIT:PATH`. A name that is no file is left out. */
+/** Reads blobs by names such as `COMMIT:PATH`, keyed by those names. A name that is not a file is left out. */
 export async function readBlobsByName(git: Git, names: readonly string[]): Promise<Map<string, Buffer>> {
   const asked = names.filter((name) => !name.includes('\n'));
   const answers = asked.length > 0 ? await git.ask(['cat-file', '--batch-check'], `${asked.join('\n')}\n`) : '';
@@ -122,3 +122,11 @@ export async function readBlobsByName(git: Git, names: readonly string[]): Promi
     asked.flatMap((name, at) => (blobs.has(ids[at] ?? '') ? [[name, blobs.get(ids[at] ?? '') as Buffer]] : [])),
   );
 }
+
+/** Lists the paths of all files and folders in a commit. */
+export const listPaths = async (git: Git, commit: string): Promise<string[]> =>
+  splitZ(await git.ask(['ls-tree', '-r', '-t', '-z', '--full-tree', '--name-only', commit]));
+
+/** Reads a file of a commit as text, without its last line break. */
+export const readFileAt = (git: Git, commit: string, path: string): Promise<string | undefined> =>
+  git.find(['cat-file', 'blob', `${commit}:${path}`]);

@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { resolve } from 'node:path';
 import { errorMessage, UserError } from '../errors.js';
 import { type Captured, capture, type ProcessOptions } from '../process/process.js';
 import { lastLines } from '../text.js';
@@ -12,23 +13,30 @@ export type GitLimits = Pick<ProcessOptions, 'signal' | 'timeoutMs'>;
 
 export const splitZ = (output: string): string[] => output.split('\0').filter(Boolean);
 export const joinZ = (items: Iterable<string>): string => [...items].map((item) => `${item}\0`).join('');
+export const configOptions = (...settings: string[]): string[] => settings.flatMap((setting) => ['-c', setting]);
 
 /** Runs git in one folder. A failure throws an error with git's output, except in `attempt`, which returns it. */
 export class Git {
   constructor(
     readonly top: string,
     private readonly env: GitEnv = {},
+    /** Options that go before every command. */
+    private readonly options: readonly string[] = [],
   ) {}
 
   with(env: GitEnv, top: string = this.top): Git {
-    return new Git(top, { ...this.env, ...env });
+    return new Git(top, { ...this.env, ...env }, this.options);
   }
 
   /** Starts a command that runs no hook and asks no question. Supervising such a command would double its cost. */
-  start(args: readonly string[], program = 'git'): ChildProcessWithoutNullStreams {
+  start(args: readonly string[]): ChildProcessWithoutNullStreams {
     // Detaching keeps Ctrl-C from reaching git. Without optional locks, the command never blocks the user's git.
     const env = { ...process.env, GIT_OPTIONAL_LOCKS: '0', ...this.env };
-    const child = spawn(program, args, { cwd: this.top, env, detached: process.platform !== 'win32' });
+    const child = spawn('git', [...this.options, ...args], {
+      cwd: this.top,
+      env,
+      detached: process.platform !== 'win32',
+    });
     child.stdin.on('error', () => {});
     return child;
   }
@@ -67,7 +75,8 @@ export class Git {
 
   /** Runs a command that may start hooks or reach a server. Any process that the command leaves behind is ended. */
   async attempt(args: readonly string[], options: GitLimits & { input?: string } = {}): Promise<Refusal> {
-    return refusal(await capture({ ...options, command: 'git', args, cwd: this.top, env: this.env }));
+    const whole = [...this.options, ...args];
+    return refusal(await capture({ ...options, command: 'git', args: whole, cwd: this.top, env: this.env }));
   }
 
   async perform(args: readonly string[], options: { input?: string } = {}): Promise<void> {
@@ -75,17 +84,16 @@ export class Git {
     if (words !== undefined) throw this.failure(args, words);
   }
 
-  /** Returns git options that switch off every hook. Since git 2.54, the config can define hooks too. */
-  async noHooks(): Promise<string[]> {
-    const keys = splitZ(
-      (await this.find(['config', '-z', '--name-only', '--get-regexp', '^hook\\..*\\.event$'])) ?? '',
-    );
-    const settings = [
-      'core.hooksPath=/dev/null',
-      'core.fsmonitor=false',
-      ...keys.map((key) => key.replace(/event$/, 'enabled=false')),
-    ];
-    return settings.flatMap((setting) => ['-c', setting]);
+  /** Returns a git that runs none of the project's code. Since git 2.54, the config can define hooks too. */
+  async withoutHooks(): Promise<Git> {
+    const keys = await this.find(['config', '-z', '--name-only', '--get-regexp', '^hook\\..*\\.event$']);
+    const disabled = splitZ(keys ?? '').map((key) => key.replace(/event$/, 'enabled=false'));
+    return new Git(this.top, this.env, configOptions('core.hooksPath=/dev/null', 'core.fsmonitor=false', ...disabled));
+  }
+
+  /** Returns the absolute path of a folder in git's data, which settings such as `core.hooksPath` can move. */
+  async pathOf(name: 'hooks' | 'objects'): Promise<string> {
+    return resolve(this.top, (await this.ask(['rev-parse', '--git-path', name])).trimEnd());
   }
 
   failure(args: readonly string[], words: string): UserError {
@@ -94,7 +102,7 @@ export class Git {
   }
 }
 
-export function refusal({ exitCode, stdout, stderr, startError, timedOut }: Captured): Refusal {
+function refusal({ exitCode, stdout, stderr, startError, timedOut }: Captured): Refusal {
   if (exitCode === 0) return undefined;
   const words = lastLines(`${stdout}${stderr}`.slice(-4000), 40);
   return (

@@ -1,4 +1,5 @@
 // Finds problems that keep git from committing and that no agent can fix.
+
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,9 +7,11 @@ import fs from 'fs-extra';
 import { statOf } from '../files.js';
 import { findProgram, shellQuote } from '../process/shell.js';
 import { formatTime, lastLines } from '../text.js';
+import { idOf } from './branches.js';
 import { emptyTree, inScratchDir } from './entries.js';
 import { Git } from './git.js';
 import type { Repository } from './repository.js';
+import { signsCommits } from './revert.js';
 
 export interface Obstacle {
   message: string;
@@ -16,7 +19,7 @@ export interface Obstacle {
 }
 
 /** This is the first version whose `git worktree repair` handles a repository that has moved. */
-export const OLDEST_GIT = '2.30';
+const OLDEST_GIT = '2.30';
 
 const LOCK_PATIENCE_MS = 5000;
 const SIGNING_PATIENCE_MS = 20_000;
@@ -29,7 +32,7 @@ export async function versionObstacle(): Promise<Obstacle | undefined> {
   return isOld ? { message: `git ${version} is too old.`, fix } : undefined;
 }
 
-export async function identityObstacle(git: Git): Promise<Obstacle | undefined> {
+async function identityObstacle(git: Git): Promise<Obstacle | undefined> {
   const refusals = await Promise.all(
     ['GIT_AUTHOR_IDENT', 'GIT_COMMITTER_IDENT'].map((name) => git.attempt(['var', name])),
   );
@@ -61,8 +64,8 @@ export async function lockObstacle({ gitDir, commonDir }: Repository, branch?: s
 }
 
 /** Signs a throwaway commit, to learn whether signing works with no terminal to ask for a passphrase. */
-export async function signingObstacle(repository: Repository): Promise<Obstacle | undefined> {
-  if ((await repository.find(['config', '--type=bool', 'commit.gpgsign'])) !== 'true') return undefined;
+async function signingObstacle(repository: Repository): Promise<Obstacle | undefined> {
+  if (!(await signsCommits(repository))) return undefined;
   const refusal = await inScratchDir(async (dir) => {
     const git = repository.with({ GIT_OBJECT_DIRECTORY: dir, GPG_TTY: undefined });
     return git.attempt(['commit-tree', '-S', '-m', 'Can this be signed?', await emptyTree(git)], {
@@ -107,7 +110,7 @@ export async function operationIn(repository: Repository, hasConflicts: boolean)
   }
   // With reftable, these two are refs and not files.
   for (const ref of fs.existsSync(join(gitDir, 'reftable')) ? (['CHERRY_PICK_HEAD', 'REVERT_HEAD'] as const) : []) {
-    const sha = await repository.find(['rev-parse', '--quiet', '--verify', ref]);
+    const sha = await idOf(repository, ref);
     if (sha) return { name: OPERATIONS[ref], began: Number.parseInt(sha.slice(0, 8), 16) };
   }
   return hasConflicts ? { name: 'conflict', began: 0 } : undefined;

@@ -66,6 +66,13 @@ export async function notBehind(git: Git, commits: readonly string[], tip: strin
   return new Set(commits.filter((commit) => outside.includes(commit) || !known.includes(commit)));
 }
 
+export const mergeBase = (git: Git, ...args: string[]): Promise<string | undefined> =>
+  git.find(['merge-base', ...args]);
+
+/** Runs `git log` and returns one record for each commit, newest first, in a `--format` such as `%s`. */
+export const logFields = async (git: Git, format: string, what: string[], input?: string): Promise<string[]> =>
+  splitZ(await git.ask(['log', '--no-show-signature', '-z', `--format=${format}`, ...what], input));
+
 /** Lists the commits that a branch gained and lost when it moved from `base` to `head`. */
 export async function historyBetween(git: Git, base: string | undefined, head: string | undefined): Promise<History> {
   if (base === head) return NO_HISTORY;
@@ -74,5 +81,5 @@ export async function historyBetween(git: Git, base: string | undefined, head: s
   if (!base || commits.some(({ parents }) => parents.includes(base))) return { commits, dropped: [] };
   if (!(await hasObject(git, base))) return { commits, dropped: [], isUnrelated: true };
   const dropped = brief(await log(git, `${head}..${base}`, '--max-count=1000'));
-  return { commits, dropped, isUnrelated: dropped.length > 1 && !(await git.holds(['merge-base', base, head])) };
+  return { commits, dropped, isUnrelated: dropped.length > 1 && !(await mergeBase(git, base, head)) };
 }

@@ -3,9 +3,8 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { readTextIfPresent } from '../files.js';
-import { type Git, splitZ } from './git.js';
-import type { Commit } from './history.js';
-import { brief, log } from './history.js';
+import { configOptions, type Git, splitZ } from './git.js';
+import { brief, type Commit, log } from './history.js';
 import type { Repository } from './repository.js';
 
 export interface Conflict {
@@ -88,14 +87,7 @@ export async function lostFiles(repository: Repository, { tip, onto, since = ont
 
 /** A rebase moves a submodule's pointer but not its files, which would then look like an uncommitted revert. */
 export async function followSubmodules(git: Git): Promise<void> {
-  if (fs.existsSync(join(git.top, '.gitmodules')))
-    await git.attempt([
-      '-c',
-      'protocol.file.allow=always',
-      'submodule',
-      '--quiet',
-      'update',
-      '--checkout',
-      '--recursive',
-    ]);
+  if (!fs.existsSync(join(git.top, '.gitmodules'))) return;
+  const update = ['submodule', '--quiet', 'update', '--checkout', '--recursive'];
+  await git.attempt([...configOptions('protocol.file.allow=always'), ...update]);
 }

@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path';
 import { execaSync } from 'execa';
 import fs from 'fs-extra';
 import { ancestors } from '../paths.js';
-import { Git } from './git.js';
+import { configOptions, Git } from './git.js';
 
 /** A work tree, with the folders in which git keeps its data. */
 export class Repository extends Git {
@@ -36,17 +36,8 @@ export class Repository extends Git {
 
   /** Runs `git diff` between two commits, or from one commit to the work tree. */
   diff(range: string, flags: readonly string[], paths: readonly string[] = []): Promise<string> {
+    const options = ['--literal-pathspecs', ...configOptions('core.quotePath=false')];
     const plain = ['--no-color', '--no-ext-diff', '--no-textconv'];
-    return this.ask([
-      '--literal-pathspecs',
-      '-c',
-      'core.quotePath=false',
-      'diff',
-      ...plain,
-      ...flags,
-      range,
-      '--',
-      ...paths,
-    ]);
+    return this.ask([...options, 'diff', ...plain, ...flags, range, '--', ...paths]);
   }
 }

@@ -1,11 +1,9 @@
 // Commits that are made without touching the work tree, the index or any branch.
 
-import { join } from 'node:path';
-import type { Change, Entry } from './entries.js';
-import { applyEdit, changesBetween, inScratchDir, isPlainFile, isSame, readBlobs } from './entries.js';
+import { type Change, type Entry, filesIn, isPlainFile, isSame, readBlobs, withIndex, writeBlob } from './entries.js';
 import type { Git } from './git.js';
-import type { Commit, LoggedCommit } from './history.js';
-import { hasObject, isAncestor, log } from './history.js';
+import { type Commit, hasObject, isAncestor, type LoggedCommit, log } from './history.js';
+import { mergeFile } from './merge-file.js';
 
 const NOBODY = ['AUTHOR', 'COMMITTER'].flatMap((who) => [
   [`GIT_${who}_NAME`, 'ralphss'],
@@ -21,20 +19,36 @@ export interface NewCommit {
   isForBranch?: boolean;
 }
 
+export const signsCommits = async (git: Git): Promise<boolean> =>
+  (await git.find(['config', '--type=bool', 'commit.gpgSign'])) === 'true';
+
 export function commitOnTop(
   git: Git,
   parent: string | undefined,
   { message, edit, isForBranch }: NewCommit,
 ): Promise<string> {
-  return inScratchDir(async (dir) => {
-    const index = git.with({ GIT_INDEX_FILE: join(dir, 'index'), ...(!isForBranch && Object.fromEntries(NOBODY)) });
-    await index.ask(['read-tree', parent ?? '--empty']);
+  return withIndex(isForBranch ? git : git.with(Object.fromEntries(NOBODY)), parent, async (index) => {
     await edit(index);
-    const isSigned = isForBranch && (await git.find(['config', '--type=bool', 'commit.gpgSign'])) === 'true';
+    const isSigned = isForBranch && (await signsCommits(git));
     const tree = (await index.ask(['write-tree'])).trim();
     const flags = [...(isSigned ? ['-S'] : []), ...(parent ? ['-p', parent] : [])];
     return (await index.ask(['commit-tree', ...flags, tree], `${message}\n`)).trim();
   });
+}
+
+/** Commits a tree for the bookkeeping of ralphss, which needs neither the user's identity nor a signature. */
+export async function commitTree(
+  git: Git,
+  tree: string,
+  parents: (string | undefined)[],
+  message: string,
+): Promise<string> {
+  const author = { GIT_AUTHOR_NAME: 'ralphss', GIT_AUTHOR_EMAIL: '' };
+  const committer = { GIT_COMMITTER_NAME: 'ralphss', GIT_COMMITTER_EMAIL: '' };
+  const args = [...new Set(parents)].flatMap((parent) => (parent ? ['-p', parent] : []));
+  return (
+    await git.with({ ...author, ...committer }).ask(['commit-tree', '--no-gpg-sign', tree, ...args], message)
+  ).trim();
 }
 
 /** Works out the changes to `onto` that revert a commit. `conflicts` are files edited since, on the same lines. */
@@ -43,7 +57,7 @@ export async function reverseOf(
   { changes }: LoggedCommit,
   onto: string,
 ): Promise<{ entries: Map<string, Entry | undefined>; conflicts: Change[] }> {
-  const present = new Map((await changesBetween(git, undefined, onto)).map(({ path, to }) => [path, to]));
+  const present = await filesIn(git, onto);
   const [entries, conflicts] = [new Map<string, Entry | undefined>(), [] as Change[]];
   for (const change of changes) {
     const { path, from, to } = change;
@@ -66,9 +80,9 @@ async function mergeBack(
 ): Promise<{ entry: Entry } | undefined> {
   if (!isPlainFile(from) || !isPlainFile(to) || !isPlainFile(now)) return undefined;
   const blobs = await readBlobs(git, [now.id, to.id, from.id]);
-  const [onto, base, edited] = [now, to, from].map(({ id }) => blobs.get(id)) as [Buffer, Buffer, Buffer];
-  const bytes = await applyEdit(git, { onto, base, edited });
-  const id = bytes && (await git.ask(['hash-object', '-w', '--stdin'], bytes)).trim();
+  const [current, old, next] = [now, to, from].map(({ id }) => blobs.get(id)) as [Buffer, Buffer, Buffer];
+  const bytes = await mergeFile({ old, current, next });
+  const id = bytes && (await writeBlob(git, bytes));
   return id ? { entry: { id, mode: now.mode === to.mode ? from.mode : now.mode } } : undefined;
 }
 

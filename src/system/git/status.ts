@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import fs from 'fs-extra';
 import { type Entry, entryOf, isSame } from './entries.js';
 import { type Git, splitZ } from './git.js';
 
@@ -54,6 +56,16 @@ export function parseStatus(output: string): Status {
   return status;
 }
 
+/** Lists uncommitted paths with their two-letter status codes. `options` are passed on to `git status`. */
+export async function listUncommitted(git: Git, ...options: string[]): Promise<{ code: string; path: string }[]> {
+  const records = splitZ(await git.ask(['status', '--porcelain', '-z', '--no-renames', ...options]));
+  return records.map((record) => ({ code: record.slice(0, 2), path: record.slice(3) }));
+}
+
+/** Lists untracked paths, including ignored paths. `options` are passed on to `git ls-files`. */
+export const listUntracked = async (git: Git, ...options: string[]): Promise<string[]> =>
+  splitZ(await git.ask(['ls-files', '-z', '--others', ...options]));
+
 /** Lists files whose edits `git status` ignores because of assume-unchanged or skip-worktree. */
 export async function readHidden(git: Git): Promise<Map<string, Entry>> {
   if (!/(^|\0)[a-zS] /.test(await git.ask(['ls-files', '-v', '-z']))) return new Map();
@@ -64,9 +76,8 @@ export async function readHidden(git: Git): Promise<Map<string, Entry>> {
 
 /** Lists the submodules in `.gitmodules`, whether or not they are checked out. */
 export async function readSubmodules(git: Git): Promise<{ name: string; path: string }[]> {
+  if (!fs.existsSync(join(git.top, '.gitmodules'))) return [];
   const found = await git.find(['config', '--file', '.gitmodules', '-z', '--get-regexp', '^submodule\\..*\\.path$']);
-  return [...(found ?? '').matchAll(/submodule\.(.*)\.path\n([^\0]*)/g)].map(([, name = '', path = '']) => ({
-    name,
-    path,
-  }));
+  const matches = [...(found ?? '').matchAll(/submodule\.(.*)\.path\n([^\0]*)/g)];
+  return matches.map(([, name = '', path = '']) => ({ name, path }));
 }

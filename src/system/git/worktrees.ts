@@ -4,7 +4,7 @@ import { UserError } from '../errors.js';
 import { readTextIfPresent } from '../files.js';
 import { isInside } from '../paths.js';
 import { exclusively, hasBranch, headOf } from './branches.js';
-import { Git } from './git.js';
+import { configOptions, Git } from './git.js';
 import { hasObject } from './history.js';
 import type { Repository } from './repository.js';
 import { readSubmodules } from './status.js';
@@ -65,7 +65,7 @@ export async function copySubmodules(source: Git, worktree: Git): Promise<void> 
     if (!fs.existsSync(join(from, '.git'))) continue;
     const settings = ['protocol.file.allow=always', `submodule.${name}.url=${from}`, `submodule.${name}.active=true`];
     const update = ['submodule', '--quiet', 'update', '--checkout', '--', path];
-    await worktree.perform([...settings.flatMap((setting) => ['-c', setting]), ...update]);
+    await worktree.perform([...configOptions(...settings), ...update]);
     await copySubmodules(new Git(from), new Git(to));
   }
 }
@@ -79,7 +79,7 @@ export async function fetchCommit(home: Git, from: string, head: string): Promis
 
 /** Fetches the worktree's submodule commits, so that the user's checkout has every commit that a landing pins. */
 export async function fetchSubmodules(home: Git, worktree: string): Promise<void> {
-  for (const { path } of fs.existsSync(join(worktree, '.gitmodules')) ? await readSubmodules(new Git(worktree)) : []) {
+  for (const { path } of await readSubmodules(new Git(worktree))) {
     const [inner, own] = [join(worktree, path), new Git(join(home.top, path))];
     const head = fs.existsSync(join(inner, '.git')) && (await headOf(new Git(inner)));
     if (head && (await fetchCommit(own, inner, head))) await fetchSubmodules(own, inner);

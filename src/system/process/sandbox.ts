@@ -36,15 +36,19 @@ export interface Fence {
 
 export const SANDBOX_PROGRAM: string = process.platform === 'darwin' ? 'sandbox-exec' : 'bwrap';
 
+/** Writes one rule of a macOS sandbox profile for each path. */
+const rule = (verdict: string, paths: string[]): string =>
+  paths.map((path) => `(${verdict} (subpath ${JSON.stringify(path)}))`).join('');
+
+const bindReadOnly = (paths: string[]): string[] => paths.flatMap((path) => ['--ro-bind', path, path]);
+
 /** Returns the arguments that run a command in the sandbox. The network stays open, since an agent needs its model. */
 export function sandboxPrefix({ writable, readOnly, unseen = [], tempDir }: Fence): string[] {
   const real = (paths: readonly string[]): string[] =>
     paths.filter((path) => fs.existsSync(path)).map((path) => fs.realpathSync(path));
-  const [open, shut, hidden] = [
-    real([...writable, tempDir]),
-    real(readOnly),
-    real([...SECRETS.map((name) => join(homedir(), name)), ...unseen]),
-  ];
+  const open = real([...writable, tempDir]);
+  const shut = real(readOnly);
+  const hidden = real([...SECRETS.map((name) => join(homedir(), name)), ...unseen]);
   const secrets = Object.keys(process.env).filter((name) => SECRET_VARIABLES.test(name));
   const environment = [
     'env',
@@ -53,8 +57,6 @@ export function sandboxPrefix({ writable, readOnly, unseen = [], tempDir }: Fenc
     `CLAUDE_CODE_TMPDIR=${tempDir}`,
   ];
   if (process.platform === 'darwin') {
-    const rule = (verdict: string, paths: string[]): string =>
-      paths.map((path) => `(${verdict} (subpath ${JSON.stringify(path)}))`).join('');
     const profile = `(version 1)(allow default)(deny file-write*)${rule('allow file-write*', [...open, '/dev'])}${MAC_TEMP_FILES}${rule('deny file-write*', shut)}${rule('deny file-read*', hidden)}`;
     return [SANDBOX_PROGRAM, '-p', profile, ...environment];
   }
@@ -65,7 +67,7 @@ export function sandboxPrefix({ writable, readOnly, unseen = [], tempDir }: Fenc
     // Root would keep the capability to mount everything writable again.
     ...['--cap-drop', 'ALL'],
     ...open.flatMap((path) => ['--bind', path, path]),
-    ...shut.flatMap((path) => ['--ro-bind', path, path]),
+    ...bindReadOnly(shut),
     ...hidden.flatMap((path) => (isDirectory(path) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path])),
     '--',
     ...environment,
@@ -75,21 +77,7 @@ export function sandboxPrefix({ writable, readOnly, unseen = [], tempDir }: Fenc
 /** Returns the arguments that stop a command from writing to `dirs`, and restrict nothing else. */
 export function readOnlyPrefix(dirs: readonly string[]): string[] {
   const real = dirs.filter(isDirectory).map((dir) => fs.realpathSync(dir));
-  if (process.platform === 'darwin')
-    return [
-      SANDBOX_PROGRAM,
-      '-p',
-      `(version 1)(allow default)${real.map((dir) => `(deny file-write* (subpath ${JSON.stringify(dir)}))`).join('')}`,
-    ];
-  return [
-    SANDBOX_PROGRAM,
-    '--dev-bind',
-    '/',
-    '/',
-    '--cap-drop',
-    'ALL',
-    '--die-with-parent',
-    ...real.flatMap((dir) => ['--ro-bind', dir, dir]),
-    '--',
-  ];
+  return process.platform === 'darwin'
+    ? [SANDBOX_PROGRAM, '-p', `(version 1)(allow default)${rule('deny file-write*', real)}`]
+    : [SANDBOX_PROGRAM, '--dev-bind', '/', '/', '--cap-drop', 'ALL', '--die-with-parent', ...bindReadOnly(real), '--'];
 }

@@ -3,7 +3,7 @@ import { type Entry, isBlob, isSame } from '../../../system/git/entries.js';
 import type { Operation } from '../../../system/git/health.js';
 import type { Listed } from '../../../system/git/status.js';
 
-/** Changes between steps belong to the user, during a turn to the agent, and during a gate or hook to nobody. */
+/** Changes between steps are the user's, changes in a turn are the agent's, and a gate or a hook makes by-products. */
 export type Owner = 'user' | 'agent' | 'by-product';
 
 /** These replace git's modes for a folder or a file whose name a checkpoint records without its content. */
@@ -85,11 +85,12 @@ export function filesWhere(
   return found;
 }
 
-export function filesOf({ files }: Checkpoint, owner: Owner): string[] {
-  const paths: string[] = [];
-  for (const [path, file] of files) if (file.owner === owner && isWork(file)) paths.push(path);
-  return paths;
-}
+export const pathsWhere = (...args: Parameters<typeof filesWhere>): string[] =>
+  filesWhere(...args).map(([path]) => path);
+
+/** Lists the user's folders whose files a checkpoint does not hold, such as large ignored folders. */
+export const usersFoldersIn = (checkpoint: Checkpoint): [string, LooseFile][] =>
+  filesWhere(checkpoint, ({ now, owner }) => owner === 'user' && now?.mode === NAMED_ONLY.folder);
 
 /** Decides who owns a file after a period in which changes are attributed to `by`. */
 export function ownerAfter(

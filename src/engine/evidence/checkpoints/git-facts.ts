@@ -2,11 +2,13 @@
 // facts have changed.
 
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import fs from 'fs-extra';
 import { isFile, listDir, unlessMissing } from '../../../system/files.js';
-import { type Git, splitZ } from '../../../system/git/git.js';
+import { listRefs } from '../../../system/git/branches.js';
+import { splitZ } from '../../../system/git/git.js';
 import { Repository } from '../../../system/git/repository.js';
+import { listStashes } from '../../../system/git/stashes.js';
 import { hashOf } from '../../../system/text.js';
 import type { Checkpoint, Stash } from './checkpoint.js';
 import { Remembered, stampsOf } from './listing.js';
@@ -68,7 +70,7 @@ class GitFacts {
     const [config, stashes, refs] = await Promise.all([
       this.readSetUp(),
       this.stashes.get(table + stampsOf(at('refs/stash', 'logs/refs/stash')), () => listStashes(this.repository)),
-      this.refs.get(table + refStamps, () => this.listRefs()),
+      this.refs.get(table + refStamps, () => listRefs(this.repository, ['refs/heads', 'refs/tags'])),
     ]);
     return { ...config, stashes, refs };
   }
@@ -97,9 +99,9 @@ class GitFacts {
 
   private async readConfig(): Promise<Config> {
     const { repository } = this;
-    const [listing, hooks] = await Promise.all([
+    const [listing, hooksDir] = await Promise.all([
       repository.ask(['config', '--list', '-z']),
-      repository.ask(['rev-parse', '--git-path', 'hooks']),
+      repository.pathOf('hooks'),
     ]);
     const pairs = splitZ(listing).map((record) => record.split('\n'));
     // Credentials are removed from addresses, because reports get shared.
@@ -108,24 +110,8 @@ class GitFacts {
     const pushUrls = pairs.flatMap(([key = '', url = '']) =>
       /^remote\..+\.(push)?url$/.test(key) ? { url, isExplicit: key.endsWith('.pushurl') } : [],
     );
-    return { keys: Object.fromEntries(keys), pushUrls, hooksDir: resolve(repository.top, hooks.trimEnd()) };
-  }
-
-  private async listRefs(): Promise<Map<string, string>> {
-    const listing = await this.repository.ask([
-      'for-each-ref',
-      '--format=%(refname) %(objectname)',
-      'refs/heads',
-      'refs/tags',
-    ]);
-    return new Map([...listing.matchAll(/^(\S+) (\w+)$/gm)].map(([, name = '', sha = '']) => [name, sha]));
+    return { keys: Object.fromEntries(keys), pushUrls, hooksDir };
   }
 }
 
 const isProgram = (path: string): boolean => isFile(path) && (fs.statSync(path).mode & 0o100) !== 0;
-
-/** Newest first. */
-export async function listStashes(repository: Git): Promise<Facts['stashes']> {
-  const listing = await repository.ask(['stash', 'list', '--no-show-signature', '--format=%H %gs']);
-  return [...listing.matchAll(/^(\w+) (.*)$/gm)].map(([, sha = '', subject = '']) => ({ sha, subject }));
-}

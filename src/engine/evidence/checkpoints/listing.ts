@@ -45,9 +45,7 @@ export class Lister {
     const [status, hidden, submodules] = await Promise.all([
       git.ask(statusArgs(this.except)).then(parseStatus),
       (!mayHaveHidden && this.hidden) || readHidden(git),
-      this.submodules.get(stampsOf([modules]), async () =>
-        fs.existsSync(modules) ? (await readSubmodules(git)).map(({ path }) => path) : [],
-      ),
+      this.submodules.get(stampsOf([modules]), async () => (await readSubmodules(git)).map(({ path }) => path)),
     ]);
     this.hidden = hidden;
     const listing: Listing = { ...status, paths: withPackagesFolded(status.paths), inner: {} };

@@ -1,13 +1,12 @@
 import { isSame, MODES } from '../../../system/git/entries.js';
 import type { Git } from '../../../system/git/git.js';
-import type { Checkpoint, LooseFile, Owner } from './checkpoint.js';
-import { filesWhere, NAMED_ONLY, ownerAfter } from './checkpoint.js';
+import { type Checkpoint, filesWhere, type LooseFile, type Owner, ownerAfter, usersFoldersIn } from './checkpoint.js';
 import type { Keeper } from './keeper.js';
 import type { Listing } from './listing.js';
 
 export interface Reading {
   keeper: Keeper;
-  previous?: Checkpoint['files'];
+  previous?: Checkpoint;
   by: Owner;
   gitOf(file: LooseFile): Git;
 }
@@ -18,11 +17,8 @@ export async function readFiles(
   { keeper, previous, by, gitOf }: Reading,
 ): Promise<Map<string, LooseFile>> {
   // The map is updated in place, because copying a large map is slow.
-  const files = (await keeper.keep(paths, previous)) as Map<string, LooseFile>;
-  const unlisted = filesWhere(
-    { files: previous ?? new Map() },
-    ({ now, owner }) => owner === 'user' && now?.mode === NAMED_ONLY.folder,
-  );
+  const files = (await keeper.keep(paths, previous?.files)) as Map<string, LooseFile>;
+  const usersFolders = previous ? usersFoldersIn(previous) : [];
   for (const [path, { now: found, permissions, modifiedAt, stamp }] of files) {
     const { base, staged, isIgnored, inside, isHidden } = paths.get(path) ?? {};
     const now = Object.hasOwn(inner, path) ? { mode: MODES.repository, id: inner[path] ?? '' } : found;
@@ -30,19 +26,16 @@ export async function readFiles(
       files.delete(path);
       continue;
     }
-    const old = previous?.get(path);
+    const old = previous?.files.get(path);
     // When a step stops ignoring a folder of the user's, the files that appear still belong to the user.
-    const wasUsers = !old && unlisted.some(([folder]) => path.startsWith(folder));
+    const wasUsers = !old && usersFolders.some(([folder]) => path.startsWith(folder));
     const { owner, isMixed } = ownerAfter(old, { now, base }, wasUsers ? 'user' : by);
     const file = { now, base, staged, isIgnored, isHidden, inside, permissions, modifiedAt, stamp, owner, isMixed };
     files.set(path, old && isAlike(old, file) ? Object.assign(old, { modifiedAt, stamp }) : file);
   }
   const held = await keeper.keepStaged(files, gitOf);
-  for (const [path, file] of filesWhere(
-    { files },
-    ({ staged, isStagedKept }) => staged && held.has(staged.id) && !isStagedKept,
-  ))
-    files.set(path, { ...file, isStagedKept: true });
+  const newlyKept = filesWhere({ files }, ({ staged, isStagedKept }) => staged && held.has(staged.id) && !isStagedKept);
+  for (const [path, file] of newlyKept) files.set(path, { ...file, isStagedKept: true });
   return files;
 }
 

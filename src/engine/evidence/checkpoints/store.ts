@@ -2,9 +2,10 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import pLimit from 'p-limit';
 import { isFile, listDir, sizeOf, writeAtomic } from '../../../system/files.js';
+import { listRefs } from '../../../system/git/branches.js';
 import type { Entry } from '../../../system/git/entries.js';
+import { Importer } from '../../../system/git/fast-import.js';
 import { Git } from '../../../system/git/git.js';
-import { Importer } from './importer.js';
 
 /** Each checkpoint adds a pack file, and git slows down when there are hundreds. */
 const MOST_PACKS = 150;
@@ -103,8 +104,7 @@ export class Store {
   private async open(): Promise<void> {
     await this.importer?.close();
     if (!isFile(join(this.dir, 'info', 'attributes'))) await this.create();
-    const refs = await this.git.ask(['for-each-ref', '--format=%(refname) %(objectname)']);
-    this.tips = new Map([...refs.matchAll(/^(\S+) (\w+)$/gm)].map(([, ref = '', id = '']) => [ref, { id }]));
+    this.tips = new Map([...(await listRefs(this.git, []))].map(([ref, id]) => [ref, { id }]));
     await this.tidy();
     this.unweighed = { packs: 0, bytes: 0 };
     this.importer = new Importer(this.git);
@@ -114,13 +114,8 @@ export class Store {
     // An importer that was running when the store was deleted may have written stale refs here.
     fs.removeSync(this.dir);
     fs.ensureDirSync(this.dir, 0o700);
-    await this.git.ask([
-      'init',
-      '--quiet',
-      '--bare',
-      '--template=',
-      `--object-format=${await this.options.objectFormat()}`,
-    ]);
+    const format = await this.options.objectFormat();
+    await this.git.ask(['init', '--quiet', '--bare', '--template=', `--object-format=${format}`]);
     writeAtomic(join(this.dir, 'info', 'attributes'), '* -text -filter -ident -working-tree-encoding\n');
   }
 

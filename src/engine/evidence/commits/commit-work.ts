@@ -7,13 +7,11 @@ import type { Settings } from '../../../job/settings/setting-table.js';
 import type { Render } from '../../../job/templates.js';
 import { headOf } from '../../../system/git/branches.js';
 import { amendWith, commitOnly, unstage } from '../../../system/git/commit.js';
-import type { Entry } from '../../../system/git/entries.js';
-import { changesBetween, isSame } from '../../../system/git/entries.js';
+import { changesBetween, type Entry, isSame } from '../../../system/git/entries.js';
 import type { Git, Refusal } from '../../../system/git/git.js';
-import { brief, type Commit, changesIn, historyBetween } from '../../../system/git/history.js';
+import { brief, type Commit, historyBetween } from '../../../system/git/history.js';
 import { listSome } from '../../../system/text.js';
-import type { AccountContext } from '../account.js';
-import { accountFor } from '../account.js';
+import { type AccountContext, accountFor } from '../account.js';
 import type { Checkpoint } from '../checkpoints/checkpoint.js';
 import { type Selection, selectWork } from './hold-back.js';
 import { commitMessage, habitOf, type MessageFacts } from './message.js';
@@ -43,12 +41,8 @@ export function wordingFrom(text: string, phase: string): Wording {
 }
 
 /** Selects the files that ralphss may commit, and records which files are held back. */
-export async function reviewWork({
-  workspace,
-  recorder,
-  state,
-  settings,
-}: Omit<CommitContext, 'render' | 'signal'>): Promise<Selection | undefined> {
+export async function reviewWork(context: Omit<CommitContext, 'render' | 'signal'>): Promise<Selection | undefined> {
+  const { workspace, recorder, state, settings } = context;
   const checkpoint = await workspace.current();
   const { repository, name } = workspace;
   // Uncommitted files in the middle of a rebase or a merge belong to that operation.
@@ -62,16 +56,12 @@ export async function reviewWork({
   if (JSON.stringify(files) !== JSON.stringify(state.heldBack.get(name)?.files ?? []))
     recorder.emit({ type: 'held-back', workspace: name, files, count: all.length });
   // If held-back files stayed staged, the agent's next plain `git commit` would include them.
-  const staged = selection.heldBack.filter(
-    ({ path, why }) =>
-      ['secret', 'yours', 'packages', 'large', 'by-product'].includes(why) &&
-      checkpoint.files.get(path)?.owner !== 'user' &&
-      checkpoint.files.get(path)?.staged,
-  );
-  await unstage(
-    repository,
-    staged.map(({ path }) => path),
-  );
+  const staged = selection.heldBack.flatMap(({ path, why }) => {
+    const file = checkpoint.files.get(path);
+    const mustNotBeCommitted = ['secret', 'yours', 'packages', 'large', 'by-product'].includes(why);
+    return mustNotBeCommitted && file?.staged && file.owner !== 'user' ? path : [];
+  });
+  await unstage(repository, staged);
   return selection;
 }
 
@@ -106,23 +96,19 @@ export async function commitSelection(
   const after = await workspace.checkpoint('by-product');
   const history = await historyBetween(repository, before.head, after.head);
   // The user's hooks have just run, and a hook can destroy files just as a gate can.
-  await accountFor(
-    context,
-    { label: 'A commit hook', owner: 'by-product', before, history, spared: new Set(files) },
-    after,
-  );
-  for (const commit of history.commits) {
-    const held = changesIn([commit]).map(({ path }) => path);
+  const wanted = new Set(files);
+  await accountFor(context, { label: 'A commit hook', owner: 'by-product', before, history, spared: wanted }, after);
+  for (const { sha, subject, changes } of history.commits) {
+    const held = changes.map(({ path }) => path);
     recorder.emit({
       type: 'files-committed',
-      commit: brief([commit])[0] as Commit,
+      commit: { sha, subject },
       files: held.slice(0, MOST_LISTED),
       count: held.length,
     });
-    const wanted = new Set(files);
     const added = held.filter((path) => !wanted.has(path));
     if (added.length > 0)
-      recorder.report(`A commit hook added files to the commit ${commit.sha.slice(0, 7)}: ${listSome(added)}.`);
+      recorder.report(`A commit hook added files to the commit ${sha.slice(0, 7)}: ${listSome(added)}.`);
   }
   return {
     commits: brief(history.commits),
@@ -145,10 +131,8 @@ async function correctHookEdits(
       wrong.set(path, entries.has(path) ? entries.get(path) : from);
   }
   if (wrong.size > 0) await amendWith(git, wrong);
-  await unstage(
-    git,
-    changes.flatMap(({ path }) => (wrong.has(path) ? [] : path)),
-  );
+  const committedAsWanted = changes.map(({ path }) => path).filter((path) => !wrong.has(path));
+  await unstage(git, committedAsWanted);
 }
 
 /** Commits all that turns have left uncommitted, so that what a gate proves is what git holds. */

@@ -12,7 +12,7 @@ import { readSubmodules } from '../../../system/git/status.js';
 import { type Checkpoint, filesWhere, isKept, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
 import type { Workspace } from '../workspace.js';
 
-export const LARGEST_COMMITTED_BYTES = 10e6;
+const LARGEST_COMMITTED_BYTES = 10e6;
 
 const markersIn = (text: string): number => (/^>{7} /m.test(text) && text.match(/^<{7} /gm)?.length) || 0;
 
@@ -62,7 +62,7 @@ async function objectionTo(
 }
 
 const isSubmodule = async (git: Git, folder: string): Promise<boolean> =>
-  fs.existsSync(join(git.top, '.gitmodules')) && (await readSubmodules(git)).some(({ path }) => path === folder);
+  (await readSubmodules(git)).some(({ path }) => path === folder);
 
 async function objectionsToContent(
   workspace: Workspace,

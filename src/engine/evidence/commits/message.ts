@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Render } from '../../../job/templates.js';
 import { listDir, readTextIfPresent } from '../../../system/files.js';
 import type { Git } from '../../../system/git/git.js';
+import { logFields } from '../../../system/git/history.js';
 import { clip, oneLine } from '../../../system/text.js';
 
 const CONVENTIONAL = /^[a-z]+(\([^)]*\))?!?: /;
@@ -27,10 +28,7 @@ export interface Habit {
 }
 
 export async function habitOf(git: Git, { head, branch = '' }: { head?: string; branch?: string }): Promise<Habit> {
-  const listing = head
-    ? await git.ask(['log', '--no-merges', '--no-show-signature', '--max-count=20', '--format=%s', head])
-    : '';
-  const subjects = listing.split('\n').filter(Boolean);
+  const subjects = head ? await logFields(git, '%s', ['--no-merges', '--max-count=20', head]) : [];
   const most = (pattern: RegExp): boolean =>
     subjects.filter((subject) => pattern.test(subject)).length > subjects.length / 2;
   const hasCommitlint =

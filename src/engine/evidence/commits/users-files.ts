@@ -2,10 +2,11 @@
 
 import type { Exposed } from '../../../job/journal/events.js';
 import { isRebuildable } from '../../../system/file-kinds.js';
-import { changesBetween, readBlobs } from '../../../system/git/entries.js';
+import { idOf } from '../../../system/git/branches.js';
+import { changesBetween, filesIn, readBlobs } from '../../../system/git/entries.js';
 import type { Git } from '../../../system/git/git.js';
 import { hasObject } from '../../../system/git/history.js';
-import { type Checkpoint, filesWhere, isKept, NAMED_ONLY } from '../checkpoints/checkpoint.js';
+import { type Checkpoint, isKept, usersFoldersIn } from '../checkpoints/checkpoint.js';
 
 /** Smaller files can be identical by chance. */
 const SMALLEST_TELLING_BYTES = 8;
@@ -27,12 +28,9 @@ export class UsersFiles {
     for (const { sha, owner, inside } of checkpoint.stashes) {
       if (!git || inside || owner !== 'user' || this.stashes.has(sha) || !(await hasObject(git, sha))) continue;
       this.stashes.add(sha);
-      const untracked = await git.find(['rev-parse', '--quiet', '--verify', `${sha}^3`]);
-      const changes = [
-        ...(await changesBetween(git, `${sha}^`, sha)),
-        ...(await changesBetween(git, undefined, untracked)),
-      ];
-      for (const { to } of changes) if (to) this.contents.set(to.id, 'yours');
+      for (const { to } of await changesBetween(git, `${sha}^`, sha)) if (to) this.contents.set(to.id, 'yours');
+      // A stash's third parent holds its untracked files.
+      for (const { id } of (await filesIn(git, await idOf(git, `${sha}^3`))).values()) this.contents.set(id, 'yours');
     }
   }
 
@@ -43,21 +41,17 @@ export class UsersFiles {
     before: Checkpoint,
     repository: Git = git,
   ): Promise<Exposed[]> {
-    const folders = filesWhere(before, ({ now, owner }) => owner === 'user' && now?.mode === NAMED_ONLY.folder);
+    const folders = usersFoldersIn(before);
     const byPath = versions.flatMap(({ path, id }): Exposed | [] => {
       const file = before.files.get(path) ?? folders.find(([folder]) => path.startsWith(folder))?.[1];
       return file?.owner === 'user' && !file.base ? { path, id, why: file.isIgnored ? 'ignored' : 'yours' } : [];
     });
     const suspects = versions.filter(({ id }) => this.contents.has(id));
     if (suspects.length === 0) return byPath;
-    const blobs = await readBlobs(
-      git,
-      suspects.map(({ id }) => id),
-    );
-    const isKnown = before.head && (await hasObject(repository, before.head));
-    const committed = new Set(
-      (isKnown ? await changesBetween(repository, undefined, before.head) : []).map(({ to }) => to?.id),
-    );
+    const ids = suspects.map(({ id }) => id);
+    const blobs = await readBlobs(git, ids);
+    const head = before.head && (await hasObject(repository, before.head)) ? before.head : undefined;
+    const committed = new Set([...(await filesIn(repository, head)).values()].map(({ id }) => id));
     const copies = suspects.flatMap(({ path, id }): Exposed | [] =>
       (blobs.get(id)?.length ?? 0) >= SMALLEST_TELLING_BYTES && !committed.has(id)
         ? { path, id, why: this.contents.get(id) ?? 'yours' }

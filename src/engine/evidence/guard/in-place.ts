@@ -10,15 +10,12 @@ import { hasObject } from '../../../system/git/history.js';
 import { ancestors } from '../../../system/paths.js';
 import { listSome } from '../../../system/text.js';
 import { type Checkpoint, filesWhere, isKept } from '../checkpoints/checkpoint.js';
-import { freshFolder, type Version, writeVersions } from './copies.js';
+import { freshFolder, savedVersions, type Version, writeVersions } from './copies.js';
 import { gitFolderOf, isJobFile, type Loss, lossesBetween } from './losses.js';
 import type { FinishedStep, GuardContext } from './step.js';
 
 const namesOf = (losses: readonly Pick<Loss, 'path'>[]): string =>
   listSome([...new Set(losses.map(({ path }) => gitFolderOf(path) ?? path))], 20);
-
-const versionsOf = (losses: readonly Loss[]): [string, Version][] =>
-  losses.flatMap(({ path, file }): [string, Version][] => (isKept(file) ? [[path, file]] : []));
 
 /** Resolves to the paths that were put back. */
 export async function guardFiles(context: GuardContext, step: FinishedStep, after: Checkpoint): Promise<string[]> {
@@ -36,7 +33,7 @@ export async function guardFiles(context: GuardContext, step: FinishedStep, afte
   const kept = hasStore ? losses.filter(({ file }) => isKept(file)) : [];
   const back = new Set(kept.filter((loss) => goesBack(context, loss, step)));
   const copied = kept.filter((loss) => !back.has(loss));
-  const copies = [...versionsOf(copied), ...(hasStore ? staged : [])];
+  const copies = [...savedVersions(copied), ...(hasStore ? staged : [])];
   const dir = copies.length > 0 ? freshFolder(context.copiesDir, step.label) : '';
   await writeVersions(store, copies, dir);
 
@@ -51,17 +48,10 @@ export async function guardFiles(context: GuardContext, step: FinishedStep, afte
   ];
   tell([...back], 'threw away uncommitted work of yours, which is back');
   tell(replaced, 'overwrote, moved or deleted uncommitted work', where);
-  tell(
-    copied.filter(({ how }) => how === 'committed'),
-    'committed files with changes of yours',
-    where,
-  );
-  tell(
-    unkept,
-    hasStore
-      ? 'destroyed what was past the size limit of a checkpoint'
-      : 'deleted the checkpoints, and with them the only copy of',
-  );
+  const committed = copied.filter(({ how }) => how === 'committed');
+  tell(committed, 'committed files with changes of yours', where);
+  if (hasStore) tell(unkept, 'destroyed what was past the size limit of a checkpoint');
+  else tell(unkept, 'deleted the checkpoints, and with them the only copy of');
   return putBack(context, [...back]);
 }
 
@@ -98,27 +88,24 @@ function lostStagedVersions({ before, spared }: FinishedStep, after: Checkpoint)
 
 async function putBack({ workspace }: GuardContext, losses: readonly Loss[]): Promise<string[]> {
   if (losses.length === 0) return [];
-  await writeVersions(await workspace.store.reader(), versionsOf(losses), workspace.top);
-  for (const folder of new Set(losses.flatMap(({ path }) => gitFolderOf(path) ?? []))) {
+  await writeVersions(await workspace.store.reader(), savedVersions(losses), workspace.top);
+  const gitFolders = new Set(losses.flatMap(({ path }) => gitFolderOf(path) ?? []));
+  for (const folder of gitFolders) {
     // Checkpoints hold neither empty folders nor an inner repository's committed files, so both are recreated.
     for (const name of ['refs', 'objects']) fs.ensureDirSync(join(workspace.top, folder, name));
     await new Git(join(workspace.top, dirname(folder))).attempt(['checkout-index', '--all', '--quiet']);
   }
   await workspace.checkpoint('user');
-  const repositories = losses.flatMap(({ path }) => (gitFolderOf(path) ? dirname(gitFolderOf(path) ?? '') : []));
-  const paths = [...new Set([...losses.map(({ path }) => path), ...repositories])];
-  await workspace.revise(new Map(paths.map((path) => [path, { owner: 'user', isMixed: undefined }])));
+  const paths = [...new Set([...losses.map(({ path }) => path), ...[...gitFolders].map(dirname)])];
+  await workspace.setOwner(paths, 'user');
   return paths.filter((path) => !gitFolderOf(path));
 }
 
 /** After a crash, files that changed after the agent's last heartbeat are attributed to the user. */
 export async function claimLateFiles({ workspace }: GuardContext, { agentGoneBy }: FinishedStep): Promise<void> {
   if (agentGoneBy === undefined) return;
-  const late = filesWhere(
-    await workspace.revise(new Map()),
-    (_, path) => (statOf(join(workspace.top, path))?.ctimeMs ?? 0) > agentGoneBy,
-  );
-  await workspace.revise(new Map(late.map(([path]) => [path, { owner: 'user', isMixed: undefined }])));
+  const isLate = (path: string): boolean => (statOf(join(workspace.top, path))?.ctimeMs ?? 0) > agentGoneBy;
+  await workspace.setOwner([...(await workspace.lastTaken()).files.keys()].filter(isLate), 'user');
   // The next checkpoint keeps the staged versions of the user's files.
   await workspace.checkpoint();
 }

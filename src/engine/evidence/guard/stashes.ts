@@ -1,8 +1,7 @@
 import { exclusively } from '../../../system/git/branches.js';
 import { hasObject, log } from '../../../system/git/history.js';
+import { listStashes, restoreStash } from '../../../system/git/stashes.js';
 import type { Checkpoint } from '../checkpoints/checkpoint.js';
-import { listStashes } from '../checkpoints/git-facts.js';
-import { restoreStash } from '../checkpoints/stash-copies.js';
 import type { FinishedStep, GuardContext } from './step.js';
 
 const isIn = (list: readonly { sha: string }[], wanted: string): boolean => list.some(({ sha }) => sha === wanted);

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { hasSecretName } from '../../../system/file-kinds.js';
 import { listSome } from '../../../system/text.js';
-import { type Checkpoint, changedPaths, isKept } from '../checkpoints/checkpoint.js';
+import { type Checkpoint, changedPaths } from '../checkpoints/checkpoint.js';
 import type { Workspace } from '../workspace.js';
-import { type Version, writeVersions } from './copies.js';
+import { savedVersions, writeVersions } from './copies.js';
 import { isJobFile, lossesBetween } from './losses.js';
 
 export class CheckoutWatch {
@@ -36,7 +36,7 @@ export class CheckoutWatch {
       );
       const edited = changedPaths(before, after).filter((path) => after.files.has(path));
       for (const path of [...edited, ...losses.map((loss) => loss.path)]) this.changed.add(path);
-      const versions = losses.flatMap(({ path, file }): [string, Version][] => (isKept(file) ? [[path, file]] : []));
+      const versions = savedVersions(losses);
       if (versions.length === 0) return;
       this.copiedTo = copiesDir;
       fs.ensureDirSync(copiesDir, 0o700);

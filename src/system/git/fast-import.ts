@@ -1,6 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import type { Git } from '../../../system/git/git.js';
-import { LineSplitter } from '../../../system/process/streams.js';
+import { LineSplitter } from '../process/streams.js';
+import { configOptions, type Git } from './git.js';
 
 /** Skipping fsync and unpacking keeps checkpoints fast. They must survive a crash of ralphss, not a power cut. */
 const SETTINGS = ['core.fsync=none', 'fastimport.unpackLimit=0', 'pack.compression=1', 'core.ignoreCase=false'];
@@ -14,7 +14,7 @@ export class Importer {
   private fault: Error | undefined;
 
   constructor(git: Git) {
-    const args = [...SETTINGS.flatMap((setting) => ['-c', setting]), 'fast-import', '--quiet', '--force', '--depth=0'];
+    const args = [...configOptions(...SETTINGS), 'fast-import', '--quiet', '--force', '--depth=0'];
     this.child = git.start(args);
     const lines = new LineSplitter((id) => this.waiting.shift()?.resolve(id));
     let words = '';

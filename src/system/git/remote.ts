@@ -1,9 +1,9 @@
-import { UserError } from '../../system/errors.js';
-import type { Git, Refusal } from '../../system/git/git.js';
-import { Repository } from '../../system/git/repository.js';
+import { UserError } from '../errors.js';
+import { idOf } from './branches.js';
+import type { Git, Refusal } from './git.js';
+import { Repository } from './repository.js';
 
-const TIMEOUT_MS = 600_000;
-const JOBS = 'refs/ralphss/jobs/';
+const TIME_LIMIT = { timeoutMs: 600_000 };
 
 export interface RemoteChoice {
   remote?: string;
@@ -16,14 +16,6 @@ export interface Listing {
   /** Commit ids, by ref. */
   refs: Map<string, string>;
 }
-
-/** A job's name, as part of a ref's. */
-export const refKeyOf = (name: string): string => name.normalize('NFC').replace(/[^\p{L}\p{N}_-]+/gu, '-');
-export const jobRef = (key: string): string => JOBS + key;
-/** For half-done work that a machine of CI had set aside. */
-export const shelvedRefs = (key: string): string => `refs/ralphss/half-done/${key}/`;
-export const jobKeysIn = ({ refs }: Listing): string[] =>
-  [...refs.keys()].flatMap((ref) => (ref.startsWith(JOBS) ? ref.slice(JOBS.length) : []));
 
 /** Fetches from and pushes to one remote. No push is ever forced. */
 export class Remote {
@@ -57,17 +49,10 @@ export class Remote {
   }
 
   async list(): Promise<Listing> {
-    const lines = (
-      await this.git.ask([
-        ...(await this.repository.noHooks()),
-        'ls-remote',
-        '--symref',
-        this.name,
-        'HEAD',
-        'refs/heads/*',
-        'refs/ralphss/*',
-      ])
-    ).split('\n');
+    const git = await this.git.withoutHooks();
+    const lines = (await git.ask(['ls-remote', '--symref', this.name, 'HEAD', 'refs/heads/*', 'refs/ralphss/*'])).split(
+      '\n',
+    );
     return {
       defaultBranch: lines.map((line) => /^ref: refs\/heads\/(.*)\tHEAD$/.exec(line)?.[1]).find(Boolean),
       refs: new Map(
@@ -84,20 +69,10 @@ export class Remote {
   }
 
   async fetch(ref: string): Promise<string> {
-    const args = [
-      ...(await this.repository.noHooks()),
-      'fetch',
-      '--quiet',
-      '--no-tags',
-      '--no-recurse-submodules',
-      this.name,
-      `+${ref}:${this.seen(ref)}`,
-    ];
-    const refusal = await this.git.attempt(args, { timeoutMs: TIMEOUT_MS });
+    const args = ['fetch', '--quiet', '--no-tags', '--no-recurse-submodules', this.name, `+${ref}:${this.seen(ref)}`];
+    const refusal = await (await this.git.withoutHooks()).attempt(args, TIME_LIMIT);
     if (refusal) throw this.git.failure(['fetch'], refusal);
-    return ref.endsWith('*')
-      ? ''
-      : ((await this.repository.find(['rev-parse', '--verify', '--quiet', this.seen(ref)])) ?? '');
+    return ref.endsWith('*') ? '' : ((await idOf(this.repository, this.seen(ref))) ?? '');
   }
 
   /** Git LFS normally downloads during checkout, but checkouts do not get the token, so files are fetched first. */
@@ -109,9 +84,7 @@ export class Remote {
   private async transferLargeFiles(direction: 'fetch' | 'push', commits: readonly string[]): Promise<Refusal> {
     const search = ['grep', '--quiet', 'filter=lfs', ...commits, '--', ':(glob)**/.gitattributes'];
     if (!this.hasToken || commits.length === 0 || !(await this.repository.holds(search))) return undefined;
-    return this.git.attempt([...(await this.repository.noHooks()), 'lfs', direction, this.name, ...commits], {
-      timeoutMs: TIMEOUT_MS,
-    });
+    return (await this.git.withoutHooks()).attempt(['lfs', direction, this.name, ...commits], TIME_LIMIT);
   }
 
   /** Updates all the refs or none. An empty string deletes a ref. Hooks are skipped when they could read the token. */
@@ -121,19 +94,9 @@ export class Remote {
     const unsent = await this.transferLargeFiles('push', [...new Set([...heads, ...branchTips])]);
     if (unsent) return unsent;
     const specs = Object.entries(updates).map(([ref, commit]) => `${commit}:${ref}`);
-    const isOwnBusiness = Object.keys(updates).every((ref) => ref.startsWith('refs/ralphss/spend/'));
+    const isOnlySpending = Object.keys(updates).every((ref) => ref.startsWith('refs/ralphss/spend/'));
     const options = ['--quiet', '--atomic', '--no-follow-tags', '--recurse-submodules=no'];
-    return this.git.attempt(
-      [
-        ...(this.hasToken || isOwnBusiness ? await this.repository.noHooks() : []),
-        'push',
-        ...options,
-        this.name,
-        ...specs,
-      ],
-      {
-        timeoutMs: TIMEOUT_MS,
-      },
-    );
+    const git = this.hasToken || isOnlySpending ? await this.git.withoutHooks() : this.git;
+    return git.attempt(['push', ...options, this.name, ...specs], TIME_LIMIT);
   }
 }

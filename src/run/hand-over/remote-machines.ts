@@ -3,13 +3,13 @@ import type { Relay } from '../../engine/loop/relay.js';
 import type { BudgetUse, JobState } from '../../job/journal/state.js';
 import { Screen } from '../../screen/screen.js';
 import { errorMessage } from '../../system/errors.js';
+import { listRefs } from '../../system/git/branches.js';
 import { emptyTree } from '../../system/git/entries.js';
 import type { Refusal } from '../../system/git/git.js';
+import type { Remote } from '../../system/git/remote.js';
+import { commitTree } from '../../system/git/revert.js';
 import { listSome } from '../../system/text.js';
-import { commitOf } from './parcel.js';
-import type { Remote } from './remote.js';
-
-export const spendRefs = (key: string): string => `refs/ralphss/spend/${key}/`;
+import { spendRefs } from './refs.js';
 
 /** Checks everything that a push of the commits would send for secrets and for the user's files. */
 export async function whyUnsafe(
@@ -28,7 +28,7 @@ export async function whyUnsafe(
 }
 
 /** Each run publishes its spending in a separate ref, so that two machines never race to update the same ref. */
-export class GitRelay implements Relay {
+export class RemoteMachines implements Relay {
   private last: string | undefined;
   private readonly before: BudgetUse;
 
@@ -44,6 +44,7 @@ export class GitRelay implements Relay {
 
   async shareSpend({ state, recorder }: Parameters<Relay['shareSpend']>[0]): Promise<void> {
     const { remote, before } = this;
+    const { repository } = remote;
     const [prefix, id = ''] = [spendRefs(this.key), state.run?.id];
     const sum = (part: (key: keyof BudgetUse) => number): BudgetUse => ({
       cost: part('cost'),
@@ -53,23 +54,14 @@ export class GitRelay implements Relay {
     try {
       const own = sum((key) => state.used[key] - state.elsewhere[key] - before[key]);
       if (state.run?.turns) {
-        this.last = await commitOf(
-          remote.repository,
-          await emptyTree(remote.repository),
-          [this.last],
-          JSON.stringify(own),
-        );
+        this.last = await commitTree(repository, await emptyTree(repository), [this.last], JSON.stringify(own));
         const refusal = await remote.push({ [prefix + id]: this.last });
         if (refusal) throw new Error(refusal);
       }
       await remote.fetch(`${prefix}*`);
-      const lines = await remote.repository.ask([
-        'for-each-ref',
-        '--format=%(refname:lstrip=-1) %(subject)',
-        remote.seen(prefix),
-      ]);
-      const others: Json[] = lines.split('\n').flatMap((line) => {
-        const [run = '', used = ''] = line.split(' ');
+      const spends = await listRefs(repository, [remote.seen(prefix)], 'subject');
+      const others: Json[] = [...spends].flatMap(([ref, used]) => {
+        const run = ref.slice(ref.lastIndexOf('/') + 1);
         return run === id || this.runs.has(run) ? [] : [parseJsonObject(used) ?? {}];
       });
       state.elsewhere = sum((key) => others.reduce((total, used) => total + count(used[key]), 0));

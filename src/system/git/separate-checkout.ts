@@ -2,16 +2,17 @@
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { isDirectory, isFile } from '../system/files.js';
-import { type Entry, emptyTree, stage } from '../system/git/entries.js';
-import { Git } from '../system/git/git.js';
-import { Repository } from '../system/git/repository.js';
-import { readSubmodules } from '../system/git/status.js';
+import { isFile } from '../files.js';
+import { idOf, listRefs } from './branches.js';
+import { type Entry, emptyTree, MODES, writeBlob, writeTree } from './entries.js';
+import { configOptions, Git, splitZ } from './git.js';
+import { Repository } from './repository.js';
+import { readSubmodules } from './status.js';
 
 /** Changes to apply on top of a commit. Each path gets a git entry or a text, or undefined to delete the file. */
 export type Overlay = ReadonlyMap<string, Entry | string | undefined>;
 
-export interface Layout {
+export interface CheckoutContent {
   /** Missing before the first commit. */
   commit: string | undefined;
   overlay?: Overlay;
@@ -20,43 +21,37 @@ export interface Layout {
 }
 
 /** Makes `top` hold that commit and nothing else. Unchanged files keep their times, so builds can be reused. */
-export async function lay(source: Repository, top: string, { commit, overlay, keep = [] }: Layout): Promise<void> {
+export async function checkOutCommit(
+  source: Repository,
+  top: string,
+  { commit, overlay, keep = [] }: CheckoutContent,
+): Promise<void> {
   const git = new Git(top, { GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1' });
   if (!isFile(join(top, '.git', 'packed-refs'))) await borrowObjects(source, git);
   fs.removeSync(join(top, '.git', 'index.lock'));
   fs.outputFileSync(join(top, '.git/objects/info/alternates'), `${join(source.commonDir, 'objects')}\n`);
   fs.writeFileSync(join(top, '.git', 'HEAD'), `${commit ?? 'ref: refs/heads/empty'}\n`);
-  const config = [...(await git.noHooks()), '-c', `lfs.storage=${join(source.commonDir, 'lfs')}`];
+  const config = configOptions(`lfs.storage=${join(source.commonDir, 'lfs')}`);
   const tree = await treeWith(git, commit ?? (await emptyTree(source)), overlay);
-  await git.ask([...config, 'read-tree', '--reset', '-u', '--no-recurse-submodules', tree]);
+  await (await git.withoutHooks()).ask([...config, 'read-tree', '--reset', '-u', '--no-recurse-submodules', tree]);
   await git.ask(['clean', '-ffdxq', ...keep.map((pattern) => `--exclude=${pattern}`)]);
 
-  for (const { path } of isFile(join(top, '.gitmodules')) ? await readSubmodules(git) : []) {
+  for (const { path } of await readSubmodules(git)) {
     const inner = fs.existsSync(join(source.top, path, '.git')) && Repository.around(join(source.top, path));
-    const pinned = await git.find(['rev-parse', '--verify', '--quiet', `:${path}`]);
+    const pinned = await idOf(git, `:${path}`);
     const keptInside = keep.flatMap((pattern) =>
       pattern.startsWith(`/${path}/`) ? pattern.slice(path.length + 1) : [],
     );
-    if (inner && pinned) await lay(inner, join(top, path), { commit: pinned, keep: keptInside });
+    if (inner && pinned) await checkOutCommit(inner, join(top, path), { commit: pinned, keep: keptInside });
   }
 }
 
 async function treeWith(git: Git, commit: string, overlay: Overlay | undefined): Promise<string> {
   if (!overlay?.size) return commit;
-  const file = join(git.top, '.git', 'overlay-index');
-  fs.removeSync(`${file}.lock`);
-  const index = git.with({ GIT_INDEX_FILE: file });
-  await index.ask(['read-tree', commit]);
   const entries = new Map<string, Entry | undefined>();
   for (const [path, content] of overlay)
-    entries.set(
-      path,
-      typeof content === 'string'
-        ? { mode: '100644', id: (await git.ask(['hash-object', '-w', '--stdin'], content)).trim() }
-        : content,
-    );
-  await stage(index, entries);
-  return (await index.ask(['write-tree'])).trim();
+    entries.set(path, typeof content === 'string' ? { mode: MODES.file, id: await writeBlob(git, content) } : content);
+  return writeTree(git, entries, commit);
 }
 
 /** Creates the repository. Tags are copied because builds read versions from them, and filters for git-crypt. */
@@ -69,13 +64,9 @@ async function borrowObjects(source: Repository, git: Git): Promise<void> {
     .with({ GIT_DEFAULT_REF_FORMAT: 'files' })
     .ask(['init', '--quiet', '--template=', `--object-format=${format}`]);
   for (const name of ['shallow', 'git-crypt'])
-    if (isFile(join(source.commonDir, name)) || isDirectory(join(source.commonDir, name)))
-      fs.copySync(join(source.commonDir, name), at(name));
+    if (fs.existsSync(join(source.commonDir, name))) fs.copySync(join(source.commonDir, name), at(name));
   const filters = await source.find(['config', '--local', '-z', '--get-regexp', '^filter\\.']);
-  for (const setting of filters?.split('\0').filter(Boolean) ?? [])
-    await git.ask(['config', ...setting.split(/\n(.*)/s, 2)]);
-  fs.writeFileSync(
-    at('packed-refs'),
-    await source.ask(['for-each-ref', '--format=%(objectname) %(refname)', 'refs/tags']),
-  );
+  for (const setting of splitZ(filters ?? '')) await git.ask(['config', ...setting.split(/\n(.*)/s, 2)]);
+  const tags = [...(await listRefs(source, ['refs/tags']))].map(([ref, id]) => `${id} ${ref}\n`);
+  fs.writeFileSync(at('packed-refs'), tags.join(''));
 }

@@ -10,8 +10,10 @@ import { JOB_FILE, LOGS_DIR, RUN_SCRIPT } from '../../job/layout.js';
 import { upgradeJobFile } from '../../job/migrate/job-file.js';
 import { UserError } from '../../system/errors.js';
 import { hasSecretName } from '../../system/file-kinds.js';
-import { changesBetween, type Entry, isPlainFile, MODES, readBlobs, withIndex } from '../../system/git/entries.js';
+import { idOf } from '../../system/git/branches.js';
+import { type Entry, filesIn, isPlainFile, MODES, readBlobs, writeBlob, writeTree } from '../../system/git/entries.js';
 import type { Git } from '../../system/git/git.js';
+import { commitTree } from '../../system/git/revert.js';
 import type { Portable } from './portable.js';
 
 const [MANIFEST, JOURNAL, FILES] = ['hand-over.json', 'events.jsonl', 'job/'];
@@ -37,7 +39,7 @@ export interface JobFile {
   mode: string;
 }
 
-export interface Parcel extends z.infer<typeof manifestSchema> {
+export interface PackedJob extends z.infer<typeof manifestSchema> {
   files: Map<string, JobFile>;
   journal: string;
 }
@@ -46,8 +48,8 @@ export const converted = (bytes: Buffer, convert: (text: string) => string): Buf
   isUtf8(bytes) ? Buffer.from(convert(bytes.toString())) : bytes;
 
 /** Reads the job's files for sending. `leftOut` names files that stay although the user might expect them to go. */
-export function filesOf(dir: string, portable: Portable): { files: Parcel['files']; leftOut: string[] } {
-  const [files, leftOut]: [Parcel['files'], string[]] = [new Map(), []];
+export function filesToSend(dir: string, portable: Portable): { files: PackedJob['files']; leftOut: string[] } {
+  const [files, leftOut]: [PackedJob['files'], string[]] = [new Map(), []];
   // `.theirs` files are sent too, because the CI machine that made them may be about to disappear.
   const ignore = [`${LOGS_DIR}/**`, RUN_SCRIPT, '**/*.[0-9]*.tmp', '**/node_modules/**', '**/.git/**'];
   for (const path of globSync('**', { cwd: dir, dot: true, ignore, followSymbolicLinks: false }).sort()) {
@@ -62,9 +64,9 @@ export function filesOf(dir: string, portable: Portable): { files: Parcel['files
 }
 
 /** Returns `last` if nothing has changed since that commit. */
-export async function commitParcel(
+export async function commitPackedJob(
   git: Git,
-  { files, journal, ...manifest }: Parcel,
+  { files, journal, ...manifest }: PackedJob,
   last: string | undefined,
 ): Promise<string> {
   const all: [string, JobFile][] = [
@@ -73,43 +75,18 @@ export async function commitParcel(
     ...[...files].map(([path, file]): [string, JobFile] => [FILES + path, file]),
   ];
   const entries = new Map<string, Entry>();
-  for (const [path, { bytes, mode }] of all)
-    entries.set(path, { mode, id: (await git.ask(['hash-object', '-w', '--stdin'], bytes)).trim() });
-  const tree = await withIndex(git, entries, async (own) => (await own.ask(['write-tree'])).trim());
-  if (last && tree === (await git.find(['rev-parse', `${last}^{tree}`]))) return last;
-  return commitOf(git, tree, [last, ...Object.values(manifest.tips)], 'Hand over a ralphss job');
+  for (const [path, { bytes, mode }] of all) entries.set(path, { mode, id: await writeBlob(git, bytes) });
+  const tree = await writeTree(git, entries);
+  if (last && tree === (await idOf(git, `${last}^{tree}`))) return last;
+  return commitTree(git, tree, [last, ...Object.values(manifest.tips)], 'Hand over a ralphss job');
 }
 
-/** These commits are bookkeeping, so they need no identity or signature of the user's. */
-export async function commitOf(
-  git: Git,
-  tree: string,
-  parents: (string | undefined)[],
-  message: string,
-): Promise<string> {
-  const who = {
-    GIT_AUTHOR_NAME: 'ralphss',
-    GIT_COMMITTER_NAME: 'ralphss',
-    GIT_AUTHOR_EMAIL: '',
-    GIT_COMMITTER_EMAIL: '',
-  };
-  const args = [...new Set(parents)].flatMap((parent) => (parent ? ['-p', parent] : []));
-  return (await git.with(who).ask(['commit-tree', '--no-gpg-sign', tree, ...args], message)).trim();
-}
-
-export async function readParcel(git: Git, commit: string): Promise<Parcel> {
-  const entries = await changesBetween(git, undefined, commit);
-  const blobs = await readBlobs(
-    git,
-    entries.flatMap(({ to }) => (isPlainFile(to) ? to.id : [])),
-  );
-  const all = new Map(
-    entries.flatMap(({ path, to }) =>
-      isPlainFile(to) && staysInside(path)
-        ? [[path, { mode: to.mode, bytes: blobs.get(to.id) as Buffer }] as const]
-        : [],
-    ),
-  );
+export async function readPackedJob(git: Git, commit: string): Promise<PackedJob> {
+  const entries = [...(await filesIn(git, commit))];
+  const plain = entries.filter(([path, entry]) => isPlainFile(entry) && staysInside(path));
+  const ids = plain.map(([, { id }]) => id);
+  const blobs = await readBlobs(git, ids);
+  const all = new Map(plain.map(([path, { id, mode }]) => [path, { mode, bytes: blobs.get(id) as Buffer }]));
   const manifest = manifestSchema.safeParse(parseJsonObject(all.get(MANIFEST)?.bytes.toString() ?? ''));
   if (!manifest.success || all.size < entries.length)
     throw new UserError(

@@ -1,19 +1,5 @@
-import { join } from 'node:path';
-import fs from 'fs-extra';
 import { gateLine } from '../../job/gate-script.js';
-import { inScratchDir } from '../../system/git/entries.js';
-import { Git } from '../../system/git/git.js';
 import type { Versions } from './merge-checklist.js';
-
-/** A three-way merge. Where the plan and the job have edited the same lines, both versions of those lines stay. */
-export async function mergeText({ old, next, current }: Versions): Promise<string> {
-  if (old === next || current === next) return current;
-  if (current === old) return next;
-  return inScratchDir(async (dir) => {
-    for (const [name, text] of Object.entries({ current, old, next })) fs.writeFileSync(join(dir, name), text);
-    return new Git(dir).ask(['merge-file', '--stdout', '--union', 'current', 'old', 'next']);
-  });
-}
 
 export const changedCommands = (
   before: readonly string[],

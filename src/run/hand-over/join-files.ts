@@ -1,20 +1,19 @@
-import { applyEdit } from '../../system/git/entries.js';
-import type { Git } from '../../system/git/git.js';
-import type { JobFile, Parcel } from './parcel.js';
+import { mergeFile } from '../../system/git/merge-file.js';
+import type { JobFile, PackedJob } from './packed-job.js';
 
-type Versions = Record<'base' | 'mine' | 'theirs', Parcel['files']>;
+type Versions = Record<'base' | 'mine' | 'theirs', PackedJob['files']>;
 
 const isSame = (a?: JobFile, b?: JobFile): boolean => (a && b ? a.bytes.equals(b.bytes) : a === b);
 
 /** Returns the files to write or remove. If both machines changed the same lines, the remote's file is NAME.theirs. */
-export async function joinFiles(git: Git, { base, mine, theirs }: Versions): Promise<Map<string, JobFile | undefined>> {
+export async function joinFiles({ base, mine, theirs }: Versions): Promise<Map<string, JobFile | undefined>> {
   const changes = new Map<string, JobFile | undefined>();
   for (const path of new Set([...base.keys(), ...theirs.keys()])) {
     const [was, own, other] = [base.get(path), mine.get(path), theirs.get(path)];
     if (isSame(was, other) || isSame(own, other)) continue;
     if (isSame(was, own) || !own) changes.set(path, other);
     else if (other) {
-      const bytes = was && (await joinText(git, was.bytes, own.bytes, other.bytes));
+      const bytes = was && (await joinText(was.bytes, own.bytes, other.bytes));
       changes.set(bytes ? path : `${path}.theirs`, { ...other, bytes: bytes ?? other.bytes });
     }
   }
@@ -43,9 +42,9 @@ function apart(bytes: Buffer): { text: Buffer; marks: Map<string, string> } {
 }
 
 /** Ticks are merged separately from the text, because git treats a tick next to any other change as a conflict. */
-async function joinText(git: Git, was: Buffer, own: Buffer, other: Buffer): Promise<Buffer | undefined> {
+async function joinText(was: Buffer, own: Buffer, other: Buffer): Promise<Buffer | undefined> {
   const [base, mine, theirs] = [apart(was), apart(own), apart(other)];
-  const text = await applyEdit(git, { base: base.text, onto: mine.text, edited: theirs.text });
+  const text = await mergeFile({ old: base.text, current: mine.text, next: theirs.text });
   const markOf = (key: string): string => {
     const mark = mine.marks.get(key);
     return (mark === base.marks.get(key) ? theirs.marks.get(key) : mark) ?? theirs.marks.get(key) ?? mark ?? ' ';

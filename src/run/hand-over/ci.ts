@@ -3,8 +3,6 @@
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ghIn } from '../../checkouts/gh.js';
-import { GitRelay, spendRefs, whyUnsafe } from '../../checkouts/hand-over/relay.js';
-import { type Remote, refKeyOf, shelvedRefs } from '../../checkouts/hand-over/remote.js';
 import { openPullRequest } from '../../checkouts/pull-request.js';
 import { hostedOrigin } from '../../checkouts/pull-request-target.js';
 import { workDirIn } from '../../checkouts/worktrees.js';
@@ -24,16 +22,19 @@ import { errorMessage, UserError } from '../../system/errors.js';
 import { isDirectory, statOf } from '../../system/files.js';
 import { tipOf } from '../../system/git/branches.js';
 import { hasObject } from '../../system/git/history.js';
+import type { Remote } from '../../system/git/remote.js';
 import { treeTop } from '../../system/paths.js';
 import { listSome } from '../../system/text.js';
 import { withIdleJob } from '../changes/idle-job.js';
 import { type RunOptions, runJob } from '../run-job.js';
 import { eventsOf, pullJob } from './pull.js';
 import { BehindError, pushJob, uncommittedIn } from './push.js';
+import { refKeyOf, shelvedRefs, spendRefs } from './refs.js';
+import { RemoteMachines, whyUnsafe } from './remote-machines.js';
 
 const MOST_RACES = 30;
 
-export interface Shift {
+export interface CiRun {
   remote: Remote;
   phase?: string;
   /** Runs only the final proof, and only if every phase is done. */
@@ -44,7 +45,7 @@ export interface Shift {
 }
 
 /** Resolves to 0 if the phases that depend on this work may begin. */
-export async function workShift(job: Job, { remote, phase: wanted, finish, run, say }: Shift): Promise<number> {
+export async function runOnCi(job: Job, { remote, phase: wanted, finish, run, say }: CiRun): Promise<number> {
   if (job.phases.length === 0)
     throw new UserError(`${job.name} has no phases.`, 'Use `ralphss pull`, `run` and `push` for it.');
   const before = JobState.read(job.dir);
@@ -63,10 +64,10 @@ export async function workShift(job: Job, { remote, phase: wanted, finish, run, 
     return 0;
   }
   const key = refKeyOf(job.name);
-  const relay = new GitRelay(remote, key, new Set(eventsOf(job.dir).map((event) => event.run)), before);
+  const relay = new RemoteMachines(remote, key, new Set(eventsOf(job.dir).map((event) => event.run)), before);
   const exitCode = await run(job, { part: { phase: phase?.name }, relay });
   const mayGoOn = phase && exitCode < 128 && !holdsBack(phase, JobState.read(job.dir));
-  const unsaved = await saveShift(remote, job);
+  const unsaved = await saveFromCi(remote, job);
   if (unsaved.length > 0) {
     say(
       `This work cannot be sent, and would be lost with this machine: ${listSome(unsaved, 20)}. The rest is saved. Have git ignore those files or Git LFS take them, or run the phase on a machine of your own.`,
@@ -136,9 +137,9 @@ async function sendShelved(remote: Remote, job: Job, state: JobState): Promise<s
 }
 
 /** Pushes the job, pulling first if another machine has pushed. Resolves to the files that could not be sent. */
-export async function saveShift(remote: Remote, job: Job): Promise<string[]> {
+export async function saveFromCi(remote: Remote, job: Job): Promise<string[]> {
   const state = await withIdleJob(job, (idle) => idle.state);
-  if ((await uncommittedIn([remote.repository.top, ...[...state.worktrees.values()].map(({ dir }) => dir)])).length > 0)
+  if ((await uncommittedIn(remote.repository, state)).length > 0)
     await runJob({
       job,
       mode: committingLooseEnds(state.run?.end),
@@ -163,10 +164,8 @@ export async function saveShift(remote: Remote, job: Job): Promise<string[]> {
 async function rescue(remote: Remote, state: JobState, fault: unknown): Promise<never> {
   const updates: Record<string, string> = {};
   const prefix = `ralphss/rescued-${state.run?.id.slice(0, 8)}/`;
-  for (const branch of [
-    state.branch?.name ?? '',
-    ...[...state.worktrees.values()].map((worktree) => worktree.branch),
-  ]) {
+  const phaseBranches = [...state.worktrees.values()].map((worktree) => worktree.branch);
+  for (const branch of [state.branch?.name ?? '', ...phaseBranches]) {
     const tip = await tipOf(remote.repository, branch);
     if (tip) updates[`refs/heads/${prefix}${basename(branch)}`] = tip;
   }
@@ -201,6 +200,6 @@ export async function proposeJob(
       );
     return state.pullRequest?.url;
   });
-  if (url) await saveShift(remote, job);
+  if (url) await saveFromCi(remote, job);
   return url;
 }
