@@ -116,8 +116,8 @@ async function beginLanding(run: WorktreeContext, { onlyProves, after }: Arrange
   run.recorder.emit({ type: 'landing', landing: { ...landing, ...(earlier && !own && { after }) } });
 
   // A machine that a job is handed to has only a clone, in which nobody else works.
-  if (run.relay) await takeOverWaiting(run, from, own);
-  if (run.relay || (onlyProves && !own && onto === wasOn)) return undefined;
+  if (run.otherMachines) await takeOverWaiting(run, from, own);
+  if (run.otherMachines || (onlyProves && !own && onto === wasOn)) return undefined;
   if (!own) await repository.perform(['branch', '--no-track', from, start]);
   return from;
 }

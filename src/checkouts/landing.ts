@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Red } from '../engine/loop/goal.js';
-import type { Relay } from '../engine/loop/relay.js';
+import type { OtherMachines } from '../engine/loop/other-machines.js';
 import type { Ending } from '../job/journal/ending.js';
 import type { Reporter } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
@@ -15,13 +15,13 @@ export interface LandingContext {
   workspace: Workspace;
   recorder: Pick<Reporter, 'emit'>;
   state: JobState;
-  relay?: Relay;
+  otherMachines?: OtherMachines;
   interruption: Ending | undefined;
 }
 
 /** Brings finished work from worktrees onto the run's branch, one worktree at a time. */
 export class Landing {
-  private readonly inTurn = pLimit(1);
+  private readonly oneAtATime = pLimit(1);
 
   private constructor(
     private readonly run: LandingContext,
@@ -38,7 +38,7 @@ export class Landing {
   /** Returns the tip of the run's branch, after taking in what other machines have landed. */
   private async tip(base: Repository): Promise<string | undefined> {
     await this.refresh?.();
-    const theirs = this.branch && (await this.run.relay?.tipOf(this.branch));
+    const theirs = this.branch && (await this.run.otherMachines?.tipOf(this.branch));
     if (theirs && !(await isAncestor(base, theirs, 'HEAD')) && !(await fastForward(base, theirs)))
       await this.run.workspace.checkpoint('by-product');
     return headOf(base);
@@ -50,7 +50,7 @@ export class Landing {
     phase: string,
     prove: () => Promise<Red | Ending | undefined>,
   ): Promise<Red | Ending | undefined> {
-    return this.inTurn(async () => {
+    return this.oneAtATime(async () => {
       const base = this.run.workspace.repository as Repository;
       const own = worktree.run.workspace.repository as Repository;
       // The loop repeats if the user commits, or another machine lands, while the gate runs.
@@ -67,9 +67,10 @@ export class Landing {
         const commits = brief(await log(own, `${onto}..HEAD`));
         const refusal =
           (await currentBranch(base)) === this.branch
-            ? ((await this.run.relay?.land(this.branch ?? '', head, this.run.state)) ?? (await fastForward(base, head)))
+            ? ((await this.run.otherMachines?.land(this.branch ?? '', head, this.run.state)) ??
+              (await fastForward(base, head)))
             : `The checkout is no longer on ${this.branch}.`;
-        if (refusal && this.run.relay && (await this.tip(base)) !== onto) continue;
+        if (refusal && this.run.otherMachines && (await this.tip(base)) !== onto) continue;
         if (refusal)
           return {
             reason: 'blocked',

@@ -92,9 +92,13 @@ export async function requireBranchable(run: BranchWish, placement: Placement): 
   const isParallel = appliesTo(run.job.kind, 'parallel') && run.settings.parallel > 1;
   const isNamed = hasNamedBranch(run, placement);
   const own = placement === 'lands' && run.state.landing?.from;
-  const looker = own && repository && (await holderOf(repository, own));
-  if (looker && realPath(looker) !== realPath(treeOf(run, placement)))
-    throw new UserError(`The job's branch, ${own}, is checked out in ${looker}.`, 'Switch to another branch there.', 3);
+  const checkedOutIn = own && repository && (await holderOf(repository, own));
+  if (checkedOutIn && realPath(checkedOutIn) !== realPath(treeOf(run, placement)))
+    throw new UserError(
+      `The job's branch, ${own}, is checked out in ${checkedOutIn}.`,
+      'Switch to another branch there.',
+      3,
+    );
   if (!isNamed && !isParallel) return;
   if (!repository || !(await headOf(repository))) {
     throw new UserError(

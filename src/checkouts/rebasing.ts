@@ -39,7 +39,7 @@ function record(
   run.recorder.emit({ type: 'rebase', phase, dir: run.workspace.top, tip, onto, since, stage, dropped, replay });
 }
 
-function handOver(run: RebaseContext, open: Rebase, { files, output }: Conflict): Red {
+function askToResolve(run: RebaseContext, open: Rebase, { files, output }: Conflict): Red {
   record(run, open, 'conflict');
   const summary =
     files.length > 0 ? `It conflicts with what has landed, in ${listSome(files)}.` : `It cannot be rebased: ${output}`;
@@ -62,7 +62,9 @@ export async function beginRebase(
   const conflict = await rebase(repository, onto, open.since);
   if (!conflict) await followSubmodules(repository);
   await run.workspace.checkpoint('by-product');
-  return conflict ? handOver(run, open, conflict) : void record(run, open, 'over', await replayOf(repository, open));
+  return conflict
+    ? askToResolve(run, open, conflict)
+    : void record(run, open, 'over', await replayOf(repository, open));
 }
 
 /** Aborts a stopped rebase when no agent is available to resolve the conflict. */
@@ -84,7 +86,7 @@ export async function finishRebase(run: RebaseContext): Promise<Red | undefined>
   if (!open) return undefined;
   if (open.stage === 'begun' && isRebasing(repository)) await forgetRebase(repository, ownBranch);
   const marked = await markedFiles(repository, open);
-  if (marked.length > 0) return handOver(run, open, { files: marked, output: 'Conflict markers remain.' });
+  if (marked.length > 0) return askToResolve(run, open, { files: marked, output: 'Conflict markers remain.' });
   const conflict = isRebasing(repository) ? await rebase(repository) : undefined;
   const replay = conflict || (await headOf(repository)) === open.tip ? undefined : await replayOf(repository, open);
   const skipped = replay?.commits.flatMap(({ from, to }) => (to ? [] : from)) ?? [];
@@ -94,7 +96,7 @@ export async function finishRebase(run: RebaseContext): Promise<Red | undefined>
     await repository.ask(['reset', '--keep', open.tip]);
   }
   await run.workspace.checkpoint('by-product');
-  if (conflict) return handOver(run, open, conflict);
+  if (conflict) return askToResolve(run, open, conflict);
   const isOver = replay && lost.length === 0 && (await isAncestor(repository, open.onto, 'HEAD'));
   if (isOver && skipped.length > 0)
     run.recorder.report(

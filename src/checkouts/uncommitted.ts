@@ -14,7 +14,7 @@ export async function showUncommitted(run: WorktreeContext): Promise<void> {
   const dir = uncommittedDirOf(run);
   const files = filesWhere(
     await checkout.current(),
-    (file, path) => !file.isIgnored && !isJobFile(path) && !run.workspace.carried.includes(path),
+    (file, path) => !file.isIgnored && !isJobFile(path) && !run.workspace.copiedPaths.includes(path),
   );
   const versions = savedVersions(files.map(([path, file]) => ({ path, file })));
   fs.removeSync(dir);

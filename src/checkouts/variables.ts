@@ -1,6 +1,6 @@
 import { delimiter, join, relative } from 'node:path';
 import { isInside } from '../system/paths.js';
-import type { Move } from './carried.js';
+import type { Move } from './local-files.js';
 
 const PATH_VARIABLES = ['PATH', 'VIRTUAL_ENV', 'PYTHONPATH', 'NODE_PATH'];
 

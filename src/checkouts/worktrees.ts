@@ -19,7 +19,7 @@ import { copySubmodules, ensureWorktree, fetchCommit, removeWorktree } from '../
 import { isInside, realPath } from '../system/paths.js';
 import { shellCommand } from '../system/process/shell.js';
 import { listSome } from '../system/text.js';
-import { furnish } from './furnish.js';
+import { copyLocalFiles } from './copy-local-files.js';
 import { movedVariables } from './variables.js';
 
 export interface WorktreeNaming {
@@ -76,15 +76,15 @@ export async function openWorktree<Context extends WorktreeContext>(
   fs.ensureDirSync(workDirIn(dir, workspace));
   const there = await run.workerAt(workDirIn(dir, workspace));
   there.workspace.ownBranch = branch;
-  const furnished = await furnish(repository, there.workspace.repository as Repository, (progress) =>
+  const local = await copyLocalFiles(repository, there.workspace.repository as Repository, (progress) =>
     recorder.notice('info', progress),
   );
-  there.workspace.carried = furnished.paths;
-  there.workspace.excludesFile = furnished.excludesFile;
+  there.workspace.copiedPaths = local.paths;
+  there.workspace.excludesFile = local.excludesFile;
   there.workspace.variables = movedVariables({ from: run.workspaces.checkout.top, to: there.workspace.top });
   // Copied files, and files left by a checkout hook or an interrupted set-up, must not count as the agent's work.
   if (!isReady) await there.workspace.checkpoint('by-product');
-  else if (furnished.copied.length > 0) await disown(there.workspace, furnished.copied);
+  else if (local.copied.length > 0) await markAsByProducts(there.workspace, local.copied);
   const known = run.state.worktrees.get(name);
   if (!isReady) recorder.emit({ type: 'worktree', name, dir, branch, stage: 'made' });
   const ending = isReady ? undefined : ((await setUp(there, name)) ?? (await buildAsTheLabDoes(there, name)));
@@ -93,7 +93,7 @@ export async function openWorktree<Context extends WorktreeContext>(
   return { run: there, dir, branch };
 }
 
-async function disown(workspace: Workspace, folders: readonly string[]): Promise<void> {
+async function markAsByProducts(workspace: Workspace, folders: readonly string[]): Promise<void> {
   const paths = pathsWhere(await workspace.checkpoint(), (_, path) => folders.some((one) => isInside(one, path)));
   await workspace.setOwner(paths, 'by-product');
 }

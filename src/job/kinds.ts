@@ -6,7 +6,7 @@ export type JobKind = (typeof JOB_KINDS)[number];
 
 export interface KindTraits {
   /** The folder of `src/modes/` that runs it. */
-  mode: 'plan' | 'talk' | 'prompt' | 'queue';
+  mode: 'plan' | 'discussion' | 'prompt' | 'queue';
   /** The folder of `.ralphss/` that holds it. */
   shelf: 'loop' | 'disc';
   /** What its `job.toml` must list. */
@@ -67,7 +67,7 @@ const KINDS: Record<JobKind, KindTraits> = {
   },
   disc: {
     ...USUAL,
-    mode: 'talk',
+    mode: 'discussion',
     shelf: 'disc',
     madeOf: 'rounds',
     writes: false,

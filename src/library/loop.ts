@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
 import { agentChain } from '../agents/registry.js';
-import { parseClaim } from '../engine/turn/claim.js';
+import { parseAgentStatus } from '../engine/turn/agent-status.js';
 import { startOrRemove } from '../job/control/remove.js';
 import { MAIN } from '../job/journal/events.js';
 import { placeOf } from '../job/load.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import type { Mode } from '../modes/mode.js';
-import { doubtOf, strictRefusal, verifyClaim } from '../modes/prompt/loop-check.js';
+import { doubtOf, proveLoopWork, strictRefusal } from '../modes/prompt/loop-check.js';
 import { loopPrompt } from '../modes/prompt/prompt-loop.js';
 import { beginPhase } from '../proof/prove-work.js';
 import { draftPromptJob } from '../scaffold/prompt-draft.js';
@@ -50,7 +50,7 @@ export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
   const loop = new VerifiedLoop<AgentResult>({
     originalPrompt: prompt,
     stopWhen: conditions,
-    verifyCompletion: verifyCompletion ?? (({ result }) => ({ complete: parseClaim(result.text).exit === true })),
+    verifyCompletion: verifyCompletion ?? (({ result }) => ({ complete: parseAgentStatus(result.text).exit === true })),
     resultOf: ({ text, usage }) => ({ text, usage }),
   });
   const agentsFor = (chosen: Settings): ReturnType<Mode['agents']> =>
@@ -65,7 +65,7 @@ export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
         access: 'work',
         cap: () => run.settings.maxIterations ?? 0,
         agents: () => agentsFor(run.settings),
-        prove: async () => verifyClaim(run),
+        prove: async () => proveLoopWork(run),
         prompt: (facts) => loopPrompt(run.job, run.settings, { ...facts, workDir: run.workspace.dir }),
       });
       isDoubted = doubtOf(run) !== undefined;

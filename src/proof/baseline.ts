@@ -28,7 +28,7 @@ export async function checkBaseline(run: MissingContext, gates: readonly Gate[])
   const unready = await missingForGates(run, gates);
   if (isNews(unready)) return unready;
   for (const part of await suiteAt(run, head)) {
-    const result = await atItsBest(run, part, head);
+    const result = await baselineWithRemedy(run, part, head);
     if (isGreen(result)) continue;
     const missing = result.timedOut || result.obstacle ? undefined : await missingForSuite(run, part, head);
     if (isNews(missing)) return missing;
@@ -61,12 +61,12 @@ function stuckStep({ project }: SuitePart, result: TestRun): StepRun | undefined
 }
 
 /** Runs the suite part, and tries a build or an install if that makes more tests pass. */
-async function atItsBest(run: ProofContext, part: SuitePart, commit: string | undefined): Promise<TestRun> {
+async function baselineWithRemedy(run: ProofContext, part: SuitePart, commit: string | undefined): Promise<TestRun> {
   let best = await baselineOf(run, part, commit);
   if (isGreen(best) || best.timedOut || best.obstacle) return best;
   const passed = (result: TestRun): number => idsThat('passed', result).length;
   const isStuck = (result: TestRun): boolean => stuckStep(part, result) !== undefined;
-  const mayInstall = isStuck(best) || (await run.lab.open(run)).stock.packages.length === 0;
+  const mayInstall = isStuck(best) || (await run.lab.open(run)).copies.packages.length === 0;
   await findRemedy(run, { mayInstall: mayInstall && (isStuck(best) || best.errors.length > 0) }, async () => {
     const result = await baselineOf(run, part, commit);
     const isBetter =

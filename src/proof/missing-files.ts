@@ -48,7 +48,7 @@ export async function missingForSuite(
       const occasion = { what: `with your ${namesOf(extras, 3)}` };
       return isGreen(await runPart(run, part, { commit, extraFiles, occasion }));
     });
-  let needed = run.workspace.isOwn ? await extrasOf(run) : [];
+  let needed = run.workspace.isOwn ? await filesOnlyInCheckout(run) : [];
   if (needed.length === 0 || !(await passesWith(needed))) return undefined;
   // Each run tries to do without half of what is left, and then without smaller shares.
   let [size, at] = [Math.ceil(needed.length / 2), 0];
@@ -93,16 +93,16 @@ function lacking(lead: string, extras: readonly Extra[]): Ending {
 }
 
 /** Lists files that only the user's checkout has, smallest first, up to the limit on copied bytes. */
-async function extrasOf(run: MissingContext): Promise<Extra[]> {
+async function filesOnlyInCheckout(run: MissingContext): Promise<Extra[]> {
   const { checkout } = run.workspaces;
-  const { stock } = await run.lab.open(run);
+  const { copies } = await run.lab.open(run);
   const flags = ['--ignored=matching', '--untracked-files=normal'];
   const sized = (await listUncommitted(checkout.repository as Repository, ...flags)).flatMap(({ code, path }) => {
     const whole = join(checkout.top, path);
     const isSpare =
       isJobFile(path) ||
       isByProduct(path) ||
-      stock.has(path) ||
+      copies.has(path) ||
       !isInside(checkout.dir, whole) ||
       !fs.existsSync(whole);
     return isSpare ? [] : { path: posixRelative(checkout.dir, whole), isIgnored: code === '!!', size: sizeOf(whole) };

@@ -52,7 +52,7 @@ export async function baselineOf(run: ProofContext, part: SuitePart, commit: str
 }
 
 /** Returns gates that run only the given test files, or undefined if some file's runner cannot do that. */
-export function onlyThose(
+export function gatesForFiles(
   run: ProofContext,
   suite: readonly SuitePart[],
   files: readonly string[],

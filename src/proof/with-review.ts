@@ -5,7 +5,7 @@ import { type Finding, held, notRun, type Proof, waived } from '../job/journal/p
 import { unmetIn } from '../job/journal/review.js';
 import { isReviewOn, tasksToReview } from '../job/review-scope.js';
 import { clip, listSome } from '../system/text.js';
-import { followsPlan, reviewOn, withLapses } from './experiments/follows-plan.js';
+import { followsPlan, reviewOn, withFailedTestsUnmet } from './experiments/follows-plan.js';
 import { firstIds, idsThat, nameSome, type TestRun } from './lab/test-run.js';
 import type { ProofContext, Subject } from './subject.js';
 import { runPart, suiteAt } from './suite.js';
@@ -44,7 +44,7 @@ export async function withReview(
   if (known?.requirements.some(({ command, tests }) => !command && !tests.every((id) => inGate.has(id))))
     for (const part of await suiteAt(run, subject.commit))
       runs.push(await runPart(run, part, { commit: subject.commit, occasion: { what: 'with the work' } }));
-  const review = known && withLapses(await reviewOn(run, { ...subject, work }, known), runs);
+  const review = known && withFailedTestsUnmet(await reviewOn(run, { ...subject, work }, known), runs);
   const finding = await followsPlan(run, { ...subject, work }, review, tasksToReview(phase, run.state));
   const faults = refusals.at(-1)?.faults;
   if (finding.result === 'not-run' && faults) {

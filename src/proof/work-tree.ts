@@ -18,7 +18,7 @@ export function runInWorkTree(run: ProofContext, gate: Gate, occasion: Occasion,
     const place = { top, dir, original: run.lab.original, log };
     return (await watchingWorkspace(run, step, () => runCommands(run, gate, place, steps))).result;
   };
-  return run.lab.inTurn(() => recorded(run, gate, occasion, execute));
+  return run.lab.oneAtATime(() => recorded(run, gate, occasion, execute));
 }
 
 /** Lists the files that the work tree has and the commit lacks, split by whether an agent made them. */

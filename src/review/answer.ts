@@ -39,7 +39,7 @@ const ANSWER = z.object({
 export type Answer = z.infer<typeof ANSWER>;
 
 /** A requirement as the reviewer stated it, before ralphss has checked it. */
-export type Stated = Answer['requirements'][number];
+export type StatedRequirement = Answer['requirements'][number];
 
 /** Parses the last JSON block of the message. Returns a list of faults if the block cannot be used. */
 export function parseAnswer(message: string): Answer | string[] {

@@ -3,14 +3,14 @@
 import { sameOutput } from '../engine/loop/same-output.js';
 import type { Requirement } from '../job/journal/review.js';
 import { runBeforeWork } from '../proof/experiments/breaks-nothing.js';
-import { reviewGate, shows } from '../proof/experiments/follows-plan.js';
+import { reviewGate, showsMet } from '../proof/experiments/follows-plan.js';
 import type { Gate } from '../proof/gate.js';
 import { cannotStart, firstIds, idsThat, isGreen, nameSome, statusesOf, type TestRun } from '../proof/lab/test-run.js';
 import { outputOf } from '../proof/red.js';
 import type { ProofContext } from '../proof/subject.js';
-import { onlyThose, runPart, suiteAt } from '../proof/suite.js';
+import { gatesForFiles, runPart, suiteAt } from '../proof/suite.js';
 import { clip, lastLines, oneLine } from '../system/text.js';
-import type { Stated } from './answer.js';
+import type { StatedRequirement } from './answer.js';
 import type { Assignment } from './assignment.js';
 
 /** Test files to copy onto every commit that is tested, keyed by path. */
@@ -20,7 +20,7 @@ type Sealed = ReadonlyMap<string, string>;
 export async function checkEvidence(
   run: ProofContext,
   assignment: Assignment,
-  stated: Stated,
+  stated: StatedRequirement,
   sealed: Sealed,
 ): Promise<Requirement | string> {
   const { task, quote, code, files } = stated;
@@ -43,13 +43,18 @@ function failsAlike(one: TestRun, other: TestRun): boolean {
     : sameOutput(one.tail, other.tail);
 }
 
-async function checkUnmet(run: ProofContext, { commit }: Assignment, stated: Stated, overlay: Sealed): Promise<Seen> {
+async function checkUnmet(
+  run: ProofContext,
+  { commit }: Assignment,
+  stated: StatedRequirement,
+  overlay: Sealed,
+): Promise<Seen> {
   const request = { gate: reviewGate(stated.command ?? ''), commit, overlay, occasion: { what: 'with the work' } };
   const first = await run.lab.run(run, request);
   if (first.timedOut || first.obstacle || cannotStart(first))
     return `its command did not run to an end: ${endOf(run, first)}`;
   if (isGreen(first)) return 'its command passes on the work, so it shows no fault.';
-  const second = await run.lab.run(run, { ...request, sighting: 2 });
+  const second = await run.lab.run(run, { ...request, attempt: 2 });
   if (isGreen(second)) return 'its command failed once and then passed.';
   const failing = idsThat('failed', first).filter((id) => statusesOf(second).get(id) === 'failed');
   const control =
@@ -71,7 +76,12 @@ function idsNamed(name: string, ids: readonly string[]): string[] {
   return whole.length > 0 ? whole : matches;
 }
 
-async function checkMet(run: ProofContext, assignment: Assignment, stated: Stated, sealed: Sealed): Promise<Seen> {
+async function checkMet(
+  run: ProofContext,
+  assignment: Assignment,
+  stated: StatedRequirement,
+  sealed: Sealed,
+): Promise<Seen> {
   const { commit, work, proof } = assignment;
   // Work outside the phases may have been done in any of them.
   const base = stated.task === 0 ? run.state.start?.head : assignment.base;
@@ -106,7 +116,7 @@ async function checkMet(run: ProofContext, assignment: Assignment, stated: State
   const tests = named.filter((id) => known().get(id) !== 'skipped');
   const notPassing = (tests.length > 0 ? tests : named).filter((id) => known().get(id) !== 'passed');
   if (notPassing.length > 0) return `${nameSome(notPassing)} did not pass on the work.`;
-  if (stated.command && !shows(result, { tests }))
+  if (stated.command && !showsMet(result, { tests }))
     return `its command does not pass a test on the work: ${endOf(run, result)}`;
 
   const met = (ids: readonly string[]): Seen => ({
@@ -121,8 +131,8 @@ async function checkMet(run: ProofContext, assignment: Assignment, stated: State
     const own = tests.length > 0 ? tests.filter((id) => statusesOf(one.result).has(id)) : idsThat('passed', one.result);
     if (own.length === 0 && !isUnnamed) continue;
     const files = [...new Set(one.result.tests?.flatMap(({ id, file }) => (own.includes(id) && file) || []))];
-    const [narrow] = (one.gate !== gate && onlyThose(run, suite, files)) || [];
-    const isSound = narrow && shows(await run.lab.run(run, { ...onCommit, gate: narrow }), { tests: own });
+    const [narrow] = (one.gate !== gate && gatesForFiles(run, suite, files)) || [];
+    const isSound = narrow && showsMet(await run.lab.run(run, { ...onCommit, gate: narrow }), { tests: own });
     const before = await without(isSound ? narrow : one.gate);
     if (before.obstacle) continue;
     const statuses = statusesOf(before);

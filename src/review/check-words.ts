@@ -9,7 +9,7 @@ import { listPaths, readFileAt } from '../system/git/entries.js';
 import type { Repository } from '../system/git/repository.js';
 import { posixRelative } from '../system/paths.js';
 import { clip } from '../system/text.js';
-import type { Answer, Stated } from './answer.js';
+import type { Answer, StatedRequirement } from './answer.js';
 import type { Assignment } from './assignment.js';
 
 const MOST_FILES = 10;
@@ -24,7 +24,7 @@ export const plainWords = (text: string): string =>
     .replace(/\s+/g, ' ')
     .trim();
 
-export const labelOf = ({ quote }: Pick<Stated, 'quote'>): string => `"${clip(quote, 60)}"`;
+export const labelOf = ({ quote }: Pick<StatedRequirement, 'quote'>): string => `"${clip(quote, 60)}"`;
 
 /** Resolves to the answer's faults, and to the answer with its paths made relative to the top of the repository. */
 export async function checkWords(
@@ -58,7 +58,7 @@ export async function checkWords(
       faults.push(`${labelOf({ quote })} is not in the plan, word for word.`);
   }
 
-  const requirements: Stated[] = [];
+  const requirements: StatedRequirement[] = [];
   for (const stated of answer.requirements) {
     const fault = (text: string): number => faults.push(`${labelOf(stated)}: ${text}`);
     const { task, verdict, why, tests, command } = stated;

@@ -2,7 +2,7 @@
 
 import { basename, join, relative, resolve } from 'node:path';
 import fs from 'fs-extra';
-import { carriedIn, copyCarried, fingerprintOf } from '../checkouts/carried.js';
+import { copyIntoCheckout, fingerprintOf, localFilesIn } from '../checkouts/local-files.js';
 import type { ThrowAway } from '../engine/turn/call.js';
 import { throwAwayDirOf } from '../job/private-dir.js';
 import { checksGate } from '../proof/gate.js';
@@ -22,7 +22,7 @@ export interface ReviewCheckout extends ThrowAway {
 }
 
 /** A worker reuses its checkout for the next review, so that packages are copied only when they have changed. */
-export async function layThrowAway(
+export async function makeReviewCheckout(
   run: ProofContext,
   { commit, plan }: Assignment,
   { worker, files }: { worker: number; files: Record<string, string> },
@@ -32,7 +32,7 @@ export async function layThrowAway(
   const home = fs.realpathSync(join(throwAwayDirOf(job), String(worker)));
   const top = join(home, 'checkout', basename(job.root));
   const dir = join(top, relative(workspace.top, workspace.dir));
-  const { packages, settings } = await carriedIn(workspace.top);
+  const { packages, settings } = await localFilesIn(workspace.top);
   const prints = (): string =>
     packages.flatMap((path) => [workspace.top, top].map((from) => fingerprintOf(join(from, path)))).join();
   const isCurrent = fs.readJsonSync(join(home, 'packages.json'), { throws: false }) === prints();
@@ -41,7 +41,7 @@ export async function layThrowAway(
     keep: isCurrent ? packages.map((path) => `/${path}`) : [],
   });
   for (const path of isCurrent ? settings : [...packages, ...settings])
-    await copyCarried(join(workspace.top, path), join(top, path), { from: workspace.top, to: top });
+    await copyIntoCheckout(join(workspace.top, path), join(top, path), { from: workspace.top, to: top });
   if (!isCurrent) fs.writeJsonSync(join(home, 'packages.json'), prints());
   for (const [path, text] of Object.entries(files)) fs.outputFileSync(join(top, path), text);
   fs.ensureDirSync(dir);
@@ -50,7 +50,7 @@ export async function layThrowAway(
   const commands = [...run.settings.setup, ...run.lab.preparation.commands];
   // These commands passed in the lab. If a command fails here, the reviewer can still read the code and build it.
   if (commands.length > 0)
-    await run.lab.inTurn(() => runCommands(run, checksGate(commands), { ...place, log: join(home, 'setup.log') }));
+    await run.lab.oneAtATime(() => runCommands(run, checksGate(commands), { ...place, log: join(home, 'setup.log') }));
   const jobDir = join(home, 'job');
   fs.emptyDirSync(jobDir);
   fs.writeFileSync(join(jobDir, 'plan.md'), plan);

@@ -20,10 +20,10 @@ import { unansweredQuestions } from '../job/questions.js';
 import { awaitingReview, isReviewOn } from '../job/review-scope.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import { templatesFor } from '../job/templates.js';
+import { nextRoundPrompt } from '../modes/discussion/discussion.js';
 import { planChecksOf } from '../modes/plan/final-tree.js';
 import { phasePrompt, usualCap } from '../modes/plan/phase-goal.js';
 import { phasesOf } from '../modes/plan/schedule.js';
-import { nextRoundPrompt } from '../modes/talk/discussion.js';
 import { Repository } from '../system/git/repository.js';
 import { modeOf } from './modes.js';
 

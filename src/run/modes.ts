@@ -5,12 +5,12 @@ import { exitCodeOf } from '../job/journal/ending.js';
 import type { KindTraits } from '../job/kinds.js';
 import { traitsOf } from '../job/kinds.js';
 import { namedReviewer } from '../job/review-scope.js';
+import { runDiscussion } from '../modes/discussion/discussion.js';
 import type { Mode } from '../modes/mode.js';
 import { runPhases } from '../modes/plan/phases.js';
 import { verifyAgain } from '../modes/prompt/loop-check.js';
 import { runPromptLoop } from '../modes/prompt/prompt-loop.js';
 import { runQueue } from '../modes/queue/queue.js';
-import { runDiscussion } from '../modes/talk/discussion.js';
 
 const promptMode: Mode = {
   access: 'work',
@@ -31,7 +31,7 @@ const MODES: Record<KindTraits['mode'], Mode> = {
   },
   prompt: promptMode,
   queue: { ...promptMode, run: runQueue },
-  talk: {
+  discussion: {
     access: 'read-only',
     agents: ({ rounds }, settings) =>
       [...new Set(rounds.map(({ agent }) => agent))].flatMap((own) => agentChain(settings, own)),

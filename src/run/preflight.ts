@@ -3,7 +3,7 @@ import { hasNamedBranch, type Placement, reasonToStay, requireBranchable } from 
 import type { PullRequestContext } from '../checkouts/pull-request.js';
 import { requirePullRequestTools } from '../checkouts/pull-request.js';
 import { filesWhere, type LooseFile, NAMED_ONLY } from '../engine/evidence/checkpoints/checkpoint.js';
-import { KEEP_LIMITS } from '../engine/evidence/checkpoints/keeper.js';
+import { KEEP_LIMITS } from '../engine/evidence/checkpoints/file-saver.js';
 import { FOLDER_LIMITS } from '../engine/evidence/checkpoints/small-folders.js';
 import { gitObstacle, wrongBranchObstacle } from '../engine/evidence/git-obstacles.js';
 import type { Workspace } from '../engine/evidence/workspace.js';

@@ -5,7 +5,7 @@ import type { EventSink } from '../job/journal/events.js';
 import { runsSomething } from '../job/settings/commands.js';
 import { keyOf, SETTING_ENTRIES, type WrittenSettings } from '../job/settings/setting-table.js';
 import { inlineAgentIn, resolveSettings } from '../job/settings/settings.js';
-import { readerMode } from '../modes/talk/reader.js';
+import { readerMode } from '../modes/discussion/reader.js';
 import type { PlanDraft } from '../scaffold/plan-draft.js';
 import type { EarlierTasks } from '../scaffold/readings.js';
 import { withScratchJob } from '../scaffold/scratch-job.js';

@@ -11,7 +11,7 @@ import { reviewWork } from '../engine/evidence/commits/commit-work.js';
 import { guardFiles } from '../engine/evidence/guard/in-place.js';
 import type { Workspaces } from '../engine/evidence/workspaces.js';
 import { answerMessages } from '../engine/loop/iterate.js';
-import type { Relay } from '../engine/loop/relay.js';
+import type { OtherMachines } from '../engine/loop/other-machines.js';
 import { unfinishedOperation } from '../engine/loop/untidy-git.js';
 import { acceptEdits } from '../engine/turn/put-back.js';
 import { askForFreshContext, queuedMessages } from '../job/control/inbox.js';
@@ -34,6 +34,7 @@ import { REMEMBERED_KEYS, toRemember, withRemembered } from '../job/settings/rem
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { layered } from '../job/settings/settings.js';
 import { DETACHED, isBehind, stateToday, tipOfJob } from '../job/standing.js';
+import { supersedeRounds } from '../modes/discussion/discussion.js';
 import type { Mode, ModeContext } from '../modes/mode.js';
 import { finalCheck } from '../modes/plan/final-check.js';
 import { checksHashOf } from '../modes/plan/final-tree.js';
@@ -41,7 +42,6 @@ import { followUser } from '../modes/plan/land.js';
 import { DONE } from '../modes/plan/phase-end.js';
 import { recheckFinished } from '../modes/plan/verify.js';
 import { strictRefusal, verifyAgain } from '../modes/prompt/loop-check.js';
-import { setRoundsAside } from '../modes/talk/discussion.js';
 import { requireHoldout } from '../proof/experiments/held-out.js';
 import type { Lab } from '../proof/lab/lab.js';
 import { openLab } from '../proof/prove-work.js';
@@ -74,7 +74,7 @@ export interface RunOptions {
   acceptEdits?: boolean;
   part?: Part;
   /** Other machines work on the job too. */
-  relay?: Relay;
+  otherMachines?: OtherMachines;
   /** Its place in a series of jobs that share one budget and one ending. */
   series?: { elsewhere: BudgetUse; isFollowed: boolean; after?: string };
   /** Not a setting, since settings are written where an agent can read them. */
@@ -153,7 +153,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
       flags: layered(flags, options.passingFlags),
       onlyFlags,
       part,
-      relay: options.relay,
+      otherMachines: options.otherMachines,
       recorder,
       workspaces,
       lock,
@@ -190,7 +190,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const warnings = await preflight(run, mode, placement);
     await requireHoldout(run, options.holdout);
 
-    if (options.fromRound !== undefined) setRoundsAside(run, options.fromRound);
+    if (options.fromRound !== undefined) supersedeRounds(run, options.fromRound);
     if (log) listeners.push(turnLog(resolve(place.root, log), label));
     if (options.fresh) askForFreshContext(place.dir);
     const wasDone = options.onlyMessages === true && overviewOf(run.job, run.state).status === 'done';
@@ -202,7 +202,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     announce(
       run,
       mode,
-      { flags, remembered: options.mode ? undefined : toRemember(job, flags), part: options.relay ? {} : part },
+      { flags, remembered: options.mode ? undefined : toRemember(job, flags), part: options.otherMachines ? {} : part },
       warnings,
       orphans + moreOrphans,
     );

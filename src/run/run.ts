@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Workspaces } from '../engine/evidence/workspaces.js';
-import type { Relay } from '../engine/loop/relay.js';
-import { Roster } from '../engine/loop/roster.js';
+import { AgentAvailability } from '../engine/loop/availability.js';
+import type { OtherMachines } from '../engine/loop/other-machines.js';
 import { Shares } from '../engine/loop/shares.js';
 import { Steering } from '../engine/loop/steering.js';
 import type { Variables } from '../engine/turn/environment.js';
@@ -32,7 +32,7 @@ export interface RunParts {
   flags: WrittenSettings;
   onlyFlags?: boolean;
   part: Part;
-  relay?: Relay;
+  otherMachines?: OtherMachines;
   recorder: Recorder;
   workspaces: Workspaces;
   lock: Lock;
@@ -47,7 +47,7 @@ interface Shared {
   job: Job;
   settings: Settings;
   jobText?: string;
-  roster?: Roster;
+  availability?: AgentAvailability;
   shares?: Shares;
   steering?: Steering;
   lab?: Lab;
@@ -65,7 +65,7 @@ export class Run implements ModeContext {
   readonly signal: AbortSignal;
   readonly flags: WrittenSettings;
   readonly render: Render;
-  readonly roster: Roster;
+  readonly availability: AgentAvailability;
   readonly shares: Shares;
   readonly steering: Steering;
   readonly lab: Lab;
@@ -84,8 +84,8 @@ export class Run implements ModeContext {
     ({ copiesDir: this.copiesDir, clock: this.clock, signal: this.signal, flags: this.flags } = parts);
     this.state = parts.recorder.state;
     this.render = templatesFor(parts.job.root);
-    shared.roster ??= new Roster(this);
-    this.roster = shared.roster;
+    shared.availability ??= new AgentAvailability(this);
+    this.availability = shared.availability;
     shared.shares ??= new Shares();
     this.shares = shared.shares;
     shared.steering ??= new Steering(this);
@@ -103,8 +103,8 @@ export class Run implements ModeContext {
     return this.parts.part;
   }
 
-  get relay(): Relay | undefined {
-    return this.parts.relay;
+  get otherMachines(): OtherMachines | undefined {
+    return this.parts.otherMachines;
   }
 
   get settings(): Settings {

@@ -31,12 +31,12 @@ function namedSecret(name: string, value: string): string[] {
 const randomPartsOf = (value: string): string[] =>
   (value.match(/[A-Za-z0-9]{20,}/g) ?? []).filter((part) => /\d/.test(part) && /[A-Za-z]/.test(part));
 
-const telling = (values: readonly string[]): string[] =>
+const withoutOrdinary = (values: readonly string[]): string[] =>
   values.filter((value) => !ORDINARY.test(value) && !value.startsWith('-----'));
 
 export function valuesInFile(path: string): string[] {
   const text = isFile(path) && fs.statSync(path).size <= LARGEST_FILE_BYTES ? fs.readFileSync(path, 'utf8') : '';
-  return telling(
+  return withoutOrdinary(
     [...text.matchAll(SETTING)].flatMap(([, name = '', ...forms]) => {
       const value = forms.find((form) => form !== undefined) ?? '';
       return [
@@ -49,7 +49,7 @@ export function valuesInFile(path: string): string[] {
 }
 
 export const valuesInEnvironment = (): string[] =>
-  telling(
+  withoutOrdinary(
     Object.entries(process.env).flatMap(([name, value = '']) => [...namedSecret(name, value), ...passwordsIn(value)]),
   );
 

@@ -91,7 +91,7 @@ export class LiveView implements View {
     const loop = `${cap > 0 ? bar('Iterations', iteration, cap) : `Iteration ${iteration}`}${open + done > 0 ? `  ${bar('Tasks', done, done + open)}` : ''}`;
     const progress: Record<KindTraits['mode'], string> = {
       plan: `${parts}  ${bar('Tasks', done, done + open)}`,
-      talk: parts,
+      discussion: parts,
       prompt: loop,
       queue: `Tasks done: ${done}`,
     };

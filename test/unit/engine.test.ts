@@ -2,7 +2,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseResetTime } from '../../dist/agents/reset-time.js';
 import { backOff, decide, FRESH_TALLY, tallied } from '../../dist/engine/loop/decide.js';
 import { sameOutput } from '../../dist/engine/loop/same-output.js';
-import { parseClaim } from '../../dist/engine/turn/claim.js';
+import { parseAgentStatus } from '../../dist/engine/turn/agent-status.js';
 import { systemClock } from '../../dist/system/clock.js';
 
 const POLICY = { maxStalls: 3, maxFailures: 5, onFailure: 'retry' };
@@ -86,7 +86,7 @@ test.for([
     { exit: false },
   ],
   ['Which one?', { asked: true }],
-])('the claim of %j', ([text, claim]) => expect(parseClaim(text)).toEqual(claim));
+])('the claim of %j', ([text, claim]) => expect(parseAgentStatus(text)).toEqual(claim));
 
 describe('reset times, at 10:00 UTC on 25 December 2026, in Seoul', () => {
   test.for([

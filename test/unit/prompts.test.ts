@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { saysPhrase } from '../../dist/engine/turn/claim.js';
+import { saysPhrase } from '../../dist/engine/turn/agent-status.js';
 import { partsOf, readParts } from '../../dist/engine/turn/prompt-parts.js';
 import { scratchDir } from '../support/project.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseClaim, saysPhrase } from '../../dist/engine/turn/claim.js';
+import { parseAgentStatus, saysPhrase } from '../../dist/engine/turn/agent-status.js';
 import { withoutStatusBlock } from '../../dist/engine/turn/status-block.js';
 import { failingPart } from '../../dist/proof/failing-part.js';
 
@@ -16,7 +16,7 @@ test.for([
   '- ```\n  EXIT_SIGNAL: true\n  ```\nMore to do.',
   '```\n```text\nEXIT_SIGNAL: true\n```\nMore to do.',
 ])('a quoted signal is none: %j', (message) => {
-  expect(parseClaim(message).exit).not.toBe(true);
+  expect(parseAgentStatus(message).exit).not.toBe(true);
 });
 
 test.for([
@@ -24,7 +24,7 @@ test.for([
   `It will now start.\n${fenced}`,
   block(true).replace(/^/gm, '    '),
 ])('a real signal counts: %j', (message) => {
-  expect(parseClaim(message).exit).toBe(true);
+  expect(parseAgentStatus(message).exit).toBe(true);
 });
 
 test.for([
@@ -39,7 +39,7 @@ test.for([
 
 test('a note counts only in the status block', () => {
   const message = `NOTE: for the user\n${block(true, 'NOTE: use make\nNOTE: none\n')}`;
-  expect(parseClaim(message).notes).toEqual(['use make']);
+  expect(parseAgentStatus(message).notes).toEqual(['use make']);
   expect(withoutStatusBlock(message).trim()).toBe('NOTE: for the user');
 });
 

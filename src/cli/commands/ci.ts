@@ -48,7 +48,8 @@ const ci: Handler<Options> = async ([wanted], options, context) => {
     phase,
     finish,
     say: (message) => print([message]),
-    run: (pulled, { part, relay }) => watchRun(pulled, { ...part, relay, flags, passingFlags }, context),
+    run: (pulled, { part, otherMachines }) =>
+      watchRun(pulled, { ...part, otherMachines, flags, passingFlags }, context),
   });
   const url =
     finish &&

@@ -2,7 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import type { JobPlace } from '../../job/job.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
-import { type Brief, plannerMode, type Reply } from '../../modes/talk/planner.js';
+import { type Brief, plannerMode, type Reply } from '../../modes/discussion/planner.js';
 import { runJob } from '../../run/run-job.js';
 import { jobDirFor } from '../../scaffold/draft.js';
 import { namesIssue } from '../../scaffold/github-issue.js';

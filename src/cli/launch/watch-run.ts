@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
-import type { Relay } from '../../engine/loop/relay.js';
+import type { OtherMachines } from '../../engine/loop/other-machines.js';
 import { queueMessage, sendOrder } from '../../job/control/inbox.js';
 import type { JobPlace } from '../../job/job.js';
 import type { Part } from '../../job/journal/events.js';
@@ -35,7 +35,7 @@ export interface WatchOptions extends Part {
   passingFlags?: WrittenSettings;
   holdout?: string;
   mode?: Mode;
-  relay?: Relay;
+  otherMachines?: OtherMachines;
   /** The jobs whose plan a model has just failed to read, which is not paid for twice. */
   justRead?: ReadonlySet<string>;
 }
@@ -63,7 +63,7 @@ async function watch(
     asBefore,
     holdout,
     mode,
-    relay,
+    otherMachines,
     phase,
     until,
     flags = {},
@@ -87,7 +87,7 @@ async function watch(
     passingFlags,
     acceptEdits,
     mode,
-    relay,
+    otherMachines,
     holdout: holdout && resolve(context.shellDir, holdout),
     fresh,
     onlyMessages,

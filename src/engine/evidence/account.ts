@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { JobState } from '../../job/journal/state.js';
 import { isSame } from '../../system/git/entries.js';
 import { type Checkpoint, pathsWhere } from './checkpoints/checkpoint.js';
-import { claimLateFiles, guardFiles } from './guard/in-place.js';
+import { giveLateFilesToUser, guardFiles } from './guard/in-place.js';
 import { guardStashes } from './guard/stashes.js';
 import type { FinishedStep, GuardContext } from './guard/step.js';
 import { repositoryChanges } from './repository-changes.js';
@@ -22,7 +22,7 @@ export async function accountFor(
     recorder.report(message);
   const rescued = workspace.isOwn ? [] : await guardFiles(context, step, found);
   await guardStashes(context, step, await workspace.lastTaken());
-  if (!workspace.isOwn) await claimLateFiles(context, step);
+  if (!workspace.isOwn) await giveLateFilesToUser(context, step);
   // A by-product of a gate or a hook counts as the agent's work if the task names the file and the turn changed it.
   const wanted = pathsWhere(
     found,

@@ -19,7 +19,7 @@ export class Scope {
   /** The `--protect` patterns, which apply inside ignored folders too. */
   protect: () => readonly string[] = () => [];
   private readonly smallFolders: SmallFolders;
-  private neighbours: string[] | undefined;
+  private otherJobsPaths: string[] | undefined;
 
   /** `job` is missing for a worktree, which does not contain the job's folder. */
   constructor(
@@ -74,7 +74,7 @@ export class Scope {
   private otherJobsFiles(): string[] {
     const { job, top } = this;
     if (!job) return [];
-    this.neighbours ??= globSync('**', {
+    this.otherJobsPaths ??= globSync('**', {
       cwd: join(job.root, HOME_DIR),
       dot: true,
       absolute: true,
@@ -83,6 +83,6 @@ export class Scope {
     })
       .filter((path) => !isInside(job.dir, path) && resolve(path) !== ignoreFile(job.root))
       .map((path) => posixRelative(top, path));
-    return this.neighbours;
+    return this.otherJobsPaths;
   }
 }

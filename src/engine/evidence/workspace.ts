@@ -18,8 +18,8 @@ import {
   type Owner,
   pathsWhere,
 } from './checkpoints/checkpoint.js';
+import { FileSaver } from './checkpoints/file-saver.js';
 import { AllGitFacts, type Facts } from './checkpoints/git-facts.js';
-import { Keeper } from './checkpoints/keeper.js';
 import { Lister } from './checkpoints/listing.js';
 import { readFiles } from './checkpoints/read-files.js';
 import { loadCheckpoint, savedForm } from './checkpoints/saved-form.js';
@@ -60,7 +60,7 @@ export class Workspace {
   /** Environment variables for commands that run here, with paths into the user's checkout redirected here. */
   variables: Record<string, string> = {};
   /** The paths copied from the user's checkout. `excludesFile` keeps the agent's `git add` from staging them. */
-  carried: readonly string[] = [];
+  copiedPaths: readonly string[] = [];
   excludesFile: string | undefined;
   /** Serialises work that needs the files to hold still, since several workers can share a workspace. */
   readonly alone: LimitFunction = pLimit(1);
@@ -80,8 +80,8 @@ export class Workspace {
   afterLastTurn: Pick<Checkpoint, 'branch'> | undefined;
   private latest: Checkpoint | undefined;
   private takenAt = 0;
-  private readonly inTurn = pLimit(1);
-  private tools: { lister: Lister; keeper: Keeper; facts?: AllGitFacts; generation: number } | undefined;
+  private readonly oneAtATime = pLimit(1);
+  private tools: { lister: Lister; saver: FileSaver; facts?: AllGitFacts; generation: number } | undefined;
 
   constructor(private readonly options: WorkspaceOptions) {
     ({ dir: this.dir, name: this.name, store: this.store, repository: this.repository, scope: this.scope } = options);
@@ -108,7 +108,7 @@ export class Workspace {
 
   /** Returns an up-to-date checkpoint, reusing the last checkpoint if that was taken a moment ago. */
   async current(): Promise<Checkpoint> {
-    const isFresh = this.inTurn.activeCount === 0 && performance.now() - this.takenAt < CHECKPOINT_GOOD_FOR_MS;
+    const isFresh = this.oneAtATime.activeCount === 0 && performance.now() - this.takenAt < CHECKPOINT_GOOD_FOR_MS;
     const checkpoint = this.latest && isFresh ? this.latest : await this.checkpoint();
     if (!this.isBusy) this.lastQuiet = checkpoint;
     return checkpoint;
@@ -117,7 +117,7 @@ export class Workspace {
   /** Takes a checkpoint. New changes are attributed to the running step, or to `by` if no step is running. */
   checkpoint(by: Owner = 'user'): Promise<Checkpoint> {
     const running = this.owners;
-    return this.inTurn(async () => {
+    return this.oneAtATime(async () => {
       const checkpoint = await this.take(running.includes('agent') ? 'agent' : (running[0] ?? by));
       const secrets = pathsWhere(
         checkpoint,
@@ -131,7 +131,7 @@ export class Workspace {
 
   /** Corrects the owner of files in the last checkpoint, and returns that checkpoint. */
   setOwner(paths: readonly string[], owner: Owner): Promise<Checkpoint> {
-    return this.inTurn(async () => {
+    return this.oneAtATime(async () => {
       const latest = this.latest as Checkpoint;
       if (paths.length === 0) return latest;
       const files = new Map(latest.files);
@@ -150,7 +150,7 @@ export class Workspace {
 
   /** Returns the last checkpoint that this run or an earlier run took. */
   async last(): Promise<Checkpoint | undefined> {
-    await this.inTurn(() => this.prepare());
+    await this.oneAtATime(() => this.prepare());
     return this.latest;
   }
 
@@ -161,12 +161,12 @@ export class Workspace {
 
   /** Saves a checkpoint that `make` reconstructs from older records. `make` may add files to the store. */
   adopt(make: (store: Pick<Store, 'add'>) => Promise<Omit<Checkpoint, 'id'>>): Promise<Checkpoint> {
-    return this.inTurn(() => this.store.writing(async () => this.save(await make(this.store))));
+    return this.oneAtATime(() => this.store.writing(async () => this.save(await make(this.store))));
   }
 
   /** Returns the newest checkpoint of this run without looking at the files again. */
   lastTaken(): Promise<Checkpoint> {
-    return this.inTurn(() => this.latest as Checkpoint);
+    return this.oneAtATime(() => this.latest as Checkpoint);
   }
 
   get isBusy(): boolean {
@@ -185,7 +185,7 @@ export class Workspace {
     const by = this.isOwn && changer === 'user' ? 'agent' : changer;
     const time = Date.now();
     await this.prepare();
-    const { lister, keeper, facts } = this.tools as NonNullable<Workspace['tools']>;
+    const { lister, saver, facts } = this.tools as NonNullable<Workspace['tools']>;
     const listing = await lister.list(changer === 'user');
     const { stashes, ...others } = (await facts?.read(listing.branch, Object.keys(listing.inner))) ?? NO_FACTS;
     const old = this.latest;
@@ -206,7 +206,7 @@ export class Workspace {
     }));
 
     return this.store.writing(async () => {
-      const files = await readFiles(listing, { keeper, previous: old, by, gitOf: (file) => this.gitOf(file) });
+      const files = await readFiles(listing, { saver, previous: old, by, gitOf: (file) => this.gitOf(file) });
       for (const stash of owned) if (stash.owner === 'user') await keepStash(this.gitOf(stash), this.store.dir, stash);
       return this.save({
         ...(this.repository && { head, branch }),
@@ -237,7 +237,7 @@ export class Workspace {
     const git = repository ?? (await store.reader()).with({ GIT_WORK_TREE: top }, top);
     this.tools = {
       lister: new Lister(git, this.scope.overlooked),
-      keeper: new Keeper(top, store),
+      saver: new FileSaver(top, store),
       facts: repository && new AllGitFacts(repository),
       generation: store.generation,
     };

@@ -14,15 +14,15 @@ import { shelveLooseEnds } from '../evidence/shelve.js';
 import { type Guidance, guidanceFor } from '../turn/guidance.js';
 import { chooseSession } from '../turn/sessions.js';
 import { type Turn, type TurnContext, takeTurn } from '../turn/turn.js';
+import type { AgentAvailability } from './availability.js';
 import { briefingFor } from './briefing.js';
 import { overBudget } from './budget.js';
 import { backOff, decide, FRESH_TALLY, type Halt, type Situation, type Tally, tallied } from './decide.js';
 import type { Goal, Red, Site } from './goal.js';
 import { haltEnding } from './halt.js';
 import { nextMessageGoal } from './messages.js';
-import type { Relay } from './relay.js';
+import type { OtherMachines } from './other-machines.js';
 import { remindersFor } from './reminders.js';
-import type { Roster } from './roster.js';
 import { sameOutput } from './same-output.js';
 import type { Share, Shares } from './shares.js';
 import type { Steering } from './steering.js';
@@ -31,10 +31,10 @@ import { exposure, unfinishedOperation } from './untidy-git.js';
 const IDLE_MS = 2000;
 
 export interface LoopContext extends TurnContext {
-  roster: Roster;
+  availability: AgentAvailability;
   shares: Shares;
   steering: Steering;
-  relay?: Relay;
+  otherMachines?: OtherMachines;
   /** Guidance for the next prompt, keyed by the step that left it. */
   notes: Map<string, Guidance>;
   /** Reloads the job's settings, which the user may have edited. */
@@ -117,7 +117,7 @@ class Attempt {
   async loop(): Promise<Ending | undefined> {
     const { run, goal } = this;
     while (!run.interruption) {
-      const halted = await this.heedUser();
+      const halted = await this.betweenIterations();
       if (halted) return halted;
       run.refresh();
       if (goal.isCalledOff?.()) return undefined;
@@ -135,7 +135,7 @@ class Attempt {
   }
 
   /** Waits out a pause, returns to the job's branch and answers messages. Each of these can change the files. */
-  private async heedUser(): Promise<Ending | undefined> {
+  private async betweenIterations(): Promise<Ending | undefined> {
     const { run, goal } = this;
     if (await run.steering.hold()) this.proof = 'none';
     const obstructed = await this.checkGit();
@@ -206,7 +206,7 @@ class Attempt {
     if (spent) return spent;
     await this.backOffAfterFailure();
     const chain = goal.agents();
-    const agent = run.interruption ?? (await run.roster.next(chain.slice(Math.min(this.tier, chain.length - 1))));
+    const agent = run.interruption ?? (await run.availability.next(chain.slice(Math.min(this.tier, chain.length - 1))));
     if ('reason' in agent) return agent;
     // A pause or a skip can come during a wait.
     if ((await run.steering.hold()) || (!goal.step && takeRequests(run))) return undefined;
@@ -223,8 +223,8 @@ class Attempt {
     await this.shareSpend();
     const progress = madeProgress(turn);
     if (turn.failure && wasTurnedAway(turn))
-      run.roster.turnedAway(agent, turn.failure, { afterProgress: progress, hasStandIn: chain.length > 1 });
-    else run.roster.served(agent);
+      run.availability.turnedAway(agent, turn.failure, { afterProgress: progress, hasFallback: chain.length > 1 });
+    else run.availability.served(agent);
     this.last = turn;
     this.tally = tallied(this.tally, turn, this.settings);
     if (progress || !turn.failure) this.proof = 'none';
@@ -237,13 +237,13 @@ class Attempt {
 
   private async shareSpend(): Promise<void> {
     const { maxCost, maxTokens, maxTime } = this.run.settings;
-    if (maxCost || maxTokens || maxTime) await this.run.relay?.shareSpend(this.run);
+    if (maxCost || maxTokens || maxTime) await this.run.otherMachines?.shareSpend(this.run);
   }
 
   private async backOffAfterFailure(): Promise<void> {
     const { run, last, tally } = this;
     if (!last?.failure || wasTurnedAway(last) || tally.failures === 0 || this.settings.onFailure !== 'retry') return;
-    await run.roster.wait(run.clock.now() + backOff(tally.failures, run.settings.retryDelay), last.failure.kind);
+    await run.availability.wait(run.clock.now() + backOff(tally.failures, run.settings.retryDelay), last.failure.kind);
   }
 
   private async ask(agent: Agent, share: Share): Promise<Turn> {

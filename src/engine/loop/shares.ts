@@ -22,7 +22,7 @@ const USUAL_CALL_TOKENS = 100_000;
 
 function mostCallsAtOnce({ job, settings }: ShareContext): number {
   const { mode } = traitsOf(job);
-  if (mode === 'talk') return 1 + job.rounds.filter(({ blind }) => blind).length;
+  if (mode === 'discussion') return 1 + job.rounds.filter(({ blind }) => blind).length;
   return mode === 'plan' ? settings.parallel : mode === 'queue' ? settings.workers : 1;
 }
 

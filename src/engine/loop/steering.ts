@@ -17,7 +17,7 @@ export interface SteeringContext {
   job: { dir: string };
   state: Pick<JobState, 'dialogue' | 'openTurns'>;
   recorder: Pick<Recorder, 'emit' | 'runId'>;
-  roster: { tryAgainNow(): void };
+  availability: { tryAgainNow(): void };
   clock: Clock;
   signal: AbortSignal;
 }
@@ -97,7 +97,7 @@ export class Steering {
       else this.isPausing = order === 'pause';
       if (order !== 'resume') continue;
       this.isStopping = false;
-      run.roster.tryAgainNow();
+      run.availability.tryAgainNow();
       this.waking.abort();
       this.waking = new AbortController();
     }

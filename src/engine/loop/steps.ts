@@ -45,7 +45,7 @@ export function lifecycleAt(run: LoopContext, site: Site, main?: Step): Lifecycl
     async before(isFirst) {
       const { delay = 0, jitter = 0 } = run.settings;
       if (!isFirst && delay + jitter > 0)
-        await run.roster.wait(run.clock.now() + Math.max(0, delay + jitter * (2 * Math.random() - 1)), 'delay');
+        await run.availability.wait(run.clock.now() + Math.max(0, delay + jitter * (2 * Math.random() - 1)), 'delay');
       return runSteps(run, split()[0], site);
     },
     after: () => runSteps(run, split()[1], site),
@@ -103,7 +103,7 @@ async function runCommandStep(run: LoopContext, step: Step, site: Site): Promise
     const result = await runCommand(run, step, site, timeout);
     if (result.passed || run.interruption) return undefined;
     if (tries < maxFailures) {
-      await run.roster.wait(run.clock.now() + backOff(tries, run.settings.retryDelay), 'error');
+      await run.availability.wait(run.clock.now() + backOff(tries, run.settings.retryDelay), 'error');
       continue;
     }
     const how = describeFailure(result, timeout);

@@ -9,8 +9,8 @@ import type { Render } from '../../job/templates.js';
 import { startTimer } from '../../system/clock.js';
 import { OutputLog } from '../../system/process/streams.js';
 import { clip, formatDuration } from '../../system/text.js';
-import { Circles } from './circles.js';
 import { type Confined, launcherFor } from './confine.js';
+import { RepetitionDetector } from './repetition.js';
 
 /** Output past this limit stays out of the journal. The raw log still has it. */
 const JOURNAL_BYTES_PER_TURN = 2 ** 21;
@@ -68,17 +68,17 @@ export async function callAgent(
     idle = startTimer(patience, () => cutShort('timeout', `The agent was silent for ${formatDuration(patience)}.`));
   };
 
-  const [record, circles] = [relay(run.recorder, start), new Circles()];
+  const [record, detector] = [eventRecorder(run.recorder, start), new RepetitionDetector()];
   const words = { earlier: '', latest: '' };
   const onEvent = (event: AgentEvent): void => {
     record(event);
     if (event.type === 'text') words.latest = `${words.latest}${event.text}\n\n`.slice(-LONGEST_ANSWER);
     if (event.type === 'tool-call')
       Object.assign(words, { earlier: (words.earlier + words.latest).slice(-LONGEST_ANSWER), latest: '' });
-    const circle = controller.signal.aborted ? undefined : circles.take(event);
-    if (!circle) return;
-    run.recorder.report(`Turn ${start.turn} was ended, since it ${circle}.`);
-    cutShort('error', `The turn ${circle}.`);
+    const repetition = controller.signal.aborted ? undefined : detector.take(event);
+    if (!repetition) return;
+    run.recorder.report(`Turn ${start.turn} was ended, since it ${repetition}.`);
+    cutShort('error', `The turn ${repetition}.`);
   };
 
   const log = new OutputLog(join(run.job.dir, turnOutputLog(start.turn)));
@@ -115,7 +115,7 @@ export async function callAgent(
   }
 }
 
-function relay(recorder: Reporter, { turn, worker }: TurnStart): (event: AgentEvent) => void {
+function eventRecorder(recorder: Reporter, { turn, worker }: TurnStart): (event: AgentEvent) => void {
   let room = JOURNAL_BYTES_PER_TURN;
   return (event) => {
     const matters = event.type === 'notice' || (event.type === 'usage' && event.usage.cost !== undefined);

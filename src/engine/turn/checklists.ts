@@ -29,7 +29,7 @@ const namesOf = (tasks: readonly { text: string }[]): string =>
   );
 
 /** Finds the tasks that a turn ticked, and restores any open tasks that the turn removed. */
-export function reviewChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEnd, 'ticked' | 'restoredTasks'> {
+export function settleChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEnd, 'ticked' | 'restoredTasks'> {
   const ticked: string[] = [];
   const restoredTasks: string[] = [];
   for (const { name, checklist } of run.job.phases) {

@@ -20,7 +20,7 @@ export interface ParkingContext extends QuestionContext {
 }
 
 /** Returns the tasks that the agent marked as parked. If it marked none but asked a question, parks its task. */
-export function parkTasks(run: ParkingContext, { phase, task, step }: TurnStart, claim: Claim): string[] | undefined {
+export function parkTasks(run: ParkingContext, { phase, task, step }: TurnStart, status: Claim): string[] | undefined {
   const checklist = run.job.phases.find(({ name }) => name === phase)?.checklist;
   if (!checklist || step) return undefined;
   const marked =
@@ -32,7 +32,7 @@ export function parkTasks(run: ParkingContext, { phase, task, step }: TurnStart,
             : [],
         );
   if (marked.length > 0) return marked;
-  if (!claim.question || claim.blocked) return undefined;
+  if (!status.question || status.blocked) return undefined;
   if (!task) return parkDispute(run, phase, checklist);
   const [own] = markTasks(checklist, 'parked', (tasks) => {
     const found = findTask(openTasks(tasks), task);
@@ -73,13 +73,13 @@ export function withoutPartlyDone(
 
 export function recordQuestions(
   run: ParkingContext & { recorder: Reporter },
-  { turn, phase, claim, parked = [], denied, lastWords }: TurnEnd,
+  { turn, phase, claim: status, parked = [], denied, lastWords }: TurnEnd,
 ): void {
-  const said = claim.question ?? claim.summary ?? (oneLine(lastWords.slice(-600)) || 'it gave no reason.');
+  const said = status.question ?? status.summary ?? (oneLine(lastWords.slice(-600)) || 'it gave no reason.');
   const text = denied ? `${said} (It was denied ${listSome(denied, 3)}; see --allowed-tools.)` : said;
   for (const task of parked) recordQuestion(run, { phase, task, text });
   // A queue sets a blocked task aside and goes on, so no question waits for the user.
-  if (claim.blocked && !traitsOf(run.job).takesTasks) recordQuestion(run, { phase, text });
-  else if (claim.question && parked.length === 0)
-    run.recorder.report(`Turn ${turn} asked this, and no task waits for the answer: ${claim.question}`);
+  if (status.blocked && !traitsOf(run.job).takesTasks) recordQuestion(run, { phase, text });
+  else if (status.question && parked.length === 0)
+    run.recorder.report(`Turn ${turn} asked this, and no task waits for the answer: ${status.question}`);
 }

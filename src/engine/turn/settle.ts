@@ -10,7 +10,7 @@ import { GitTrace } from '../evidence/agents-git.js';
 import { changedPaths } from '../evidence/checkpoints/checkpoint.js';
 import { type CommitContext, type CommitOutcome, commitWork } from '../evidence/commits/commit-work.js';
 import { keepToOwnBranch } from '../evidence/own-branch.js';
-import { type ChecklistContext, reviewChecklists } from './checklists.js';
+import { type ChecklistContext, settleChecklists } from './checklists.js';
 import type { EndedTurn, Findings } from './examine.js';
 
 export interface SettleContext extends CommitContext {
@@ -52,7 +52,7 @@ export async function settle(
 ): Promise<Evidence> {
   const { workspace, job } = context;
   const { after, history, committed } = findings;
-  const { ticked, restoredTasks } = reviewChecklists(context, seal);
+  const { ticked, restoredTasks } = settleChecklists(context, seal);
   const changed = new Set([...changedPaths(before, after), ...committed]);
   for (const path of changed) if (findings.putBack.includes(join(workspace.top, path))) changed.delete(path);
   for (const path of changed) workspace.touched.add(path);

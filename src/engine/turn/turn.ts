@@ -13,9 +13,9 @@ import { watchFile } from '../../system/files.js';
 import { clip, clipStart } from '../../system/text.js';
 import { agentsGit, asksForPush } from '../evidence/agents-git.js';
 import type { Workspaces } from '../evidence/workspaces.js';
+import { parseAgentStatus } from './agent-status.js';
 import { type CallContext, type CallRequest, type CallResult, callAgent } from './call.js';
 import { prdFiles } from './checklists.js';
-import { parseClaim } from './claim.js';
 import type { Environment } from './environment.js';
 import { type EndedTurn, examine } from './examine.js';
 import { parkTasks, recordQuestions, withoutPartlyDone } from './parking.js';
@@ -76,7 +76,7 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
     seal && before
       ? await work(run, request, start, { seal, before })
       : { ...(await call(run, request, start, {})), evidence: NO_EVIDENCE };
-  const claim = failure || request.wantsAnswer || start.step ? {} : parseClaim(text);
+  const status = failure || request.wantsAnswer || start.step ? {} : parseAgentStatus(text);
   const end: TurnEnd = {
     turn,
     worker,
@@ -91,11 +91,11 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
     failure: failure && { ...failure, message: clip(failure.message, 2000) },
     denied,
     allowance,
-    claim,
-    lastWords: clipStart(withoutStatusBlock(text.slice(-20_000)).trim() || (claim.summary ?? ''), 2000),
+    claim: status,
+    lastWords: clipStart(withoutStatusBlock(text.slice(-20_000)).trim() || (status.summary ?? ''), 2000),
     ...evidence,
-    ticked: withoutPartlyDone(run, start, claim, evidence.ticked),
-    parked: parkTasks(run, start, claim),
+    ticked: withoutPartlyDone(run, start, status, evidence.ticked),
+    parked: parkTasks(run, start, status),
   };
   run.recorder.emit({ type: 'turn-end', ...end });
   recordQuestions(run, end);

@@ -32,7 +32,7 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
   if (state.run?.turns === 0)
     for (const { name, title } of awaitingReview(run.job, state)) await beginPhase(run, name, title);
   // A machine that a job is handed to has only a clone.
-  const unprepared = (run.relay && (await setUp(run, 'run-start'))) ?? (await lookAtSuite(run));
+  const unprepared = (run.otherMachines && (await setUp(run, 'run-start'))) ?? (await lookAtSuite(run));
   if (unprepared) return unprepared;
   // A phase can open again, when a later turn unticks or adds a task; it does not get a new allowance for that.
   const allowances = new Map<string, Allowance>();
@@ -66,7 +66,7 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
     if (stop) return stop;
     await proveMoved(run);
     if ((await hasRebased()) || readyPhases(run).length > 0) continue;
-    if (!areAllDone() || (run.relay && run.part.phase)) return partEnding(run);
+    if (!areAllDone() || (run.otherMachines && run.part.phase)) return partEnding(run);
     await shelveLooseEnds(run, FINAL);
     const ending = await finalCheck(run);
     if (ending) return ending;

@@ -11,7 +11,7 @@ import { parseAnswer } from '../../review/answer.js';
 import { type Assignment, assignmentOf } from '../../review/assignment.js';
 import { checkAnswer } from '../../review/check.js';
 import { reviewPrompt } from '../../review/prompt.js';
-import { layThrowAway, readNamedFiles } from '../../review/throw-away.js';
+import { makeReviewCheckout, readNamedFiles } from '../../review/throw-away.js';
 import { ask } from '../ask.js';
 import type { ModeContext } from '../mode.js';
 
@@ -53,7 +53,7 @@ async function reviewOnce(run: ModeContext, phase: Phase, proof: Proof, worker: 
 async function askReviewer(run: ModeContext, assignment: Assignment, worker: number): Promise<Ending | undefined> {
   const { phase, commit } = assignment;
   const files = run.state.reviews.of(phase.name).refusals.at(-1)?.files ?? {};
-  const throwAway = await layThrowAway(run, assignment, { worker, files });
+  const throwAway = await makeReviewCheckout(run, assignment, { worker, files });
   const prompt = await reviewPrompt(run, assignment, throwAway.planFile);
   const answer = await ask(run, {
     phase: phase.name,

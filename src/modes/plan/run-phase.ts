@@ -47,7 +47,7 @@ export async function runPhase(
     return void base.recorder.emit({ type: 'phase-end', ...skippedPhase(name) });
   // A phase that began in a worktree ends there, even in a run without --parallel.
   const worktree =
-    base.settings.parallel > 1 || base.relay || base.state.worktrees.has(name)
+    base.settings.parallel > 1 || base.otherMachines || base.state.worktrees.has(name)
       ? await openWorktree(base, name)
       : undefined;
   if (worktree && 'reason' in worktree) return worktree;

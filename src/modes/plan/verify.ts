@@ -11,7 +11,7 @@ import { gateOf } from '../../proof/gate.js';
 import { baseOf } from '../../proof/own-base.js';
 import { proveWork } from '../../proof/prove-work.js';
 import type { Mode, ModeContext } from '../mode.js';
-import { verifyClaim } from '../prompt/loop-check.js';
+import { proveLoopWork } from '../prompt/loop-check.js';
 import { passHeldOut } from './final-check.js';
 import { proveFinalTree } from './final-tree.js';
 import { DONE, endPhase, refusedAsUnverified, whyNoCheck, withdrawGone } from './phase-end.js';
@@ -36,7 +36,7 @@ async function verify(run: ModeContext): Promise<Ending> {
   for (const phase of job.phases) await proveAgain(run, phase);
   const red =
     job.phases.length === 0
-      ? await verifyClaim(run, { isOfCommit: true })
+      ? await proveLoopWork(run, { isOfCommit: true })
       : (await proveFinalTree(run, { mayAsk: false, isOfCommit: true }))?.red;
   if (red) return failed(red.summary);
   const refusal = await passHeldOut(run);

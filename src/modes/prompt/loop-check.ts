@@ -8,7 +8,7 @@ import { proveWork } from '../../proof/prove-work.js';
 import type { ProofContext, Subject } from '../../proof/subject.js';
 
 /** Proves the work with `--verify`. The agent is not asked for tests or commits, which the prompt may not want. */
-export async function verifyClaim(
+export async function proveLoopWork(
   run: ProofContext,
   more?: Pick<Subject, 'base' | 'isOfCommit'>,
 ): Promise<Red | undefined> {
@@ -25,7 +25,7 @@ export async function verifyClaim(
 }
 
 export async function verifyAgain(run: ProofContext, after: string): Promise<Ending | undefined> {
-  const red = await verifyClaim(run);
+  const red = await proveLoopWork(run);
   return (red && { reason: 'gate', message: `After ${after}: ${red.summary}` }) ?? strictRefusal(run);
 }
 

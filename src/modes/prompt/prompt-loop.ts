@@ -3,7 +3,7 @@ import { agentChain } from '../../agents/registry.js';
 import type { Goal, Prompt, PromptFacts } from '../../engine/loop/goal.js';
 import { iterate } from '../../engine/loop/iterate.js';
 import { holds, isDue, lifecycleAt, limitsOf, stepsOf } from '../../engine/loop/steps.js';
-import { saysPhrase } from '../../engine/turn/claim.js';
+import { saysPhrase } from '../../engine/turn/agent-status.js';
 import { readParts } from '../../engine/turn/prompt-parts.js';
 import type { Job } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
@@ -17,7 +17,7 @@ import { errorMessage, UserError } from '../../system/errors.js';
 import { readTextIfPresent } from '../../system/files.js';
 import { plural } from '../../system/text.js';
 import type { ModeContext } from '../mode.js';
-import { doubtOf, strictRefusal, verifyClaim } from './loop-check.js';
+import { doubtOf, proveLoopWork, strictRefusal } from './loop-check.js';
 import { composePrompt } from './loop-prompt.js';
 import { readTaskList } from './task-list.js';
 
@@ -128,7 +128,7 @@ export async function runPromptLoop(run: ModeContext): Promise<Ending> {
       turns.taken++;
       if (turn.failure) turns.failed++;
     },
-    prove: () => verifyClaim(run),
+    prove: () => proveLoopWork(run),
     prompt: (facts) => loopPrompt(run.job, run.settings, { ...facts, workDir: run.workspace.dir }),
   };
   await beginPhase(run, MAIN, job.title);

@@ -12,7 +12,7 @@ export class Backlog {
   private readonly taken = new Set<string>();
   private readonly sleepers: (() => void)[] = [];
   /** Counts task files that are still being written. */
-  private promised = 0;
+  private beingWritten = 0;
   private isClosed = false;
 
   /** With `drains`, the backlog closes once it is empty. */
@@ -29,9 +29,9 @@ export class Backlog {
 
   /** Keeps a draining backlog open until the returned function is called. */
   hold(): () => void {
-    this.promised++;
+    this.beingWritten++;
     return () => {
-      this.promised--;
+      this.beingWritten--;
       this.wake();
     };
   }
@@ -45,7 +45,7 @@ export class Backlog {
         this.taken.add(task.id);
         return task;
       }
-      if (this.drains && this.promised === 0 && this.waiting.size === 0) return undefined;
+      if (this.drains && this.beingWritten === 0 && this.waiting.size === 0) return undefined;
       await new Promise<void>((resolve) => this.sleepers.push(resolve));
     }
     return undefined;

@@ -21,7 +21,7 @@ import { displayPath } from '../../system/paths.js';
 import { hashOf, plural } from '../../system/text.js';
 import { together } from '../../system/together.js';
 import type { ModeContext } from '../mode.js';
-import { doubtOf, strictRefusal, verifyClaim } from '../prompt/loop-check.js';
+import { doubtOf, proveLoopWork, strictRefusal } from '../prompt/loop-check.js';
 import { composePrompt } from '../prompt/loop-prompt.js';
 import { Backlog, type QueuedTask } from './backlog.js';
 import { isRewritten, readTask, textOf, versionOf } from './task-file.js';
@@ -184,7 +184,7 @@ class Queue {
 
   /** `base` is the commit at which the task began. */
   private async prove(run: ModeContext, title: string, base: string | undefined): Promise<Red | Ending | undefined> {
-    const red = await verifyClaim(run, { base });
+    const red = await proveLoopWork(run, { base });
     const doubt = red ? undefined : doubtOf(run);
     if (doubt) run.recorder.report(`${title} is unverified: ${doubt.why}.`);
     this.hasUnverified ||= doubt !== undefined;

@@ -21,7 +21,7 @@ import {
 } from '../lab/test-run.js';
 import { outputOf } from '../red.js';
 import type { ProofContext, Subject } from '../subject.js';
-import { baselineOf, isSamePart, onlyThose, runPart, type SuitePart, suiteAt } from '../suite.js';
+import { baselineOf, gatesForFiles, isSamePart, runPart, type SuitePart, suiteAt } from '../suite.js';
 import { changedTestsFinding, inOldForm } from './old-tests.js';
 
 interface Comparison {
@@ -65,7 +65,7 @@ export async function breaksNothing(
     oldForm.failing.length + lost.length > 0 && changedTestsFinding(subject, { ...oldForm, lost }, { before, ordered });
   if (changed && changed.result === 'failed') return { finding: changed };
   const unsteady = compared.flatMap((one) => one.unsteady);
-  if (unsteady.length === 0) return { finding: changed || summed(compared) };
+  if (unsteady.length === 0) return { finding: changed || summaryOf(compared) };
   const why = `${nameSome(unsteady)} passed before the work, and now ${unsteady.length === 1 ? 'fails' : 'fail'} with and without it`;
   return {
     finding: notRun(why, {
@@ -122,8 +122,8 @@ async function compare(run: ProofContext, subject: Subject, part: SuitePart, isO
 
   const control =
     before &&
-    (await runPart(run, part, { commit: base, sighting: 2, occasion: { what: 'before the work, once more' } }));
-  const again = await runPart(run, part, { commit, sighting: 2, occasion: { what: 'once more' } });
+    (await runPart(run, part, { commit: base, attempt: 2, occasion: { what: 'before the work, once more' } }));
+  const again = await runPart(run, part, { commit, attempt: 2, occasion: { what: 'once more' } });
   const [second, controlled] = [differences(subject, before, again), differences(subject, control, again)];
   const seenTwice = first.broken.filter((name) => second.broken.includes(name));
   const flaky = first.broken.filter((name) => !seenTwice.includes(name));
@@ -147,7 +147,7 @@ async function blame(
   const repository = run.workspace.repository as Repository;
   const commits = await commitsOf(repository, '--first-parent', commit, ...(base ? [`^${base}`] : []));
   const files = now.tests?.flatMap(({ id, file }) => (id === broken[0] && file) || []) ?? [];
-  const [narrow] = onlyThose(run, [part], files) ?? [];
+  const [narrow] = gatesForFiles(run, [part], files) ?? [];
   let [good, bad] = [-1, commits.length - 1];
   while (bad - good > 1) {
     const middle = Math.floor((good + bad) / 2);
@@ -171,7 +171,7 @@ async function blame(
 }
 
 /** Describes how much of the suite was judged, and what could not be judged. */
-function summed(compared: readonly Comparison[]): Finding {
+function summaryOf(compared: readonly Comparison[]): Finding {
   if (compared.length === 0) return waived('the project has no test command');
   const passedBefore = idsThat('passed', ...compared.map(({ before }) => before)).length;
   const stillFailing = compared.flatMap(({ now }) => failuresOf(now));

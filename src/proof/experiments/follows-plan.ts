@@ -19,14 +19,14 @@ export const reviewGate = (command: string): Gate => ({
 });
 
 /** Whether a run shows that a requirement is met. Named tests decide, since the command may run old failures too. */
-export function shows(result: TestRun, { tests }: Pick<Requirement, 'tests'>): boolean {
+export function showsMet(result: TestRun, { tests }: Pick<Requirement, 'tests'>): boolean {
   const statuses = statusesOf(result);
   const own = tests.filter((id) => statuses.has(id));
   if (own.length === 0) return isGreen(result) && countsOf(result)?.passed !== 0;
   return result.errors.length === 0 && own.every((id) => statuses.get(id) === 'passed');
 }
 
-async function tried(
+async function retested(
   run: ProofContext,
   commit: string | undefined,
   review: Review,
@@ -36,9 +36,10 @@ async function tried(
   const overlay = sealedFor(review.sealed, old);
   const request = { gate: reviewGate(old.command), commit, overlay, occasion: { what: 'with the work' } };
   const first = await run.lab.run(run, request);
-  const isNewRed = !shows(first, old) && old.verdict !== 'not-met' && !first.timedOut;
-  const result = isNewRed ? await run.lab.run(run, { ...request, sighting: 2 }) : first;
-  if (!shows(result, old)) return { ...old, verdict: 'not-met', why: old.why ?? 'its test fails now', log: result.log };
+  const isNewRed = !showsMet(first, old) && old.verdict !== 'not-met' && !first.timedOut;
+  const result = isNewRed ? await run.lab.run(run, { ...request, attempt: 2 }) : first;
+  if (!showsMet(result, old))
+    return { ...old, verdict: 'not-met', why: old.why ?? 'its test fails now', log: result.log };
   const tests = old.tests.length > 0 ? old.tests : firstIds(testsIn(result, old.files));
   return { ...old, verdict: 'tested', tests, why: undefined, log: undefined };
 }
@@ -51,7 +52,7 @@ function testsIn(result: TestRun, files: readonly string[]): string[] {
 /** Runs the review's tests on a commit. A test that now passes settles its finding, and its fix counts as reviewed. */
 export async function reviewOn(run: ProofContext, change: Change, review: Review): Promise<Review> {
   const requirements: Requirement[] = [];
-  for (const old of review.requirements) requirements.push(await tried(run, change.commit, review, old));
+  for (const old of review.requirements) requirements.push(await retested(run, change.commit, review, old));
   const settled = review.requirements.filter(
     ({ verdict }, at) => verdict === 'not-met' && requirements[at]?.verdict === 'tested',
   );
@@ -67,7 +68,7 @@ export async function reviewOn(run: ProofContext, change: Change, review: Review
 }
 
 /** Marks a requirement as not met if its tests no longer pass in `runs`, the results of the gate and the suite. */
-export function withLapses(review: Review, runs: readonly TestRun[]): Review {
+export function withFailedTestsUnmet(review: Review, runs: readonly TestRun[]): Review {
   const passing = new Set(idsThat('passed', ...runs));
   const requirements = review.requirements.map((one): Requirement => {
     const gone = one.verdict === 'tested' && !one.command ? one.tests.filter((id) => !passing.has(id)) : [];

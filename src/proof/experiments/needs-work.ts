@@ -5,7 +5,7 @@ import { listSome, plural } from '../../system/text.js';
 import type { Gate } from '../gate.js';
 import { firstIds, idsThat, isGreen, nameSome, statusesOf, type TestRun } from '../lab/test-run.js';
 import type { ProofContext, Subject } from '../subject.js';
-import { baselineOf, onlyThose, partWithin, suiteAt } from '../suite.js';
+import { baselineOf, gatesForFiles, partWithin, suiteAt } from '../suite.js';
 import { hasTestsInside, isSuiteFile } from '../test-files.js';
 import { whyNoCode } from '../work.js';
 import { uncommittedFiles } from '../work-tree.js';
@@ -20,10 +20,7 @@ export async function runWithoutWork(run: ProofContext, { base, work }: Subject,
   const request = { gate, commit: base, overlay: work.newTests };
   const first = await run.lab.run(run, { ...request, occasion: { what: 'without the work' } });
   if (isGreen(first) || first.timedOut || first.obstacle) return [first];
-  return [
-    first,
-    await run.lab.run(run, { ...request, sighting: 2, occasion: { what: 'without the work, once more' } }),
-  ];
+  return [first, await run.lab.run(run, { ...request, attempt: 2, occasion: { what: 'without the work, once more' } })];
 }
 
 /** If the gate is the whole suite, returns a faster gate that runs only the changed and the failing tests. */
@@ -34,7 +31,7 @@ export async function firstToTry(run: ProofContext, { gate, base, work }: Subjec
     ({ status, file }) => (status === 'failed' && file) || [],
   );
   const changed = work.tests.filter((path) => work.newTests.get(path) && isSuiteFile(path));
-  const [narrow] = onlyThose(run, [part], [...new Set([...changed, ...(failing ?? [])])]) ?? [];
+  const [narrow] = gatesForFiles(run, [part], [...new Set([...changed, ...(failing ?? [])])]) ?? [];
   return narrow ? { ...narrow, name: gate.name } : gate;
 }
 

@@ -8,7 +8,7 @@ import { type Gate, namesFile } from '../gate.js';
 import type { LabRequest } from '../lab/lab.js';
 import { failuresOf, firstIds, idsThat, isGreen, lostTests, nameSome, type TestRun } from '../lab/test-run.js';
 import type { ProofContext, Subject } from '../subject.js';
-import { onlyThose, partWithin, runPart, type SuitePart } from '../suite.js';
+import { gatesForFiles, partWithin, runPart, type SuitePart } from '../suite.js';
 
 export interface OldForm {
   /** Tests that fail in their old form, but not in the form that the commit has. */
@@ -43,7 +43,7 @@ export async function inOldForm(run: ProofContext, subject: Subject, known: Know
     found.lost.push(...lostTests(first, now));
     const suspects = failuresOf(first).filter((name) => !failuresOf(now).includes(name));
     if (suspects.length === 0) continue;
-    const second = first.timedOut ? first : await trial.start({ ...request, sighting: 2 });
+    const second = first.timedOut ? first : await trial.start({ ...request, attempt: 2 });
     const failing = suspects.filter((name) => failuresOf(second).includes(name));
     // A narrow gate also fails when the new test that it names is removed. In that case it fails on the base too.
     const isNamed = failing.some((name) => idsThat('failed', first).includes(name));
@@ -78,7 +78,7 @@ async function trialsFor(
   const kept = changed.filter((path) => !work.deletedTests.includes(path));
   const narrow =
     changed.every((path) => inSuite.has(path)) &&
-    (kept.length === changed.length ? onlyThose(run, parts, changed) : undefined);
+    (kept.length === changed.length ? gatesForFiles(run, parts, changed) : undefined);
   const narrowTrials: Trial[] = [];
   for (const one of narrow || []) {
     const control = await run.lab.run(run, { gate: one, commit, occasion: { what: 'as the commit has them' } });

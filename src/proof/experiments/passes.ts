@@ -43,7 +43,7 @@ export async function passes(run: ProofContext, subject: Subject): Promise<Passi
 
   const steps = part && run.lab.splitSuites.has(gateKey(gate)) ? part.project.steps : undefined;
   const second = subject.isOfCommit
-    ? await inLab({ sighting: 2, occasion: { what: 'once more' } })
+    ? await inLab({ attempt: 2, occasion: { what: 'once more' } })
     : await runInWorkTree(run, gate, { what: 'in the work tree' }, steps);
   if (!(await isGood(second))) return stillRed(run, subject, onCommit, second);
 
@@ -53,11 +53,11 @@ export async function passes(run: ProofContext, subject: Subject): Promise<Passi
     return { onCommit: third, finding: passed(subject, third) };
   }
   if (subject.isOfCommit) return stillRed(run, subject, third, third);
-  const edited = await (await run.lab.open(run)).stock.changedIn(run.workspace.top);
+  const edited = await (await run.lab.open(run)).copies.changedIn(run.workspace.top);
   const helps = async (): Promise<boolean> =>
     isGood(await inLab({ occasion: { what: 'after a build or an install' } }));
   if (await findRemedy(run, { mayInstall: edited.length > 0 }, helps)) return 'again';
-  return { onCommit: third, finding: await leansOnWorkTree(run, third, edited) };
+  return { onCommit: third, finding: await passesOnlyInWorkTree(run, third, edited) };
 }
 
 function passed({ work }: Subject, result: TestRun): Finding {
@@ -116,8 +116,8 @@ async function obstructed(run: ProofContext, { base }: Subject, { obstacle, log 
       });
 }
 
-async function leansOnWorkTree(run: ProofContext, { log }: TestRun, edited: string[]): Promise<Finding> {
-  const { stock } = await run.lab.open(run);
+async function passesOnlyInWorkTree(run: ProofContext, { log }: TestRun, edited: string[]): Promise<Finding> {
+  const { copies } = await run.lab.open(run);
   const { agents, others } = await uncommittedFiles(run);
   const lead = "the gate passes in the work tree, but not on the commit's own files";
   const fix = 'Commit what it needs, and run `ralphss verify`.';
@@ -136,7 +136,7 @@ async function leansOnWorkTree(run: ProofContext, { log }: TestRun, edited: stri
       fix: 'Another checkout will not have that change. Move it into committed files, and run `ralphss verify`.',
       request: 'declare-packages',
     });
-  const unknown = others.filter((path) => !stock.has(path));
+  const unknown = others.filter((path) => !copies.has(path));
   const also = unknown.length > 0 ? `. The work tree also has ${listSome(unknown, 10)}` : '';
   return failed(`${lead}${also}`, { log, files: unknown.slice(0, 50), fix: SETUP_FIX });
 }

@@ -12,7 +12,7 @@ import { checkGate } from '../prove.js';
 import { redOf } from '../red.js';
 import type { ProofContext, Subject } from '../subject.js';
 import { runPart, suiteAt } from '../suite.js';
-import { reviewGate, shows } from './follows-plan.js';
+import { reviewGate, showsMet } from './follows-plan.js';
 
 /** If a later phase changed a test, that phase's verdict covers the change. */
 const wasChangedLater = ({ job, state }: ProofContext, id: string): boolean =>
@@ -96,9 +96,9 @@ async function lapsedReviewTest(
     if (!one.command || one.tests.some((id) => statusesOf(...runs).has(id) || wasChangedLater(run, id))) continue;
     const gate = reviewGate(one.command);
     const overlay = sealedFor(run.state.reviews.of(phase.name).review?.sealed ?? {}, one);
-    if (shows(await run.lab.run(run, { ...request, gate, overlay }), one)) continue;
-    const again = await run.lab.run(run, { ...request, gate, overlay, sighting: 2 });
-    if (!shows(again, one)) return redOf(run, gate, again);
+    if (showsMet(await run.lab.run(run, { ...request, gate, overlay }), one)) continue;
+    const again = await run.lab.run(run, { ...request, gate, overlay, attempt: 2 });
+    if (!showsMet(again, one)) return redOf(run, gate, again);
   }
   return undefined;
 }

@@ -1,7 +1,7 @@
 // A project may work in the user's checkout only because of a build or an install that was once run there by hand.
 
 import { join, relative } from 'node:path';
-import { carriedIn } from '../../checkouts/carried.js';
+import { localFilesIn } from '../../checkouts/local-files.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { gateIn, type Lab, type LabContext, type Preparation } from './lab.js';
 import { projectsIn } from './projects.js';
@@ -14,7 +14,7 @@ export async function findRemedy(
 ): Promise<boolean> {
   const { lab, workspace } = run;
   const had = lab.preparation;
-  const bench = await lab.open(run);
+  const checkout = await lab.open(run);
   // A build is detected by its output, which may be in the user's checkout or in the agent's worktree.
   const tops = [...new Set([lab.original, workspace.top])];
   const projects = await Promise.all(
@@ -26,14 +26,14 @@ export async function findRemedy(
   });
   const commands = [...new Set([...had.commands, ...builds])];
   const mayBuild = commands.length > had.commands.length && run.settings.setup.length === 0;
-  const canInstall = mayInstall && bench.projects.some(({ packages }) => packages);
+  const canInstall = mayInstall && checkout.projects.some(({ packages }) => packages);
   const generation = had.generation + 1;
   const remedies: (Preparation | false)[] = [
     mayBuild && { ...had, commands },
     canInstall && { ...had, generation },
     mayBuild && canInstall && { commands, generation },
   ];
-  if (mayInstall) bench.moreInstalled = (await carriedIn(workspace.top)).packages;
+  if (mayInstall) checkout.moreInstalled = (await localFilesIn(workspace.top)).packages;
   for (const remedy of remedies) {
     if (!remedy) continue;
     lab.preparation = remedy;

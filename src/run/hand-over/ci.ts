@@ -40,7 +40,7 @@ export interface CiRun {
   /** Runs only the final proof, and only if every phase is done. */
   finish?: boolean;
   /** Resolves to the exit code. */
-  run(job: Job, options: Pick<RunOptions, 'part' | 'relay'>): Promise<number>;
+  run(job: Job, options: Pick<RunOptions, 'part' | 'otherMachines'>): Promise<number>;
   say(message: string): void;
 }
 
@@ -64,8 +64,8 @@ export async function runOnCi(job: Job, { remote, phase: wanted, finish, run, sa
     return 0;
   }
   const key = refKeyOf(job.name);
-  const relay = new RemoteMachines(remote, key, new Set(eventsOf(job.dir).map((event) => event.run)), before);
-  const exitCode = await run(job, { part: { phase: phase?.name }, relay });
+  const otherMachines = new RemoteMachines(remote, key, new Set(eventsOf(job.dir).map((event) => event.run)), before);
+  const exitCode = await run(job, { part: { phase: phase?.name }, otherMachines });
   const mayGoOn = phase && exitCode < 128 && !holdsBack(phase, JobState.read(job.dir));
   const unsaved = await saveFromCi(remote, job);
   if (unsaved.length > 0) {

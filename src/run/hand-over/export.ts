@@ -42,7 +42,7 @@ const AGENTS: Record<string, [npm: string, secret: string]> = {
   [API]: [API_PACKAGES, OWN_KEY],
 };
 /** These settings go into the workflow, so that CI keeps the agent and budget from the user's settings file. */
-const CARRIED = ['agent', 'model', 'max-cost', 'max-tokens', 'max-time'];
+const SENT_SETTINGS = ['agent', 'model', 'max-cost', 'max-tokens', 'max-time'];
 
 /** Writes a job's workflow, with an archive of this installation of ralphss, which no registry has. */
 export async function exportJob(
@@ -64,10 +64,12 @@ export async function exportJob(
       'A workflow is committed, so it takes no --notify and no flag with a secret in it.',
       'Use --secret NAME, and a variable of that name.',
     );
-  const remembered = Object.entries(verifyOnly ? {} : flagsToday(job, flags)).filter(([key]) => CARRIED.includes(key));
+  const remembered = Object.entries(verifyOnly ? {} : flagsToday(job, flags)).filter(([key]) =>
+    SENT_SETTINGS.includes(key),
+  );
   const sources = { root: job.root, flags: { ...Object.fromEntries(remembered), ...flags }, job: job.settings };
   const [settings, layers] = [resolveSettings(sources), settingLayers(sources)];
-  const carried = CARRIED.flatMap((key) => {
+  const sent = SENT_SETTINGS.flatMap((key) => {
     const { source = '', values = {} } = layers.find((layer) => key in layer.values) ?? {};
     return !verifyOnly && (source === userConfigFile() || source.startsWith('$')) ? [[key, values[key]]] : [];
   });
@@ -94,7 +96,7 @@ export async function exportJob(
     needsSandbox: settings.sandbox || CLI_SPECS.some((cli) => cli.usesBubblewrap && kinds.includes(cli.name)),
     secrets,
     setup: settings.setup,
-    flags: flagWords({ ...Object.fromEntries(carried), ...sources.flags }),
+    flags: flagWords({ ...Object.fromEntries(sent), ...sources.flags }),
   });
 
   const archive = join(repository.top, ARCHIVE);

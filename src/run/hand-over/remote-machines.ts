@@ -1,5 +1,5 @@
 import { count, type Json, parseJsonObject } from '../../agents/json.js';
-import type { Relay } from '../../engine/loop/relay.js';
+import type { OtherMachines } from '../../engine/loop/other-machines.js';
 import type { BudgetUse, JobState } from '../../job/journal/state.js';
 import { Screen } from '../../screen/screen.js';
 import { errorMessage } from '../../system/errors.js';
@@ -28,7 +28,7 @@ export async function whyUnsafe(
 }
 
 /** Each run publishes its spending in a separate ref, so that two machines never race to update the same ref. */
-export class RemoteMachines implements Relay {
+export class RemoteMachines implements OtherMachines {
   private last: string | undefined;
   private readonly before: BudgetUse;
 
@@ -42,7 +42,7 @@ export class RemoteMachines implements Relay {
     this.before = state.used;
   }
 
-  async shareSpend({ state, recorder }: Parameters<Relay['shareSpend']>[0]): Promise<void> {
+  async shareSpend({ state, recorder }: Parameters<OtherMachines['shareSpend']>[0]): Promise<void> {
     const { remote, before } = this;
     const { repository } = remote;
     const [prefix, id = ''] = [spendRefs(this.key), state.run?.id];

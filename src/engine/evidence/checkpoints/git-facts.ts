@@ -11,7 +11,7 @@ import { Repository } from '../../../system/git/repository.js';
 import { listStashes } from '../../../system/git/stashes.js';
 import { hashOf } from '../../../system/text.js';
 import type { Checkpoint, Stash } from './checkpoint.js';
-import { Remembered, stampsOf } from './listing.js';
+import { StampedCache, stampsOf } from './listing.js';
 
 const WATCHED_KEY =
   /^(core\.hookspath|remote\..+\.(push)?url|url\..+insteadof|commit\.gpgsign|user\.(name|email)|hook\..+)$/;
@@ -49,10 +49,10 @@ export class AllGitFacts {
 }
 
 class GitFacts {
-  private readonly config = new Remembered<Config>();
-  private readonly hooks = new Remembered<Record<string, string>>();
-  private readonly stashes = new Remembered<Facts['stashes']>();
-  private readonly refs = new Remembered<Map<string, string>>();
+  private readonly config = new StampedCache<Config>();
+  private readonly hooks = new StampedCache<Record<string, string>>();
+  private readonly stashes = new StampedCache<Facts['stashes']>();
+  private readonly refs = new StampedCache<Map<string, string>>();
 
   constructor(private readonly repository: Repository) {}
 

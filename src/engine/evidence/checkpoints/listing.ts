@@ -16,7 +16,7 @@ export interface Listing extends Status {
 }
 
 /** Caches one value, and computes the value again when the stamp of the files behind it changes. */
-export class Remembered<T> {
+export class StampedCache<T> {
   private last: { stamp: string; value: T } | undefined;
 
   async get(stamp: string, ask: () => Promise<T>): Promise<T> {
@@ -29,7 +29,7 @@ export const stampsOf = (paths: readonly string[]): string => paths.map((path) =
 
 /** Lists the paths that differ from HEAD, in a work tree and in the repositories inside the work tree. */
 export class Lister {
-  private readonly submodules = new Remembered<string[]>();
+  private readonly submodules = new StampedCache<string[]>();
   private readonly inner = new Map<string, Lister>();
   private hidden: ReadonlyMap<string, Entry> | undefined;
 

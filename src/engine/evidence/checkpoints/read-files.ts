@@ -1,11 +1,11 @@
 import { isSame, MODES } from '../../../system/git/entries.js';
 import type { Git } from '../../../system/git/git.js';
 import { type Checkpoint, filesWhere, type LooseFile, type Owner, ownerAfter, usersFoldersIn } from './checkpoint.js';
-import type { Keeper } from './keeper.js';
+import type { FileSaver } from './file-saver.js';
 import type { Listing } from './listing.js';
 
 export interface Reading {
-  keeper: Keeper;
+  saver: FileSaver;
   previous?: Checkpoint;
   by: Owner;
   gitOf(file: LooseFile): Git;
@@ -14,10 +14,10 @@ export interface Reading {
 /** Saves the listed files, and attributes each changed file to `by`. */
 export async function readFiles(
   { paths, inner }: Listing,
-  { keeper, previous, by, gitOf }: Reading,
+  { saver, previous, by, gitOf }: Reading,
 ): Promise<Map<string, LooseFile>> {
   // The map is updated in place, because copying a large map is slow.
-  const files = (await keeper.keep(paths, previous?.files)) as Map<string, LooseFile>;
+  const files = (await saver.keep(paths, previous?.files)) as Map<string, LooseFile>;
   const usersFolders = previous ? usersFoldersIn(previous) : [];
   for (const [path, { now: found, permissions, modifiedAt, stamp }] of files) {
     const { base, staged, isIgnored, inside, isHidden } = paths.get(path) ?? {};
@@ -33,7 +33,7 @@ export async function readFiles(
     const file = { now, base, staged, isIgnored, isHidden, inside, permissions, modifiedAt, stamp, owner, isMixed };
     files.set(path, old && isAlike(old, file) ? Object.assign(old, { modifiedAt, stamp }) : file);
   }
-  const held = await keeper.keepStaged(files, gitOf);
+  const held = await saver.keepStaged(files, gitOf);
   const newlyKept = filesWhere({ files }, ({ staged, isStagedKept }) => staged && held.has(staged.id) && !isStagedKept);
   for (const [path, file] of newlyKept) files.set(path, { ...file, isStagedKept: true });
   return files;

@@ -38,11 +38,11 @@ export interface StoreOptions {
 export class Store {
   readonly dir: string;
   private readonly git: Git;
-  private readonly inTurn = pLimit(1);
+  private readonly oneAtATime = pLimit(1);
   private importer: Importer | undefined;
   /** The last checkpoint of each ref. `isOpen` means that the current importer wrote the checkpoint. */
   private tips = new Map<string, { id: string; isOpen?: boolean }>();
-  private unweighed = { packs: 0, bytes: 0 };
+  private sinceTidying = { packs: 0, bytes: 0 };
   private room = 0;
   /** Increases when the store was deleted and made again, which invalidates every earlier id. */
   generation = 0;
@@ -54,17 +54,17 @@ export class Store {
 
   /** Admits one writer at a time, because tidying would delete blobs that no checkpoint refers to yet. */
   writing<T>(work: () => Promise<T>): Promise<T> {
-    return this.inTurn(async () => {
+    return this.oneAtATime(async () => {
       const isGone = this.importer && !isFile(join(this.dir, 'HEAD'));
       if (isGone) this.generation++;
-      const isDue = this.unweighed.packs > MOST_PACKS || this.unweighed.bytes > this.room;
+      const isDue = this.sinceTidying.packs > MOST_PACKS || this.sinceTidying.bytes > this.room;
       if (isGone || isDue || !this.importer?.isOpen) await this.open();
       return work();
     });
   }
 
   add(bytes: Buffer): Promise<string> {
-    this.unweighed.bytes += bytes.length;
+    this.sinceTidying.bytes += bytes.length;
     return (this.importer as Importer).ask(`blob\nmark :1\ndata ${bytes.length}\n`, bytes, '\nget-mark :1\n');
   }
 
@@ -82,7 +82,7 @@ export class Store {
     // Git writes the pack in the background, and finishes the pack even if ralphss is killed.
     const id = await importer.ask('\nget-mark :2\ncheckpoint\n\n');
     this.tips.set(ref, { id, isOpen: true });
-    this.unweighed.packs++;
+    this.sinceTidying.packs++;
     return id;
   }
 
@@ -92,12 +92,12 @@ export class Store {
 
   /** Waits until everything that was sent is on disk, and returns a git that reads the store. */
   async reader(): Promise<Git> {
-    await this.inTurn(async () => this.importer?.isOpen && this.importer.ask('progress written\n'));
+    await this.oneAtATime(async () => this.importer?.isOpen && this.importer.ask('progress written\n'));
     return this.git;
   }
 
   async close(): Promise<void> {
-    await this.inTurn(() => this.importer?.close());
+    await this.oneAtATime(() => this.importer?.close());
     this.importer = undefined;
   }
 
@@ -106,7 +106,7 @@ export class Store {
     if (!isFile(join(this.dir, 'info', 'attributes'))) await this.create();
     this.tips = new Map([...(await listRefs(this.git, []))].map(([ref, id]) => [ref, { id }]));
     await this.tidy();
-    this.unweighed = { packs: 0, bytes: 0 };
+    this.sinceTidying = { packs: 0, bytes: 0 };
     this.importer = new Importer(this.git);
   }
 

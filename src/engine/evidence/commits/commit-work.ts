@@ -14,7 +14,7 @@ import { listSome } from '../../../system/text.js';
 import { type AccountContext, accountFor } from '../account.js';
 import type { Checkpoint } from '../checkpoints/checkpoint.js';
 import { type Selection, selectWork } from './hold-back.js';
-import { commitMessage, habitOf, type MessageFacts } from './message.js';
+import { commitMessage, commitStyleOf, type MessageFacts } from './message.js';
 
 export interface CommitContext extends AccountContext {
   recorder: Reporter;
@@ -81,14 +81,14 @@ export async function commitSelection(
   const files = [...paths, ...entries.keys()];
   if (!repository || !settings.commit || files.length === 0) return NO_COMMIT;
   const before = await workspace.current();
-  const habit = await habitOf(repository, before);
+  const usual = await commitStyleOf(repository, before);
   // A commit-msg hook can require conventional commits even when the history does not use them.
-  const habits =
-    'the commit-msg hook' in before.setUp && !habit.isConventional
-      ? [habit, { ...habit, isConventional: true }]
-      : [habit];
+  const styles =
+    'the commit-msg hook' in before.setUp && !usual.isConventional
+      ? [usual, { ...usual, isConventional: true }]
+      : [usual];
   const screened = await workspace.screen.blankOutStrings(wording);
-  const messages = [...new Set(habits.map((style) => commitMessage(render, { ...screened, files }, style)))];
+  const messages = [...new Set(styles.map((style) => commitMessage(render, { ...screened, files }, style)))];
   const refusal = await commitOnly(repository, { paths, entries, messages, signal, timeoutMs: settings.gateTimeout });
   workspace.hasRefusedCommit = refusal !== undefined;
   if (!refusal) await correctHookEdits(repository, before, { paths, entries });

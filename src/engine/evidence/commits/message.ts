@@ -21,13 +21,16 @@ const TYPES: [type: string, words: RegExp][] = [
 ];
 
 /** The convention that a repository's commit subjects follow. */
-export interface Habit {
+export interface CommitStyle {
   isConventional: boolean;
   /** A prefix such as "[ABC-12] ", with the ticket taken from the branch's name. */
   ticket: string;
 }
 
-export async function habitOf(git: Git, { head, branch = '' }: { head?: string; branch?: string }): Promise<Habit> {
+export async function commitStyleOf(
+  git: Git,
+  { head, branch = '' }: { head?: string; branch?: string },
+): Promise<CommitStyle> {
   const subjects = head ? await logFields(git, '%s', ['--no-merges', '--max-count=20', head]) : [];
   const most = (pattern: RegExp): boolean =>
     subjects.filter((subject) => pattern.test(subject)).length > subjects.length / 2;
@@ -57,7 +60,7 @@ export interface MessageFacts {
 export function commitMessage(
   render: Render,
   { tasks, details = '', files, phase }: MessageFacts,
-  { isConventional, ticket }: Habit,
+  { isConventional, ticket }: CommitStyle,
 ): string {
   const [task = '', ...more] = tasks.map(oneLine);
   const type = TYPES.find(([, words]) => words.test(task.replace(/^\W+/, '')))?.[0] ?? 'feat';

@@ -9,7 +9,7 @@ import { hasObject } from '../../../system/git/history.js';
 import { type Checkpoint, isKept, usersFoldersIn } from '../checkpoints/checkpoint.js';
 
 /** Smaller files can be identical by chance. */
-const SMALLEST_TELLING_BYTES = 8;
+const SMALLEST_COMPARED_BYTES = 8;
 
 type Whose = Extract<Exposed['why'], 'ignored' | 'yours'>;
 
@@ -53,7 +53,7 @@ export class UsersFiles {
     const head = before.head && (await hasObject(repository, before.head)) ? before.head : undefined;
     const committed = new Set([...(await filesIn(repository, head)).values()].map(({ id }) => id));
     const copies = suspects.flatMap(({ path, id }): Exposed | [] =>
-      (blobs.get(id)?.length ?? 0) >= SMALLEST_TELLING_BYTES && !committed.has(id)
+      (blobs.get(id)?.length ?? 0) >= SMALLEST_COMPARED_BYTES && !committed.has(id)
         ? { path, id, why: this.contents.get(id) ?? 'yours' }
         : [],
     );

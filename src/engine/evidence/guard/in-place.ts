@@ -102,7 +102,7 @@ async function putBack({ workspace }: GuardContext, losses: readonly Loss[]): Pr
 }
 
 /** After a crash, files that changed after the agent's last heartbeat are attributed to the user. */
-export async function claimLateFiles({ workspace }: GuardContext, { agentGoneBy }: FinishedStep): Promise<void> {
+export async function giveLateFilesToUser({ workspace }: GuardContext, { agentGoneBy }: FinishedStep): Promise<void> {
   if (agentGoneBy === undefined) return;
   const isLate = (path: string): boolean => (statOf(join(workspace.top, path))?.ctimeMs ?? 0) > agentGoneBy;
   await workspace.setOwner([...(await workspace.lastTaken()).files.keys()].filter(isLate), 'user');

@@ -181,7 +181,7 @@ async function conclude(run: LoopContext, isNew: boolean): Promise<Ending> {
 }
 
 /** Implements `--from-round`: moves the answers from that round on, and the conclusions, into `logs/`. */
-export function setRoundsAside(run: Pick<LoopContext, 'job' | 'state' | 'settings'>, from: number): void {
+export function supersedeRounds(run: Pick<LoopContext, 'job' | 'state' | 'settings'>, from: number): void {
   const { job, state } = run;
   if (!Number.isInteger(from) || from < 1 || from > job.rounds.length) {
     throw new UserError(

@@ -22,7 +22,7 @@ const OWN_OUTPUTS = [1, 2].map((fd) => fs.fstatSync(fd)).filter((stat) => stat.i
 const isOwnOutput = ({ ino, dev }: fs.Stats): boolean => OWN_OUTPUTS.some((own) => own.ino === ino && own.dev === dev);
 
 /** Puts a workspace's files into the store, and reads one again only when its metadata has changed. */
-export class Keeper {
+export class FileSaver {
   private staged = new Set<string>();
 
   constructor(

@@ -3,14 +3,14 @@
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { carriedIn, copyCarried, fingerprintOf } from '../../checkouts/carried.js';
+import { copyIntoCheckout, fingerprintOf, localFilesIn } from '../../checkouts/local-files.js';
 import { listDir, statOf, writeAtomic } from '../../system/files.js';
 import { hashOf } from '../../system/text.js';
 
 /** For each project folder and tool, a hash of what its manifests and lock file declare. */
 export type Declared = Record<string, string>;
 
-interface StockRecord {
+interface CopiesRecord {
   /** The package folders in the checkout. `declared` says which manifests they were installed for. */
   packages: string[];
   declared: Declared;
@@ -23,11 +23,11 @@ interface StockRecord {
   isMoving?: boolean;
 }
 
-const MOST_SHELVES = 3;
+const MOST_CACHED = 3;
 const keyOf = (declared: Declared): string => hashOf(JSON.stringify(Object.entries(declared).sort()));
 
-export class Stock {
-  private record: StockRecord = { packages: [], declared: {}, settings: [], copied: {} };
+export class PackageCopies {
+  private record: CopiesRecord = { packages: [], declared: {}, settings: [], copied: {} };
 
   constructor(
     private readonly home: string,
@@ -53,7 +53,7 @@ export class Stock {
 
   /** Reuses an earlier run's copies. Returns false if there are none, or if the user has changed the originals. */
   async reopen(): Promise<boolean> {
-    const known: StockRecord | null = fs.readJsonSync(join(this.home, 'stock.json'), { throws: false });
+    const known: CopiesRecord | null = fs.readJsonSync(join(this.home, 'stock.json'), { throws: false });
     if (!known || known.isMoving) return false;
     if (known.leftAs && keyOf(known.leftAs) !== keyOf(await fingerprintsIn(this.move.from))) return false;
     this.save({ ...known, leftAs: undefined });
@@ -63,9 +63,9 @@ export class Stock {
   /** Copies the user's packages. They are assumed to match the commit that the lab has checked out. */
   async copy(declaredFor: (packages: string[]) => Promise<Declared>): Promise<void> {
     const { from, to } = this.move;
-    const { packages, settings } = await carriedIn(from);
-    for (const path of packages) await copyCarried(join(from, path), join(to, path), this.move);
-    for (const path of settings) await copyCarried(join(from, path), join(this.home, 'settings', path), this.move);
+    const { packages, settings } = await localFilesIn(from);
+    for (const path of packages) await copyIntoCheckout(join(from, path), join(to, path), this.move);
+    for (const path of settings) await copyIntoCheckout(join(from, path), join(this.home, 'settings', path), this.move);
     this.save({ packages, settings, declared: await declaredFor(packages), copied: await fingerprintsIn(from) });
   }
 
@@ -74,7 +74,7 @@ export class Stock {
   }
 
   /** Every experiment gets fresh copies of the settings, because a gate may have edited them. */
-  laySettings(): void {
+  copySettings(): void {
     for (const path of this.record.settings)
       fs.copySync(join(this.home, 'settings', path), join(this.move.to, path), { overwrite: false });
   }
@@ -92,46 +92,47 @@ export class Stock {
   async switchTo(wanted: Declared, install: () => Promise<boolean>): Promise<void> {
     const had = this.record;
     if (keyOf(wanted) === keyOf(had.declared)) return;
-    const [old, shelf] = [this.shelfOf(had.declared), this.shelfOf(wanted)];
+    const [old, cached] = [this.cacheDirOf(had.declared), this.cacheDirOf(wanted)];
     this.save({ ...had, isMoving: true });
-    const shelved = had.packages.filter((path) => statOf(join(this.move.to, path)));
-    for (const path of shelved) fs.moveSync(join(this.move.to, path), join(old, 'files', path), { overwrite: true });
-    fs.outputJsonSync(join(old, 'folders.json'), shelved);
-    if (fs.existsSync(shelf)) return this.unshelve(wanted);
+    const moved = had.packages.filter((path) => statOf(join(this.move.to, path)));
+    for (const path of moved) fs.moveSync(join(this.move.to, path), join(old, 'files', path), { overwrite: true });
+    fs.outputJsonSync(join(old, 'folders.json'), moved);
+    if (fs.existsSync(cached)) return this.restoreFromCache(wanted);
 
     // An installer adds to what is there, and a virtualenv must exist before pip can fill it.
-    for (const path of shelved) await copyCarried(join(old, 'files', path), join(this.move.to, path), this.move);
+    for (const path of moved) await copyIntoCheckout(join(old, 'files', path), join(this.move.to, path), this.move);
     const isInstalled = await install();
-    const { packages } = await carriedIn(this.move.to);
+    const { packages } = await localFilesIn(this.move.to);
     if (!isInstalled) {
       for (const path of packages) fs.removeSync(join(this.move.to, path));
-      return this.unshelve(had.declared);
+      return this.restoreFromCache(had.declared);
     }
     this.save({ ...had, packages, declared: wanted });
-    const shelves = listDir(join(this.home, 'shelves')).map((name) => join(this.home, 'shelves', name));
+    const caches = listDir(join(this.home, 'shelves')).map((name) => join(this.home, 'shelves', name));
     const age = (path: string): number => statOf(path)?.mtimeMs ?? 0;
-    for (const path of shelves.sort((a, b) => age(b) - age(a)).slice(MOST_SHELVES)) fs.removeSync(path);
+    for (const path of caches.sort((a, b) => age(b) - age(a)).slice(MOST_CACHED)) fs.removeSync(path);
   }
 
-  private unshelve(declared: Declared): void {
-    const shelf = this.shelfOf(declared);
-    const packages: string[] = fs.readJsonSync(join(shelf, 'folders.json'));
-    for (const path of packages) fs.moveSync(join(shelf, 'files', path), join(this.move.to, path), { overwrite: true });
-    fs.removeSync(shelf);
+  private restoreFromCache(declared: Declared): void {
+    const cached = this.cacheDirOf(declared);
+    const packages: string[] = fs.readJsonSync(join(cached, 'folders.json'));
+    for (const path of packages)
+      fs.moveSync(join(cached, 'files', path), join(this.move.to, path), { overwrite: true });
+    fs.removeSync(cached);
     this.save({ ...this.record, packages, declared, isMoving: undefined });
   }
 
-  private shelfOf(declared: Declared): string {
+  private cacheDirOf(declared: Declared): string {
     return join(this.home, 'shelves', keyOf(declared));
   }
 
-  private save(record: StockRecord): void {
+  private save(record: CopiesRecord): void {
     this.record = record;
     writeAtomic(join(this.home, 'stock.json'), JSON.stringify(record));
   }
 }
 
 async function fingerprintsIn(top: string): Promise<Record<string, string>> {
-  const { packages, settings } = await carriedIn(top);
+  const { packages, settings } = await localFilesIn(top);
   return Object.fromEntries([...packages, ...settings].map((path) => [path, fingerprintOf(join(top, path))]));
 }

@@ -6,9 +6,9 @@ import fs from 'fs-extra';
 import { readTextIfPresent, statOf, writeAtomic } from '../system/files.js';
 import type { Repository } from '../system/git/repository.js';
 import { ignorePatternFor } from '../system/paths.js';
-import { carriedIn, copyCarried, fingerprintOf, toolFilesIn } from './carried.js';
+import { copyIntoCheckout, fingerprintOf, localFilesIn, toolFilesIn } from './local-files.js';
 
-export interface Furnished {
+export interface CopiedFiles {
   paths: string[];
   /** The paths that this call copied. */
   copied: string[];
@@ -19,14 +19,14 @@ export interface Furnished {
 const PROGRESS_EVERY_MS = 2000;
 
 /** A later run copies only what the user has changed since, such as a corrected `.env`. */
-export async function furnish(
+export async function copyLocalFiles(
   source: Repository,
   worktree: Repository,
   tell: (progress: string) => void,
-): Promise<Furnished> {
+): Promise<CopiedFiles> {
   const [move, record] = [{ from: source.top, to: worktree.top }, join(worktree.gitDir, 'ralphss-carried.json')];
   const copied: Record<string, string> = fs.readJsonSync(record, { throws: false }) ?? {};
-  const [{ packages, settings }, tools] = await Promise.all([carriedIn(source.top), toolFilesIn(source)]);
+  const [{ packages, settings }, tools] = await Promise.all([localFilesIn(source.top), toolFilesIn(source)]);
   const wanted = [...new Set([...packages, ...settings, ...tools])].filter(
     (path) => path in copied || !statOf(join(worktree.top, path)),
   );
@@ -38,7 +38,7 @@ export async function furnish(
   for (const path of due) {
     const [original, copy] = [join(source.top, path), join(worktree.top, path)];
     await fs.remove(copy);
-    const copying = copyCarried(original, copy, move, (share) => {
+    const copying = copyIntoCheckout(original, copy, move, (share) => {
       if (performance.now() - toldAt < PROGRESS_EVERY_MS) return;
       toldAt = performance.now();
       tell(`Copying ${path} into the job's checkout: ${Math.round(share * 100)}%`);

@@ -3,13 +3,13 @@
 import type { AgentEvent } from '../../job/journal/events.js';
 import { clip, hashOf, oneLine } from '../../system/text.js';
 
-const MOST_IN_A_CIRCLE = 4;
-const CALLS_THAT_TELL = 60;
+const MOST_DISTINCT_CALLS = 4;
+const MOST_REPEATED_CALLS = 60;
 /** Most agents name only the file of an edit, so different edits look alike. */
-const EDITS_THAT_TELL = 200;
+const MOST_REPEATED_EDITS = 200;
 const EDIT = /edit|write|patch|change|replace|create/i;
 
-export class Circles {
+export class RepetitionDetector {
   private readonly open = new Map<string | undefined, { tool: string; input: string }>();
   /** The latest calls and their results, going back as long as only a few distinct calls occur. */
   private readonly recent: { key: string; isEdit: boolean }[] = [];
@@ -22,8 +22,8 @@ export class Circles {
     this.open.delete(event.id);
     if (!call) return undefined;
     this.recent.push({ key: hashOf([call.tool, call.input, event.output].join('\0')), isEdit: EDIT.test(call.tool) });
-    while (new Set(this.recent.map(({ key }) => key)).size > MOST_IN_A_CIRCLE) this.recent.shift();
-    const enough = this.recent.some(({ isEdit }) => isEdit) ? EDITS_THAT_TELL : CALLS_THAT_TELL;
+    while (new Set(this.recent.map(({ key }) => key)).size > MOST_DISTINCT_CALLS) this.recent.shift();
+    const enough = this.recent.some(({ isEdit }) => isEdit) ? MOST_REPEATED_EDITS : MOST_REPEATED_CALLS;
     return this.recent.length >= enough
       ? `repeated the same tool calls ${enough} times with the same results, such as ${call.tool} ${clip(oneLine(call.input), 100)}`
       : undefined;

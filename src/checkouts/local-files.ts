@@ -15,7 +15,7 @@ import { listUntracked } from '../system/git/status.js';
 import { isInside } from '../system/paths.js';
 import { capture } from '../system/process/process.js';
 
-export interface Carried {
+export interface LocalFiles {
   /** Folders, relative to the top of the checkout. */
   packages: string[];
   /** Files and folders, relative to the top of the checkout. */
@@ -28,7 +28,7 @@ const HOLDS_PATHS = /^(\.?bin|Scripts|site-packages|node_modules|.*\.dist-info)$
 const LONGEST_SCRIPT = 2 ** 18;
 const [FEWEST_ARGUMENTS, MOST_ARGUMENTS] = [20, 200];
 
-export async function carriedIn(top: string): Promise<Carried> {
+export async function localFilesIn(top: string): Promise<LocalFiles> {
   const untracked = async (...flags: string[]): Promise<string[]> =>
     (await listUntracked(new Git(top), '--directory', ...flags))
       .map((path) => path.replace(/\/$/, ''))
@@ -74,7 +74,7 @@ export interface Move {
 }
 
 /** Copies a file or a folder, cloning if the file system can. Links and paths into `from` are redirected to `to`. */
-export async function copyCarried(
+export async function copyIntoCheckout(
   source: string,
   target: string,
   move: Move,

@@ -8,10 +8,10 @@ import type { Repository } from '../../system/git/repository.js';
 import { type CheckoutContent, checkOutCommit } from '../../system/git/separate-checkout.js';
 import { ignorePatternFor } from '../../system/paths.js';
 import { hashOf } from '../../system/text.js';
+import { type Declared, PackageCopies } from './package-copies.js';
 import { type Project, projectsIn } from './projects.js';
-import { type Declared, Stock } from './stock.js';
 
-export interface Laying extends Pick<CheckoutContent, 'commit' | 'overlay'> {
+export interface LabContent extends Pick<CheckoutContent, 'commit' | 'overlay'> {
   /** Deletes build output left by other commits. */
   isFromNothing?: boolean;
 }
@@ -23,11 +23,11 @@ const declaredBy = (projects: readonly Project[]): Declared =>
     ),
   );
 
-export class Bench {
+export class LabCheckout {
   readonly top: string;
   /** The job's folder in the checkout. */
   readonly dir: string;
-  readonly stock: Stock;
+  readonly copies: PackageCopies;
   /** The projects found in the files that are checked out now. */
   projects: Project[] = [];
   /** Whether all build output in the checkout came from the files that are checked out now. */
@@ -37,48 +37,48 @@ export class Bench {
 
   constructor(
     private readonly home: string,
-    private readonly checkout: Repository,
+    private readonly usersRepository: Repository,
     projectDir: string,
   ) {
     // Some tools go by the name of the project's folder.
-    this.top = join(home, 'checkout', basename(checkout.top));
-    this.dir = join(this.top, relative(checkout.top, projectDir));
-    this.stock = new Stock(home, { from: checkout.top, to: this.top });
+    this.top = join(home, 'checkout', basename(usersRepository.top));
+    this.dir = join(this.top, relative(usersRepository.top, projectDir));
+    this.copies = new PackageCopies(home, { from: usersRepository.top, to: this.top });
   }
 
   /** Copies the user's packages and settings, unless an earlier run has. */
   async open(): Promise<void> {
-    if (await this.stock.reopen()) return;
+    if (await this.copies.reopen()) return;
     await fs.emptyDir(this.home);
-    await checkOutCommit(this.checkout, this.top, { commit: await headOf(this.checkout) });
-    await this.stock.copy(async (packages) => declaredBy(await projectsIn(this.top, this.dir, packages)));
+    await checkOutCommit(this.usersRepository, this.top, { commit: await headOf(this.usersRepository) });
+    await this.copies.copy(async (packages) => declaredBy(await projectsIn(this.top, this.dir, packages)));
   }
 
   /** Checks out a commit of the work tree `source`, which also supplies the commits of submodules. */
-  async lay(source: Repository, { commit, overlay, isFromNothing }: Laying): Promise<void> {
+  async load(source: Repository, { commit, overlay, isFromNothing }: LabContent): Promise<void> {
     const builds = isFromNothing
       ? []
       : this.projects.flatMap(({ folder, keptBuilds = [] }) =>
           keptBuilds.map((pattern) => (pattern.startsWith('/') && folder !== '.' ? `/${folder}${pattern}` : pattern)),
         );
-    const packages = this.stock.packages.map(ignorePatternFor);
+    const packages = this.copies.packages.map(ignorePatternFor);
     await checkOutCommit(source, this.top, { commit, overlay, keep: [...packages, ...builds] });
     fs.ensureDirSync(this.dir);
     this.isFromNothing = builds.length === 0;
-    this.stock.laySettings();
-    this.projects = await projectsIn(this.top, this.dir, [...this.stock.packages, ...this.moreInstalled]);
+    this.copies.copySettings();
+    this.projects = await projectsIn(this.top, this.dir, [...this.copies.packages, ...this.moreInstalled]);
   }
 
   /** Installs packages whose manifests changed. A new `generation` installs all packages again regardless. */
-  async stockUp(generation: number, install: (project: Project) => Promise<boolean>): Promise<void> {
-    const had = this.stock.declared;
+  async updatePackages(generation: number, install: (project: Project) => Promise<boolean>): Promise<void> {
+    const had = this.copies.declared;
     const wanted: Declared = {
       ...declaredBy(this.projects),
       ...(generation > 0 && { generation: String(generation) }),
     };
     const isDue = ({ folder, name, packages }: Project): boolean =>
       !!packages && (had.generation !== wanted.generation || had[`${folder} ${name}`] !== wanted[`${folder} ${name}`]);
-    await this.stock.switchTo(wanted, async () => {
+    await this.copies.switchTo(wanted, async () => {
       // The top of a monorepo is installed first, since the inner packages depend on it.
       for (const project of this.projects.filter(isDue).sort((a, b) => a.folder.length - b.folder.length))
         if (!(await install(project))) return false;

@@ -18,7 +18,7 @@ interface Absence {
   setbacks: number;
 }
 
-export interface RosterContext {
+export interface AvailabilityContext {
   settings: Pick<Settings, 'maxWait' | 'retryDelay' | 'maxAllowance'>;
   state: Pick<JobState, 'allowances'>;
   recorder: Reporter;
@@ -28,11 +28,11 @@ export interface RosterContext {
 }
 
 /** Knows which agents cannot take a turn just now, and waits for the first to come back. */
-export class Roster {
+export class AgentAvailability {
   private readonly absences = new Map<string, Absence>();
   private waitingSince: number | undefined;
 
-  constructor(private readonly run: RosterContext) {}
+  constructor(private readonly run: AvailabilityContext) {}
 
   /** Resolves to the first agent in the chain that is available, waiting for one if necessary. */
   async next(chain: readonly Agent[]): Promise<Agent | Ending> {
@@ -91,7 +91,7 @@ export class Roster {
   turnedAway(
     agent: Agent,
     failure: Failure,
-    { afterProgress, hasStandIn }: { afterProgress: boolean; hasStandIn: boolean },
+    { afterProgress, hasFallback }: { afterProgress: boolean; hasFallback: boolean },
   ): void {
     if (afterProgress) this.served(agent);
     const now = this.run.clock.now();
@@ -100,7 +100,7 @@ export class Roster {
     // If the reset time has already passed, backing off keeps the retries from becoming a tight loop.
     const retryAt = reset > now + RESET_MARGIN_MS ? reset : now + backOff(setbacks, this.run.settings.retryDelay);
     const passes = failure.kind === 'limit' || failure.kind === 'outage';
-    if (!passes && hasStandIn)
+    if (!passes && hasFallback)
       this.run.recorder.report(`${labelOf(agent)} was passed over: ${failure.message} ${agent.fixFor(failure)}`);
     this.absences.set(labelOf(agent), { failure, setbacks, until: passes ? retryAt : Number.POSITIVE_INFINITY });
   }

@@ -38,7 +38,7 @@ function ownWords(message: string): string[] {
 }
 
 /** Parses the status block in an agent's final message. If there are several blocks, the last block counts. */
-export function parseClaim(finalMessage: string): Claim {
+export function parseAgentStatus(finalMessage: string): Claim {
   // Models like to dress the block in bold or code marks.
   const own = ownWords(finalMessage);
   const lines = own.map((line) =>
