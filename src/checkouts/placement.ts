@@ -103,7 +103,7 @@ export async function requireBranchable(run: BranchWish, placement: Placement): 
   if (!repository || !(await headOf(repository))) {
     throw new UserError(
       'Branches and worktrees need a git repository with a commit.',
-      'Run `git init`, and commit once.',
+      'Run `git init`, and make a first commit.',
     );
   }
   const name = await branchNameOf(run);
@@ -111,12 +111,15 @@ export async function requireBranchable(run: BranchWish, placement: Placement): 
   if (run.state.branch) return;
   const { prd, branch } = run.settings;
   if (branch === name && isFile(resolve(run.job.root, name)))
-    throw new UserError(`--branch took the file ${name} for its name.`, 'Put the file first, and --branch after it.');
+    throw new UserError(
+      `--branch was given the file ${name} as the branch name.`,
+      'Put the file first, and --branch after it.',
+    );
   const holder = isNamed && (await holderOf(repository, name));
   if (holder && realPath(holder) !== realPath(placement === 'apart' ? treeOf(run, placement) : run.workspace.top))
     throw new UserError(
       `The branch ${name} is checked out in ${holder}.`,
-      'Give --branch another name, or free that one (`git worktree remove`, `git switch`).',
+      'Give --branch another name, or free that branch with `git worktree remove` or `git switch`.',
     );
   if (prd && placement === 'apart' && !isAbsolute(prd) && !(await isCommitted(repository, resolve(run.job.root, prd))))
     throw new UserError(

@@ -42,7 +42,9 @@ function record(
 function askToResolve(run: RebaseContext, open: Rebase, { files, output }: Conflict): Red {
   record(run, open, 'conflict');
   const summary =
-    files.length > 0 ? `It conflicts with what has landed, in ${listSome(files)}.` : `It cannot be rebased: ${output}`;
+    files.length > 0
+      ? `The work conflicts with what has landed, in ${listSome(files)}.`
+      : `The work cannot be rebased: ${output}`;
   return { summary, output: files.join() || output, guidance: { template: 'conflict', data: { files, output } } };
 }
 

@@ -40,14 +40,14 @@ export async function checkBaseline(run: MissingContext, gates: readonly Gate[])
     }
     const cause = result.obstacle?.why ?? `\`${stuck?.command}\` says: ${complaintIn(run, result)}`;
     const message = `${label} cannot start. ${cause}`;
-    const install = part.project.packages ? ` (\`${part.project.packages.install}\` does not bring it)` : '';
+    const install = part.project.packages ? ` (\`${part.project.packages.install}\` does not install it)` : '';
     const fix = result.obstacle ? 'Correct --setup.' : `Install what is missing${install}.`;
     const isNeeded = result.obstacle || gates.some((gate) => partWithin([part], gate));
     if (isNeeded && !run.state.endings.has(message))
       return {
         reason: 'setup',
         message,
-        fix: `${fix} No turn was spent. If a task is to put that right, just run again.`,
+        fix: `${fix} No turn was spent. If a task in the plan will fix that, just run again.`,
       };
     run.recorder.report(`${message}. ${fix} Until then, only the tests that do run are judged.`);
   }

@@ -82,13 +82,13 @@ function lacking(lead: string, extras: readonly Extra[]): Ending {
   const ignored = extras.filter(({ isIgnored }) => isIgnored);
   const untracked = extras.filter(({ isIgnored }) => !isIgnored);
   const fixes = [
-    ignored.length > 0 && `Name ${namesOf(ignored)} in .worktreeinclude, or have --setup make that.`,
+    ignored.length > 0 && `Name ${namesOf(ignored)} in .worktreeinclude, or have --setup create the files.`,
     untracked.length > 0 && `Commit ${namesOf(untracked)}.`,
   ];
   return {
     reason: 'setup',
     message: `${lead}: ${namesOf(extras)}.`,
-    fix: `${fixes.filter(Boolean).join(' ')} No turn was spent. To go on without, just run again.`,
+    fix: `${fixes.filter(Boolean).join(' ')} No turn was spent. To go on without those files, just run again.`,
   };
 }
 

@@ -77,7 +77,7 @@ export async function prove(run: ProofContext, request: ProofRequest): Promise<P
     const hasChanged = work && run.settings.commit ? work.sources.length + work.tests.length > 0 : request.hasChanged;
     const isIdle = expect !== 'any' && hasChanged === false && (await isGeneral(run, gate));
     const idle = failed("its only check is the project's test command, and nothing changed", {
-      fix: 'Give it a check of its own, and run again.',
+      fix: 'Give the work a check that fails without it, and run again.',
     });
     const proof: Proof = {
       ...known,

@@ -12,7 +12,7 @@ export function inDependencyOrder<T extends Dependent>(
 ): T[] {
   const byName = new Map(items.map((item) => [item.name, item]));
   const twice = items.find((item) => byName.get(item.name) !== item);
-  if (twice) throw new UserError(`"${twice.name}" is listed twice.`, 'Give each its own name.');
+  if (twice) throw new UserError(`"${twice.name}" is listed twice.`, 'Rename one of them.');
   const ordered = new Set<T>();
   for (const item of items) {
     // The stack is explicit, because a chain of thousands of items would overflow recursion.
@@ -33,7 +33,7 @@ export function inDependencyOrder<T extends Dependent>(
         );
       if (onPath.has(next)) {
         const cycle = [...path.slice(path.indexOf(next)), next].map(label).join(' → ');
-        throw new UserError(`The dependencies form a cycle: ${cycle}.`, 'Remove one of them.');
+        throw new UserError(`The dependencies form a cycle: ${cycle}.`, 'Remove one of those dependencies.');
       }
       path.push(next);
       onPath.add(next);

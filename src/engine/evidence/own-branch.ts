@@ -63,8 +63,8 @@ export async function keepToOwnBranch(
       ours.length > 0 ? `, and \`git cherry-pick ${ours.map(({ sha }) => sha.slice(0, 7)).join(' ')}\`` : '';
     return {
       reason: 'blocked',
-      message: `${top} is on ${branchOf(now)}, and cannot simply go back to the job's branch, ${ownBranch}.`,
-      fix: `There, switch to ${ownBranch}${picks}.`,
+      message: `${top} is on ${branchOf(now)}, and ralphss cannot safely switch it back to the job's branch, ${ownBranch}.`,
+      fix: `In that folder, switch to ${ownBranch}${picks}. Then run again.`,
     };
   }
   const brought = ours.length > 0 ? `, with the commits that were made on ${branchOf(now)}` : '';

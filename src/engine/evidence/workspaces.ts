@@ -30,7 +30,7 @@ export class Workspaces {
       makeRoom: (size) => makeRoom(job.root, dirs, size),
       onCut: (kept) =>
         report(
-          `The store of checkpoints was full. It now has the last ${plural(kept, 'checkpoint')}, so older turns show only their commits.`,
+          `The checkpoints reached their size limit, and only the last ${plural(kept, 'checkpoint')} could be kept. For older turns, \`ralphss diff\` now shows only commits.`,
         ),
     });
     const top = repository?.top ?? job.root;

@@ -101,7 +101,9 @@ export class AgentAvailability {
     const retryAt = reset > now + RESET_MARGIN_MS ? reset : now + backOff(setbacks, this.run.settings.retryDelay);
     const passes = failure.kind === 'limit' || failure.kind === 'outage';
     if (!passes && hasFallback)
-      this.run.recorder.report(`${labelOf(agent)} was passed over: ${failure.message} ${agent.fixFor(failure)}`);
+      this.run.recorder.report(
+        `${labelOf(agent)} cannot work, so the next agent takes over: ${failure.message} ${agent.fixFor(failure)}`,
+      );
     this.absences.set(labelOf(agent), { failure, setbacks, until: passes ? retryAt : Number.POSITIVE_INFINITY });
   }
 }

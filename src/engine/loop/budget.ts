@@ -7,7 +7,7 @@ function usedUp(spent: string, budget: string, flag: string, raised: string | nu
   return {
     reason: 'budget',
     message: `The budget is used up: ${spent} of ${budget}.`,
-    fix: `It counts all runs of the job, so go on with a higher --${flag}.`,
+    fix: `The budget counts all runs of the job, so go on with a higher --${flag}.`,
     raisedBudget: { [flag]: raised },
   };
 }
@@ -49,13 +49,13 @@ export function overBudget({ settings, state }: BudgetContext): Ending | undefin
   if (maxTokens && hasWorked && !usage)
     return {
       reason: 'budget',
-      message: '--max-tokens cannot be kept: the agent did not say how many it used.',
+      message: '--max-tokens cannot be enforced, because the agent did not report how many tokens it used.',
       fix: 'Use -n or --max-time instead.',
     };
   if (maxCost && hasWorked && usage?.cost === undefined) {
     return {
       reason: 'budget',
-      message: '--max-cost cannot be kept: the last turn had no known price.',
+      message: '--max-cost cannot be enforced, because the last turn had no known price.',
       fix: usage ? 'Add the model to [prices], or use --max-tokens.' : 'Use -n or --max-time instead.',
     };
   }

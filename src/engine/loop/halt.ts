@@ -17,11 +17,11 @@ export function haltEnding(reason: Halt, { tally, last, red }: HaltFacts): Endin
   const endings: Record<Halt, [message: string, fix: string]> = {
     blocked: [
       `The agent is blocked: ${last?.claim.question ?? last?.claim.summary ?? 'it gave no summary.'}`,
-      'Clear the obstacle, and run again.',
+      'Fix what blocks the agent, and run again.',
     ],
     failures: [
       `Stopped after ${plural(tally.failures, 'failure')}${tally.failures > 1 ? ' in a row' : ''}. ${last?.failure?.message}`,
-      "The turn's raw output is in the job's logs folder.",
+      "Read the turn's output in the job's logs folder, fix the cause, and run again.",
     ],
     gate: [
       `${plural(tally.sameOutput, 'repair turn')} in a row left the output of the check unchanged.${stillRed}`,
@@ -33,7 +33,7 @@ export function haltEnding(reason: Halt, { tally, last, red }: HaltFacts): Endin
     ],
     cap: [
       `Reached the cap of ${plural(tally.iterations, 'iteration')}.${stillRed}`,
-      'A new run gets a new allowance; -n sets it.',
+      'Run again for a new cap, or set a higher cap with -n.',
     ],
   };
   const [message, fix] = endings[reason];
@@ -46,6 +46,6 @@ function withDenials(ending: Ending, last: TurnEnd | undefined): Ending {
   return {
     ...ending,
     message: `${ending.message} The agent was denied ${listSome(last.denied, 3)}.`,
-    fix: "If it should be allowed, add it to --allowed-tools, or take it out of --disallowed-tools or the deny rules in the agent's own settings.",
+    fix: "If that tool should be allowed, add it to --allowed-tools, or take it out of --disallowed-tools or the deny rules in the agent's own settings.",
   };
 }

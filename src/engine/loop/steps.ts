@@ -114,7 +114,7 @@ async function runCommandStep(run: LoopContext, step: Step, site: Site): Promise
     return {
       reason: 'failures',
       message: `The step "${step.name}" ${how}.`,
-      fix: "Its output is in the job's logs folder.",
+      fix: "Read its output in the job's logs folder, fix the cause, and run again.",
     };
   }
 }

@@ -46,7 +46,7 @@ export function settleChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEn
       writeAtomic(checklist, text);
       const names = namesOf(change.overruled.map(([task]) => task));
       run.recorder.report(
-        `Only you can skip a task, or close one that is parked or skipped, so these are as they were: ${names}.`,
+        `Only you can skip a task, or close one that is parked or skipped, so these marks were put back: ${names}.`,
       );
     }
     if (change.vanished.length > 0) {

@@ -69,8 +69,8 @@ export async function requireConfinement(confined: Confined): Promise<void> {
   const { sandbox, wrap } = confined.settings;
   if (!sandbox && !wrap) return;
   const fix = sandbox
-    ? `${SANDBOX_PROGRAM === 'bwrap' ? 'Install bubblewrap, and allow user namespaces.' : 'It cannot start inside another sandbox.'} ralphss will not run unconfined instead.`
-    : 'Check --wrap.';
+    ? `${SANDBOX_PROGRAM === 'bwrap' ? 'Install bubblewrap, and allow user namespaces.' : 'It cannot start inside another sandbox.'} ralphss will not run without the sandbox.`
+    : 'Correct the --wrap command, and run again.';
   if (sandbox && !wrap && !findProgram(SANDBOX_PROGRAM))
     throw new UserError(`--sandbox needs ${SANDBOX_PROGRAM}, which is not on PATH.`, fix, 3);
   const { exitCode, stderr, startError } = await capture({

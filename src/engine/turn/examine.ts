@@ -111,6 +111,6 @@ async function commitRestored(
   if (refusal) recorder.report(`The protected files are restored, but git refused to commit that:\n${refusal}`);
   if (!settings.commit)
     recorder.report(
-      `The agent committed protected files. Their restoring is left for you to commit: ${listSome(paths)}.`,
+      `The agent committed protected files. They are restored on disk. Commit them yourself: ${listSome(paths)}.`,
     );
 }

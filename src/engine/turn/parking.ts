@@ -81,5 +81,7 @@ export function recordQuestions(
   // A queue sets a blocked task aside and goes on, so no question waits for the user.
   if (status.blocked && !traitsOf(run.job).takesTasks) recordQuestion(run, { phase, text });
   else if (status.question && parked.length === 0)
-    run.recorder.report(`Turn ${turn} asked this, and no task waits for the answer: ${status.question}`);
+    run.recorder.report(
+      `Turn ${turn} asked a question that holds up no task. To answer it, use \`ralphss say\`: ${status.question}`,
+    );
 }

@@ -18,7 +18,10 @@ export function toPart(word: string, cwd: string): PromptPart {
   const name = word.slice(1);
   if (isFile(resolve(cwd, name))) return { file: displayPath(cwd, resolve(cwd, name)) };
   if (name.includes('/'))
-    throw new UserError(`There is no file named ${name}.`, 'A name with a slash is read as a path only.');
+    throw new UserError(
+      `There is no file named ${name}.`,
+      'Check the path. A name with a slash is not looked up in RALPHSS_PROMPTS.',
+    );
   const dir = libraryDir() && resolve(cwd, libraryDir() as string);
   if (!dir)
     throw new UserError(
@@ -33,7 +36,10 @@ export function toPart(word: string, cwd: string): PromptPart {
     aliases.some((alias) => alias.toLowerCase() === name.toLowerCase()),
   );
   if (match && rival)
-    throw new UserError(`Both ${match.path} and ${rival.path} have the alias "${name}".`, 'Remove it from one.');
+    throw new UserError(
+      `Both ${match.path} and ${rival.path} have the alias "${name}".`,
+      'Remove the alias from one of the files.',
+    );
   if (match) return { file: match.path, library: true };
   const names = prompts.flatMap((prompt) => [prompt.name, ...prompt.aliases]);
   const similar = [...new Set([nearest(name, names), ...names.filter((other) => other.includes(name))])].filter(
@@ -45,7 +51,7 @@ export function toPart(word: string, cwd: string): PromptPart {
     .join(', ');
   throw new UserError(
     `There is no prompt named ${word}, here or in ${dir}.`,
-    similar.length > 0 ? `Did you mean ${listed}?` : `It has: ${listed || 'none'}.`,
+    similar.length > 0 ? `Did you mean ${listed}?` : `Choose one of its prompts: ${listed || 'none'}.`,
   );
 }
 
@@ -63,7 +69,7 @@ export function readParts(parts: readonly PromptPart[], root: string): string {
 }
 
 function readPromptFile(path: string, isLibrary?: boolean): string {
-  if (!isFile(path)) throw new UserError(`The prompt file ${path} is missing.`, 'Put it back.');
+  if (!isFile(path)) throw new UserError(`The prompt file ${path} is missing.`, 'Restore the file, and run again.');
   if (fs.statSync(path).size > LARGEST_PROMPT_BYTES)
     throw new UserError(
       `${path} is over the limit of 10 MB for a prompt.`,

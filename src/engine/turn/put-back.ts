@@ -78,7 +78,9 @@ export async function restoreProtected(
   for (const { path, from, to, inside } of changes.filter((change) => isProtected(change.path))) {
     const [loose, target] = [before.files.get(path), join(workspace.top, path)];
     if (!canRead || from?.mode === NAMED_ONLY.unkept)
-      recorder.report(`Turn ${sealed.turn} changed the protected ${path}, and no checkpoint has it as it was.`);
+      recorder.report(
+        `Turn ${sealed.turn} changed the protected ${path}, and no checkpoint has the old version. Check the file yourself.`,
+      );
     else if (!from && (to?.mode === NAMED_ONLY.unkept || isBlob(to))) originals.set(target, undefined);
     else if (isBlob(from)) {
       const bytes = loose

@@ -164,7 +164,7 @@ async function conclude(run: LoopContext, isNew: boolean): Promise<Ending> {
     });
     if ('reason' in fixed) return fixed;
     if (fixed.faults.length > 0) {
-      const fix = `Its drafts are in the job's logs. Run again, or write ${DISCUSSION_FILES.plan} yourself.`;
+      const fix = `The drafts are in the job's logs. Run again, or write ${DISCUSSION_FILES.plan} yourself.`;
       return {
         reason: 'gate',
         message: `The synthesis is written, but the plan still has faults: ${fixed.faults.join(' ')}`,

@@ -33,7 +33,10 @@ export function readerMode(source: Source, earlier?: EarlierTasks): Mode {
         }
         request = { earlier, answer, faults };
       }
-      return { reason: 'failures', message: `Its answers did not fit the text. ${request.faults?.[0]}` };
+      return {
+        reason: 'failures',
+        message: `The model's reading did not match the plan's text. ${request.faults?.[0]}`,
+      };
     },
   };
 }

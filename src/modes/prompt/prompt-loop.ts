@@ -137,7 +137,11 @@ export async function runPromptLoop(run: ModeContext): Promise<Ending> {
   const hasGoal = completion !== undefined || stopWhen !== undefined || verify.length > 0 || prd !== undefined;
   const count = plural(iterations, 'iteration');
   if (ending?.reason === 'cap' && turns.failed > 0 && turns.failed === turns.taken)
-    return { reason: 'failures', message: `No turn succeeded, in ${count}.` };
+    return {
+      reason: 'failures',
+      message: `No turn succeeded, in ${count}.`,
+      fix: "Read the turns' output in the job's logs folder, fix the cause, and run again.",
+    };
   if (ending?.reason === 'cap')
     return hasGoal
       ? { ...ending, message: `${ending.message} The goal is not met.` }

@@ -66,7 +66,7 @@ class Queue {
     if (workers > 1 && !this.landing)
       run.recorder.notice(
         'warning',
-        `${workers} workers share one work tree, so their edits and commits can collide. --worktree gives each its own.`,
+        `${workers} workers share one work tree, so their edits and commits can collide. Add --worktree to give each worker a separate checkout.`,
       );
     await openLab(run);
     const close = (): void => backlog.close();
@@ -167,9 +167,14 @@ class Queue {
       return {
         reason: 'failures',
         message: `${this.setAsideInARow} tasks in a row were set aside. The last: ${ending?.message}`,
+        fix: 'Fix the cause, and run again.',
       };
     return maxStalls > 0 && this.stalls >= maxStalls
-      ? { reason: 'stall', message: `${plural(this.stalls, 'task')} in a row changed nothing.` }
+      ? {
+          reason: 'stall',
+          message: `${plural(this.stalls, 'task')} in a row changed nothing.`,
+          fix: 'Make the tasks clearer, or raise --max-stalls.',
+        }
       : undefined;
   }
 

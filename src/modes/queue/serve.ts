@@ -42,7 +42,8 @@ export async function serveTasks(run: ServeContext, port: number, backlog: Backl
       const task = text(json.task) || text(json.prompt) || text(json.text) || body;
       if (task.trim() === '' || task.includes('\0'))
         return c.json({ error: 'The body must be the text of a task.' }, 400);
-      if (backlog.size >= MOST_WAITING) return c.json({ error: 'The queue is full.' }, 429, { 'retry-after': '60' });
+      if (backlog.size >= MOST_WAITING)
+        return c.json({ error: 'The queue is full. Try again in a minute.' }, 429, { 'retry-after': '60' });
       const id = `${Date.now()}-${String(++count).padStart(6, '0')}`;
       const path = join(postedTasksDir(dir), `${id}.md`);
       writeAtomic(path, task);

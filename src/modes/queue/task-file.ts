@@ -17,7 +17,8 @@ export function versionOf(path: string): string | undefined {
 }
 
 export function readTask(path: string): string {
-  if (fs.statSync(path).size > LARGEST_TASK_BYTES) throw new UserError(`${path} is over the limit of 1 MB.`);
+  if (fs.statSync(path).size > LARGEST_TASK_BYTES)
+    throw new UserError(`${path} is over the limit of 1 MB.`, 'Make the task file shorter.');
   return readInputIfPresent(path) ?? '';
 }
 

@@ -26,7 +26,7 @@ export async function requireHoldout(
   if (!isDirectory(dir))
     throw new UserError(`--holdout ${dir} is not a folder.`, 'Give --holdout the folder that holds the tests.');
   if (job.phases.length === 0 || !workspace.repository)
-    throw new UserError('--holdout needs a plan in a git repository.', 'Leave it out.');
+    throw new UserError('--holdout needs a plan in a git repository.', 'Run without --holdout.');
   if (isInside(treeTop(job.root), fs.realpathSync(dir)))
     throw new UserError(
       `--holdout ${dir} is inside the project, where the agent can read it.`,

@@ -88,7 +88,7 @@ async function stillRed(run: ProofContext, { gate }: Subject, onCommit: TestRun,
     };
   const old = await onlyOldFailures(run, onCommit);
   if (!old) return { onCommit, red, finding: failed(`its gate ${howItFailed(run, onCommit)}`, { log }) };
-  const finding = failed(`its gate is red through what failed before the job too: ${nameSome(old)}`, {
+  const finding = failed(`its gate fails only on what failed before the job too: ${nameSome(old)}`, {
     log,
     tests: firstIds(old),
     fix: 'If the plan is not meant to fix that, give the phase a narrower check and run again.',
@@ -102,12 +102,12 @@ async function obstructed(run: ProofContext, { base }: Subject, { obstacle, log 
   if (obstacle?.step === 'setup')
     return notRun(`--setup cannot prepare a new checkout: ${obstacle.why}`, {
       log,
-      fix: 'Correct it, and run `ralphss verify`.',
+      fix: 'Correct --setup, and run `ralphss verify`.',
     });
   return (await run.lab.canInstall(run, base))
     ? failed(`its packages cannot be installed from the commit: ${obstacle?.why}`, {
         log,
-        fix: 'Bring the lock file in line, commit it, and run `ralphss verify`.',
+        fix: 'Update the lock file, commit it, and run `ralphss verify`.',
         request: 'declare-packages',
       })
     : notRun(`the packages have changed, and cannot be installed here: ${obstacle?.why}`, {

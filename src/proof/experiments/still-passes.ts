@@ -56,7 +56,7 @@ export async function stillPasses(
         fix: 'To have it done again, untick its tasks and run again.',
       }),
     };
-  const why = `${where}, what proved the work no longer passes: ${nameSome(missing)}`;
+  const why = `${where}, the tests that proved the work no longer pass: ${nameSome(missing)}`;
   return {
     finding:
       missing.length > 0

@@ -27,7 +27,7 @@ export async function joinBranches(
       const holder = await holderOf(repository, branch);
       throw new UserError(
         `This machine and another both went on with the job, and each has commits on ${branch} that the other lacks. Nothing was changed here.`,
-        `Theirs are on ${name}/${branch}. ${holder ? `In ${holder}` : `With ${branch} checked out`}, run \`git merge ${shellQuote(`${name}/${branch}`)}\`, and then pull again.`,
+        `The other machine's commits are on ${name}/${branch}. ${holder ? `In ${holder}` : `With ${branch} checked out`}, run \`git merge ${shellQuote(`${name}/${branch}`)}\`, and then pull again.`,
         3,
       );
     }

@@ -107,8 +107,8 @@ async function takeIn(
   const events = portable.journalIn(theirs.journal);
   if (mine[0] && events[0] && mine[0].run !== events[0].run)
     throw new UserError(
-      `The job ${name} here and the one on ${remote.name} were begun apart, and only share a name. Nothing was changed.`,
-      'To keep both, rename the folder of this one.',
+      `The job ${name} here and the one on ${remote.name} are different jobs that only share a name. Nothing was changed.`,
+      'To keep both, rename the folder of the local job.',
       3,
     );
   // If the local job was removed or made again since the last sync, the synced version is not a valid merge base.

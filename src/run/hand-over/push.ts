@@ -97,7 +97,7 @@ async function ownBranch(
       head
         ? `The job's last commit, ${last?.slice(0, 7)}, is not on this branch.`
         : 'This repository has no commit yet.',
-      head ? 'Switch to the branch that has it.' : 'Commit once.',
+      head ? 'Switch to the branch that has it.' : 'Make a first commit.',
     );
   await requireBranchName(repository, name);
   if (!(await hasBranch(repository, name))) await (await repository.withoutHooks()).ask(['branch', name, head]);
@@ -120,8 +120,8 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
     const key = refKeyOf(job.name);
     const [ref, { refs, defaultBranch }] = [jobRef(key), await remote.list()];
     const behind = new BehindError(
-      `Another machine has gone on with ${job.name} since this one last had it. Nothing was sent.`,
-      `Take that in with \`ralphss pull ${shellQuote(job.name)}\`, which keeps your work too. Then push again.`,
+      `Another machine has changed ${job.name} since this machine last pushed or pulled it. Nothing was sent.`,
+      `Get those changes with \`ralphss pull ${shellQuote(job.name)}\`, which keeps your work too. Then push again.`,
       3,
     );
     const last = refs.get(ref);

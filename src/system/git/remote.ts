@@ -28,7 +28,11 @@ export class Remote {
 
   static async open(cwd: string, { remote = 'origin', token }: RemoteChoice): Promise<Remote> {
     const repository = Repository.around(cwd);
-    if (!repository) throw new UserError('A job travels by git, and this is no git repository.', 'Run it in a clone.');
+    if (!repository)
+      throw new UserError(
+        'Jobs are pushed and pulled with git, and this is no git repository.',
+        'Run the command in a clone of the project.',
+      );
     const url = await repository.find(['config', `remote.${remote}.url`]);
     if (!url || remote.startsWith('-'))
       throw new UserError(
