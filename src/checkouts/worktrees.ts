@@ -56,7 +56,7 @@ export const branchFor = (run: WorktreeNaming, name: string): string =>
 /** The copies go beside the job's checkout, where tools in neither checkout will pick them up. */
 export const uncommittedDirOf = (run: WorktreeNaming): string => `${worktreeDirOf(run, WHOLE_JOB)}.uncommitted`;
 
-/** The project may be a folder inside its repository. */
+/** Returns the project's folder inside a worktree, since the project may be a subfolder of its repository. */
 export const workDirIn = (dir: string, { top, dir: project }: Pick<Workspace, 'top' | 'dir'>): string =>
   join(dir, relative(top, project));
 

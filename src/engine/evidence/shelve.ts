@@ -3,11 +3,7 @@
 import { openTasks, readChecklist } from '../../job/checklist.js';
 import type { Job } from '../../job/job.js';
 import type { JobState } from '../../job/journal/state.js';
-import { headOf } from '../../system/git/branches.js';
-import { type Git, joinZ } from '../../system/git/git.js';
-import type { Repository } from '../../system/git/repository.js';
-import { commitOnTop } from '../../system/git/revert.js';
-import { oneLine } from '../../system/text.js';
+import { shelve } from '../../system/git/stashes.js';
 import { type CommitContext, reviewWork } from './commits/commit-work.js';
 
 export interface ShelveContext extends CommitContext {
@@ -26,25 +22,8 @@ export async function shelveLooseEnds(run: ShelveContext, phase: string): Promis
     // With `--no-commit`, finished work is uncommitted too, so nothing can be shelved.
     const { paths = [] } = (run.settings.commit && (await reviewWork(run))) || {};
     const { repository } = workspace;
-    const commit =
-      repository && paths.length > 0 ? await moveToCommit(repository, paths, end.task ?? end.phase) : undefined;
+    const commit = repository && paths.length > 0 ? await shelve(repository, paths, end.task ?? end.phase) : undefined;
     recorder.emit({ type: 'shelved', ...end, commit, files: commit ? paths.slice(0, 50) : [] });
     if (commit) await workspace.checkpoint('by-product');
   }
-}
-
-async function moveToCommit(
-  repository: Repository,
-  paths: readonly string[],
-  what: string,
-): Promise<string | undefined> {
-  const head = await headOf(repository);
-  if (!head) return undefined;
-  const add = (git: Git): Promise<string> =>
-    git.ask(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], joinZ(paths));
-  const commit = await commitOnTop(repository, head, { message: `Half-done work on: ${oneLine(what)}`, edit: add });
-  await repository.ask(['update-ref', `refs/ralphss/shelved/${commit}`, commit]);
-  await add(repository);
-  await repository.perform(['read-tree', '-m', '-u', commit, head]);
-  return commit;
 }

@@ -47,7 +47,7 @@ export interface WorkspaceOptions {
   usersFiles: UsersFiles;
 }
 
-/** The tree that turns work in, and its checkpoints. Git is optional: a first task often runs `git init`. */
+/** The folder in which turns do their work, and its checkpoints. Git is optional: a first task often runs `git init`. */
 export class Workspace {
   readonly dir: string;
   readonly top: string;

@@ -14,7 +14,7 @@ export interface GuidanceFacts {
   last?: TurnEnd;
   phase: string;
   workLeft: boolean;
-  /** The prompt has a red check for the turn to repair. */
+  /** The prompt has a failed check for the turn to repair. */
   isRed?: boolean;
   /** How many consecutive turns have made no progress, as counted for `--max-stalls`. */
   stalls: number;

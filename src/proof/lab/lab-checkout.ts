@@ -3,9 +3,10 @@
 import { basename, join, relative } from 'node:path';
 import fs from 'fs-extra';
 import { headOf } from '../../system/git/branches.js';
-import { Git, splitZ } from '../../system/git/git.js';
+import { Git } from '../../system/git/git.js';
 import type { Repository } from '../../system/git/repository.js';
 import { type CheckoutContent, checkOutCommit } from '../../system/git/separate-checkout.js';
+import { listChanged } from '../../system/git/status.js';
 import { ignorePatternFor } from '../../system/paths.js';
 import { hashOf } from '../../system/text.js';
 import { type Declared, PackageCopies } from './package-copies.js';
@@ -87,7 +88,7 @@ export class LabCheckout {
   }
 
   /** Lists the tracked files that a command has changed since they were checked out. */
-  async rewritten(): Promise<string[]> {
-    return splitZ(await new Git(this.top).ask(['diff', '--name-only', '--ignore-submodules', '-z']));
+  rewritten(): Promise<string[]> {
+    return listChanged(new Git(this.top), '--ignore-submodules');
   }
 }

@@ -34,7 +34,7 @@ export interface TestRun {
 /** A shell exits with 126 or 127 when a program cannot be executed or is missing. */
 export const cannotStart = ({ exitCode }: Pick<StepRun, 'exitCode'>): boolean => exitCode === 126 || exitCode === 127;
 
-/** Of two tests with one id, the worse result counts. */
+/** If two tests have the same id, the worse result counts. */
 export function statusesOf(...runs: (TestRun | undefined)[]): Map<string, TestStatus> {
   const statuses = new Map<string, TestStatus>();
   for (const { id, status } of runs.flatMap((run) => run?.tests ?? []))
@@ -45,7 +45,7 @@ export function statusesOf(...runs: (TestRun | undefined)[]): Map<string, TestSt
 export const idsThat = (wanted: TestStatus, ...runs: (TestRun | undefined)[]): string[] =>
   [...statusesOf(...runs)].flatMap(([id, status]) => (status === wanted ? id : []));
 
-/** A pipe can hide a runner's exit code, so its report counts too. */
+/** A pipe can hide a runner's exit code, so the runner's report counts too. */
 export const isGreen = (run: TestRun): boolean =>
   run.exitCode === 0 && run.errors.length === 0 && idsThat('failed', run).length === 0;
 

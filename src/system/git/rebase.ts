@@ -6,6 +6,7 @@ import { readTextIfPresent } from '../files.js';
 import { configOptions, type Git, splitZ } from './git.js';
 import { brief, type Commit, log } from './history.js';
 import type { Repository } from './repository.js';
+import { listChanged } from './status.js';
 
 export interface Conflict {
   files: string[];
@@ -18,9 +19,6 @@ export interface RebaseEnds {
   /** Commits after this one are replayed. It is set when `onto` no longer contains the branch's fork point. */
   since?: string;
 }
-
-const changedPaths = async (repository: Repository, ...what: string[]): Promise<string[]> =>
-  splitZ(await repository.ask(['diff', '--name-only', '--no-renames', '-z', ...what, '--']));
 
 const stateDir = ({ gitDir }: Repository): string => join(gitDir, 'rebase-merge');
 
@@ -40,7 +38,7 @@ export async function rebase(
     .with({ GIT_EDITOR: 'true' })
     .attempt(['-c', 'rebase.updateRefs=false', 'rebase', ...args]);
   if (output === undefined) return undefined;
-  return { files: await changedPaths(repository, '--diff-filter=U'), output: output.replace(/^hint:.*\n?/gm, '') };
+  return { files: await listChanged(repository, '--diff-filter=U'), output: output.replace(/^hint:.*\n?/gm, '') };
 }
 
 /** Undoes a rebase whose state a crash may have corrupted. The branch is intact, since git moves it last. */
@@ -79,10 +77,10 @@ export async function replayOf(repository: Repository, { tip, onto, since = onto
 /** Lists files whose changes were lost with dropped commits. Files that both sides changed are left out. */
 export async function lostFiles(repository: Repository, { tip, onto, since = onto }: RebaseEnds): Promise<string[]> {
   const fine = new Set([
-    ...(await changedPaths(repository, onto, 'HEAD')),
-    ...(await changedPaths(repository, `${tip}...${onto}`)),
+    ...(await listChanged(repository, onto, 'HEAD')),
+    ...(await listChanged(repository, `${tip}...${onto}`)),
   ]);
-  return (await changedPaths(repository, `${since}...${tip}`)).filter((path) => !fine.has(path));
+  return (await listChanged(repository, `${since}...${tip}`)).filter((path) => !fine.has(path));
 }
 
 /** A rebase moves a submodule's pointer but not its files, which would then look like an uncommitted revert. */

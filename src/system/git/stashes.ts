@@ -1,8 +1,11 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { isFile, writeAtomic } from '../files.js';
-import type { Git } from './git.js';
+import { oneLine } from '../text.js';
+import { headOf } from './branches.js';
+import { type Git, joinZ } from './git.js';
 import { hasObject } from './history.js';
+import { commitOnTop } from './revert.js';
 
 export interface StashEntry {
   sha: string;
@@ -35,4 +38,17 @@ export async function restoreStash(git: Git, storeDir: string, stash: StashEntry
   if (!(await hasObject(git, stash.sha)) && isFile(pack))
     await git.ask(['unpack-objects', '-q'], fs.readFileSync(pack));
   return !(await git.attempt(['stash', 'store', '--quiet', '--message', stash.subject, stash.sha]));
+}
+
+/** Moves uncommitted changes to `paths` into a commit on no branch, and takes them out of the work tree. */
+export async function shelve(git: Git, paths: readonly string[], what: string): Promise<string | undefined> {
+  const head = await headOf(git);
+  if (!head) return undefined;
+  const add = (index: Git): Promise<string> =>
+    index.ask(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], joinZ(paths));
+  const commit = await commitOnTop(git, head, { message: `Half-done work on: ${oneLine(what)}`, edit: add });
+  await git.ask(['update-ref', `refs/ralphss/shelved/${commit}`, commit]);
+  await add(git);
+  await git.perform(['read-tree', '-m', '-u', commit, head]);
+  return commit;
 }

@@ -81,3 +81,10 @@ export async function readSubmodules(git: Git): Promise<{ name: string; path: st
   const matches = [...(found ?? '').matchAll(/submodule\.(.*)\.path\n([^\0]*)/g)];
   return matches.map(([, name = '', path = '']) => ({ name, path }));
 }
+
+/** Lists the paths that `git diff` finds changed. `what` gives its options and revisions. */
+export const listChanged = async (git: Git, ...what: string[]): Promise<string[]> =>
+  splitZ(await git.ask(['diff', '--name-only', '--no-renames', '-z', ...what, '--']));
+
+export const isInLfs = async (git: Git, path: string): Promise<boolean> =>
+  (await git.ask(['check-attr', 'filter', '--', path])).endsWith(': lfs\n');

@@ -21,7 +21,7 @@ const OWN_OUTPUTS = [1, 2].map((fd) => fs.fstatSync(fd)).filter((stat) => stat.i
 /** `ralphss run > night.log` makes a file that grows during every turn, and is no progress. */
 const isOwnOutput = ({ ino, dev }: fs.Stats): boolean => OWN_OUTPUTS.some((own) => own.ino === ino && own.dev === dev);
 
-/** Puts a workspace's files into the store, and reads one again only when its metadata has changed. */
+/** Puts a workspace's files into the store, and reads a file again only when its metadata has changed. */
 export class FileSaver {
   private staged = new Set<string>();
 

@@ -8,7 +8,7 @@ import { hasSecretName, isByProduct } from '../../../system/file-kinds.js';
 import { statOf } from '../../../system/files.js';
 import { checkedOutBytes, type Entry, isPlainFile, MODES } from '../../../system/git/entries.js';
 import type { Git } from '../../../system/git/git.js';
-import { readSubmodules } from '../../../system/git/status.js';
+import { isInLfs, readSubmodules } from '../../../system/git/status.js';
 import { type Checkpoint, filesWhere, isKept, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
 import type { Workspace } from '../workspace.js';
 
@@ -56,9 +56,7 @@ async function objectionTo(
   if (!base && hasSecretName(path)) return 'secret';
   if (!base && isByProduct(path)) return 'by-product';
   const isLarge = (statOf(join(repository.top, path))?.size ?? 0) > LARGEST_COMMITTED_BYTES;
-  return isLarge && !(await repository.ask(['check-attr', 'filter', '--', path])).endsWith(': lfs\n')
-    ? 'large'
-    : undefined;
+  return isLarge && !(await isInLfs(repository, path)) ? 'large' : undefined;
 }
 
 const isSubmodule = async (git: Git, folder: string): Promise<boolean> =>

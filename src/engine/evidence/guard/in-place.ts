@@ -58,7 +58,7 @@ export async function guardFiles(context: GuardContext, step: FinishedStep, afte
 /** Overwriting a file of the agent's or a by-product is normal and needs no copy. Checkpoints keep those versions. */
 function matters({ path, file, how }: Loss, { spared, hasDeletedJob }: FinishedStep): boolean {
   if (spared?.has(path)) return false;
-  // Another job's files change while it runs, and go when the user removes it.
+  // Another job's files change while that job runs, and disappear when the user removes that job.
   if (isJobFile(path)) return how === 'gone' && hasDeletedJob === true;
   if (file.owner === 'user') return how !== 'overwritten' || !file.isMixed;
   // A file that the user saved during an earlier step was attributed to that step, so it may still be the user's.
