@@ -69,7 +69,7 @@ export async function onJobBranch<Context extends WorktreeContext>(
     return { reason: 'blocked', message: `The work is done, but cannot land. ${obstacle.message}`, fix: obstacle.fix };
   if (worktree && isFinished) await tidyUp(run);
   // In place, a tick between two phases would look to the next turn like an edit of the user's.
-  if (placement === 'in-place' && !run.relay) await tickLanded(run);
+  if (placement === 'in-place' && !run.otherMachines) await tickLanded(run);
   return ending;
 }
 

@@ -108,7 +108,7 @@ export async function followPullRequest(run: Run, first: Ending, work: () => Pro
     const delay = Math.max(every, Math.min(every * 2 ** failures, LONGEST_BACK_OFF_MS));
     const spent = overBudget(run);
     if (spent) return { ...spent, workDone: ending.message };
-    await run.roster.wait(run.clock.now() + delay, 'delay', 'The next look at the pull request is due then.');
+    await run.availability.wait(run.clock.now() + delay, 'delay', 'The next look at the pull request is due then.');
     await run.steering.hold();
     if (run.interruption) break;
     const { lastUpdateId } = run.state;
