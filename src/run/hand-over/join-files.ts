@@ -1,3 +1,4 @@
+import { BULLET } from '../../job/checkbox.js';
 import { mergeFile } from '../../system/git/merge-file.js';
 import type { JobFile, PackedJob } from './packed-job.js';
 
@@ -20,7 +21,7 @@ export async function joinFiles({ base, mine, theirs }: Versions): Promise<Map<s
   return changes;
 }
 
-const TASK = /^([ \t]*(?:[-*+]|\d+[.)])[ \t]+\[)(.)(\].*)$/gm;
+const TASK = new RegExp(String.raw`^([ \t]*${BULLET}[ \t]+\[)(.)(\].*)$`, 'gm');
 
 /** Gives each task the mark that `choose` returns. The key distinguishes tasks that have the same text. */
 function marked(bytes: Buffer, choose: (key: string, mark: string) => string): Buffer {
