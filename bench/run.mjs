@@ -13,6 +13,7 @@ const ALL = [
   'parallel',
   'page',
   'status',
+  'paths',
   'context',
 ];
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : ALL;
