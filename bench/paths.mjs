@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { chromium } from 'playwright-core';
 import which from 'which';
-import * as library from '../dist/index.js';
+import { report, status } from '../dist/index.js';
 import { BIN, env, project, row } from './support.mjs';
 
 const TASKS_EACH = 10;
@@ -48,7 +48,7 @@ async function timesOf(phases, ignoredMegabytes, browser) {
       line,
       () => cli(line.split(' ')),
     ]),
-    ...['status', 'report'].map((name) => [`library: ${name}`, () => library[name]({ job: jobDir(), cwd: dir })]),
+    ...[status, report].map((call) => [`library: ${call.name}`, () => call({ job: jobDir(), cwd: dir })]),
     ['page: start, and open the job', () => openPage(dir, browser)],
     ['redo', () => cli(['redo', '1', '--note', 'Again'])],
     ['run, after a redo', () => cli(['run'])],

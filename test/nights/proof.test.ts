@@ -119,11 +119,13 @@ test('a gate that is the whole suite in other words runs no more often for that'
   expect(runs[1]).toBe(runs[0]);
 });
 
-test('verify holds until the work is reverted, and status notices commits that have left the branch', async () => {
+test('verify holds until the work is reverted, and status notices work that has left the branch', async () => {
   const project = await jobOf(HONEST);
   await project.run();
   expect(await project.cli(['verify'])).toMatchObject({ exitCode: 0 });
   project.git('commit', '--amend', '-qm', 'Reworded');
+  expect(await phaseOf(project)).toMatchObject({ status: 'verified' });
+  project.sh('for file in $(git show --format= --name-only); do echo >> "$file"; done; git commit --amend -qam Edited');
   expect(await phaseOf(project)).toMatchObject({ status: 'unverified', why: expect.stringContaining('no longer on') });
   expect((await project.run()).all).toContain('no longer on');
   expect(await project.cli(['verify'])).toMatchObject({ exitCode: 0 });

@@ -21,7 +21,7 @@ test.for([[], ['--parallel', '2']])(
     const project = await shellJob(BLOCK, { plan: FORK });
     const night = await project.run(...flags, '--notify', 'cat >> ~/notified');
     expectExit(night, 3);
-    expect(night.all).toMatch(/#1 phase-1: The agent is blocked: Which colour\? `.* answer "TEXT" \S+ --to 1`/);
+    expect(night.all).toMatch(/#1 phase-1: The agent is blocked: Which colour\?\n.*`.* answer "TEXT" --to 1`/);
     expect(project.read('../home/notified').match(/^\{"event":"\w+"/gm)).toEqual([
       '{"event":"question"',
       '{"event":"stopped"',

@@ -28,7 +28,7 @@ test('a night with a question, an answer, an undo with a note, and an edited pla
   expectExit(await project.cli(['answer', 'Postgres']), 0);
   expectExit(await project.cli(['undo', '--phase', 'phase-3', '--note', 'Too clever']), 0);
   project.edit('plan.md', '## Phase 4', `${phase('3b', ['new'])}## Phase 4`);
-  project.edit('plan.md', '- [ ] Create a\n', '$&- [ ] Create more\n');
+  project.edit('plan.md', '- [x] Create a\n', '$&- [ ] Create more\n');
   expect((await project.cli(['run', 'plan.md'])).stderr).toContain('--update');
   expect((await project.cli(['status'])).stdout).toContain('The plan has changed');
   const second = await project.cli(['run', 'plan.md', '--update', '--strict']);
