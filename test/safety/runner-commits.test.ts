@@ -32,7 +32,7 @@ test('secrets, packages, large files and by-products are held back, each with it
   expect(project.has(project.own.dir, 'gate-output.txt')).toBe(false);
   for (const path of Object.keys(project.heldBack)) expect(project.has(project.own.dir, path), path).toBe(true);
   expect(result.stdout).toMatch(
-    /Held back from the commits:\n.*Likely secrets: .*\n.*Over 10 MB: dump\.bin\..*\n.*Installed packages: node_modules\/\..*\n.*By-products/,
+    /Held back from the commits:\n.*Likely secrets: .*\n.*Over 10 MB: dump\.bin\n.*Installed packages: node_modules\/\n.*By-products/,
   );
   expect(result.all).not.toContain(TOKEN);
 });
