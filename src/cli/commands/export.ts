@@ -19,7 +19,7 @@ interface Options {
 const exportCommand: Handler<Options> = async ([wanted], options, context) => {
   const { github, verifyOnly, runsOn, secret } = options;
   if (!github)
-    throw new UserError('Say what to export the job for.', 'Give --github. For another CI, see docs/hand-over.md.');
+    throw new UserError('Say what to export the job for.', 'Give --github. For another CI, see docs/branches.md.');
   const job = loadJob(await pickJob(wanted, context));
   const { workflow, archive, secrets, hasBudget } = await exportJob(job, {
     verifyOnly,
