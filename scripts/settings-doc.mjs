@@ -17,8 +17,11 @@ const VALUES = {
 const code = (text) => `\`${text}\``;
 const cell = (text) => text.replaceAll('|', '\\|').replaceAll('<', '\\<');
 
-function row([name, { type, value, help, short, alias, aliasShort, env, default: usual }]) {
-  const others = [short && `-${short}`, alias && `--${alias}`, aliasShort && `-${aliasShort}`, env && `$${env}`];
+/** Other runners' names for a setting are in docs/migrating.md, as is every `alias`. */
+const FROM_OTHER_RUNNERS = ['-c', '-d', '$MAX_LOOPS'];
+
+function row([name, { type, value, help, short, env, default: usual }]) {
+  const others = [short && `-${short}`, env && `$${env}`].filter((other) => !FROM_OTHER_RUNNERS.includes(other));
   const names = [keyOf(name), ...others.filter(Boolean)].map(code).join(', ');
   const takes = `${value ?? VALUES[type]}${type === 'list' ? '; a list' : ''}`;
   const shown = usual === undefined || typeof usual === 'object' ? '' : code(usual);
