@@ -50,7 +50,9 @@ test('the plugin alone takes a plan to a job that runs in another terminal, also
     const plan = /with any flags: (.*)/.exec(asked.prompt)?.[1];
     if (!plan) return honestWork(asked);
     return [
+      () => ({ shell: /`(ralphss scaffold PLAN .*?)`/.exec(asked.prompt)[1].replace('PLAN', plan) }),
       () => ({ shell: `ralphss scaffold ${plan} --update --json` }),
+      () => ({ shell: 'git status --short' }),
       () => ({ shell: `ralphss check ${jobDir()} --gates` }),
       () => ({ text: 'Ready.' }),
     ][asked.step]();
