@@ -10,7 +10,7 @@ test('the tables of settings are up to date; `npm run docs` writes them', () => 
   expect(page).toBe(withTables(page));
 });
 
-const pages = ['README.md', ...fs.readdirSync(join(PACKAGE, 'docs')).map((name) => `docs/${name}`)];
+const pages = ['README.md', 'CHANGELOG.md', ...fs.readdirSync(join(PACKAGE, 'docs')).map((name) => `docs/${name}`)];
 const anchorsOf = (text) =>
   [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
     title
@@ -26,4 +26,14 @@ test.for(pages.filter((page) => page.endsWith('.md')))('the links of %s lead som
     return !fs.existsSync(path) || (anchor && !anchorsOf(fs.readFileSync(path, 'utf8')).includes(anchor));
   });
   expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test('the README lists every page', () => {
+  const readme = fs.readFileSync(join(PACKAGE, 'README.md'), 'utf8');
+  expect(pages.filter((page) => /^docs\/.*\.md$/.test(page) && !readme.includes(`](${page})`))).toEqual([]);
+});
+
+// Even `npx --no-install` asks the registry about a package that is not installed.
+test.for(fs.readdirSync(join(PACKAGE, 'skills')))('the skill %s calls ralphss without npx', (skill) => {
+  expect(fs.readFileSync(join(PACKAGE, 'skills', skill, 'SKILL.md'), 'utf8')).not.toContain('npx');
 });
