@@ -26,7 +26,7 @@ export const isOpen = (pullRequest?: PullRequest): pullRequest is PullRequest =>
 /** Like `stateToday`, and asks GitHub whether an open pull request has been merged. With no answer, the journal stands. */
 export async function stateOnGitHub(job: Job): Promise<JobState> {
   const state = JobState.read(job.dir);
-  if (isOpen(state.pullRequest) && state.run?.end && !state.isReopened) {
+  if (isOpen(state.pullRequest) && state.run?.end && !state.runs.isReopened) {
     const api = new PullRequestApi(ghIn(job.root, {}, GLANCE_TIMEOUT_MS), state.pullRequest.url);
     const now = await api.state().catch(() => undefined);
     if (now) state.apply({ type: 'pull-request', ...now, time: state.lastEventAt ?? '', run: state.run.id });

@@ -9,7 +9,7 @@ import type { Evidence, SettleContext } from '../engine/turn/settle.js';
 import { NO_EVIDENCE, settle } from '../engine/turn/settle.js';
 import type { JobPlace } from '../job/job.js';
 import type { Recorder } from '../job/journal/recorder.js';
-import type { OpenTurn } from '../job/journal/state.js';
+import type { OpenTurn } from '../job/journal/turns.js';
 import { PHASE_FILES, WHOLE_JOB } from '../job/layout.js';
 import type { Seal } from '../job/seal/seal.js';
 import { HEARTBEAT_MS, type Seals } from '../job/seal/seals.js';

@@ -145,7 +145,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const part = requirePart(job, options.asBefore && last?.end?.reason !== 'part' ? last?.part : options.part);
     recorder.state.elsewhere = options.series?.elsewhere ?? recorder.state.elsewhere;
     const given = layered(options.asBefore || options.onlyMessages ? earlierFlags(recorder.state) : {}, options.flags);
-    const flags = withRemembered(job, recorder.state.remembered, given);
+    const flags = withRemembered(job, recorder.state.runs.remembered, given);
     workspaces = await openWorkspaces(place, recorder.report.bind(recorder));
     const { onlyFlags } = options;
     const run = new Run({
@@ -184,7 +184,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     run.workspace.scope.overlook(notWork.map((path) => resolve(place.root, path)));
     // Preflight takes a checkpoint, which would make the loss the user's own.
     const beforeCrash =
-      mode.access === 'work' && placement === 'in-place' && run.state.isInScript && crashed.length === 0
+      mode.access === 'work' && placement === 'in-place' && run.state.runs.isInScript && crashed.length === 0
         ? await run.workspace.last()
         : undefined;
     const warnings = await preflight(run, mode, placement);
@@ -266,14 +266,14 @@ async function watchingGit(run: ModeContext, work: Mode['run']): Promise<Ending>
 }
 
 /** Less those that the job remembers, which the user may have overruled since. */
-function earlierFlags({ run, remembered }: JobState): WrittenSettings {
+function earlierFlags({ run, runs: { remembered } }: JobState): WrittenSettings {
   return Object.fromEntries(
     Object.entries(run?.flags ?? {}).filter(([key]) => !remembered || !REMEMBERED_KEYS.includes(key)),
   );
 }
 
 async function answerOnly(run: ModeContext, wasDone: boolean, mode: Mode): Promise<Ending> {
-  const [done, before] = [run.state.workDone, await run.workspace.current()];
+  const [done, before] = [run.state.runs.workDone, await run.workspace.current()];
   const { ending } = await answerMessages(run, { phase: MESSAGE_STEP });
   const after = await run.workspace.current();
   // What was proven still is, if the answer has changed nothing.
@@ -332,7 +332,7 @@ async function finishedBefore({
 
 /** A loop that has done its work is not paid for again because of a message or a pull request. */
 function afterLoop({ job, state, settings }: Run): Mode['run'] | undefined {
-  const { message, checksHash } = state.workDone ?? {};
+  const { message, checksHash } = state.runs.workDone ?? {};
   if (!traitsOf(job).loopsToGoal || !message || checksHash !== checksHashOf(job, settings)) return undefined;
   return async (run) => {
     const { ending, answered } = await answerMessages(run, { phase: MESSAGE_STEP });

@@ -38,9 +38,9 @@ export function continueCommand(dir: string, cwd: string, state: JobState, leftO
   return `${runCommand(dir, cwd)} ${shellCommand(repeatedFlags(state, leftOut))}`.trim();
 }
 
-export function repeatedFlags({ run, remembered }: JobState, leftOut: readonly string[] = []): string[] {
+export function repeatedFlags({ run, runs }: JobState, leftOut: readonly string[] = []): string[] {
   const part = run?.end?.exitCode === 0 ? {} : run?.part;
-  const passing = Object.entries(run?.flags ?? {}).filter(([key]) => !(key in (remembered?.flags ?? {})));
+  const passing = Object.entries(run?.flags ?? {}).filter(([key]) => !(key in (runs.remembered?.flags ?? {})));
   const all = Object.entries({ ...Object.fromEntries(passing), ...part, ...run?.end?.raisedBudget });
   return flagWords(Object.fromEntries(all.filter(([key]) => !leftOut.includes(key))));
 }
