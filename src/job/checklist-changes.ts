@@ -10,7 +10,7 @@ export interface ChecklistChange {
   ticked: ChecklistTask[];
   /** Open tasks that were deleted, commented out or marked optional. */
   vanished: ChecklistTask[];
-  /** Marks that only a person may change, each as it was. The tasks are those of the later version. */
+  /** Marks that only a person may change, with their earlier state. The tasks come from the later version. */
   overruled: [task: ChecklistTask, was: TaskState][];
 }
 
@@ -59,7 +59,7 @@ export function withTasksRestored(
       at === -1 ? `${restored}${task.block}\n` : `${restored.slice(0, at)}\n${task.block}${restored.slice(at)}`;
   }
   const isBack = compareChecklists(before, parseChecklist(restored)).vanished.length === 0;
-  // Inside a fence or a comment they would still be hidden, which nothing can do at the top of the file.
+  // If a fence or a comment would still hide the restored tasks, they go at the top of the file, where nothing can.
   return isBack ? restored.slice(1) : `${lost.map((task) => task.block).join('\n')}\n\n${text}`;
 }
 
@@ -100,6 +100,9 @@ export function removeTasks(path: string, texts: readonly string[]): void {
   if (doomed.length > 0) writeAtomic(path, lines.join('\n'));
 }
 
-/** Someone's words as details of a task. As a quotation, no box or fence in them can make or hide a task. */
+/**
+ * Formats someone's words as a task's details. They are quoted, so that a box or a fence in them cannot add or hide a
+ * task.
+ */
 export const quotedDetails = (text: string): string =>
   printable(text).trim().replace(/^/gm, '  > ').replace(/ +$/gm, '');

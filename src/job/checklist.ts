@@ -8,9 +8,9 @@ export interface ChecklistTask {
   optional: boolean;
   /** A parked task waits for a person, and a skipped one will not be done. No turn is spent on either. */
   aside?: 'parked' | 'skipped';
-  /** From 0. */
+  /** Counts from 0. */
   line: number;
-  /** The task's line and those that belong to it, as they stand in the file. */
+  /** The task's line and the indented lines under it, as they stand in the file. */
   block: string;
 }
 
@@ -108,7 +108,7 @@ const SKIPPED = new RegExp(
   'i',
 );
 
-/** Ticked, in words that say that the work was not done. */
+/** Whether a task is ticked although its words say that the work was not done. */
 export const isTickedAsSkipped = ({ done, text }: ChecklistTask): boolean =>
   done && SKIPPED.test(text.replace(/`[^`]*`/g, ''));
 

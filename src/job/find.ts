@@ -10,7 +10,7 @@ import { isLegacyJob } from './legacy.js';
 
 const isJobDir = (dir: string): boolean => isFile(join(dir, JOB_FILE)) || isLegacyJob(dir);
 
-/** The nearest folder that has jobs, without leaving the repository; else `cwd`. */
+/** The nearest folder in the repository that has jobs, or else `cwd`. */
 export function findRoot(cwd: string): string {
   for (const dir of ancestors(cwd)) {
     if (isDirectory(join(dir, HOME_DIR))) return dir;
@@ -29,9 +29,9 @@ export function listJobDirs(root: string): string[] {
     .sort((a, b) => basename(a).localeCompare(basename(b)));
 }
 
-/** Those of `root` and of every package under it. */
+/** The jobs of `root` and of every package under it. */
 export function listJobDirsUnder(root: string): string[] {
-  // Outside a repository this could be a home folder.
+  // Outside a repository `root` could be a home folder, which is too large to search.
   if (!fs.existsSync(join(treeTop(root), '.git'))) return listJobDirs(root);
   const ignore = ['**/{.git,node_modules,.venv,target,vendor}/**', `**/${HOME_DIR}/*/**`];
   const homes = globSync(`**/${HOME_DIR}`, {

@@ -1,6 +1,6 @@
 import { readTextIfPresent } from '../system/files.js';
 
-/** Lines that prepare the shell or only talk, and so prove nothing. */
+/** Lines that only prepare the shell or print text, and so prove nothing. */
 const PREAMBLE = /^(set [-+]\w+( \w+)?|cd [^&|;]*|(echo|printf)\b[^&|;<>`(]*|true|:|exit 0)$/;
 
 const STRICT_MODE = 'set -euo pipefail';
@@ -10,11 +10,14 @@ const NOT_SELF_CONTAINED =
   /^(\(|\w+=\S*|.*[\\{|&])$|^(cd|pushd|export|source|\.|set|trap|exit|exec|if|for|while|until|case|!)( |$)|^[^(].*(&&|\|\||;)|<<|\$/;
 
 export interface GateScript {
-  /** Its lines, less comments and blank ones. */
+  /** The script's lines, without comments and blank lines. */
   code: string[];
   /** The lines that can fail. None means that the phase has no check. */
   commands: string[];
-  /** Its commands, if each stands alone and all must pass. Only then can one be credited to another gate. */
+  /**
+   * The commands, if each is independent and all must pass. Only then can a command's result be reused for another
+   * gate.
+   */
   units?: string[];
 }
 
@@ -57,7 +60,7 @@ export const plainCommand = (command: string): string =>
     .replace(/^(npm|pnpm|yarn) run test$/, '$1 test');
 
 /** Lines whose failure `set -e` lets pass. The last line is safe, since its status is the script's. */
-export function toothlessLines({ code }: GateScript): string[] {
+export function linesWithIgnoredFailure({ code }: GateScript): string[] {
   return code
     .slice(0, -1)
     .filter(
@@ -65,7 +68,9 @@ export function toothlessLines({ code }: GateScript): string[] {
     );
 }
 
-/** Such a gate would run the code in `top`, wherever it is started. */
+/**
+ * Whether a gate names the project's path. Such a gate tests the code in `top`, even when it is started in a worktree.
+ */
 export function findsProjectByPath(text: string, top: string): boolean {
   return (
     text.includes(`${top}/`) ||

@@ -24,14 +24,14 @@ export function evidenceOf(phase: Phase, state: JobState): Evidence {
   };
 }
 
-/** Nothing for a phase that is not finished, or that has only optional tasks. */
+/** Undefined for a phase that is not finished, or that has only optional tasks. */
 export function phaseVerdict(phase: Phase, state: JobState): PartVerdict | undefined {
   const { end } = state.phase(phase.name);
   if (!end || !isPhaseDone(phase, state) || (end.result === 'skipped' && !end.hasSkips)) return undefined;
   return { name: phase.name, hasSkips: end.hasSkips, ...judge(evidenceOf(phase, state)) };
 }
 
-/** Of the final tree, or of a loop. Nothing where no proof has been made. */
+/** The verdict on the final tree, or on a prompt loop. Undefined if no proof has been made. */
 export function wholeVerdict(job: Pick<Job, 'kind'>, state: JobState): PartVerdict | undefined {
   const name = traitsOf(job).loopsToGoal ? MAIN : FINAL;
   const evidence = state.proofs.of(name);
@@ -48,7 +48,9 @@ export function verdictsOf(job: Job, state: JobState): PartVerdict[] {
 export const unverifiedParts = (job: Job, state: JobState): PartVerdict[] =>
   verdictsOf(job, state).filter((verdict) => !isAccepted(verdict));
 
-/** A run that has done its work ends as the verdicts say. They can change afterwards, as by an approval. */
+/**
+ * Words a finished run's ending by the current verdicts. Those can change after the run, for example by an approval.
+ */
 export function withVerdict(job: Job, state: JobState, ending: Ending): Ending {
   if ((ending.reason !== 'done' && ending.reason !== 'part') || verdictsOf(job, state).length === 0) return ending;
   const words = ending.reason === 'done' && job.phases.length > 0 && doneWords(verdictsOf(job, state));

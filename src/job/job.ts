@@ -9,12 +9,14 @@ export interface Phase extends PhaseFiles {
   dependsOn: string[];
   /** False for a gate that a later phase makes obsolete, which the final check then leaves out. */
   recheck: boolean;
-  /** What its gate is without the work: `green` for a refactoring. */
+  /** The gate's result without the phase's work. It is `green` for a refactoring. */
   expect?: 'red' | 'green';
   agent?: string;
-  /** Its name by its place in the plan, once an update has moved it. Empty if the plan does not have it. */
+  /**
+   * The name that the phase's place in the plan would give it, if an update has moved it. Empty if the plan lacks it.
+   */
   fromPlan?: string;
-  /** Another runner finished it. It gets no turns, and is proven by the final check. */
+  /** Another runner finished the phase. It gets no turns, and the final check proves it. */
   passedBefore?: boolean;
 }
 
@@ -22,9 +24,9 @@ export interface Round extends RoundFiles {
   name: string;
   title: string;
   agent: string;
-  /** The letter by which the other speakers know it. */
+  /** The letter by which the other speakers know this round's agent. */
   speaker: string;
-  /** It starts together with the round before it, and so does not see it. */
+  /** The round starts together with the previous round, and so does not see that round's answer. */
   blind: boolean;
 }
 
@@ -41,19 +43,19 @@ export interface Job extends JobPlace {
   /** The file that the job was made from: its path from the root, and the hash of its text then. */
   source?: { path: string; hash: string };
   settings: Layer;
-  /** From a PRD. */
+  /** The branch that a PRD asks for. */
   branchName?: string;
   /** The plan's own checks, run on the final tree. */
   checks: string[];
   /** What only a person can check. */
   manualChecks: string[];
-  /** For the phases that do not say, and for a loop's check. */
+  /** The default for phases that have no `expect`, and the expectation for a prompt loop's check. */
   expect?: Phase['expect'];
   phases: Phase[];
-  /** Of a prompt loop or a queue. */
+  /** The prompt of a prompt loop or a queue. */
   prompt: PromptPart[];
   steps: Step[];
-  /** Of a discussion. */
+  /** The rounds of a discussion. */
   rounds: Round[];
   /** The discussion ends with a plan too. */
   writePlan: boolean;

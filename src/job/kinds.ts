@@ -1,31 +1,32 @@
 // All that differs between kinds of job. `--help` and the page load it too, so it imports little.
 import { groupOf, type SettingName, type SettingSpec, type WrittenSettings } from './settings/setting-table.js';
 
+/** As `job.toml` stores them. `loop` is a plan job, `disc` is a discussion, and `prompt` is a prompt loop. */
 export const JOB_KINDS = ['loop', 'disc', 'prompt', 'queue', 'pipeline'] as const;
 export type JobKind = (typeof JOB_KINDS)[number];
 
 export interface KindTraits {
-  /** The folder of `src/modes/` that runs it. */
+  /** The folder of `src/modes/` that runs the job. */
   mode: 'plan' | 'discussion' | 'prompt' | 'queue';
-  /** The folder of `.ralphss/` that holds it. */
+  /** The folder of `.ralphss/` that holds the job. */
   shelf: 'loop' | 'disc';
-  /** What its `job.toml` must list. */
+  /** What the job's `job.toml` must list. */
   madeOf?: 'phases' | 'rounds' | 'steps';
-  /** Its turns change the project. Only then has it hooks, a branch, kept sessions and turns for messages. */
+  /** The job's turns change the project. Only such a job has hooks, a branch, kept sessions and turns for messages. */
   writes: boolean;
-  /** Each of its parts has a gate, and the runner commits what the agent leaves. */
+  /** Each phase has a gate, and the runner commits what the agent leaves. */
   hasGates: boolean;
-  /** It has a turn of its own in each iteration, apart from those of its steps. */
+  /** Each iteration has a main turn, apart from the turns of its steps. */
   hasOwnTurn: boolean;
-  /** Its work comes from outside, a task at a time, so it is never finished. */
+  /** Tasks arrive from outside, one at a time, so the job is never finished. */
   takesTasks: boolean;
-  /** Once it has reached its goal, only a changed check makes it loop again. */
+  /** Once the job has reached its goal, only a changed check makes it loop again. */
   loopsToGoal: boolean;
-  /** What its progress is counted in. */
+  /** What the job's progress is counted in. */
   unit: 'tasks' | 'rounds';
-  /** The settings, by name or by group, that mean nothing to it. */
+  /** The settings, by name or by group, that have no effect on this kind of job. */
   unused: readonly (SettingName | SettingSpec['group'])[];
-  /** Where they are not those of the settings table. */
+  /** The defaults that differ from those of the settings table. */
   defaults?: WrittenSettings;
 }
 

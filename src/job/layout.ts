@@ -34,10 +34,10 @@ export function roundFiles(dir: string): RoundFiles {
   return { instruction: join(dir, 'instruction.md'), prompt: join(dir, 'prompt.md'), output: join(dir, 'output.md') };
 }
 
-/** The name of the worktree that holds a whole job. The others are named for a phase or a task. */
+/** The name of the worktree that holds a whole job. Other worktrees are named for a phase or a task. */
 export const WHOLE_JOB = 'job';
 
-/** Outside the project, where its test runners and build tools would find a second copy of everything. */
+/** Worktrees are outside the project, or its test runners and build tools would find a second copy of everything. */
 export function worktreeDir(root: string, job: string, name: string): string {
   return join(stateDir(), 'worktrees', `${basename(root)}-${hashOf(root).slice(0, 6)}`, job, name);
 }
@@ -76,7 +76,7 @@ export function rootOfJobDir(dir: string): string | undefined {
   return at === -1 ? undefined : dir.slice(0, at) || sep;
 }
 
-/** What we write in `logs/`, for where the project has a folder of that name too. */
+/** The names that ralphss writes in `logs/`. They tell its files apart when the project has a `logs/` folder too. */
 export const OWN_LOGS = ['.gitignore', 'events.jsonl', 'inbox', 'sessions', 'turn-*', 'gate-*', 'step-*'];
 
 /** Whether a path is one of a job's own files, which are never the agent's work. */

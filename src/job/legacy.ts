@@ -1,4 +1,4 @@
-// Job directories made by ralph-super-simple have no job.toml; their folders say all.
+// Job directories made by ralph-super-simple have no job.toml, so the job is read from its folders.
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { UserError } from '../system/errors.js';
@@ -56,7 +56,7 @@ export function loadLegacyJob(place: JobPlace): Job {
   };
 }
 
-/** Its prompts call the current checklist by a link at the job's root, and nothing keeps our logs out of git. */
+/** A legacy job's prompts expect a link to the current checklist at the job's root, and its logs need a .gitignore. */
 export function prepareLegacyPhase({ dir, root }: Job, phase: Phase): void {
   if (!isLegacyJob(dir)) return;
   const ignore = join(dir, LOGS_DIR, '.gitignore');

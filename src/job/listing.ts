@@ -16,21 +16,21 @@ export interface ListedJob extends JobPlace {
   overview?: Overview;
 }
 
-/** One that was started in another folder of this tree must be within reach of `stop` too. */
+/** Includes jobs that are running in another folder of this work tree, so that `stop` can reach them. */
 export function jobDirsFor(cwd: string): string[] {
   reviveJobs(cwd);
   return [...new Set([...listJobDirs(findRoot(cwd)), ...jobsWorkingFor(cwd).filter(isDirectory)])];
 }
 
-/** With those of every package of a monorepo. */
+/** Like `jobDirsFor`, plus the jobs of every package of a monorepo. */
 export const allJobDirs = (cwd: string): string[] => [
   ...new Set([...jobDirsFor(cwd), ...listJobDirsUnder(treeTop(cwd))]),
 ];
 
-/** Also asks git which jobs are merged, and whether their work is still there. */
+/** Like `listJobs`, and also asks git which jobs are merged, and whether their work is still there. */
 export async function listJobsToday(cwd: string, dirs: readonly string[] = jobDirsFor(cwd)): Promise<ListedJob[]> {
   const listed = listJobs(cwd, dirs);
-  for (const one of listed) if (one.job) one.overview = overviewOf(one.job, await stateToday(one.job));
+  for (const entry of listed) if (entry.job) entry.overview = overviewOf(entry.job, await stateToday(entry.job));
   return listed;
 }
 

@@ -74,7 +74,7 @@ export function loadJob({ dir, name, root }: JobPlace): Job {
     kind: data.kind,
     title: data.title || place.name,
     source: data.source,
-    settings: { source: file, values: Object.fromEntries(settings), defaults: defaults },
+    settings: { source: file, values: Object.fromEntries(settings), defaults },
     branchName: data['branch-name'],
     prompt: data.prompt,
     steps: data.steps,

@@ -34,9 +34,9 @@ export type JobStatus = 'new' | 'running' | 'waiting' | 'paused' | 'crashed' | '
 export interface PhaseOverview {
   name: string;
   title: string;
-  /** `done` is for what has no gate by its nature, such as a round. */
+  /** `done` is for parts that never have a gate, such as a round. */
   status: 'pending' | 'started' | 'verified' | 'unverified' | 'approved' | 'skipped' | 'done';
-  /** It can only wait for a person's answer. */
+  /** The phase can only wait for a person's answer. */
   isParked?: boolean;
   why?: string;
   /** What to do about `why`. */
@@ -44,11 +44,11 @@ export interface PhaseOverview {
   proof?: Proof;
   tasks: TaskCounts;
   openTasks: string[];
-  /** Those that are not done, by their number in the whole job. */
+  /** The tasks that are not done, numbered through the whole job. */
   tasksLeft?: NumberedTask[];
   /** What the job's turns have ticked. */
   work?: DoneWork[];
-  /** Ticked, but struck out or marked as skipped. */
+  /** Tasks that are ticked, but struck out or marked as skipped. */
   skippedTasks?: string[];
   commits: Commit[];
   spend: ShownSpend;
@@ -70,7 +70,7 @@ export interface Overview {
   updatedAt?: string;
   ending?: Ending & { exitCode: number };
   tasks: TaskCounts;
-  /** Or rounds. */
+  /** The phases, or a discussion's rounds. */
   phases: PhaseOverview[];
   questions: Question[];
   decisions: Decision[];
@@ -83,21 +83,21 @@ export interface Overview {
   /** The files that are the job's result. */
   outputs: string[];
   planChecks?: GateEnd;
-  /** Of the final tree, where that is not verified. */
+  /** The proof of the final tree, if that is not verified. */
   finalProof?: Proof;
   finalVerdict?: Verdict;
   /** `log` is outside the project. */
   holdout?: { passed: boolean; log: string };
-  /** Of the final check's repairs, and of steps around the run. */
+  /** The commits of the final check's repairs, and of steps around the run. */
   otherCommits: Commit[];
-  /** Of those commits. */
+  /** The proof of `otherCommits`. */
   otherProof?: Proof;
   /** A queue's tasks that kept failing. */
   setAside: { task: string; fault: string }[];
   spend: ShownSpend;
   /** The part of `spend` that went on reviews. */
   reviewSpend?: ShownSpend;
-  /** The API keys that paid for it, by where they came from. */
+  /** The API keys that paid for the job, each named by where it came from. */
   billedKeys: string[];
   elapsedMs: number;
   branch?: string;
@@ -105,12 +105,12 @@ export interface Overview {
   unlanded?: { commits: number; branch: string; onto: string; why?: string };
   pullRequest?: string;
   pullRequestState?: PullRequest['state'];
-  /** The branch that the job's own was made from. */
+  /** The branch that the job's branch was made from. */
   baseBranch?: string;
-  /** Set once the job's work is in that branch, however it was merged. */
+  /** Set once the job's work is in the base branch, however it was merged. */
   mergedInto?: string;
   whereToLook: Pointer[];
-  /** Commands need no name for it. */
+  /** The project has no other job, so commands need not name this one. */
   isOnlyJob: boolean;
   /** Worktrees that still hold work, or files. */
   worktrees: { name: string; branch: string; dir: string }[];
@@ -121,11 +121,11 @@ export interface Overview {
   editsPutBack: { path: string; turn: number; savedAs?: string }[];
   /** What the runner itself has committed. */
   runnerCommits: (Commit & { files: string[]; count: number })[];
-  /** What it has left uncommitted. A long list is cut short, and `count` is that of all. */
+  /** What the runner has left uncommitted. A long list is cut short, and `count` is the full number. */
   heldBack: { files: HeldBack[]; count: number };
-  /** In the job's commits, and not to be pushed. */
+  /** Files in the job's commits that must not be pushed. */
   exposed: Exposed[];
-  /** Only when the job stopped short. */
+  /** The agent's last words. Set only when the job stopped before it was done. */
   lastWords?: string;
 }
 
@@ -249,7 +249,7 @@ function phaseOverview(phase: Phase, state: JobState): PhaseOverview {
     isParked: isParked || undefined,
     why: verdict?.why,
     fix: verdict?.fix,
-    // While the phase is open, its last proof is news only if it shows what is broken.
+    // An open phase shows its last proof only if that proof found something broken.
     proof:
       verdict || [proof?.breaksNothing, proof?.followsPlan].some((one) => one?.result === 'failed') ? proof : undefined,
     tasks: countTasks(tasks),
@@ -302,7 +302,7 @@ function mainOverview(job: Job, state: JobState): PhaseOverview {
   };
 }
 
-/** A loop is `done` either way, and has only its `why` to tell. */
+/** A finished prompt loop has the status `done` whether or not it is verified, so only its `why` tells. */
 export const isUnverified = ({ status, why }: PhaseOverview): boolean => status !== 'approved' && why !== undefined;
 
 export const isFinished = ({ status }: PhaseOverview): boolean => status !== 'pending' && status !== 'started';

@@ -9,13 +9,13 @@ export function gateHashOf(phase: Phase): string {
   return hashOf(readGateScript(phase.gate).code.join('\n'));
 }
 
-/** Nothing in it is required or done, so its gate has nothing to prove. */
+/** No task of the phase is required or done, so its gate has nothing to prove. */
 export function isAllOptional({ checklist }: Phase): boolean {
   const tasks = readChecklist(checklist);
   return tasks.length > 0 && tasks.every(({ optional, done }) => optional && !done);
 }
 
-/** Its gate says nothing of a later commit: it never passed, or a person has accepted that it no longer does. */
+/** Whether the final check skips the phase's gate: it never passed, or a person has accepted that it no longer does. */
 export function isLeftOut(phase: Phase, state: JobState): boolean {
   const { proof, isApproved } = state.proofs.of(phase.name);
   return (
@@ -38,7 +38,7 @@ export function isPhaseDone(phase: Phase, state: JobState): boolean {
   return end.result === 'verified' || end.gateHash === gateHashOf(phase);
 }
 
-/** Whether a phase can only wait for a person, and if so whether those that depend on it must wait too. */
+/** Whether a phase can only wait for a person. With `holding`, the phases that depend on it must wait too. */
 export function waitOf(phase: Phase, state: JobState): 'holding' | 'alone' | undefined {
   if (state.dialogue.blocking(phase.name).some(({ holds }) => holds)) return 'holding';
   const { end } = state.phase(phase.name);

@@ -10,7 +10,7 @@ import { hashOf } from '../system/text.js';
 import { format1SealDir } from './migrate/format-1.js';
 
 export interface PrivateDirs {
-  /** A job's checkpoints and seals, which go when the job does. */
+  /** The folder of a job's checkpoints and seals, which is removed with the job. */
   job: string;
   store: string;
   seals: string;
@@ -18,7 +18,7 @@ export interface PrivateDirs {
   copies: string;
 }
 
-/** Inside git's own folder it follows a renamed project, and is the same whatever the environment says. */
+/** A folder inside `.git` follows a renamed project, and does not depend on environment variables. */
 export const privateDirIn = ({ commonDir }: Repository): string => join(commonDir, 'ralphss');
 
 export const privateDirOf = (repository: Repository | undefined): string =>
@@ -53,10 +53,10 @@ export function privateDirsOf(
 export const throwAwayDirOf = ({ dir }: { dir: string }): string =>
   join(stateDir(), 'reviews', hashOf(dir).slice(0, 8));
 
-/** Outside the project, where no tool finds the project's files by looking upwards. */
+/** The lab is outside the project, so that no tool finds the project's files by searching parent folders. */
 export const labDirOf = ({ dir }: { dir: string }): string => join(stateDir(), 'proofs', hashOf(dir).slice(0, 8));
 
-/** Outside the project too, since an agent must not come across it. */
+/** These files are outside the project, because an agent must not come across them. */
 export function holdoutFilesOf(job: { dir: string; root: string }): { dir: string; path: string; log: string } {
   const dir = join(
     stateDir(),
@@ -73,7 +73,7 @@ export const openSeals = ({ seals }: PrivateDirs): string[] =>
 /** Forgets a job's checkpoints and seals, so that a new job of the same name starts fresh. Returns what to tell the user. */
 export function discardPrivateFiles(job: { dir: string; root: string }): string[] {
   const dirs = privateDirsOf(job);
-  // Nobody has looked yet at what that turn did to the user's files.
+  // If a turn was killed, nobody has checked what it did to the user's files, so its checkpoints are kept.
   const kept =
     openSeals(dirs).length > 0 && isDirectory(dirs.store)
       ? join(dirs.copies, `checkpoints-${Date.now()}.git`)

@@ -11,7 +11,7 @@ import type { Question } from './journal/question.js';
 import type { Reporter } from './journal/recorder.js';
 import type { JobState } from './journal/state.js';
 
-/** Those of parked tasks that the journal does not have yet get the numbers that they will have there. */
+/** A parked task with no question in the journal gets the number that its question will have once it is recorded. */
 export function openQuestions({ phases }: Pick<Job, 'phases'>, { dialogue }: Pick<JobState, 'dialogue'>): Question[] {
   const asked = [...dialogue.questions.values()].filter(({ answer }) => answer === undefined).reverse();
   const open: Question[] = dialogue
@@ -35,7 +35,7 @@ export function openQuestions({ phases }: Pick<Job, 'phases'>, { dialogue }: Pic
     .sort((a, b) => a.number - b.number);
 }
 
-/** Less those whose answer is on its way to the run. */
+/** Leaves out questions whose answer is already waiting in the inbox. */
 export function unansweredQuestions(job: Pick<Job, 'dir' | 'phases'>, state: Pick<JobState, 'dialogue'>): Question[] {
   const answered = queuedRequests(job.dir).flatMap((request) =>
     request.type === 'answer' ? request.question.number : [],

@@ -1,4 +1,4 @@
-// Whether a job's phases are reviewed, and what a review has to answer for.
+// Whether a job's phases are reviewed, and what a review must cover.
 
 import { type ChecklistTask, readChecklist } from './checklist.js';
 import type { Job, Phase } from './job.js';
@@ -11,7 +11,7 @@ type ReviewSettings = Pick<Settings, 'review' | 'reviewRounds' | 'proof'>;
 export const isReviewOn = ({ review, reviewRounds, proof }: ReviewSettings): boolean =>
   reviewRounds > 0 && (typeof review === 'string' || (review && proof === 'full'));
 
-/** Nothing where it is the job's own agent. */
+/** Undefined when the job's own agent is the reviewer. */
 export const namedReviewer = ({ review }: Pick<Settings, 'review'>): string | undefined =>
   typeof review === 'string' ? review : undefined;
 
@@ -28,7 +28,7 @@ export function tasksToReview({ name, checklist }: Phase, { ledger }: Pick<JobSt
   ];
 }
 
-/** The finished phases that are unverified for want of a review, which a new run can make. */
+/** The finished phases that are unverified only because they lack a review, which a new run can make. */
 export const awaitingReview = ({ phases }: Pick<Job, 'phases'>, state: JobState): Phase[] =>
   phases.filter(({ name }) => {
     const { proof, isApproved } = state.proofs.of(name);

@@ -4,7 +4,7 @@ import { withRemembered } from './settings/remembered.js';
 import type { Settings, WrittenSettings } from './settings/setting-table.js';
 import { resolveSettings } from './settings/settings.js';
 
-/** The flags that a run of the job would have, if it were given those. */
+/** The flags that a run of the job would have: those that are `given`, over those that the job remembers. */
 export const flagsToday = (job: Job, given: WrittenSettings = {}): WrittenSettings =>
   withRemembered(job, JobState.read(job.dir).runs.remembered, given);
 

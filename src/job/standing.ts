@@ -16,14 +16,14 @@ export type LateFinding = Extract<EventBody, { type: 'finding' }>;
 /** In place of a branch's name, for a job that began on a detached HEAD. */
 export const DETACHED = 'HEAD';
 
-/** Of the branch that a job lands on. A detached HEAD counts only while it has what the job started from. */
+/** The tip of the branch that a job lands on. A detached HEAD counts only while it has the job's starting commit. */
 export async function usersTip(repository: Repository, { onto, shared }: LandingState): Promise<string> {
   if (onto !== DETACHED) return (await tipOf(repository, onto)) ?? shared;
   const head = (await currentBranch(repository)) ? undefined : await headOf(repository);
   return head && (await isBehind(repository, shared, head)) ? head : shared;
 }
 
-/** Of the branch that has all of the job's work, or else of the checkout. */
+/** The branch that has all of the job's work, and its tip. Without such a branch, the tip is the checkout's HEAD. */
 export async function tipOfJob(
   repository: Repository,
   { landing, branch: named }: JobState,
@@ -53,7 +53,10 @@ function endsOfWork({ proofs, phases }: JobState): string[] {
   return [...new Set([proofs.of(FINAL).proof?.commit, proofs.judgedCommit, ...proven, last])].flatMap((id) => id ?? []);
 }
 
-/** A verdict follows the content. It holds through a rebase or a squash merge, and says nothing of a branch without the work. */
+/**
+ * Finds the accepted phases whose work has left the branch. Content is compared, so a verdict survives a rebase or a
+ * squash merge.
+ */
 export async function goneFindings(job: Job, state: JobState): Promise<LateFinding[]> {
   const proven = verdictsOf(job, state).flatMap(({ name: phase, ...verdict }) => {
     const { proof } = state.proofs.of(phase);
@@ -83,7 +86,7 @@ export async function goneFindings(job: Job, state: JobState): Promise<LateFindi
   });
 }
 
-/** The base of the job's branch, if that has all of the branch's work here or on origin. */
+/** The base of the job's branch, if the base has all of the job's work, either here or on origin. */
 export async function mergedBase(repository: Repository, state: JobState): Promise<string | undefined> {
   const { name, base } = state.branch ?? {};
   if (!name || !base || name === base || !state.lastCommit || state.landing?.waiting) return undefined;
@@ -98,7 +101,7 @@ export async function mergedBase(repository: Repository, state: JobState): Promi
   return undefined;
 }
 
-/** The job's state as git has it today, for those who only look. Nothing is written. */
+/** The job's state, corrected by what git has today. This is for commands that only read, so nothing is written. */
 export async function stateToday(job: Job, state: JobState = JobState.read(job.dir)): Promise<JobState> {
   const repository = state.phases.size > 0 && Repository.around(job.root);
   if (!repository) return state;

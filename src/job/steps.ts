@@ -28,11 +28,13 @@ export const stepSchema = z.strictObject({
   timeout: z.union([z.string(), z.number()]).optional(),
 });
 export interface Step extends z.infer<typeof stepSchema> {
-  /** With neither, it is a node of a pipeline, and what it writes is the job's work. A set-up runs unconfined. */
+  /**
+   * A step with no role is a node of a pipeline, and what it writes is the job's work. A `setup` step runs unconfined.
+   */
   role?: 'hook' | 'setup';
 }
 
-/** By event, then as written, but never before what they come `after`. */
+/** Orders steps by event and then as written, but never before a step that they come `after`. */
 export function inRunningOrder(steps: readonly Step[]): Step[] {
   const rank = ({ event }: Step): number => EVENTS.indexOf(event);
   const linked = steps

@@ -7,7 +7,7 @@ import { readChecklist } from './checklist.js';
 import type { Job, Phase } from './job.js';
 
 export interface NumberedTask extends Pick<ChecklistTask, 'text' | 'done' | 'optional' | 'aside'> {
-  /** From 1, through the whole job. */
+  /** Counts from 1, through the whole job. */
   number: number;
   phase: string;
 }
@@ -27,7 +27,7 @@ export function numberedTasks({ phases }: Pick<Job, 'phases'>): NumberedTask[] {
 
 const plain = (text: string): string => oneLine(text).normalize('NFC').toLowerCase().replace(/[`*]/g, '');
 
-/** By its name or its whole title. */
+/** Finds a phase by its name or its whole title. */
 function findPhase({ phases }: Pick<Job, 'phases'>, wanted: string): Phase | undefined {
   const [titled, twin] = phases.filter(({ title }) => plain(title) === plain(wanted));
   return phases.find(({ name }) => plain(name) === plain(wanted).replace(' ', '-')) ?? (twin ? undefined : titled);
@@ -68,6 +68,8 @@ export function requireTask(job: Pick<Job, 'name' | 'phases'>, wanted: string, i
   );
 }
 
-/** A phase with one task is often titled like that task, and a number is always a task's. */
+/**
+ * A number always means a task. Other text is tried as a phase first, since a phase is often titled like its only task.
+ */
 export const phaseNamedBy = (job: Pick<Job, 'phases'>, wanted: string): Phase | undefined =>
   /^\d+$/.test(wanted) ? undefined : findPhase(job, wanted);

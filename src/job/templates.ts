@@ -21,7 +21,7 @@ function inlineCode(text: string): string {
   return ticks.length > 1 ? `${ticks} ${oneLine(text)} ${ticks}` : `\`${oneLine(text)}\``;
 }
 
-/** On one line, tables too. */
+/** Writes a TOML value on one line, even a table. */
 export function tomlValue(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(tomlValue).join(', ')}]`;
   if (typeof value !== 'object' || value === null) return stringify({ value }).trim().slice('value = '.length);
@@ -30,7 +30,7 @@ export function tomlValue(value: unknown): string {
     .join(', ')} }`;
 }
 
-/** Each keeps a value text in the language of the file that it goes into. */
+/** Each helper escapes a value for the language of the file that it goes into. */
 const HELPERS = {
   shell: (text: string): string => `"${text.replace(/[\\"$`]/g, '\\$&')}"`,
   toml: tomlValue,
@@ -48,7 +48,7 @@ const HELPERS = {
 
 const handlebars = Handlebars.create();
 handlebars.registerHelper(HELPERS);
-// Its own would print to the console, in place of a value of that name.
+// Handlebars' `log` helper would print to the console where a template means a value named `log`.
 handlebars.unregisterHelper('log');
 const compiled = new Map<string, Handlebars.TemplateDelegate>();
 

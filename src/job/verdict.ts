@@ -1,4 +1,4 @@
-// The only judge. The terminal, the report, the page, the library and the exit code all show what it says.
+// The only place that decides a verdict. The terminal, the report, the page, the library and the exit code all show it.
 
 import { listSome } from '../system/text.js';
 import { CLAIM_NAMES, type ClaimName, type Finding, notRun, type Proof } from './journal/proof.js';
@@ -20,7 +20,7 @@ export interface Evidence {
 
 export const UNSKIP = 'To have it done after all, change `[>]` to `[ ]` in its fix_plan.md.';
 
-/** A proof that lacks one of these has not made that experiment. The others are made only when they are due. */
+/** A proof that lacks one of these claims is incomplete. The other claims are tested only when they apply. */
 const ALWAYS_DUE: readonly ClaimName[] = ['passes', 'breaksNothing', 'needsWork'];
 
 export function findingsOf(proof: Proof | undefined): [ClaimName, Finding][] {
@@ -30,7 +30,7 @@ export function findingsOf(proof: Proof | undefined): [ClaimName, Finding][] {
   });
 }
 
-/** The finding that keeps the work from being verified. That the gate passes is never waived. */
+/** The finding that keeps the work from being verified. The `passes` claim cannot be waived. */
 function flawOf(proof: Proof | undefined): Finding | undefined {
   const findings = findingsOf(proof);
   const isMissing = ([name, { result, isWaived }]: [ClaimName, Finding]): boolean =>

@@ -9,7 +9,7 @@ import { variables } from '../engine/turn/environment.js';
 import { readParts } from '../engine/turn/prompt-parts.js';
 import { runScript } from '../engine/turn/script.js';
 import { countTasks, readChecklist } from '../job/checklist.js';
-import { readGateScript, toothlessLines } from '../job/gate-script.js';
+import { readGateScript, linesWithIgnoredFailure } from '../job/gate-script.js';
 import type { Job, Phase } from '../job/job.js';
 import { appliesTo, traitsOf } from '../job/kinds.js';
 import { DISCUSSION_FILES, journalFile } from '../job/layout.js';
@@ -150,7 +150,7 @@ async function checkPhase(job: Job, phase: Phase, { strict }: Settings): Promise
     });
   }
   const script = readGateScript(phase.gate);
-  for (const line of toothlessLines(script)) {
+  for (const line of linesWithIgnoredFailure(script)) {
     findings.push({
       level: 'warning',
       message: `In ${shown(phase.gate)}, part of this line cannot fail the gate: ${line}`,

@@ -11,7 +11,7 @@ export interface Message {
   text: string;
 }
 
-/** What changes the job itself. Only whoever holds its lock can carry one out. */
+/** A change to the job itself. Only the process that holds the job's lock can carry it out. */
 export type JobRequest =
   | { type: 'answer'; question: Question; text: string }
   /** `nth` tells tasks with the same text apart. With no task, the whole phase. */
@@ -25,7 +25,7 @@ const inbox = (jobDir: string, name = ''): string => join(jobDir, LOGS_DIR, 'inb
 const [QUEUED, TAKEN, ORDER, REQUEST] = ['.txt', '.taken', '.order', '.request'];
 let sent = 0;
 
-/** Sorts by time. */
+/** Ids sort by the time at which they were made. */
 const newId = (): string =>
   `${Date.now().toString(36)}${(sent++ % 1296).toString(36).padStart(2, '0')}${(process.pid % 36).toString(36)}`;
 
@@ -51,7 +51,9 @@ export function queueMessage(jobDir: string, text: string): string {
   return id;
 }
 
-/** The messages and requests that wait, by file. If the inbox has been cleaned away, the `known` go back into it first. */
+/**
+ * The waiting messages and requests, by file name. If the inbox has been deleted, the `known` files are restored first.
+ */
 export function waitingOrRestored(jobDir: string, known: ReadonlyMap<string, string>): Map<string, string> {
   if (known.size > 0 && !isDirectory(inbox(jobDir)))
     for (const [name, text] of known) writeAtomic(inbox(jobDir, name), text);
@@ -71,18 +73,21 @@ export function queuedRequests(jobDir: string): (JobRequest & { id: string })[] 
 export const removeRequest = (jobDir: string, id: string): void =>
   fs.rmSync(inbox(jobDir, id + REQUEST), { force: true });
 
-/** Changes a message that has not fired yet; with no `text`, removes it. */
+/** Changes a message that the run has not taken yet. With no `text`, removes the message. */
 export function reviseMessage(jobDir: string, id: string, text?: string): void {
   const replacement = text === undefined ? undefined : checked(text);
   const path = inbox(jobDir, id + QUEUED);
-  // The run takes a message by renaming it, so only one of us can succeed.
+  // The run takes a message by renaming its file, so either that rename or this unlink succeeds, and never both.
   const wasQueued = /^\w+$/.test(id) && unlessMissing(() => fs.unlinkSync(path) ?? true);
   if (!wasQueued)
-    throw new UserError('That message is not queued; it may have fired.', '`ralphss say --list` shows those that are.');
+    throw new UserError(
+      'That message is not queued. The agent may have it already.',
+      '`ralphss say --list` shows the queued messages.',
+    );
   if (replacement) writeAtomic(path, replacement);
 }
 
-/** Hands each message to `record`. One that a crash catches halfway is handed over again. */
+/** Passes each message to `record`. After a crash halfway, the next run passes that message again. */
 export function takeMessages(jobDir: string, record: (message: Message) => void): void {
   for (const { id } of queuedMessages(jobDir))
     unlessMissing(() => fs.renameSync(inbox(jobDir, id + QUEUED), inbox(jobDir, id + TAKEN)));
@@ -92,7 +97,7 @@ export function takeMessages(jobDir: string, record: (message: Message) => void)
   }
 }
 
-/** An order is for one run, so that a stale one cannot stop the next. */
+/** An order names its run, so that a stale order cannot stop the next run. */
 export function sendOrder(jobDir: string, runId: string, order: Order): void {
   writeAtomic(inbox(jobDir, newId() + ORDER), `${runId} ${order}`);
 }

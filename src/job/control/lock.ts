@@ -24,13 +24,15 @@ interface Holder extends LockScope {
   since: number;
   /** What the owner's descendants carry in their environment. */
   mark: string;
-  /** The top of its project, and the project's folder of locks. They show a rename. */
+  /**
+   * The top of the project and its folder of locks, when the lock was taken. They show whether it was renamed since.
+   */
   origin?: { top: string; dir: string };
 }
 
 export interface Orphans {
   count: number;
-  /** An agent or a check itself was still running, and not only what it had started. */
+  /** An agent or a check was itself still running, and not only a process that it had started. */
   wasAtWork: boolean;
 }
 
@@ -65,7 +67,7 @@ export class Lock {
     return lock;
   }
 
-  /** Which tree a job writes to is known only once it has been read, which needs the lock on the job. */
+  /** Locks the work tree too. The tree is known only once the job has been read, which needs the lock on the job. */
   async addTree(tree: string): Promise<void> {
     const held = this.scope;
     await this.announce({ ...held, tree }, () => this.write(held));
@@ -99,7 +101,7 @@ export class Lock {
     try {
       fs.appendFileSync(childrenFile(this.file), `${pid} ${started}\n`);
     } catch {
-      // The mark in its environment still identifies it.
+      // The mark in the child's environment still identifies it.
     }
   }
 
@@ -129,7 +131,7 @@ export class Lock {
     );
   }
 
-  /** A lock that came along with a renamed project names the old paths. One in a copy of a project does not count. */
+  /** A lock in a renamed project names the old paths, so they are translated. A lock in a copy of a project is not. */
   private afterRename(file: string, { job, tree, origin }: Holder): LockScope {
     const [own = ''] = this.dirs;
     if (!origin || this.dirs.length === 1 || !isInside(own, file) || origin.dir === own || isDirectory(origin.dir))
@@ -158,7 +160,7 @@ export function jobsWritingAround(dir: string): string[] {
   return liveLocks(dir).flatMap(({ job, tree }) => (tree === treeTop(dir) ? job : []));
 }
 
-/** With those of that work tree that write to a checkout of their own. */
+/** Like `jobsWritingAround`, plus the work tree's jobs that write to a separate checkout. */
 export function jobsWorkingFor(dir: string): string[] {
   return liveLocks(dir).flatMap(({ job, tree }) => (tree && [tree, treeTop(job)].includes(treeTop(dir)) ? job : []));
 }

@@ -8,7 +8,7 @@ import type { Overview } from '../overview.js';
 import { discardPrivateFiles } from '../private-dir.js';
 import { Lock } from './lock.js';
 
-/** Why a job should not be removed unasked, if so. */
+/** Why a job must not be removed without asking, if there is a reason. */
 export function whyKept(dir: string, overview: Overview | undefined): string | undefined {
   if (overview?.status !== 'done') return overview?.pid ? 'is running' : 'is not finished';
   if (overview.unlanded) return 'has work that has not landed';
@@ -29,7 +29,7 @@ export async function removeJob(job: Pick<JobPlace, 'dir' | 'root'>): Promise<st
   }
 }
 
-/** Starts a job that has just been written, and leaves no trace of it if it is refused. */
+/** Starts a job that has just been written. If the run is refused, the job is removed again. */
 export async function startOrRemove<Result>(
   job: Pick<JobPlace, 'dir' | 'root'>,
   start: () => Promise<Result>,

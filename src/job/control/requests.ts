@@ -19,11 +19,11 @@ export interface RequestContext extends QuestionContext {
   seals?: Pick<Seals, 'follow'>;
 }
 
-/** Carries out what the user has asked, and says whether there was any. One that a crash catches halfway is safe to repeat. */
+/** Carries out the user's queued requests, and says whether there were any. Each is safe to repeat after a crash. */
 export function applyRequests(context: RequestContext): boolean {
   const { job, state } = context;
   const busy = [...state.openTurns.values()].map(({ phase }) => phase);
-  // An agent may be writing its own phase's checklist.
+  // A request for a phase waits while that phase has a turn, because the agent may be writing the checklist.
   const due = queuedRequests(job.dir).filter((request) => !busy.includes(phaseOf(request) ?? ''));
   for (const request of due) {
     const phase = job.phases.find(({ name }) => name === phaseOf(request));

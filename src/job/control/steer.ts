@@ -17,8 +17,8 @@ export function steer({ dir, name }: JobPlace, order: Order, state: JobState = J
 }
 
 /**
- * Queues a message. An idle job has nobody to take it, so `runIt` gives it its turn. If that is refused the message is
- * taken back, since the user will say it again.
+ * Queues a message. If the job is idle, `runIt` starts a run to answer it. If that run is refused, the message is
+ * removed, because the user will send it again.
  */
 export async function sayTo<Result>(
   job: Job,
@@ -28,7 +28,7 @@ export async function sayTo<Result>(
 ): Promise<{ id: string; result?: Result }> {
   if (job.rounds.length > 0 && job.rounds.every(({ output }) => isFile(output)))
     throw new UserError(
-      'This discussion has no round left that could hear a message.',
+      'This discussion has no round left, so no agent would read the message.',
       `Put it in the topic, and redo a round: \`ralphss run ${shellQuote(job.name)} --from-round ${job.rounds.length}\`.`,
     );
   const id = queueMessage(job.dir, text);

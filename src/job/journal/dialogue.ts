@@ -4,11 +4,11 @@ import type { Question } from './question.js';
 
 export interface AskedQuestion extends Question {
   answer?: string;
-  /** Another machine's answer, which this one replaced when the two journals were joined. */
+  /** The answer from another machine that `answer` replaced when the two journals were joined. */
   rivalAnswer?: string;
-  /** Its phase has been tried again without an answer, or has ended. */
+  /** The question's phase has ended, or has been tried again without an answer. */
   isClosed?: boolean;
-  /** A blocked phase gets no turn while this holds. */
+  /** While this is true, the phase that the question blocks gets no turn. */
   holds: boolean;
 }
 
@@ -23,24 +23,24 @@ export interface Decision {
 export class Dialogue {
   readonly questions = new Map<number, AskedQuestion>();
   decisions: Decision[] = [];
-  /** The user's, in order. `afterRounds` names the rounds of a discussion that had been heard by then. */
+  /** The user's messages, in order. `afterRounds` names the rounds of a discussion that had ended by then. */
   readonly messages = new Map<
     string,
     Message & { isAnswered: boolean; isWithdrawn?: boolean; afterRounds: string[] }
   >();
   readonly redos: Redo[] = [];
-  /** By id: the pull request's failing checks and comments that have become tasks. */
+  /** The pull request's failing checks and comments that have become tasks, by id. */
   readonly feedback = new Map<string, Feedback & { isAnswered?: boolean }>();
   private readonly ended = new Set<string>();
   private readonly taskOfTurn = new Map<number, string | undefined>();
   private hasRepliedSinceRun = false;
 
-  /** The messages that still stand in every prompt. */
+  /** The messages that have not been withdrawn. Every prompt repeats them. */
   get standing(): (Message & { isAnswered: boolean })[] {
     return [...this.messages.values()].filter(({ isWithdrawn }) => !isWithdrawn);
   }
 
-  /** The open questions that are about the whole of that phase, or of any. */
+  /** The open questions that block a whole phase. With no `phase`, returns those of every phase. */
   blocking(phase?: string): AskedQuestion[] {
     return [...this.questions.values()].filter(
       (question) =>
@@ -48,7 +48,10 @@ export class Dialogue {
     );
   }
 
-  /** Whoever runs again with no word has cleared the obstacle. Whoever has answered some has not answered the rest. */
+  /**
+   * A user who runs again without answering has presumably cleared the obstacle, so blocked phases get another try. A
+   * user who answered only some questions has not, so the other phases stay blocked.
+   */
   beginRun(): void {
     if (!this.hasRepliedSinceRun) for (const question of this.blocking()) question.holds = false;
   }
@@ -106,7 +109,7 @@ export class Dialogue {
         break;
       case 'plan-updated':
         if (event.redo) this.redos.push(event.redo);
-        for (const one of event.feedback ?? []) this.feedback.set(one.id, { ...one });
+        for (const feedback of event.feedback ?? []) this.feedback.set(feedback.id, { ...feedback });
         for (const question of this.questions.values())
           question.phase =
             event.moves.find(({ task, from }) => from === question.phase && task === question.task)?.to ??

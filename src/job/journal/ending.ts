@@ -28,14 +28,14 @@ export type EndReason = keyof typeof EXIT_CODES;
 export interface Ending {
   reason: EndReason;
   message: string;
-  /** What a person can do about it. */
+  /** What a person can do about the ending. */
   fix?: string;
   signal?: NodeJS.Signals;
-  /** The setting that would allow as much again, when a budget is used up. */
+  /** When a budget is used up, the setting that would allow the same amount again. */
   raisedBudget?: Record<string, string | number>;
-  /** The numbers of the questions that are all that it stopped for. */
+  /** The numbers of the open questions, if they are the only reason that the run stopped. */
   questions?: number[];
-  /** The work's own ending, when it was done and only handing it over failed. */
+  /** The message with which the work ended, if the work was done and only a later step, such as the push, failed. */
   workDone?: string;
   /** The work is finished, but not all of it is verified or approved. */
   isUnverified?: boolean;
@@ -48,7 +48,7 @@ export function exitCodeOf({ reason, signal, isUnverified }: Ending): number {
   return EXIT_CODES[reason] + (signal ? constants.signals[signal] : 0);
 }
 
-/** Whether it ends only one phase or task. Any other ending would end the next one too. */
+/** Whether the ending concerns only one phase or task. Any other ending would stop the next phase or task too. */
 export function isOwnFault({ reason }: Ending): boolean {
   return ['blocked', 'cap', 'gate', 'stall', 'failures'].includes(reason);
 }

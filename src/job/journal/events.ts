@@ -28,9 +28,9 @@ export type AgentEvent =
 export interface Notice {
   type: 'notice';
   level: 'info' | 'warning';
-  /** It belongs in the closing summary and the report too. */
+  /** The notice belongs in the closing summary and the report too. */
   lasting?: boolean;
-  /** It says that this key, such as ANTHROPIC_API_KEY, is being billed. */
+  /** The name of the API key that the notice says is being billed, such as ANTHROPIC_API_KEY. */
   apiKey?: string;
   message: string;
 }
@@ -62,18 +62,18 @@ export interface Allowance {
   resetAt: number;
 }
 
-/** What the agent said of its turn. A claim, never proof. */
+/** What the agent said about its turn. The engine never takes this as evidence of work. */
 export interface Claim {
   exit?: boolean;
   blocked?: boolean;
   summary?: string;
-  /** It ended on a question. */
+  /** The agent's final message ended with a question. */
   asked?: boolean;
-  /** What it needs a person to answer. */
+  /** What the agent needs a person to answer. */
   question?: string;
-  /** What is still to do of its task, which therefore stays open. */
+  /** The part of the task that is still to do. The task stays open. */
   left?: string;
-  /** What it chose without asking. */
+  /** What the agent decided without asking. */
   decisions?: string[];
   /** What later turns should know. */
   notes?: string[];
@@ -84,7 +84,7 @@ export interface TurnStart {
   worker: number;
   /** The phase, or `FINAL`. */
   phase: string;
-  /** The lifecycle step, if it is one's turn. */
+  /** The name of the lifecycle step that the turn belongs to, if any. */
   step?: string;
   iteration: number;
   /** 0 for no cap. */
@@ -93,25 +93,25 @@ export interface TurnStart {
   agent: string;
   /** The next open task. */
   task?: string;
-  /** Of the workspace before the turn. A read-only turn has none. */
+  /** The checkpoint of the workspace before the turn. A read-only turn has none. */
   checkpoint?: string;
-  /** The id of the agent's session that it goes on in. */
+  /** The id of the agent's session that the turn continues. */
   resumes?: string;
-  /** Why it leaves the last session behind. */
+  /** Why the turn starts a new session and does not continue the last one. */
   freshBecause?: string;
 }
 
 export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase' | 'step'> {
   durationMs: number;
-  /** Of a killed turn: how long it went on after the run's last event. */
+  /** For a killed turn, how long it went on after the run's last event. */
   unrecordedMs?: number;
   usage?: Usage;
   sessionId?: string;
   /** The kept context that the session belongs to. */
   sessionKey?: string;
-  /** Hashes of the parts of its prompt that the session need not be sent again. */
+  /** Hashes of the parts of the prompt that the session has seen, and need not be sent again. */
   told?: string[];
-  /** The size of its last request. */
+  /** The size of the turn's last request to the model. */
   contextTokens?: number;
   /** How long the service keeps that request in its cache, where it has said so. */
   cacheLifeMs?: number;
@@ -122,25 +122,25 @@ export interface TurnEnd extends Pick<TurnStart, 'turn' | 'worker' | 'phase' | '
   /** The end of the agent's final message. */
   lastWords: string;
   ticked: string[];
-  /** The tasks that it left for a person's answer. */
+  /** The tasks that the turn left waiting for a person's answer. */
   parked?: string[];
   /** Made during the turn, or by the runner right after it. */
   commits: Commit[];
-  /** Ids of those that the agent's git did not make, so that the user must have. */
+  /** Ids of the commits that the agent's git did not make, and that must therefore be the user's. */
   yours?: string[];
-  /** Ids of earlier commits that it took off the branch. */
+  /** Ids of earlier commits that the turn took off the branch. */
   dropped?: string[];
-  /** How many files it changed, committed or not. */
+  /** How many files the turn changed, committed or not. */
   changed: number;
-  /** The first of those. */
+  /** The first few of the changed files. */
   files?: string[];
-  /** Of the workspace after the turn. */
+  /** The checkpoint of the workspace after the turn. */
   checkpoint?: string;
-  /** The first of the user's files that it had destroyed, and that are back. */
+  /** The first few of the user's files that the turn destroyed, and that were restored. */
   rescued?: string[];
-  /** Sealed files that it changed, which were put back. */
+  /** Sealed files that the turn changed, which were put back. */
   putBack: string[];
-  /** Open tasks that it removed, which were put back. */
+  /** Open tasks that the turn removed, which were put back. */
   restoredTasks: string[];
   /** Git's words when the runner's commit was refused. */
   commitRefusal?: string;
@@ -167,7 +167,7 @@ export interface GateEnd {
   log: string;
   tail: string;
   counts?: TestCounts;
-  /** It was not run, since its commands had just run on the same files. */
+  /** The gate was not run, because its commands had just run on the same files. */
   reused?: boolean;
 }
 
@@ -199,9 +199,11 @@ export interface HeldBack {
 /** A file in one of the job's commits that must not be pushed. */
 export interface Exposed {
   path: string;
-  /** Git's id of its content, which outlasts a rebase. */
+  /** Git's id of the file's content, which a rebase does not change. */
   id: string;
-  /** A `secret` only looks like one. The others are known to be the user's: a `key`, or an uncommitted file. */
+  /**
+   * A `secret` only looks like a secret. The other kinds are known to be the user's: a `key`, or an uncommitted file.
+   */
   why: 'secret' | 'key' | 'ignored' | 'yours';
 }
 
@@ -213,11 +215,11 @@ export interface PhaseSummary extends TaskCounts {
 
 export interface PhaseEnd {
   phase: string;
-  /** `parked`: all but its parked tasks are done. */
+  /** `parked` means that every task is done except the parked ones. */
   result: 'verified' | 'unverified' | 'skipped' | 'parked' | 'done';
-  /** The user skipped it, or some of its tasks. */
+  /** The user skipped the phase, or some of its tasks. */
   hasSkips?: boolean;
-  /** Its gate is red, as it may be while a task is parked or skipped. */
+  /** The phase's gate fails, which is allowed while a task is parked or skipped. */
   isRed?: boolean;
   /** The verdict's reason, when the phase ended. */
   why?: string;
@@ -228,31 +230,31 @@ export interface PhaseEnd {
 
 export interface Undo {
   phase: string;
-  /** The whole phase, and not only its last task. */
+  /** The whole phase is undone, and not only its last task. */
   isWhole: boolean;
   tasks: string[];
   commits: Commit[];
-  /** The commits that take those back, in the order in which they are made on top of `from`. */
+  /** The commits that revert `commits`, in the order in which they are made on top of `from`. */
   reverts: Commit[];
   from?: string;
   /** Missing for a detached HEAD. */
   branch?: string;
   note?: string;
-  /** The later phases that were built on the work, and must be proven again without it. */
+  /** The later phases that were built on the undone work, and must be proven again without it. */
   builtOnIt?: string[];
 }
 
 /** Work that the user has opened again, on top of all later work. */
 export interface Redo {
   phase: string;
-  /** With none, the whole phase. */
+  /** Missing when the whole phase is redone. */
   task?: string;
   note: string;
 }
 
 /** A failing check or a review comment of the job's pull request, which has become a task. */
 export interface Feedback {
-  /** The same each time that GitHub is asked. */
+  /** Stays the same each time that GitHub is asked. */
   id: string;
   phase: string;
   task: string;
@@ -279,13 +281,13 @@ export interface Move {
   to: string;
 }
 
-/** How the branch of a job with a checkout of its own stands to the user's. */
+/** How the branch in a job's separate checkout relates to the user's branch. */
 export interface LandingState {
   /** The job's branch. */
   from: string;
   /** The user's branch, or `HEAD` for a detached one. */
   onto: string;
-  /** The last commit that the job's branch has from the user's, or has given to it. */
+  /** The last commit that the two branches share. */
   shared: string;
   /** What the user had checked out when the run began. */
   wasOn: string;
@@ -293,7 +295,7 @@ export interface LandingState {
   after?: string;
   /** How many commits have not landed. */
   waiting: number;
-  /** What is in the way of those that are verified or approved. */
+  /** Why commits that are verified or approved cannot land. */
   why?: string;
 }
 
@@ -336,16 +338,21 @@ export type EventBody =
   | ({ type: 'turn-start' } & TurnStart)
   | ({ type: 'turn-end' } & TurnEnd)
   | (AgentEvent & { turn: number; worker: number })
-  /** A run of a command whose result is not a gate's standing one. `what` tells of its files, as in "without the work". */
+  /**
+   * A run of a command that does not count as a gate's result. `what` describes the files, as in "without the work".
+   */
   | ({ type: 'experiment'; label: string; what: string } & Pick<
       GateEnd,
       'gate' | 'passed' | 'durationMs' | 'counts' | 'log'
     >)
-  /** `asks` is what the next turn is asked for, once. With `isRed` the builder goes on until it is repaired. */
+  /**
+   * `asks` lists what the next turn is asked for, once. With `isRed`, the agent gets turns until the failure is
+   * repaired.
+   */
   | { type: 'proof'; phase: string; proof: Proof; asks: string[]; isRed?: true }
-  /** Of an experiment that was made after the phase's proof. */
+  /** The result of an experiment that was made after the phase's proof. */
   | { type: 'finding'; phase: string; claim: ClaimName; finding: Finding }
-  /** The lab needs those commands before a gate. */
+  /** The lab must run these commands before a gate. */
   | { type: 'lab-prepared'; commands: string[] }
   /** A person accepts the phase as it last ended. */
   | { type: 'approved'; phase: string }
@@ -353,17 +360,19 @@ export type EventBody =
   | ({ type: 'gate-end' } & GateEnd)
   /** The runner committed what the agent had left, before a gate. */
   | { type: 'commit'; phase: string; commits: Commit[] }
-  /** What is in a commit that the runner made. */
+  /** The files of a commit that the runner made. */
   | { type: 'files-committed'; commit: Commit; files: string[]; count: number }
-  /** These two replace the last list of that workspace. */
+  /** Each of the next two events replaces the previous list for its workspace. */
   | { type: 'held-back'; workspace: string; files: HeldBack[]; count: number }
   | { type: 'exposed'; workspace: string; files: Exposed[]; since?: string }
   | { type: 'branch'; name: string; base?: string; inWorktree: boolean }
   /** With no `landing`, the job works in place from now on. */
   | { type: 'landing'; landing?: LandingState }
-  /** `name` is the phase or worker that it is for. It is ready once --setup has passed. */
+  /** `name` is the phase or worker that uses the worktree. The worktree is `ready` once --setup has passed. */
   | { type: 'worktree'; name: string; dir: string; branch: string; stage: 'made' | 'ready' | 'removed' }
-  /** Of the worktree at `dir`, from `tip`. It is in `conflict` while it is left to an agent. */
+  /**
+   * A rebase of the worktree at `dir`, starting from `tip`. The stage is `conflict` while an agent has to resolve one.
+   */
   | {
       type: 'rebase';
       phase: string;
@@ -372,7 +381,7 @@ export type EventBody =
       onto: string;
       since?: string;
       stage: 'begun' | 'conflict' | 'over' | 'undone';
-      /** Ids of the commits that it left out. */
+      /** Ids of the commits that the rebase left out. */
       dropped?: string[];
       replay?: Replay;
     }
@@ -380,11 +389,14 @@ export type EventBody =
   | { type: 'landed'; phase: string; commits: Commit[]; replaced: string[] }
   | { type: 'review-answer'; phase: string; answer: ReviewAnswer }
   | { type: 'review-refused'; phase: string; faults: string[] }
-  /** All that stands of the phase's reviews. An update cost no call: its tests were committed, or now pass. */
+  /**
+   * The combined result of the phase's reviews. With `isUpdate` no reviewer was called: the review's tests were
+   * committed, or now pass.
+   */
   | { type: 'review'; phase: string; review: Review; isUpdate?: true }
   | ({ type: 'pull-request' } & PullRequest)
   | { type: 'feedback-answered'; id: string }
-  /** These replace the phase's earlier ones. */
+  /** These pointers replace the phase's earlier ones. */
   | { type: 'pointers'; phase: string; pointers: Pointer[] }
   | { type: 'order'; order: Order }
   | ({ type: 'message' } & Message)
@@ -392,9 +404,9 @@ export type EventBody =
   | { type: 'message-withdrawn'; id: string }
   | ({ type: 'question' } & Question)
   | { type: 'answer'; question: number; text: string }
-  /** With no task, the whole phase. */
+  /** With no `task`, the whole phase is skipped. */
   | { type: 'skip'; phase: string; task?: string }
-  /** Half-done work has left the tree for a commit on no branch. With no commit, there was none. */
+  /** Half-done work was moved from the tree to a commit on no branch. With no `commit`, there was nothing to move. */
   | { type: 'shelved'; phase: string; task?: string; commit?: string; files: string[] }
   | ({ type: 'undo'; stage: 'begun' | 'done' | 'cancelled' } & Undo)
   /** The job's files were changed: for an edited plan, for a `redo`, or for a pull request's `feedback`. */
@@ -420,7 +432,7 @@ export type EventBody =
       'passed' | 'exitCode' | 'timedOut' | 'durationMs' | 'log' | 'tail'
     > &
       Pick<TurnEnd, 'phase' | 'commits'>)
-  /** A queue's task, at that version of its file. With a `fault`, it was set aside. */
+  /** A queue's task has ended, at that version of its file. With a `fault`, the task was set aside. */
   | { type: 'task-end'; task: string; version: string; fault?: string; reason?: Ending['reason'] }
   | { type: 'edits-put-back'; turn: number; edits: SetAsideEdit[] }
   | { type: 'edits-accepted'; paths: string[] }

@@ -6,7 +6,7 @@ import { journalFile } from '../layout.js';
 import { eventUpgrader, type StoredEvent } from '../migrate/event.js';
 import type { EventSink, JobEvent } from './events.js';
 
-/** Most of a journal. */
+/** What agents say and do during a turn. These lines are most of a journal. */
 const CHATTER = /^\{"type":"(?:text|thinking|tool-call|tool-result|usage)"/;
 
 /** Reads a journal, and on each later call what has been added since. Lines torn by a crash are skipped. */
@@ -17,12 +17,13 @@ export class JournalReader {
   private run: string | undefined;
   /** The last line that was skipped. */
   private chatter: string | undefined;
-  /** The last usage of each turn that has not ended. */
+  /** The last `usage` line of each turn that has not ended. */
   private readonly usages = new Map<number, string>();
 
   /**
-   * With `skipsChatter`, what agents say and do is passed over unparsed, but for what a run leaves open.
-   * Only a migration replaces `upgrade`, to see the lines as they were written.
+   * With `skipsChatter`, chatter is not parsed. Only its last line and the usage of unfinished turns are delivered,
+   * because the time and cost of a killed run depend on them. A migration replaces `upgrade` to see the lines as they
+   * were written.
    */
   constructor(
     private readonly jobDir: string,
@@ -39,7 +40,7 @@ export class JournalReader {
       const event = parseEvent(line);
       if (!event) return;
       // What follows a killed run need not be a `run-start`.
-      if (event.run !== this.run) this.handOverChatter();
+      if (event.run !== this.run) this.flushChatter();
       if (event.type === 'turn-end') this.usages.delete(event.turn);
       this.run = event.run;
       this.chatter = undefined;
@@ -47,7 +48,7 @@ export class JournalReader {
     }, 2 ** 26);
   }
 
-  private handOverChatter(): void {
+  private flushChatter(): void {
     for (const line of [...this.usages.values(), this.chatter ?? '']) {
       const event = parseEvent(line);
       if (event) this.onEvent(event);
@@ -69,7 +70,7 @@ export class JournalReader {
       }
     } finally {
       fs.closeSync(fd);
-      this.handOverChatter();
+      this.flushChatter();
     }
   }
 }
@@ -83,7 +84,7 @@ function parseEvent(line: string): StoredEvent | undefined {
   }
 }
 
-/** Appends to a job's journal. Only the run that holds the job's lock may have one. */
+/** Appends to a job's journal. Only the run that holds the job's lock may open it for writing. */
 export class Journal {
   private readonly path: string;
   private fd: number;

@@ -4,20 +4,20 @@ import { addUsage, NO_USAGE, type Usage } from './usage.js';
 
 const MOST = { summaries: 5, notes: 12, files: 15 };
 
-/** A session of an agent's own, which a later turn can resume. */
+/** A session that the agent's CLI has stored, and that a later turn can resume. */
 export interface KeptSession extends Pick<EventOf<'turn-end'>, 'contextTokens' | 'cacheLifeMs'> {
   id: string;
   since: string;
   used: Usage;
   turns: number;
   told: string[];
-  /** These three are of its last turn. */
+  /** The next three fields describe the session's last turn. */
   agent?: string;
   phase: string;
   lastAt: string;
-  /** Its last turn failed or never ended. */
+  /** The session's last turn failed or never ended. */
   isCutShort?: boolean;
-  /** The work, or what the user wants, has changed behind its back. */
+  /** The work or the user's wishes have changed since the session last saw them. */
   isBehind?: boolean;
 }
 
@@ -28,12 +28,12 @@ const latest = (known: readonly string[], more: readonly string[] = [], most: nu
 export class Memory {
   summaries: string[] = [];
   notes: string[] = [];
-  /** Those that the last turns changed. */
+  /** The files that the last turns changed. */
   files: string[] = [];
   /** By agent, worker and folder. */
   readonly sessions = new Map<string, KeptSession>();
   private readonly agentOfTurn = new Map<number, string>();
-  /** Turns during which another worker took up a change of the user's. */
+  /** Running turns that missed a change by the user, because another worker applied the change. */
   private readonly overtaken = new Map<number, 'behind' | 'cleared'>();
 
   apply(event: JobEvent): void {

@@ -15,7 +15,7 @@ export interface Pointer {
   kind: (typeof POINTER_KINDS)[number];
   phase: string;
   text: string;
-  /** From the top of the checkout. */
+  /** The path from the top of the checkout. */
   file?: string;
   line?: number;
   /** The line of code, trimmed. The pointer is settled when its file no longer has this line. */

@@ -24,10 +24,10 @@ interface Admission {
 }
 
 export class Pointers {
-  /** By phase: what was found in its diff. */
+  /** What was found in each phase's diff, by phase. */
   readonly inDiff = new Map<string, Pointer[]>();
   admissions: Admission[] = [];
-  /** By phase: what its last turn said is still to do of an open task. */
+  /** By phase, what the last turn said is still to do of an open task. */
   readonly leftToDo = new Map<string, string | undefined>();
 
   apply(event: EventBody): void {

@@ -1,4 +1,5 @@
-// What the experiments found of a piece of work, as the journal keeps it. `job/verdict.ts` says what that amounts to.
+// What the experiments found about a piece of work, as the journal keeps it. `job/verdict.ts` turns that into a
+// verdict.
 
 import type { Requirement } from './review.js';
 
@@ -24,9 +25,9 @@ export interface Finding {
   why: string;
   /** The experiment does not apply to this work, so the work can be verified without it. */
   isWaived?: boolean;
-  /** What a person can do about it. */
+  /** What a person can do about the finding. */
   fix?: string;
-  /** The ids of the first tests that it is about. */
+  /** The ids of the first few tests that the finding is about. */
   tests?: string[];
   files?: string[];
   request?: Request;
@@ -34,7 +35,7 @@ export interface Finding {
   awaitsReview?: true;
   /** The experiment's output, relative to the job directory. */
   log?: string;
-  /** The commit that it is about, where that is a later one than the proof's. */
+  /** The commit that the finding is about, if that is later than the proof's commit. */
   commit?: string;
 }
 
@@ -43,14 +44,14 @@ export interface Proof extends Partial<Record<ClaimName, Finding>> {
   level: 'full' | 'gate';
   base?: string;
   commit?: string;
-  /** Of the gate. */
+  /** The test counts of the gate. */
   counts?: TestCounts;
   /** The changed files that were taken for tests or their set-up. */
   testFiles: string[];
   /** Where old tests no longer hold: what was done to them, and the agent's reason. */
   testDiff?: string;
   agentsReason?: string;
-  /** The review's, as they stand on this commit. */
+  /** The requirements that the review found, as they stand on this commit. */
   requirements?: Requirement[];
   /** The reviewer's test files that still fail, by path. */
   failingTests?: Record<string, string>;

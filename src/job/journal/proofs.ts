@@ -4,21 +4,21 @@ import { type Finding, notRun, type Proof } from './proof.js';
 
 export interface PhaseProof {
   proof?: Proof;
-  /** What its proof has asked of a turn, and is about to. Nothing is asked twice. */
+  /** What the proof has already asked a turn for, and what it will ask next. Nothing is asked twice. */
   asked: string[];
   asking: string[];
-  /** By a person, though it is unverified. */
+  /** A person has accepted the phase, though it is unverified. */
   isApproved?: boolean;
 }
 
 /** What the experiments have found and what a person has approved, folded from the journal. */
 export class Proofs {
   readonly byPhase = new Map<string, PhaseProof>();
-  /** The last commit for whose changes a verdict answers. */
+  /** The last commit whose changes a verdict covers. */
   judgedCommit?: string;
-  /** It outlasts the proof of the final tree, since another machine may not have the held-out tests. */
+  /** Kept apart from the proof of the final tree, because another machine may not have the held-out tests. */
   heldOut?: Finding;
-  /** The last proof of commits that no phase answers for, such as those for a message of the user's. */
+  /** The last proof of commits that belong to no phase, such as those made for a user's message. */
   ofOtherWork?: Proof;
   /** What the lab runs before a gate. */
   labCommands: string[] = [];
@@ -82,7 +82,7 @@ export class Proofs {
     }
   }
 
-  /** A phase's proof goes, and with it that of the final tree. */
+  /** Withdrawing a phase's proof withdraws the proof of the final tree too. */
   private withdraw(phase: string): void {
     this.byPhase.delete(phase);
     Object.assign(this.of(FINAL), { proof: undefined, isApproved: false });

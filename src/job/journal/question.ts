@@ -1,10 +1,10 @@
 /** What a task or a phase needs from a person. */
 export interface Question {
-  /** Through the whole job, so that it stays the same as others are answered. */
+  /** Counts through the whole job, so a question keeps its number when others are answered. */
   number: number;
   phase: string;
-  /** With none, the whole phase waits. */
+  /** Missing when the whole phase waits. */
   task?: string;
-  /** With none, it is a task that only a person can do. */
+  /** Missing for a task that only a person can do. */
   text?: string;
 }

@@ -14,7 +14,7 @@ export interface RecorderOptions {
 
 const SMALLEST_JUMP_MS = 10_000;
 
-/** All that most of the engine needs of the journal. */
+/** The part of the recorder that most of the engine needs. */
 export type Reporter = Pick<Recorder, 'emit' | 'notice' | 'report'>;
 
 /** The one way that a run tells what happened: to the journal, to the state and to whoever listens. */
@@ -23,7 +23,7 @@ export class Recorder {
   readonly state: JobState;
   private journal: Journal | undefined;
   private mayBeTorn = true;
-  /** Both clocks at the last event. */
+  /** The wall clock and the time awake, at the last event. */
   private last: { wall: number; awake: number } | undefined;
   private readonly noticed = new Set<string>();
 
@@ -33,7 +33,7 @@ export class Recorder {
 
   emit(body: EventBody): void {
     if (body.type === 'notice') {
-      // Said once a run, however many turns repeat it.
+      // A notice is given once in a run, however many turns repeat it.
       if (this.noticed.has(body.message)) return;
       this.noticed.add(body.message);
     }
@@ -54,7 +54,7 @@ export class Recorder {
     this.options.sink(event);
   }
 
-  /** The journal counts time between its events, and sleep is to spend none. */
+  /** Elapsed time is counted between events, so time that the machine spent asleep must be marked to be left out. */
   noteClockJump(): void {
     if (!this.last) return;
     const awakeMs = Math.round(awakeNow() - this.last.awake);

@@ -5,35 +5,38 @@ export interface Requirement {
   task: number;
   /** The plan's own words. */
   quote: string;
-  /** `read` is the reviewer's opinion. ralphss has run the evidence for the other two. */
+  /** `read` is only the reviewer's opinion. For the other two verdicts, ralphss has run the tests. */
   verdict: 'tested' | 'read' | 'not-met';
   why?: string;
-  /** The ids of the tests that show it. */
+  /** The ids of the tests that show the requirement. */
   tests: string[];
   /** As in `price.js:2`. */
   code: string[];
-  /** The test files that the reviewer wrote for it. */
+  /** The test files that the reviewer wrote for the requirement. */
   files: string[];
-  /** Runs its tests, where the gate and the whole suite may not. */
+  /** Runs the requirement's tests, which the gate and the whole suite may not include. */
   command?: string;
-  /** Its tests no longer pass under those names, so a review has to try it again. */
+  /** The tests no longer pass under those names, so a review must check the requirement again. */
   isLapsed?: true;
   /** The command's output while it fails, relative to the job directory. */
   log?: string;
 }
 
 export interface Review {
-  /** The commit of its last round. */
+  /** The commit that the last round reviewed. */
   commit?: string;
   requirements: Requirement[];
-  /** Old tests, or folders of them, whose change the plan orders with those words. */
+  /** Old tests, or folders of them, that the plan says to change, each with the plan's words. */
   changedTests: { file: string; quote: string }[];
   notes: string[];
-  /** The texts of the tasks that it answers for. */
+  /** The texts of the tasks that the review covers. */
   tasks: string[];
   /** A hash of each file's change as it was reviewed, which a rebase leaves the same. */
   seen: Record<string, string>;
-  /** The reviewer's test files, until they pass and are committed. These texts are what runs, whatever the builder does. */
+  /**
+   * The reviewer's test files, until they pass and are committed. These copies are run, so the builder cannot weaken
+   * them.
+   */
   sealed: Record<string, string>;
 }
 
@@ -53,7 +56,9 @@ export const NO_REVIEW: Review = { requirements: [], changedTests: [], notes: []
 export const unmetIn = (review: Pick<Review, 'requirements'> | undefined): Requirement[] =>
   review?.requirements.filter(({ verdict }) => verdict === 'not-met') ?? [];
 
-/** The sealed files of one requirement. Another's test that does not compile must not turn this one red. */
+/**
+ * The sealed files of one requirement. Another requirement's test that does not compile must not make this one fail.
+ */
 export const sealedFor = (sealed: Review['sealed'], { files }: Pick<Requirement, 'files'>): Map<string, string> =>
   new Map(Object.entries(sealed).filter(([path]) => files.includes(path)));
 

@@ -3,7 +3,7 @@ import type { Review, ReviewAnswer } from './review.js';
 
 export interface PhaseReview {
   review?: Review;
-  /** Paid for, and not checked yet. */
+  /** An answer that has been paid for, and not checked yet. */
   answer?: ReviewAnswer;
   /** The answers that were sent back since the last good one, each with its faults. */
   refusals: { text: string; files: ReviewAnswer['files']; faults: string[] }[];

@@ -2,7 +2,7 @@ import type { Commit } from '../../system/git/history.js';
 import type { EventOf, JobEvent, Undo } from './events.js';
 import { MESSAGE_STEP } from './events.js';
 
-/** One turn's ticks, with all the commits that went into them. */
+/** The tasks that one turn ticked, with all the commits that went into them. */
 export interface DoneWork {
   phase: string;
   tasks: string[];
@@ -17,12 +17,12 @@ export interface LooseEnd {
 
 /** Which commits belong to which task, folded from the journal. */
 export class TaskLedger {
-  /** In the order in which they were ticked. */
+  /** In the order in which the tasks were ticked. */
   done: DoneWork[] = [];
   /** Commits that the user made while a turn ran. */
   readonly yours = new Set<string>();
   readonly undos: Undo[] = [];
-  /** One that a crash may have cut short. */
+  /** An undo that has begun and not finished, perhaps because of a crash. */
   pendingUndo?: Undo;
   /** By phase. */
   readonly looseEnds = new Map<string, LooseEnd>();
@@ -33,7 +33,7 @@ export class TaskLedger {
   readonly shelves: EventOf<'shelved'>[] = [];
   /** Commits towards tasks that are not ticked yet. */
   private begun: (DoneWork & { tasks: [string] })[] = [];
-  /** By phase: the task of its last turn. */
+  /** The task of each phase's last turn, by phase. */
   private readonly current = new Map<string, string | undefined>();
   private lastPhase: string | undefined;
 
@@ -97,7 +97,7 @@ export class TaskLedger {
     }
   }
 
-  /** What follows a tick with no task of its own, such as a repair, belongs to that tick. */
+  /** Commits that follow a tick and belong to no open task, such as a repair, are counted with that tick. */
   private add(phase: string, commits: readonly Commit[], ticked: string[]): void {
     const task = this.current.get(phase);
     if (ticked.length > 0) {

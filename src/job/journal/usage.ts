@@ -1,6 +1,6 @@
 /** What one turn used. */
 export interface Usage {
-  /** Not counting those read from a cache. */
+  /** Leaves out the tokens that were read from a cache. */
   inputTokens: number;
   cachedTokens: number;
   outputTokens: number;
@@ -48,7 +48,7 @@ export function usageSince(total: Usage, earlier: Usage): Usage {
 }
 
 export function addTurn(spend: Spend, usage: Usage = NO_USAGE): Spend {
-  // With no spread, which was a quarter of the time that a long journal takes to read.
+  // This avoids a spread, which took a quarter of the time of reading a long journal.
   return {
     inputTokens: spend.inputTokens + usage.inputTokens,
     cachedTokens: spend.cachedTokens + usage.cachedTokens,

@@ -34,7 +34,7 @@ export const format1SealDir = (jobDir: string): string => join(stateDir(), 'seal
 export const holdsRescuedFiles = (jobDir: string): boolean =>
   listDir(join(jobDir, LOGS_DIR)).some((name) => name.endsWith('.rescued'));
 
-/** The seal of a turn that format 1 never closed. It names no checkpoint yet. */
+/** The seal of a turn that format 1 never closed. The caller still has to make its checkpoint. */
 export function readFormat1Seal(job: JobPlace, turn: number): { seal: Seal; facts: Format1Facts } | undefined {
   const dir = format1SealDir(job.dir);
   const manifest: Manifest | null = fs.readJsonSync(join(dir, `turn-${turn}.json`), { throws: false });
@@ -56,7 +56,7 @@ export function filesLeftByFormat1(job: JobPlace): Map<string, string> {
     for (const [path, print] of Object.entries(event.uncommitted ?? {})) left.set(path, print);
   };
   new JournalReader(job.dir, note, { skipsChatter: true, upgrade: (event) => [event] }).read();
-  // A later format has run the job, and its checkpoints know whose the files are.
+  // If a later format has run the job, its checkpoints already record who owns each file.
   return hasCheckpoints ? new Map() : left;
 }
 

@@ -26,7 +26,7 @@ function findingOf({ result, why, ...more }: OldClaim, seen: string): Finding {
   return { ...more, result: result === 'untested' ? 'not-run' : result, why: why ?? seen };
 }
 
-/** "Keeps the old tests" never ran the whole suite, so it earns "Breaks nothing" no tick. */
+/** The old claim "Keeps the old tests" never ran the whole suite, so it cannot count as "Breaks nothing". */
 function upgraded({ passes, needsWork, keepsTests, ...rest }: OldProof): Proof {
   const kept = keepsTests.log ? 'the old tests that were changed still pass' : 'no old test was changed';
   return {
@@ -90,7 +90,7 @@ export function proofUpgrader(): (event: JobEvent | OldProofEvent) => JobEvent[]
           : [];
       }
       case 'review':
-        // A model's bare opinion answers for no task, so its findings are only notes.
+        // An old review had no evidence and covered no task, so its findings become notes.
         return 'findings' in event
           ? [
               {

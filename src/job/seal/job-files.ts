@@ -5,7 +5,7 @@ import type { JobPlace } from '../job.js';
 import { ignoreFile, isBookkeeping, LOGS_DIR } from '../layout.js';
 import { readOriginal, writeOriginal } from './originals.js';
 
-/** All that makes up a job, but for its logs. */
+/** Every file of a job except its logs. */
 export function jobFiles(job: JobPlace): string[] {
   const walk = (path: string): string[] =>
     fs.lstatSync(path, { throwIfNoEntry: false })?.isDirectory()
@@ -16,8 +16,9 @@ export function jobFiles(job: JobPlace): string[] {
 }
 
 /**
- * For the time that a check runs, which may well hold `git clean -fdx`. The returned function brings the job back if it
- * is gone, and says whether it was. Anything less is left, since edits outside a turn are the user's.
+ * Keeps a copy of the job's files while a check runs, because a check may include `git clean -fdx`. The returned
+ * function restores the job if all of it is gone, and says whether it did. Smaller changes are kept, because edits
+ * outside a turn are the user's.
  */
 export function holdJobFiles(job: JobPlace, more: readonly string[] = []): () => boolean {
   const originals = [...jobFiles(job), ...more].flatMap((path) => {

@@ -25,11 +25,11 @@ export function writeOriginal(path: string, original: Original | undefined): voi
     fs.ensureDirSync(dirname(path));
     fs.symlinkSync(original.bytes, path);
   }
-  // Through a link, so that it stays a link.
+  // Writing to the link's target keeps the link a link.
   else writeAtomic(isFile(path) ? fs.realpathSync(path) : path, original.bytes, original.mode);
 }
 
-/** How the journal names what was put back. */
+/** The fingerprint by which the journal names a version of a file. */
 export function printOf(original: Original | undefined): string {
   return original ? hashOf(original.bytes) + (Number(original.mode) & 0o100 ? 'x' : '') : 'absent';
 }

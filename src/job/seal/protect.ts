@@ -7,7 +7,7 @@ import { isInside, posixRelative } from '../../system/paths.js';
 /** What running the tests writes beside them. */
 const NEVER_PROTECTED = ['node_modules/', '.ralphss/', '__pycache__/', '.pytest_cache/'];
 
-/** Such as `*.@(js|ts)`, which a .gitignore cannot express. */
+/** Matches a pattern such as `*.@(js|ts)`, which a .gitignore cannot express. */
 const EXTGLOB = /[@?+*]\(.*\)/;
 
 /** As in a .gitignore, a pattern also matches all that is under a folder, and a name such as `(auth)` is literal. */
@@ -32,7 +32,7 @@ export function protectedBy(globs: readonly string[], top: string, dir: string):
     const extended = extglobMatcher(expanded.filter((glob) => EXTGLOB.test(glob)).map(fromTop));
     return (path) => plain.ignores(path) || extended(path);
   };
-  // Apart, since git lets nothing back in that is under an excluded folder.
+  // Exceptions get separate rules, because a .gitignore cannot include a file again under an excluded folder.
   const wanted = rules(globs.filter((glob) => !glob.startsWith('!')));
   const excepted = rules(
     globs.flatMap((glob) => (glob.startsWith('!') ? glob.slice(1) : [])),

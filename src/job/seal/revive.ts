@@ -19,7 +19,7 @@ export function reviveJobs(cwd: string): void {
       name && isFile(spareJournal(dirs.seals)) ? fs.readJsonSync(join(dirs.seals, name), { throws: false }) : null;
     if (!file) continue;
     const [dir, root] = [resolve(repository.top, file.job.dir), resolve(repository.top, file.job.root)];
-    // A person who removes one job leaves that file.
+    // A person who removes one job leaves `.ralphss/.gitignore` in place, and `git clean` does not.
     const isCleanedAway = isDirectory(root) && !isFile(join(dir, JOB_FILE)) && !isFile(ignoreFile(root));
     if (
       !isCleanedAway ||

@@ -5,13 +5,13 @@ import type { JobPlace } from '../job.js';
 import { isBookkeeping, JOB_FILE } from '../layout.js';
 import { type Original, printOf, readOriginal, writeOriginal } from './originals.js';
 
-/** What is needed to judge a turn, should that have to be done after a crash. */
+/** What is needed to judge a turn after a crash. */
 export interface SealedTurn {
   turn: number;
   phase: string;
   workDir: string;
   protect: string[];
-  /** The one from before the turn. */
+  /** The checkpoint from before the turn. */
   checkpoint: string;
 }
 
@@ -28,7 +28,7 @@ export class Seal {
     readonly guarded: readonly string[],
   ) {}
 
-  /** Notes how a file stands now, so that a deletion later in the turn does not take it back to the start. */
+  /** Keeps the file's current content, so that a deletion later in the turn restores this version and not the first. */
   noteLatest(path: string): void {
     const now = readOriginal(path);
     if (now?.bytes.length) this.latest.set(path, now);
@@ -53,7 +53,7 @@ export class Seal {
     return restored;
   }
 
-  /** The guarded files that have changed, each with what it was. */
+  /** The guarded files that have changed, each with its original content. */
   edits(): Map<string, Original | undefined> {
     return new Map(
       this.guarded.filter((path) => this.hasChanged(path)).map((path) => [path, this.originals.get(path)]),

@@ -33,7 +33,7 @@ export class Seals {
     this.top = treeTop(job.root);
   }
 
-  /** `keep` are more files to hold a copy of, which may change freely. */
+  /** `keep` lists more files to copy. Unlike guarded files, the turn may change them. */
   seal(job: Job, turn: SealedTurn, keep: readonly string[]): Seal {
     const guarded = [
       join(job.dir, JOB_FILE),
@@ -44,10 +44,10 @@ export class Seals {
     ];
     const others = [...this.open.values()];
     const originals = new Map<string, Original>();
-    // What has appeared in the job since a running turn began is that turn's, and may be a temporary file.
+    // A file that appeared in the job during another running turn belongs to that turn, and may be temporary.
     const own = jobFiles(job).filter((path) => others.every((other) => other.originals.has(path)));
     for (const path of new Set([...guarded, ...own, ...keep])) {
-      // Nor may what that turn has done to a guarded file become the original.
+      // Another running turn's edit of a guarded file must not become the original.
       const guard = others.find((other) => other.guarded.includes(path));
       const original = guard ? guard.originals.get(path) : readOriginal(path);
       if (original) originals.set(path, original);
@@ -63,7 +63,7 @@ export class Seals {
     this.linkJournal();
   }
 
-  /** Only writes the file. `lastBeat` is for a turn that has stopped, whose last sign of life must not become now. */
+  /** Writes the seal without opening it. `lastBeat` keeps the time at which a killed turn was last alive. */
   write(seal: Seal, lastBeat?: number): void {
     const { sealed, guarded, originals } = seal;
     const short = (path: string): string => displayPath(this.top, path);
@@ -81,7 +81,7 @@ export class Seals {
     writeAtomic(this.fileOf(sealed.turn), JSON.stringify(file), 0o600, lastBeat);
   }
 
-  /** A second name for the journal, which outlasts a turn that deletes the job and then loses its runner. */
+  /** Makes a hard link to the journal. The link survives if a turn deletes the job and the runner is then killed. */
   private linkJournal(): void {
     const [journal, link] = [journalFile(this.job.dir), spareJournal(this.dir)];
     if (statOf(journal)?.ino === statOf(link)?.ino) return;
@@ -89,11 +89,11 @@ export class Seals {
       fs.rmSync(link, { force: true });
       fs.linkSync(journal, link);
     } catch {
-      // Another disk, or one without links. The job is then only safe while its runner lives.
+      // The link is on another disk, or the disk has no hard links. The job is then safe only while its runner lives.
     }
   }
 
-  /** Takes the runner's own edit of a file for its original, so that no running turn is blamed for it. */
+  /** Makes the runner's own edit of a file the new original, so that no running turn is blamed for the edit. */
   follow(path: string): void {
     const original = readOriginal(path);
     if (!original) return;
@@ -123,7 +123,7 @@ export class Seals {
   /** Notes that the turn is still going on. */
   beat(turn: number): void {
     const now = new Date();
-    // The seal itself is in memory, should the agent have deleted the file.
+    // A failure is ignored. If the agent has deleted the file, the seal is still in memory.
     fs.utimes(this.fileOf(turn), now, now, () => {});
   }
 

@@ -7,7 +7,7 @@ import { FLAGS, type Layer, layered, settingLayers } from './settings.js';
 const keysOf = (...names: SettingName[]): string[] => names.map(keyOf);
 export const BUDGET_KEYS: readonly string[] = keysOf('maxCost', 'maxTokens', 'maxTime');
 const AGENT_KEYS = keysOf('agent', 'agentCmd', 'agentAcp');
-/** These mean nothing to another agent. */
+/** These settings belong to one agent, and are forgotten when the agent changes. */
 const OF_THE_AGENT = keysOf('model', 'effort', 'baseUrl', 'agentArg');
 export const REMEMBERED_KEYS: readonly string[] = [
   ...BUDGET_KEYS,
@@ -18,7 +18,9 @@ export const REMEMBERED_KEYS: readonly string[] = [
 
 export interface Remembered {
   flags: WrittenSettings;
-  /** What the environment and the settings files said then. A later change there is the user giving another value. */
+  /**
+   * What the environment and the settings files said at that run. A later change there overrules the remembered flag.
+   */
   elsewhere: WrittenSettings;
 }
 

@@ -20,7 +20,7 @@ export interface Layer {
   /** Where the values were written, for messages. */
   source: string;
   values: WrittenSettings;
-  /** Where a kind of job has other defaults than a plan. */
+  /** The defaults of the job's kind, where they differ from those of the settings table. */
   defaults?: WrittenSettings;
 }
 
@@ -97,13 +97,13 @@ function parseValue(spec: SettingSpec, value: unknown, label: string): unknown {
     : TYPES[spec.type];
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
-  // An agent's environment may hold a key.
+  // The value is not shown, because an agent's environment may hold a key.
   if (spec.type === 'agents')
     throw new UserError(`${label} is wrong at "${parsed.error.issues[0]?.path.join('.')}".`, `Give ${expected}.`);
   throw new UserError(`${label} cannot be ${JSON.stringify(value)}.`, `Give ${expected}.`);
 }
 
-/** Validates what one place says. */
+/** Validates the settings of one layer. */
 export function parseLayer({ source, values }: Layer): Partial<Settings> {
   const entries = Object.entries(values).map(([key, value]) => {
     const [name, spec] = SETTING_ENTRIES.find(([name, { alias }]) => keyOf(name) === key || alias === key) ?? [];
@@ -154,7 +154,7 @@ function inheritedLayer(source: string, root: string): Layer {
   return { source, values: Object.fromEntries(moved) };
 }
 
-/** Strongest first. */
+/** Every source of settings, strongest first. */
 export function settingLayers({ root, flags = {}, job, onlyFlags }: SettingSources): Layer[] {
   const given = { source: FLAGS, values: flags };
   const usual = { source: 'the default', values: { ...defaults(), ...job?.defaults } };
@@ -172,13 +172,13 @@ export function settingLayers({ root, flags = {}, job, onlyFlags }: SettingSourc
   ];
 }
 
-/** How a list of agents calls the two that are given as a command. */
+/** The names by which a list of agents refers to the agents of `--agent-cmd` and `--agent-acp`. */
 export const INLINE_AGENTS = { cmd: 'agentCmd', acp: 'agentAcp' } as const;
 
 export const namesAgent = (list: string, name: string): boolean =>
   list.split(',').some((member) => member.trim().split(':')[0] === name);
 
-/** Three settings answer "which agent", so a place that has one overrules the others of weaker places. */
+/** Three settings choose the agent, so a layer that has one of them overrules the other two in weaker layers. */
 function outranked(layer: Partial<Pick<Settings, 'agent' | 'agentCmd' | 'agentAcp'>>): ('agentCmd' | 'agentAcp')[] {
   if (!layer.agent && !layer.agentCmd && !layer.agentAcp) return [];
   return Object.entries(INLINE_AGENTS).flatMap(([name, setting]) =>
@@ -186,7 +186,7 @@ function outranked(layer: Partial<Pick<Settings, 'agent' | 'agentCmd' | 'agentAc
   );
 }
 
-/** `stronger` over `weaker`, as they were written. */
+/** Merges two sets of settings, in their written form. `stronger` wins. */
 export function layered(weaker: WrittenSettings, stronger: WrittenSettings = {}): WrittenSettings {
   const [agent, agentCmd, agentAcp] = ['agent', 'agent-cmd', 'agent-acp'].map(
     (key) => stronger[key] as string | undefined,
@@ -215,7 +215,7 @@ export function resolveSettings(sources: SettingSources): Settings {
   return { ...settings, keepContext: settings.context === 'keep' } as Settings;
 }
 
-/** As they would be typed. A table has no flag. */
+/** The settings as command-line arguments. Tables are left out, because they have no flag. */
 export function flagWords(settings: Record<string, unknown>): string[] {
   const asWords = (key: string, value: unknown): string[] =>
     typeof value === 'boolean' ? [`--${value ? '' : 'no-'}${key}`] : [`--${key}`, String(value)];
