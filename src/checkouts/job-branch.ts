@@ -7,7 +7,17 @@ import type { JobState } from '../job/journal/state.js';
 import { traitsOf } from '../job/kinds.js';
 import { WHOLE_JOB } from '../job/layout.js';
 import { DETACHED, usersTip } from '../job/standing.js';
-import { currentBranch, hasBranch, headOf, switchTo, tipOf } from '../system/git/branches.js';
+import {
+  createBranch,
+  currentBranch,
+  deleteBranchIfMerged,
+  hasBranch,
+  headOf,
+  mergeIntoHead,
+  renameBranch,
+  switchTo,
+  tipOf,
+} from '../system/git/branches.js';
 import { isAncestor } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
 import { tickLanded } from './landed-ticks.js';
@@ -20,7 +30,7 @@ export interface Arrangement {
   placement: Placement;
   /** No agent will work, so a checkout is made only if the user's does not have the job's work. */
   onlyProves: boolean;
-  /** The branch of the job before it in a series, if work still waits there. */
+  /** The branch of the previous job in a series, if work still waits there. */
   after?: string;
 }
 
@@ -68,7 +78,7 @@ export async function onJobBranch<Context extends WorktreeContext>(
   if (obstacle && (isFinished || ending.reason === 'part'))
     return { reason: 'blocked', message: `The work is done, but cannot land. ${obstacle.message}`, fix: obstacle.fix };
   if (worktree && isFinished) await tidyUp(run);
-  // In place, a tick between two phases would look to the next turn like an edit of the user's.
+  // A job in the user's checkout ticks the plan only now, because the next turn would take a tick for the user's edit.
   if (placement === 'in-place' && !run.otherMachines) await tickLanded(run);
   return ending;
 }
@@ -76,7 +86,7 @@ export async function onJobBranch<Context extends WorktreeContext>(
 /** Removes a finished job's checkout and its own branch, unless work still waits there for the user to look at. */
 export async function tidyUp(run: Parameters<typeof closeWorktree>[0] & { state: JobState }): Promise<void> {
   if (run.state.landing?.waiting) return;
-  // While it has a worktree, git lets nobody else check the branch out.
+  // The worktree goes first, because git lets nobody else check out or delete a branch that a worktree has.
   await closeWorktree(run, WHOLE_JOB, true);
   await dropLandedBranch(run.workspace.repository as Repository, run.state);
 }
@@ -91,9 +101,8 @@ async function takeNamedBranch(run: WorktreeContext, placement: Placement): Prom
   if (placement !== 'apart') await switchTo(repository, name);
   else if (landing && !(await hasBranch(repository, name))) {
     // The job has been landing until now, and its new branch takes over all that it has done.
-    const isWaiting = await hasBranch(repository, landing.from);
-    const start = isWaiting ? ['--move', landing.from, name] : [name, await usersTip(repository, landing)];
-    await repository.perform(['branch', ...start]);
+    if (await hasBranch(repository, landing.from)) await renameBranch(repository, landing.from, name);
+    else await createBranch(repository, name, await usersTip(repository, landing));
   }
   run.recorder.emit({ type: 'branch', name, base, inWorktree: placement === 'apart' });
   return name;
@@ -104,7 +113,7 @@ async function beginLanding(run: WorktreeContext, { onlyProves, after }: Arrange
   const repository = run.workspace.repository as Repository;
   const { landing: known, branch: named, turnCount } = run.state;
   const wasOn = (await currentBranch(repository)) ?? DETACHED;
-  // A branch that was renamed, or merged and deleted, leaves the one that the user is on now.
+  // If the earlier branch was renamed or deleted, the work lands on the branch that the user is on now.
   const stays =
     known && turnCount > 0 && (known.onto === DETACHED ? wasOn === DETACHED : await hasBranch(repository, known.onto));
   const onto = named?.name ?? (stays ? known.onto : wasOn);
@@ -118,17 +127,16 @@ async function beginLanding(run: WorktreeContext, { onlyProves, after }: Arrange
   // A machine that a job is handed to has only a clone, in which nobody else works.
   if (run.otherMachines) await takeOverWaiting(run, from, own);
   if (run.otherMachines || (onlyProves && !own && onto === wasOn)) return undefined;
-  if (!own) await repository.perform(['branch', '--no-track', from, start]);
+  if (!own) await createBranch(repository, from, start);
   return from;
 }
 
-/** Work that waited on the machine before joins the branch that all machines share. */
+/** Merges work that had not landed on the previous machine into the branch that all machines share. */
 async function takeOverWaiting(run: WorktreeContext, branch: string, tip: string | undefined): Promise<void> {
   const repository = run.workspace.repository as Repository;
-  if (tip && !(await isAncestor(repository, tip, 'HEAD')))
-    await repository.perform(['merge', '--quiet', '--ff', '--no-edit', '--no-autostash', tip]);
+  if (tip && !(await isAncestor(repository, tip, 'HEAD'))) await mergeIntoHead(repository, tip);
   await closeWorktree(run, WHOLE_JOB, true);
-  await repository.attempt(['branch', '--delete', branch]);
+  await deleteBranchIfMerged(repository, branch);
   const { landing } = run.state;
   if (landing) run.recorder.emit({ type: 'landing', landing: { ...landing, waiting: 0, why: undefined } });
 }

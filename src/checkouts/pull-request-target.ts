@@ -1,5 +1,7 @@
 // Which repository a pull request goes to, and how that repository names the pushed branch.
+
 import { object, parseJsonObject, text } from '../agents/json.js';
+import { expandedOriginOf } from '../system/git/branches.js';
 import type { Repository } from '../system/git/repository.js';
 import { capture } from '../system/process/process.js';
 import { findProgram } from '../system/process/shell.js';
@@ -14,7 +16,7 @@ export interface Hosted {
 export interface Target {
   /** For `--repo`. Missing if origin's address names no repository, which leaves the choice to gh. */
   repo?: string;
-  /** Origin's owner, if the pull request goes to another's repository. */
+  /** The owner of origin, if the pull request goes to someone else's repository. */
   forkOwner?: string;
 }
 
@@ -30,7 +32,7 @@ function parseAddress(address: string): Hosted | undefined {
   return hostname && owner && name ? { host: hostname.toLowerCase(), owner, name } : undefined;
 }
 
-/** `ssh -G` only prints its configuration, where people with two accounts give GitHub another name. */
+/** Resolves an ssh alias, which people with two GitHub accounts often use. `ssh -G` only prints the configuration. */
 async function hostBehind(alias: string, cwd: string): Promise<string> {
   if (!findProgram('ssh') || alias.startsWith('-')) return alias;
   const { stdout } = await capture({ command: 'ssh', args: ['-G', alias], cwd, timeoutMs: 10_000 });
@@ -38,7 +40,7 @@ async function hostBehind(alias: string, cwd: string): Promise<string> {
 }
 
 export async function hostedOrigin(repository: Repository, cwd: string): Promise<Hosted | undefined> {
-  const address = (await repository.find(['remote', 'get-url', 'origin'])) ?? '';
+  const address = (await expandedOriginOf(repository)) ?? '';
   const origin = parseAddress(address);
   if (!origin) return undefined;
   const isSsh = !/^(https?|git):\/\//.test(address);
@@ -46,7 +48,7 @@ export async function hostedOrigin(repository: Repository, cwd: string): Promise
   return { ...origin, host: host.replace(/^(ssh|www)\.(?=github\.com$)/, '') };
 }
 
-/** A repository by its present name, with the one that it was forked from. With no `repo`, it is gh's default. */
+/** Asks GitHub for a repository's present name and the repository that it was forked from. The default is gh's own. */
 async function view(gh: Gh, repo: string | undefined): Promise<(Hosted & { parent: string }) | undefined> {
   const { stdout } = await gh(['repo', 'view', ...(repo ? [repo] : []), '--json', 'url,parent']);
   const found = parseJsonObject(stdout) ?? {};

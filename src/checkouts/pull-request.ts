@@ -1,27 +1,21 @@
-import { count, list, object, text } from '../agents/json.js';
-import type { Job } from '../job/job.js';
 import { type Ending, exitCodeOf } from '../job/journal/ending.js';
 import type { Recorder } from '../job/journal/recorder.js';
 import { JobState } from '../job/journal/state.js';
 import { type Overview, overviewOf } from '../job/overview.js';
 import { stateToday } from '../job/standing.js';
-import { namesIssue } from '../scaffold/github-issue.js';
 import { Screen } from '../screen/screen.js';
 import type { Clock } from '../system/clock.js';
 import { UserError } from '../system/errors.js';
-import { currentBranch, originOf, push } from '../system/git/branches.js';
+import { currentBranch, hasOriginBranches, originOf, push } from '../system/git/branches.js';
 import { formatCommit, isAncestor, log } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
 import { findProgram } from '../system/process/shell.js';
-import { clip, lastLines, listSome, plural } from '../system/text.js';
-import type { Gh } from './gh.js';
+import { listSome, plural } from '../system/text.js';
 import { ghIn, isLoggedIn } from './gh.js';
 import { type BranchWish, branchNameOf } from './placement.js';
+import { openPullRequest } from './pull-request-open.js';
 import { replyToReviewers } from './pull-request-replies.js';
-import { hostedOrigin, isSameName, targetOf } from './pull-request-target.js';
-
-/** GitHub takes 65,536 characters. */
-const LONGEST_BODY = 60_000;
+import { hostedOrigin } from './pull-request-target.js';
 
 export interface PullRequestContext extends BranchWish {
   state: JobState;
@@ -59,7 +53,9 @@ export async function requirePullRequestTools(run: PullRequestContext): Promise<
   }
 }
 
-/** Opens the pull request of a run that has ended by itself. Its body is the report as it is about to read. */
+/**
+ * Opens or updates the pull request at the end of a run. Its body is the report as it will read once the run has ended.
+ */
 export async function withPullRequest(
   run: PullRequestContext,
   ending: Ending,
@@ -97,7 +93,7 @@ async function sourceOf(repository: Repository, { branch, landing }: JobState): 
   return isAhead ? landing.from : name;
 }
 
-/** Looks through all that a push would send. */
+/** Searches all that a push would send for secrets and the user's files. Resolves to the reason not to push, if any. */
 async function whyNotPushed({ state, workspace, recorder }: PullRequestContext): Promise<string | undefined> {
   const { repository } = workspace;
   if (!state.branch || !repository) return undefined;
@@ -114,7 +110,7 @@ async function whyNotPushed({ state, workspace, recorder }: PullRequestContext):
     const names = listSome([...new Set(files.map(({ path }) => path))]);
     return `Nothing was pushed, because commits on ${state.branch.name} hold a likely secret or an uncommitted file of yours: ${names}. Take that out of those commits, or push the branch yourself if it is harmless.`;
   }
-  const hasHistory = await repository.ask(['for-each-ref', '--count=1', 'refs/remotes/origin']);
+  const hasHistory = await hasOriginBranches(repository);
   const yours = hasHistory ? (await log(repository, ...unpushed)).filter(({ sha }) => !state.hasMade(sha)) : [];
   if (yours.length > 0)
     recorder.report(
@@ -140,76 +136,4 @@ async function publish(run: PullRequestContext, ending: Ending, report: string):
     report,
   );
   return fault ?? replyToReviewers(run);
-}
-
-export interface Proposal {
-  job: Pick<Job, 'root' | 'title' | 'source'>;
-  repository: Repository;
-  branch: { name: string; base?: string };
-  recorder: Pick<Recorder, 'emit'>;
-}
-
-/** Opens or updates the pull request of a branch that is pushed. Resolves to what went wrong, if anything. */
-export async function openPullRequest(
-  { job, repository, branch, recorder }: Proposal,
-  gh: Gh,
-  isDraft: boolean,
-  report: string,
-): Promise<string | undefined> {
-  const failed = (args: string[], stderr: string): string =>
-    `The branch is pushed, but \`gh ${args.slice(0, 2).join(' ')}\` failed:\n${lastLines(stderr, 5)}`;
-  const target = await targetOf(gh, await hostedOrigin(repository, job.root), branch.base);
-  if (!target) return "The branch is pushed, but `gh repo view` could not read origin's repository.";
-  const { repo, forkOwner } = target;
-  const inRepo = repo ? ['--repo', repo] : [];
-
-  // It takes no OWNER:BRANCH, and lists the branches of that name in everybody's forks.
-  const fields = 'number,url,isDraft,isCrossRepository,headRepositoryOwner';
-  const listing = [
-    'pr',
-    'list',
-    ...inRepo,
-    '--head',
-    branch.name,
-    '--state',
-    'open',
-    '--limit',
-    '500',
-    '--json',
-    fields,
-  ];
-  const found = await gh(listing);
-  if (found.exitCode !== 0) return failed(listing, found.stderr);
-  const open = list(found.stdout.startsWith('[') && JSON.parse(found.stdout))
-    .map(object)
-    .find((pull) =>
-      forkOwner ? isSameName(text(object(pull.headRepositoryOwner).login), forkOwner) : !pull.isCrossRepository,
-    );
-
-  const issue = job.source && namesIssue(job.source.path) ? `Closes ${job.source.path}\n\n` : '';
-  const [title = '', screened = ''] = await Screen.around(job.root).blankOutStrings([job.title, report]);
-  const body = issue + clip(screened, LONGEST_BODY);
-  const branches = [
-    '--head',
-    forkOwner ? `${forkOwner}:${branch.name}` : branch.name,
-    ...(branch.base ? ['--base', branch.base] : []),
-  ];
-  const content = ['--title', title, '--body-file', '-', ...(isDraft ? ['--draft'] : [])];
-  let url = text(open?.url);
-  const turning = ['pr', 'ready', String(count(open?.number)), ...inRepo, ...(isDraft ? ['--undo'] : [])];
-  const ready = Boolean(open?.isDraft) === isDraft ? [] : [turning];
-  for (const args of open ? [editing(url), ...ready] : [['pr', 'create', ...inRepo, ...branches, ...content]]) {
-    const { exitCode, stdout, stderr } = await gh(args, open ? JSON.stringify({ body }) : body);
-    if (exitCode !== 0) return failed(args, stderr);
-    url ||= lastLines(stdout, 1);
-  }
-  recorder.emit({ type: 'pull-request', url, state: isDraft ? 'draft' : 'open' });
-  return undefined;
-}
-
-/** Not `gh pr edit`: in an older gh that also asks for classic projects, which GitHub refuses. */
-function editing(url: string): string[] {
-  const { hostname, pathname } = new URL(url);
-  const path = `repos${pathname.replace(/\/pull(?=\/\d+$)/, '/pulls')}`;
-  return ['api', path, '--hostname', hostname, '--method', 'PATCH', '--input', '-'];
 }

@@ -12,7 +12,7 @@ import type { JobState } from '../job/journal/state.js';
 import { WHOLE_JOB } from '../job/layout.js';
 import { DETACHED, isBehind, usersTip } from '../job/standing.js';
 import { isAccepted } from '../job/verdict.js';
-import { advance, currentBranch, hasBranch, headOf, holderOf, tipOf } from '../system/git/branches.js';
+import { advance, currentBranch, deleteBranch, hasBranch, headOf, holderOf, tipOf } from '../system/git/branches.js';
 import type { Obstacle } from '../system/git/health.js';
 import { changesIn, isAncestor, type LoggedCommit, log } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
@@ -29,22 +29,22 @@ export interface LandingJob {
 }
 
 export interface LandingOptions {
-  /** The job has ended with nothing left to do, so what no phase answers for goes too, such as an undo's reverts. */
+  /** The job is finished, so commits that belong to no phase land too, such as an undo's reverts. */
   isFinished?: boolean;
-  /** The user has asked for it just now, so the branch moves even if they have another checked out. */
+  /** The user has just asked for the landing, so the branch moves even if another branch is checked out. */
   isAskedFor?: boolean;
 }
 
-/** Whatever moves one of the two branches goes through here. */
+/** Every move of the job's or the user's branch goes through this queue, so that two moves never overlap. */
 export const movingBranches: LimitFunction = pLimit(1);
 
-/** Oldest first. */
+/** The commits of the job's branch that have not landed, oldest first. */
 export async function waitingCommits(repository: Repository, landing: LandingState): Promise<LoggedCommit[]> {
   const others = [await usersTip(repository, landing), landing.shared];
   return log(repository, '--topo-order', '--ignore-missing', `refs/heads/${landing.from}`, '--not', ...others);
 }
 
-/** A job of a series builds on the one before, and so cannot land before that one has. */
+/** A job of a series builds on the previous job, and so cannot land before that job has. */
 async function waitsForEarlierJob(repository: Repository, landing: LandingState): Promise<boolean> {
   const earlier = landing.after && (await tipOf(repository, landing.after));
   return !!earlier && !(await isAncestor(repository, earlier, await usersTip(repository, landing)));
@@ -59,7 +59,7 @@ export async function usersNews(repository: Repository, landing: LandingState): 
   return isKnown || (await waitsForEarlierJob(repository, landing)) ? undefined : tip;
 }
 
-/** The first of the waiting commits, up to the last that was proven and has only accepted work before it. */
+/** The waiting commits that may land: all up to the last proven commit that has only accepted work before it. */
 export function acceptedAmong(
   { job, state }: Pick<LandingJob, 'job' | 'state'>,
   waiting: readonly LoggedCommit[],
@@ -112,7 +112,10 @@ export function landAccepted(
   });
 }
 
-/** What only looks like a secret may be test data, so that is reported and lands. */
+/**
+ * Keeps commits with a key or a file of the user's from landing. What only looks like a secret may be test data, and
+ * lands.
+ */
 function exposureIn({ exposed }: JobState, commits: readonly LoggedCommit[]): Obstacle | undefined {
   const ids = new Set(changesIn(commits).map(({ to }) => to?.id));
   const messages = new Set(commits.map(({ sha }) => sha.slice(0, 7)));
@@ -142,16 +145,16 @@ async function moveTo(
   const from = await usersTip(repository, landing);
   const isThere = ((await currentBranch(repository)) ?? DETACHED) === onto;
   if (onto === DETACHED ? !isThere || (await headOf(repository)) !== from : !isThere && wasOn === onto && !isAskedFor)
-    return { message: `Your checkout has left ${onto}.`, fix: 'Run again, and it lands.' };
+    return { message: `Your checkout has left ${onto}.`, fix: 'Run again to land the work.' };
 
   const branch = onto === DETACHED ? undefined : onto;
   const holder = branch ? await holderOf(repository, branch) : repository.top;
-  // It would take the commits for its own agent's.
+  // A job that is working there would mistake the landed commits for its own agent's.
   const [rival] = holder ? jobsWritingAround(holder) : [];
   if (rival)
     return {
       message: `Another job, ${basename(rival)}, is working in ${holder}.`,
-      fix: 'Run again when that one has ended.',
+      fix: 'Run again when that job has ended.',
     };
   const worktree = state.worktrees.get(WHOLE_JOB)?.dir;
   if (worktree) await fetchSubmodules(repository, worktree);
@@ -168,12 +171,14 @@ async function moveTo(
   return undefined;
 }
 
-/** Git keeps a branch that a worktree still has. */
+/**
+ * Deletes the job's branch once all of it has landed. Git refuses if a worktree still has the branch, which is fine.
+ */
 export async function dropLandedBranch(repository: Repository, { landing }: JobState): Promise<void> {
   if (
     landing &&
     (await hasBranch(repository, landing.from)) &&
     (await waitingCommits(repository, landing)).length === 0
   )
-    await repository.attempt(['branch', '-D', landing.from]);
+    await deleteBranch(repository, landing.from);
 }

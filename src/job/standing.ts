@@ -1,5 +1,5 @@
 // Whether what was proven is still on the branch.
-import { currentBranch, hasBranch, headOf, tipOf } from '../system/git/branches.js';
+import { currentBranch, hasBranch, headOf, idOf, tipOf } from '../system/git/branches.js';
 import { hasObject, isAncestor, notBehind } from '../system/git/history.js';
 import { Repository } from '../system/git/repository.js';
 import { hasContentOf } from '../system/git/same-content.js';
@@ -36,10 +36,7 @@ export async function tipOfJob(
     !(await isAncestor(repository, jobs, await usersTip(repository, landing)));
   const own = isWaiting ? landing.from : (named?.name ?? landing?.onto);
   const branch = own && (await hasBranch(repository, own)) ? own : undefined;
-  return {
-    branch,
-    tip: await repository.find(['rev-parse', '--verify', '--quiet', branch ? `refs/heads/${branch}` : 'HEAD']),
-  };
+  return { branch, tip: await (branch ? tipOf(repository, branch) : headOf(repository)) };
 }
 
 export async function isBehind(repository: Repository, commit: string, tip: string | undefined): Promise<boolean> {
@@ -92,12 +89,7 @@ export async function mergedBase(repository: Repository, state: JobState): Promi
   if (!name || !base || name === base || !state.lastCommit || state.landing?.waiting) return undefined;
   const end = (await tipOf(repository, name)) ?? endsOfWork(state)[0];
   for (const ref of [`refs/heads/${base}`, `refs/remotes/origin/${base}`])
-    if (
-      end &&
-      (await repository.holds(['show-ref', '--quiet', '--verify', ref])) &&
-      (await hasContentOf(repository, end, ref))
-    )
-      return base;
+    if (end && (await idOf(repository, ref)) && (await hasContentOf(repository, end, ref))) return base;
   return undefined;
 }
 

@@ -1,6 +1,6 @@
 import type { Job } from '../../job/job.js';
 import { mergedBase } from '../../job/standing.js';
-import { tipOf } from '../../system/git/branches.js';
+import { deleteBranch, tipOf } from '../../system/git/branches.js';
 import { Repository } from '../../system/git/repository.js';
 import { stateOnGitHub } from '../follow-pull-request.js';
 
@@ -12,7 +12,7 @@ export async function removeMergedBranch(job: Job): Promise<string | undefined> 
   if (!tip || !name || !repository) return undefined;
   const isMerged = (state.mergedInto && tip === state.pullRequest?.head) || (await mergedBase(repository, state));
   if (!isMerged) return `Its branch ${name} stays, since it has work that is not merged.`;
-  const refusal = await repository.attempt(['branch', '-D', '--', name]);
+  const refusal = await deleteBranch(repository, name);
   return refusal
     ? `Its branch ${name} is merged, but stays since it is checked out.`
     : `Its branch ${name} was merged, and is deleted. It was at ${tip.slice(0, 7)}.`;

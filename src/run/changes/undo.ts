@@ -5,7 +5,7 @@ import type { Undo } from '../../job/journal/events.js';
 import { JobState } from '../../job/journal/state.js';
 import { numberedTasks, requirePhase } from '../../job/tasks.js';
 import { UserError } from '../../system/errors.js';
-import { advance, currentBranch, hasBranch } from '../../system/git/branches.js';
+import { advance, currentBranch, hasBranch, requireId } from '../../system/git/branches.js';
 import { stage } from '../../system/git/entries.js';
 import { operationIn } from '../../system/git/health.js';
 import type { Commit } from '../../system/git/history.js';
@@ -18,10 +18,10 @@ import { finishUndo } from './finish.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
 export interface UndoRequest {
-  /** With none, the last task. */
+  /** With no phase, the last task is undone. */
   phase?: string;
   note?: string;
-  /** Sees what would be done. False changes nothing. */
+  /** Is shown what would be undone. If it returns false, nothing changes. */
   confirm?(undo: Undo): boolean | Promise<boolean>;
 }
 
@@ -48,7 +48,7 @@ export async function undoWork(place: JobPlace, { phase, note, confirm }: UndoRe
   );
 }
 
-/** Directly or through others. */
+/** The phases that depend on a phase, directly or through other phases. */
 function dependantsOf({ phases }: Job, phase: string): string[] {
   const found = new Set([phase]);
   for (const { name, dependsOn } of inDependencyOrder(phases))
@@ -84,7 +84,7 @@ function chooseWork(job: Job, state: JobState, wanted: string | undefined): Omit
   return { phase, isWhole: true, tasks, commits };
 }
 
-/** Work that has landed is taken back on the user's branch, and work that still waits on the job's. */
+/** The branch to revert on: the user's for work that has landed, and the job's for work that still waits. */
 async function landingSide(
   repository: Repository,
   { landing }: JobState,
@@ -112,7 +112,7 @@ async function withReverts(job: Job, state: JobState, work: Omit<Undo, 'reverts'
     (await landingSide(repository, state, work.commits)) ??
     state.branch?.name;
   const branch = own && (await hasBranch(repository, own)) ? own : await currentBranch(repository);
-  const from = (await repository.ask(['rev-parse', branch ? `refs/heads/${branch}` : 'HEAD'])).trim();
+  const from = await requireId(repository, branch ? `refs/heads/${branch}` : 'HEAD');
   const commits = await commitsIn(repository, from, work.commits);
   const gone = work.commits.filter(({ sha }) => !commits.some((commit) => commit.sha === sha));
   if (gone.length > 0)

@@ -3,7 +3,7 @@
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ghIn } from '../../checkouts/gh.js';
-import { openPullRequest } from '../../checkouts/pull-request.js';
+import { openPullRequest } from '../../checkouts/pull-request-open.js';
 import { hostedOrigin } from '../../checkouts/pull-request-target.js';
 import { workDirIn } from '../../checkouts/worktrees.js';
 import { commitLeftovers, leftoversOf } from '../../engine/evidence/commits/commit-work.js';

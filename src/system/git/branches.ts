@@ -23,6 +23,10 @@ export const currentBranch = (git: Git): Promise<string | undefined> =>
 export const idOf = (git: Git, revision: string): Promise<string | undefined> =>
   git.find(['rev-parse', '--quiet', '--verify', revision]);
 
+/** Like `idOf`, but a revision that does not exist is an error. */
+export const requireId = async (git: Git, revision: string): Promise<string> =>
+  (await git.ask(['rev-parse', revision])).trim();
+
 export const headOf = (git: Git): Promise<string | undefined> => idOf(git, 'HEAD');
 
 export const tipOf = (git: Git, branch: string): Promise<string | undefined> => idOf(git, `refs/heads/${branch}`);
@@ -40,6 +44,22 @@ export async function listRefs(git: Git, options: string[], field = 'objectname'
 export async function updateRef(git: Git, ref: string, to: string, from?: string): Promise<void> {
   await (await git.withoutHooks()).ask(['update-ref', ref, to, ...(from === undefined ? [] : [from])]);
 }
+
+export const createBranch = (git: Git, name: string, start: string): Promise<void> =>
+  git.perform(['branch', '--no-track', name, start]);
+
+export const renameBranch = (git: Git, from: string, to: string): Promise<void> =>
+  git.perform(['branch', '--move', from, to]);
+
+/** Deletes a branch even if git does not see it as merged. Git refuses if a worktree has the branch checked out. */
+export const deleteBranch = (git: Git, name: string): Promise<Refusal> => git.attempt(['branch', '-D', '--', name]);
+
+export const deleteBranchIfMerged = (git: Git, name: string): Promise<Refusal> =>
+  git.attempt(['branch', '--delete', name]);
+
+/** Fast-forwards if that is possible, and otherwise makes a merge commit. */
+export const mergeIntoHead = (git: Git, sha: string): Promise<void> =>
+  git.perform(['merge', '--quiet', '--ff', '--no-edit', '--no-autostash', sha]);
 
 export async function requireBranchName(repository: Repository, name: string): Promise<void> {
   const isValid = !name.startsWith('-') && (await repository.holds(['check-ref-format', `refs/heads/${name}`]));
@@ -149,11 +169,17 @@ export async function catchUpWithOrigin(repository: Repository, branch: string):
   const theirs = `refs/remotes/origin/${branch}`;
   const fetch = ['fetch', '--quiet', '--no-tags', 'origin', `+refs/heads/${branch}:${theirs}`];
   if (await repository.with(NO_QUESTIONS).attempt(fetch, { timeoutMs: 600_000 })) return;
-  const [from, to] = [await tipOf(repository, branch), (await repository.ask(['rev-parse', theirs])).trim()];
+  const [from, to] = [await tipOf(repository, branch), await requireId(repository, theirs)];
   if (from && (await isAncestor(repository, from, to))) await advance(repository, { branch, from, to });
 }
 
 export const originOf = (git: Git): Promise<string | undefined> => git.find(['config', 'remote.origin.url']);
+
+/** Origin's address after git has applied the user's `insteadOf` rules. */
+export const expandedOriginOf = (git: Git): Promise<string | undefined> => git.find(['remote', 'get-url', 'origin']);
+
+export const hasOriginBranches = async (git: Git): Promise<boolean> =>
+  (await listRefs(git, ['--count=1', 'refs/remotes/origin'])).size > 0;
 
 /** Clones into a folder under `cwd`, as git would. If that clone exists already, updates the clone instead. */
 export async function cloneInto(cwd: string, given: string): Promise<string> {

@@ -83,3 +83,28 @@ export async function historyBetween(git: Git, base: string | undefined, head: s
   const dropped = brief(await log(git, `${head}..${base}`, '--max-count=1000'));
   return { commits, dropped, isUnrelated: dropped.length > 1 && !(await mergeBase(git, base, head)) };
 }
+
+export interface LineCounts {
+  files: string[];
+  added: number;
+  removed: number;
+}
+
+/** What each commit changed, by its id. A commit that git no longer has is left out. */
+export async function lineCountsOf(git: Git, commits: readonly Commit[]): Promise<Map<string, LineCounts>> {
+  const flags = ['--no-walk=unsorted', '--ignore-missing', '--no-renames', '--no-show-signature', '--numstat', '-z'];
+  const output = await git.ask(
+    ['log', ...flags, '--format=%x01%H', '--stdin'],
+    commits.map(({ sha }) => `${sha}\n`).join(''),
+  );
+  const counts = new Map<string, LineCounts>();
+  for (const record of output.split('\x01').slice(1)) {
+    const [sha = '', ...rows] = splitZ(record);
+    const cells = rows
+      .map((row) => /^\n?(\S+)\t(\S+)\t(.*)/s.exec(row)?.slice(1) ?? [])
+      .filter(({ length }) => length > 0);
+    const sum = (column: number): number => cells.reduce((total, row) => total + (Number(row[column]) || 0), 0);
+    counts.set(sha.trim(), { files: cells.map(([, , path = '']) => path), added: sum(0), removed: sum(1) });
+  }
+  return counts;
+}

@@ -88,3 +88,6 @@ export const listChanged = async (git: Git, ...what: string[]): Promise<string[]
 
 export const isInLfs = async (git: Git, path: string): Promise<boolean> =>
   (await git.ask(['check-attr', 'filter', '--', path])).endsWith(': lfs\n');
+
+export const isIgnoredByGit = (git: Git, path: string): Promise<boolean> =>
+  git.holds(['check-ignore', '--quiet', '--', path]);
