@@ -29,7 +29,7 @@ export interface Plan {
     tasks: { text: string; done: boolean; optional: boolean }[];
     checks: { command: string }[];
   }[];
-  /** Those of the whole plan. */
+  /** The checks of the whole plan. */
   checks: { command: string }[];
   warnings: string[];
 }
@@ -86,7 +86,7 @@ export interface RunJobOptions extends Running {
 export interface Outcome {
   reason: EndReason;
   message: string;
-  /** What a person can do about it. */
+  /** What a person can do about the ending. */
   fix?: string;
   /** What the CLI would exit with. */
   exitCode: number;
@@ -107,7 +107,7 @@ export async function outcomeOf(options: RunOptions): Promise<Outcome> {
   const { mode, onlyMessages, flags, signal } = options;
   if (!mode && !onlyMessages)
     await replaceRoughReading(options.job, { reader: { flags, watch: (_about, call) => call({ signal }) } });
-  // The caller's own error stops the run in good order, and is then theirs to see.
+  // An error in the caller's `onEvent` stops the run cleanly, and is then thrown to the caller.
   const failed = new AbortController();
   const { reason, message, fix, exitCode, overview } = await runPlace({
     ...options,

@@ -37,7 +37,7 @@ export interface StatusOfJob {
     why?: string;
     tasksLeft?: { number: number; text: string }[];
   }[];
-  /** Those that are queued, or stand in every prompt. */
+  /** The messages that are queued, or that every prompt repeats. */
   messages: { id: string; text: string; hasFired: boolean }[];
 }
 
@@ -51,13 +51,13 @@ export async function status(options: JobOptions): Promise<StatusOfJob> {
   return { ...overview, messages: listMessages(job) };
 }
 
-/** In markdown. */
+/** The job's report, in markdown. */
 export async function report(options: JobOptions): Promise<string> {
   const { job, overview } = await overviewAt(options);
   return reportOf(overview, job.root, runCommand(job.dir, job.root));
 }
 
-/** What a run would do. It calls nothing. */
+/** What a run would do. No agent is called and no gate is run. */
 export async function forecast({
   settings = {},
   phase,
@@ -68,7 +68,7 @@ export async function forecast({
   return forecastOf(job, settingsToday(job, settings), requirePart(job, { phase, until }));
 }
 
-/** `to` is the question's number, among several. */
+/** `to` is the question's number. It is needed only if several questions are open. */
 export async function answer({ text, to, ...options }: JobOptions & { text: string; to?: number }): Promise<Question> {
   return (await answerQuestion(loadJob(jobAt(options)), text, to)).question;
 }

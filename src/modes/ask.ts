@@ -5,7 +5,7 @@ import type { Ending } from '../job/journal/ending.js';
 
 export interface AskRequest extends Pick<Goal, 'phase' | 'worker' | 'step' | 'agents' | 'promptFile' | 'throwAway'> {
   prompt(): Prompt;
-  /** Called at once, so that a stop just then does not lose what was paid for. */
+  /** Called as soon as the answer arrives, so that a stop at that moment does not lose what was paid for. */
   onAnswer?(answer: string, earlierWords: string): void;
 }
 

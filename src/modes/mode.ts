@@ -10,16 +10,16 @@ import type { Lab } from '../proof/lab/lab.js';
 export interface ModeContext extends WorktreeContext {
   part: Part;
   lab: Lab;
-  /** One more worker in the same workspace, with variables and notes of its own. */
+  /** Makes another worker in the same workspace, with separate variables and notes. */
   anotherWorker(): this;
 }
 
 /** What to ask next, and when it is done. Limits, budget, resume and views come with the engine. */
 export interface Mode {
   access: Access;
-  /** All that it may call, so that a missing one is reported before the first turn. */
+  /** Every agent that the mode may call, so that a missing agent is reported before the first turn. */
   agents(job: Job, settings: Settings): Agent[];
   run(run: ModeContext): Promise<Ending>;
-  /** After closing steps. Nothing means that the ending stands. */
+  /** Proves the work again after the closing steps. Undefined means that the earlier ending stands. */
   proveAgain?(run: ModeContext): Promise<Ending | undefined>;
 }

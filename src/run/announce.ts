@@ -38,10 +38,10 @@ export function announce(
     finished: isFinished(phase),
     ...phase.tasks,
   }));
-  const isOwn = ([key, value]: [string, unknown]): boolean =>
+  const isWorthRecording = ([key, value]: [string, unknown]): boolean =>
     key !== 'token' && key !== 'agents' && !isDeepStrictEqual(value, job.settings.values[key]);
-  const flags = Object.fromEntries(Object.entries(asked.flags).filter(isOwn));
-  run.recorder.emit({
+  const flags = Object.fromEntries(Object.entries(asked.flags).filter(isWorthRecording));
+  recorder.emit({
     type: 'run-start',
     owner: identify(process.pid),
     version: packageVersion(),

@@ -15,19 +15,21 @@ import { catchUpWithOrigin, tipOf } from '../system/git/branches.js';
 import { addFeedbackPhase, type NewFeedback } from './changes/feedback-phase.js';
 import type { Run } from './run.js';
 
-/** A check that no change of code can turn green must not use up the budget. */
+/** The limit keeps a check that no change of code can fix from using up the budget. */
 const MOST_TRIES_OF_A_CHECK = 3;
 const LONGEST_BACK_OFF_MS = 3_600_000;
-const GLANCE_TIMEOUT_MS = 5000;
+const STATUS_TIMEOUT_MS = 5000;
 
 export const isOpen = (pullRequest?: PullRequest): pullRequest is PullRequest =>
   !!pullRequest && pullRequest.state !== 'merged' && pullRequest.state !== 'closed';
 
-/** Like `stateToday`, and asks GitHub whether an open pull request has been merged. With no answer, the journal stands. */
+/**
+ * Like `stateToday`, and also asks GitHub whether the pull request was merged. If GitHub fails, the journal is used.
+ */
 export async function stateOnGitHub(job: Job): Promise<JobState> {
   const state = JobState.read(job.dir);
   if (isOpen(state.pullRequest) && state.run?.end && !state.runs.isReopened) {
-    const api = new PullRequestApi(ghIn(job.root, {}, GLANCE_TIMEOUT_MS), state.pullRequest.url);
+    const api = new PullRequestApi(ghIn(job.root, {}, STATUS_TIMEOUT_MS), state.pullRequest.url);
     const now = await api.state().catch(() => undefined);
     if (now) state.apply({ type: 'pull-request', ...now, time: state.lastEventAt ?? '', run: state.run.id });
   }
@@ -70,7 +72,7 @@ async function takeUp(run: Run, { url }: PullRequest): Promise<void> {
   if (!repository || !branch || job.phases.length === 0) return;
   // A reviewer may have committed a suggestion, and the next push would then be refused.
   if ((await tipOf(repository, branch)) !== now.head) await catchUpWithOrigin(repository, branch);
-  // The checks of a commit that the branch has left behind may pass by now.
+  // Checks that failed on an older commit of the branch may pass by now, so they are ignored.
   const isCurrent = (await tipOf(repository, branch)) === now.head || Boolean(state.landing?.waiting);
   const found = await newFeedback(run, api, isCurrent ? now.head : undefined);
   if (found.length === 0) return;

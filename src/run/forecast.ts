@@ -28,16 +28,16 @@ import { Repository } from '../system/git/repository.js';
 import { modeOf } from './modes.js';
 
 export interface Forecast {
-  /** The next one, less what depends on the work tree at that moment. */
+  /** The next prompt, without the parts that depend on the work tree at that moment. */
   prompt?: string;
   gates: { phase: string; commands: string[] }[];
-  /** The plan's own. */
+  /** The checks of the whole plan. */
   checks: string[];
-  /** `expected` has no repair in it. `most` is what the caps allow, if there are caps. Both count the `reviews`. */
+  /** `expected` assumes no repairs. `most` is what the caps allow, if there are caps. Both include the `reviews`. */
   calls: { expected: number; most?: number; reviews: number };
   /** US dollars, from this project's past turns. */
   cost?: { low: number; high: number; turns: number };
-  /** Dollars to give `--max-cost`, for a job that has no budget and whose agents tell their cost. */
+  /** Dollars to suggest for `--max-cost`, if the job has no budget and its agents report their cost. */
   budget?: number;
   questions: Question[];
 }
@@ -105,7 +105,7 @@ export function forecastOf(job: Job, settings: Settings, part: Part): Forecast {
   };
 }
 
-/** From the cheapest to the dearest quarter of the turns that the same agents have had in this project. */
+/** Estimates from the cheapest and the most expensive quarter of the same agents' past turns in this project. */
 function costRange(job: Job, settings: Settings, calls: number): Forecast['cost'] {
   const labels = modeOf(job).agents(job, settings).map(labelOf);
   const costs: number[] = [];

@@ -26,7 +26,8 @@ export interface LiveResult {
   spend: ShownSpend;
 }
 
-const OWN = [
+/** The project's settings that affect how an agent is called. */
+const AGENT_SETTINGS = [
   'agents',
   'agentCmd',
   'agentAcp',
@@ -40,9 +41,9 @@ const OWN = [
   'wrap',
 ] as const;
 
-/** With the project's files in each command named in full, since the test runs in another folder. */
-function anchored(settings: Settings, root: string): Settings {
-  // A word may be too long for a file's name, which only existsSync takes quietly.
+/** Makes the paths in agents' commands absolute, because the test runs in another folder. */
+function withAbsolutePaths(settings: Settings, root: string): Settings {
+  // A word may be too long to be a file name. `isFile` would throw on that, and `existsSync` does not.
   const isPath = (word: string, at: number): boolean =>
     (at > 0 || word.includes('/')) && fs.existsSync(resolve(root, word)) && isFile(resolve(root, word));
   const anchor = (command?: string): string | undefined =>
@@ -64,10 +65,10 @@ export function tryLive(
   project: { root: string; settings: Settings },
   signal: AbortSignal,
 ): Promise<LiveResult> {
-  const settings = anchored(project.settings, project.root);
+  const settings = withAbsolutePaths(project.settings, project.root);
   return inScratchDir(async (scratch) => {
     const cwd = fs.realpathSync(scratch);
-    // The others' results are paid for, and must not be lost over this one.
+    // A missing agent is a result and not an error, so that the paid results of the other agents are not lost.
     const missing = settings.wrap ? undefined : agentChain(settings, agent)[0]?.missing(cwd);
     if (missing)
       return {
@@ -83,7 +84,7 @@ export function tryLive(
     const start = await headOf(git);
     const draft = await draftPlanJob({ name: 'the test', text: templatesFor(cwd)('doctor/plan.md', {}) }, { cwd });
     await writeJob(draft);
-    const own = OWN.flatMap((name) => (settings[name] === undefined ? [] : [[keyOf(name), settings[name]]]));
+    const own = AGENT_SETTINGS.flatMap((name) => (settings[name] === undefined ? [] : [[keyOf(name), settings[name]]]));
     const limits = {
       'max-iterations': 1,
       'on-failure': 'stop',

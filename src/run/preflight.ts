@@ -40,7 +40,7 @@ export async function preflight(run: PreflightContext, mode: Mode, placement: Pl
   const findings = await checkJob(job, settings);
   const error = findings.find(({ level }) => level === 'error');
   if (error) throw new UserError(error.message, error.fix);
-  const warnings = [...findings.map(({ message }) => message), ...idleFlags(run), ...planWarnings(run)];
+  const warnings = [...findings.map(({ message }) => message), ...unusedFlagWarnings(run), ...planWarnings(run)];
   requireInstalled(mode.agents(job, settings), job.root, settings);
   await requireConfinement(run);
   return mode.access === 'read-only' ? warnings : [...warnings, ...(await gitPreflight(run, placement))];
@@ -63,7 +63,7 @@ async function gitPreflight(run: PreflightContext, placement: Placement): Promis
   if (settings.pr) await requirePullRequestTools(run);
   for (const { dir } of repository ? state.worktrees.values() : []) await repairWorktree(repository as Repository, dir);
 
-  // After a crash, whose a half-done rebase is shows only once the open turns are settled.
+  // After a crash, only settling the open turns shows whether a half-done rebase is the agent's or the user's.
   const isInCheckout =
     placement === 'in-place' || (placement === 'lands' && hasNamedBranch(run, placement)) || state.turnCount === 0;
   if (isInCheckout && state.openTurns.size === 0) refuse(await gitObstacle(run));
@@ -109,8 +109,8 @@ async function checkpointWarnings(workspace: Workspace, inWorktrees: boolean): P
   ];
 }
 
-/** Only flags: a settings file speaks for jobs of every kind. */
-function idleFlags({ job, flags }: Pick<PreflightContext, 'job' | 'flags'>): string[] {
+/** Warns of flags that have no effect. Settings files are not checked, because they serve jobs of every kind. */
+function unusedFlagWarnings({ job, flags }: Pick<PreflightContext, 'job' | 'flags'>): string[] {
   return SETTING_ENTRIES.flatMap(([name]) =>
     keyOf(name) in flags && !appliesTo(job.kind, name) ? `--${keyOf(name)} has no effect on this kind of job.` : [],
   );
@@ -128,7 +128,7 @@ function planWarnings({ job, state, part }: PreflightContext): string[] {
   ];
 }
 
-/** With the phases by their names. */
+/** Validates `--phase` and `--until`, and turns a phase's title into its name. */
 export function requirePart(job: Job, { phase, until }: Part = {}): Part {
   if (phase !== undefined && until !== undefined)
     throw new UserError('--phase and --until cannot go together.', 'Give one of them.');

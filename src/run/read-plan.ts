@@ -28,14 +28,14 @@ export type ReadingWatcher = (
 
 export interface ReaderOptions {
   flags?: WrittenSettings;
-  /** A run follows, so a usage limit is worth waiting for. */
+  /** A run follows the reading, so a usage limit is worth waiting for. */
   isPatient?: boolean;
   watch?: ReadingWatcher;
 }
 
 interface ReaderJob {
   root: string;
-  /** The job's own. */
+  /** The settings of the job that the plan is for. */
   settings: WrittenSettings;
   earlier?: EarlierTasks;
 }
@@ -43,7 +43,7 @@ interface ReaderJob {
 const forCalling = (settings: WrittenSettings): WrittenSettings =>
   Object.fromEntries(Object.entries(settings).filter(([key]) => CALLING_KEYS.includes(key)));
 
-/** Resolves to why there is no reading, if there is none. */
+/** Resolves to the reason if the reading failed. */
 export async function readWithModel(
   source: Source,
   { root, settings: own, earlier }: ReaderJob,

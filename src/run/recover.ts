@@ -21,7 +21,7 @@ import { isInside } from '../system/paths.js';
 export interface CrashedTurn extends Unsealed {
   turn: OpenTurn;
   seal?: Seal;
-  /** The dead run's last event, and its last sign of life in this turn. */
+  /** The time of the killed run's last event. `lastAlive` is its last sign of life in this turn. */
   lastSeen: number;
   lastAlive: number;
   agentGoneBy: number;
@@ -33,7 +33,7 @@ export interface Unsealing {
   recorder: Recorder;
   /** `--accept-edits`. */
   accept: boolean;
-  /** The dead run's agent was running until a moment ago. */
+  /** The killed run's agent was still running until this run ended it. */
   wasAtWork: boolean;
 }
 
@@ -43,7 +43,7 @@ export function unsealAfterCrash({ job, seals, recorder, accept, wasAtWork }: Un
   return [...recorder.state.openTurns.values()].map((turn) => {
     const seal = seals.recover(turn.turn);
     const lastAlive = Math.max(lastSeen, Math.min(Date.now(), (seals.lastBeat(turn.turn) ?? 0) + HEARTBEAT_MS));
-    // On disk, in case this run is killed too.
+    // The sign of life is written to disk, in case this run is killed too.
     if (wasAtWork) seals.beat(turn.turn);
     const beat = seals.lastBeat(turn.turn) ?? 0;
     // A tick is a sign of life too.
@@ -70,7 +70,7 @@ export interface RecoveryContext extends SettleContext {
   workerAt(dir: string): Promise<this>;
 }
 
-/** Closes the books of the last run: its open turns, and a commit that it still owed. */
+/** Finishes what the last run left: it settles the open turns, and retries a commit that git had refused. */
 export async function recover(run: RecoveryContext, crashed: readonly CrashedTurn[], accept: boolean): Promise<void> {
   const owed = run.state.lastTurn;
   const rewound = new Set<string>();
@@ -84,9 +84,9 @@ export async function recover(run: RecoveryContext, crashed: readonly CrashedTur
       phase: turn.phase,
       step: turn.step,
       durationMs: lastAlive - Date.parse(turn.time),
-      // Turns side by side spent the same time.
+      // Parallel turns ran during the same time, so it is counted only once.
       unrecordedMs: one === crashed[0] ? Math.max(...crashed.map((each) => each.lastAlive)) - lastSeen : undefined,
-      usage: await withCost(labelled(turn), turn, run.settings.prices),
+      usage: await withCost(pricedAgentOf(turn), turn, run.settings.prices),
       failure: { kind: 'interrupted', message: 'The last run was killed during this turn.' },
       claim: {},
       lastWords: '',
@@ -113,15 +113,15 @@ async function evidenceOf(
   const own = [...run.state.worktrees.values()].find(({ dir }) => isInside(dir, workspace.dir))?.branch;
   workspace.ownBranch ??= own ?? (run.state.branch?.inWorktree ? undefined : run.state.branch?.name);
   const before = (await workspace.load(seal.sealed.checkpoint)) ?? (await workspace.checkpoint());
-  // Workers that shared a workspace are settled together, from the first one's checkpoint.
+  // Workers that shared a workspace are settled together, from the first worker's checkpoint.
   if (!rewound.has(workspace.name)) workspace.goBackTo(before);
   rewound.add(workspace.name);
   const ended = { ...crashed, seal, before, protectedAt: accept ? undefined : before, task: turn.task };
   return settle(there, ended, await workspace.during('agent', () => examine(there, ended)));
 }
 
-/** As much of a killed turn's agent as its price needs. */
-function labelled({ agent, model }: OpenTurn): Priced {
+/** The name and model of a killed turn's agent, which are enough to look up its price. */
+function pricedAgentOf({ agent, model }: OpenTurn): Priced {
   const [name = '', ...named] = agent.split(':');
   return { name, model: named.join(':') || undefined, pricedAs: model ?? (named.join(':') || undefined) };
 }

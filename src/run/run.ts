@@ -42,7 +42,7 @@ export interface RunParts {
   signal: AbortSignal;
 }
 
-/** What all the workers of a run have in common, and that can change. */
+/** The state that all the workers of a run share. */
 interface Shared {
   job: Job;
   settings: Settings;
@@ -53,7 +53,7 @@ interface Shared {
   lab?: Lab;
 }
 
-/** One process working on a job, as one of its workers sees it. The layers below each ask for their own part of it. */
+/** One process working on a job, as one of its workers sees it. Lower layers each declare the part that they use. */
 export class Run implements ModeContext {
   readonly recorder: Recorder;
   readonly state: JobState;
@@ -124,7 +124,7 @@ export class Run implements ModeContext {
   }
 
   refresh(): void {
-    // While any turn runs, they are sealed and an edit is not the user's.
+    // While a turn runs, the settings files are sealed, and an edit of them is not the user's.
     if (this.state.openTurns.size > 0) return;
     const jobText = [join(this.job.dir, JOB_FILE), ...projectSettingsFiles(this.job.root)]
       .map(readTextIfPresent)
@@ -149,7 +149,7 @@ function settingsOf({ root, settings }: Job, { flags, onlyFlags }: RunParts): Se
   return resolveSettings({ root, flags, onlyFlags, job: settings });
 }
 
-/** `--agent-cmd` or `--agent-acp` speaks every round of a discussion, unless some rounds name it and so say which. */
+/** `--agent-cmd` or `--agent-acp` takes every round of a discussion, unless some rounds already name that agent. */
 export function asFlagged(job: Job, flags: WrittenSettings): Job {
   const agent = inlineAgentIn(flags);
   if (!agent || job.rounds.some((round) => namesAgent(round.agent, agent))) return job;

@@ -10,12 +10,15 @@ import { resolveSettings } from '../job/settings/settings.js';
 import type { RunOptions } from './run-job.js';
 
 export interface SeriesOptions<Result> {
-  /** Each is asked for its job when its turn comes, since an earlier plan may create the project. */
+  /** A plan's `job` is called only when that plan is next, because an earlier plan may create the project. */
   plans: { existing?: JobPlace; job(): Promise<JobPlace> }[];
   run(job: JobPlace, series: RunOptions['series']): Promise<Result>;
 }
 
-/** A plan is taken to build on those before it, so it starts only when they hold nothing back. */
+/**
+ * Each plan is assumed to build on the earlier ones, so it starts only if they are done or wait on nothing that it
+ * needs.
+ */
 export async function runSeries<Result extends Pick<Ending, 'reason'>>({
   plans,
   run,
@@ -45,6 +48,6 @@ function holdsNothingBack(place: JobPlace): boolean {
   return onBlocked === 'continue' && waits.length > 0 && waits.every((wait) => wait === 'alone');
 }
 
-/** The result that speaks for all: the last that is not 0. */
+/** The result that stands for a whole series: the last one that failed, or else the last one. */
 export const chiefOf = <Result extends { exitCode: number }>(results: readonly Result[]): Result =>
   (results.findLast(({ exitCode }) => exitCode !== 0) ?? results.at(-1)) as Result;

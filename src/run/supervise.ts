@@ -17,7 +17,10 @@ export interface SupervisionContext {
   interruption: Ending | undefined;
 }
 
-/** Does the work awake, open to orders and within the time budget, and turns a fault into an ending. */
+/**
+ * Does the work while keeping the machine awake, listening for orders and enforcing `--max-time`. An error becomes an
+ * ending.
+ */
 export async function supervised(
   run: SupervisionContext,
   controller: AbortController,

@@ -14,7 +14,7 @@ export function verification(job: Job, given: WrittenSettings = {}): { mode: Mod
   const open = job.phases.find((phase) => !isPhaseDone(phase, state));
   if (open || (job.phases.length === 0 && !state.proofs.of(MAIN).proof))
     return `${job.name} has no proof to repeat: ${open ? `${open.name} is not finished. Run the job first` : 'it has no check that has passed'}.`;
-  // What shaped the proof holds again. A branch, a pull request or a notice of the last run does not.
+  // The last run's flags that shaped the proof apply again. Flags for a branch, a pull request or notifications do not.
   const earlier = Object.entries(state.run?.flags ?? {}).filter(([key]) => PROOF_FLAGS.includes(key));
   return { mode: verifyMode, flags: { ...Object.fromEntries(earlier), ...given, pr: false } };
 }

@@ -1,4 +1,4 @@
-// The last step of a plan: the final tree is proven, and what is red there gets repair turns.
+// The last step of a plan job: the final tree is proven, and each failing gate gets repair turns.
 
 import { agentChain } from '../../agents/registry.js';
 import type { Goal, Red } from '../../engine/loop/goal.js';

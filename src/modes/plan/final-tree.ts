@@ -33,7 +33,7 @@ export interface RedGate {
 export interface FinalOptions {
   /** A turn is left in which to ask for what the proof lacks. */
   mayAsk: boolean;
-  /** No builder is at work, so every gate is asked and the work tree is not. */
+  /** No agent is at work, so the commit is tested and not the work tree, and every gate runs even after one fails. */
   isOfCommit?: boolean;
 }
 
@@ -66,7 +66,7 @@ export async function proveFinalTree(
   const judged = state.proofs.judgedCommit ?? state.start?.head;
   const base = judged && workspace.repository && (await isBehind(workspace.repository, judged, head)) ? judged : head;
   const checks = finished.length === job.phases.length ? planChecksOf(job, run.settings) : [];
-  // Commits that no phase answers for may have changed the tests of any gate.
+  // Commits that belong to no phase may have changed the tests of any gate, so then every gate is proven.
   const own = base === head ? phases.slice(checks.length > 0 ? phases.length : -1) : phases;
   const hasSkips = job.phases.some(({ name }) => state.phase(name).end?.hasSkips);
   for (const gate of [...own.map(gateOf), ...(checks.length > 0 ? [checksGate(checks)] : [])]) {

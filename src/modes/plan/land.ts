@@ -22,7 +22,7 @@ import { inDependencyOrder } from '../../system/order.js';
 import type { ModeContext } from '../mode.js';
 import { endPhase, hasCheck, whyNoCheck } from './phase-end.js';
 
-/** Nothing unless this is the checkout of a job that lands. */
+/** Undefined unless the run is in the separate checkout of a job whose work lands on the user's branch. */
 const landingOf = ({ state: { landing }, workspace }: ModeContext): LandingState | undefined =>
   landing && workspace.isOwn && workspace.ownBranch === landing.from ? landing : undefined;
 
@@ -30,7 +30,10 @@ export async function landWork(run: ModeContext): Promise<void> {
   if (landingOf(run)) await landAccepted(run, run.workspaces.checkout.repository as Repository);
 }
 
-/** Between two pieces of work. A conflict waits for the proof of a phase, where an agent can be asked. */
+/**
+ * Rebases on the user's branch between two pieces of work. A conflict is left until a phase's proof, when an agent can
+ * resolve it.
+ */
 export async function followUser(run: ModeContext, phase: string = WHOLE_JOB): Promise<void> {
   if (!landingOf(run)) return;
   const open = run.state.rebases.get(run.workspace.top);
@@ -42,7 +45,9 @@ export async function followUser(run: ModeContext, phase: string = WHOLE_JOB): P
   await landWork(run);
 }
 
-/** Before a phase's proof, so that the proof is of what will land. Red if the agent has to resolve a conflict. */
+/**
+ * Rebases before a phase's proof, so that the proof is of what will land. Resolves to a failure if there is a conflict.
+ */
 export async function rebaseForProof(run: ModeContext, phase: string): Promise<Red | undefined> {
   const landing = landingOf(run);
   if (!landing) return undefined;
@@ -52,7 +57,10 @@ export async function rebaseForProof(run: ModeContext, phase: string): Promise<R
   return red;
 }
 
-/** At the end. If accepted work cannot land for the user's commits, it is rebased, and there is then more to prove. */
+/**
+ * At the end of a run, rebases accepted work that the user's new commits keep from landing. If true, there is more to
+ * prove.
+ */
 export async function rebaseToLand(run: ModeContext): Promise<boolean> {
   const repository = run.workspaces.checkout.repository as Repository;
   const isStuck = async (): Promise<boolean> => {
@@ -76,7 +84,8 @@ function rebaseOnUser(run: ModeContext, phase: string): Promise<Red | undefined>
     if (!onto) return undefined;
     const { files, operation } = await run.workspace.current();
     const incoming = await changesBetween(repository, landing.shared, onto);
-    // Half-done work could not be put back on top. The proof rebases once it is committed.
+    // Uncommitted work in the same files would conflict. The rebase before the proof comes after that work is
+    // committed.
     if (operation || incoming.some(({ path }) => files.get(path)?.owner === 'agent')) return undefined;
     return beginRebase(run, phase, onto, landing.shared);
   });
@@ -104,7 +113,7 @@ export async function proveMoved(run: ModeContext): Promise<void> {
     const needsReview = verdict.result === 'verified' && state.proofs.of(name).proof?.followsPlan?.awaitsReview;
     if (red || needsReview) await beginPhase(run, name, phase.title);
     else endPhase(run, phase);
-    // The user has accepted that very flaw.
+    // The user has already accepted this same flaw, so the approval carries over.
     if (verdict.result === 'approved' && phaseVerdict(phase, state)?.why === verdict.why)
       run.recorder.emit({ type: 'approved', phase: name });
   }

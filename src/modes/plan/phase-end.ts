@@ -14,7 +14,7 @@ import type { ProofContext } from '../../proof/subject.js';
 
 export const hasCheck = (phase: Phase): boolean => readGateScript(phase.gate).commands.length > 0;
 
-/** What no turn can put right, since the gate is sealed. */
+/** The finding for a gate that cannot prove anything. No turn can fix that, because the gate is sealed. */
 export function whyNoCheck(phase: Phase): Finding | undefined {
   const fix = 'Add a check to its verify.sh and run again.';
   if (!hasCheck(phase)) return notRun('it has no check', { fix });
@@ -38,7 +38,10 @@ export async function withdrawGone({ job, state, recorder }: ProofContext): Prom
   for (const finding of await goneFindings(job, state)) recorder.emit(finding);
 }
 
-/** What the user chose to skip does not stop the phases after it, and counts only at the end. */
+/**
+ * The ending with which `--strict` refuses unverified work. The user's skips stop no later phase, and count only at the
+ * end.
+ */
 export function refusedAsUnverified({ job, state, settings }: ProofContext, isEnd = false): Ending | undefined {
   const isDue = ({ name, hasSkips }: { name: string; hasSkips?: boolean }): boolean =>
     isEnd ||
@@ -47,5 +50,5 @@ export function refusedAsUnverified({ job, state, settings }: ProofContext, isEn
   return first && { reason: 'unverified', message: `--strict refuses ${first.name}: ${first.why}.`, fix: first.fix };
 }
 
-/** Its words come from the verdicts, when the run ends. */
+/** `withVerdict` replaces this message when the run ends. */
 export const DONE: Ending = { reason: 'done', message: 'Done.' };

@@ -68,10 +68,10 @@ export function phasePrompt(
   return { header, text: run.render('prompt/turn', values), lasting, task: next?.text };
 }
 
-/** The iterations that a phase gets in one run, where `-n` does not say. */
+/** The cap on a phase's turns in one run, if `-n` gives none. */
 export const usualCap = (phase: Phase): number =>
   Math.max(30, 2 * openTasks(readChecklist(phase.checklist)).length + 10);
 
-/** A red gate may need a task that no turn may do, so the first repair that changes nothing is the last. */
+/** A failing gate may need a parked or skipped task, so repairs stop after the first one that changes nothing. */
 export const repairLimits = (job: Job): Goal['overrides'] =>
   numberedTasks(job).some(({ aside }) => aside) ? { maxStalls: 1 } : undefined;

@@ -16,11 +16,11 @@ import type { ModeContext } from '../mode.js';
 import { finalCheck } from './final-check.js';
 import { followUser, proveMoved, rebaseToLand } from './land.js';
 import { DONE, endPhase, refusedAsUnverified, withdrawGone } from './phase-end.js';
-import type { Allowance } from './run-phase.js';
+import type { CapUse } from './run-phase.js';
 import { runPhase } from './run-phase.js';
 import { phasesOf, readyPhases, runInOrder } from './schedule.js';
 
-/** Someone who commits faster than the work can be proven must not keep the run going. */
+/** A user who commits faster than the work can be proven must not keep the run going forever. */
 const MOST_LATE_REBASES = 3;
 
 /** Runs a plan: each phase to its gate, then the final check. */
@@ -32,10 +32,10 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
   if (state.run?.turns === 0)
     for (const { name, title } of awaitingReview(run.job, state)) await beginPhase(run, name, title);
   // A machine that a job is handed to has only a clone.
-  const unprepared = (run.otherMachines && (await setUp(run, 'run-start'))) ?? (await lookAtSuite(run));
+  const unprepared = (run.otherMachines && (await setUp(run, 'run-start'))) ?? (await runBaseline(run));
   if (unprepared) return unprepared;
-  // A phase can open again, when a later turn unticks or adds a task; it does not get a new allowance for that.
-  const allowances = new Map<string, Allowance>();
+  // A phase opens again when a later turn unticks or adds a task. Its earlier turns still count against its cap.
+  const caps = new Map<string, CapUse>();
   const landing = await Landing.on(run, () => followUser(run));
   // A crash can fall between a phase's landing and the removal of its worktree.
   for (const phase of run.job.phases)
@@ -45,16 +45,16 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
       state.phase(phase.name).end?.result !== 'skipped'
     )
       await closeWorktree(run, phase.name);
-  let isLookDue = false;
+  let isPauseDue = false;
   const work = async (phase: Phase, worker: number): Promise<Ending | undefined> => {
-    if (isLookDue && run.settings.approvePhases) run.steering.pause();
-    isLookDue = false;
+    if (isPauseDue && run.settings.approvePhases) run.steering.pause();
+    isPauseDue = false;
     // Before the phase begins, so that what the user commits meanwhile is not taken for its work.
     if ((await run.steering.hold()) && takeRequests(run)) return undefined;
     const turns = state.turnCount;
     const ending =
-      run.interruption ?? refusedAsUnverified(run) ?? (await runPhase(run, phase, { worker, landing, allowances }));
-    isLookDue ||= state.turnCount > turns;
+      run.interruption ?? refusedAsUnverified(run) ?? (await runPhase(run, phase, { worker, landing, caps }));
+    isPauseDue ||= state.turnCount > turns;
     return ending;
   };
   const areAllDone = (): boolean => run.job.phases.every((phase) => isPhaseDone(phase, state));
@@ -70,7 +70,7 @@ export async function runPhases(run: ModeContext): Promise<Ending> {
     await shelveLooseEnds(run, FINAL);
     const ending = await finalCheck(run);
     if (ending) return ending;
-    // One that came during the last gates is not left unanswered.
+    // A message that arrived during the last gates still gets its answer.
     const late = await answerMessages(run, { phase: FINAL });
     if (late.ending) return late.ending;
     if (late.answered > 0 || takeRequests(run) || !areAllDone()) continue;
@@ -86,7 +86,7 @@ function partEnding({ part }: ModeContext): Ending {
   return { reason: 'part', message: `${done} is done. The rest is left for a later run.` };
 }
 
-async function lookAtSuite(run: ModeContext): Promise<Ending | undefined> {
+async function runBaseline(run: ModeContext): Promise<Ending | undefined> {
   const open = phasesOf(run).filter(({ checklist }) => openTasks(readChecklist(checklist)).length > 0);
   if (!(await openLab(run)) || run.state.turnCount > 0 || open.length === 0) return undefined;
   const builds = run.state.proofs.labCommands;

@@ -1,4 +1,4 @@
-// Has a new session try a green phase against the plan, until its proof needs no more reviews or may have no more.
+// Has a new session review a passing phase against the plan, until the review is satisfied or its rounds are used up.
 
 import { agentChain } from '../../agents/registry.js';
 import type { Red } from '../../engine/loop/goal.js';
@@ -15,10 +15,13 @@ import { makeReviewCheckout, readNamedFiles } from '../../review/throw-away.js';
 import { ask } from '../ask.js';
 import type { ModeContext } from '../mode.js';
 
-/** A faulty answer goes back twice. */
+/** A faulty answer is sent back to the reviewer twice. */
 const MOST_ANSWERS = 3;
 
-/** `prove` makes the phase's proof, and is called again after each answer. An ending means that the reviewer could not be had. */
+/**
+ * `prove` makes the phase's proof, and is called again after each review. An ending means that the reviewer's call
+ * failed.
+ */
 export async function proveAndReview(
   run: ModeContext,
   phase: Phase,
@@ -63,7 +66,7 @@ async function askReviewer(run: ModeContext, assignment: Assignment, worker: num
     agents: () => agentChain(run.settings, namedReviewer(run.settings) ?? phase.agent),
     prompt: () => prompt,
     onAnswer(message) {
-      // The evidence is run in another checkout.
+      // The reviewer's commands will run in another checkout, so its paths are made relative.
       const text = message.slice(-60_000).replaceAll(throwAway.dir, '.');
       const parsed = parseAnswer(text);
       const named = Array.isArray(parsed) ? Object.keys(files) : parsed.requirements.flatMap((one) => one.files);

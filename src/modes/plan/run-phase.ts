@@ -23,7 +23,8 @@ import { endPhase, hasCheck, whyNoCheck } from './phase-end.js';
 import { phaseGoal, repairLimits, usualCap } from './phase-goal.js';
 import { proveAndReview } from './review.js';
 
-export interface Allowance {
+/** A phase's cap on turns in this run, and how many it has had. */
+export interface CapUse {
   cap: number;
   spent: number;
 }
@@ -31,14 +32,14 @@ export interface Allowance {
 export interface PhaseContext {
   worker: number;
   landing: Landing;
-  allowances: Map<string, Allowance>;
+  caps: Map<string, CapUse>;
 }
 
 /** Takes one phase as far as it can go without a person. */
 export async function runPhase(
   base: ModeContext,
   phase: Phase,
-  { worker, landing, allowances }: PhaseContext,
+  { worker, landing, caps }: PhaseContext,
 ): Promise<Ending | undefined> {
   const { name } = phase;
   if (isAllOptional(phase)) return void base.recorder.emit({ type: 'phase-end', phase: name, result: 'skipped' });
@@ -69,11 +70,11 @@ export async function runPhase(
       phase: name,
       gate: hasCheck(phase) ? gateOf(phase) : { ...checksGate([]), name },
       base: await baseOf(run, name),
-      // That the work is needed is shown when the parked tasks are done too.
+      // While tasks are parked, the gate need not fail without the work. That is tested once they are done.
       expect: has('parked') || noCheck ? 'any' : (phase.expect ?? 'red'),
       noCheck,
       mayAsk: mayAsk && !noCheck && !isPartial,
-      // No turn can help a gate that needs a task which no turn may do. The project's own tests need none.
+      // The gate may need a parked or skipped task, which no turn can do. The project's own tests must still pass.
       mayBeRed: isPartial && !(await isGeneral(run, gateOf(phase))),
       isFromNothing: run.job.phases.every((other) => other.name === name || isPhaseDone(other, run.state)),
     });
@@ -92,7 +93,7 @@ export async function runPhase(
       ? landing.land(worktree, name, proveGate)
       : undefined;
   };
-  const { cap, spent } = allowances.get(name) ?? { cap: usualCap(phase), spent: 0 };
+  const { cap, spent } = caps.get(name) ?? { cap: usualCap(phase), spent: 0 };
   const { ending, iterations } = await iterate(run, {
     ...phaseGoal(run, phase, worker),
     prove,
@@ -103,7 +104,7 @@ export async function runPhase(
     spent,
     cap: () => run.settings.maxIterations ?? cap,
   });
-  allowances.set(name, { cap, spent: iterations });
+  caps.set(name, { cap, spent: iterations });
   if (ending || isCalledOff()) return ending;
   if (run.state.ledger.awaitingRedo.has(name)) {
     const finding = failed('nothing has changed since you asked for it again', { fix: 'Try a clearer note.' });

@@ -16,7 +16,7 @@ export function phasesOf({ job, part }: { job: Pick<Job, 'phases'>; part: Part }
   return part.until ? all.slice(0, all.findIndex(({ name }) => name === part.until) + 1) : all;
 }
 
-/** The phases that can have a turn now, less those that are `taken`. */
+/** The phases that can have a turn now, without those that are `taken`. */
 export function readyPhases(
   run: { job: Job; state: JobState; part: Part },
   taken: ReadonlySet<string> = new Set(),
@@ -44,12 +44,12 @@ export async function runInOrder(
     while ([...running.values()].some((other) => other.worker === worker)) worker++;
     const finished = work(phase, worker).then((ending) => {
       running.delete(phase.name);
-      // The state knows of a question, and an answer can come while other phases run.
+      // A question is not kept as an ending, because its answer can arrive while other phases run.
       if (ending?.questions || waitOf(phase, run.state))
         isOver ||= run.settings.onBlocked === 'stop' && openQuestions(run.job, run.state).length > 0;
       if (!ending || ending.questions) return;
       endings.set(phase.name, ending);
-      // In a shared tree, the next phase would build on the mess.
+      // In a shared tree, the next phase would build on this phase's unfinished work.
       isOver ||= run.settings.parallel <= 1 || !isOwnFault(ending);
     });
     running.set(phase.name, { worker, finished });

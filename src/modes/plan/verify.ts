@@ -24,7 +24,7 @@ const failed = (why: string | undefined, fix?: string): Ending => ({
   fix,
 });
 
-/** For a finished job whose branch has had commits since. Those are the user's, so no turn is spent on them. */
+/** Proves a finished job whose branch has new commits. Those commits are the user's, so no turn is spent on repairs. */
 export async function recheckFinished(run: ModeContext): Promise<Ending> {
   await proveFinalTree(run, { mayAsk: false, isOfCommit: true });
   return refusedAsUnverified(run, true) ?? DONE;
@@ -47,7 +47,7 @@ async function verify(run: ModeContext): Promise<Ending> {
   return { ...failed(`${what}${unproven.why}.`, unproven.fix), reason: 'unverified' };
 }
 
-/** A phase that was verified needed its work, which is a fact of its own commits. Any other gets a new proof. */
+/** Gives a phase a new proof, unless it was verified. What was verified about its own commits cannot have changed. */
 async function proveAgain(run: ModeContext, phase: Phase): Promise<void> {
   const { state, workspace } = run;
   const { base, end } = state.phase(phase.name);
@@ -57,7 +57,7 @@ async function proveAgain(run: ModeContext, phase: Phase): Promise<void> {
     (proof?.level === 'full' || run.settings.proof !== 'full');
   if (isSettled || isApproved || !base || end?.result === 'skipped' || isAllOptional(phase) || whyNoCheck(phase))
     return;
-  // The work of the phases after it is not its own.
+  // A phase that others followed is proven on its own commit, because HEAD has their work too.
   const isFollowed = [...state.phases].some(
     ([name, later]) =>
       name !== phase.name && later.commits.length > 0 && later.base && later.base.head === proof?.commit,

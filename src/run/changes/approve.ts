@@ -12,7 +12,9 @@ import { Repository } from '../../system/git/repository.js';
 import { openWorkspaces } from '../open-workspaces.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
-/** Records that a person accepts an unverified phase, and lands it. It needs the job's lock, which a run holds through all its turns. */
+/**
+ * Records that a person accepts a phase, and lands it. This takes the job's lock, so an agent's turn can never do it.
+ */
 export async function approvePhase(place: JobPlace, wanted: string): Promise<void> {
   requirePerson('approve a phase');
   const needsRebase = await withIdleJob(place, async ({ job, state, recorder }) => {

@@ -10,14 +10,14 @@ import { numberedTasks, phaseNamedBy, requireTask } from '../../job/tasks.js';
 import { UserError } from '../../system/errors.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
-/** A running job takes it between turns. Resolves to whether it is still waiting for that. */
+/** Queues a request, and carries it out at once if the job is idle. Resolves to true if a run has yet to take it. */
 async function submit(place: JobPlace, request: JobRequest): Promise<boolean> {
   queueRequest(place.dir, request);
   try {
     await withIdleJob(place, () => {});
     return false;
   } catch (error) {
-    // Whoever has the lock will take it, and so will the next run.
+    // The process that holds the lock will carry out the request, or else the next run will.
     if (error instanceof UserError) return true;
     throw error;
   }
@@ -33,7 +33,7 @@ export async function answerQuestion(
     throw new UserError('The answer has no text.', 'Give one: `ralphss answer "use Postgres"`.');
   if (text.length > LONGEST_ANSWER)
     throw new UserError(
-      `The answer has ${text.length} characters, and every later turn pays for it.`,
+      `The answer has ${text.length} characters, and it would be repeated in every later prompt.`,
       `Keep it under ${LONGEST_ANSWER}, and name a file for the rest.`,
     );
   const open = unansweredQuestions(job, JobState.read(job.dir));
@@ -55,7 +55,8 @@ const LONGEST_ANSWER = 20_000;
 /** `what` is a phase's name, or a task's number or a unique part of its text. */
 export async function skipWork(job: Job, what: string): Promise<{ phase: string; task?: string; isQueued: boolean }> {
   requirePerson('skip work');
-  if (job.phases.length === 0) throw new UserError(`${job.name} has no phases or tasks to skip.`, 'Only a plan has.');
+  if (job.phases.length === 0)
+    throw new UserError(`${job.name} has no phases or tasks to skip.`, 'Only a plan job has them.');
   const phase = phaseNamedBy(job, what);
   if (phase && isPhaseDone(phase, JobState.read(job.dir)))
     throw new UserError(
@@ -74,7 +75,9 @@ export interface ListedMessage extends Message {
   hasFired: boolean;
 }
 
-/** Those that are queued, and then those that stand, newest first: one that fires keeps its place if it was alone. */
+/**
+ * The queued messages, and then the delivered ones, newest first. A lone message keeps its number when it is delivered.
+ */
 export function listMessages({ dir }: JobPlace): ListedMessage[] {
   const withdrawn = queuedRequests(dir).flatMap((request) => (request.type === 'withdraw' ? request.message : []));
   const standing = JobState.read(dir).dialogue.standing.filter(({ id }) => !withdrawn.includes(id));

@@ -24,11 +24,11 @@ export async function finishChanges(place: JobPlace, recorder: Recorder): Promis
   if (queuedRequests(place.dir).length > 0) applyRequests({ job: loadJob(place), state, recorder });
 }
 
-/** All that an update writes, kept in one file until it is done. */
+/** Everything that an update will write. It is saved first, so that the next command can finish after a crash. */
 interface PendingUpdate {
-  /** By path in the job. Null removes. */
+  /** The new texts, by path in the job. Null removes the file. */
   files: Record<string, string | null>;
-  /** Where the files go as they were, relative to the job. */
+  /** The folder for copies of the old files, relative to the job. */
   backup: string;
   event: Extract<EventBody, { type: 'plan-updated' }>;
 }
@@ -68,7 +68,9 @@ function finishUpdate({ dir }: JobPlace, recorder: Recorder): void {
   fs.removeSync(pendingUpdateFile(dir));
 }
 
-/** Moves the branch to the reverts, and unticks the tasks. Resolves to git's refusal, and has then changed nothing. */
+/**
+ * Moves the branch to the reverts, and unticks the tasks. If git refuses, nothing changes and its words are returned.
+ */
 export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Promise<Refusal> {
   const { phase, isWhole, tasks, commits, reverts, from, branch, note, builtOnIt } = undo;
   const record = (stage: 'done' | 'cancelled'): void =>
@@ -79,7 +81,7 @@ export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Prom
     record('cancelled');
     return refusal;
   }
-  // Of tasks that were ticked together, an update may have moved some.
+  // An update may have moved some of the tasks to another phase.
   const own = job.phases.flatMap((one) => (one.name === phase ? readChecklist(one.checklist) : []));
   const moved = tasks.filter((text) => !findTask(own, text));
   // The plan may have brought a dropped task back.
@@ -91,7 +93,7 @@ export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Prom
       const left = all.filter(({ done }) => done).reverse();
       if (name !== phase) return left.filter(({ text }) => moved.includes(text));
       return tasks.flatMap((text) => {
-        // After a crash it may be unticked already, and must not be mistaken for a task that only reads like it.
+        // After a crash the task may be unticked already, and a task with similar wording must not be unticked instead.
         const task = findTask(
           all.some((one) => one.text === text) ? left.filter((one) => one.text === text) : left,
           text,

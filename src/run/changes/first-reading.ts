@@ -10,7 +10,10 @@ import { readTextIfPresent } from '../../system/files.js';
 import { isInTurn } from './idle-job.js';
 import { type UpdateRequest, updateJob } from './update.js';
 
-/** Before a job's first task, a model's reading takes the place of a rough one. Resolves to nothing if none was due. */
+/**
+ * Before a job's first task, replaces a rough reading of the plan with a model's. Resolves to undefined if none was
+ * due.
+ */
 export async function replaceRoughReading(
   place: JobPlace,
   request: Pick<UpdateRequest, 'reader' | 'confirm'>,

@@ -22,8 +22,8 @@ export const isInTurn = (): boolean => Boolean(process.env.RALPHSS_RUN_ID);
 export function requirePerson(act: string): void {
   if (isInTurn())
     throw new UserError(
-      `Only a person can ${act}, and this is a turn or a gate of a run.`,
-      'Use a terminal of your own.',
+      `Only a person can ${act}, and this command was started by an agent's turn or a gate.`,
+      'Run it in your own terminal.',
     );
 }
 
@@ -39,7 +39,7 @@ export async function withIdleJob<T>(
       `${place.name} is running.`,
       `Stop it first: \`ralphss stop ${shellQuote(place.name)}\`. It can be resumed.`,
     );
-  // What a killed turn did must be known first, or this change would be taken for the agent's.
+  // A killed turn is settled first, or this change would be blamed on the agent.
   if (before.openTurns.size > 0)
     await (await import('../run-job.js')).runJob({ job: place, asBefore: true, onlyRecovery: true });
   const lock = await Lock.take({ job: place.dir, tree: isInTree ? treeTop(place.root) : undefined }, place.root);

@@ -15,8 +15,8 @@ const LONGEST_NOTE = 20_000;
 const LEAD = '  This was done once, and that work is still there. The user wants it changed as follows:';
 
 /**
- * Opens a task or a phase again, with no revert. `what` is a phase's name, or a task's number or a unique part of its text.
- * The note becomes part of the task, so the builder is told it and the reviewer tries it.
+ * Opens a task or a phase again, with no revert. `what` is a phase's name, or a task's number or a unique part of its
+ * text. The note becomes part of the task, so the builder reads it and the reviewer checks it.
  */
 export function redoWork(place: JobPlace, what: string, given = ''): Promise<Redo> {
   requirePerson('have work done again');

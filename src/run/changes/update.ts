@@ -15,9 +15,9 @@ export interface UpdateRequest extends UpdateOptions {
   /** For an edited plan that is not plain. With `isDryRun`, no model is called. */
   reader?: ReaderOptions;
   isDryRun?: boolean;
-  /** With none, the file that the job was made from. */
+  /** Defaults to the file that the job was made from. */
   source?: Source;
-  /** Sees the changes before any is made. False changes nothing. */
+  /** Is shown the changes before any is made. If it returns false, nothing changes. */
   confirm?(update: JobUpdate): boolean | Promise<boolean>;
 }
 

@@ -9,7 +9,10 @@ import type { Seal } from '../../job/seal/seal.js';
 import { changesBetween, type Entry, MODES } from '../../system/git/entries.js';
 import { hasObject } from '../../system/git/history.js';
 
-/** A first checkpoint takes every file for the user's. This gives back to the agent those that are as it left them. */
+/**
+ * A first checkpoint treats every file as the user's. Files that are unchanged since the agent left them become the
+ * agent's.
+ */
 export async function adoptAgentFiles(workspace: Workspace, left: ReadonlyMap<string, string>): Promise<void> {
   const agents = [...(await workspace.checkpoint()).files].filter(([path]) => {
     const whole = join(workspace.top, path);
@@ -41,7 +44,7 @@ export async function checkpointBefore(
       return copy && { mode: Number(copy.mode) & 0o100 ? MODES.program : MODES.file, id: await store.add(copy.bytes) };
     };
     const files = new Map<string, LooseFile>();
-    // Format 1 looked at these only if they were sealed, so the others are taken to be as they were.
+    // Format 1 recorded ignored and nested files only if they were sealed, so the others are assumed to be unchanged.
     for (const [path, file] of now.files) {
       if (!file.isIgnored && !file.inside) continue;
       const copy = await sealedCopy(path);

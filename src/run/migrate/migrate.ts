@@ -13,7 +13,7 @@ import { repairWorktree } from '../../system/git/worktrees.js';
 import { openWorkspaces } from '../open-workspaces.js';
 import { adoptAgentFiles, checkpointBefore } from './checkpoints.js';
 
-/** Format 1's seals had no heartbeat. An agent that has lost its runner is taken to work no longer than this. */
+/** Format 1's seals had no heartbeat. An agent whose runner was killed is assumed to work no longer than this. */
 const ORPHAN_LIFE_MS = 10 * 60_000;
 
 /**
