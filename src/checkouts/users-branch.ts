@@ -51,7 +51,7 @@ async function waitsForEarlierJob(repository: Repository, landing: LandingState)
 }
 
 /** The tip of the user's branch, if they have added to it or rewritten it since the job's branch last had all of it. */
-export async function usersNews(repository: Repository, landing: LandingState): Promise<string | undefined> {
+export async function usersNewTip(repository: Repository, landing: LandingState): Promise<string | undefined> {
   const tip = await usersTip(repository, landing);
   const isKnown =
     (await isAncestor(repository, tip, `refs/heads/${landing.from}`)) &&
@@ -140,7 +140,7 @@ async function moveTo(
   const { state, recorder } = context;
   const landing = state.landing as LandingState;
   const { onto, wasOn } = landing;
-  if (await usersNews(repository, landing))
+  if (await usersNewTip(repository, landing))
     return { message: `${onto} has changed since the work was proven.`, fix: 'Run again, to rebase and prove it.' };
   const from = await usersTip(repository, landing);
   const isThere = ((await currentBranch(repository)) ?? DETACHED) === onto;

@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { SETTING_ENTRIES } from '../job/settings/setting-table.js';
 
-/** What the last of `words` can become. With none, the shell offers files. */
+/** The completions for the last of `words`. If there are none, the shell offers files. */
 export async function candidatesFor(program: Command, words: readonly string[]): Promise<string[]> {
   const current = words.at(-1) ?? '';
   const before = words.slice(0, -1);
@@ -23,7 +23,7 @@ export async function candidatesFor(program: Command, words: readonly string[]):
     const [argument] = command.registeredArguments;
     if (!command.registeredArguments.some((known) => known.name() === 'job')) return argument?.argChoices ?? [];
     const { findRoot, listJobDirs } = await import('../job/find.js');
-    // Nobody types the date.
+    // Job names are offered without their date, unless the user has begun to type one.
     return listJobDirs(findRoot(cwd)).map((dir) =>
       current === '' || /^\d/.test(current) ? basename(dir) : basename(dir).replace(/^[\d-]+_/, ''),
     );

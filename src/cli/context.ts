@@ -14,7 +14,7 @@ export interface Context {
   /** Where the user's shell is, and so where a command that we print will be typed. */
   shellDir: string;
   verbose: boolean;
-  /** Whether it may ask questions. */
+  /** Whether the command may ask questions. */
   interactive: boolean;
 }
 

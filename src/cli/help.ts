@@ -56,7 +56,7 @@ A first night:
 A job is named by its path, or by a unique part of its name. With one job, leave
 the name out. \`ralphss demo\` shows a whole run, and needs no account.`;
 
-/** Call it when all the commands are defined. */
+/** Must be called after all the commands are defined. */
 export function configureHelp(program: Command, showsAll: boolean): void {
   const usual = new Help();
   const isCommon = (command: Command, { long = '' }: Option): boolean =>

@@ -4,7 +4,7 @@ import { buildProgram } from './program.js';
 export async function main(args: string[]): Promise<void> {
   // A closed pipe or terminal must not end a run.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  // Should Node run out of work while a command still waits, that must not read as success.
+  // If Node runs out of work while a command is still waiting, the exit code must not say success.
   process.exitCode = 1;
   let program = buildProgram(args);
   try {
@@ -24,7 +24,7 @@ export async function main(args: string[]): Promise<void> {
   }
 }
 
-/** All that follows `--` is the agent's. */
+/** Arguments after `--` are passed on to the agent. */
 function withAgentArgs(args: string[]): string[] {
   const at = args.indexOf('--');
   return at === -1 ? args : [...args.slice(0, at), ...args.slice(at + 1).map((arg) => `--agent-arg=${arg}`)];

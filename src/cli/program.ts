@@ -196,12 +196,12 @@ export function buildProgram(words: readonly string[]): Command {
     .option('-y, --yes', 'do not ask');
 
   program.commandsGroup('Hand a job over:');
-  const travelling = (usage: string, description: string, load: Loader): Command =>
+  const remoteCommand = (usage: string, description: string, load: Loader): Command =>
     command(usage, description, load)
       .option('--remote <name>', 'default: origin')
       .option('--token-stdin', 'read a token for an https remote from standard input');
-  travelling('push [job]', 'send a job and its branch to a git remote', () => import('./commands/push.js'));
-  travelling('pull [job]', 'bring a job from a git remote; it runs nothing', () => import('./commands/pull.js'));
+  remoteCommand('push [job]', 'send a job and its branch to a git remote', () => import('./commands/push.js'));
+  remoteCommand('pull [job]', 'bring a job from a git remote; it runs nothing', () => import('./commands/pull.js'));
   withSettings(
     command('export [job]', 'write a workflow that runs a job', () => import('./commands/export.js'))
       .option('--github', 'for GitHub Actions')
@@ -214,7 +214,7 @@ export function buildProgram(words: readonly string[]): Command {
     'loop',
   );
   withSettings(
-    travelling(
+    remoteCommand(
       'ci [job]',
       'pull a job, work on it beside other machines, and push it',
       () => import('./commands/ci.js'),

@@ -10,7 +10,7 @@ interface Scene {
   cue: string;
   say: string[];
   write?: Record<string, string>;
-  /** A reviewer's. */
+  /** The answer that a reviewer gives. */
   answer?: object;
   commit?: string;
 }

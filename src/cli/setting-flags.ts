@@ -13,7 +13,7 @@ import {
 
 const PLACEHOLDERS: Record<string, string> = { count: 'n', dollars: 'usd', duration: 'time' };
 
-/** Settings, by name or by group, or all those that mean something to that kind of job. */
+/** The settings that a command uses: a list of names and groups, or all that apply to one kind of job. */
 export type UsedSettings = readonly (SettingName | SettingSpec['group'])[] | JobKind | 'all';
 
 function isUsed(used: UsedSettings, name: SettingName): boolean {
@@ -55,7 +55,7 @@ export function settingsIn(options: object): WrittenSettings {
   const given = options as Record<string, unknown>;
   const entries = SETTING_ENTRIES.map(([name, { alias = name, type }]) => {
     const value = given[name] ?? given[alias];
-    // So that a number is written to job.toml as one.
+    // Numbers are converted, so that job.toml gets them without quotes.
     const isNumber = (type === 'count' || type === 'dollars') && /^\d+(\.\d+)?$/.test(String(value));
     return [keyOf(name), isNumber ? Number(value) : value];
   });

@@ -95,9 +95,9 @@ export function markTasks(
 
 export function removeTasks(path: string, texts: readonly string[]): void {
   const lines = (readTextIfPresent(path) ?? '').split('\n');
-  const doomed = parseChecklist(lines.join('\n')).filter(({ text }) => texts.includes(text));
-  for (const { line, block } of doomed.toReversed()) lines.splice(line, block.split('\n').length);
-  if (doomed.length > 0) writeAtomic(path, lines.join('\n'));
+  const toRemove = parseChecklist(lines.join('\n')).filter(({ text }) => texts.includes(text));
+  for (const { line, block } of toRemove.toReversed()) lines.splice(line, block.split('\n').length);
+  if (toRemove.length > 0) writeAtomic(path, lines.join('\n'));
 }
 
 /**

@@ -1,60 +1,33 @@
 import { join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import { decode } from '../system/encoding.js';
-import { isFile, readTextIfPresent } from '../system/files.js';
+import { isFile } from '../system/files.js';
 import type { Commit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { isAlive } from '../system/process/process-table.js';
-import { countTasks, isTickedAsSkipped, openTasks, readChecklist, type TaskCounts } from './checklist.js';
+import type { TaskCounts } from './checklist.js';
 import { listJobDirs } from './find.js';
-import type { Job, Phase, Round } from './job.js';
-import { phaseVerdict, verdictsOf, wholeVerdict, withVerdict } from './job-verdict.js';
+import type { Job } from './job.js';
+import { verdictsOf, wholeVerdict, withVerdict } from './job-verdict.js';
 import type { Decision } from './journal/dialogue.js';
 import { type Ending, exitCodeOf } from './journal/ending.js';
 import type { EventOf, Exposed, HeldBack, PullRequest, Redo, Undo } from './journal/events.js';
-import { FINAL, type GateEnd, MAIN, PLAN_CHECKS } from './journal/events.js';
+import { FINAL, type GateEnd, PLAN_CHECKS } from './journal/events.js';
 import type { Pointer } from './journal/pointer.js';
 import type { Proof } from './journal/proof.js';
 import type { Question } from './journal/question.js';
 import { JobState } from './journal/state.js';
-import type { DoneWork } from './journal/task-ledger.js';
 import { type ShownSpend, shownSpend } from './journal/usage.js';
 import { DISCUSSION_FILES } from './layout.js';
-import { isPhaseDone, waitOf } from './phase-standing.js';
+import { isFinished, mainOverview, type PhaseOverview, phaseOverview, roundOverview } from './phase-overview.js';
 import { isPlanOf } from './plan-ticks.js';
 import { holdoutFilesOf } from './private-dir.js';
 import { rivalAnswers, unansweredQuestions } from './questions.js';
-import type { NumberedTask } from './tasks.js';
 import { numberedTasks } from './tasks.js';
 import { isAccepted, type Verdict } from './verdict.js';
 import { whereToLook } from './where-to-look.js';
 
 export type JobStatus = 'new' | 'running' | 'waiting' | 'paused' | 'crashed' | 'stopped' | 'done';
-
-export interface PhaseOverview {
-  name: string;
-  title: string;
-  /** `done` is for parts that never have a gate, such as a round. */
-  status: 'pending' | 'started' | 'verified' | 'unverified' | 'approved' | 'skipped' | 'done';
-  /** The phase can only wait for a person's answer. */
-  isParked?: boolean;
-  why?: string;
-  /** What to do about `why`. */
-  fix?: string;
-  proof?: Proof;
-  tasks: TaskCounts;
-  openTasks: string[];
-  /** The tasks that are not done, numbered through the whole job. */
-  tasksLeft?: NumberedTask[];
-  /** What the job's turns have ticked. */
-  work?: DoneWork[];
-  /** Tasks that are ticked, but struck out or marked as skipped. */
-  skippedTasks?: string[];
-  commits: Commit[];
-  spend: ShownSpend;
-  durationMs: number;
-  gate?: GateEnd;
-}
 
 /** A job as `status`, `report`, notifications and the closing summary show it. */
 export interface Overview {
@@ -233,79 +206,6 @@ export function changedPlanOf(job: Job): string | undefined {
   // A plan that came through a pipe cannot be read again.
   return isFile(path) && !isPlanOf(job, decode(fs.readFileSync(path))) ? source?.path : undefined;
 }
-
-function phaseOverview(phase: Phase, state: JobState): PhaseOverview {
-  const { base, end, commits, spend, durationMs } = state.phase(phase.name);
-  const tasks = readChecklist(phase.checklist);
-  const gate = state.gates.get(phase.name);
-  const verdict = phaseVerdict(phase, state);
-  const isOptional = end?.result === 'skipped' && isPhaseDone(phase, state);
-  const { proof } = state.proofs.of(phase.name);
-  const isParked = waitOf(phase, state) !== undefined || state.dialogue.blocking(phase.name).length > 0;
-  return {
-    name: phase.name,
-    title: phase.title,
-    status: verdict?.result ?? (isOptional ? 'skipped' : base ? 'started' : 'pending'),
-    isParked: isParked || undefined,
-    why: verdict?.why,
-    fix: verdict?.fix,
-    // An open phase shows its last proof only if that proof found something broken.
-    proof:
-      verdict || [proof?.breaksNothing, proof?.followsPlan].some((one) => one?.result === 'failed') ? proof : undefined,
-    tasks: countTasks(tasks),
-    openTasks: openTasks(phase.passedBefore ? [] : tasks).map(({ text }) => text),
-    work: state.ledger.done.filter((work) => work.phase === phase.name),
-    skippedTasks: tasks.filter(isTickedAsSkipped).map(({ text }) => text),
-    commits,
-    spend: shownSpend(spend),
-    durationMs,
-    gate,
-  };
-}
-
-export const answerOf = ({ output }: Round): string | undefined => readTextIfPresent(output)?.trim() || undefined;
-
-function roundOverview(round: Round, state: JobState): PhaseOverview {
-  const { spend, durationMs } = state.phase(round.name);
-  const done = answerOf(round) ? 1 : 0;
-  const status = done ? 'done' : spend.turns > 0 ? 'started' : 'pending';
-  return {
-    name: round.name,
-    title: round.title,
-    status,
-    tasks: { open: 1 - done, done },
-    openTasks: done ? [] : [round.title],
-    commits: [],
-    spend: shownSpend(spend),
-    durationMs,
-  };
-}
-
-/** A job with neither phases nor rounds is shown as one part. */
-function mainOverview(job: Job, state: JobState): PhaseOverview {
-  const { spend, durationMs, tasks, commits } = state.phase(MAIN);
-  const isDone = state.run?.end?.reason === 'done';
-  const verdict = isDone ? wholeVerdict(job, state) : undefined;
-  const status = verdict?.result === 'approved' ? 'approved' : isDone ? 'done' : state.run ? 'started' : 'pending';
-  return {
-    name: MAIN,
-    title: job.title,
-    status,
-    why: verdict?.why,
-    fix: verdict?.fix,
-    proof: verdict && state.proofs.of(MAIN).proof,
-    tasks: { ...tasks },
-    openTasks: [],
-    commits,
-    spend: shownSpend(spend),
-    durationMs,
-  };
-}
-
-/** A finished prompt loop has the status `done` whether or not it is verified, so only its `why` tells. */
-export const isUnverified = ({ status, why }: PhaseOverview): boolean => status !== 'approved' && why !== undefined;
-
-export const isFinished = ({ status }: PhaseOverview): boolean => status !== 'pending' && status !== 'started';
 
 function statusOf({ run, runs, openTurns }: JobState, allDone: boolean): JobStatus {
   if (!run) return 'new';

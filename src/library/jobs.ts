@@ -18,7 +18,7 @@ import { refuseToOverwrite } from '../scaffold/staging.js';
 import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';
 import { reportOf } from '../views/report.js';
-import { runCommand } from '../views/summary.js';
+import { runCommand } from '../views/run-command.js';
 
 export interface Plan {
   title: string;

@@ -19,7 +19,7 @@ import { forecastOf } from '../run/forecast.js';
 import { requirePart } from '../run/preflight.js';
 import { asFlagged } from '../run/run.js';
 import { reportOf } from '../views/report.js';
-import { runCommand } from '../views/summary.js';
+import { runCommand } from '../views/run-command.js';
 import type { JobOptions, RunJobOptions } from './jobs.js';
 import { jobAt } from './jobs.js';
 

@@ -14,7 +14,7 @@ import { JournalReader } from '../job/journal/journal.js';
 import type { Question } from '../job/journal/question.js';
 import { JobState } from '../job/journal/state.js';
 import { traitsOf } from '../job/kinds.js';
-import { answerOf } from '../job/overview.js';
+import { answerOf } from '../job/phase-overview.js';
 import { isAllOptional, isPhaseDone, waitOf } from '../job/phase-standing.js';
 import { unansweredQuestions } from '../job/questions.js';
 import { awaitingReview, isReviewOn } from '../job/review-scope.js';

@@ -1,10 +1,11 @@
 // Has the job's agent read a plan that is not plain. The reading is kept with the project, where `readPlan` finds it.
+
 import { labelOf } from '../agents/agent.js';
 import { agentChain } from '../agents/registry.js';
 import type { EventSink } from '../job/journal/events.js';
 import { runsSomething } from '../job/settings/commands.js';
 import { keyOf, SETTING_ENTRIES, type WrittenSettings } from '../job/settings/setting-table.js';
-import { inlineAgentIn, resolveSettings } from '../job/settings/settings.js';
+import { inlineAgentIn, resolveSettings, settingsWhere } from '../job/settings/settings.js';
 import { readerMode } from '../modes/discussion/reader.js';
 import type { PlanDraft } from '../scaffold/plan-draft.js';
 import type { EarlierTasks } from '../scaffold/readings.js';
@@ -41,7 +42,7 @@ interface ReaderJob {
 }
 
 const forCalling = (settings: WrittenSettings): WrittenSettings =>
-  Object.fromEntries(Object.entries(settings).filter(([key]) => CALLING_KEYS.includes(key)));
+  settingsWhere(settings, (key) => CALLING_KEYS.includes(key));
 
 /** Resolves to the reason if the reading failed. */
 export async function readWithModel(

@@ -10,7 +10,7 @@ import { privateDirsOf } from '../job/private-dir.js';
 import { Seals } from '../job/seal/seals.js';
 import { REMEMBERED_KEYS, withRemembered } from '../job/settings/remembered.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
-import { layered } from '../job/settings/settings.js';
+import { layered, settingsWhere } from '../job/settings/settings.js';
 import type { Lab } from '../proof/lab/lab.js';
 import { systemClock } from '../system/clock.js';
 import { Repository } from '../system/git/repository.js';
@@ -99,7 +99,5 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
 
 /** The last run's flags, without those that the job remembers, because the user may have overruled them since. */
 function earlierFlags({ run, runs: { remembered } }: JobState): WrittenSettings {
-  return Object.fromEntries(
-    Object.entries(run?.flags ?? {}).filter(([key]) => !remembered || !REMEMBERED_KEYS.includes(key)),
-  );
+  return settingsWhere(run?.flags ?? {}, (key) => !remembered || !REMEMBERED_KEYS.includes(key));
 }

@@ -49,5 +49,5 @@ function holdsNothingBack(place: JobPlace): boolean {
 }
 
 /** The result that stands for a whole series: the last one that failed, or else the last one. */
-export const chiefOf = <Result extends { exitCode: number }>(results: readonly Result[]): Result =>
+export const overallResultOf = <Result extends { exitCode: number }>(results: readonly Result[]): Result =>
   (results.findLast(({ exitCode }) => exitCode !== 0) ?? results.at(-1)) as Result;

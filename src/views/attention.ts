@@ -1,8 +1,10 @@
 // What needs a person, in the words that every view shares.
+import type { Decision } from '../job/journal/dialogue.js';
 import { FINAL, MAIN } from '../job/journal/events.js';
 import type { Pointer } from '../job/journal/pointer.js';
 import { WHOLE_JOB } from '../job/layout.js';
-import { isFinished, isUnverified, type Overview } from '../job/overview.js';
+import type { Overview } from '../job/overview.js';
+import { isFinished, isUnverified } from '../job/phase-overview.js';
 import { describeQuestion } from '../job/questions.js';
 import { shellQuote } from '../system/process/shell.js';
 import { listSome, plural } from '../system/text.js';
@@ -28,20 +30,20 @@ export interface Attention {
     | 'runner-commits';
   heading: string;
   items: string[];
-  /** What to type, said once for all the items. The page has buttons for this. */
+  /** The command to type, given once for all the items. The page shows buttons instead. */
   advice?: string;
 }
 
 const filled = (sections: Attention[]): Attention[] => sections.filter(({ items }) => items.length > 0);
 
-/** A command for that job, as it stands in a sentence. The job is named only if there are others. */
+/** A command for the job, quoted for use in a sentence. The job is named only if the project has other jobs. */
 export const commandFor = (
   { name, isOnlyJob }: Pick<Overview, 'name' | 'isOnlyJob'>,
   command: string,
   flags = '',
 ): string => `\`${['ralphss', command, !isOnlyJob && shellQuote(name), flags].filter(Boolean).join(' ')}\``;
 
-/** The name itself where all the items share one, so that the command can be copied. */
+/** The name that all the items share, so that the command can be copied. If they differ, the placeholder. */
 const nameOr = (placeholder: string, names: readonly (string | number)[]): string =>
   new Set(names).size === 1 ? shellQuote(String(names[0])) : placeholder;
 
@@ -57,8 +59,7 @@ const POINTER_LABELS: Record<Pointer['kind'], string> = {
   read: 'Only read, not tested',
 };
 
-export const describePointer = ({ kind, text }: Pointer): string =>
-  [POINTER_LABELS[kind], text].filter(Boolean).join(': ');
+const describePointer = ({ kind, text }: Pointer): string => [POINTER_LABELS[kind], text].filter(Boolean).join(': ');
 
 function pointerLine(pointer: Pointer): string {
   const { phase, file, line, text } = pointer;
@@ -87,7 +88,7 @@ function unlandedWork({ unlanded, worktrees, ending, pid }: Overview): Attention
 }
 
 function unverifiedWork(overview: Overview): Attention {
-  const own = (command: string, flags?: string): string => commandFor(overview, command, flags);
+  const jobCommand = (command: string, flags?: string): string => commandFor(overview, command, flags);
   const parts = [
     ...overview.phases.filter(isUnverified),
     { name: FINAL, ...(overview.finalProof && overview.finalVerdict) },
@@ -98,21 +99,21 @@ function unverifiedWork(overview: Overview): Attention {
   );
   const others = [MAIN, FINAL].includes(name)
     ? ''
-    : `, have it changed with ${own(`redo ${name}`, '--note "TEXT"')}, or take it back with ${own('undo', `--phase ${name}`)}`;
+    : `, have it changed with ${jobCommand(`redo ${name}`, '--note "TEXT"')}, or take it back with ${jobCommand('undo', `--phase ${name}`)}`;
   return {
     kind: 'unverified',
     heading: 'Unverified',
     items: parts.map((part) => `${part.name === MAIN ? '' : `${part.name}: `}${part.why}.`),
     advice: [
       ...new Set(parts.flatMap(({ fix }) => fix ?? [])),
-      `Accept it with ${own(`approve ${name}`)}${others}.`,
+      `Accept it with ${jobCommand(`approve ${name}`)}${others}.`,
     ].join(' '),
   };
 }
 
 export function attentionFor(overview: Overview): Attention[] {
   const { phases, editsPutBack, questions, changedPlan, shelves, whereToLook } = overview;
-  const own = (command: string, flags?: string): string => commandFor(overview, command, flags);
+  const jobCommand = (command: string, flags?: string): string => commandFor(overview, command, flags);
   const unverified = unverifiedWork(overview);
   const kept = overview.pid
     ? []
@@ -128,7 +129,7 @@ export function attentionFor(overview: Overview): Attention[] {
       kind: 'questions',
       heading: 'Questions',
       items: questions.map((question) => `#${question.number} ${describeQuestion(question)}`),
-      advice: `Answer with ${own(
+      advice: `Answer with ${jobCommand(
         'answer "TEXT"',
         `--to ${nameOr(
           'N',
@@ -148,7 +149,7 @@ export function attentionFor(overview: Overview): Attention[] {
       heading: 'Where to look',
       items: whereToLook.map(pointerLine),
       advice: canRedo
-        ? `Have it changed with ${own(`redo ${looked}`, '--note "TEXT"')}, or accept it with ${own(`approve ${looked}`)}.`
+        ? `Have it changed with ${jobCommand(`redo ${looked}`, '--note "TEXT"')}, or accept it with ${jobCommand(`approve ${looked}`)}.`
         : undefined,
     },
     ...unlandedWork(overview),
@@ -161,7 +162,7 @@ export function attentionFor(overview: Overview): Attention[] {
       kind: 'changed-plan',
       heading: 'The plan has changed since the job was made',
       items: changedPlan ? [changedPlan] : [],
-      advice: `Bring the job in line with ${own('run', '--update')}.`,
+      advice: `Bring the job in line with ${jobCommand('run', '--update')}.`,
     },
     {
       kind: 'put-back',
@@ -170,13 +171,13 @@ export function attentionFor(overview: Overview): Attention[] {
         ({ path, turn, savedAs }) =>
           `${path} (turn ${turn}; ${savedAs ? `the edit is saved as ${savedAs}` : 'it had been deleted'})`,
       ),
-      advice: `If that was you: ${own('run', '--accept-edits')}`,
+      advice: `If that was you: ${jobCommand('run', '--accept-edits')}`,
     },
     {
       kind: 'set-aside',
       heading: 'Tasks that were set aside',
       items: overview.setAside.map(({ task, fault }) => `${task}: ${fault}`),
-      advice: `See ${own('logs')}.`,
+      advice: `See ${jobCommand('logs')}.`,
     },
     {
       kind: 'worktrees',
@@ -213,13 +214,15 @@ export function attentionFor(overview: Overview): Attention[] {
   ]);
 }
 
+export const describeDecision = ({ phase, text }: Decision): string => (phase === MAIN ? text : `${phase}: ${text}`);
+
 /** What a person should know, and need not act on. */
 export function notesFor({ decisions, runnerCommits }: Overview): Attention[] {
   return filled([
     {
       kind: 'decisions',
       heading: 'What the agent decided',
-      items: decisions.map(({ phase, text }) => (phase === MAIN ? text : `${phase}: ${text}`)),
+      items: decisions.map(describeDecision),
     },
     {
       kind: 'runner-commits',

@@ -76,7 +76,7 @@ export const omissionLines = (omissions: readonly Omission[]): string[] =>
     ? ['Left out:', ...omissions.map(({ lines, text, why }) => `  ${atLines(lines)}: ${text} (${why})`)]
     : [];
 
-/** Each whole, since the end of a long command is where a stranger would hide something. */
+/** Commands are never cut short, because a stranger would hide something at the end of a long one. */
 export const commandLines = (commands: readonly StartedCommand[]): string[] => [
   'Beside its checks, the job starts:',
   ...commands.map(({ setting, command }) => `  ${setting}: ${command.replaceAll('\n', '\n    ')}`),
@@ -121,7 +121,7 @@ function planPreview({ plan, phases, checks, commands, calls }: PlanDraft, detai
     ...checks.map((command): Line => ({ text: `  check: ${command}${at(lineOf(command))}`, tone: 'dim' })),
     ...leftOut(plan.leftOut),
   ];
-  // What a model takes for context reaches no task, so the user gets to see which sections those are.
+  // Sections that a model classed as context become no task, so the user is shown which they are.
   const context =
     plan.reading === 'model' && !detailed
       ? plan.sections.filter(

@@ -33,7 +33,10 @@ function gateName({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string
   return `Final check: ${gate === PLAN_CHECKS ? "the plan's checks" : `gate of ${gate}`}`;
 }
 
-/** Words events, for a terminal and a log alike. Where turns run side by side, it says whose each line is. */
+/**
+ * Turns events into lines, for a terminal and a log alike. While turns run in parallel, each line names its phase or
+ * worker.
+ */
 export function narrator(options: LineOptions): (event: JobEvent) => Line[] {
   const open = new Map<number, string>();
   let areSideBySide = false;
@@ -104,11 +107,11 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
         },
       ];
     case 'proof':
-      // The final tree has a proof for each gate, and only a flaw is news.
+      // The final tree gets a proof for each gate, so only a proof with a flaw is shown.
       if (event.phase === FINAL && isVerified(event.proof)) return [];
-      // The receipt follows the review.
+      // The receipt is shown after the review.
       if (event.proof.followsPlan?.awaitsReview) return [];
-      // A red gate has spoken for itself.
+      // The failing gate's own output has already been shown.
       if (event.isRed && event.proof.passes?.result === 'failed') return [];
       return receiptOf(event.proof).map((line) => ({ text: `  ${line}`, tone: /^ *[✗?]/.test(line) ? 'warn' : 'dim' }));
     case 'finding': {

@@ -12,7 +12,7 @@ export function formatCost({ cost, estimated, unpricedTurns }: ShownSpend): stri
   return `${unpricedTurns > 0 ? 'at least ' : ''}${formatDollars(cost)}${estimated ? ' (estimate)' : ''}`;
 }
 
-/** An agent that reports no tokens did not use none. */
+/** An agent that reports no tokens has still used some, so "0 tokens" is never shown. */
 export function formatUse(spend: ShownSpend): string {
   return spend.tokens > 0 ? `${formatTokens(spend.tokens)} tokens · ${formatCost(spend)}` : formatCost(spend);
 }

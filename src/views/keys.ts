@@ -22,7 +22,7 @@ export class Keys {
       .resume();
   }
 
-  /** A background job that touched the terminal would be suspended. */
+  /** Reads keys only in the terminal's foreground, because a background process that reads from it is suspended. */
   static ifPossible(controls: Controls): Keys | undefined {
     return process.stdin.isTTY && processTable.find(process.pid)?.isForeground ? new Keys(controls) : undefined;
   }
@@ -39,7 +39,7 @@ export class Keys {
 
   private press(text: string | undefined, { name, ctrl }: Key): void {
     const order = ({ p: 'pause', r: 'resume', s: 'stop' } as const)[text ?? ''];
-    // In raw mode the terminal no longer turns this into a signal.
+    // In raw mode the terminal no longer turns Ctrl-C into a signal.
     if (ctrl && name === 'c') process.kill(process.pid, 'SIGINT');
     else if (this.typed === undefined) {
       if (order) this.controls.order(order);

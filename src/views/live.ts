@@ -16,8 +16,8 @@ const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 200;
 
 /**
- * The stream of a run over a footer that stays in place. It is drawn by hand because a clack spinner exits with 0 on
- * Ctrl-C. `state` is the job's before this run; the view keeps it up to date.
+ * Shows a run's output above a footer that stays in place. It is drawn by hand because a clack spinner exits with 0 on
+ * Ctrl-C. `state` is the job's state before this run, and the view keeps it up to date.
  */
 export class LiveView implements View {
   private readonly narrate: (event: JobEvent) => Line[];
@@ -40,21 +40,44 @@ export class LiveView implements View {
 
   show(event: JobEvent): void {
     this.state.apply(event);
-    if (event.type === 'run-start') {
-      this.traits = traitsOf(event);
-      for (const { name, finished } of event.phases) if (finished) this.finished.add(name);
-    } else if (event.type === 'phase-end' && event.result !== 'parked') this.finished.add(event.phase);
-    if (event.type === 'run-start') [this.phases, this.began] = [event.phases.map(({ name }) => name), Date.now()];
-    else if (event.type === 'turn-start') this.activity = `${event.agent} is working`;
-    else if (event.type === 'gate-start') this.activity = 'running the gate';
-    else if (event.type === 'wait') this.activity = `waiting until ${formatTime(event.until)}`;
-    else if (event.type === 'turn-end' || event.type === 'gate-end') this.activity = 'checking';
-    if (event.type === 'turn-start' && !event.step) this.turn = event;
-    if (event.type === 'step-start') this.activity = `running ${event.step}`;
-    if (this.traits?.takesTasks && (event.type === 'run-start' || event.type === 'task-end'))
-      this.activity = 'waiting for tasks';
+    this.follow(event);
     const lines = this.narrate(event);
     if (lines.length > 0) this.draw(lines);
+  }
+
+  private follow(event: JobEvent): void {
+    switch (event.type) {
+      case 'run-start':
+        this.traits = traitsOf(event);
+        this.phases = event.phases.map(({ name }) => name);
+        this.began = Date.now();
+        for (const { name, finished } of event.phases) if (finished) this.finished.add(name);
+        if (this.traits.takesTasks) this.activity = 'waiting for tasks';
+        break;
+      case 'phase-end':
+        if (event.result !== 'parked') this.finished.add(event.phase);
+        break;
+      case 'turn-start':
+        this.activity = `${event.agent} is working`;
+        if (!event.step) this.turn = event;
+        break;
+      case 'gate-start':
+        this.activity = 'running the gate';
+        break;
+      case 'step-start':
+        this.activity = `running ${event.step}`;
+        break;
+      case 'turn-end':
+      case 'gate-end':
+        this.activity = 'checking';
+        break;
+      case 'wait':
+        this.activity = `waiting until ${formatTime(event.until)}`;
+        break;
+      case 'task-end':
+        if (this.traits?.takesTasks) this.activity = 'waiting for tasks';
+        break;
+    }
   }
 
   close(): void {
@@ -69,7 +92,7 @@ export class LiveView implements View {
     const fit = (line: Line): string =>
       paint(line.brief ? { ...line, text: truncate(printable(line.text), width) } : line);
     const footer = this.phases.length > 0 ? this.footer(width) : [];
-    // From column 0, since the terminal may have echoed "^C".
+    // Erasing starts from column 0, because the terminal may have echoed "^C".
     const erase = this.footerHeight > 0 ? `\r\x1b[${this.footerHeight}A\x1b[J` : '';
     this.footerHeight = footer.length;
     process.stdout.write(erase + [...lines, ...footer].map((line) => `${fit(line)}\n`).join(''));

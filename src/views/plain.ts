@@ -8,7 +8,7 @@ export interface View {
   close(): void;
 }
 
-/** For pipes, CI and `logs`: plain lines, with the time on those that begin something. */
+/** For pipes, CI and `logs`: plain lines, with the time at the start of each run and turn. */
 export function plainView(options: LineOptions): View {
   const narrate = narrator(options);
   return {

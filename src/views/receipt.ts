@@ -19,7 +19,7 @@ export function findingLine(claim: ClaimName, { result, why, isWaived }: Finding
 export interface RequirementRow {
   mark: string;
   quote: string;
-  /** Its test, or `read` or `not met` with the reason. */
+  /** The requirement's test, or `read` or `not met` with the reason. */
   evidence: string;
   code: string;
 }
@@ -54,7 +54,7 @@ export function receiptOf(proof: Proof | undefined): string[] {
   ];
 }
 
-/** On one line, where the work is verified with nothing to add. */
+/** The receipt on one line, if the work is verified and there is nothing to add. */
 export function shortReceiptOf(proof: Proof | undefined): string | undefined {
   if (proof?.passes?.tests || proof?.breaksNothing?.tests || !isVerified(proof)) return undefined;
   const claims = findingsOf(proof).map(([claim, { result, why }]) =>

@@ -1,15 +1,15 @@
 import type { GateEnd } from '../job/journal/events.js';
-import { MAIN } from '../job/journal/events.js';
 import { unmetIn } from '../job/journal/review.js';
 import { traitsOf } from '../job/kinds.js';
 import type { CountedCommit } from '../job/line-counts.js';
 import { withLineCounts } from '../job/line-counts.js';
-import type { Overview, PhaseOverview } from '../job/overview.js';
+import type { Overview } from '../job/overview.js';
+import type { PhaseOverview } from '../job/phase-overview.js';
 import { templatesFor } from '../job/templates.js';
 import { readTextIfPresent } from '../system/files.js';
 import { formatCommit } from '../system/git/history.js';
 import { clip, formatDuration, formatTime, lastLines, listSome, plural, printable } from '../system/text.js';
-import { type Attention, attentionFor, commandFor, whatIsLeft, whereWorkIs } from './attention.js';
+import { type Attention, attentionFor, commandFor, describeDecision, whatIsLeft, whereWorkIs } from './attention.js';
 import { formatCacheShare, formatSpend, formatUse } from './figures.js';
 import { filesLine } from './held-back.js';
 import { receiptOf, requirementRows, shortReceiptOf } from './receipt.js';
@@ -24,7 +24,7 @@ function gateData(gate: GateEnd | undefined): object | undefined {
   return { result, log: gate.log, tail: lastLines(gate.tail, gate.passed ? 10 : 30) };
 }
 
-/** "3f2a1c9 Add notes · a.ts, b.ts · +40 −2". What the runner committed is named in full. */
+/** A commit as "3f2a1c9 Add notes · a.ts, b.ts · +40 −2". A commit that the runner made lists all its files. */
 function changeLine({ sha, subject, files, added, removed }: CountedCommit, { runnerCommits }: Overview): string {
   const own = runnerCommits.find((commit) => commit.sha === sha);
   const names = own ? `${filesLine(own)} (committed by ralphss)` : files && listSome(files, 4);
@@ -74,12 +74,13 @@ function shortened(need: Attention): Attention {
     : need;
 }
 
-/** The morning's account of a job, in markdown. */
+/** The report on a job, in markdown. */
 export async function reportOf(plain: Overview, root: string, command: string): Promise<string> {
   const overview = await withLineCounts(plain, root);
   const isDone = overview.status === 'done';
   const { hasGates, writes } = traitsOf(overview);
-  const own = (name: string, flags?: string): string => commandFor(overview, name, flags);
+  const needs = attentionFor(overview);
+  const jobCommand = (name: string, flags?: string): string => commandFor(overview, name, flags);
   const report = templatesFor(root)('report/report.md', {
     ...overview,
     hasGates,
@@ -94,23 +95,23 @@ export async function reportOf(plain: Overview, root: string, command: string): 
     where: whereWorkIs(overview),
     left: isDone ? [] : whatIsLeft(overview),
     command: !isDone && !overview.pid && command,
-    needs: attentionFor(overview).map(shortened),
-    decisions: overview.decisions.map(({ phase, text }) => (phase === MAIN ? text : `${phase}: ${text}`)),
+    needs: needs.map(shortened),
+    decisions: overview.decisions.map(describeDecision),
     undos: overview.undos.map(
       ({ phase, isWhole, tasks, reverts, note }) =>
         `${isWhole ? phase : `${phase}: ${tasks.join('; ')}`} · ${listSome(reverts.map(({ sha }) => sha.slice(0, 7))) || 'no commit'}${note ? ` · ${note}` : ''}`,
     ),
     commands: {
-      say: own('say "TEXT"'),
-      diff: own('diff', hasGates ? '--phase NAME' : ''),
-      undo: own('undo', '--phase NAME'),
-      skip: own('skip N'),
-      redo: own('redo NAME', '--note "TEXT"'),
+      say: jobCommand('say "TEXT"'),
+      diff: jobCommand('diff', hasGates ? '--phase NAME' : ''),
+      undo: jobCommand('undo', '--phase NAME'),
+      skip: jobCommand('skip N'),
+      redo: jobCommand('redo NAME', '--note "TEXT"'),
     },
     redos: overview.redos.map(
       ({ phase, task, note }) => `${[phase, task].filter(Boolean).join(': ')} · ${clip(note, 300)}`,
     ),
-    hasRedoAdvice: attentionFor(overview).some(({ advice }) => advice?.includes('ralphss redo')),
+    hasRedoAdvice: needs.some(({ advice }) => advice?.includes('ralphss redo')),
     otherReceipt: overview.finalProof ? [] : receiptOf(overview.otherProof),
     finalReceipt: receiptOf(overview.finalProof),
     planChecks: gateData(overview.planChecks),

@@ -7,11 +7,14 @@ const CLEAR_LINE = '\r\x1b[K';
 
 export interface Spinner {
   say(text: string): void;
-  /** Leaves that line in its place, if any. */
+  /** Stops the spinner, and prints `text` in its place if that is given. */
   stop(text?: string): void;
 }
 
-/** On standard error, so that `--json` stays clean. clack's spinner would exit 0 on Ctrl-C, with the agent still running. */
+/**
+ * Draws on standard error, so that `--json` stays clean. clack's spinner would exit with 0 on Ctrl-C, and leave the
+ * agent running.
+ */
 export function startSpinner(title: string): Spinner {
   const { stderr } = process;
   const spins = isTerminal(stderr);

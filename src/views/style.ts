@@ -19,7 +19,10 @@ function hasColor(stream: NodeJS.WriteStream = process.stdout): boolean {
   return isTerminal(stream) && !process.env.NO_COLOR;
 }
 
-/** GitHub's runner obeys a line that begins with `::` or has `##[` in it, and an agent may quote one. */
+/**
+ * GitHub's runner treats a line that begins with `::` or contains `##[` as a command, and an agent may quote such a
+ * line.
+ */
 const withoutWorkflowCommands = (text: string): string =>
   process.env.GITHUB_ACTIONS ? text.replace(/^(\s*:)(?=:)|(##)(?=\[)/gm, '$&\u200b') : text;
 

@@ -1,17 +1,11 @@
-import { join } from 'node:path';
 import { MAIN } from '../job/journal/events.js';
-import type { JobState } from '../job/journal/state.js';
-import type { Spend } from '../job/journal/usage.js';
-import { shownSpend } from '../job/journal/usage.js';
 import { traitsOf } from '../job/kinds.js';
-import { RUN_SCRIPT } from '../job/layout.js';
-import { isLegacyJob } from '../job/legacy.js';
-import type { Overview, PhaseOverview } from '../job/overview.js';
+import type { Overview } from '../job/overview.js';
 import { listedStatus } from '../job/overview.js';
-import { flagWords } from '../job/settings/settings.js';
+import type { PhaseOverview } from '../job/phase-overview.js';
 import { formatCommit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
-import { ownCommand, shellCommand, shellQuote, withOwnCommand } from '../system/process/shell.js';
+import { withOwnCommand } from '../system/process/shell.js';
 import { clip, formatTime, lastLines, plural } from '../system/text.js';
 import { type Attention, attentionFor, commandFor, notesFor, whatIsLeft, whereWorkIs } from './attention.js';
 import { formatSpend, formatTasks } from './figures.js';
@@ -28,24 +22,9 @@ const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]>
   pending: ['·', 'dim'],
 };
 
-export function runCommand(dir: string, cwd: string): string {
-  if (isLegacyJob(dir)) return `${ownCommand(cwd)} run ${shellQuote(displayPath(cwd, dir))}`;
-  return shellCommand(['bash', displayPath(cwd, join(dir, RUN_SCRIPT))]);
-}
-
-/** The command that continues repeats the flags that the job does not remember. A budget that is used up is given again. */
-export function continueCommand(dir: string, cwd: string, state: JobState, leftOut: readonly string[] = []): string {
-  return `${runCommand(dir, cwd)} ${shellCommand(repeatedFlags(state, leftOut))}`.trim();
-}
-
-export function repeatedFlags({ run, runs }: JobState, leftOut: readonly string[] = []): string[] {
-  const part = run?.end?.exitCode === 0 ? {} : run?.part;
-  const passing = Object.entries(run?.flags ?? {}).filter(([key]) => !(key in (runs.remembered?.flags ?? {})));
-  const all = Object.entries({ ...Object.fromEntries(passing), ...part, ...run?.end?.raisedBudget });
-  return flagWords(Object.fromEntries(all.filter(([key]) => !leftOut.includes(key))));
-}
-
-/** What to do about the last run's ending, while that still holds. Questions and unverified phases have advice of their own. */
+/**
+ * What to do about the last run's ending, if that still applies. Questions and unverified phases get separate advice.
+ */
 export const adviceOf = ({ status, ending }: Overview): string | undefined =>
   ending?.questions || ending?.isUnverified || (status === 'stopped' && ending?.reason === 'done')
     ? undefined
@@ -90,7 +69,7 @@ export interface SummaryOptions {
   command: string;
 }
 
-function listOf(
+export function listOf(
   { heading, items, advice }: Omit<Attention, 'kind'>,
   { verbose, cwd }: Omit<SummaryOptions, 'command'>,
   { most = 10, tone = 'warn' }: { most?: number; tone?: Line['tone'] } = {},
@@ -103,63 +82,6 @@ function listOf(
       ? [{ text: `  and ${items.length - shown.length} more`, tone: 'dim' } as const]
       : []),
     ...(advice ? [{ text: `  ${withOwnCommand(advice, cwd)}` }] : []),
-  ];
-}
-
-/** The one ending of several jobs. `names` are all that were asked for, and those past the overviews have not started. */
-export function seriesSummaryOf(
-  overviews: readonly Overview[],
-  names: readonly string[],
-  { cwd, verbose, command }: SummaryOptions,
-): Line[][] {
-  const done = overviews.filter(({ status }) => status === 'done').length;
-  const verified = overviews.filter((overview) => overview.verified).length;
-  const lines = names.map((name, index): Line => {
-    const overview = overviews[index];
-    return overview
-      ? { ...headline(overview), text: `${overview.name}: ${headline(overview).text}` }
-      : { text: `${name}: Not started.`, tone: 'dim' };
-  });
-  const sum = (key: keyof Omit<Spend, 'estimated'>): number =>
-    overviews.reduce((total, { spend }) => total + (spend[key] ?? 0), 0);
-  const spend = shownSpend({
-    cost: sum('cost'),
-    turns: sum('turns'),
-    unpricedTurns: sum('unpricedTurns'),
-    inputTokens: sum('inputTokens'),
-    cachedTokens: sum('cachedTokens'),
-    outputTokens: sum('outputTokens'),
-    estimated: overviews.some((overview) => overview.spend.estimated),
-  });
-  const isDone = done === names.length;
-  return [
-    [
-      {
-        text: `${done} of ${plural(names.length, 'plan')} done, and ${verified} verified.`,
-        tone: verified === names.length ? ('good' as const) : ('warn' as const),
-      },
-    ],
-    lines,
-    ...overviews.flatMap((overview) =>
-      attentionFor(overview).map((need) =>
-        listOf({ ...need, heading: `${need.heading} (${overview.name})` }, { verbose, cwd }),
-      ),
-    ),
-    [
-      {
-        text: formatSpend(
-          spend,
-          overviews.reduce((total, { elapsedMs }) => total + elapsedMs, 0),
-        ),
-        tone: 'dim' as const,
-      },
-    ],
-    [
-      {
-        text: isDone ? withOwnCommand('`ralphss report JOB` shows more.', cwd) : `Continue with: ${command}`,
-        tone: 'bold' as const,
-      },
-    ],
   ];
 }
 

@@ -3,8 +3,8 @@ import { listJobs } from '../../job/listing.js';
 import { loadJob } from '../../job/load.js';
 import { describeQuestion, unansweredQuestions } from '../../job/questions.js';
 import { answerQuestion } from '../../run/changes/ask.js';
+import { continueCommand } from '../../views/run-command.js';
 import { print } from '../../views/style.js';
-import { continueCommand } from '../../views/summary.js';
 import type { Handler } from '../context.js';
 import { pickRunningJob } from '../dialogs/pick-job.js';
 

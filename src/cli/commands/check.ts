@@ -8,8 +8,8 @@ import { forecastOf } from '../../run/forecast.js';
 import { modeOf } from '../../run/modes.js';
 import { tryGates } from '../../run/try-gates.js';
 import { plural } from '../../system/text.js';
+import { runCommand } from '../../views/run-command.js';
 import { indented, type Line, print } from '../../views/style.js';
-import { runCommand } from '../../views/summary.js';
 import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
 import { settingsIn } from '../setting-flags.js';
@@ -20,7 +20,7 @@ const check: Handler<{ gates?: boolean }> = async ([wanted], options, context) =
   const settings = settingsToday(job, settingsIn(options));
   const findings = await checkJob(job, settings);
   const errors = findings.filter(({ level }) => level === 'error').length;
-  // The job itself is sound on a machine that lacks its agent.
+  // A missing agent is only a warning, because the job itself is still valid.
   const absent = modeOf(job)
     .agents(job, settings)
     .flatMap((agent) => agent.missing(job.root) ?? []);

@@ -4,8 +4,8 @@ import { pullJob } from '../../run/hand-over/pull.js';
 import { UserError } from '../../system/errors.js';
 import { listSome } from '../../system/text.js';
 import { reportOf } from '../../views/report.js';
+import { runCommand } from '../../views/run-command.js';
 import { print } from '../../views/style.js';
-import { runCommand } from '../../views/summary.js';
 import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
 import { type RemoteOptions, remoteOf } from '../launch/remote.js';
@@ -18,7 +18,9 @@ interface Options extends RemoteOptions {
   save?: boolean;
 }
 
-/** With these, a command could change the workflow's later steps or ask for tokens. */
+/**
+ * These variables are removed, because with them a command could change the workflow's later steps or ask for tokens.
+ */
 const PLATFORM_VARIABLES = /^(GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)|ACTIONS_.*TOKEN.*)$/;
 
 const ci: Handler<Options> = async ([wanted], options, context) => {
@@ -36,7 +38,7 @@ const ci: Handler<Options> = async ([wanted], options, context) => {
   }
   const { job } = await pullJob(remote, wanted, { isWholeName: true });
   const flags = settingsIn(options);
-  // A machine that waits is paid for too.
+  // A CI machine is paid for while it waits, so the default wait is short.
   const passingFlags = {
     'max-wait': flags['max-wait'] ?? '10m',
     'keep-awake': flags['keep-awake'] ?? false,

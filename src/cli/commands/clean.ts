@@ -19,20 +19,20 @@ const clean: Handler<{ dryRun?: boolean; force?: boolean; yes?: boolean }> = asy
   const jobs = listJobs(context.cwd).filter(({ dir }) => !named || dir === named.dir);
   if (named && jobs.length === 0)
     throw new UserError(`${wanted} is not under this project's .ralphss folder.`, 'Remove it yourself.');
-  const doomed = jobs.filter(({ name, dir, overview }) => {
+  const toRemove = jobs.filter(({ name, dir, overview }) => {
     const reason = named && force ? undefined : whyKept(dir, overview);
     if (reason && named) throw new UserError(`${name} ${reason}.`, 'Add --force to remove it anyway.');
     if (reason) print([{ text: `Kept ${name}: it ${reason}.`, tone: 'dim' }]);
     return !reason;
   });
-  if (doomed.length === 0) return void print(['There is no finished job to remove.']);
-  if (dryRun) return void print(doomed.map(({ name }) => `Would remove ${name}`));
+  if (toRemove.length === 0) return void print(['There is no finished job to remove.']);
+  if (dryRun) return void print(toRemove.map(({ name }) => `Would remove ${name}`));
   if (context.interactive && !yes && !named) {
-    print(doomed.map(({ name }) => `  ${name}`));
-    if (!(await agrees(`Remove ${plural(doomed.length, 'finished job')}, logs included?`, yes, context)))
+    print(toRemove.map(({ name }) => `  ${name}`));
+    if (!(await agrees(`Remove ${plural(toRemove.length, 'finished job')}, logs included?`, yes, context)))
       return undefined;
   }
-  for (const job of doomed) {
+  for (const job of toRemove) {
     const { name, overview } = job;
     const { copies } = privateDirsOf(job);
     const aboutBranch = overview?.status === 'done' && job.job && (await removeMergedBranch(job.job));

@@ -24,7 +24,7 @@ async function makeProject(): Promise<string> {
 
 const demo: Handler<{ disc?: boolean }> = async (_args, { disc }, context) => {
   const cwd = await makeProject();
-  // It pauses between its steps only where somebody is watching.
+  // The scripted agent pauses between its steps only on a terminal, where somebody is watching.
   const agent = shellCommand([process.execPath, packagePath('dist/cli/scripted-agent.js'), isTerminal() ? '350' : '0']);
   const options = { cwd, settings: { 'agent-cmd': agent }, speakers: 'cmd' };
   const file = disc ? 'topic.md' : 'plan.md';

@@ -54,7 +54,8 @@ const diff: Handler<Options> = async ([wanted], options, context) => {
       console.error(`The checkpoints of ${phase} are gone, so this shows only what was committed.`);
     if (!patch) continue;
     const text = phases.length > 1 ? `# ${phase}\n${patch}` : patch;
-    // A file gets the bytes, so that `git apply` takes it. A terminal gets no control codes from a model.
+    // A file or a pipe gets the exact bytes, so that `git apply` accepts them. A terminal gets no control codes from a
+    // model.
     if (process.stdout.isTTY)
       print(
         text

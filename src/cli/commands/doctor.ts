@@ -84,7 +84,7 @@ const doctor: Handler<{ json?: boolean; live?: boolean; yes?: boolean; agent?: s
     .flatMap((name) => agentChain(settings, name))
     .map((agent) => ({ name: agent.name, fault: agent.missing(root)?.message }));
   const acp = installedAcpAgents();
-  // A table of the same name stands in for the CLI.
+  // An agent that the settings define replaces the built-in CLI of the same name.
   const usual = agents.filter(({ name }) => !Object.hasOwn(settings.agents, name));
   for (const agent of agentChain(settings)) {
     const [listed, missing] = [usual.find(({ name }) => name === agent.name), agent.missing(root)];

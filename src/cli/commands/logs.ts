@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isRunning } from '../../job/control/steer.js';
 import { JournalReader } from '../../job/journal/journal.js';
 import { JobState } from '../../job/journal/state.js';
 import { isDirectory } from '../../system/files.js';
-import { isAlive } from '../../system/process/process-table.js';
 import { jsonView, plainView } from '../../views/plain.js';
 import { print } from '../../views/style.js';
 import type { Handler } from '../context.js';
@@ -20,7 +20,7 @@ const logs: Handler<{ follow?: boolean; json?: boolean }> = async ([wanted], { f
   });
   journal.read();
   if (!state.run && !json) print([`${name} has not run yet.`]);
-  const hasMoreToCome = (): boolean => (state.run ? !state.run.end && isAlive(state.run.owner) : isDirectory(dir));
+  const hasMoreToCome = (): boolean => (state.run ? isRunning(state) : isDirectory(dir));
   while (follow && hasMoreToCome() && process.stdout.writable) {
     await sleep(POLL_MS);
     journal.read();

@@ -2,6 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import type { JobPlace } from '../../job/job.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
+import { settingsWhere } from '../../job/settings/settings.js';
 import { type Brief, plannerMode, type Reply } from '../../modes/discussion/planner.js';
 import { runJob } from '../../run/run-job.js';
 import { jobDirFor } from '../../scaffold/draft.js';
@@ -27,12 +28,12 @@ interface Options {
   yes?: boolean;
 }
 
-/** The agent's choice holds for the job too. A budget for planning does not. */
+/** The choice of agent is saved in the job too. A budget for planning is not. */
 const KEPT_FOR_THE_JOB = ['agent', 'agentCmd', 'agentAcp', 'baseUrl'];
 const PLANS_DIR = 'plans';
 const SHOWN = ['turn-start', 'tool-call', 'notice', 'wait'];
 
-/** Resolves to an exit code if there is no reply. */
+/** Asks the planner once. Resolves to an exit code if there is no reply. */
 async function consult(
   job: JobPlace,
   brief: Brief,
@@ -77,7 +78,7 @@ const plan: Handler<Options> = async (given, options, context) => {
   if (!yes && !context.interactive)
     throw new UserError('There is no terminal to ask in.', 'Add --yes to take the plan as it comes.');
   if (out && fs.existsSync(resolve(cwd, out))) throw new UserError(`${out} exists.`, 'Give --out a new file.');
-  // A place that cannot be written to is found out before the plan is paid for.
+  // The folder is checked now, before the plan is paid for.
   const folder = out ? dirname(resolve(cwd, out)) : join(cwd, PLANS_DIR);
   const nearest = [folder, ...ancestors(folder)].find((path) => fs.existsSync(path)) ?? cwd;
   if (!isDirectory(nearest)) throw new UserError(`${nearest} is not a folder.`, 'Give --out another path.');
@@ -117,7 +118,7 @@ const plan: Handler<Options> = async (given, options, context) => {
     print([...final.faults.map((fault) => `  - ${fault}`), 'When it is right, give the file to `ralphss scaffold`.']);
     return final.exitCode;
   }
-  const kept = Object.fromEntries(Object.entries(options).filter(([name]) => KEPT_FOR_THE_JOB.includes(name)));
+  const kept = settingsWhere({ ...options }, (name) => KEPT_FOR_THE_JOB.includes(name));
   await scaffold([path], { ...kept, name }, context);
   return (await dialog?.wantsToRun()) ? run([path], {}, context) : undefined;
 };

@@ -7,9 +7,10 @@ import { displayPath } from '../../system/paths.js';
 import { shellQuote, withOwnCommand } from '../../system/process/shell.js';
 import { printable } from '../../system/text.js';
 import { formatTasks } from '../../views/figures.js';
+import { runCommand } from '../../views/run-command.js';
 import type { Line } from '../../views/style.js';
 import { print } from '../../views/style.js';
-import { headline, runCommand } from '../../views/summary.js';
+import { headline } from '../../views/summary.js';
 import type { Handler } from '../context.js';
 import { type RemoteOptions, remoteOf } from '../launch/remote.js';
 

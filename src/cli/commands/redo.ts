@@ -1,7 +1,7 @@
 import { JobState } from '../../job/journal/state.js';
 import { redoWork } from '../../run/changes/redo.js';
+import { continueCommand } from '../../views/run-command.js';
 import { print } from '../../views/style.js';
-import { continueCommand } from '../../views/summary.js';
 import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
 

@@ -4,8 +4,8 @@ import { overviewOf } from '../../job/overview.js';
 import { stateOnGitHub } from '../../run/follow-pull-request.js';
 import { withOwnCommand } from '../../system/process/shell.js';
 import { reportOf } from '../../views/report.js';
+import { continueCommand } from '../../views/run-command.js';
 import { printJson } from '../../views/style.js';
-import { continueCommand } from '../../views/summary.js';
 import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
 

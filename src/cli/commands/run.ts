@@ -46,7 +46,7 @@ const run: Handler<Options> = async (words, options, context) => {
   for (const word of words.length > 0 ? new Set(words) : [undefined])
     targets.push(await targetOf(word, options, context));
 
-  // A fault in the last plan must show before the first is paid for.
+  // Every plan is drafted first, so that a fault in the last plan shows before the first plan is paid for.
   for (const { existing, source } of targets)
     if (!existing && source && targets.length > 1) await (await planFiles()).draftForRun(source, flags, context.cwd);
   for (const target of targets) {

@@ -2,7 +2,7 @@ import { reviseMessage } from '../../job/control/inbox.js';
 import { sayTo } from '../../job/control/steer.js';
 import { traitsOf } from '../../job/kinds.js';
 import { loadJob } from '../../job/load.js';
-import { answerOf } from '../../job/overview.js';
+import { answerOf } from '../../job/phase-overview.js';
 import { listMessages, withdrawMessage } from '../../run/changes/ask.js';
 import { UserError } from '../../system/errors.js';
 import { print } from '../../views/style.js';

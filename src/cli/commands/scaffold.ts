@@ -1,6 +1,8 @@
+import type { JobPlace } from '../../job/job.js';
 import { loadJob } from '../../job/load.js';
 import { overviewOf } from '../../job/overview.js';
 import { templatesFor } from '../../job/templates.js';
+import type { UpdateRequest } from '../../run/changes/update.js';
 import { type DiscussionShape, draftDiscussion } from '../../scaffold/discussion-draft.js';
 import { claudePlans } from '../../scaffold/likely-plans.js';
 import { jobMadeFrom } from '../../scaffold/made-from.js';
@@ -13,9 +15,9 @@ import { UserError } from '../../system/errors.js';
 import { displayPath } from '../../system/paths.js';
 import { draftJson, previewOf } from '../../views/draft.js';
 import { showParagraphs } from '../../views/paragraphs.js';
+import { runCommand } from '../../views/run-command.js';
 import type { Line } from '../../views/style.js';
 import { print, printJson } from '../../views/style.js';
-import { runCommand } from '../../views/summary.js';
 import type { Context, Handler } from '../context.js';
 import { settingsIn } from '../setting-flags.js';
 
@@ -33,10 +35,40 @@ async function planDraft(source: Source, wanted: DraftOptions, options: Options,
   const { dryRun, force, json, yes } = options;
   const draft = await draftPlanJob(source, wanted);
   if (dryRun || draft.plan.doubts.length === 0) return draft;
-  // A job that is in the way is found out before the reading is paid for.
+  // An existing job of the same name is refused now, before the reading is paid for.
   if (!force) refuseToOverwrite(draft);
   const { settledDraft } = await import('../launch/reading.js');
   return (await settledDraft(source, wanted, { isTrusted: yes, mayAsk: context.interactive && !json && !yes })).draft;
+}
+
+async function updateExisting(
+  existing: JobPlace,
+  request: UpdateRequest & { source: Source },
+  options: Options,
+  context: Context,
+): Promise<number | undefined> {
+  const { dryRun, json } = options;
+  const { showAndUpdate } = await import('../launch/update.js');
+  const update = await showAndUpdate(existing, request, options, context);
+  if (!update) return 1;
+  const { changes, reopened, warnings, unread } = update;
+  const { questions } = overviewOf(loadJob(existing));
+  if (json)
+    return void printJson({
+      dir: displayPath(context.cwd, existing.dir),
+      kind: 'loop',
+      isUpdate: true,
+      changes,
+      reopened,
+      questions,
+      warnings,
+      prompt:
+        unread && dryRun ? readingPrompt(templatesFor(existing.root), request.source, { earlier: unread }) : undefined,
+    });
+  return void print([
+    ...warnings.map((warning): Line => ({ text: `! ${warning}`, tone: 'warn' })),
+    dryRun ? 'Nothing was written.' : `Run it with: ${runCommand(existing.dir, context.shellDir)}`,
+  ]);
 }
 
 const scaffold: Handler<Options> = async ([file], options, context) => {
@@ -68,33 +100,8 @@ const scaffold: Handler<Options> = async ([file], options, context) => {
     source && options.reading ? handedReading(source, await readSource(options.reading, context.cwd)) : undefined;
   if (reading && !dryRun) keepReading(context.cwd, reading);
   const existing = source && options.update && jobMadeFrom(source, context.cwd)?.job;
-  if (existing) {
-    const { showAndUpdate } = await import('../launch/update.js');
-    const update = await showAndUpdate(
-      existing,
-      { source, phasesAt, reading, settings: wanted.settings },
-      options,
-      context,
-    );
-    if (!update) return 1;
-    const { changes, reopened, warnings, unread } = update;
-    const { questions } = overviewOf(loadJob(existing));
-    if (json)
-      return void printJson({
-        dir: displayPath(context.cwd, existing.dir),
-        kind: 'loop',
-        isUpdate: true,
-        changes,
-        reopened,
-        questions,
-        warnings,
-        prompt: unread && dryRun ? readingPrompt(templatesFor(existing.root), source, { earlier: unread }) : undefined,
-      });
-    return void print([
-      ...warnings.map((warning): Line => ({ text: `! ${warning}`, tone: 'warn' })),
-      dryRun ? 'Nothing was written.' : `Run it with: ${runCommand(existing.dir, context.shellDir)}`,
-    ]);
-  }
+  if (existing)
+    return updateExisting(existing, { source, phasesAt, reading, settings: wanted.settings }, options, context);
   const { draft, force } = !source
     ? await (await import('../dialogs/wizard.js')).wizard(wanted, options)
     : {

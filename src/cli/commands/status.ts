@@ -7,8 +7,9 @@ import { stateOnGitHub } from '../../run/follow-pull-request.js';
 import { posixRelative } from '../../system/paths.js';
 import { formatCost, formatTasks } from '../../views/figures.js';
 import { showParagraphs } from '../../views/paragraphs.js';
+import { continueCommand } from '../../views/run-command.js';
 import { print, printJson } from '../../views/style.js';
-import { continueCommand, summaryOf } from '../../views/summary.js';
+import { summaryOf } from '../../views/summary.js';
 import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
 

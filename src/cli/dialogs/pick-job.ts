@@ -15,7 +15,7 @@ export async function pickJob(wanted: string | undefined, { cwd, interactive }: 
   const dirs =
     near.some(isNear) || (wanted !== undefined && isDirectory(resolve(cwd, wanted))) ? near : allJobDirs(cwd);
   if (wanted !== undefined) return placeOf(findJobDir(cwd, wanted, dirs), cwd);
-  // Choosing reads every journal.
+  // A single job is returned at once, because choosing among jobs reads every journal.
   if (dirs.length === 1) return placeOf(dirs[0] as string, cwd);
   const all = listJobs(cwd, dirs);
   const unfinished = all.filter(({ overview }) => overview?.status !== 'done');
@@ -34,7 +34,7 @@ export async function pickJob(wanted: string | undefined, { cwd, interactive }: 
   return answerTo(select({ message: 'Which job?', options }));
 }
 
-/** Like `pickJob`, but the only running job comes first. */
+/** Like `pickJob`, but if exactly one job is running, that job is the default. */
 export async function pickRunningJob(wanted: string | undefined, context: Context): Promise<JobPlace> {
   const [running, another] = wanted === undefined ? listJobs(context.cwd).filter(({ overview }) => overview?.pid) : [];
   return running && !another ? running : pickJob(wanted, context);

@@ -60,7 +60,7 @@ export async function review(
       { value: 'cancel', label: 'Cancel' },
     ];
     const choice = await select({ message: 'What now?', options });
-    // A slip of the hand must not lose a draft that was paid for, or edited.
+    // An accidental Ctrl-C must not lose a draft that was paid for or edited, so the draft is saved.
     if (isCancel(choice)) return { plan, faults: [...faults, 'It has not been approved.'] };
     if (choice === 'approve') return { plan, faults };
     if (choice === 'refine') {

@@ -30,7 +30,7 @@ export async function wizard(
   const chooseAgent = async (): Promise<void> => {
     if (!settings.agent && !inlineAgentIn(settings)) Object.assign(settings, await askForAgent(rough));
   };
-  // The agent is asked for early only if it has to read the plan.
+  // The user is asked for the agent early only if that agent has to read the plan.
   const needsReader = rough.plan.reading === 'rough';
   if (needsReader) await chooseAgent();
   const { draft: first, phasesAt } = flags.dryRun

@@ -3,7 +3,7 @@ import { agentChain, requireInstalled } from '../../agents/registry.js';
 import type { JobPlace } from '../../job/job.js';
 import { placeOf } from '../../job/load.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
-import { resolveSettings } from '../../job/settings/settings.js';
+import { resolveSettings, settingsWhere } from '../../job/settings/settings.js';
 import { jobMadeFrom, underFreeName } from '../../scaffold/made-from.js';
 import type { PlanDraft } from '../../scaffold/plan-draft.js';
 import { draftPlanJob } from '../../scaffold/plan-draft.js';
@@ -18,10 +18,13 @@ import { omissionLines } from '../../views/draft.js';
 import { paint } from '../../views/style.js';
 import type { Context } from '../context.js';
 
-/** Other flags hold for one run, as they do when the job was there before. */
+/** The flags that `run` saves in a job that it makes. Other flags apply to one run, as they do for an existing job. */
 const KEPT_IN_THE_JOB = ['agent', 'agent-cmd', 'agent-acp', 'base-url', 'verify'];
 
-/** The job that a file already has. Throws if it has changed since, unless the job may be updated. */
+/**
+ * Reads a plan file, and finds the job that was made from it. Throws if the plan has changed, unless `mayUpdate` is
+ * set.
+ */
 export async function readPlanFile(
   file: string,
   { cwd }: Context,
@@ -49,7 +52,7 @@ export async function draftForRun(
   cwd: string,
   phasesAt?: string,
 ): Promise<PlanDraft> {
-  const kept = Object.fromEntries(Object.entries(flags).filter(([key]) => KEPT_IN_THE_JOB.includes(key)));
+  const kept = settingsWhere(flags, (key) => KEPT_IN_THE_JOB.includes(key));
   return underFreeName((name) => draftPlanJob(source, { cwd, phasesAt, settings: kept, name }));
 }
 

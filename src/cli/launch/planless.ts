@@ -56,7 +56,7 @@ export async function runPlanless(
   return startOrRemove(draft, () => start(placeOf(draft.dir, context.cwd)));
 }
 
-/** A queue always goes on where it was. A loop starts afresh, unless the last one was cut off. */
+/** The existing job to resume. A queue always resumes, and a loop resumes only if its last run never ended. */
 function earlierJob({ job: wanted, files }: PromptDraft, { cwd }: Context): JobPlace | undefined {
   const same = listJobs(cwd).findLast(
     ({ job }) => job?.root === wanted.root && job.source?.hash === wanted.source?.hash,
@@ -65,7 +65,7 @@ function earlierJob({ job: wanted, files }: PromptDraft, { cwd }: Context): JobP
     return ['crashed', 'running', 'waiting', 'paused'].includes(same?.overview?.status ?? '') ? same : undefined;
   const jobFile = files.find(({ path }) => path === JOB_FILE);
   const hasOtherFlags = JSON.stringify(same?.job?.settings.values) !== JSON.stringify(wanted.settings.values);
-  // Or a flag that was left out this time, such as --once, would live on.
+  // The job file is rewritten, or a flag that was left out this time, such as --once, would still apply.
   if (same && jobFile && hasOtherFlags && !same.overview?.pid)
     writeAtomic(join(same.dir, JOB_FILE), templatesFor(same.root)(jobFile.template, jobFile.data));
   return same;

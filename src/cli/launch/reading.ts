@@ -1,4 +1,4 @@
-// Before a plan becomes a job: the user's say on a doubtful reading, and on a stranger's commands.
+// Asks the user, before a plan becomes a job, about a doubtful reading and about a stranger's commands.
 
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
 import { withModelReading } from '../../run/read-plan.js';
@@ -47,7 +47,7 @@ async function chosenPhases(
 }
 
 export interface ReadingChoices {
-  /** The user wants it run, or has said yes, so the agent that the front matter names may be started. */
+  /** The user is running the plan or has said yes, so the agent that its front matter names may be started. */
   isTrusted?: boolean;
   isPatient?: boolean;
   mayAsk: boolean;
@@ -70,7 +70,7 @@ export async function settledDraft(
     : { draft, phasesAt: wanted.phasesAt };
 }
 
-/** Before `run` makes or updates a job. Resolves to the user's `--phases-at`. */
+/** Gets the user's agreement before `run` makes or updates a job. Resolves to the `--phases-at` that the user chose. */
 export async function agreedReading(
   source: Source,
   { yes, isNew, json, flags }: { yes?: boolean; isNew: boolean; json?: boolean; flags: WrittenSettings },

@@ -75,9 +75,9 @@ export async function showFirstReading(
         ...(unread ? [] : [title, ...listed(update), ...omissionLines(omissions)]),
         ...warnings.map((warning) => `! ${warning}`),
       ]);
-      const isStrangers = changes.length > 0 && namesIssue(loadJob(job).source?.path ?? '');
+      const needsConsent = changes.length > 0 && namesIssue(loadJob(job).source?.path ?? '');
       if (
-        isStrangers &&
+        needsConsent &&
         !yes &&
         !(
           context.interactive &&

@@ -1,42 +1,43 @@
 import { join, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
-import type { OtherMachines } from '../../engine/loop/other-machines.js';
 import { queueMessage, sendOrder } from '../../job/control/inbox.js';
 import type { JobPlace } from '../../job/job.js';
 import type { Part } from '../../job/journal/events.js';
 import { JobState } from '../../job/journal/state.js';
 import { READING_FILE } from '../../job/layout.js';
-import type { WrittenSettings } from '../../job/settings/setting-table.js';
-import type { Mode } from '../../modes/mode.js';
 import type { Outcome, RunOptions } from '../../run/run-job.js';
 import { runJob } from '../../run/run-job.js';
 import type { SeriesOptions } from '../../run/series.js';
-import { chiefOf, runSeries } from '../../run/series.js';
+import { overallResultOf, runSeries } from '../../run/series.js';
 import { isFile } from '../../system/files.js';
 import { ownCommand, shellCommand } from '../../system/process/shell.js';
 import { plural } from '../../system/text.js';
 import { showParagraphs } from '../../views/paragraphs.js';
 import { jsonView, plainView, type View } from '../../views/plain.js';
 import { reportOf } from '../../views/report.js';
+import { continueCommand, repeatedFlags, runCommand } from '../../views/run-command.js';
+import { seriesSummaryOf } from '../../views/series-summary.js';
 import { isTerminal, print } from '../../views/style.js';
-import { continueCommand, repeatedFlags, runCommand, seriesSummaryOf, summaryOf } from '../../views/summary.js';
+import { summaryOf } from '../../views/summary.js';
 import type { Context } from '../context.js';
 import { abortOnSignals } from '../signals.js';
 
-export interface WatchOptions extends Part {
+type PassedOn =
+  | 'acceptEdits'
+  | 'fresh'
+  | 'onlyMessages'
+  | 'asBefore'
+  | 'flags'
+  | 'passingFlags'
+  | 'holdout'
+  | 'mode'
+  | 'otherMachines';
+
+export interface WatchOptions extends Part, Pick<RunOptions, PassedOn> {
   json?: boolean;
   yes?: boolean;
-  acceptEdits?: boolean;
   fromRound?: string;
-  fresh?: boolean;
-  onlyMessages?: boolean;
-  asBefore?: boolean;
-  flags?: WrittenSettings;
-  passingFlags?: WrittenSettings;
-  holdout?: string;
-  mode?: Mode;
-  otherMachines?: OtherMachines;
-  /** The jobs whose plan a model has just failed to read, which is not paid for twice. */
+  /** The jobs whose plan was just sent to a model. If that reading failed, it is not paid for again. */
   justRead?: ReadonlySet<string>;
 }
 
@@ -54,49 +55,27 @@ async function viewFor({ dir, root }: JobPlace, json: boolean | undefined, { ver
 
 async function watch(
   job: JobPlace,
-  {
-    json,
-    acceptEdits,
-    fromRound,
-    fresh,
-    onlyMessages,
-    asBefore,
-    holdout,
-    mode,
-    otherMachines,
-    phase,
-    until,
-    flags = {},
-    passingFlags,
-    justRead,
-    yes,
-  }: WatchOptions,
+  { json, yes, justRead, fromRound, holdout, phase, until, ...options }: WatchOptions,
   context: Context,
   more: Pick<RunOptions, 'series' | 'signal'>,
 ): Promise<Outcome> {
+  const { mode, onlyMessages, flags, passingFlags } = options;
   if (!mode && !onlyMessages && !justRead?.has(job.dir) && isFile(join(job.dir, READING_FILE)))
     await (await import('./update.js')).showFirstReading(job, { flags: { ...flags, ...passingFlags }, yes }, context);
-  // A larger young heap is collected less often, and a flood's spent buffers then pile up: 25 MB more at the peak.
+  // V8 collects a larger young heap less often, so a flood of agent output would take 25 MB more at its peak.
   setFlagsFromString('--semi-space-growth-factor=1');
-  // Or the old heap would grow to four times what it holds before it is collected.
+  // Without this limit, V8 lets the old heap grow to four times its live size before collecting it.
   setFlagsFromString('--heap-growing-percent=20');
   const view = await viewFor(job, json, context);
   const outcome = await runJob({
+    ...options,
     job,
-    flags,
-    passingFlags,
-    acceptEdits,
-    mode,
-    otherMachines,
     holdout: holdout && resolve(context.shellDir, holdout),
-    fresh,
-    onlyMessages,
-    asBefore,
     fromRound: fromRound === undefined ? undefined : Number(fromRound),
     part: { phase, until },
     ...more,
     reportOf: (overview) => reportOf(overview, job.root, runCommand(job.dir, job.root)),
-    // The summary below tells the ending.
+    // The closing summary shows the ending, so the view does not.
     onEvent: (event) => (json || event.type !== 'run-end' ? view.show(event) : undefined),
   }).finally(() => view.close());
 
@@ -118,7 +97,7 @@ export async function watchRun(job: JobPlace, options: WatchOptions, context: Co
   return exitCode;
 }
 
-/** The same for several jobs, with one ending. `words` are how the user named them. */
+/** Like `watchRun` for several jobs, with one closing summary. `words` are how the user named the jobs. */
 export async function watchSeries(
   words: readonly string[],
   plans: SeriesOptions<Outcome>['plans'],
@@ -127,7 +106,7 @@ export async function watchSeries(
 ): Promise<number> {
   const signal = abortOnSignals();
   const outcomes = await runSeries({ plans, run: (job, series) => watch(job, options, context, { series, signal }) });
-  const { exitCode, state } = chiefOf(outcomes);
+  const { exitCode, state } = overallResultOf(outcomes);
   if (options.json) return exitCode;
   const command = `${ownCommand(context.shellDir)} run ${shellCommand([...words, ...repeatedFlags(state)])}`;
   print(['']);

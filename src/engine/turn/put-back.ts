@@ -5,7 +5,7 @@ import fs from 'fs-extra';
 import type { JobPlace } from '../../job/job.js';
 import type { Recorder, Reporter } from '../../job/journal/recorder.js';
 import { JOB_FILE, setAsideDir } from '../../job/layout.js';
-import { type Original, printOf, readOriginal, writeOriginal } from '../../job/seal/originals.js';
+import { fingerprintOf, type Original, readOriginal, writeOriginal } from '../../job/seal/originals.js';
 import { protectedBy } from '../../job/seal/protect.js';
 import type { Seal, SealedTurn } from '../../job/seal/seal.js';
 import { isFile } from '../../system/files.js';
@@ -32,7 +32,7 @@ function putBackEdits(
   originals: ReadonlyMap<string, Original | undefined>,
 ): string[] {
   const edits = [...originals].map(([path, original]) => {
-    const restored = printOf(original);
+    const restored = fingerprintOf(original);
     if (!isFile(path)) return { path, restored };
     const savedAs = `${setAsideDir(turn)}/${posixRelative(isInside(job.dir, path) ? job.dir : workDir, path).replaceAll('../', '')}`;
     fs.copySync(path, join(job.dir, savedAs), { dereference: true });
@@ -87,7 +87,8 @@ export async function restoreProtected(
         ? (await store.query(['cat-file', 'blob', from.id])).stdout
         : await checkedOutBytes(workspace.gitOf({ inside }), inside ? path.slice(inside.length + 1) : path, from);
       const mode = diskModeOf(from, loose?.permissions);
-      if (printOf({ bytes, mode }) !== printOf(readOriginal(target))) originals.set(target, { bytes, mode });
+      if (fingerprintOf({ bytes, mode }) !== fingerprintOf(readOriginal(target)))
+        originals.set(target, { bytes, mode });
     }
   }
   return putBackEdits(job, recorder, sealed, originals);
@@ -99,7 +100,7 @@ export function acceptEdits(job: JobPlace, recorder: Recorder): void {
   const latest = Math.max(...edits.map(({ turn }) => turn));
   const paths = edits.flatMap(({ turn, path, savedAs, restored }) => {
     const saved = savedAs && join(job.dir, savedAs);
-    if (turn !== latest || printOf(readOriginal(path)) !== restored || (saved && !isFile(saved))) return [];
+    if (turn !== latest || fingerprintOf(readOriginal(path)) !== restored || (saved && !isFile(saved))) return [];
     if (saved) fs.copySync(saved, path);
     else fs.removeSync(path);
     return path;

@@ -49,7 +49,7 @@ export function exitCodeOf({ reason, signal, isUnverified }: Ending): number {
 }
 
 /** Whether the ending concerns only one phase or task. Any other ending would stop the next phase or task too. */
-export function isOwnFault({ reason }: Ending): boolean {
+export function endsOnlyItsPart({ reason }: Ending): boolean {
   return ['blocked', 'cap', 'gate', 'stall', 'failures'].includes(reason);
 }
 

@@ -8,7 +8,7 @@ import { hashOf } from '../../system/text.js';
 import type { JobPlace } from '../job.js';
 import { JournalReader } from '../journal/journal.js';
 import { LOGS_DIR } from '../layout.js';
-import { printOf, readOriginal } from '../seal/originals.js';
+import { fingerprintOf, readOriginal } from '../seal/originals.js';
 import { Seal } from '../seal/seal.js';
 import type { StoredEvent } from './event.js';
 
@@ -65,5 +65,5 @@ export function format1Print(path: string): string {
   const stat = fs.lstatSync(path, { bigint: true, throwIfNoEntry: false });
   if (stat?.isSymbolicLink()) return hashOf(`link:${fs.readlinkSync(path)}`);
   const wasHashed = !stat || (stat.isFile() && stat.size <= 8n * 2n ** 20n);
-  return wasHashed ? printOf(readOriginal(path)) : hashOf(`${stat.size}:${stat.mtimeNs}`);
+  return wasHashed ? fingerprintOf(readOriginal(path)) : hashOf(`${stat.size}:${stat.mtimeNs}`);
 }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { JobPlace } from '../job.js';
 import type { JobState } from '../journal/state.js';
 import { JOB_FILE } from '../layout.js';
-import { printOf, readOriginal, writeOriginal } from '../seal/originals.js';
+import { fingerprintOf, readOriginal, writeOriginal } from '../seal/originals.js';
 import type { Seals } from '../seal/seals.js';
 
 /** The format of the jobs that this release writes. */
@@ -31,7 +31,7 @@ export function migrateJobFile(job: JobPlace, state: JobState, seals: Seals): vo
   const path = join(job.dir, JOB_FILE);
   const file = readOriginal(path);
   // `--accept-edits` brings back a rejected edit only while the file is unchanged, so the number waits for that.
-  if (state.setAside.get(path)?.restored === printOf(file)) return;
+  if (state.setAside.get(path)?.restored === fingerprintOf(file)) return;
   for (const turn of state.openTurns.keys()) {
     const seal = seals.recover(turn);
     const original = seal?.originals.get(path);

@@ -30,6 +30,6 @@ export function writeOriginal(path: string, original: Original | undefined): voi
 }
 
 /** The fingerprint by which the journal names a version of a file. */
-export function printOf(original: Original | undefined): string {
+export function fingerprintOf(original: Original | undefined): string {
   return original ? hashOf(original.bytes) + (Number(original.mode) & 0o100 ? 'x' : '') : 'absent';
 }

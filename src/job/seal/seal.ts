@@ -3,7 +3,7 @@ import fs from 'fs-extra';
 import { decode } from '../../system/encoding.js';
 import type { JobPlace } from '../job.js';
 import { isBookkeeping, JOB_FILE } from '../layout.js';
-import { type Original, printOf, readOriginal, writeOriginal } from './originals.js';
+import { fingerprintOf, type Original, readOriginal, writeOriginal } from './originals.js';
 
 /** What is needed to judge a turn after a crash. */
 export interface SealedTurn {
@@ -40,7 +40,7 @@ export class Seal {
   }
 
   hasChanged(path: string): boolean {
-    return printOf(readOriginal(path)) !== printOf(this.originals.get(path));
+    return fingerprintOf(readOriginal(path)) !== fingerprintOf(this.originals.get(path));
   }
 
   /** Brings back deleted files of the job, and names them. A deleted gate is an edit unless its folder went too. */

@@ -2,10 +2,10 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { keyOf, type SettingName, type WrittenSettings } from './setting-table.js';
-import { FLAGS, type Layer, layered, settingLayers } from './settings.js';
+import { FLAGS, type Layer, layered, settingLayers, settingsWhere } from './settings.js';
 
 const keysOf = (...names: SettingName[]): string[] => names.map(keyOf);
-export const BUDGET_KEYS: readonly string[] = keysOf('maxCost', 'maxTokens', 'maxTime');
+const BUDGET_KEYS: readonly string[] = keysOf('maxCost', 'maxTokens', 'maxTime');
 const AGENT_KEYS = keysOf('agent', 'agentCmd', 'agentAcp');
 /** These settings belong to one agent, and are forgotten when the agent changes. */
 const OF_THE_AGENT = keysOf('model', 'effort', 'baseUrl', 'agentArg');
@@ -29,9 +29,6 @@ interface Place {
   settings: Layer;
 }
 
-const only = (values: WrittenSettings, isKept: (key: string) => boolean): WrittenSettings =>
-  Object.fromEntries(Object.entries(values).filter(([key]) => isKept(key)));
-
 function saidElsewhere({ root, settings }: Place): WrittenSettings {
   const layers = settingLayers({ root, job: settings }).filter(({ source }) => source !== FLAGS);
   const said = Object.assign(
@@ -41,7 +38,7 @@ function saidElsewhere({ root, settings }: Place): WrittenSettings {
       .map(({ values }) => values)
       .reverse(),
   );
-  return only(said, (key) => REMEMBERED_KEYS.includes(key));
+  return settingsWhere(said, (key) => REMEMBERED_KEYS.includes(key));
 }
 
 /** The flags of this run: those that were given now, over what the job remembers. */
@@ -55,11 +52,11 @@ export function withRemembered(job: Place, known: Remembered | undefined, given:
     (isOtherAgent && OF_THE_AGENT.includes(key)) ||
     (AGENT_KEYS.includes(key) && AGENT_KEYS.some(hasChanged));
   // A budget from a settings file still holds on a machine that lacks the file.
-  const leftBehind = only(known.elsewhere, (key) => BUDGET_KEYS.includes(key) && !(key in now));
-  return layered({ ...leftBehind, ...only(known.flags, (key) => !isOverruled(key)) }, given);
+  const leftBehind = settingsWhere(known.elsewhere, (key) => BUDGET_KEYS.includes(key) && !(key in now));
+  return layered({ ...leftBehind, ...settingsWhere(known.flags, (key) => !isOverruled(key)) }, given);
 }
 
 export const toRemember = (job: Place, flags: WrittenSettings): Remembered => ({
-  flags: only(flags, (key) => REMEMBERED_KEYS.includes(key)),
+  flags: settingsWhere(flags, (key) => REMEMBERED_KEYS.includes(key)),
   elsewhere: saidElsewhere(job),
 });

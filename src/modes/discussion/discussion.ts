@@ -7,7 +7,7 @@ import type { LoopContext } from '../../engine/loop/iterate.js';
 import type { Round } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { DISCUSSION_FILES, supersededDir } from '../../job/layout.js';
-import { answerOf } from '../../job/overview.js';
+import { answerOf } from '../../job/phase-overview.js';
 import { UserError } from '../../system/errors.js';
 import { isFile, readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { displayPath } from '../../system/paths.js';

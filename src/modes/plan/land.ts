@@ -5,7 +5,7 @@ import {
   acceptedAmong,
   landAccepted,
   movingBranches,
-  usersNews,
+  usersNewTip,
   waitingCommits,
 } from '../../checkouts/users-branch.js';
 import type { Red } from '../../engine/loop/goal.js';
@@ -13,14 +13,13 @@ import { phaseVerdict } from '../../job/job-verdict.js';
 import { FINAL, type LandingState } from '../../job/journal/events.js';
 import { WHOLE_JOB } from '../../job/layout.js';
 import { commitPhase } from '../../proof/commit-first.js';
-import { checksGate, gateOf } from '../../proof/gate.js';
 import { baseOf } from '../../proof/own-base.js';
 import { beginPhase, proveWork } from '../../proof/prove-work.js';
 import { changesBetween } from '../../system/git/entries.js';
 import type { Repository } from '../../system/git/repository.js';
 import { inDependencyOrder } from '../../system/order.js';
 import type { ModeContext } from '../mode.js';
-import { endPhase, hasCheck, whyNoCheck } from './phase-end.js';
+import { endPhase, gateToProve, whyNoCheck } from './phase-end.js';
 
 /** Undefined unless the run is in the separate checkout of a job whose work lands on the user's branch. */
 const landingOf = ({ state: { landing }, workspace }: ModeContext): LandingState | undefined =>
@@ -51,7 +50,7 @@ export async function followUser(run: ModeContext, phase: string = WHOLE_JOB): P
 export async function rebaseForProof(run: ModeContext, phase: string): Promise<Red | undefined> {
   const landing = landingOf(run);
   if (!landing) return undefined;
-  const hasNews = await usersNews(run.workspaces.checkout.repository as Repository, landing);
+  const hasNews = await usersNewTip(run.workspaces.checkout.repository as Repository, landing);
   const red = hasNews ? ((await commitPhase(run, phase)) ?? (await rebaseOnUser(run, phase))) : undefined;
   if (!red) await proveMoved(run);
   return red;
@@ -65,7 +64,7 @@ export async function rebaseToLand(run: ModeContext): Promise<boolean> {
   const repository = run.workspaces.checkout.repository as Repository;
   const isStuck = async (): Promise<boolean> => {
     const landing = landingOf(run);
-    if (!landing || !(await usersNews(repository, landing))) return false;
+    if (!landing || !(await usersNewTip(repository, landing))) return false;
     return acceptedAmong(run, await waitingCommits(repository, landing), true).length > 0;
   };
   if (!(await isStuck())) return false;
@@ -80,7 +79,7 @@ export async function rebaseToLand(run: ModeContext): Promise<boolean> {
 function rebaseOnUser(run: ModeContext, phase: string): Promise<Red | undefined> {
   return movingBranches(async () => {
     const [landing, repository] = [run.state.landing as LandingState, run.workspace.repository as Repository];
-    const onto = await usersNews(run.workspaces.checkout.repository as Repository, landing);
+    const onto = await usersNewTip(run.workspaces.checkout.repository as Repository, landing);
     if (!onto) return undefined;
     const { files, operation } = await run.workspace.current();
     const incoming = await changesBetween(repository, landing.shared, onto);
@@ -102,7 +101,7 @@ export async function proveMoved(run: ModeContext): Promise<void> {
     const noCheck = whyNoCheck(phase);
     const red = await proveWork(run, {
       phase: name,
-      gate: hasCheck(phase) ? gateOf(phase) : { ...checksGate([]), name },
+      gate: gateToProve(phase),
       base: await baseOf(run, name, commit),
       expect: noCheck ? 'any' : (phase.expect ?? 'red'),
       noCheck,

@@ -10,9 +10,14 @@ import { gateHashOf } from '../../job/phase-standing.js';
 import { goneFindings } from '../../job/standing.js';
 import { judge } from '../../job/verdict.js';
 import { cannotFail } from '../../plan/commands/shell.js';
+import { checksGate, type Gate, gateOf } from '../../proof/gate.js';
 import type { ProofContext } from '../../proof/subject.js';
 
 export const hasCheck = (phase: Phase): boolean => readGateScript(phase.gate).commands.length > 0;
+
+/** A phase with no check is proven with an empty gate, so that the other experiments still run. */
+export const gateToProve = (phase: Phase): Gate =>
+  hasCheck(phase) ? gateOf(phase) : { ...checksGate([]), name: phase.name };
 
 /** The finding for a gate that cannot prove anything. No turn can fix that, because the gate is sealed. */
 export function whyNoCheck(phase: Phase): Finding | undefined {

@@ -12,14 +12,14 @@ import { failed } from '../../job/journal/proof.js';
 import { prepareLegacyPhase } from '../../job/legacy.js';
 import { isAllOptional, isPhaseDone, waitOf } from '../../job/phase-standing.js';
 import { commitPhase } from '../../proof/commit-first.js';
-import { checksGate, gateOf, isGeneral } from '../../proof/gate.js';
+import { gateOf, isGeneral } from '../../proof/gate.js';
 import { baseOf } from '../../proof/own-base.js';
 import { beginPhase, proveWork } from '../../proof/prove-work.js';
 import { followUp } from '../../review/follow-up.js';
 import { recordPointers } from '../../review/pointers.js';
 import type { ModeContext } from '../mode.js';
 import { followUser, landWork, rebaseForProof } from './land.js';
-import { endPhase, hasCheck, whyNoCheck } from './phase-end.js';
+import { endPhase, gateToProve, whyNoCheck } from './phase-end.js';
 import { phaseGoal, repairLimits, usualCap } from './phase-goal.js';
 import { proveAndReview } from './review.js';
 
@@ -68,7 +68,7 @@ export async function runPhase(
     const isPartial = has('parked') || has('skipped');
     return proveWork(run, {
       phase: name,
-      gate: hasCheck(phase) ? gateOf(phase) : { ...checksGate([]), name },
+      gate: gateToProve(phase),
       base: await baseOf(run, name),
       // While tasks are parked, the gate need not fail without the work. That is tested once they are done.
       expect: has('parked') || noCheck ? 'any' : (phase.expect ?? 'red'),

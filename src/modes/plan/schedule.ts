@@ -1,7 +1,7 @@
 import { takeRequests } from '../../engine/loop/iterate.js';
 import type { Job, Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
-import { isOwnFault } from '../../job/journal/ending.js';
+import { endsOnlyItsPart } from '../../job/journal/ending.js';
 import type { Part } from '../../job/journal/events.js';
 import type { JobState } from '../../job/journal/state.js';
 import { isPhaseDone, waitOf } from '../../job/phase-standing.js';
@@ -50,7 +50,7 @@ export async function runInOrder(
       if (!ending || ending.questions) return;
       endings.set(phase.name, ending);
       // In a shared tree, the next phase would build on this phase's unfinished work.
-      isOver ||= run.settings.parallel <= 1 || !isOwnFault(ending);
+      isOver ||= run.settings.parallel <= 1 || !endsOnlyItsPart(ending);
     });
     running.set(phase.name, { worker, finished });
   };
@@ -79,10 +79,13 @@ function combined(run: ModeContext, endings: [phase: string, ending: Ending][]):
   const own = new Set(phasesOf(run).map(({ name }) => name));
   const questions = openQuestions(run.job, run.state).filter(({ phase }) => own.has(phase));
   const all = endings.map(([, ending]) => ending);
-  const chief = all.find((ending) => !isOwnFault(ending)) ?? all.find(({ reason }) => reason === 'blocked') ?? all[0];
-  if (!chief) return questions.length > 0 ? questionsEnding(questions) : undefined;
-  if (run.settings.parallel <= 1 && (questions.length === 0 || !isOwnFault(chief))) return chief;
-  const lines = endings.map(([phase, ending]) => (isOwnFault(ending) ? `${phase}: ${ending.message}` : ending.message));
-  const reason = isOwnFault(chief) && questions.length > 0 ? 'blocked' : chief.reason;
-  return { ...chief, reason, message: [...questions.map(describeQuestion), ...new Set(lines)].join('\n') };
+  const main =
+    all.find((ending) => !endsOnlyItsPart(ending)) ?? all.find(({ reason }) => reason === 'blocked') ?? all[0];
+  if (!main) return questions.length > 0 ? questionsEnding(questions) : undefined;
+  if (run.settings.parallel <= 1 && (questions.length === 0 || !endsOnlyItsPart(main))) return main;
+  const lines = endings.map(([phase, ending]) =>
+    endsOnlyItsPart(ending) ? `${phase}: ${ending.message}` : ending.message,
+  );
+  const reason = endsOnlyItsPart(main) && questions.length > 0 ? 'blocked' : main.reason;
+  return { ...main, reason, message: [...questions.map(describeQuestion), ...new Set(lines)].join('\n') };
 }

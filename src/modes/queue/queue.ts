@@ -8,7 +8,7 @@ import type { Red } from '../../engine/loop/goal.js';
 import { answerMessages, iterate } from '../../engine/loop/iterate.js';
 import { lifecycleAt } from '../../engine/loop/steps.js';
 import { readParts } from '../../engine/turn/prompt-parts.js';
-import { type Ending, isOwnFault } from '../../job/journal/ending.js';
+import { type Ending, endsOnlyItsPart } from '../../job/journal/ending.js';
 import { MAIN, MESSAGE_STEP } from '../../job/journal/events.js';
 import { postedTasksDir } from '../../job/layout.js';
 import { commitForProof } from '../../proof/commit-first.js';
@@ -149,7 +149,7 @@ class Queue {
     const taskRun = worktree?.run ?? run.anotherWorker();
     const { ending, progressed } = await this.runTask(taskRun, { worker, number, path, worktree });
     if (!ending) await closeWorktree(run, own);
-    if (ending && !isOwnFault(ending)) return ending;
+    if (ending && !endsOnlyItsPart(ending)) return ending;
     // Agents often add notes to the task's file. Only a full rewrite counts as a new task, and only once.
     const isNewTask = path && asked && !this.rewritten.has(id) && isRewritten(asked, textOf(path));
     if (isNewTask) this.rewritten.add(id);

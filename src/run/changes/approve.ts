@@ -1,5 +1,5 @@
 import { tidyUp } from '../../checkouts/job-branch.js';
-import { landAccepted, usersNews } from '../../checkouts/users-branch.js';
+import { landAccepted, usersNewTip } from '../../checkouts/users-branch.js';
 import type { JobPlace } from '../../job/job.js';
 import { unverifiedParts, verdictsOf } from '../../job/job-verdict.js';
 import { FINAL, MAIN } from '../../job/journal/events.js';
@@ -40,7 +40,7 @@ export async function approvePhase(place: JobPlace, wanted: string): Promise<voi
         workspaces.close(),
       );
     }
-    return isFinished && obstacle && (await usersNews(repository, state.landing));
+    return isFinished && obstacle && (await usersNewTip(repository, state.landing));
   });
   if (needsRebase) await (await import('../run-job.js')).runJob({ job: place, asBefore: true, onlyLanding: true });
 }

@@ -10,7 +10,7 @@ import { JOB_FILE, PHASES_DIR, phaseFiles } from '../../job/layout.js';
 import { templatesFor, tomlValue } from '../../job/templates.js';
 import { readTextIfPresent } from '../../system/files.js';
 import { clip, oneLine, plural, printable } from '../../system/text.js';
-import { changeJobFiles } from './finish.js';
+import { changeJobFiles } from './change-files.js';
 
 export interface NewFeedback extends Omit<Feedback, 'phase'> {
   /** The log or the comments. */

@@ -1,20 +1,20 @@
 import { join } from 'node:path';
-import fs from 'fs-extra';
 import { countTasks, readChecklist } from '../../job/checklist.js';
 import { findTask, markTasks, removeTasks } from '../../job/checklist-changes.js';
 import { queuedRequests } from '../../job/control/inbox.js';
 import { applyRequests } from '../../job/control/requests.js';
 import type { Job, JobPlace } from '../../job/job.js';
-import type { EventBody, Undo } from '../../job/journal/events.js';
+import type { Undo } from '../../job/journal/events.js';
 import type { Recorder } from '../../job/journal/recorder.js';
-import { GUIDE_FILES, LOGS_DIR, pendingUpdateFile } from '../../job/layout.js';
+import { GUIDE_FILES } from '../../job/layout.js';
 import { loadJob } from '../../job/load.js';
 import { untickInPlan } from '../../scaffold/plan-boxes.js';
 import { keyOfText, lineKeysOf } from '../../scaffold/update/wording.js';
-import { readTextIfPresent, writeAtomic } from '../../system/files.js';
+import { readTextIfPresent } from '../../system/files.js';
 import { advance } from '../../system/git/branches.js';
 import type { Refusal } from '../../system/git/git.js';
 import { Repository } from '../../system/git/repository.js';
+import { finishUpdate } from './change-files.js';
 
 /** Completes what the user has asked of a job, where that was killed halfway or came too late for the last run. */
 export async function finishChanges(place: JobPlace, recorder: Recorder): Promise<void> {
@@ -22,50 +22,6 @@ export async function finishChanges(place: JobPlace, recorder: Recorder): Promis
   finishUpdate(place, recorder);
   if (state.ledger.pendingUndo) await finishUndo(loadJob(place), recorder, state.ledger.pendingUndo);
   if (queuedRequests(place.dir).length > 0) applyRequests({ job: loadJob(place), state, recorder });
-}
-
-/** Everything that an update will write. It is saved first, so that the next command can finish after a crash. */
-interface PendingUpdate {
-  /** The new texts, by path in the job. Null removes the file. */
-  files: Record<string, string | null>;
-  /** The folder for copies of the old files, relative to the job. */
-  backup: string;
-  event: Extract<EventBody, { type: 'plan-updated' }>;
-}
-
-/** Changes the job's files and records that, whole or not at all. */
-export function changeJobFiles(
-  place: JobPlace,
-  recorder: Recorder,
-  files: PendingUpdate['files'],
-  what: Partial<PendingUpdate['event']>,
-): void {
-  const id = Date.now().toString(36);
-  const event: PendingUpdate['event'] = {
-    type: 'plan-updated',
-    id,
-    reopened: [],
-    moves: [],
-    changes: [],
-    hasNewChecks: false,
-    ...what,
-  };
-  const pending: PendingUpdate = { files, backup: `${LOGS_DIR}/before-update-${id}`, event };
-  writeAtomic(pendingUpdateFile(place.dir), JSON.stringify(pending));
-  finishUpdate(place, recorder);
-}
-
-function finishUpdate({ dir }: JobPlace, recorder: Recorder): void {
-  const pending: PendingUpdate | null = fs.readJsonSync(pendingUpdateFile(dir), { throws: false });
-  if (!pending) return;
-  if (recorder.state.lastUpdateId !== pending.event.id) recorder.emit(pending.event);
-  for (const [name, text] of Object.entries(pending.files)) {
-    const [path, copy] = [join(dir, name), join(dir, pending.backup, name)];
-    if (fs.existsSync(path) && !fs.existsSync(copy)) fs.copySync(path, copy);
-    if (text === null) fs.removeSync(path);
-    else writeAtomic(path, text, name.endsWith('.sh') ? 0o755 : undefined);
-  }
-  fs.removeSync(pendingUpdateFile(dir));
 }
 
 /**

@@ -1,21 +1,13 @@
-import { waitingCommits } from '../../checkouts/users-branch.js';
-import { describeOperation } from '../../engine/evidence/git-obstacles.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { Undo } from '../../job/journal/events.js';
 import { JobState } from '../../job/journal/state.js';
-import { numberedTasks, requirePhase } from '../../job/tasks.js';
+import { requirePhase } from '../../job/tasks.js';
 import { UserError } from '../../system/errors.js';
-import { advance, currentBranch, hasBranch, requireId } from '../../system/git/branches.js';
-import { stage } from '../../system/git/entries.js';
-import { operationIn } from '../../system/git/health.js';
-import type { Commit } from '../../system/git/history.js';
-import { formatCommit, log } from '../../system/git/history.js';
-import { Repository } from '../../system/git/repository.js';
-import { commitOnTop, commitsIn, reverseOf } from '../../system/git/revert.js';
 import { inDependencyOrder } from '../../system/order.js';
 import { listSome } from '../../system/text.js';
 import { finishUndo } from './finish.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
+import { inTheWay, withReverts } from './reverts.js';
 
 export interface UndoRequest {
   /** With no phase, the last task is undone. */
@@ -61,12 +53,6 @@ export function builtOnWarning({ builtOnIt = [] }: Undo): string | undefined {
   return `Later work was built on it, and may break: ${listSome(builtOnIt)}. That work stays, and is unverified until the next run has proven it again.`;
 }
 
-const inTheWay = (refusal: string): UserError =>
-  new UserError(
-    `Nothing was undone, because git refused:\n${refusal}`,
-    'Commit or move your own changes to those files, and try again.',
-  );
-
 function chooseWork(job: Job, state: JobState, wanted: string | undefined): Omit<Undo, 'reverts'> {
   if (job.phases.length === 0)
     throw new UserError(`${job.name} has no tasks to take back.`, 'For a job without a plan, use `git revert`.');
@@ -82,69 +68,4 @@ function chooseWork(job: Job, state: JobState, wanted: string | undefined): Omit
   if (tasks.length + commits.length === 0)
     throw new UserError(`${phase} has no work to take back.`, 'See `ralphss status`.');
   return { phase, isWhole: true, tasks, commits };
-}
-
-/** The branch to revert on: the user's for work that has landed, and the job's for work that still waits. */
-async function landingSide(
-  repository: Repository,
-  { landing }: JobState,
-  commits: readonly Commit[],
-): Promise<string | undefined> {
-  const waiting = landing ? await waitingCommits(repository, landing) : [];
-  return waiting.some(({ sha }) => commits.some((commit) => commit.sha === sha)) ? landing?.from : landing?.onto;
-}
-
-/** Makes the revert commits on no branch, so that a conflict leaves nothing behind. */
-async function withReverts(job: Job, state: JobState, work: Omit<Undo, 'reverts'>): Promise<Undo> {
-  const repository = Repository.around(job.root);
-  const isUncommitted = [...state.heldBack.values()].some(({ files }) => files.some(({ why }) => why === 'no-commit'));
-  if (work.commits.length === 0 && state.phase(work.phase).changed && (!repository || isUncommitted))
-    throw new UserError(
-      'That work is in no commit, so there is nothing to revert.',
-      '`ralphss diff` shows it. Take it out, and untick it in fix_plan.md.',
-    );
-  if (!repository || work.commits.length === 0) return { ...work, reverts: [] };
-  const operation = await operationIn(repository, false);
-  if (operation) throw new UserError(`${describeOperation(operation).what}.`, 'Finish that first.');
-
-  const own =
-    state.worktrees.get(work.phase)?.branch ??
-    (await landingSide(repository, state, work.commits)) ??
-    state.branch?.name;
-  const branch = own && (await hasBranch(repository, own)) ? own : await currentBranch(repository);
-  const from = await requireId(repository, branch ? `refs/heads/${branch}` : 'HEAD');
-  const commits = await commitsIn(repository, from, work.commits);
-  const gone = work.commits.filter(({ sha }) => !commits.some((commit) => commit.sha === sha));
-  if (gone.length > 0)
-    throw new UserError(
-      `Nothing was undone, because ${branch ?? 'HEAD'} does not have ${listSome(gone.map(formatCommit))}.`,
-      'Switch to the branch that has it. After a rebase or a squash, use `git revert`, and untick the task in fix_plan.md.',
-    );
-  const reverts: Commit[] = [];
-  for (const commit of commits) {
-    const tip = reverts.at(-1)?.sha ?? from;
-    const { entries, conflicts } = await reverseOf(repository, commit, tip);
-    if (conflicts.length > 0) {
-      const task = numberedTasks(job).find(({ phase, text }) => phase === work.phase && text === work.tasks[0]);
-      const what = (!work.isWhole && task?.number) || work.phase;
-      const paths = conflicts.map(({ path }) => path);
-      const since = (await log(repository, `${commit.sha}..${from}`)).filter(({ changes }) =>
-        changes.some(({ path }) => paths.includes(path)),
-      );
-      throw new UserError(
-        `Nothing was undone. Reverting ${formatCommit(commit)} conflicts in ${listSome(paths)}, which changed again in ${listSome(since.map(formatCommit), 3)}.`,
-        `Have it changed on top of that later work, with \`ralphss redo ${what} --note "WHAT TO CHANGE"\`.`,
-      );
-    }
-    if (entries.size === 0) continue;
-    const subject = `Revert "${commit.subject}"`;
-    const message = [subject, `This reverts commit ${commit.sha}.`, work.note].filter(Boolean).join('\n\n');
-    reverts.push({
-      subject,
-      sha: await commitOnTop(repository, tip, { message, edit: (index) => stage(index, entries), isForBranch: true }),
-    });
-  }
-  const refusal = await advance(repository, { branch, from, to: reverts.at(-1)?.sha ?? from }, true);
-  if (refusal) throw inTheWay(refusal);
-  return { ...work, reverts, from, branch };
 }

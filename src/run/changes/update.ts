@@ -8,7 +8,7 @@ import { planUpdate } from '../../scaffold/update/plan-update.js';
 import { UserError } from '../../system/errors.js';
 import { isFile } from '../../system/files.js';
 import type { ReaderOptions } from '../read-plan.js';
-import { changeJobFiles } from './finish.js';
+import { changeJobFiles } from './change-files.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
 export interface UpdateRequest extends UpdateOptions {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { FINAL } from '../../job/journal/events.js';
-import type { PhaseOverview } from '../../job/overview.js';
+import type { PhaseOverview } from '../../job/phase-overview.js';
 import type { JobDetail } from '../server/feed.js';
 import { addressOf, type Where } from './client.js';
 import { Answer, Approve, RaiseBudget, Skip, TakeBack } from './decisions.js';

@@ -1,7 +1,8 @@
 import { FINAL, PLAN_CHECKS, SUITE } from '../../job/journal/events.js';
 import type { JobState } from '../../job/journal/state.js';
 import { shownSpend } from '../../job/journal/usage.js';
-import type { Overview, PhaseOverview } from '../../job/overview.js';
+import type { Overview } from '../../job/overview.js';
+import type { PhaseOverview } from '../../job/phase-overview.js';
 
 /** A plan's final check as one more phase, where there is something to see: a repair, a flaw or an approval. */
 export function finalCheckOf(state: JobState, { status, finalVerdict }: Overview): PhaseOverview | undefined {
