@@ -78,7 +78,7 @@ export async function withPullRequest(
     return {
       reason: 'setup',
       message: `${ending.message} ${fault}`,
-      fix: 'Fix that; the next run calls no agent.',
+      fix: 'Fix that, and run again. That run will call no agent.',
       workDone: ending.message,
     };
   if (fault) run.recorder.report(fault);

@@ -126,7 +126,7 @@ function exposureIn({ exposed }: JobState, commits: readonly LoggedCommit[]): Ob
     );
   if (paths.length === 0) return undefined;
   return {
-    message: `Its commits hold a key or an uncommitted file of yours: ${listSome([...new Set(paths)])}.`,
+    message: `The job's commits hold a key or an uncommitted file of yours: ${listSome([...new Set(paths)])}.`,
     fix: 'Have the agent take that out with `ralphss say`. If it is harmless, merge the branch yourself.',
   };
 }

@@ -56,11 +56,11 @@ export function buildProgram(words: readonly string[]): Command {
     .option('--reading <file>', "your own agent's reading of the plan, in place of a call")
     .option('--disc', 'the file is a topic: make a discussion among models')
     .option('--rounds <n>', 'rounds of the discussion (default: 3)')
-    .option('--speakers <list>', 'its speakers (default: codex,gemini,claude)')
-    .option('--blind', 'the speakers open at the same time, unseen by each other')
+    .option('--speakers <list>', "the discussion's speakers (default: codex,gemini,claude)")
+    .option('--blind', 'the speakers give their first answers without seeing each other')
     .option('--plan', 'the discussion ends with a plan.md too')
     .option('--dry-run', 'show how the plan is read and what it would start; call and write nothing')
-    .option('--update', "bring the file's job in line with it, and keep the progress")
+    .option('--update', "update the file's job from it, and keep the progress")
     .option('-y, --yes', 'do not ask before an update')
     .option('--force', 'replace a job of the same name, with its progress')
     .option('--json', 'print the job as JSON')
@@ -74,7 +74,7 @@ export function buildProgram(words: readonly string[]): Command {
     )
       .option('--phase <name>', 'run only that phase')
       .option('--until <name>', 'stop after that phase')
-      .option('--update', 'first bring the job in line with its edited plan')
+      .option('--update', 'first update the job from its edited plan')
       .option('-y, --yes', "do not ask about an update, a doubtful reading or an issue's checks")
       .option('--dry-run', 'show the next prompt, the gates and the calls to expect, and call nothing')
       .option('--json', "print the journal's events, one a line")
@@ -84,7 +84,7 @@ export function buildProgram(words: readonly string[]): Command {
       .addOption(new Option('--as-before').hideHelp())
       .option('--from-round <n>', 'redo a discussion from that round on')
       .option('--holdout <dir>', 'tests that the agent never sees, for the final proof')
-      .option('--accept-edits', 'adopt the edits to sealed files that were last put back'),
+      .option('--accept-edits', 'keep the edits to sealed files that were last put back'),
     'all',
   );
   withSettings(
@@ -132,14 +132,14 @@ export function buildProgram(words: readonly string[]): Command {
       () => import('./commands/say.js'),
     )
       .option('--job <job>', 'the job (default: the only running one)')
-      .option('--list', 'show the messages that are queued or stand')
-      .option('--edit <n>', 'replace that one with the message')
-      .option('--remove <n>', 'remove that one, even if the agent has had it'),
+      .option('--list', 'show the messages that are queued, or repeated in every prompt')
+      .option('--edit <n>', 'replace queued message n with this one')
+      .option('--remove <n>', 'remove message n, even if the agent has seen it'),
     [...WHICH_AGENT, 'effort', 'maxCost', 'maxTokens', 'maxTime', 'timeout'],
   );
   command('answer <text> [job]', "answer the agent's question", () => import('./commands/answer.js')).option(
     '--to <n>',
-    'which one, among several',
+    'the number of the question, if several are open',
   );
   command('skip <what> [job]', 'skip a phase, or a task by its number or text', () => import('./commands/skip.js'));
   command(
@@ -157,7 +157,7 @@ export function buildProgram(words: readonly string[]): Command {
     command(`${order} [job]`, description, async () => ({
       default: (await import('./commands/steer.js')).steerWith(order),
     }));
-  steering('pause', 'hold after the current turn');
+  steering('pause', 'pause after the current turn');
   steering('resume', 'go on after a pause, or cut a wait short');
   steering('stop', 'end after the current turn').option('--now', 'end the turn too');
   command('ui', 'watch and steer in the browser', () => import('./commands/ui.js'))

@@ -1,3 +1,5 @@
+// How each part of a job stands: a phase, a round, or the whole of a job that has neither.
+
 import { readTextIfPresent } from '../system/files.js';
 import type { Commit } from '../system/git/history.js';
 import { countTasks, isTickedAsSkipped, openTasks, readChecklist, type TaskCounts } from './checklist.js';

@@ -23,5 +23,5 @@ export async function answerOnly(run: ModeContext, wasDone: boolean, mode: Mode)
   const isProofDue = !ending && !isUntouched && run.job.phases.length > 0 && isBetweenPhases;
   if (isProofDue && wasDone) return mode.run(run);
   const setback = isProofDue ? await finalCheck(run) : ending;
-  return setback ?? { reason: 'answered', message: 'Your message has had its turn.' };
+  return setback ?? { reason: 'answered', message: 'The agent has answered your message.' };
 }

@@ -50,7 +50,11 @@ export async function checkJob(job: Job, settings: Settings): Promise<Problem[]>
     isFile(resolve(job.root, settings.hooksFile)) &&
     !fs.readJsonSync(resolve(job.root, settings.hooksFile), { throws: false })
   )
-    findings.push({ level: 'error', message: `--hooks-file ${settings.hooksFile} is not JSON.`, fix: 'Fix it.' });
+    findings.push({
+      level: 'error',
+      message: `--hooks-file ${settings.hooksFile} is not JSON.`,
+      fix: 'Correct its syntax.',
+    });
   const { maxAllowance } = settings;
   if (maxAllowance !== undefined && (maxAllowance < 1 || maxAllowance > 100))
     findings.push({
@@ -62,7 +66,7 @@ export async function checkJob(job: Job, settings: Settings): Promise<Problem[]>
     if (maxAllowance && !agent.reportsAllowance)
       findings.push({
         level: 'warning',
-        message: `--max-allowance does not hold for ${labelOf(agent)}, which does not report one.`,
+        message: `--max-allowance has no effect on ${labelOf(agent)}, which does not report its allowance.`,
       });
     if (!settings.maxCost || (await hasPrice(agent, settings.prices))) continue;
     const fix =
@@ -71,7 +75,7 @@ export async function checkJob(job: Job, settings: Settings): Promise<Problem[]>
         : 'Use --max-tokens, or give its price under [prices] in ralphss.toml.';
     findings.push({
       level: 'error',
-      message: `--max-cost cannot be kept: no price is known for ${labelOf(agent)}.`,
+      message: `--max-cost cannot be enforced: no price is known for ${labelOf(agent)}.`,
       fix,
     });
   }

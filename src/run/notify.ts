@@ -38,7 +38,7 @@ export class Notifier {
       this.send(['done', 'part'].includes(event.reason) ? 'finished' : 'stopped', event.message);
     else if (event.type === 'question') this.send('question', `Question ${event.number}. ${describeQuestion(event)}`);
     else if (event.type === 'order' && event.order === 'pause' && this.run.settings.approvePhases)
-      this.send('waiting', 'Paused for a look. `ralphss resume` goes on.');
+      this.send('waiting', 'Paused, so that you can look at the last phase. Continue with `ralphss resume`.');
     else if (event.type === 'turn-end' && !event.failure) this.hasToldOfWait = false;
     else if (event.type === 'wait' && ['limit', 'outage'].includes(event.cause) && !this.hasToldOfWait) {
       // One outage causes many waits, and should wake the user only once.

@@ -122,7 +122,9 @@ function planWarnings({ job, state, part }: PreflightContext): string[] {
   const missing = job.phases.filter((phase) => dependsOn.includes(phase.name) && !isPhaseDone(phase, state));
   return [
     ...(changed
-      ? [`${changed} has changed since this job was made, and the job has the old text. --update brings it in line.`]
+      ? [
+          `${changed} has changed since this job was made, and the job has the old text. Add --update to use the new text.`,
+        ]
       : []),
     ...missing.map(({ name }) => `${part.phase} depends on ${name}, which is not done.`),
   ];

@@ -74,7 +74,7 @@ function unlandedWork({ unlanded, worktrees, ending, pid }: Overview): Attention
   const { commits, branch, onto, why } = unlanded;
   const dir = worktrees.find((worktree) => worktree.branch === branch)?.dir;
   const reason =
-    why ?? `Work lands when it is verified or approved.${dir ? ' To change it yourself, commit there.' : ''}`;
+    why ?? `Work lands when it is verified or approved.${dir ? ' To change it yourself, commit in that folder.' : ''}`;
   const where = `${plural(commits, 'commit')} on ${branch}${dir ? `, in ${dir}` : ''}.`;
   const diff = `\`git diff ${shellQuote(`${onto}...${branch}`)}\``;
   return [
@@ -162,16 +162,16 @@ export function attentionFor(overview: Overview): Attention[] {
       kind: 'changed-plan',
       heading: 'The plan has changed since the job was made',
       items: changedPlan ? [changedPlan] : [],
-      advice: `Bring the job in line with ${jobCommand('run', '--update')}.`,
+      advice: `Update the job with ${jobCommand('run', '--update')}.`,
     },
     {
       kind: 'put-back',
-      heading: 'Sealed files that were changed and restored',
+      heading: 'Sealed files that were changed and put back',
       items: editsPutBack.map(
         ({ path, turn, savedAs }) =>
           `${path} (turn ${turn}; ${savedAs ? `the edit is saved as ${savedAs}` : 'it had been deleted'})`,
       ),
-      advice: `If that was you: ${jobCommand('run', '--accept-edits')}`,
+      advice: `If you made the edit, keep it with ${jobCommand('run', '--accept-edits')}`,
     },
     {
       kind: 'set-aside',

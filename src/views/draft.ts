@@ -63,7 +63,7 @@ export function previewOf(draft: PlanDraft | DiscussionDraft, detailed: boolean)
 }
 
 const AFTER_A_ROUGH_READING =
-  'The agent reads the plan before the first task, which may change the tasks, and make other commands in it gates. --phases-at settles it by hand.';
+  'Before the first task, the agent will read the plan. That may change the tasks, and turn other commands in the plan into gates. To choose the phases yourself, use --phases-at.';
 
 const expectedCalls = ({ tasks, reviews }: PlanDraft['calls']): string =>
   `Expect ${plural(tasks + reviews, 'call')}${reviews > 0 ? `: ${plural(tasks, 'task')} and ${plural(reviews, 'review')}` : ''}. Repairs and hooks add to that.`;
@@ -78,7 +78,7 @@ export const omissionLines = (omissions: readonly Omission[]): string[] =>
 
 /** Commands are never cut short, because a stranger would hide something at the end of a long one. */
 export const commandLines = (commands: readonly StartedCommand[]): string[] => [
-  'Beside its checks, the job starts:',
+  'Besides its checks, the job runs these commands:',
   ...commands.map(({ setting, command }) => `  ${setting}: ${command.replaceAll('\n', '\n    ')}`),
 ];
 

@@ -21,7 +21,7 @@ export interface LineOptions {
 
 const ORDER_LINES = {
   pause: 'Pausing after this turn.',
-  resume: 'Going on.',
+  resume: 'Resuming.',
   stop: 'Stopping after this turn.',
   'stop-now': 'Stopping.',
 };
@@ -130,7 +130,7 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       if (event.result === 'parked') {
         const others = event.isRed
           ? 'Its gate is red, so the phases that depend on it wait too'
-          : 'It holds nothing back';
+          : 'The other phases can go on';
         return [{ text: `? ${event.phase} waits for you. ${others}.`, tone: 'warn' }];
       }
       return [
@@ -140,7 +140,7 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       ];
     case 'edits-put-back':
       return event.edits.map(({ path }) => ({
-        text: `! Restored ${displayPath(root, path)}: it is sealed, and changed during turn ${event.turn}.`,
+        text: `! Put back ${displayPath(root, path)}: it is sealed, and changed during turn ${event.turn}.`,
         tone: 'warn',
       }));
     case 'edits-accepted':
@@ -182,7 +182,7 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       return event.commit
         ? [
             {
-              text: `  Half-done work is set aside as ${event.commit.slice(0, 12)}: ${listSome(event.files)}`,
+              text: `  Half-done work is shelved as ${event.commit.slice(0, 12)}: ${listSome(event.files)}`,
               tone: 'dim',
             },
           ]

@@ -50,7 +50,7 @@ export function receiptOf(proof: Proof | undefined): string[] {
       findingLine(claim, finding),
       ...(claim === 'followsPlan' ? requirementRows(proof).map(rowLine) : []),
     ]),
-    ...(testFiles.length > 0 ? [`Taken for tests: ${listSome(testFiles)}`] : []),
+    ...(testFiles.length > 0 ? [`Treated as tests: ${listSome(testFiles)}`] : []),
   ];
 }
 

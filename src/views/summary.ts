@@ -45,7 +45,7 @@ export function headline(overview: Overview): Line {
   if (status === 'waiting')
     return { text: `Waiting until ${formatTime(waitingUntil ?? '')} (pid ${pid}).`, tone: 'warn' };
   if (status === 'crashed')
-    return { text: `The runner was killed; it was last heard at ${formatTime(updatedAt ?? '')}.`, tone: 'bad' };
+    return { text: `The run was killed. Its last activity was at ${formatTime(updatedAt ?? '')}.`, tone: 'bad' };
   if (status === 'done')
     return { text: ending?.message ?? 'Done.', tone: listedStatus(overview) === 'unverified' ? 'warn' : 'good' };
   if (ending?.reason === 'done') {

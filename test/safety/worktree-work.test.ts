@@ -55,7 +55,7 @@ test("a project that is renamed after a crash keeps its seal, and the user's los
   project.rename();
   const result = await project.run();
   expectExit(result, 0);
-  expect(result.stdout).toMatch(/Sealed files that were changed and restored.*\n.*verify\.sh/);
+  expect(result.stdout).toMatch(/Sealed files that were changed and put back.*\n.*verify\.sh/);
   expect(gates()).toBe(sealed);
   expect([project.callCount, project.filesIn(), project.read('draft.md')]).toEqual([2, ['a'], 'mine\n']);
 });

@@ -10,7 +10,7 @@ const approve: Handler<object> = async ([phase = '', wanted], _options, context)
   const before = JobState.read(job.dir);
   await approvePhase(job, phase);
   const { landing, runs } = JobState.read(job.dir);
-  const why = landing?.why ?? 'Work lands when it and all before it is verified or approved.';
+  const why = landing?.why ?? 'Work lands once it and all earlier work are verified or approved.';
   const where = landing?.waiting
     ? `Not on ${landing.onto} yet: ${plural(landing.waiting, 'commit')} on ${landing.from}. ${why}`
     : `Its work is on ${landing?.onto}.`;

@@ -40,7 +40,7 @@ const demo: Handler<{ disc?: boolean }> = async (_args, { disc }, context) => {
       {
         text: disc
           ? 'One script plays all three speakers.'
-          : 'The scripted agent will do half of one task, and claim success.',
+          : 'The scripted agent will do half of one task, and say that it is finished.',
       },
     ],
   ]);

@@ -97,7 +97,9 @@ const plan: Handler<Options> = async (given, options, context) => {
     for (;;) {
       const reply = await consult({ ...scratch, root: cwd }, brief, settingsIn(options), context);
       if (typeof reply === 'number')
-        return brief.plan ? { plan: brief.plan, faults: ['Your comment is not in it.'], exitCode: reply } : reply;
+        return brief.plan
+          ? { plan: brief.plan, faults: ['The plan does not reflect your last comment.'], exitCode: reply }
+          : reply;
       if ('queries' in reply)
         brief = { ...brief, mayAsk: false, notes: reply.notes, answers: await dialog?.answer(reply.queries) };
       else {

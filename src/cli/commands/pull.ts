@@ -17,7 +17,7 @@ import { type RemoteOptions, remoteOf } from '../launch/remote.js';
 const RESULTS: Record<Pulled['result'], string> = {
   new: 'is here now.',
   updated: 'is up to date now.',
-  joined: 'had gone on both here and on another machine. The work of both is kept; push to share it.',
+  joined: 'was worked on both here and on another machine. The work of both is kept; push to share it.',
   unchanged: 'has nothing new.',
 };
 

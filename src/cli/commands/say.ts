@@ -27,11 +27,11 @@ const say: Handler<Options> = async ([text, named], options, context) => {
     const { id = '', hasFired, text: said } = listMessages(place)[Number(number) - 1] ?? {};
     if (options.edit === undefined) await withdrawMessage(place, id);
     else reviseMessage(place.dir, id, text ?? '');
-    if (hasFired) print([`Withdrawn: ${said}`, 'Later turns are not told it. What was done because of it stays.']);
+    if (hasFired) print([`Withdrawn: ${said}`, 'Later turns will not see it. Work that was done because of it stays.']);
   }
   if (options.list || number !== undefined) {
     const lines = listMessages(place).map(
-      (message, index) => `${index + 1}. ${message.text}${message.hasFired ? ' (stands in every prompt)' : ''}`,
+      (message, index) => `${index + 1}. ${message.text}${message.hasFired ? ' (repeated in every prompt)' : ''}`,
     );
     return void print(lines.length > 0 ? lines : ['No message is queued.']);
   }
@@ -43,8 +43,8 @@ const say: Handler<Options> = async ([text, named], options, context) => {
   if (!traitsOf(job).writes)
     print([
       job.rounds.every(answerOf)
-        ? `${job.name} is over. Rounds that you redo, with --from-round, will see that as your remark.`
-        : `The next round of ${job.name} will see that as your remark.`,
+        ? `${job.name} is over. Rounds that you redo, with --from-round, will see your message.`
+        : `The next round of ${job.name} will see your message.`,
     ]);
   else if (exitCode === undefined) print([`Queued for ${job.name}; it gets a turn after the current one.`]);
   return exitCode;

@@ -5,7 +5,7 @@ import type { Handler } from '../context.js';
 import { pickRunningJob } from '../dialogs/pick-job.js';
 
 const EFFECTS: Record<Order, string> = {
-  pause: 'will hold after the current turn',
+  pause: 'will pause after the current turn',
   resume: 'goes on',
   stop: 'will stop after the current turn',
   'stop-now': 'is stopping',

@@ -61,7 +61,7 @@ export async function review(
     ];
     const choice = await select({ message: 'What now?', options });
     // An accidental Ctrl-C must not lose a draft that was paid for or edited, so the draft is saved.
-    if (isCancel(choice)) return { plan, faults: [...faults, 'It has not been approved.'] };
+    if (isCancel(choice)) return { plan, faults: [...faults, 'The plan has not been approved.'] };
     if (choice === 'approve') return { plan, faults };
     if (choice === 'refine') {
       const comment = await text({ message: 'What should change?' });

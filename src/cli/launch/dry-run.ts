@@ -104,7 +104,7 @@ function forecastLines(
         ? ['This project has too few priced turns of that agent to tell the cost.']
         : []),
     ...(budget ? [`The job has no budget. --max-cost ${budget} leaves room for repairs.`] : []),
-    ...(changedPlan ? [`${changedPlan} has changed since this job was made. --update brings the job in line.`] : []),
-    'Nothing was called.',
+    ...(changedPlan ? [`${changedPlan} has changed since this job was made. Add --update to use the new text.`] : []),
+    'No agent was called.',
   ];
 }

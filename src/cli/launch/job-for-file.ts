@@ -39,7 +39,7 @@ export async function readPlanFile(
   const force = fs.existsSync((await draftPlanJob(source, { cwd })).dir) ? ' --force' : '';
   throw new UserError(
     `${file} has changed since the job ${job.name} was made from it.`,
-    `Bring the job in line, and keep its progress: \`ralphss run ${shellQuote(file)} --update\`\n` +
+    `Update the job, and keep its progress: \`ralphss run ${shellQuote(file)} --update\`\n` +
       `Go on with that job as it is: \`ralphss run ${shellQuote(job.name)}\`\n` +
       `Or start over from the new text: \`ralphss scaffold ${shellQuote(file)}${force}\``,
   );

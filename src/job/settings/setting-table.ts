@@ -5,7 +5,7 @@ export interface ValueTypes {
   text: string;
   list: string[];
   switch: boolean;
-  /** A switch that can carry a name. */
+  /** A switch that can also take a name, as `--review codex` does. */
   named: string | boolean;
   count: number;
   dollars: number;
@@ -16,11 +16,11 @@ export interface ValueTypes {
   agents: Record<string, NamedAgent>;
 }
 
-/** An agent that the user has named. It has one of `acp`, `cli` and `command`. */
+/** An agent that the user has named. It sets exactly one of `acp`, `cli` and `command`. */
 export interface NamedAgent {
   acp?: string;
   cli?: string;
-  /** With `cli`: the command that stands in for its program. */
+  /** With `cli`, the command to start in place of that CLI's usual program. */
   program?: string;
   command?: string;
   model?: string;

@@ -1,3 +1,5 @@
+// Parses and validates one setting's value, by its type.
+
 import { z } from 'zod';
 import { UserError } from '../../system/errors.js';
 import type { SettingSpec, ValueTypes } from './setting-table.js';

@@ -39,7 +39,7 @@ export function updateJob(
       const why = await readWithModel(edited, about, { flags: options.settings, ...reader });
       if (why && update.isHeldBack)
         throw new UserError(
-          `The job is as it was. ${why}`,
+          `The job was not changed. ${why}`,
           'Try again, or say which headings are the phases: `ralphss scaffold PLAN --update --phases-at LINE`.',
         );
       update = why ? { ...update, warnings: [why, ...update.warnings] } : await planUpdate(job, state, edited, options);
