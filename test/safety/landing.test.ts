@@ -40,7 +40,9 @@ test('unverified work waits with all that builds on it, and an approval lands bo
   const result = await project.run();
   expectExit(result, 4);
   expect(project.subjects()).toEqual(['Create a']);
-  expect(project.sh(`${pathIn(result, /Not on main yet:\n.*2 commits.*`(git diff .*)`/)} --name-only`)).toBe('b\nc');
+  expect(project.sh(`${pathIn(result, /Not on main yet:\n.*2 commits.*\n.*`(git diff .*)`/)} --name-only`)).toBe(
+    'b\nc',
+  );
   expect((await project.cli(['clean'])).stdout).toContain('has work that has not landed');
   expect((await project.cli(['approve', 'phase-2'])).stdout).toContain('Its work is on main');
   expect([project.subjects(), branches(project)]).toEqual([['Create a', 'Create b', 'Create c'], ['main']]);
