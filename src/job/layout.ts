@@ -53,7 +53,7 @@ export const tokenFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'tok
 export const pendingUpdateFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'inbox', 'update.json');
 export const journalFile = (jobDir: string): string => join(jobDir, LOGS_DIR, 'events.jsonl');
 
-export const numbered = (count: number): string => String(count).padStart(4, '0');
+const numbered = (count: number): string => String(count).padStart(4, '0');
 
 /** These are relative to the job directory, as the journal records them. */
 export const turnPromptLog = (turn: number): string => `${LOGS_DIR}/turn-${numbered(turn)}.prompt.md`;

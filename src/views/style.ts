@@ -1,7 +1,7 @@
 import picocolors from 'picocolors';
 import { printable } from '../system/text.js';
 
-export type Tone = 'plain' | 'dim' | 'bold' | 'good' | 'warn' | 'bad';
+type Tone = 'plain' | 'dim' | 'bold' | 'good' | 'warn' | 'bad';
 
 export interface Line {
   text: string;

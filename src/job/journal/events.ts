@@ -207,7 +207,7 @@ export interface Exposed {
   why: 'secret' | 'key' | 'ignored' | 'yours';
 }
 
-export interface PhaseSummary extends TaskCounts {
+interface PhaseSummary extends TaskCounts {
   finished: boolean;
   name: string;
   title: string;
