@@ -97,7 +97,8 @@ export function landAccepted(
       ? (exposureIn(state, accepted) ?? (await moveTo(context, repository, tip, options)))
       : undefined;
     const landed = obstacle ? 0 : accepted.length;
-    if (landed > 0) recorder.notice('info', `${plural(landed, 'commit')} landed on ${landing.onto}.`);
+    if (landed > 0)
+      recorder.notice('info', `${plural(landed, 'commit')} landed on ${landing.onto}, up to ${tip?.slice(0, 7)}.`);
     const isInView = tip && ((await currentBranch(repository)) ?? DETACHED) === landing.onto;
     if (isInView) await tickLanded(context, waiting.slice(landed));
     const why = isEarly ? `It builds on ${landing.after}, which has not landed.` : obstacle?.message;

@@ -15,6 +15,7 @@ import { packageVersion } from '../system/paths.js';
 import { identify } from '../system/process/process-table.js';
 import { plural } from '../system/text.js';
 import { forecastOf } from './forecast.js';
+import { countReadingCost } from './reading-cost.js';
 
 export interface AnnounceContext {
   job: Job;
@@ -53,6 +54,7 @@ export function announce(
     remembered: asked.remembered,
     part: asked.part,
   });
+  countReadingCost(job, recorder);
   for (const agent of agents(job, run.settings))
     recorder.notice('info', `${labelOf(agent)} ${agent.permissions(access, run.settings)}.`);
   const left = agents(job, run.settings).length > 0 && (budgetLeft(run) ?? suggestBudget(run, asked.part));

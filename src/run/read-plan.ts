@@ -12,6 +12,7 @@ import type { EarlierTasks } from '../scaffold/readings.js';
 import { withScratchJob } from '../scaffold/scratch-job.js';
 import type { Source } from '../scaffold/source.js';
 import { UserError } from '../system/errors.js';
+import { keepReadingCost } from './reading-cost.js';
 import { type Outcome, runJob } from './run-job.js';
 
 /** About 100,000 tokens. */
@@ -59,7 +60,7 @@ export async function readWithModel(
   const [missing] = settings.wrap ? [] : agents.flatMap((one) => one.missing(root) ?? []);
   if (missing) return failure(missing.message);
   try {
-    const { reason, message, fix } = await withScratchJob(
+    const { reason, message, fix, state } = await withScratchJob(
       'Read a plan',
       (scratch) =>
         watch({ plan: source.name, agent }, (hooks) =>
@@ -73,6 +74,7 @@ export async function readWithModel(
         ),
       forCalling(own),
     );
+    keepReadingCost(root, source.text, state.spend);
     return reason === 'done' ? undefined : failure(`${message} ${fix ?? ''}`);
   } catch (error) {
     if (error instanceof UserError) return failure(error.message);

@@ -211,3 +211,15 @@ test.for(['\n', '\r\n'])(
     expectExit(await project.run(), 0);
   },
 );
+
+test("the reading counts against the job's budget, once", async () => {
+  const project = reading(withPlan(), RIGHT);
+  await scaffolded(project);
+  for (let times = 0; times < 2; times++) expectExit(await project.run('--max-cost', '0.25'), 1);
+  expect([project.calls.length, (await project.json('status')).spend.cost]).toEqual([1, 0.25]);
+});
+
+test('a Verify: line that publishes is no gate', async () => {
+  const { phases, warnings } = await scaffolded(withPlan(planOf(['a.txt'], 'npm publish')));
+  expect([phases[0].verify, warnings[0]]).toEqual([[], expect.stringContaining('is not used as a check')]);
+});

@@ -176,6 +176,7 @@ test("ralphss's own ticks do not keep an agent's edit of the plan from landing",
     phasesOf('a', 'b'),
   );
   expectExit(await project.run(), 0);
+  expect((await project.json('status')).warnings).toEqual([]);
   expect(project.read('plan.md')).toBe(`${phasesOf('a', 'b').replaceAll('[ ]', '[x]')}Done.\n`);
 });
 

@@ -31,7 +31,7 @@ describe.for(RELEASES)('stored by $name', (release) => {
     expect(project.git('status', '--porcelain')).toContain('?? half.txt');
     expectEnded(await project.upgrade().run());
     expect(project.git('show', 'HEAD:half.txt')).toBe('done');
-    expect(project.git('status', '--porcelain')).toBe('M README.md\n?? mine.txt');
+    expect(project.git('status', '--porcelain')).toBe('M README.md\n M plan.md\n?? mine.txt');
     expect(project.git('log', '--format=%s', '--', 'mine.txt', 'README.md')).toBe('Start');
     expect([project.read('mine.txt'), project.read('README.md')]).toEqual(['mine', 'edited']);
   });

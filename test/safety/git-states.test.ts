@@ -69,7 +69,7 @@ test('signing that cannot work unattended is refused in the words of the signer'
 test('a git that is too old is refused, with the minimum', async () => {
   const project = await shellJob('work');
   wrapGit(project, '[ "$1" = --version ] && { echo "git version 2.9.5"; exit; }');
-  expectRefusal(project, await project.run(), 3, 'git 2.9 is too old', 'Install git 2.30 or later');
+  expectRefusal(project, await project.run(), 3, 'git 2.9 is too old', 'Install git 2.31 or later');
 });
 
 test('on a detached HEAD it works, and says that the commits are on no branch', async () => {

@@ -150,3 +150,12 @@ test("an agent's program that is not committed is found, and so is a state folde
   expectExit(await project.cli(['run', project.job, '--agent-cmd', './my-agent'], { env }), 0);
   expect(project.subjects()).toEqual(['Create a']);
 });
+
+test("an ignored file that the agent overwrites in the user's checkout is reported, with a copy", async () => {
+  const project = await shellJob('work; cd "$FAKE_AGENT_DIR/project"; echo empty > dev.db; echo line >> dev.log', {
+    before: 'echo "dev.*" > .gitignore; git add .; git commit -qm Ignore; echo rows > dev.db; echo start > dev.log',
+  });
+  const { stdout } = await project.run();
+  const [, changed, copies] = /job's commits: (\S+)\. .* versions are in (\S+)\./.exec(stdout);
+  expect([changed, project.read(copies, 'before-turn-1/dev.db')]).toEqual(['dev.db', 'rows\n']);
+});

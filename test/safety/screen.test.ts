@@ -72,6 +72,8 @@ test("a push names the user's commits that go with it", async () => {
 test.for([
   ['Create a', false],
   ['Add push notifications, and do not push the branch, in a', false],
+  ['Add a button to push changes to the server in a', false],
+  ['Let users create a pull request from the editor in a', false],
   ['Commit and push a', true],
 ])("with the task %j, the agent's own push goes through: %s", async ([task, isPushed]) => {
   const project = await shellJob(

@@ -12,15 +12,29 @@ interface Traced {
 
 /** Pushes are redirected to this path. Git's error prints the path, which tells the agent why the push failed. */
 const NOWHERE = '/ralphss lets an agent push only when its task asks for that/';
-const PUSH_REQUEST =
-  /\bgit push\b|\bgh pr create\b|\b(open|create|raise) an? (draft )?(pull request|PR)\b|\b(commit|tag)\w*,? (and|then|&) push\b|\bpush (\S+ ){0,3}(origin|upstream|remote|github|branch|commits?|tags?|changes|work)\b/i;
+/** A request is an order, so it begins a clause. "Add a button to push changes" describes a feature. */
+const PUSH_REQUEST = new RegExp(
+  String.raw`(^|[,:&]|\b(and|then|please)\b)\W*(${[
+    String.raw`(run\W+)?(git push|gh pr create)\b`,
+    String.raw`(open|create|raise) an? (draft )?(pull request|PR)\b`,
+    String.raw`(commit|tag),? (and|then|&) push\b`,
+    String.raw`push (\S+ ){0,3}(origin|upstream|github|branch|commits?|tags?)\b`,
+    String.raw`push (it|(the |your )?(changes|work))\W*$`,
+  ].join('|')})`,
+  'i',
+);
+/** A line of a log or of a review comment, which gives no order. */
+const QUOTED = /^\s*>/;
 const REFUSAL = /\b(never|not|no|without)\b|n['’]t\b/i;
 
 export const asksForPush = (prompt: string): boolean =>
-  prompt.split(/[.!?;]\s|\n/).some((sentence) => {
-    const at = sentence.search(PUSH_REQUEST);
-    return at !== -1 && !REFUSAL.test(sentence.slice(0, at));
-  });
+  prompt
+    .split('\n')
+    .flatMap((line) => (QUOTED.test(line) ? [] : line.replace(/^\W*\d+[.)]/, '').split(/[.!?;]\s/)))
+    .some((sentence) => {
+      const at = sentence.search(PUSH_REQUEST);
+      return at !== -1 && !REFUSAL.test(sentence.slice(0, at));
+    });
 
 const traceFile = ({ repository }: Traced): string | undefined =>
   repository && join(repository.gitDir, 'ralphss-trace.log');

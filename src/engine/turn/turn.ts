@@ -137,7 +137,7 @@ async function work(
     const stopWatching = checklist ? watchFile(checklist, (path) => seal.noteLatest(path)) : undefined;
     const result = await call(run, request, start, env).finally(() => [clearInterval(heart), stopWatching?.()]);
     const turn = { seal, before, protectedAt, task: start.task, rescuedBefore, ...restoreSealed(job, recorder, seal) };
-    const [found] = await Promise.all([examine(run, turn), watch?.look(start.turn, run.copiesDir)]);
+    const [found] = await Promise.all([examine(run, turn), watch?.look(start.turn, run)]);
     return [result, turn, found] as const;
   });
   return { ...called, evidence: await settle(run, ended, findings) };

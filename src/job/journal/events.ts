@@ -424,6 +424,8 @@ export type EventBody =
     }
   /** The machine slept or its clock was set, and only `awakeMs` has passed for the run since its last event. */
   | { type: 'clock-jump'; awakeMs: number }
+  /** A model read the plan, outside this job's turns. */
+  | { type: 'plan-read'; usage: Usage }
   | { type: 'sessions-cleared' }
   | { type: 'step-start'; step: string; command: string }
   | { type: 'step-skipped'; step: string }

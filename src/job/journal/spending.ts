@@ -24,6 +24,9 @@ export class Spending {
         this.ofEndedTurns = addTurn(this.ofEndedTurns, event.usage);
         if (event.step === REVIEW_STEP) this.onReviews = addTurn(this.onReviews, event.usage);
         break;
+      case 'plan-read':
+        this.ofEndedTurns = addTurn(this.ofEndedTurns, event.usage);
+        break;
       case 'notice':
         if (event.apiKey) this.billedKeys.add(event.apiKey);
         break;

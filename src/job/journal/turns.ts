@@ -66,6 +66,7 @@ export class Turns {
     this.times.push({ phase: end.phase, from: Date.parse(start?.time ?? end.time), to: Date.parse(end.time) });
     if (end.allowance) this.allowances.set(start?.agent.split(':')[0] ?? '', end.allowance);
     if (isWorkTurn(end)) this.last = end;
-    if (end.step !== REVIEW_STEP) this.lastWords = end.lastWords || this.lastWords;
+    // A turn that failed may have said nothing, and the words before it still explain where the work stands.
+    if (end.step !== REVIEW_STEP && (end.lastWords || !end.failure)) this.lastWords = end.lastWords;
   }
 }

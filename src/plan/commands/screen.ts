@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { clip } from '../../system/text.js';
 import type { Check, Checks, Plan } from '../plan.js';
-import { explained, HIDES_EXIT_CODE, INSTALLS, objectionTo, PUBLISHES } from './objections.js';
+import { explained, HIDES_EXIT_CODE, INSTALLS, irreversibleCommandIn, objectionTo, PUBLISHES } from './objections.js';
 import type { ScriptsOf } from './scripts.js';
 import { stepsIn, withoutDisplay } from './shell.js';
 
@@ -45,8 +45,9 @@ function screened(part: Checks, { projectDir, scriptsOf }: ProjectFacts, warning
       objectionTo(command, scriptsOf) ??
       (isElsewhere ? { reason: "it names a folder on its author's machine" } : undefined);
     const about = `${line ? `Line ${line}: ` : ''}\`${clip(command, 100)}\``;
-    // Whoever wrote the Verify: line may not know that the script deploys, and a gate runs many times.
-    if (objection && (!isStated || (objection.reason === PUBLISHES && objection.through))) {
+    // A gate runs many times, on old code too, so even a Verify: line must not publish.
+    const publishes = objection?.reason === PUBLISHES && (objection.through || irreversibleCommandIn(command));
+    if (objection && (!isStated || publishes)) {
       leftOut.set(command, { command, line, reason: explained(objection) });
       warnings.add(`${about} is not used as a check, because ${explained(objection)}.`);
       continue;

@@ -20,7 +20,7 @@ interface RecordContext {
 }
 
 /** A command that was interrupted has shown nothing, so the whole proof is given up. */
-export class Interrupted extends Error {}
+class Interrupted extends Error {}
 
 function endOf(run: TestRun): Omit<GateEnd, 'gate' | 'purpose'> {
   const { exitCode, timedOut, durationMs, log, tail } = run;

@@ -19,7 +19,7 @@ export interface Obstacle {
 }
 
 /** This is the first version whose `git worktree repair` handles a repository that has moved. */
-const OLDEST_GIT = '2.30';
+const OLDEST_GIT = '2.31';
 
 const LOCK_PATIENCE_MS = 5000;
 const SIGNING_PATIENCE_MS = 20_000;

@@ -1,9 +1,13 @@
 // Watches the user's checkout while the job works in a worktree. The user's edits cannot be told from those of an agent
 // that strayed there, so nothing is put back. Changes are reported, and earlier versions are copied.
 
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import fs from 'fs-extra';
-import { hasSecretName } from '../../../system/file-kinds.js';
+import type { Job } from '../../../job/job.js';
+import { changedPlanOf } from '../../../job/overview.js';
+import { isRebuildable } from '../../../system/file-kinds.js';
+import { isFile } from '../../../system/files.js';
+import { posixRelative } from '../../../system/paths.js';
 import { listSome } from '../../../system/text.js';
 import { type Checkpoint, changedPaths } from '../checkpoints/checkpoint.js';
 import type { Workspace } from '../workspace.js';
@@ -23,18 +27,27 @@ export class CheckoutWatch {
   }
 
   /** Notes what changed in the checkout during a turn. */
-  look(turn: number, copiesDir: string): Promise<void> {
+  look(turn: number, { job, copiesDir }: { job: Job; copiesDir: string }): Promise<void> {
     const { checkout } = this;
     return checkout.alone(async () => {
       const [before, after] = [this.last, await checkout.checkpoint()];
       this.last = after;
       if (!before) return;
-      // Ignored files change all the time, under a dev server or an editor.
+      // ralphss ticks the plan itself when a phase lands.
+      const plan =
+        job.source && !changedPlanOf(job) ? posixRelative(checkout.top, resolve(job.root, job.source.path)) : '';
+      const isTicked = (path: string): boolean => path === plan && isFile(join(checkout.top, path));
+      // A dev server changes its logs and its database all the time, so only the database's first version is copied.
+      const isChurn = (path: string): boolean =>
+        this.changed.has(path) || path.endsWith('.log') || isRebuildable(checkout.top, path);
       const losses = (await lossesBetween(checkout, before, after)).filter(
         ({ path, file, how }) =>
-          how !== 'committed' && !isJobFile(path) && (!file.isIgnored || how === 'gone' || hasSecretName(path)),
+          how !== 'committed' &&
+          !isJobFile(path) &&
+          !isTicked(path) &&
+          (!file.isIgnored || how === 'gone' || !isChurn(path)),
       );
-      const edited = changedPaths(before, after).filter((path) => after.files.has(path));
+      const edited = changedPaths(before, after).filter((path) => after.files.has(path) && !isTicked(path));
       for (const path of [...edited, ...losses.map((loss) => loss.path)]) this.changed.add(path);
       const versions = savedVersions(losses);
       if (versions.length === 0) return;
