@@ -20,7 +20,6 @@ import {
 } from '../system/git/branches.js';
 import { isAncestor } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
-import { tickLanded } from './landed-ticks.js';
 import { branchNameOf, hasNamedBranch, type Placement } from './placement.js';
 import { showUncommitted } from './uncommitted.js';
 import { dropLandedBranch, landAccepted } from './users-branch.js';
@@ -78,8 +77,6 @@ export async function onJobBranch<Context extends WorktreeContext>(
   if (obstacle && (isFinished || ending.reason === 'part'))
     return { reason: 'blocked', message: `The work is done, but cannot land. ${obstacle.message}`, fix: obstacle.fix };
   if (worktree && isFinished) await tidyUp(run);
-  // A job in the user's checkout ticks the plan only now, because the next turn would take a tick for the user's edit.
-  if (placement === 'in-place' && !run.otherMachines) await tickLanded(run);
   return ending;
 }
 
@@ -98,13 +95,14 @@ async function takeNamedBranch(run: WorktreeContext, placement: Placement): Prom
   const base =
     branch?.base ?? (landing?.onto === DETACHED ? undefined : landing?.onto) ?? (await currentBranch(repository));
   if (!branch) await warnOfStart(run, name, base);
+  const isOwn = branch?.name === name ? branch.isOwn : !(await hasBranch(repository, name));
   if (placement !== 'apart') await switchTo(repository, name);
   else if (landing && !(await hasBranch(repository, name))) {
     // The job has been landing until now, and its new branch takes over all that it has done.
     if (await hasBranch(repository, landing.from)) await renameBranch(repository, landing.from, name);
     else await createBranch(repository, name, await usersTip(repository, landing));
   }
-  run.recorder.emit({ type: 'branch', name, base, inWorktree: placement === 'apart' });
+  run.recorder.emit({ type: 'branch', name, base, inWorktree: placement === 'apart', isOwn });
   return name;
 }
 

@@ -99,8 +99,8 @@ export function landAccepted(
     const landed = obstacle ? 0 : accepted.length;
     if (landed > 0)
       recorder.notice('info', `${plural(landed, 'commit')} landed on ${landing.onto}, up to ${tip?.slice(0, 7)}.`);
-    const isInView = tip && ((await currentBranch(repository)) ?? DETACHED) === landing.onto;
-    if (isInView) await tickLanded(context, waiting.slice(landed));
+    if (tip && (await tickLanded(context.job, state)))
+      recorder.notice('info', `The finished tasks are ticked in ${context.job.source?.path}.`);
     const why = isEarly ? `It builds on ${landing.after}, which has not landed.` : obstacle?.message;
     // A kill can fall between a landing and its record.
     const own = `refs/heads/${landing.from}`;

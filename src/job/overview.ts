@@ -12,7 +12,7 @@ import { verdictsOf, wholeVerdict, withVerdict } from './job-verdict.js';
 import type { Decision } from './journal/dialogue.js';
 import { type Ending, exitCodeOf } from './journal/ending.js';
 import type { EventOf, Exposed, HeldBack, PullRequest, Redo, Undo } from './journal/events.js';
-import { FINAL, type GateEnd, PLAN_CHECKS } from './journal/events.js';
+import { FINAL, type GateEnd, MESSAGE_STEP, PLAN_CHECKS } from './journal/events.js';
 import type { Pointer } from './journal/pointer.js';
 import type { Proof } from './journal/proof.js';
 import type { Question } from './journal/question.js';
@@ -65,6 +65,8 @@ export interface Overview {
   otherCommits: Commit[];
   /** The proof of `otherCommits`. */
   otherProof?: Proof;
+  /** Some of those commits were made for a message of the user's. */
+  hasMessageWork: boolean;
   /** A queue's tasks that kept failing. */
   setAside: { task: string; fault: string }[];
   spend: ShownSpend;
@@ -166,6 +168,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     otherCommits: [...state.phases].flatMap(([name, { commits }]) =>
       phases.some((phase) => phase.name === name) ? [] : commits,
     ),
+    hasMessageWork: Boolean(state.phases.get(MESSAGE_STEP)?.commits.length),
     otherProof: state.proofs.ofOtherWork,
     setAside: [...state.queued].flatMap(([task, { fault }]) => (fault ? { task, fault } : [])),
     spend: shownSpend(state.spend),

@@ -2,7 +2,7 @@
 import { currentBranch, hasBranch, headOf, idOf, tipOf } from '../system/git/branches.js';
 import { hasObject, isAncestor, notBehind } from '../system/git/history.js';
 import { Repository } from '../system/git/repository.js';
-import { hasContentOf } from '../system/git/same-content.js';
+import { hasContentOf, takenBack } from '../system/git/same-content.js';
 import type { Job } from './job.js';
 import { verdictsOf } from './job-verdict.js';
 import { type EventBody, FINAL, type LandingState } from './journal/events.js';
@@ -60,7 +60,7 @@ export async function goneFindings(job: Job, state: JobState): Promise<LateFindi
     const commit = proof?.stillPasses?.commit ?? proof?.commit ?? state.phase(phase).commits.at(-1)?.sha;
     const isPhase = job.phases.some(({ name }) => name === phase);
     return isPhase && isAccepted(verdict) && commit && proof?.stillPasses?.result !== 'not-run'
-      ? { phase, commit }
+      ? { phase, commit, commits: state.phase(phase).commits }
       : [];
   });
   const repository = proven.length > 0 && !state.mergedInto && Repository.around(job.root);
@@ -76,7 +76,12 @@ export async function goneFindings(job: Job, state: JobState): Promise<LateFindi
     );
     left = left.filter(({ commit }) => missing.has(commit));
   }
-  return left.map(({ phase, commit }) => {
+  const [end] = endsOfWork(state);
+  const reverted =
+    tip && end && left.length === 0 && (await hasObject(repository, end))
+      ? await takenBack(repository, proven, { end, tip })
+      : [];
+  return [...left, ...reverted].map(({ phase, commit }) => {
     const why = `the work of its commit, ${commit.slice(0, 7)}, is no longer on ${branch ?? 'this branch'}`;
     const fix = 'If you have rewritten that work, `ralphss verify` proves it again.';
     return { type: 'finding', phase, claim: 'stillPasses', finding: notRun(why, { fix }) };
@@ -88,8 +93,10 @@ export async function mergedBase(repository: Repository, state: JobState): Promi
   const { name, base } = state.branch ?? {};
   if (!name || !base || name === base || !state.lastCommit || state.landing?.waiting) return undefined;
   const end = (await tipOf(repository, name)) ?? endsOfWork(state)[0];
-  for (const ref of [`refs/heads/${base}`, `refs/remotes/origin/${base}`])
-    if (end && (await idOf(repository, ref)) && (await hasContentOf(repository, end, ref))) return base;
+  const parts = [...state.phases.values()];
+  for (const tip of [await tipOf(repository, base), await idOf(repository, `refs/remotes/origin/${base}`)])
+    if (end && tip && (await hasContentOf(repository, end, tip)))
+      return (await takenBack(repository, parts, { end, tip })).length === 0 ? base : undefined;
   return undefined;
 }
 

@@ -1,6 +1,7 @@
 // The short list of places that a person should read first.
 import { readBlobsByName } from '../system/git/entries.js';
 import type { Git } from '../system/git/git.js';
+import { renamesSince } from '../system/git/history.js';
 import { POINTER_KINDS, type Pointer } from './journal/pointer.js';
 import type { JobState } from './journal/state.js';
 
@@ -33,7 +34,9 @@ export function whereToLook(state: JobState): Pointer[] {
 }
 
 /** Drops the pointers that later commits have settled, and gives the others their line numbers at `tip`. */
-export async function followPointers(git: Git, tip: string, { pointers: { inDiff } }: JobState): Promise<void> {
+export async function followPointers(git: Git, tip: string, { pointers: { inDiff }, start }: JobState): Promise<void> {
+  const renames = start?.head ? await renamesSince(git, start.head, tip) : new Map<string, string>();
+  for (const pointer of [...inDiff.values()].flat()) pointer.file = renames.get(pointer.file ?? '') ?? pointer.file;
   const names = [...inDiff.values()].flat().map(({ file }) => `${tip}:${file}`);
   const files = await readBlobsByName(git, [...new Set(names)]);
   const today = (pointer: Pointer): Pointer[] => {

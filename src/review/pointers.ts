@@ -12,7 +12,8 @@ import { clip, listSome } from '../system/text.js';
 
 type Found = Omit<Pointer, 'phase'>;
 
-interface AddedLine {
+interface ChangedLine {
+  isRemoved: boolean;
   file: string;
   line: number;
   code: string;
@@ -25,8 +26,8 @@ const LONGEST_LINE = 400;
 
 const IN_CODE: Record<'stub' | 'silenced', RegExp[]> = {
   stub: [
-    /(\/\/|\/\*|^\*|#|--|<!--).*\b(TODO|FIXME|XXX|HACK)\b/,
-    /\b(todo|unimplemented)!\(|\b(raise|throw)\b.*\bNotImplemented|\bTODO\(|["'`]not (yet )?implemented/i,
+    /(^|\s)(\/\/+|\/\*+|\*|#+|--(?=\s)|<!--|""")\s*(.*\s)?(TODO|FIXME|XXX|HACK|[Tt]odo(?=:))(?![\w-])/,
+    /\b(todo|unimplemented)!\(|\b(raise|throw)\b.*\bNotImplemented|\bTODO\(|["'`]not (yet )?implemented|(Error|Exception|panic)\(["'`]TODO/i,
   ],
   silenced: [
     /\b(eslint|oxlint|stylelint)-disable|\b(biome|prettier|deno-lint)-ignore|@ts-(ignore|nocheck|expect-error)/,
@@ -37,50 +38,61 @@ const IN_CODE: Record<'stub' | 'silenced', RegExp[]> = {
 };
 
 const BY_PATH: Record<'migration' | 'permissions', RegExp> = {
-  migration: /(^|\/)(migrations?|db\/migrate|alembic\/versions|db\/changelog)\//i,
+  migration: /(^|\/)(migrations?|db\/migrate|alembic\/versions|db\/changelog)\/|(^|\/)V?\d+_[^/]*\.sql$/i,
   permissions:
     /(^|\/)(\.github\/(workflows|actions)\/|\.(circleci|buildkite|husky|ci)\/|\.claude\/settings|(\.gitlab-ci\.yml|azure-pipelines\.yml|Jenkinsfile|CODEOWNERS|AndroidManifest\.xml|sudoers)$)|\.entitlements$/,
 };
 
-/** A manifest's own name and version, its scripts and its headings are not dependencies. */
-const NO_DEPENDENCY =
-  /^(#|\/\/|<!--|\W*$|\[|"?(name|version|description)"?\s*[:=]|"[^"]+":\s*(?!\s|"(\W{0,2}\d|\*|latest|\w+[:+]\S+")))/;
+/** Lines of a manifest that declare no dependency: comments, headings, facts about the project, plain settings and scripts. */
+const NO_DEPENDENCY = [
+  /^(#|\/\/|<!--|\W*$|\[)/,
+  /^"?(name|version|description|homepage|url|repository|license|author)"?\s*[:=]/,
+  /^[\w.-]+\s*=\s*(\d+|true|false)$/,
+  /^"[^"]+":\s*(?!\s|"(\W{0,2}\d|\*|latest|\w+[:+]\S+"))/,
+];
 const NAMED_FILE = /`((?:[\w.@-]+\/)*[\w@-][\w.@-]*\.[a-z]\w*)`|(?<![\w./:@-])((?:[\w.-]+\/)+[\w.-]+\.[a-z]\w*)/g;
 
-/** A line that was only moved, or that only gained a comma, is not new. */
-function addedLines(diff: string): AddedLine[] {
-  const changes = parseDiff(diff).flatMap(({ to = '', chunks }) =>
-    chunks.flatMap((chunk) =>
-      chunk.changes.map((change) => ({ ...change, file: to, code: change.content.slice(1).trim() })),
+/** A line that was only moved, or that only gained a comma, is neither added nor removed. */
+function changedLines(diff: string): ChangedLine[] {
+  const lines = parseDiff(diff).flatMap(({ from = '', to = '', deleted, chunks }) =>
+    chunks.flatMap(({ changes }) =>
+      changes.flatMap((change): ChangedLine | [] => {
+        const code = change.content.slice(1).trim();
+        if (change.type === 'normal' || code.length > LONGEST_LINE || change.content.startsWith('\\')) return [];
+        return { file: deleted ? from : to, line: change.ln, code, isRemoved: change.type === 'del' };
+      }),
     ),
   );
-  const plain = (code: string): string => code.replace(/,$/, '');
-  const removed = new Set(changes.flatMap(({ type, code }) => (type === 'del' ? plain(code) : [])));
-  return changes.flatMap((change) =>
-    change.type === 'add' && change.code.length <= LONGEST_LINE && !removed.has(plain(change.code))
-      ? { file: change.file, line: change.ln, code: change.code }
-      : [],
-  );
+  const unpaired = new Map<string, ChangedLine[]>();
+  for (const line of lines) {
+    const key = line.code.replace(/,$/, '');
+    const alike = unpaired.get(key) ?? [];
+    if (alike[0] && alike[0].isRemoved !== line.isRemoved) alike.pop();
+    else alike.push(line);
+    unpaired.set(key, alike);
+  }
+  return [...unpaired.values()].flat().sort((a, b) => a.line - b.line);
 }
 
-function inFile(file: string, added: readonly AddedLine[]): Found[] {
+function inFile(file: string, changed: readonly ChangedLine[]): Found[] {
+  const added = changed.flatMap(({ isRemoved, ...line }) => (isRemoved ? [] : line));
   if (ECOSYSTEMS.some(({ manifestPaths }) => manifestPaths?.test(file))) {
-    const lines = added.filter(({ code }) => !NO_DEPENDENCY.test(code));
-    const text = listSome(
-      lines.map(({ code }) => clip(code.replace(/,$/, ''), 60)),
-      4,
-    );
-    return lines.slice(0, 1).map((first) => ({ kind: 'dependency', text, ...first }));
+    const isDependency = ({ code }: { code: string }): boolean => !NO_DEPENDENCY.some((pattern) => pattern.test(code));
+    const [gained, all] = [added.filter(isDependency), changed.filter(isDependency)];
+    const names = (gained.length > 0 ? gained : all).map(({ code }) => clip(code.replace(/,$/, ''), 60));
+    const text = `${gained.length > 0 ? '' : 'removed '}${listSome(names, 4)}`;
+    return all.length > 0 ? [{ kind: 'dependency', text, file, ...gained[0] }] : [];
   }
+  if (isDocument(file)) return [];
   const byPath = (['migration', 'permissions'] as const).find((kind) => BY_PATH[kind].test(file));
   if (byPath) return [{ kind: byPath, text: '', file, line: added[0]?.line }];
-  return (isDocument(file) ? [] : added).flatMap((line) => {
+  return added.flatMap((line) => {
     const kind = (['stub', 'silenced'] as const).find((one) => IN_CODE[one].some((sign) => sign.test(line.code)));
     return kind ? { kind, text: clip(line.code, 120), ...line } : [];
   });
 }
 
-/** `known` are the files from before and after the work. A name that the new code mentions, such as `res.json`, is no file. */
+/** `known` are the files from before and after the work. A name that the new code mentions, such as `res.json`, need not be a file, and `Node.js` is none. */
 function missingFiles(tasks: readonly string[], known: readonly string[], diff: string, folder: string): Found[] {
   const extensions = new Set(known.map((path) => posix.extname(path)));
   return tasks.flatMap((task) =>
@@ -88,7 +100,7 @@ function missingFiles(tasks: readonly string[], known: readonly string[], diff: 
       const name = posix.normalize(quoted ?? bare ?? '');
       const isFileName = name.includes('/') ? !/^\w+\.\w+\//.test(name) : extensions.has(posix.extname(name));
       const exists = known.some((path) => `/${path}`.endsWith(`/${name}`));
-      if (!isFileName || exists || (!name.includes('/') && diff.includes(name))) return [];
+      if (!isFileName || exists || /^[A-Z][a-z]+\.js$/.test(name) || diff.includes(posix.basename(name))) return [];
       return { kind: 'missing-file', file: posix.join(folder, name), text: clip(task, 100) };
     }),
   );
@@ -104,11 +116,11 @@ export async function recordPointers(run: ProofContext, phase: string): Promise<
   const flags = ['--unified=0', '--src-prefix=a/', '--dst-prefix=b/'];
   const range = `${base ?? (await emptyTree(repository))}..${commit}`;
   const diff = paths.length > 0 ? await repository.diff(range, flags, paths) : '';
-  const added = addedLines(diff);
+  const changed = changedLines(diff);
   const found = paths.flatMap((path) =>
     inFile(
       path,
-      added.filter(({ file }) => file === path),
+      changed.filter(({ file }) => file === path),
     ),
   );
   const tasks = run.state.ledger.done.flatMap((done) => (done.phase === phase ? done.tasks : []));

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import fs from 'fs-extra';
+import { tickLanded } from '../checkouts/landed-ticks.js';
 import { placementOf, treeOf } from '../checkouts/placement.js';
 import type { Checkpoint } from '../engine/evidence/checkpoints/checkpoint.js';
 import { guardFiles } from '../engine/evidence/guard/in-place.js';
@@ -64,7 +65,10 @@ export async function conductRun(
   if (isWholeRun) await takeUpPullRequest(run);
   const before = options.onlyLanding ? 'moved' : hasSpecialRequest ? undefined : await finishedBefore(run);
   const followsPullRequest = isWholeRun && isFollowing(run);
-  if (before && before !== 'moved' && !followsPullRequest) return { ...before, alreadyDone: true };
+  if (before && before !== 'moved' && !followsPullRequest) {
+    await tickLanded(job, before.state);
+    return { ...before, alreadyDone: true };
+  }
   const onlyRechecks = before === 'moved' && !followsPullRequest;
   const mode = options.mode ?? {
     ...modeOf(run.job),
@@ -99,7 +103,11 @@ export async function conductRun(
   announce(
     run,
     mode,
-    { flags, remembered: options.mode ? undefined : toRemember(job, flags), part: options.otherMachines ? {} : part },
+    {
+      flags,
+      remembered: options.mode ? undefined : toRemember(job, flags, run.state.elsewhere),
+      part: options.otherMachines ? {} : part,
+    },
     warnings,
     orphans + moreOrphans,
   );
@@ -122,6 +130,8 @@ export async function conductRun(
   // The next run needs the seals if a turn is still open, or if an error kept a turn's end out of the journal.
   if (run.state.openTurns.size === 0 && ending.reason !== 'error') fs.removeSync(sealsDir);
   const overview = overviewOf(run.job, await stateToday(run.job, run.state).catch(() => run.state));
+  // Work in place is ticked only now, because the next turn would take a tick for the user's edit.
+  if (!options.otherMachines && !options.mode) await tickLanded(run.job, run.state).catch(() => {});
   return { ...ending, exitCode, overview, state: run.state, alreadyDone: false };
 }
 

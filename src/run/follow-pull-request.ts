@@ -1,6 +1,5 @@
 // Takes up what has happened to a job's pull request, once or until it is merged or closed.
 import { ghIn } from '../checkouts/gh.js';
-import { tickLanded } from '../checkouts/landed-ticks.js';
 import { PullRequestApi } from '../checkouts/pull-request-api.js';
 import { overBudget } from '../engine/loop/budget.js';
 import { queuedMessages } from '../job/control/inbox.js';
@@ -65,7 +64,6 @@ async function takeUp(run: Run, { url }: PullRequest): Promise<void> {
   const { id: _, ...now } = await api.state();
   if (now.state === 'merged' || now.state === 'closed') {
     recorder.emit({ type: 'pull-request', ...now });
-    if (state.mergedInto) await tickLanded(run);
     return;
   }
   const branch = state.branch?.name;

@@ -8,7 +8,7 @@ import type { JobState } from '../job/journal/state.js';
 import { loadJob } from '../job/load.js';
 import { privateDirsOf } from '../job/private-dir.js';
 import { Seals } from '../job/seal/seals.js';
-import { REMEMBERED_KEYS, withRemembered } from '../job/settings/remembered.js';
+import { BUDGET_KEYS, REMEMBERED_KEYS, withRemembered } from '../job/settings/remembered.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { layered, settingsWhere } from '../job/settings/settings.js';
 import type { Lab } from '../proof/lab/lab.js';
@@ -65,9 +65,12 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const job = loadJob(place);
     const { run: last } = recorder.state;
     const part = requirePart(job, options.asBefore && last?.end?.reason !== 'part' ? last?.part : options.part);
-    recorder.state.elsewhere = options.series?.elsewhere ?? recorder.state.elsewhere;
+    const { remembered = options.series?.remembered } = recorder.state.runs;
+    // A new budget is for this job alone.
+    const usedByOthers = BUDGET_KEYS.some((key) => key in (options.flags ?? {})) ? undefined : remembered?.usedByOthers;
+    recorder.state.elsewhere = options.series?.elsewhere ?? usedByOthers ?? recorder.state.elsewhere;
     const given = layered(options.asBefore || options.onlyMessages ? earlierFlags(recorder.state) : {}, options.flags);
-    const flags = withRemembered(job, recorder.state.runs.remembered, given);
+    const flags = withRemembered(job, remembered, given);
     workspaces = await openWorkspaces(place, recorder.report.bind(recorder));
     const run = new Run({
       job,

@@ -2,8 +2,10 @@ import type { OtherMachines } from '../engine/loop/other-machines.js';
 import type { JobPlace } from '../job/job.js';
 import type { Ending } from '../job/journal/ending.js';
 import type { EventSink, Part } from '../job/journal/events.js';
-import type { BudgetUse, JobState } from '../job/journal/state.js';
+import type { JobState } from '../job/journal/state.js';
+import type { BudgetUse } from '../job/journal/usage.js';
 import type { Overview } from '../job/overview.js';
+import type { Remembered } from '../job/settings/remembered.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import type { Mode } from '../modes/mode.js';
 import type { Clock } from '../system/clock.js';
@@ -22,7 +24,7 @@ export interface RunOptions {
   /** Other machines work on the job too. */
   otherMachines?: OtherMachines;
   /** The job's place in a series of jobs that share one budget and one ending. */
-  series?: { elsewhere: BudgetUse; isFollowed: boolean; after?: string };
+  series?: { elsewhere: BudgetUse; isFollowed: boolean; after?: string; remembered?: Remembered };
   /** The folder of held-out tests. It is not a setting, because settings are written where an agent can read them. */
   holdout?: string;
   /** Redo a discussion from that round on. */

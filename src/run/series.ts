@@ -2,8 +2,8 @@
 
 import type { JobPlace } from '../job/job.js';
 import type { Ending } from '../job/journal/ending.js';
-import type { BudgetUse } from '../job/journal/state.js';
 import { JobState } from '../job/journal/state.js';
+import type { BudgetUse } from '../job/journal/usage.js';
 import { loadJob } from '../job/load.js';
 import { isPhaseDone, waitOf } from '../job/phase-standing.js';
 import { resolveSettings } from '../job/settings/settings.js';
@@ -32,9 +32,11 @@ export async function runSeries<Result extends Pick<Ending, 'reason'>>({
     const sum = (key: keyof BudgetUse): number => others.reduce((total, used) => total + used[key], 0);
     const elsewhere = { cost: sum('cost'), tokens: sum('tokens'), elapsedMs: sum('elapsedMs') };
     const before = places[index - 1];
-    const { landing } = before ? JobState.read(before.dir) : {};
+    const { landing, runs } = before ? JobState.read(before.dir) : {};
+    // A plan that has not run yet gets the flags that the series was begun with, even after a crash.
+    const remembered = runs?.remembered;
     const after = landing?.waiting ? landing.from : landing?.after;
-    const result = await run(place, { elsewhere, isFollowed: index < plans.length - 1, after });
+    const result = await run(place, { elsewhere, isFollowed: index < plans.length - 1, after, remembered });
     results.push(result);
     if (result.reason !== 'done' && !(result.reason === 'blocked' && holdsNothingBack(place))) break;
   }

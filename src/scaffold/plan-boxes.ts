@@ -18,18 +18,20 @@ export function planFileOf({ root, source }: Job): string | undefined {
 }
 
 /** The lines, from 0, that hold the chosen tasks and their steps. */
-async function linesOf(job: Job, text: string, isChosen: Choice): Promise<number[]> {
+async function linesOf(job: Job, text: string, isChosen: Choice, isTicked: boolean): Promise<number[]> {
   // The markdown parser is slow to load, and most commands never need it.
   const { readPlan, recordOfJob } = await import('./readings.js');
   const { phases } = readPlan({ name: job.source?.path ?? '', text }, job.root, recordOfJob(job)).plan;
   const [lines, isUnedited] = [text.split('\n'), isPlanOf(job, text)];
   const starts = phases.flatMap(({ tasks }) => tasks.map(({ line }) => line));
+  const unmatched = new Set(job.phases);
   return phases.flatMap((planned) => {
-    const own = job.phases.find(({ name, fromPlan = name, title }) =>
+    const own = [...unmatched].find(({ name, fromPlan = name, title }) =>
       isUnedited ? fromPlan === planned.name : title === planned.title,
     );
+    if (own) unmatched.delete(own);
     const listed = own ? readChecklist(own.checklist) : [];
-    return planned.tasks.flatMap(({ line, text: words, details }) => {
+    const chosen = planned.tasks.map(({ line, text: words, details }) => {
       const twin = listed.find((one) => keyOfText(one.text) === keyOfText(words));
       const task = twin ?? (isUnedited ? findTask(listed, words) : undefined);
       if (!own || !task || !isChosen(own.name, listed.splice(listed.indexOf(task), 1)[0] as ChecklistTask)) return [];
@@ -42,6 +44,13 @@ async function linesOf(job: Job, text: string, isChosen: Choice): Promise<number
         .slice(line - 1, end - 1)
         .flatMap((source, at) => (line > 0 && (at === 0 || isStep(source)) ? line - 1 + at : []));
     });
+    // In Kiro's plans a phase has a box too, which is ticked when all of its required tasks are.
+    const isWhole = isTicked ? planned.tasks.every(({ optional }, at) => optional || chosen[at]?.length) : true;
+    const heading =
+      isWhole && chosen.flat().length > 0 && planned.line > 0 && !starts.includes(planned.line)
+        ? [planned.line - 1]
+        : [];
+    return [...heading, ...chosen.flat()];
   });
 }
 
@@ -50,7 +59,7 @@ export async function withBoxes(job: Job, bytes: Buffer, isChosen: Choice, isTic
   const text = decode(bytes);
   const source = text.split('\n');
   if (!source.some((line) => tickOn(line) === !isTicked)) return bytes;
-  const chosen = await linesOf(job, text, isChosen).catch((error) => {
+  const chosen = await linesOf(job, text, isChosen, isTicked).catch((error) => {
     // The user is in the middle of an edit, and the plan cannot be read.
     if (error instanceof UserError) return [];
     throw error;

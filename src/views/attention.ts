@@ -1,6 +1,6 @@
 // What needs a person, in the words that every view shares.
 import type { Decision } from '../job/journal/dialogue.js';
-import { FINAL, MAIN } from '../job/journal/events.js';
+import { FINAL, MAIN, MESSAGE_STEP } from '../job/journal/events.js';
 import type { Pointer } from '../job/journal/pointer.js';
 import { WHOLE_JOB } from '../job/layout.js';
 import type { Overview } from '../job/overview.js';
@@ -97,9 +97,16 @@ function unverifiedWork(overview: Overview): Attention {
     'PHASE',
     parts.map((part) => part.name),
   );
-  const others = [MAIN, FINAL].includes(name)
-    ? ''
-    : `, have it changed with ${jobCommand(`redo ${name}`, '--note "TEXT"')}, or take it back with ${jobCommand('undo', `--phase ${name}`)}`;
+  // Where later work broke a phase, taking that phase back would remove the good work.
+  const isBrokenLater = parts.some((part) => 'proof' in part && part.proof?.stillPasses) || name === FINAL;
+  const undone = isBrokenLater ? overview.hasMessageWork && MESSAGE_STEP : name !== MAIN && name;
+  const others = [
+    ![MAIN, FINAL].includes(name) && `, have it changed with ${jobCommand(`redo ${name}`, '--note "TEXT"')}`,
+    undone &&
+      `, or take ${isBrokenLater ? 'the work for your message' : 'it'} back with ${jobCommand('undo', `--phase ${undone}`)}`,
+  ]
+    .filter(Boolean)
+    .join('');
   return {
     kind: 'unverified',
     heading: 'Unverified',

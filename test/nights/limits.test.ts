@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { cloneOf, withOrigin } from '../support/clones.ts';
-import { expectExit, planOf, ready, until } from '../support/project.ts';
+import { expectExit, Project, planOf, ready, until } from '../support/project.ts';
 import { shellJob } from '../support/shell-agent.ts';
 
 const FIVE = planOf(['a', 'b', 'c', 'd', 'e']);
@@ -122,4 +122,13 @@ test('a first run with no budget suggests one, and so does check', async () => {
   await until(() => project.calls.length > 0);
   running.kill();
   expect((await running).stdout).toContain('--max-cost 10');
+});
+
+test('several plans keep their one budget when they are resumed with no flag, together or alone', async () => {
+  const files = { 'one.md': planOf(['a', 'b']), 'two.md': planOf(['c', 'd']) };
+  const project = new Project({ files }).agent();
+  expectExit(await project.cli(['run', 'one.md', 'two.md', '--max-cost', '0.75', '-n', '1']), 1);
+  expectExit(await project.cli(['run', 'one.md', 'two.md']), 1);
+  expectExit(await project.cli(['run', 'two.md']), 1);
+  expect(project.calls).toHaveLength(3);
 });

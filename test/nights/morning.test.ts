@@ -189,3 +189,85 @@ test('a task that the plan has dropped is not done again after an undo', async (
   expectExit(await project.run(), 0);
   expect([project.has('b'), project.callCount]).toEqual([false, 2]);
 });
+
+test('clean never deletes a branch that the user had, and undo refuses merged work', async () => {
+  const project = await shellJob(HONEST, { before: 'git branch develop' });
+  await project.run('--branch', 'develop');
+  project.sh('git switch -q main; git merge -q develop');
+  expect((await project.cli(['undo'])).stderr).toContain('merged into main');
+  expectExit(await project.cli(['clean']), 0);
+  expect([project.has(project.job), project.git('branch', '--list', 'develop')]).toEqual([false, 'develop']);
+});
+
+test.for([
+  [
+    'that has gained a change of indentation',
+    'git switch -q work; echo "  made a" > a; git commit -qam Indent; git switch -q main',
+  ],
+  ['whose merge was reverted', 'git revert --no-edit HEAD'],
+])('a branch %s is not merged, and clean keeps it', async ([, change]) => {
+  const project = await shellJob(HONEST);
+  await project.run('--branch', 'work');
+  project.sh(`git switch -q main; git merge -q --squash work; git commit -qm Squashed; ${change}`);
+  expect((await project.json('status')).mergedInto).toBeUndefined();
+  expect((await project.cli(['clean'])).stdout).toContain('work stays');
+});
+
+test('a phase whose landed commit is reverted is no longer verified', async () => {
+  const project = await shellJob(HONEST, { plan: phasesOf('a', 'b') });
+  await project.run();
+  project.git('revert', '--no-edit', 'HEAD');
+  expect(await statuses(project)).toBe('verified,unverified');
+});
+
+test('work for a message that stays red can be taken back alone', async () => {
+  const project = await shellJob(`case $N in 1) ${HONEST};; 2) git rm -q a; git commit -qm Remove;; esac`);
+  await project.run();
+  expect((await project.cli(['say', 'Tidy up'])).stdout).toContain('undo --phase message');
+  expectExit(await project.cli(['undo', '--phase', 'message']), 0);
+  expectExit(await project.run(), 0);
+  expect([project.has('a'), await statuses(project)]).toEqual([true, 'verified']);
+});
+
+test('of two phases that read alike only the finished one is ticked, with the box of its heading', async () => {
+  const plan = (mark) =>
+    `# Implementation Plan\n\n- [${mark}] 1. Set up\n  - [${mark}] 1.1 Create a\n\n- [ ] 2. Set up\n  - [ ] 2.1 Create a\n`;
+  const project = await fromFile(HONEST, plan(' '), '--verify', 'test -f a');
+  project.write('plan.md', `${plan(' ')}\nA note.\n`);
+  await project.run('--until', 'phase-1');
+  expect(project.read('plan.md')).toBe(`${plan('x')}\nA note.\n`);
+});
+
+test('ticks are no uncommitted work of the user, and do not get in the way of a stash', async () => {
+  const sameTicks = `[ $N = 2 ] && { cp "$FAKE_AGENT_DIR/project/plan.md" plan.md; commit plan.md; }`;
+  const project = await fromFile(`${HONEST}; ${sameTicks}`, phasesOf('a', 'b', 'c'));
+  await project.run('--until', 'phase-1');
+  expectExit(await project.run('--until', 'phase-2'), 0);
+  project.sh('echo mine >> README.md; git stash -q');
+  expectExit(await project.run(), 0);
+  project.git('stash', 'pop');
+  await project.run();
+  expect([project.callCount, project.read('plan.md').includes('[ ]')]).toEqual([3, false]);
+});
+
+test.for([
+  ['x.js', 'const mask = "#XXX-XXX", flags = "--status TODO"; i-- > 0 ? Status.TODO : 1', []],
+  ['docs/migrations/v2.md', 'TODO', []],
+  ['pyproject.toml', 'line-length = 100', []],
+  ['x.py', '"""TODO: write this"""', ['stub']],
+  ['x.js', 'throw new Error("TODO")', ['stub']],
+  ['drizzle/0001_drop.sql', 'drop table a;', ['migration']],
+  ['requirements.txt', '', ['dependency']],
+])('%s with %j is pointed out as %j, even after a rename', async ([file, line, kinds]) => {
+  const project = await shellJob(
+    `mkdir -p "$(dirname ${file})"; cp "$FAKE_AGENT_DIR/line" ${file}; commit ${file}; ${HONEST}`,
+    {
+      files: { 'requirements.txt': 'flask==3.0\n' },
+      settings: { proof: 'gate' },
+    },
+  );
+  project.write('../line', `${line}\n`);
+  await project.run();
+  project.sh(`git mv ${file} moved; git commit -qm Move`);
+  expect((await pointers(project)).map(([kind]) => kind)).toEqual(kinds);
+});

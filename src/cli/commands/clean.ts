@@ -26,7 +26,13 @@ const clean: Handler<{ dryRun?: boolean; force?: boolean; yes?: boolean }> = asy
     return !reason;
   });
   if (toRemove.length === 0) return void print(['There is no finished job to remove.']);
-  if (dryRun) return void print(toRemove.map(({ name }) => `Would remove ${name}`));
+  if (dryRun)
+    return void print(
+      toRemove.map(
+        ({ name, overview }) =>
+          `Would remove ${name}${overview?.branch ? ', and its branch if that is merged and the job created it' : ''}`,
+      ),
+    );
   if (context.interactive && !yes && !named) {
     print(toRemove.map(({ name }) => `  ${name}`));
     if (!(await agrees(`Remove ${plural(toRemove.length, 'finished job')}, logs included?`, yes, context)))

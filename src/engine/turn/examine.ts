@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { JobPlace } from '../../job/job.js';
+import type { Job } from '../../job/job.js';
 import { protectedBy } from '../../job/seal/protect.js';
 import type { Seal } from '../../job/seal/seal.js';
 import { changesIn, type History } from '../../system/git/history.js';
@@ -14,7 +14,7 @@ import { branchOf, hasSwitched, historyOf } from '../evidence/own-branch.js';
 import { restoreProtected, type Unsealed } from './put-back.js';
 
 export interface ExamineContext extends CommitContext {
-  job: JobPlace;
+  job: Job;
   state: CommitContext['state'] & ExposureContext['state'];
 }
 

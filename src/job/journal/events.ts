@@ -365,7 +365,8 @@ export type EventBody =
   /** Each of the next two events replaces the previous list for its workspace. */
   | { type: 'held-back'; workspace: string; files: HeldBack[]; count: number }
   | { type: 'exposed'; workspace: string; files: Exposed[]; since?: string }
-  | { type: 'branch'; name: string; base?: string; inWorktree: boolean }
+  /** `isOwn` is for a branch that the job created, and that `clean` may therefore delete. */
+  | { type: 'branch'; name: string; base?: string; inWorktree: boolean; isOwn?: boolean }
   /** With no `landing`, the job works in place from now on. */
   | { type: 'landing'; landing?: LandingState }
   /** `name` is the phase or worker that uses the worktree. The worktree is `ready` once --setup has passed. */

@@ -12,13 +12,7 @@ import { type RunState, Runs } from './runs.js';
 import { Spending } from './spending.js';
 import { TaskLedger } from './task-ledger.js';
 import { Turns } from './turns.js';
-import { addTurn, type Spend, totalTokens } from './usage.js';
-
-export interface BudgetUse {
-  cost: number;
-  tokens: number;
-  elapsedMs: number;
-}
+import { addTurn, type BudgetUse, type Spend, totalTokens } from './usage.js';
 
 /**
  * All that is known of a job's past. Each part below folds the journal for one subject and documents its own fields.

@@ -66,3 +66,9 @@ export function shownSpend(spend: Spend): ShownSpend {
 }
 
 export const shownUsage = (usage: Usage | undefined): ShownSpend => shownSpend(addTurn(NO_SPEND, usage));
+
+export interface BudgetUse {
+  cost: number;
+  tokens: number;
+  elapsedMs: number;
+}

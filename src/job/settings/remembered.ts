@@ -1,11 +1,12 @@
 // The settings that belong to a job once they are given, so that running again needs no flag and forgets no limit.
 
 import { isDeepStrictEqual } from 'node:util';
+import type { BudgetUse } from '../journal/usage.js';
 import { keyOf, type SettingName, type WrittenSettings } from './setting-table.js';
 import { FLAGS, type Layer, layered, settingLayers, settingsWhere } from './settings.js';
 
 const keysOf = (...names: SettingName[]): string[] => names.map(keyOf);
-const BUDGET_KEYS: readonly string[] = keysOf('maxCost', 'maxTokens', 'maxTime');
+export const BUDGET_KEYS: readonly string[] = keysOf('maxCost', 'maxTokens', 'maxTime');
 const AGENT_KEYS = keysOf('agent', 'agentCmd', 'agentAcp');
 /** These settings belong to one agent, and are forgotten when the agent changes. */
 const OF_THE_AGENT = keysOf('model', 'effort', 'baseUrl', 'agentArg');
@@ -22,6 +23,8 @@ export interface Remembered {
    * What the environment and the settings files said at that run. A later change there overrules the remembered flag.
    */
   elsewhere: WrittenSettings;
+  /** What the other plans of its series had used of the budget that they share. */
+  usedByOthers?: BudgetUse;
 }
 
 interface Place {
@@ -56,7 +59,8 @@ export function withRemembered(job: Place, known: Remembered | undefined, given:
   return layered({ ...leftBehind, ...settingsWhere(known.flags, (key) => !isOverruled(key)) }, given);
 }
 
-export const toRemember = (job: Place, flags: WrittenSettings): Remembered => ({
+export const toRemember = (job: Place, flags: WrittenSettings, usedByOthers: BudgetUse): Remembered => ({
   flags: settingsWhere(flags, (key) => REMEMBERED_KEYS.includes(key)),
   elsewhere: saidElsewhere(job),
+  ...(usedByOthers.elapsedMs > 0 && { usedByOthers }),
 });

@@ -5,13 +5,14 @@ import type { Undo } from '../../job/journal/events.js';
 import type { JobState } from '../../job/journal/state.js';
 import { numberedTasks } from '../../job/tasks.js';
 import { UserError } from '../../system/errors.js';
-import { advance, currentBranch, hasBranch, requireId } from '../../system/git/branches.js';
+import { advance, currentBranch, hasBranch, requireId, tipOf } from '../../system/git/branches.js';
 import { stage } from '../../system/git/entries.js';
 import { operationIn } from '../../system/git/health.js';
 import type { Commit } from '../../system/git/history.js';
 import { formatCommit, log } from '../../system/git/history.js';
 import { Repository } from '../../system/git/repository.js';
 import { commitOnTop, commitsIn, reverseOf } from '../../system/git/revert.js';
+import { hasContentOf } from '../../system/git/same-content.js';
 import { listSome } from '../../system/text.js';
 
 export const inTheWay = (refusal: string): UserError =>
@@ -42,6 +43,16 @@ export async function withReverts(job: Job, state: JobState, work: Omit<Undo, 'r
   if (!repository || work.commits.length === 0) return { ...work, reverts: [] };
   const operation = await operationIn(repository, false);
   if (operation) throw new UserError(`${describeOperation(operation).what}.`, 'Finish that first.');
+
+  const base = state.branch?.base !== state.branch?.name && state.branch?.base;
+  const baseTip = base && (await tipOf(repository, base));
+  const ends = [work.commits.at(-1), state.lastCommit].flatMap((commit) => commit?.sha ?? []);
+  for (const end of ends)
+    if (baseTip && (state.mergedInto || (await hasContentOf(repository, end, baseTip))))
+      throw new UserError(
+        `Nothing was undone, because that work is merged into ${base}.`,
+        `Take it out of ${base} with \`git revert\`, or have it changed with \`ralphss redo\`.`,
+      );
 
   const own =
     state.worktrees.get(work.phase)?.branch ??

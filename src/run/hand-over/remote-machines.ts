@@ -1,6 +1,7 @@
 import { count, type Json, parseJsonObject } from '../../agents/json.js';
 import type { OtherMachines } from '../../engine/loop/other-machines.js';
-import type { BudgetUse, JobState } from '../../job/journal/state.js';
+import type { JobState } from '../../job/journal/state.js';
+import type { BudgetUse } from '../../job/journal/usage.js';
 import { Screen } from '../../screen/screen.js';
 import { errorMessage } from '../../system/errors.js';
 import { listRefs } from '../../system/git/branches.js';

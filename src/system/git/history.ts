@@ -108,3 +108,13 @@ export async function lineCountsOf(git: Git, commits: readonly Commit[]): Promis
   }
   return counts;
 }
+
+/** The present name of each file that a commit after `base` has renamed, by each of its earlier names. */
+export async function renamesSince(git: Git, base: string, tip: string): Promise<Map<string, string>> {
+  const flags = ['--ignore-missing', '--find-renames', '--diff-filter=R', '--name-status', '--format=', '-z'];
+  const output = await git.ask(['log', ...flags, tip, `^${base}`, '--']);
+  const names = new Map<string, string>();
+  for (const [, from = '', to = ''] of output.matchAll(/R\d+\0([^\0]+)\0([^\0]+)\0/g))
+    names.set(from, names.get(to) ?? to);
+  return names;
+}

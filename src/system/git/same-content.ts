@@ -1,7 +1,8 @@
 // Finds work again after a rebase or a squash merge has given it other commits.
+import { hashOf } from '../text.js';
 import { changesBetween } from './entries.js';
 import type { Git } from './git.js';
-import { hasObject, isAncestor } from './history.js';
+import { hasObject, isAncestor, log } from './history.js';
 
 /** Without lines of context, a patch stays the same when other work changes the lines around it. */
 const PATCH = [
@@ -14,9 +15,14 @@ const PATCH = [
   '--no-textconv',
 ];
 
+/** A hash of each patch, without its line numbers. `git patch-id` would also ignore indentation, which can be the whole fix. */
 async function patchIds(git: Git, args: readonly string[], input?: string): Promise<string[]> {
   const { stdout } = await git.query(['--literal-pathspecs', ...args, ...PATCH], input);
-  return (await git.ask(['patch-id', '--stable'], stdout)).match(/^\w+/gm) ?? [];
+  const patches = stdout.toString('latin1').split(/^commit \w+\n+/m);
+  // A binary file has no lines, so its ids stay.
+  return patches
+    .filter(Boolean)
+    .map((patch) => hashOf(patch.replace(/^index .*\n(?=--- )|^@@ .*/gm, '').replace(/\n+$/, '')));
 }
 
 /** Whether the history of `tip` has what `commit` adds: the commit itself, a copy of each of its commits, or all in one. */
@@ -35,4 +41,23 @@ export async function hasContentOf(git: Git, commit: string, tip: string): Promi
   const theirs = new Set(await idsUpTo(tip));
   const areAllThere = (ids: readonly string[]): boolean => ids.length > 0 && ids.every((id) => theirs.has(id));
   return areAllThere(await patchIds(git, ['diff', fork, commit])) || areAllThere(await idsUpTo(commit));
+}
+
+/** Picks the groups of commits whose every file is, at `tip`, as it was before them. `end` has all those commits. */
+export async function takenBack<Group extends { commits: readonly { sha: string }[] }>(
+  git: Git,
+  groups: readonly Group[],
+  { end, tip }: { end: string; tip: string },
+): Promise<Group[]> {
+  const today = new Map((await changesBetween(git, end, tip)).map(({ path, to }) => [path, to?.id]));
+  const shas = groups.flatMap(({ commits }) => commits.map(({ sha }) => sha));
+  if (today.size === 0 || shas.length === 0) return [];
+  const logged = await log(git, '--ignore-missing', '--no-walk=unsorted', ...shas);
+  // A revert of several groups leaves a file as it was before the first of them.
+  const reverted = new Set<string>();
+  return groups.filter(({ commits }) => {
+    const changes = logged.flatMap((commit) => (commits.some(({ sha }) => sha === commit.sha) ? commit.changes : []));
+    for (const { path, from } of changes) if (today.has(path) && today.get(path) === from?.id) reverted.add(path);
+    return changes.length > 0 && changes.every(({ path }) => reverted.has(path));
+  });
 }

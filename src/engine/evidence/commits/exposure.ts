@@ -1,5 +1,6 @@
 // Tracks secrets and user files that an agent has committed. They must leave the history before a landing or push.
 
+import type { Job } from '../../../job/job.js';
 import type { Exposed } from '../../../job/journal/events.js';
 import type { Reporter } from '../../../job/journal/recorder.js';
 import type { JobState } from '../../../job/journal/state.js';
@@ -7,9 +8,11 @@ import { isBlob } from '../../../system/git/entries.js';
 import { changesIn } from '../../../system/git/history.js';
 import type { Checkpoint } from '../checkpoints/checkpoint.js';
 import type { FinishedStep } from '../guard/step.js';
+import { isTickedPlan } from '../ticked-plan.js';
 import type { Workspace } from '../workspace.js';
 
 export interface ExposureContext {
+  job: Job;
   workspace: Workspace;
   state: Pick<JobState, 'exposed'>;
   recorder: Pick<Reporter, 'emit'>;
@@ -17,7 +20,7 @@ export interface ExposureContext {
 
 /** Updates the list of exposed files after a step, whose commits may have added or removed some. */
 export async function noteExposed(
-  { workspace, state, recorder }: ExposureContext,
+  { job, workspace, state, recorder }: ExposureContext,
   { before, history }: Pick<FinishedStep, 'before' | 'history'>,
   { head, operation }: Checkpoint,
 ): Promise<void> {
@@ -26,7 +29,9 @@ export async function noteExposed(
   const known = earlier?.files ?? [];
   if (!repository || operation || (known.length === 0 && history.commits.length === 0)) return;
 
-  const changes = changesIn(history.commits).filter(({ to }) => isBlob(to));
+  const changes = changesIn(history.commits).filter(
+    ({ path, from, to }) => isBlob(to) && !(from && isTickedPlan(job, workspace, path)),
+  );
   const versions = changes.map(({ path, to }) => ({ path, id: to?.id ?? '' }));
   const users = await usersFiles.among(versions, repository, before);
   const since = known.length > 0 ? earlier?.since : (before.operation?.from ?? before.head);

@@ -1,15 +1,13 @@
 // Watches the user's checkout while the job works in a worktree. The user's edits cannot be told from those of an agent
 // that strayed there, so nothing is put back. Changes are reported, and earlier versions are copied.
 
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { Job } from '../../../job/job.js';
-import { changedPlanOf } from '../../../job/overview.js';
 import { isRebuildable } from '../../../system/file-kinds.js';
-import { isFile } from '../../../system/files.js';
-import { posixRelative } from '../../../system/paths.js';
 import { listSome } from '../../../system/text.js';
 import { type Checkpoint, changedPaths } from '../checkpoints/checkpoint.js';
+import { isTickedPlan } from '../ticked-plan.js';
 import type { Workspace } from '../workspace.js';
 import { savedVersions, writeVersions } from './copies.js';
 import { isJobFile, lossesBetween } from './losses.js';
@@ -33,10 +31,7 @@ export class CheckoutWatch {
       const [before, after] = [this.last, await checkout.checkpoint()];
       this.last = after;
       if (!before) return;
-      // ralphss ticks the plan itself when a phase lands.
-      const plan =
-        job.source && !changedPlanOf(job) ? posixRelative(checkout.top, resolve(job.root, job.source.path)) : '';
-      const isTicked = (path: string): boolean => path === plan && isFile(join(checkout.top, path));
+      const isTicked = (path: string): boolean => isTickedPlan(job, checkout, path);
       // A dev server changes its logs and its database all the time, so only the database's first version is copied.
       const isChurn = (path: string): boolean =>
         this.changed.has(path) || path.endsWith('.log') || isRebuildable(checkout.top, path);
