@@ -11,6 +11,9 @@ const PLACE = /^\S+:\d+:\d+: /;
 const PASS = /^\s*(ok\b|[✓✔√] |(--- )?PASS\b|# Subtest)|\b(PASSED|ok)\s*(\[.*\])?$/;
 const LINES = { whole: 80, before: 2, after: 20, failures: 90, end: 15 };
 
+const showsFailure = (line: string, sign: RegExp): boolean =>
+  sign.test(line) && (!PASS.test(line) || /^\s*not ok\b/.test(line));
+
 /** Cuts long output down to what an agent needs: the first failures, and the closing lines. */
 export function failingPart(output: string): string {
   const lines = printable(output)
@@ -23,11 +26,18 @@ export function failingPart(output: string): string {
   for (const sign of [VERDICT, ERROR, PLACE])
     for (const [at, line] of lines.entries()) {
       if (kept.size >= LINES.failures) break;
-      if (!sign.test(line) || (PASS.test(line) && !/^\s*not ok\b/.test(line))) continue;
+      if (!showsFailure(line, sign)) continue;
       for (let near = Math.max(0, at - LINES.before); near <= at; near++) kept.add(near);
       for (let near = at + 1; near <= at + LINES.after && !PASS.test(lines[near] ?? 'ok'); near++) kept.add(near);
     }
   const end = lines.length - Math.max(LINES.end, LINES.whole - kept.size * 4);
   const isKept = (at: number): boolean => at >= end || kept.has(at);
   return lines.flatMap((line, at) => (isKept(at) ? line : at === 0 || isKept(at - 1) ? '[...]' : [])).join('\n');
+}
+
+/** The index of the first line with the surest sign of a failure, or -1 if no line has a sign. */
+export function firstFailingLine(lines: readonly string[]): number {
+  const plain = lines.map((line) => printable(clip(line, 400)));
+  const found = [VERDICT, ERROR, PLACE].map((sign) => plain.findIndex((line) => showsFailure(line, sign)));
+  return found.find((at) => at !== -1) ?? -1;
 }

@@ -6,7 +6,7 @@ import type { Backlog } from './backlog.js';
 
 /** A file must have been left alone this long, or it may be half written. */
 const SETTLE_MS = 1500;
-const NEVER_A_TASK = /^[.#~]|[~#]$|\.(sw[a-px]|tmp|temp|part|partial|crdownload|bak|lock)$|^(4913|Thumbs\.db)$/i;
+export const NEVER_A_TASK = /^[.#~]|[~#]$|\.(sw[a-px]|tmp|temp|part|partial|crdownload|bak|lock)$|^(4913|Thumbs\.db)$/i;
 
 export type Stop = () => unknown;
 

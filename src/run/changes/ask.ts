@@ -78,9 +78,9 @@ export interface ListedMessage extends Message {
 /**
  * The queued messages, and then the delivered ones, newest first. A lone message keeps its number when it is delivered.
  */
-export function listMessages({ dir }: JobPlace): ListedMessage[] {
+export function listMessages({ dir }: JobPlace, state: JobState = JobState.read(dir)): ListedMessage[] {
   const withdrawn = queuedRequests(dir).flatMap((request) => (request.type === 'withdraw' ? request.message : []));
-  const standing = JobState.read(dir).dialogue.standing.filter(({ id }) => !withdrawn.includes(id));
+  const standing = state.dialogue.standing.filter(({ id }) => !withdrawn.includes(id));
   return [
     ...queuedMessages(dir).map((message) => ({ ...message, hasFired: false })),
     ...standing.reverse().map(({ id, text }) => ({ id, text, hasFired: true })),

@@ -1,95 +1,87 @@
 import type { VNode } from 'preact';
-import { useMemo, useRef, useState } from 'preact/hooks';
-import type { Message } from '../../job/control/inbox.js';
-import { call, useAction, type Where } from './client.js';
-import { MentionBox } from './mention-box.js';
-import { Mentions } from './mentions.js';
-import { Alert } from './parts.js';
+import { useState } from 'preact/hooks';
+import { call, useAction } from './client.js';
+import { useDrafts } from './drafts.js';
+import { useJob } from './live-job.js';
+import { MentionBox, useMentionDraft } from './mention-box.js';
+import { Alert, Button } from './parts.js';
 
-export function Chat({
-  where,
-  messages,
-  placeholder,
-}: {
-  where: Where;
-  messages: Message[];
-  placeholder: string;
-}): VNode {
-  const mentions = useMemo(() => new Mentions(), []);
-  const [text, setText] = useState('');
-  const [recalled, setRecalled] = useState<string>();
-  /** What was being typed when recall began. */
-  const parked = useRef('');
+export function Chat(): VNode {
+  const { where, job } = useJob();
+  const queued = job.messages.filter(({ hasFired }) => !hasFired);
+  // The queued message that is being edited. Its draft is apart from the draft of the next message.
+  const [edited, setEdited] = useState<{ id: string; text: string }>();
+  const key = `${where.job} message ${edited?.id ?? ''}`;
+  const [drafts, draft] = [useDrafts(), useMentionDraft(key, edited?.text)];
+  const { text, expanded } = draft;
   const { error, act } = useAction();
-
-  const recall = (message: Message | undefined): void => {
-    if (recalled === undefined) parked.current = text;
-    setRecalled(message?.id);
-    setText(message?.text ?? parked.current);
-  };
 
   const send = (): void => {
     if (text.trim() === '') return;
-    const body = { text: mentions.expand(text) };
-    const sending =
-      recalled === undefined ? call('POST', 'messages', where, body) : call('PUT', `messages/${recalled}`, where, body);
-    setText(recalled === undefined ? '' : parked.current);
-    setRecalled(undefined);
+    draft.setText(null);
+    setEdited(undefined);
+    const [method, route] = edited ? ['PUT', `messages/${edited.id}`] : ['POST', 'messages'];
     const giveBack = (fault: unknown): never => {
-      setText((typedSince) => [body.text, typedSince].filter(Boolean).join('\n'));
+      draft.setText([expanded, drafts.get(key)].filter(Boolean).join('\n'));
+      setEdited(edited);
       throw fault;
     };
-    void act(() => sending.catch(giveBack));
+    void act(() => call(method, route, where, { text: expanded }).catch(giveBack));
   };
 
   const onKey = (event: KeyboardEvent): void => {
     const { selectionStart } = event.currentTarget as HTMLTextAreaElement;
-    const at = recalled === undefined ? messages.length : messages.findIndex(({ id }) => id === recalled);
+    const at = edited ? queued.findIndex(({ id }) => id === edited.id) : queued.length;
+    const [isFirstLine, isLastLine] = [text.slice(0, selectionStart), text.slice(selectionStart)].map(
+      (side) => !side.includes('\n'),
+    );
     if (event.key === 'Enter' && !event.shiftKey) send();
-    else if (event.key === 'ArrowUp' && at > 0 && !text.slice(0, selectionStart).includes('\n'))
-      recall(messages[at - 1]);
-    else if (event.key === 'ArrowDown' && recalled !== undefined && !text.slice(selectionStart).includes('\n'))
-      recall(messages[at + 1]);
-    else if (event.key === 'Escape' && recalled !== undefined) recall(undefined);
-    else return;
+    else if (event.key === 'ArrowUp' && at > 0 && isFirstLine) setEdited(queued[at - 1]);
+    else if (event.key === 'ArrowDown' && edited && isLastLine) setEdited(queued[at + 1]);
+    else if (event.key === 'Escape' && edited) {
+      draft.setText(null);
+      setEdited(undefined);
+    } else return;
     event.preventDefault();
   };
 
+  const chips = job.messages.map((message) => (
+    <li key={message.id} aria-current={message.id === edited?.id}>
+      {message.hasFired ? (
+        <span title={message.text}>In every prompt: {message.text}</span>
+      ) : (
+        <Button title="Edit" onClick={() => setEdited(message)}>
+          {message.text}
+        </Button>
+      )}
+      <Button
+        aria-label={`${message.hasFired ? 'Withdraw' : 'Remove'}: ${message.text}`}
+        onClick={() => act(() => call('DELETE', `messages/${message.id}`, where))}
+      >
+        ×
+      </Button>
+    </li>
+  ));
   return (
     <div class="chat">
       <Alert text={error} />
-      {messages.length > 0 && (
-        <ul class="chips" aria-label="Queued messages">
-          {messages.map((message) => (
-            <li key={message.id} class={message.id === recalled ? 'recalled' : ''}>
-              <button type="button" title="Edit" onClick={() => recall(message)}>
-                {message.text}
-              </button>
-              <button
-                type="button"
-                aria-label={`Remove: ${message.text}`}
-                onClick={() => act(() => call('DELETE', `messages/${message.id}`, where))}
-              >
-                ×
-              </button>
-            </li>
-          ))}
-        </ul>
-      )}
+      <ul class="chips" aria-label="Messages">
+        {chips}
+      </ul>
       <div class="row">
         <MentionBox
           project={where.project ?? ''}
           label="Message"
-          placeholder={placeholder}
+          placeholder={
+            job.isDiscussion ? 'Add a remark for the next round' : 'Tell the agent something; @ picks a file'
+          }
           rows={Math.min(6, text.split('\n').length)}
-          value={text}
-          mentions={mentions}
-          onInput={setText}
+          draft={draft}
           onKey={onKey}
         />
-        <button type="button" onClick={send} disabled={text.trim() === ''}>
-          {recalled === undefined ? 'Send' : 'Save'}
-        </button>
+        <Button onClick={send} disabled={text.trim() === ''}>
+          {edited ? 'Save' : 'Send'}
+        </Button>
       </div>
     </div>
   );

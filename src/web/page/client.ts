@@ -1,16 +1,11 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { JobEvent } from '../../job/journal/events.js';
-import type { Update } from '../server/api.js';
-import type { JobDetail } from '../server/feed.js';
 
-const KEPT_EVENTS = 3000;
-
-// The token leaves the address bar, and so the history, at once; a reload finds it in this tab's storage.
+// The token leaves the address bar, and so the history, at once. Other tabs find it in the browser's storage.
 function takeToken(): boolean {
   const place = new URLSearchParams(location.hash.slice(1));
   const given = place.get('token');
   if (!given) return false;
-  sessionStorage.setItem('token', given);
+  localStorage.setItem('token', given);
   place.delete('token');
   history.replaceState(null, '', `/#${place}`);
   return true;
@@ -21,23 +16,13 @@ addEventListener('hashchange', () => takeToken() && location.reload());
 
 /** An address in the page. */
 export const addressOf = (place: Where): string => `#${new URLSearchParams(place)}`;
+export const goTo = (place: Where): void => location.assign(addressOf(place));
 
 export type Where = Record<string, string>;
 
-async function request(
-  method: string,
-  route: string,
-  where: Where,
-  body?: object,
-  signal?: AbortSignal,
-): Promise<Response> {
-  const headers = { authorization: `Bearer ${sessionStorage.getItem('token')}`, 'content-type': 'application/json' };
-  const response = await fetch(`/api/${route}?${new URLSearchParams(where)}`, {
-    method,
-    headers,
-    body: body && JSON.stringify(body),
-    signal,
-  }).catch(() => {
+export async function request(route: string, where: Where, init: RequestInit): Promise<Response> {
+  const headers = { authorization: `Bearer ${localStorage.getItem('token')}`, 'content-type': 'application/json' };
+  const response = await fetch(`/api/${route}?${new URLSearchParams(where)}`, { ...init, headers }).catch(() => {
     throw new Error('The server cannot be reached. Is `ralphss ui` still running?');
   });
   if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
@@ -45,7 +30,7 @@ async function request(
 }
 
 export async function call<T>(method: string, route: string, where: Where = {}, body?: object): Promise<T> {
-  return (await request(method, route, where, body)).json();
+  return (await request(route, where, { method, body: JSON.stringify(body) })).json();
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
@@ -63,63 +48,32 @@ export function useAction(): { error?: string; isBusy: boolean; act(work: () => 
   return { error, isBusy, act };
 }
 
-/** What a route gives, asked for again whenever `version` changes. */
-export function useFetched<T>(route: string, where: Where, version?: unknown): { value?: T; error?: string } {
-  const key = `${route}${addressOf(where)}`;
-  const [fetched, setFetched] = useState<{ key: string; value?: T; error?: string }>();
+/** Runs `load` whenever `key` or `version` changes. The old answer stays on show while only the version is new. */
+export function useLoaded<T>(load: () => Promise<T>, key: string, version?: unknown): { value?: T; error?: string } {
+  const [loaded, setLoaded] = useState<{ key: string; asked: number; value?: T; error?: string }>();
   useEffect(() => {
-    let isCurrent = true;
-    void call<T>('GET', route, where)
-      .then(
-        (value) => ({ value }),
-        (fault) => ({ error: messageOf(fault) }),
-      )
-      .then((result) => isCurrent && setFetched({ key, ...result }));
-    return () => {
-      isCurrent = false;
-    };
+    const asked = performance.now();
+    const keep = (result: { value: T } | { error: string }): void =>
+      setLoaded((old) =>
+        old && old.asked > asked ? old : { value: old?.key === key ? old.value : undefined, key, asked, ...result },
+      );
+    load().then(
+      (value) => keep({ value }),
+      (fault) => keep({ error: messageOf(fault) }),
+    );
   }, [key, version]);
-  return fetched?.key === key ? fetched : {};
+  return loaded?.key === key ? loaded : {};
 }
 
-export interface Live {
-  events: JobEvent[];
-  detail?: JobDetail;
-  error?: string;
-}
+export const useFetched = <T>(route: string, where: Where, version?: unknown): { value?: T; error?: string } =>
+  useLoaded(() => call<T>('GET', route, where), route + addressOf(where), version);
 
-/** A job's server-sent events. Read with fetch, since EventSource cannot send the token in a header. */
-export function useLiveJob(where: Where): Live {
-  const [live, setLive] = useState<Live>({ events: [] });
+/** The current time, once a second. As a `version`, it makes a component ask the server again. */
+export function useClock(): number {
+  const [now, setNow] = useState(Date.now());
   useEffect(() => {
-    const leaving = new AbortController();
-    const apply = ({ isFirst, events, detail, error }: Update): void =>
-      setLive((old) => ({
-        events: isFirst ? events : events.length > 0 ? [...old.events, ...events].slice(-KEPT_EVENTS) : old.events,
-        detail: detail ?? old.detail,
-        error,
-      }));
-    const listen = async (): Promise<void> => {
-      const reader = (await request('GET', 'events', where, undefined, leaving.signal)).body
-        ?.pipeThrough(new TextDecoderStream())
-        .getReader();
-      let rest = '';
-      for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
-        const frames = (rest + chunk.value).split('\n\n');
-        rest = frames.pop() ?? '';
-        for (const frame of frames) apply(JSON.parse(frame.slice('data: '.length)));
-      }
-    };
-    const keepListening = async (): Promise<void> => {
-      while (!leaving.signal.aborted) {
-        await listen().catch(
-          (error) => leaving.signal.aborted || setLive((old) => ({ ...old, error: messageOf(error) })),
-        );
-        await new Promise((resolve) => setTimeout(resolve, 1000));
-      }
-    };
-    void keepListening();
-    return () => leaving.abort();
-  }, [where.project, where.job]);
-  return live;
+    const timer = setInterval(() => setNow(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return now;
 }

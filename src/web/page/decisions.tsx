@@ -2,138 +2,111 @@
 
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Undo } from '../../job/journal/events.js';
-import type { Question } from '../../job/journal/question.js';
-import { call, useAction, type Where } from './client.js';
-import { Alert, Markdown } from './parts.js';
+import type { PlannedUndo } from '../server/decisions.js';
+import type { JobModel } from '../server/model.js';
+import type { Part } from '../server/parts.js';
+import { Ask } from './ask.js';
+import { call, useLoaded } from './client.js';
+import { useJob } from './live-job.js';
+import { Alert, Button, Markdown } from './parts.js';
 
-interface AskProps {
-  /** With none, there is only the button. */
-  label?: string;
-  initial?: string;
-  isOptional?: boolean;
-  button: string;
-  onSend(text: string): Promise<unknown>;
-  children?: ComponentChildren;
-}
-
-export function Ask({ label, initial = '', isOptional, button, onSend, children }: AskProps): VNode {
-  const [text, setText] = useState(initial);
-  const { error, isBusy, act } = useAction();
-  const submit = (event: Event): void => {
-    event.preventDefault();
-    void act(() => onSend(text));
-  };
+/** A button that unfolds a form. The form gets a function that folds it again. */
+function Choice({ label, children }: { label: string; children(close: () => void): ComponentChildren }): VNode {
+  const [isOpen, setOpen] = useState(false);
   return (
-    <form class="ask" onSubmit={submit}>
-      {label && (
-        <input
-          aria-label={label}
-          placeholder={label}
-          value={text}
-          onInput={({ currentTarget }) => setText(currentTarget.value)}
-        />
-      )}
-      <button type="submit" class="primary" disabled={isBusy || (Boolean(label) && !isOptional && text.trim() === '')}>
-        {button}
-      </button>
-      {children}
-      <Alert text={error} />
-    </form>
+    <div class="choice">
+      <Button aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+        {label}…
+      </Button>
+      {isOpen && children(() => setOpen(false))}
+    </div>
   );
 }
 
-export function Answer({
-  where,
-  question,
-  taskNumber,
-}: {
-  where: Where;
-  question: Question;
-  taskNumber?: number;
-}): VNode {
-  const { number, phase, task, text } = question;
+/** `what` is a phase's name or a task's number, here and in `Redo`. */
+export function Skip({ what, label }: { what: string; label: string }): VNode {
+  const { where, job } = useJob();
+  const [isQueued, setQueued] = useState(false);
+  const skip = async (): Promise<void> =>
+    setQueued((await call<{ isQueued: boolean }>('POST', 'skip', where, { what })).isQueued);
+  if (isQueued && job.isRunning) return <span class="quiet">It will be skipped after this turn.</span>;
+  return (
+    <Choice label={label}>
+      {() => (
+        <>
+          <p class="quiet">The job will then not be called verified.</p>
+          <Ask button="Skip it" onSend={skip} />
+        </>
+      )}
+    </Choice>
+  );
+}
+
+export function Redo({ what, label }: { what: string; label: string }): VNode {
+  const { where } = useJob();
+  const redo = (note: string): Promise<unknown> => call('POST', 'redo', where, { what, note });
+  return (
+    <Choice label={label}>
+      {(close) => (
+        <Ask label="What should change?" about={what} button="Redo it" onSend={(note) => redo(note).then(close)} />
+      )}
+    </Choice>
+  );
+}
+
+function UndoForm({ phase, close }: { phase?: string; close(): void }): VNode {
+  const { where } = useJob();
+  const { value: shown, error } = useLoaded(
+    () => call<PlannedUndo>('POST', 'undo', where, { phase, dryRun: true }),
+    '',
+  );
+  if (!shown) return <Alert text={error} />;
+  const undo = (note: string): Promise<void> => call('POST', 'undo', where, { phase, note, shown }).then(close);
+  const steps = [
+    ...shown.commits.map(({ sha, subject }) => `Revert ${sha.slice(0, 7)} ${subject}`),
+    ...shown.tasks.map((task) => `Untick “${task}”`),
+  ];
+  return (
+    <>
+      <p class="note">{steps.join('\n')}</p>
+      {shown.warning && <p class="warn">{shown.warning} “Redo” changes work with no revert.</p>}
+      <Ask label="Tell the next attempt why" about={phase} isOptional button="Undo it" onSend={undo} />
+    </>
+  );
+}
+
+/** With no phase, it takes back the last task. */
+export const Undo = ({ phase }: { phase?: string }): VNode => (
+  <Choice label={`Undo ${phase ?? 'the last task'}`}>{(close) => <UndoForm phase={phase} close={close} />}</Choice>
+);
+
+export function PartDecisions({ part: { name, can } }: { part: Part }): VNode {
+  const { where } = useJob();
+  const approve = (): Promise<unknown> => call('POST', 'approve', where, { phase: name });
+  return (
+    <div class="row wrap">
+      {can.approve && <Ask button={`Approve ${can.land ? 'and land ' : ''}${name}`} onSend={approve} />}
+      {can.prove && <Ask button="Prove again" onSend={() => call('POST', 'prove', where)} />}
+      {can.redo && <Redo what={name} label={`Redo ${name}`} />}
+      {can.undo && <Undo phase={name} />}
+      {can.skip && <Skip what={name} label="Skip this phase" />}
+    </div>
+  );
+}
+
+export function Answer({ number, phase, task, text, taskNumber }: JobModel['questions'][number]): VNode {
+  const { where, job } = useJob();
+  const answer = (typed: string): Promise<unknown> => call('POST', 'answer', where, { text: typed, to: number });
   return (
     <div class="card needs">
       <h4>
-        Question {number}{' '}
-        <span class="quiet">
-          {phase}
-          {task && ' · '}
-          {task && <Markdown inline text={task} />}
-        </span>
+        Question {number} <span class="quiet">{[phase, task?.replaceAll('`', '')].filter(Boolean).join(' · ')}</span>
       </h4>
       <Markdown text={text ?? 'Only a person can do this. Say when it is done.'} />
-      <Ask
-        label={`Your answer to question ${number}`}
-        button="Answer"
-        onSend={(answer) => call('POST', 'answer', where, { text: answer, to: number })}
-      />
-      <Skip
-        where={where}
-        what={task ? String(taskNumber ?? task) : phase}
-        label={task ? 'Skip this task' : 'Skip this phase'}
-      />
-    </div>
-  );
-}
-
-export const Approve = ({ where, phase }: { where: Where; phase: string }): VNode => (
-  <Ask button={`Approve ${phase}`} onSend={() => call('POST', 'approve', where, { phase })} />
-);
-
-export function Skip({ where, what, label }: { where: Where; what: string; label: string }): VNode {
-  const [stage, setStage] = useState<'idle' | 'asking' | 'queued'>('idle');
-  const skip = async (): Promise<void> =>
-    setStage((await call<{ isQueued: boolean }>('POST', 'skip', where, { what })).isQueued ? 'queued' : 'idle');
-  if (stage === 'queued') return <span class="quiet">It will be skipped after this turn.</span>;
-  return (
-    <div class="choice">
-      <button
-        type="button"
-        aria-expanded={stage === 'asking'}
-        onClick={() => setStage(stage === 'idle' ? 'asking' : 'idle')}
-      >
-        {label}…
-      </button>
-      {stage === 'asking' && (
-        <Ask button="Skip it" onSend={skip}>
-          <span class="quiet">The job will then not be called verified.</span>
-        </Ask>
+      <Ask label={`Your answer to question ${number}`} button="Answer" onSend={answer} />
+      {job.parts.some(({ name, can }) => name === phase && can.skip) && (
+        <Skip what={String(taskNumber ?? phase)} label={taskNumber ? 'Skip this task' : 'Skip this phase'} />
       )}
-    </div>
-  );
-}
-
-/** With no phase, the last task. It shows what it would do first. */
-export function TakeBack({ where, phase }: { where: Where; phase?: string }): VNode {
-  const [planned, setPlanned] = useState<Undo>();
-  const { error, act } = useAction();
-  const toggle = (): unknown =>
-    planned
-      ? setPlanned(undefined)
-      : act(async () => setPlanned(await call<Undo>('POST', 'undo', where, { phase, dryRun: true })));
-  const undo = (note: string): Promise<void> =>
-    call('POST', 'undo', where, { phase, note, shown: planned }).then(() => setPlanned(undefined));
-  return (
-    <div class="choice">
-      <button type="button" aria-expanded={Boolean(planned)} onClick={toggle}>
-        Undo {phase ?? 'the last task'}…
-      </button>
-      <Alert text={error} />
-      {planned && (
-        <ul>
-          {planned.commits.map(({ sha, subject }) => (
-            <li key={sha}>
-              Revert <code>{sha.slice(0, 7)}</code> {subject}
-            </li>
-          ))}
-          {planned.tasks.map((task) => (
-            <li key={task}>Untick “{task}”</li>
-          ))}
-        </ul>
-      )}
-      {planned && <Ask label="Tell the next attempt why" isOptional button="Undo it" onSend={undo} />}
     </div>
   );
 }
@@ -144,27 +117,14 @@ const BUDGETS: Record<string, string> = {
   'max-time': 'New time limit',
 };
 
-export function RaiseBudget({
-  where,
-  raised,
-  message,
-}: {
-  where: Where;
-  raised: Record<string, string | number>;
-  message?: string;
-}): VNode {
-  const [[key, value] = ['max-cost', '']] = Object.entries(raised);
+export function RaiseBudget({ setting, amount, message }: NonNullable<JobModel['usedUp']>): VNode {
+  const { where } = useJob();
+  const raise = (typed: string): Promise<unknown> => call('POST', 'run', where, { budget: { [setting]: typed } });
   return (
     <div class="card needs">
-      <h4>{message}</h4>
-      <p>{BUDGETS[key]}, over all the job's runs:</p>
-      <Ask
-        key={`${key} ${value}`}
-        label={BUDGETS[key]}
-        initial={String(value)}
-        button="Raise it and go on"
-        onSend={(amount) => call('POST', 'run', where, { budget: { [key]: amount } })}
-      />
+      <strong>{message}</strong>
+      <p>{BUDGETS[setting]}, over all the job's runs:</p>
+      <Ask label={BUDGETS[setting]} initial={amount} button="Raise it and go on" onSend={raise} />
     </div>
   );
 }

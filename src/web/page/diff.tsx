@@ -1,65 +1,23 @@
-import hljs from 'highlight.js/lib/core';
-import bash from 'highlight.js/lib/languages/bash';
-import c from 'highlight.js/lib/languages/c';
-import cpp from 'highlight.js/lib/languages/cpp';
-import csharp from 'highlight.js/lib/languages/csharp';
-import css from 'highlight.js/lib/languages/css';
-import go from 'highlight.js/lib/languages/go';
-import ini from 'highlight.js/lib/languages/ini';
-import java from 'highlight.js/lib/languages/java';
-import javascript from 'highlight.js/lib/languages/javascript';
-import json from 'highlight.js/lib/languages/json';
-import kotlin from 'highlight.js/lib/languages/kotlin';
-import markdown from 'highlight.js/lib/languages/markdown';
-import php from 'highlight.js/lib/languages/php';
-import python from 'highlight.js/lib/languages/python';
-import ruby from 'highlight.js/lib/languages/ruby';
-import rust from 'highlight.js/lib/languages/rust';
-import sql from 'highlight.js/lib/languages/sql';
-import swift from 'highlight.js/lib/languages/swift';
-import typescript from 'highlight.js/lib/languages/typescript';
-import xml from 'highlight.js/lib/languages/xml';
-import yaml from 'highlight.js/lib/languages/yaml';
-import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Changes, DiffFile, DiffLine } from '../server/review.js';
-import { useFetched, type Where } from './client.js';
-import { Alert, Badge } from './parts.js';
-
-const LANGUAGES = {
-  bash,
-  c,
-  cpp,
-  csharp,
-  css,
-  go,
-  ini,
-  java,
-  javascript,
-  json,
-  kotlin,
-  markdown,
-  php,
-  python,
-  ruby,
-  rust,
-  sql,
-  swift,
-  typescript,
-  xml,
-  yaml,
-};
-for (const [name, language] of Object.entries(LANGUAGES)) hljs.registerLanguage(name, language);
+import hljs from 'highlight.js/lib/common';
+import type { VNode } from 'preact';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { Changes } from '../server/changes.js';
+import type { DiffFile, DiffLine } from '../server/patch.js';
+import { addressOf, useFetched, type Where } from './client.js';
+import { useJob } from './live-job.js';
+import { Fold } from './output.js';
+import { Alert, Badge, Button } from './parts.js';
 
 const SIGNS = { add: '+', del: '−', normal: '', hunk: '' };
-/** Past these, a file starts folded. */
-const SHOWN = { files: 12, lines: 400 };
+const FIRST_SHOWN = { files: 12, lines: 300 };
+const LONGEST_HIGHLIGHTED_LINE = 1000;
 
-function Line({ line, language }: { line: DiffLine; language: string }): VNode {
+function Line({ line, language, isFocus }: { line: DiffLine; language: string; isFocus: boolean }): VNode {
+  const isCode = line.kind !== 'hunk' && line.text.length < LONGEST_HIGHLIGHTED_LINE && hljs.getLanguage(language);
   // highlight.js escapes all of its input.
-  const html = line.kind !== 'hunk' && hljs.getLanguage(language) && hljs.highlight(line.text, { language }).value;
+  const html = useMemo(() => isCode && hljs.highlight(line.text, { language }).value, [line.text]);
   return (
-    <tr class={line.kind}>
+    <tr class={line.kind} aria-current={isFocus || undefined}>
       <td>{line.old}</td>
       <td>{line.new}</td>
       <td>{SIGNS[line.kind]}</td>
@@ -68,77 +26,56 @@ function Line({ line, language }: { line: DiffLine; language: string }): VNode {
   );
 }
 
-function File({ file, isOpen }: { file: DiffFile; isOpen: boolean }): VNode {
-  const { path, from, note, added, removed, isTest, lines, cut } = file;
-  const [isShown, setShown] = useState(isOpen);
+function File({ file, isOpen, focus }: { file: DiffFile; isOpen: boolean; focus?: number }): VNode {
+  const { path, from, change, caption, added, removed, isTest, lines } = file;
+  const [isWhole, setWhole] = useState(focus !== undefined);
+  const label = (
+    <>
+      <code>{from ? `${from} → ${path}` : path}</code> <span class="good">+{added}</span>{' '}
+      <span class="bad">−{removed}</span>{' '}
+      <Badge text={isTest ? `${change} test` : change} tone={isTest && change !== 'new' ? 'warn' : 'quiet'} />
+    </>
+  );
   return (
-    <details class="file" open={isShown} onToggle={({ currentTarget }) => setShown(currentTarget.open)}>
-      <summary>
-        <code>{from ? `${from} → ${path}` : path}</code> <span class="good">+{added}</span>{' '}
-        <span class="bad">−{removed}</span>{' '}
-        {isTest ? (
-          <Badge text={`${note ?? 'changed'} test`} tone={note === 'new' ? 'good' : 'warn'} />
-        ) : (
-          note && <Badge text={note} />
-        )}
-      </summary>
-      {isShown && (
-        <table>
-          <tbody>
-            {lines.map((line, index) => (
-              <Line key={index} line={line} language={path.split('.').at(-1) ?? ''} />
-            ))}
-          </tbody>
-        </table>
+    <Fold kind="file" label={label} isOpen={isOpen || focus !== undefined}>
+      {caption && <p class="quiet">{caption}</p>}
+      <table>
+        {lines.slice(0, isWhole ? undefined : FIRST_SHOWN.lines).map((line, index) => (
+          <Line key={index} line={line} language={path.split('.').at(-1) ?? ''} isFocus={index === focus} />
+        ))}
+      </table>
+      {!isWhole && lines.length > FIRST_SHOWN.lines && (
+        <Button onClick={() => setWhole(true)}>Show {lines.length - FIRST_SHOWN.lines} more lines</Button>
       )}
-      {isShown && cut > 0 && (
-        <p class="quiet">
-          {cut} more lines are in <code>ralphss diff</code>.
-        </p>
-      )}
-      {isShown && lines.length + cut === 0 && (
-        <p class="quiet">
-          {from
-            ? 'Only its name has changed, unless it is binary.'
-            : 'It is binary or empty, or only its mode has changed.'}
-        </p>
-      )}
-    </details>
+    </Fold>
   );
 }
 
-/** `where` names a turn, a phase, or a phase and a task. */
-export function Diff({
-  where,
-  version,
-  children,
-}: {
-  where: Where;
-  version: unknown;
-  children?: ComponentChildren;
-}): VNode {
-  const { value, error } = useFetched<Changes>('diff', where, version);
-  const files = value?.files;
-  // A file that someone else changed between two turns is there twice.
-  const count = new Set(files?.map(({ path }) => path)).size;
+/** The changes of the turn, the phase or the task in `place`. */
+export function Diff({ place }: { place: Where }): VNode {
+  const { value, error } = useFetched<Changes>('diff', place, useJob().job.workVersion);
+  const { files, focus, isFromCommits } = value ?? {};
+  // A file that someone else changed between two of the commits is listed twice.
+  const count = new Set(files?.filter(({ change }) => change !== 'as committed').map(({ path }) => path)).size;
   const section = useRef<HTMLElement>(null);
-  // A task is picked for its changes, which a long phase pushes off the screen.
+  const isSought = Boolean(place.place ?? place.test);
   useEffect(() => {
-    if (files && 'task' in where) section.current?.scrollIntoView();
-  }, [Boolean(files)]);
+    const line = section.current?.querySelector('[aria-current]');
+    if (line) line.scrollIntoView({ block: 'center' });
+    else if (files && (isSought || place.task)) section.current?.scrollIntoView();
+  }, [files && addressOf(place)]);
   return (
     <section ref={section} class="diff" aria-label="Changes">
       <h3>{files ? `${count || 'No'} changed file${count === 1 ? '' : 's'}` : 'Changes'}</h3>
-      {children}
       <Alert text={error} />
-      {value?.isFromCommits && (
-        <p class="warn">This machine has no checkpoints of that work, so this shows only what was committed.</p>
-      )}
+      {files && isSought && !focus && <p class="warn">No committed file has {place.place ?? place.test}.</p>}
+      {isFromCommits && <p class="warn">This machine has no checkpoints of that work, so only commits are shown.</p>}
       {files?.map((file, index) => (
         <File
-          key={`${index} ${file.path}`}
+          key={`${index} ${file.path} ${addressOf(place)}`}
           file={file}
-          isOpen={index < SHOWN.files && file.lines.length < SHOWN.lines}
+          isOpen={index < FIRST_SHOWN.files}
+          focus={index === focus?.file ? focus.line : undefined}
         />
       ))}
     </section>

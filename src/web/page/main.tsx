@@ -1,148 +1,106 @@
 import { render, type VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { Workbench } from '../server/api.js';
 import type { JobRow, Project } from '../server/projects.js';
-import { call, messageOf, useAction } from './client.js';
+import { Ask } from './ask.js';
+import { call, goTo, useAction, useClock, useFetched, useLoaded, type Where } from './client.js';
+import { Drafts, DraftsContext } from './drafts.js';
 import { JobView } from './job-view.js';
 import { NewJob } from './new-job.js';
-import { Alert, Badge, Empty } from './parts.js';
+import { Alert, Badge, Button, Empty } from './parts.js';
 
-const LIST_EVERY_MS = 1000;
-
-/** What is on show lives in the address, so that reloading and going back work. */
-function usePlace(): [URLSearchParams, (place: Record<string, string>) => void] {
+/** What is on show is in the address, so that reloading and going back work. */
+function usePlace(): Where {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => addEventListener('hashchange', () => setHash(location.hash)), []);
-  return [new URLSearchParams(hash.slice(1)), (place) => location.assign(`#${new URLSearchParams(place)}`)];
+  return Object.fromEntries(new URLSearchParams(hash.slice(1)));
 }
 
-function JobList({
-  project,
-  current,
-  onPick,
-}: {
-  project: string;
-  current?: string;
-  onPick(job?: string): void;
-}): VNode {
-  const [jobs, setJobs] = useState<JobRow[]>();
-  useEffect(() => {
-    const load = (): unknown => call<JobRow[]>('GET', 'jobs', { project }).then(setJobs, () => {});
-    load();
-    const timer = setInterval(load, LIST_EVERY_MS);
-    return () => clearInterval(timer);
-  }, [project, current]);
+/** The shortest end of a path that no other path has. */
+function shortName(path: string, others: string[]): string {
+  const ends = path.split('/').map((_, index, folders) => folders.slice(index).join('/'));
+  return ends.findLast((end) => !others.some((other) => other !== path && other.endsWith(`/${end}`))) ?? path;
+}
+
+function JobList({ project, current, drafts }: { project: string; current?: string; drafts: Drafts }): VNode {
+  const now = useClock();
+  const { value: jobs } = useFetched<JobRow[]>('jobs', { project }, `${now} ${current}`);
+  useEffect(() => void drafts.sync(), [now]);
   return (
     <nav class="jobs" aria-label="Jobs">
-      <button type="button" class="new" aria-current={!current} onClick={() => onPick()}>
+      <Button class="live" aria-current={!current} onClick={() => goTo({ project })}>
         + New job
-      </button>
+      </Button>
       {jobs?.length === 0 && <p class="quiet">No jobs here yet. Those that you start in a terminal appear too.</p>}
-      {jobs?.map(({ name, title, status, summary }) => (
-        <button key={name} type="button" title={name} aria-current={name === current} onClick={() => onPick(name)}>
+      {jobs?.map(({ name, title, standing, progress }) => (
+        <Button key={name} title={name} aria-current={name === current} onClick={() => goTo({ project, job: name })}>
           <strong>{title}</strong>
+          {(name.includes('/') || jobs.filter((job) => job.title === title).length > 1) && <small>{name}</small>}
           <span class="quiet">
-            <Badge text={status} /> {summary}
+            <Badge text={standing} /> {progress}
           </span>
-        </button>
+        </Button>
       ))}
     </nav>
   );
 }
 
 function App(): VNode {
-  const [bench, setBench] = useState<Workbench>();
-  const [fault, setFault] = useState<string>();
-  const [folder, setFolder] = useState<string>();
-  const [place, go] = usePlace();
+  const place = usePlace();
+  const [changes, setChanges] = useState(0);
+  const [isAdding, setAdding] = useState(false);
   const { error, act } = useAction();
-  const load = (): Promise<void> =>
-    call<Workbench>('GET', 'projects').then(setBench, (cause) => setFault(messageOf(cause)));
-  useEffect(() => void load(), []);
+  const { value: bench, error: fault } = useFetched<Workbench>('projects', {}, `${changes} ${place.job}`);
+  const project = place.project ?? bench?.home ?? '';
+  const drafts = useMemo(() => new Drafts(project), [project]);
+  // A field that was shown before its draft had arrived would be typed over.
+  const { value: hasDrafts } = useLoaded(() => drafts.sync().then(() => true), project);
   if (!bench) return fault ? <Empty title="This page cannot start">{fault}</Empty> : <Empty title="Opening…" />;
 
-  const find = (path: string | null): Project | undefined => bench.projects.find((known) => known.path === path);
-  const project = find(place.get('project')) ?? (find(bench.home) as Project);
-  const job = place.get('job') ?? undefined;
-  // Another project can have a job of the same name.
-  const jobProject = place.get('project') ?? project.path;
-  const show = (name?: string): void => go({ project: project.path, ...(name && { job: name }) });
-  const add = (event: Event): void => {
-    event.preventDefault();
-    void act(async () => {
-      const { path } = await call<Project>('POST', 'projects', {}, { text: folder });
-      await load();
-      setFolder(undefined);
-      go({ project: path });
-    });
+  const paths = bench.projects.map(({ path }) => path);
+  const openProject = (path: string): void => {
+    setChanges(changes + 1);
+    setAdding(false);
+    goTo({ project: path });
   };
+  const add = async (text: string): Promise<void> =>
+    openProject((await call<Project>('POST', 'projects', {}, { text })).path);
+  const close = (): unknown => act(() => call('DELETE', 'projects', { project }).then(() => openProject(bench.home)));
   return (
-    <>
+    <DraftsContext.Provider value={drafts}>
       <header class="top">
         <h1>ralphss</h1>
         <nav class="tabs" aria-label="Projects">
-          {bench.projects.map(({ path, name }) => (
-            <button
-              key={path}
-              type="button"
-              title={path}
-              aria-pressed={path === project.path}
-              onClick={() => go({ project: path })}
-            >
-              {name}
-            </button>
+          {paths.map((path) => (
+            <Button key={path} title={path} aria-pressed={path === project} onClick={() => openProject(path)}>
+              {shortName(path, paths)}
+            </Button>
           ))}
-          <button
-            type="button"
-            aria-label="Add a project"
-            aria-expanded={folder !== undefined}
-            onClick={() => setFolder(folder === undefined ? '' : undefined)}
-          >
+          <Button aria-label="Add a project" aria-expanded={isAdding} onClick={() => setAdding(!isAdding)}>
             +
-          </button>
+          </Button>
         </nav>
-        {folder !== undefined && (
-          <form class="row" onSubmit={add}>
-            <input
-              aria-label="Project folder"
-              placeholder="~/code/project"
-              value={folder}
-              onInput={({ currentTarget }) => setFolder(currentTarget.value)}
-            />
-            <button type="submit">Add</button>
-          </form>
-        )}
+        {isAdding && <Ask label="Project folder" button="Add" onSend={add} />}
         <span class="grow" />
-        {job && (
-          <button type="button" class="to-jobs" onClick={() => show()}>
+        {place.job && (
+          <Button class="to-jobs" onClick={() => goTo({ project })}>
             All jobs
-          </button>
+          </Button>
         )}
-        {project.path !== bench.home && (
-          <button
-            type="button"
-            onClick={() =>
-              act(() =>
-                call('DELETE', 'projects', { project: project.path })
-                  .then(load)
-                  .then(() => go({ project: bench.home })),
-              )
-            }
-          >
-            Close tab
-          </button>
-        )}
+        {project !== bench.home && <Button onClick={close}>Close tab</Button>}
       </header>
       <Alert text={error} />
-      <div class={job ? 'work has-job' : 'work'}>
-        <JobList key={project.path} project={project.path} current={job} onPick={show} />
-        {job ? (
-          <JobView key={`${jobProject} ${job}`} project={jobProject} job={job} place={place} />
-        ) : (
-          <NewJob key={`new ${project.path}`} project={project} agents={bench.agents} onStart={show} />
-        )}
-      </div>
-    </>
+      {hasDrafts && (
+        <div key={project} class={place.job ? 'work has-job' : 'work'}>
+          <JobList project={project} current={place.job} drafts={drafts} />
+          {place.job ? (
+            <JobView key={place.job} where={{ project, job: place.job }} place={place} />
+          ) : (
+            <NewJob project={project} bench={bench} onDefaults={() => setChanges(changes + 1)} />
+          )}
+        </div>
+      )}
+    </DraftsContext.Provider>
   );
 }
 

@@ -1,6 +1,6 @@
 /** The full paths of the files that were picked with `@`, by the short label that stands for each. */
 export class Mentions {
-  private readonly paths = new Map<string, string>();
+  constructor(readonly paths = new Map<string, string>()) {}
 
   /** The file's name, or more of its path if that name is taken. */
   labelFor(path: string): string {

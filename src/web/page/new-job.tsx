@@ -1,237 +1,173 @@
 import type { VNode } from 'preact';
-import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { Workbench } from '../server/api.js';
-import type { JobForm } from '../server/launch.js';
-import type { Project } from '../server/projects.js';
-import { call, useAction } from './client.js';
-import { MentionBox } from './mention-box.js';
-import { Mentions } from './mentions.js';
-import { Alert, Tabs } from './parts.js';
-import { PlanPreview, usePreview } from './plan-preview.js';
+import type { JobForm, Options } from '../server/form.js';
+import type { Preview } from '../server/launch.js';
+import { call, goTo, useAction, useClock, useFetched, useLoaded } from './client.js';
+import { useDraft, useDrafts } from './drafts.js';
+import { MentionBox, useMentionDraft } from './mention-box.js';
+import { Alert, Button, Tabs } from './parts.js';
+import { PlanPreview } from './plan-preview.js';
 
-/** The form as it is typed, with every field there. */
-type Form = Required<Omit<JobForm, 'existing'>>;
-
-const BLANK: Form = {
-  workers: '',
-  pasted: '',
-  source: 'prompt',
-  prompt: '',
-  file: '',
-  agent: '',
-  model: '',
-  effort: '',
-  loops: true,
-  cap: '',
-  budget: '',
-  keepContext: false,
-  keepTasks: false,
-};
-const SAVE_AFTER_MS = 300;
-
-type Keys<Value> = { [Key in keyof Form]: Form[Key] extends Value ? Key : never }[keyof Form];
+const SOURCES = ['prompt', 'plan', 'topic'] as const;
+const TEXTS = { model: '', effort: '', budget: '', cap: '', workers: '' };
+const SWITCHES = { loops: true, keepContext: false, keepTasks: false };
 
 export function NewJob({
   project,
-  agents,
-  onStart,
+  bench,
+  onDefaults,
 }: {
-  project: Project;
-  agents: Workbench['agents'];
-  onStart(name: string): void;
+  project: string;
+  bench: Workbench;
+  onDefaults(): void;
 }): VNode {
-  const where = { project: project.path };
-  const mentions = useMemo(() => new Mentions(), []);
-  // The limits must come back with the prompt that they were typed for.
-  const [form, setForm] = useState<Form>(() => ({
-    ...BLANK,
-    ...project.defaults,
-    ...project.typed,
-    prompt: project.draft,
-  }));
-  const [plans, setPlans] = useState<string[]>([]);
-  const isFirst = useRef(true);
-  const saving = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
-  const [isSaved, setSaved] = useState(false);
+  const where = { project };
+  const drafts = useDrafts();
+  const source = SOURCES.find((name) => name === drafts.get('source')) ?? 'prompt';
+  const prompt = useMentionDraft('prompt');
+  const [file, setFile] = useDraft(`${source} file`);
+  const [pasted, setPasted] = useDraft('pasted');
+  const isPasted = source === 'plan' && pasted.trim() !== '';
+  const { value: plans = [] } = useFetched<string[]>('plans', where);
   const { error, isBusy, act } = useAction();
-  const pasted = form.source === 'plan' && form.pasted.trim() ? form.pasted : '';
-  const { preview, fault } = usePreview(where, { ...form, pasted }, isBusy);
-  const change = (changes: Partial<Form>): void => {
-    setForm((old) => ({ ...old, ...changes }));
-    setSaved(false);
+  const [savedOptions, setSavedOptions] = useState('');
+
+  // Each source has its own options, which last until its job starts. A loop's cap must not reach the next plan.
+  const optionsKey = `${source} options`;
+  const typed: Partial<Options> = JSON.parse(drafts.get(optionsKey) ?? '{}');
+  const defaults = {
+    agent: '',
+    ...TEXTS,
+    ...SWITCHES,
+    ...bench.projects.find(({ path }) => path === project)?.defaults,
+  };
+  const options: Options = { ...defaults, ...typed };
+  const change = (changes: Partial<Options>): void =>
+    drafts.edit({ [optionsKey]: JSON.stringify({ ...typed, ...changes }) });
+  const form: JobForm = { ...options, source, file, prompt: prompt.expanded, pasted: isPasted ? pasted : '' };
+  for (const key of Object.keys(TEXTS) as (keyof typeof TEXTS)[]) form[key] = options[key].trim() || defaults[key];
+
+  // The plan is read again every second, since its file may be edited while the form is open.
+  const plan = source === 'plan' ? form.pasted || file.trim() : '';
+  const readPlan = async (): Promise<Preview | undefined> => (plan ? call('POST', 'preview', where, form) : undefined);
+  const { value: preview, error: fault } = useLoaded(readPlan, plan, useClock());
+  const canStart = !isBusy && (!plan || preview !== undefined);
+  const start = (startsOver = false): unknown =>
+    canStart &&
+    act(async () => {
+      const body = { ...form, startsOver, previewed: preview?.version };
+      const { name } = await call<{ name: string }>('POST', 'jobs', where, body);
+      drafts.edit({ [optionsKey]: null });
+      goTo({ project, job: name });
+    });
+  const saveDefaults = async (): Promise<void> => {
+    await call('PUT', 'defaults', where, options);
+    setSavedOptions(JSON.stringify(options));
+    onDefaults();
   };
 
-  useEffect(() => void call<string[]>('GET', 'plans', where).then(setPlans, () => {}), [project.path]);
-  useEffect(() => {
-    const { prompt, ...typed } = form;
-    Object.assign(project, { draft: mentions.expand(prompt), typed });
-    if (isFirst.current) {
-      isFirst.current = false;
-      return;
-    }
-    // It is not cancelled when the form is left, so that the last keys are kept too.
-    clearTimeout(saving.current);
-    saving.current = setTimeout(
-      () => call('PUT', 'draft', where, { text: project.draft, typed }).catch(() => {}),
-      SAVE_AFTER_MS,
-    );
-  }, [form]);
-
-  const isPrompt = form.source === 'prompt';
-  const canStart = !isBusy && (isPrompt ? form.prompt : form.file || pasted).trim() !== '';
-  const start = (existing: JobForm['existing'] = preview?.existing && 'resume'): unknown =>
-    canStart &&
-    act(async () =>
-      onStart(
-        (
-          await call<{ name: string }>('POST', 'jobs', where, {
-            ...form,
-            pasted,
-            existing,
-            prompt: mentions.expand(form.prompt),
-          })
-        ).name,
-      ),
-    );
-  const saveDefaults = (): unknown =>
-    act(async () => {
-      await call('PUT', 'defaults', where, form);
-      project.defaults = { ...form, source: 'prompt', file: '', pasted: '' };
-      setSaved(true);
-    });
-  const isReplaced = (key: keyof Form): boolean => key === 'file' && pasted !== '';
-  const field = (label: string, key: Keys<string>, placeholder: string, list?: string): VNode => (
+  const field = (label: string, key: keyof typeof TEXTS, placeholder: string): VNode => (
     <label>
       {label}
       <input
-        value={isReplaced(key) ? '' : form[key]}
-        placeholder={isReplaced(key) ? 'The pasted plan runs. Clear it to pick a file.' : placeholder}
-        disabled={isReplaced(key)}
-        list={list}
+        value={options[key]}
+        placeholder={defaults[key] || placeholder}
         onInput={({ currentTarget }) => change({ [key]: currentTarget.value })}
       />
     </label>
   );
-  const toggle = (label: string, key: Keys<boolean>): VNode => (
-    <label class="toggle">
-      <input
-        type="checkbox"
-        checked={form[key]}
-        onChange={({ currentTarget }) => change({ [key]: currentTarget.checked })}
-      />
+  const toggle = (label: string, key: keyof typeof SWITCHES): VNode => (
+    <label class="row">
+      <input type="checkbox" checked={options[key]} onChange={() => change({ [key]: !options[key] })} />
       {label}
     </label>
   );
-
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    start();
+  };
+  const resumeLabel = preview?.existing?.changes.length ? 'Update and resume' : 'Resume';
   return (
     <main class="pane">
       <form
         class="new-job"
-        onKeyDown={({ key, ctrlKey, metaKey }) => key === 'Enter' && (ctrlKey || metaKey) && start()}
-        onSubmit={(event) => {
-          event.preventDefault();
-          start();
-        }}
+        onKeyDown={(event) => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && submit(event)}
+        onSubmit={submit}
       >
         <h2>New job</h2>
-        <Tabs
-          label="Start from"
-          names={['prompt', 'plan', 'topic'] as const}
-          current={form.source}
-          onPick={(source) => change({ source })}
-        />
-        {isPrompt ? (
+        <Tabs label="Start from" names={SOURCES} current={source} onPick={(name) => drafts.edit({ source: name })} />
+        {source === 'prompt' ? (
           <MentionBox
-            project={project.path}
+            project={project}
             label="Prompt"
             placeholder="What should the agent do? @ picks a file."
             rows={8}
-            value={form.prompt}
-            mentions={mentions}
-            onInput={(prompt) => change({ prompt })}
+            draft={prompt}
           />
         ) : (
-          field(
-            form.source === 'plan' ? 'Plan file' : 'Topic file',
-            'file',
-            (form.source === 'plan' && plans[0]) || `${form.source}.md`,
-            'plans',
-          )
-        )}
-        {form.source === 'plan' && (
           <label>
-            Or paste a plan
-            <textarea
-              rows={form.pasted ? 8 : 2}
-              value={form.pasted}
-              onInput={({ currentTarget }) => change({ pasted: currentTarget.value })}
+            {source === 'plan' ? 'Plan file' : 'Topic file'}
+            <input
+              value={isPasted ? '' : file}
+              placeholder={isPasted ? 'The pasted plan runs. Clear it to pick a file.' : `${source}.md`}
+              disabled={isPasted}
+              list="plans"
+              onInput={({ currentTarget }) => setFile(currentTarget.value)}
             />
           </label>
         )}
-        {fault && <p class="warn">{fault}</p>}
-        {preview && <PlanPreview preview={preview} />}
         <datalist id="plans">
           {plans.map((path) => (
             <option key={path} value={path} />
           ))}
         </datalist>
-        <datalist id="efforts">
-          {['low', 'medium', 'high'].map((level) => (
-            <option key={level} value={level} />
-          ))}
-        </datalist>
+        {source === 'plan' && (
+          <label>
+            Or paste a plan
+            <textarea rows={pasted ? 8 : 2} value={pasted} onInput={(e) => setPasted(e.currentTarget.value)} />
+          </label>
+        )}
+        {preview && <PlanPreview {...preview} />}
         <div class="fields">
-          {form.source !== 'topic' && (
-            <>
-              <label>
-                Agent
-                <select value={form.agent} onChange={({ currentTarget }) => change({ agent: currentTarget.value })}>
-                  <option value="">From your settings</option>
-                  {agents.map(({ name, isInstalled }) => (
-                    <option key={name} value={name}>
-                      {isInstalled ? name : `${name} (not installed)`}
-                    </option>
-                  ))}
-                </select>
-              </label>
-              {field('Model', 'model', "The agent's own")}
-            </>
+          {source !== 'topic' && (
+            <label>
+              Agent
+              <select value={options.agent} onChange={({ currentTarget }) => change({ agent: currentTarget.value })}>
+                <option value="">From your settings</option>
+                {bench.agents.map(({ name, isInstalled }) => (
+                  <option key={name} value={name}>
+                    {isInstalled ? name : `${name} (not installed)`}
+                  </option>
+                ))}
+              </select>
+            </label>
           )}
-          {form.source === 'plan' && field('Workers', 'workers', '1')}
-          {field('Effort', 'effort', 'Default', 'efforts')}
-          {field('Budget in dollars', 'budget', 'No limit')}
-          {(isPrompt ? form.loops : form.source === 'plan') &&
-            field('Iteration cap', 'cap', isPrompt ? '20' : 'Automatic')}
+          {source !== 'topic' && field('Model', 'model', "The agent's own")}
+          {source === 'plan' && field('Workers', 'workers', 'From your settings')}
+          {field('Effort', 'effort', 'low, medium, high')}
+          {field('Budget in dollars', 'budget', source === 'plan' ? 'As in the preview' : 'From your settings')}
+          {(source === 'prompt' ? options.loops : source === 'plan') && field('Iteration cap', 'cap', 'Automatic')}
         </div>
         <div class="row wrap">
-          {isPrompt && toggle('Loop, rather than one shot', 'loops')}
-          {form.source !== 'topic' && toggle('Keep context', 'keepContext')}
-          {isPrompt && toggle('Keep a task list', 'keepTasks')}
+          {source === 'prompt' && toggle('Loop, rather than one shot', 'loops')}
+          {source !== 'topic' && toggle('Keep context', 'keepContext')}
+          {source === 'prompt' && toggle('Keep a task list', 'keepTasks')}
         </div>
-        <Alert text={error} />
+        <Alert text={fault ?? error} />
         <div class="row wrap">
           <button type="submit" class="primary" disabled={!canStart}>
-            {isBusy ? 'Starting…' : preview?.existing ? 'Resume' : 'Start'}
+            {isBusy ? 'Starting…' : preview?.existing ? resumeLabel : 'Start'}
           </button>
-          {preview?.existing && preview.existing.changes.length > 0 && (
-            <button type="button" disabled={!canStart} onClick={() => start('update')}>
-              Update and resume
-            </button>
-          )}
           {preview?.existing && (
-            <button
-              type="button"
-              disabled={!canStart}
-              title="The earlier job and its commits stay."
-              onClick={() => start('restart')}
-            >
+            <Button disabled={!canStart} title="The earlier job and its commits stay." onClick={() => start(true)}>
               Start over
-            </button>
+            </Button>
           )}
           <span class="quiet grow">Ctrl+Enter</span>
-          <button type="button" onClick={saveDefaults}>
-            {isSaved ? 'Saved' : 'Save as defaults'}
-          </button>
+          <Button onClick={() => act(saveDefaults)}>
+            {savedOptions === JSON.stringify(options) ? 'Saved' : 'Save as defaults'}
+          </Button>
         </div>
       </form>
     </main>

@@ -1,6 +1,9 @@
 import MarkdownIt from 'markdown-it';
-import type { ComponentChildren, VNode } from 'preact';
+import type { ComponentChildren, ComponentProps, VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
+import type { Standing } from '../server/parts.js';
+import type { TaskRow } from '../server/task-rows.js';
+import type { Tone } from '../server/timeline.js';
 
 // With HTML off, markdown-it escapes all text and refuses javascript: links. An image would call out to its host.
 const markdown = new MarkdownIt({ html: false, breaks: true }).disable('image');
@@ -9,40 +12,45 @@ const markdown = new MarkdownIt({ html: false, breaks: true }).disable('image');
 markdown.core.ruler.push('headings', ({ tokens }) => {
   for (const token of tokens) {
     if (token.type.startsWith('heading_')) token.tag = 'h3';
-    // A wide one scrolls, so the keyboard must reach it.
+    // A wide table scrolls, so the keyboard must reach it.
     if (token.type === 'table_open') token.attrSet('tabindex', '0');
   }
 });
 
-export function Markdown({ text, inline }: { text: string; inline?: boolean }): VNode {
+export function Markdown({ text, inline, tone = '' }: { text: string; inline?: boolean; tone?: string }): VNode {
   const html = useMemo(
     () => ({ __html: inline ? markdown.renderInline(text) : markdown.render(text) }),
     [text, inline],
   );
-  return inline ? <span dangerouslySetInnerHTML={html} /> : <div class="markdown" dangerouslySetInnerHTML={html} />;
+  return inline ? (
+    <span dangerouslySetInnerHTML={html} />
+  ) : (
+    <div class={`markdown ${tone}`} dangerouslySetInnerHTML={html} />
+  );
 }
 
-export type Tone = 'good' | 'warn' | 'bad' | 'live' | 'quiet';
-
-const TONES: Record<string, Tone> = {
+const TONES: Partial<Record<Standing | TaskRow['state'] | 'broken', Tone>> = {
   running: 'live',
-  started: 'live',
+  working: 'live',
   waiting: 'warn',
   paused: 'warn',
+  parked: 'warn',
   unverified: 'warn',
+  unfinished: 'warn',
+  'needs an answer': 'warn',
   done: 'good',
   verified: 'good',
   approved: 'good',
+  merged: 'good',
   stopped: 'bad',
   crashed: 'bad',
   broken: 'bad',
   failed: 'bad',
-  unfinished: 'warn',
-  'needs an answer': 'warn',
+  'set aside': 'bad',
 };
 
-export function Badge({ text, tone = TONES[text] ?? 'quiet' }: { text: string; tone?: Tone }): VNode {
-  return <span class={`badge ${tone}`}>{text}</span>;
+export function Badge({ text, tone }: { text: string; tone?: Tone }): VNode {
+  return <span class={`badge ${tone ?? TONES[text as Standing] ?? 'quiet'}`}>{text}</span>;
 }
 
 export function Alert({ text }: { text?: string }): VNode | null {
@@ -62,17 +70,14 @@ export function Empty({ title, children }: { title: string; children?: Component
   );
 }
 
-export function Tabs<T extends string>({
-  label,
-  names,
-  current,
-  onPick,
-}: {
+interface TabsProps<Name> {
   label: string;
-  names: readonly T[];
-  current: T;
-  onPick(name: T): void;
-}): VNode {
+  names: readonly Name[];
+  current: Name;
+  onPick(name: Name): void;
+}
+
+export function Tabs<Name extends string>({ label, names, current, onPick }: TabsProps<Name>): VNode {
   return (
     <nav class="tabs" aria-label={label}>
       {names.map((name) => (
@@ -84,15 +89,7 @@ export function Tabs<T extends string>({
   );
 }
 
-export const clockTime = (time: string | number): string =>
-  new Date(time).toLocaleTimeString([], { hour: '2-digit', minute: '2-digit' });
+export const Button = (props: ComponentProps<'button'>): VNode => <button type="button" {...props} />;
+
 export const compact = (count: number): string =>
   new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 }).format(count);
-
-export function duration(ms: number): string {
-  const seconds = Math.round(ms / 1000);
-  if (seconds < 60) return `${seconds}s`;
-  return seconds < 3600
-    ? `${Math.floor(seconds / 60)}m ${seconds % 60}s`
-    : `${Math.floor(seconds / 3600)}h ${Math.floor(seconds / 60) % 60}m`;
-}

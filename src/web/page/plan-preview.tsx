@@ -1,36 +1,15 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import type { JobForm, Preview } from '../server/launch.js';
-import { call, messageOf, type Where } from './client.js';
+import type { Preview } from '../server/launch.js';
 import { Markdown } from './parts.js';
 
-const READ_AFTER_MS = 300;
+const commandLine = (label: string, commands: string[]): VNode => (
+  <p key={label + commands} class="quiet">
+    {label}: <code>{commands.join('; ')}</code>
+  </p>
+);
 
-/** How the form's plan would be read, a moment after the typing has stopped. */
-export function usePreview(where: Where, form: JobForm, isStarting: boolean): { preview?: Preview; fault?: string } {
-  const key = form.source === 'plan' ? form.pasted || form.file.trim() : '';
-  const [read, setRead] = useState<{ key: string; preview?: Preview; fault?: string }>();
-  useEffect(() => {
-    // A job that is refused is there for a moment, and then gone again.
-    if (!key || isStarting) return undefined;
-    let isCurrent = true;
-    const load = (): unknown =>
-      call<Preview>('POST', 'preview', where, form)
-        .then(
-          (preview) => ({ preview }),
-          (error) => ({ fault: messageOf(error) }),
-        )
-        .then((result) => isCurrent && setRead({ key, ...result }));
-    const timer = setTimeout(load, READ_AFTER_MS);
-    return () => {
-      isCurrent = false;
-      clearTimeout(timer);
-    };
-  }, [key, isStarting]);
-  return read?.key === key ? read : {};
-}
-
-export function PlanPreview({ preview: { title, phases, checks, warnings, existing } }: { preview: Preview }): VNode {
+export function PlanPreview({ title, phases, checks, warnings, commands, limits, existing }: Preview): VNode {
+  const changes = existing?.changes.join(' ');
   return (
     <section class="card" aria-label="How the plan was read">
       <h3>{title}</h3>
@@ -41,10 +20,8 @@ export function PlanPreview({ preview: { title, phases, checks, warnings, existi
       ))}
       {existing && (
         <p class="live">
-          This plan has a job already.{' '}
-          {existing.changes.length > 0
-            ? `An update would change this: ${existing.changes.join(' ')}`
-            : 'The plan has not changed since.'}
+          This plan has a job already, {existing.name}.{' '}
+          {changes ? `An update would change this: ${changes}` : 'Its tasks and checks have not changed since.'}
         </p>
       )}
       {phases.map(({ name, title: phase, tasks, gate }) => (
@@ -59,22 +36,12 @@ export function PlanPreview({ preview: { title, phases, checks, warnings, existi
               </li>
             ))}
           </ul>
-          <p class={gate.length > 0 ? 'quiet' : 'warn'}>
-            {gate.length > 0 ? (
-              <>
-                Gate: <code>{gate.join('; ')}</code>
-              </>
-            ) : (
-              'It has no check, so it can only end unverified.'
-            )}
-          </p>
+          {gate.length > 0 ? commandLine('Gate', gate) : <p class="warn">With no check, it can only end unverified.</p>}
         </div>
       ))}
-      {checks.length > 0 && (
-        <p class="quiet">
-          On the final tree: <code>{checks.join('; ')}</code>
-        </p>
-      )}
+      {checks.length > 0 && commandLine('On the final tree', checks)}
+      {commands.map(({ setting, command }) => commandLine(`Its ${setting} starts`, [command]))}
+      <p class="quiet">Limits: {limits.join(', ')}.</p>
     </section>
   );
 }

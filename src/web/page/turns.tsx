@@ -1,91 +1,88 @@
-import { elementScroll, observeElementOffset, observeElementRect, Virtualizer } from '@tanstack/virtual-core';
 import type { VNode } from 'preact';
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { JobEvent } from '../../job/journal/events.js';
-import type { JobDetail, TurnRow } from '../server/feed.js';
-import { addressOf, useFetched, type Where } from './client.js';
-import { grouped, TurnCard } from './console.js';
+import type { Step, TurnEntry } from '../server/timeline.js';
+import { addressOf, useFetched } from './client.js';
 import { Diff } from './diff.js';
-import { Alert, Badge, Empty } from './parts.js';
+import { useJob } from './live-job.js';
+import { Fold, LogText, Pre } from './output.js';
+import { Alert, Badge, Empty, Markdown } from './parts.js';
 
-const ROW_HEIGHT = 40;
-
-/** Every turn of the job. Only those in view are drawn. */
-export function TurnList({ where, detail }: { where: Where; detail: JobDetail }): VNode {
-  const { value: rows, error } = useFetched<TurnRow[]>(
-    'turns',
-    where,
-    `${detail.turnCount} ${detail.spend.turns} ${detail.undos.length}`,
-  );
-  const pane = useRef<HTMLElement>(null);
-  const [, setDrawn] = useState(0);
-  const options = {
-    count: rows?.length ?? 0,
-    getScrollElement: () => pane.current,
-    estimateSize: () => ROW_HEIGHT,
-    overscan: 10,
-    observeElementRect,
-    observeElementOffset,
-    scrollToFn: elementScroll,
-    onChange: () => setDrawn((count) => count + 1),
-  };
-  const list = useMemo(() => new Virtualizer<HTMLElement, HTMLElement>(options), []);
-  list.setOptions(options);
-  useLayoutEffect(() => list._didMount(), []);
-  useLayoutEffect(() => list._willUpdate());
+function stepView({ kind, text, tool, result }: Step, index: number): VNode {
+  if (kind === 'text' || kind === 'notice')
+    return <Markdown key={index} text={text} tone={kind === 'notice' ? 'warn' : ''} />;
   return (
-    <section class="pane turns" ref={pane} aria-label="Turns">
+    <details key={index} class={`tool ${result?.ok === false ? 'bad' : 'quiet'}`}>
+      <summary>
+        <b>{tool ?? 'Thinking'}</b> {tool && text}
+      </summary>
+      <Pre text={`${text}\n\n${result?.output ?? ''}`.trim()} />
+    </details>
+  );
+}
+
+export function TurnCard({ entry: { turn, task, title, steps, isAbridged, end } }: { entry: TurnEntry }): VNode {
+  const { where, job, place } = useJob();
+  const address = addressOf({ ...where, turn: String(turn) });
+  return (
+    <article class="card">
+      <strong>{task ? <Markdown inline text={task} /> : `Turn ${turn}`}</strong>
+      <small>
+        {title} · {end?.duration ?? (job.isRunning ? 'working…' : 'cut short')}
+      </small>
+      {isAbridged && <a href={address}>Earlier steps</a>}
+      {steps.map(stepView)}
+      {end?.failure && <p class="note bad">{end.failure}</p>}
+      {end?.summary && <p class="quiet">Says: {end.summary}</p>}
+      {end?.commits.map(({ sha, subject }) => (
+        <p key={sha}>
+          <code class="good">{sha.slice(0, 7)}</code> {subject}
+        </p>
+      ))}
+      <Fold label="Prompt">
+        <LogText of={{ turn: String(turn) }} />
+      </Fold>
+      {!place.turn && end && <a href={address}>{end.changed > 0 ? 'Diff' : `Turn ${turn}`}</a>}
+    </article>
+  );
+}
+
+export function TurnList(): VNode {
+  const { where, job } = useJob();
+  const { value: turns, error } = useFetched<TurnEntry[]>('turns', where, job.workVersion);
+  return (
+    <section class="pane turns" aria-label="Turns">
       <Alert text={error} />
-      {rows?.length === 0 && <Empty title="Nothing has run yet" />}
-      <div style={{ height: `${list.getTotalSize()}px` }}>
-        {list.getVirtualItems().map(({ index, start }) => {
-          const { turn, phase, task, step, summary, changed, cost, hasFailed, isUndone } = (rows as TurnRow[])[
-            index
-          ] as TurnRow;
-          return (
-            <a
-              key={turn}
-              href={addressOf({ ...where, turn: String(turn) })}
-              style={{ top: `${start}px`, height: `${ROW_HEIGHT}px` }}
-            >
-              <b>{turn}</b>
-              <span class="grow">
-                {task?.replaceAll('`', '') ?? step ?? summary ?? detail.parts.find(({ name }) => name === phase)?.title}
-              </span>
-              {hasFailed && <Badge text="failed" />}
-              {isUndone && <Badge text="undone" />}
-              <span class="quiet">
-                {[phase, changed && `${changed} changed`, cost && `$${cost.toFixed(2)}`].filter(Boolean).join(' · ')}
-              </span>
-            </a>
-          );
-        })}
-      </div>
+      {turns?.length === 0 && <Empty title="Nothing has run yet" />}
+      {turns?.map(({ turn, phase, task, step, title, end, isUndone }) => (
+        <a key={turn} class="row" href={addressOf({ ...where, turn: String(turn) })}>
+          <b>{turn}</b> <span class="grow">{task?.replaceAll('`', '') ?? step ?? end?.summary ?? title}</span>
+          {end?.failure && <Badge text="failed" />}
+          {isUndone && <Badge text="undone" />}
+          <span class="quiet extra">
+            {[phase, end?.changed && `${end.changed} changed`, end?.cost].filter(Boolean).join(' · ')}
+          </span>
+        </a>
+      ))}
     </section>
   );
 }
 
-export function TurnView({ where, detail, turn }: { where: Where; detail: JobDetail; turn: number }): VNode {
-  const at = (number: number): Where => ({ ...where, turn: String(number) });
-  const isLatest = turn > detail.turnCount - 8;
-  const { value: events = [], error } = useFetched<JobEvent[]>(
-    'turn',
-    at(turn),
-    isLatest && `${detail.toolCalls} ${detail.spend.turns}`,
-  );
-  const [card] = grouped(events);
+export function TurnView({ turn }: { turn: number }): VNode {
+  const { where, job } = useJob();
+  const addressOfTurn = (number: number): string => addressOf({ ...where, turn: String(number) });
+  const place = { ...where, turn: String(turn) };
+  const { value: entry, error } = useFetched<TurnEntry>('turn', place, `${job.toolCalls} ${job.workVersion}`);
   return (
     <section class="pane report" aria-label="Turn">
       <div class="row wrap">
         <h3 class="grow">
-          Turn {turn} of {detail.turnCount}
+          Turn {turn} of {job.turnCount}
         </h3>
-        {turn > 1 && <a href={addressOf(at(turn - 1))}>Previous</a>}
-        {turn < detail.turnCount && <a href={addressOf(at(turn + 1))}>Next</a>}
+        {turn > 1 && <a href={addressOfTurn(turn - 1)}>Previous</a>}
+        {turn < job.turnCount && <a href={addressOfTurn(turn + 1)}>Next</a>}
       </div>
       <Alert text={error} />
-      {card?.type === 'turn' && <TurnCard key={turn} turn={card} where={where} isAlone />}
-      {card?.type === 'turn' && card.end && <Diff where={at(turn)} version={0} />}
+      {entry && <TurnCard key={turn} entry={entry} />}
+      {entry?.end && <Diff place={place} />}
     </section>
   );
 }

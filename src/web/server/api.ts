@@ -1,52 +1,86 @@
 import { type Context, Hono } from 'hono';
-import { streamSSE } from 'hono/streaming';
+import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
 import { z } from 'zod';
 import { API } from '../../agents/api/api.js';
 import { cliAgent } from '../../agents/clis/cli-agent.js';
 import { CLI_SPECS } from '../../agents/registry.js';
 import { askForFreshContext, ORDERS, reviseMessage } from '../../job/control/inbox.js';
 import { sayTo } from '../../job/control/steer.js';
-import type { JobEvent } from '../../job/journal/events.js';
 import { loadJob } from '../../job/load.js';
 import { flagWords } from '../../job/settings/settings.js';
+import { withdrawMessage } from '../../run/changes/ask.js';
 import { likelyPlans } from '../../scaffold/likely-plans.js';
-import { errorMessage, explainError } from '../../system/errors.js';
-import type { Feed, JobDetail } from './feed.js';
-import { artifactOf, matchingFiles } from './files.js';
-import type { JobForm } from './launch.js';
-import { formSchema, previewOf, requireFields, startJob, startPlanOf, startRun } from './launch.js';
-import type { Project, Projects } from './projects.js';
-import { nameIn } from './projects.js';
-import { review } from './review.js';
+import { errorMessage, explainError, UserError } from '../../system/errors.js';
+import { pageAdvice } from './advice.js';
+import { changesOf } from './changes.js';
+import { decisionRoutes } from './decisions.js';
+import type { Feed } from './feed.js';
+import { matchingFiles } from './files.js';
+import { formSchema, optionsSchema, requireBudgetLeft } from './form.js';
+import { type Launch, previewOf, startJob } from './launch.js';
+import { logOf, wholeTurn } from './logs.js';
+import { type JobModel, modelOf } from './model.js';
+import { nameIn, type Project, type Projects } from './projects.js';
+import { startRun } from './start-run.js';
+import type { Entry } from './timeline.js';
 
-const POLL_MS = 40;
-/** Checklists and queued messages change without an event. */
-const DETAIL_EVERY_MS = 400;
+const POLL_MS = 60;
+/** The model is rebuilt by the clock, since checklists and queued messages change without an event. */
+const MODEL_EVERY_MS = 250;
 
 export interface Update {
-  /** The events replace those that the page has. */
-  isFirst: boolean;
-  events: JobEvent[];
-  detail?: JobDetail;
+  model?: JobModel;
+  /** In place of an entry that the page has already, only its id is sent. */
+  entries?: (Entry | number)[];
   error?: string;
 }
 
 export interface Workbench {
   home: string;
-  projects: Project[];
+  projects: Pick<Project, 'path' | 'defaults'>[];
   agents: { name: string; isInstalled: boolean }[];
 }
 
-const text = z.object({ text: z.string() });
-const runSchema = z
-  .looseObject({ budget: z.partialRecord(z.enum(['max-cost', 'max-tokens', 'max-time']), z.string()).optional() })
-  .catch({});
+const textSchema = z.object({ text: z.string() });
+const draftsSchema = z.record(z.string(), z.string().nullable());
+const runSchema = z.object({
+  budget: z.partialRecord(z.enum(['max-cost', 'max-tokens', 'max-time']), z.string()).default({}),
+});
 
-/** Every route takes `?project=PATH`, and those about a job `&job=NAME`. */
+async function sendUpdates(stream: SSEStreamingApi, currentFeed: () => Feed): Promise<void> {
+  const send = (update: Update): Promise<void> => stream.writeSSE({ data: JSON.stringify(update) });
+  let feed = currentFeed();
+  let sent = { revision: -1, model: '', at: 0 };
+  try {
+    while (!stream.aborted && !stream.closed) {
+      if (feed.isStale) [feed, sent.revision] = [currentFeed(), -1];
+      const { timeline } = feed.update();
+      const model = Date.now() - sent.at > MODEL_EVERY_MS ? await modelOf(feed) : undefined;
+      const { revision, recent } = timeline;
+      const json = model ? JSON.stringify(model) : sent.model;
+      if (revision !== sent.revision || json !== sent.model)
+        await send({ model, entries: recent.map((entry) => (entry.revision > sent.revision ? entry : entry.id)) });
+      sent = { revision, model: json, at: model ? Date.now() : sent.at };
+      await stream.sleep(POLL_MS);
+    }
+  } catch (error) {
+    await send({ error: errorMessage(error) });
+  }
+}
+
+/** Every route takes `?project=PATH`, and a route about a job takes `&job=NAME` too. */
 export function api(projects: Projects): Hono {
   const projectOf = (c: Context): Project => projects.get(c.req.query('project'));
   const feedOf = (c: Context): Feed => projects.feedOf(projectOf(c), c.req.query('job'));
-  const done = (c: Context, _: unknown): Response => c.json({ ok: true });
+  const textOf = async (c: Context): Promise<string> => textSchema.parse(await c.req.json()).text;
+  const ok = (c: Context, _: unknown): Response => c.json({ ok: true });
+  const launchOf = async (c: Context): Promise<Launch> => {
+    const [project, form] = [projectOf(c), formSchema.parse(await c.req.json())];
+    const isPrompt = form.source === 'prompt';
+    if ((isPrompt ? form.prompt : form.pasted || form.file).trim() === '')
+      throw new UserError(isPrompt ? 'Type what the agent should do.' : `Name the ${form.source}'s file.`);
+    return { cwd: project.path, form, file: isPrompt || form.pasted ? '' : projects.fileIn(project, form.file) };
+  };
   const app = new Hono();
 
   app.get('/projects', (c) => {
@@ -55,86 +89,50 @@ export function api(projects: Projects): Hono {
     agents.push({ name: API, isInstalled: true });
     return c.json({ home: projects.home, projects: projects.all, agents } satisfies Workbench);
   });
-  app.post('/projects', async (c) => c.json(projects.add(text.parse(await c.req.json()).text)));
-  app.delete('/projects', (c) => done(c, projects.remove(projectOf(c).path)));
-  app.put('/draft', async (c) => {
-    const { text: draft, typed } = text.extend({ typed: formSchema.partial().optional() }).parse(await c.req.json());
-    return done(c, projects.update(projectOf(c).path, { draft, ...(typed && { typed }) }));
-  });
-  app.put('/defaults', async (c) => {
-    const defaults = formSchema
-      .omit({ source: true, prompt: true, file: true, pasted: true, existing: true })
-      .parse(await c.req.json());
-    return done(c, projects.update(projectOf(c).path, { defaults }));
-  });
+  app.post('/projects', async (c) => c.json(projects.add(await textOf(c))));
+  app.delete('/projects', (c) => ok(c, projects.remove(projectOf(c).path)));
+  app.patch('/drafts', async (c) => c.json(projects.syncDrafts(projectOf(c), draftsSchema.parse(await c.req.json()))));
+  app.put('/defaults', async (c) =>
+    ok(c, projects.update(projectOf(c).path, { defaults: optionsSchema.parse(await c.req.json()) })),
+  );
   app.get('/files', async (c) => c.json(await matchingFiles(projectOf(c).path, c.req.query('q') ?? '')));
   app.get('/plans', (c) => c.json(likelyPlans(projectOf(c).path)));
-
   app.get('/jobs', async (c) => c.json(await projects.jobsOf(projectOf(c))));
-  const formOf = async (c: Context): Promise<[cwd: string, form: JobForm, file: string]> => {
-    const [project, form] = [projectOf(c), formSchema.parse(await c.req.json())];
-    return [project.path, form, form.source === 'prompt' || form.pasted ? '' : projects.fileIn(project, form.file)];
-  };
-  app.post('/preview', async (c) => c.json(await previewOf(...(await formOf(c)))));
-  app.post('/jobs', async (c) => c.json({ name: nameIn(projectOf(c), await startJob(...(await formOf(c)))) }));
-  app.post('/run-plan', async (c) =>
-    c.json({ name: nameIn(projectOf(c), await startPlanOf(feedOf(c).place, text.parse(await c.req.json()).text)) }),
-  );
-  app.route('/', review(feedOf));
-  app.get('/artifact', async (c) => c.json(await artifactOf(feedOf(c), c.req.query('kind'), c.req.query('id'))));
-  app.post('/run', async (c) => {
-    const { budget = {} } = runSchema.parse(await c.req.json().catch(() => ({})));
-    requireFields(budget);
-    return done(c, await startRun(feedOf(c).place.dir, projectOf(c).path, ['--as-before', ...flagWords(budget)]));
+  app.post('/preview', async (c) => c.json(await previewOf(await launchOf(c))));
+  app.post('/jobs', async (c) => c.json({ name: nameIn(projectOf(c), await startJob(await launchOf(c))) }));
+
+  app.get('/events', (c) => {
+    // An unknown job is refused before the stream begins.
+    feedOf(c);
+    return streamSSE(c, (stream) => sendUpdates(stream, () => feedOf(c)));
   });
-  app.post('/fresh', (c) => done(c, askForFreshContext(feedOf(c).place.dir)));
+  app.get('/turns', (c) => c.json([...feedOf(c).timeline.turns.values()].map((turn) => ({ ...turn, steps: [] }))));
+  app.get('/turn', (c) => c.json(wholeTurn(feedOf(c).place, Number(c.req.query('turn')))));
+  app.get('/diff', async (c) => c.json(await changesOf(feedOf(c), c.req.query())));
+  app.get('/log', (c) => c.json(logOf(feedOf(c).place, c.req.query())));
+
+  app.route('/', decisionRoutes(feedOf));
+  app.post('/run', async (c) => {
+    const { budget } = runSchema.parse(await c.req.json());
+    requireBudgetLeft(budget, feedOf(c).state);
+    return ok(c, await startRun(feedOf(c).place, ['--as-before', ...flagWords(budget)]));
+  });
+  app.post('/prove', async (c) => ok(c, await startRun(feedOf(c).place, [], 'verify')));
+  app.post('/fresh', (c) => ok(c, askForFreshContext(feedOf(c).place.dir)));
   app.post('/order', async (c) =>
-    done(c, feedOf(c).steer(z.object({ order: z.enum(ORDERS) }).parse(await c.req.json()).order)),
+    ok(c, feedOf(c).steer(z.object({ order: z.enum(ORDERS) }).parse(await c.req.json()).order)),
   );
 
   app.post('/messages', async (c) => {
-    const { text: said } = text.parse(await c.req.json());
-    const { place, state } = feedOf(c);
-    const runIt = (): Promise<void> => startRun(place.dir, projectOf(c).path, ['--only-messages']);
-    const { id } = await sayTo(loadJob(place), said, runIt, state);
-    return c.json({ id });
+    const [text, { place, state }] = [await textOf(c), feedOf(c)];
+    return ok(c, await sayTo(loadJob(place), text, () => startRun(place, ['--only-messages']), state));
   });
-  app.put('/messages/:id', async (c) =>
-    done(c, reviseMessage(feedOf(c).place.dir, c.req.param('id'), text.parse(await c.req.json()).text)),
-  );
-  app.delete('/messages/:id', (c) => done(c, reviseMessage(feedOf(c).place.dir, c.req.param('id'))));
-
-  app.get('/events', (c) => {
-    let feed = feedOf(c);
-    return streamSSE(c, async (stream) => {
-      const send = (update: Update): Promise<void> => stream.writeSSE({ data: JSON.stringify(update) });
-      let [seen, lastDetail, detailAt] = [-1, '', 0];
-      while (!stream.aborted && !stream.closed) {
-        try {
-          if (feed.isStale) [feed, seen] = [feedOf(c), -1];
-          await feed.update().checkStanding();
-          const { count, recent } = feed.update();
-          const events = seen === count ? [] : recent.slice(seen === -1 ? 0 : seen - count);
-          const isDue =
-            seen === -1 ||
-            Date.now() - detailAt > DETAIL_EVERY_MS ||
-            events.some((event) => !('worker' in event) || event.type === 'turn-end');
-          const detail = isDue ? feed.detail() : undefined;
-          const now = detail ? JSON.stringify(detail) : lastDetail;
-          if (seen === -1 || events.length > 0 || now !== lastDetail)
-            await send({ isFirst: seen === -1, events, detail });
-          [seen, lastDetail, detailAt] = [count, now, isDue ? Date.now() : detailAt];
-        } catch (error) {
-          return send({ isFirst: false, events: [], error: errorMessage(error) });
-        }
-        await stream.sleep(POLL_MS);
-      }
-    });
-  });
+  app.put('/messages/:id', async (c) => ok(c, reviseMessage(feedOf(c).place.dir, c.req.param('id'), await textOf(c))));
+  app.delete('/messages/:id', async (c) => ok(c, await withdrawMessage(feedOf(c).place, c.req.param('id'))));
 
   app.onError((error, c) => {
     const known = explainError(error);
-    if (known) return c.json({ error: [known.message, known.fix].join(' ').trim() }, 400);
+    if (known) return c.json({ error: `${known.message} ${pageAdvice(known.fix)}`.trim() }, 400);
     return error instanceof z.ZodError || error instanceof SyntaxError
       ? c.json({ error: 'That request is malformed.' }, 400)
       : c.json({ error: error.message }, 500);

@@ -1,179 +1,137 @@
-import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { execa } from 'execa';
-import fs from 'fs-extra';
-import { z } from 'zod';
+// Previews the job that a form describes, and starts it.
+
+import { basename, dirname } from 'node:path';
 import { agentChain } from '../../agents/registry.js';
 import { startOrRemove } from '../../job/control/remove.js';
-import type { JobPlace } from '../../job/job.js';
-import { JournalReader } from '../../job/journal/journal.js';
+import type { Job } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
 import { DISCUSSION_FILES } from '../../job/layout.js';
+import { listJobs } from '../../job/listing.js';
+import { isPlanOf } from '../../job/plan-ticks.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
-import { FLAGS, flagWords, parseLayer, resolveSettings } from '../../job/settings/settings.js';
+import { flagWords, layered, resolveSettings } from '../../job/settings/settings.js';
+import { flagsToday } from '../../job/settings-today.js';
 import { updateJob } from '../../run/changes/update.js';
 import { draftDiscussion } from '../../scaffold/discussion-draft.js';
 import type { Draft } from '../../scaffold/draft.js';
 import { jobMadeFrom, underFreeName } from '../../scaffold/made-from.js';
-import type { PlanDraft } from '../../scaffold/plan-draft.js';
-import { draftPlanJob } from '../../scaffold/plan-draft.js';
+import { draftPlanJob, type PlanDraft } from '../../scaffold/plan-draft.js';
 import { draftPromptJob } from '../../scaffold/prompt-draft.js';
-import type { Source } from '../../scaffold/source.js';
-import { readSource } from '../../scaffold/source.js';
+import { readSource, type Source } from '../../scaffold/source.js';
+import { startedCommands } from '../../scaffold/started-commands.js';
 import { planUpdate } from '../../scaffold/update/plan-update.js';
 import { writeJob } from '../../scaffold/write.js';
 import { UserError } from '../../system/errors.js';
-import { OWN_BIN, stateDir } from '../../system/paths.js';
+import { formatDollars, formatDuration, hashOf } from '../../system/text.js';
+import { pageNotice } from './advice.js';
+import { type JobForm, requireBudgetLeft, settingsOf } from './form.js';
+import { startRun } from './start-run.js';
 
-export const formSchema = z.object({
-  source: z.enum(['prompt', 'plan', 'topic']),
-  prompt: z.string(),
-  file: z.string(),
-  agent: z.string(),
-  model: z.string(),
-  effort: z.string(),
-  loops: z.boolean(),
-  cap: z.string(),
-  budget: z.string(),
-  keepContext: z.boolean(),
-  keepTasks: z.boolean(),
-  workers: z.string().optional(),
-  /** A plan's text, in place of a file. */
-  pasted: z.string().optional(),
-  /** What to do with the job that the plan has already. */
-  existing: z.enum(['resume', 'update', 'restart']).optional(),
-});
-export type JobForm = z.infer<typeof formSchema>;
+const AGENT_KEYS = ['agent', 'agent-cmd', 'agent-acp', 'base-url'];
 
-const FIELDS: Record<string, string> = {
-  'max-cost': 'The budget',
-  'max-tokens': 'The budget of tokens',
-  'max-time': 'The time limit',
-  'max-iterations': 'The iteration cap',
-  parallel: 'The number of workers',
-};
-
-/** The page has fields, not flags. */
-export function requireFields(values: WrittenSettings): void {
-  try {
-    parseLayer({ source: FLAGS, values });
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    throw new UserError(
-      error.message.replace(/^--([\w-]+)/, (flag, key: string) => FIELDS[key] ?? flag),
-      error.fix,
-    );
-  }
+/** `file` is the form's file, once it is known to be inside the project. */
+export interface Launch {
+  cwd: string;
+  form: JobForm;
+  file: string;
 }
 
-function settingsOf(cwd: string, form: JobForm): WrittenSettings {
-  const isPrompt = form.source === 'prompt';
-  const wanted = {
-    ...(form.source !== 'topic' && { agent: form.agent, model: form.model, 'keep-context': form.keepContext }),
-    effort: form.effort,
-    'max-cost': form.budget,
-    'max-iterations': isPrompt && !form.loops ? 1 : form.cap,
-    'keep-tasks': isPrompt && form.keepTasks,
-    parallel: form.source === 'plan' && form.workers,
-  };
-  const settings = Object.fromEntries(Object.entries(wanted).filter(([, value]) => value));
-  requireFields(settings);
-  agentChain(resolveSettings({ root: cwd, flags: settings }));
-  return settings;
-}
-
-/** `file` is the form's, checked. */
-const sourceOf = async (cwd: string, form: JobForm, file: string): Promise<Source> =>
-  form.pasted ? { name: 'the pasted plan', text: form.pasted } : { ...(await readSource(file, cwd)), name: form.file };
-
-/** How a plan would be read, before anything runs. */
-export interface Preview extends Pick<PlanDraft, 'title' | 'checks' | 'warnings'> {
+/** How a plan would be read and run. */
+export interface Preview extends Pick<PlanDraft, 'title' | 'checks' | 'warnings' | 'commands'> {
+  /** A hash of the plan's text. */
+  version: string;
+  limits: string[];
   phases: { name: string; title: string; gate: string[]; tasks: { text: string; done: boolean }[] }[];
-  /** The job that it has already, and what an update would change. */
-  existing?: { dir: string; changes: string[] };
+  /** The job that the plan has already, and what an update would change in that job. */
+  existing?: { name: string; changes: string[] };
 }
 
-export async function previewOf(cwd: string, form: JobForm, file: string): Promise<Preview> {
-  const source = await sourceOf(cwd, form, file);
-  const { title, checks, warnings, phases, commands } = await draftPlanJob(source, { cwd });
-  const { job, isCurrent } = jobMadeFrom(source, cwd) ?? {};
-  const changes = job?.job && !isCurrent ? (await planUpdate(job.job, JobState.read(job.dir), source, {})).changes : [];
-  return {
-    title,
-    checks,
-    warnings: [...warnings, ...commands.slice(1).map(({ setting, command }) => `Its ${setting} starts: ${command}`)],
-    phases: phases.map((phase) => ({
-      name: phase.name,
-      title: phase.title,
-      gate: phase.gate,
-      tasks: phase.tasks.map(({ text, done }) => ({ text, done })),
-    })),
-    existing: job && { dir: job.dir, changes },
-  };
+async function readPlanOf({ cwd: project, form, file }: Launch) {
+  const source: Source = form.pasted
+    ? { name: 'the pasted plan', text: form.pasted }
+    : { ...(await readSource(file, project)), name: form.file };
+  // A discussion's plan runs where the discussion ran, and with the agent that the discussion was given.
+  const isFromDiscussion = basename(file) === DISCUSSION_FILES.plan;
+  const discussion = isFromDiscussion
+    ? listJobs(dirname(file)).find(({ dir }) => dir === dirname(file))?.job
+    : undefined;
+  const given = discussion ? Object.entries(layered(discussion.settings.values, flagsToday(discussion))) : [];
+  const flags = layered(Object.fromEntries(given.filter(([key]) => AGENT_KEYS.includes(key))), settingsOf(form));
+  const cwd = discussion?.root ?? project;
+  const draft = await underFreeName((name) => draftPlanJob(source, { cwd, name }));
+  return { source, flags, draft, job: form.startsOver ? undefined : existingJob(source, draft) };
 }
 
-/** Writes the job that a form describes, starts it, and resolves to its folder. */
-export async function startJob(cwd: string, form: JobForm, file: string): Promise<string> {
-  const settings = settingsOf(cwd, form);
-  if (form.source === 'prompt')
-    return begin(draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: form.prompt }], settings }));
-  const source = await sourceOf(cwd, form, file);
-  const isPlan = form.source === 'plan';
-  const { job } = jobMadeFrom(source, cwd, isPlan ? 'loop' : 'disc') ?? {};
-  if (job && !form.existing)
-    throw new UserError(`That file already has a job, ${job.name}.`, 'Pick it in the list to resume it.');
-  if (job && form.existing !== 'restart') {
-    if (form.existing === 'update') await updateJob(job, { source });
-    await startRun(job.dir, cwd, ['--as-before', ...flagWords(settings)]);
-    return job.dir;
-  }
-  // The earlier job stays beside it.
-  return begin(
-    await underFreeName(async (name) => (isPlan ? draftPlanJob : draftDiscussion)(source, { cwd, settings, name })),
+/** A pasted plan has no path to find its job by, so the job is found by the plan's text, or else by its title. */
+function existingJob(source: Source, { root, title }: PlanDraft): Job | undefined {
+  if (source.path) return jobMadeFrom(source, root)?.job.job;
+  const plans = listJobs(root).flatMap(({ job }) => (job?.phases.length ? job : []));
+  return (
+    plans.findLast((job) => isPlanOf(job, source.text)) ?? plans.findLast((job) => !job.source && job.title === title)
   );
 }
 
-async function begin(draft: Draft): Promise<string> {
+export async function previewOf(launch: Launch): Promise<Preview> {
+  const { source, flags, draft, job } = await readPlanOf(launch);
+  const isEdited = job && !isPlanOf(job, source.text);
+  const changes = isEdited ? (await planUpdate(job, JobState.read(job.dir), source, {})).changes : [];
+  const values = isEdited
+    ? layered(job.settings.values, draft.plan.settings)
+    : (job?.settings.values ?? draft.plan.settings);
+  const sources = {
+    root: draft.root,
+    flags: job ? flagsToday(job, flags) : flags,
+    job: { source: source.name, values },
+  };
+  const { maxCost, maxTokens, maxTime, maxIterations } = resolveSettings(sources);
+  const limits = [
+    maxCost ? `a budget of ${formatDollars(maxCost)}` : 'no budget in dollars',
+    maxTokens && `${maxTokens} tokens`,
+    maxTime && formatDuration(maxTime),
+    maxIterations && `an iteration cap of ${maxIterations}`,
+  ];
+  const rough = draft.plan.reading === 'rough' ? ['The agent reads this plan first, which may change its tasks.'] : [];
+  return {
+    version: hashOf(source.text),
+    title: draft.title,
+    checks: draft.checks,
+    warnings: [...draft.warnings.map(pageNotice), ...rough],
+    commands: startedCommands(sources),
+    limits: limits.flatMap((limit) => limit || []),
+    phases: draft.phases.map(({ name, title, gate, tasks }) => ({ name, title, gate, tasks })),
+    existing: job && { name: job.name, changes },
+  };
+}
+
+/** The form's options are flags of the run, as in a terminal. In `job.toml`, a cap would outlast the form's field. */
+async function startPlan(launch: Launch): Promise<string> {
+  const { source, flags, draft, job } = await readPlanOf(launch);
+  if (launch.form.previewed !== hashOf(source.text))
+    throw new UserError('The plan has changed since its preview, so nothing was started.', 'Read the new preview.');
+  agentChain(resolveSettings({ root: draft.root, flags }));
+  if (!job) return writeAndRun(draft, flags);
+  requireBudgetLeft(flags, JobState.read(job.dir));
+  if (!isPlanOf(job, source.text)) await updateJob(job, { source });
+  await startRun(job, flagWords(flags));
+  return job.dir;
+}
+
+/** Resolves to the folder of the job that was started. */
+export async function startJob(launch: Launch): Promise<string> {
+  const { cwd, form, file } = launch;
+  if (form.source === 'plan') return startPlan(launch);
+  const settings = settingsOf(form);
+  agentChain(resolveSettings({ root: cwd, flags: settings }));
+  if (form.source === 'prompt')
+    return writeAndRun(draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: form.prompt }], settings }));
+  const source = { ...(await readSource(file, cwd)), name: form.file };
+  const { job } = jobMadeFrom(source, cwd, 'disc') ?? {};
+  if (job) throw new UserError(`That file already has a job, ${job.name}.`, 'Pick it in the list to resume it.');
+  return writeAndRun(await underFreeName(async (name) => draftDiscussion(source, { cwd, settings, name })));
+}
+
+async function writeAndRun(draft: Draft, flags: WrittenSettings = {}): Promise<string> {
   await writeJob(draft);
-  await startOrRemove(draft, () => startRun(draft.dir, draft.root, []));
+  await startOrRemove(draft, () => startRun(draft, flagWords(flags)));
   return draft.dir;
-}
-
-/** Runs the plan that a discussion has written. If that has a job already, it only names it. */
-export async function startPlanOf({ dir, root }: JobPlace, budget: string): Promise<string> {
-  const settings = budget.trim() ? { 'max-cost': budget } : {};
-  requireFields(settings);
-  const source = await readSource(join(dir, DISCUSSION_FILES.plan), root);
-  const { job } = jobMadeFrom(source, root) ?? {};
-  return job?.dir ?? begin(await underFreeName((name) => draftPlanJob(source, { cwd: root, name, settings })));
-}
-
-/** Runs a job in a process that outlives the page's server. Resolves once it has begun, and throws if it refuses to. */
-export async function startRun(jobDir: string, cwd: string, flags: readonly string[]): Promise<void> {
-  let starts = 0;
-  const journal = new JournalReader(jobDir, ({ type }) => type === 'run-start' && starts++);
-  journal.read();
-  starts = 0;
-  const errors = join(stateDir(), `start-${randomUUID()}.log`);
-  fs.ensureFileSync(errors);
-  const fd = fs.openSync(errors, 'w');
-  // A descriptor, since a pipe would end with us.
-  const child = execa(process.execPath, [OWN_BIN, 'run', jobDir, ...flags], {
-    cwd,
-    detached: true,
-    reject: false,
-    stdio: ['ignore', 'ignore', fd as 2],
-  });
-  child.unref();
-  fs.closeSync(fd);
-  const hasExited = (): boolean => child.exitCode !== null || child.signalCode !== null;
-  while (starts === 0 && !hasExited()) {
-    await sleep(30);
-    journal.read();
-  }
-  const [message = '', ...fix] = fs.readFileSync(errors, 'utf8').trim().split('\n');
-  fs.rmSync(errors, { force: true });
-  if (starts === 0 && child.exitCode !== 0)
-    throw new UserError(message.replace(/^error: /, '') || 'The run did not start.', fix.join('\n'));
 }

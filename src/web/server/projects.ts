@@ -1,36 +1,36 @@
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import { listJobDirs, listJobDirsUnder } from '../../job/find.js';
-import { traitsOf } from '../../job/kinds.js';
 import { rootOfJobDir, shelfDir } from '../../job/layout.js';
 import { placeOf } from '../../job/load.js';
-import { listedStatus } from '../../job/overview.js';
 import { UserError } from '../../system/errors.js';
 import { isDirectory, writeAtomic } from '../../system/files.js';
 import { isInside, posixRelative, stateDir, withHome } from '../../system/paths.js';
 import { Feed } from './feed.js';
-import type { JobForm } from './launch.js';
+import type { Options } from './form.js';
+import { factsOf, jobStanding, progressOf } from './model.js';
+import type { Standing } from './parts.js';
 
 export interface Project {
   path: string;
-  name: string;
-  /** The prompt that is being written. */
-  draft: string;
-  /** The rest of the form, as it was left. */
-  typed?: Partial<JobForm>;
-  defaults: Partial<JobForm>;
+  /** All that has been typed into the page and not sent yet, by field. */
+  drafts?: Record<string, string>;
+  defaults: Partial<Options>;
+  /** Earlier releases kept the prompt in `draft`, and the rest of the form in `typed`. */
+  draft?: string;
+  typed?: { file?: string; pasted?: string };
 }
 
 export interface JobRow {
   name: string;
   title: string;
-  status: string;
-  summary: string;
+  standing: Standing | 'broken';
+  progress: string;
 }
 
 const PACKAGES_GOOD_FOR_MS = 5000;
 
-/** A package's job has its folder before its name, and a discussion that shares a plan's name has a mark after it. */
+/** A job's name in the page's addresses. A package's folder comes first, and `:disc` tells a discussion from a plan. */
 export function nameIn({ path }: Project, dir: string): string {
   const root = rootOfJobDir(dir) ?? path;
   const twin = join(shelfDir(root, 'loop'), basename(dir));
@@ -64,14 +64,7 @@ export class Projects {
     const path = fs.realpathSync(wanted);
     const { projects = [], closed = [] } = readStore();
     if (!this.all.some((project) => project.path === path))
-      this.all.push(
-        [...projects, ...closed].find((kept) => kept.path === path) ?? {
-          path,
-          name: basename(path),
-          draft: '',
-          defaults: {},
-        },
-      );
+      this.all.push([...projects, ...closed].find((kept) => kept.path === path) ?? { path, defaults: {} });
     return this.update(path, {});
   }
 
@@ -92,6 +85,16 @@ export class Projects {
     return project;
   }
 
+  /** Returns all of the project's drafts. A change to null removes that draft. */
+  syncDrafts({ path }: Project, changes: Record<string, string | null>): Record<string, string> {
+    const { draft = '', typed, drafts } = readStore().projects?.find((kept) => kept.path === path) ?? {};
+    const before = drafts ?? { prompt: draft, 'plan file': typed?.file ?? '', pasted: typed?.pasted ?? '' };
+    const entries = Object.entries({ ...before, ...changes });
+    const after = Object.fromEntries(entries.flatMap(([key, text]) => (text === null ? [] : [[key, text]])));
+    if (Object.keys(changes).length > 0) this.update(path, { drafts: after, draft: undefined, typed: undefined });
+    return after;
+  }
+
   remove(path: string | undefined): void {
     if (path === this.home) throw new UserError('This is the project that the page was started in.');
     const project = this.update(path, {});
@@ -99,7 +102,7 @@ export class Projects {
     save(project, 'closed');
   }
 
-  /** Links are followed before the path is judged. */
+  /** Follows symbolic links first, so that a link cannot lead out of the project. */
   fileIn({ path }: Project, file: string): string {
     const wanted = resolve(path, file);
     if (fs.existsSync(wanted) && isInside(path, fs.realpathSync(wanted))) return wanted;
@@ -115,29 +118,20 @@ export class Projects {
   jobsOf(project: Project): Promise<JobRow[]> {
     const rows = this.jobDirsOf(project)
       .reverse()
-      .map(async (dir) => {
+      .map(async (dir): Promise<JobRow> => {
         const name = nameIn(project, dir);
         try {
-          const feed = this.feedAt(this.fileIn(project, dir), project);
-          await feed.checkStanding();
-          const overview = feed.overview();
-          const { title, tasks, kind } = overview;
-          const total = tasks.open + tasks.done;
-          return {
-            name,
-            title,
-            status: listedStatus(overview),
-            summary: `${total > 0 ? `${tasks.done}/${total} ${traitsOf(overview).unit}` : kind}${name.includes('/') ? ` · ${dirname(name)}` : ''}`,
-          };
+          const facts = await factsOf(this.feedAt(this.fileIn(project, dir), project));
+          return { name, title: facts.job.title, standing: jobStanding(facts), progress: progressOf(facts) };
         } catch (error) {
           if (!(error instanceof UserError)) throw error;
-          return { name, title: name, status: 'broken', summary: '' };
+          return { name, title: name, standing: 'broken', progress: '' };
         }
       });
     return Promise.all(rows);
   }
 
-  /** The page asks often, and looking through a monorepo is slow. */
+  /** The packages that have jobs are cached, since the page asks every second and searching a monorepo is slow. */
   private jobDirsOf({ path }: Project): string[] {
     let known = this.packages.get(path);
     if (!known || Date.now() - known.time > PACKAGES_GOOD_FOR_MS)

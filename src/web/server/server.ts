@@ -25,7 +25,7 @@ export async function serveUi(root: string, port: number): Promise<{ address: st
   const token = newToken();
   let hosts: string[] = [];
   const app = new Hono();
-  // This server can run commands. The Host stops DNS rebinding, and the Origin stops other sites' pages.
+  // This server can run commands. Checking Host stops DNS rebinding, and checking Origin stops other sites' pages.
   app.use(async (c, next) => {
     const [host = '', origin] = [c.req.header('host'), c.req.header('origin')];
     for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
