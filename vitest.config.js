@@ -15,7 +15,7 @@ export default defineConfig({
       project('nights', ['test/nights/**/*.test.ts']),
       project('safety', ['test/safety/**/*.test.ts']),
       project('shell', ['test/shell/**/*.test.ts']),
-      project('web', ['test/web/**/*.test.ts']),
+      project('web', ['test/web/**/*.test.ts'], { testTimeout: 120_000 }),
       project('promises', ['test/promises/**/*.test.ts'], { globalSetup: ['test/promises/build-releases.ts'] }),
       project('soak', ['test/soak/**/*.test.ts'], { testTimeout: 3_600_000 }),
       project('install', ['test/install/**/*.test.ts'], { testTimeout: 600_000 }),

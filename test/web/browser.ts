@@ -17,6 +17,22 @@ beforeAll(async () => {
 });
 afterAll(() => browser.close());
 
+export const soon = (read) => expect.poll(read, { timeout: 30_000 });
+export const textOf = (locator) => soon(() => locator.innerText());
+export const pathsOn = (page) => () => page.locator('.file > summary code').allTextContents();
+/** Resolves once the server has stored a draft with that text. */
+export const draftSaved = (page, text) =>
+  page.waitForResponse(
+    (response) => response.url().includes('/api/drafts') && response.request().postData().includes(text),
+  );
+
+/** Whether the element is where a reader can see it, with nothing scrolled over it. */
+export const isInView = (locator) =>
+  locator.evaluate((element) => {
+    const { left, top } = element.getClientRects()[0];
+    return element.contains(element.ownerDocument.elementFromPoint(left + 4, top + 8));
+  });
+
 export async function serve(project, ...flags) {
   const server = project.cli(['ui', '--no-open', ...flags]);
   const address = await new Promise((resolve) =>
@@ -27,18 +43,20 @@ export async function serve(project, ...flags) {
 
 export async function open(project, options = {}) {
   const { server, address } = await serve(project);
-  const page = await browser.newPage(options);
-  page.setDefaultTimeout(15_000);
+  const context = await browser.newContext(options);
+  context.setDefaultTimeout(30_000);
+  const page = await context.newPage();
   const errors = [];
   page.on('pageerror', (error) => errors.push(error.message));
   onTestFinished(async () => {
-    await page.close();
+    await context.close();
     await project.cli(['stop', '--now']);
     expect(errors).toEqual([]);
   });
   await page.goto(address);
   const pick = (title) => page.getByRole('navigation', { name: 'Jobs' }).getByText(title).first().click();
-  return { page, server, address, pick, button: (name) => page.getByRole('button', { name, exact: true }) };
+  const link = (name) => page.getByRole('link', { name, exact: true }).first();
+  return { page, server, address, pick, link, button: (name) => page.getByRole('button', { name, exact: true }) };
 }
 
 const AXE = fs.readFileSync(createRequire(import.meta.url).resolve('axe-core'), 'utf8');

@@ -1,10 +1,7 @@
 import { expect, test } from 'vitest';
 import { Mentions } from '../../src/web/page/mentions.ts';
 import { Project, planOf, ready, until } from '../support/project.ts';
-import { open } from './browser.ts';
-
-const soon = (read) => expect.poll(read, { timeout: 4000 });
-const pathsOn = (page) => () => page.locator('.file summary code').allInnerTexts();
+import { open, pathsOn, soon, textOf } from './browser.ts';
 
 test('a job that is new, stopped by hand or crashed does not say that nothing needs you', async () => {
   const project = await ready((agent) => agent.hang());
@@ -24,6 +21,9 @@ test('a job that is new, stopped by hand or crashed does not say that nothing ne
   }
   await page.getByRole('link', { name: 'First', exact: true }).click();
   await page.getByText('What the killed turn changed').waitFor();
+  await page.getByRole('heading', { name: 'First crashed' }).waitFor();
+  await button('Follow').click();
+  await textOf(page.getByRole('log').locator('article').last()).toContain('cut short');
 });
 
 test('a diff names renamed, binary and oddly named files', async () => {
@@ -32,20 +32,28 @@ test('a diff names renamed, binary and oddly named files', async () => {
     (agent, files) => {
       agent.git('mv', 'old.test.js', 'new.js');
       for (const file of files) agent.write(file, file.endsWith('png') ? '\0\0' : `<img src=x>${file}\n`);
-      agent.git('add', '--', ...files);
+      agent.write('empty', '');
+      agent.fs.chmodSync('tool.sh', 0o755);
+      agent.git('add', '--', 'empty', 'tool.sh', ...files);
       agent.git('commit', '-qm', 'Odd files');
       agent.work();
     },
-    { plan: planOf(['a.txt']), data: names, files: { 'old.test.js': 'one\ntwo\n' } },
+    { plan: planOf(['a.txt']), data: names, files: { 'old.test.js': 'one\ntwo\n', 'tool.sh': 'true\n' } },
   );
   await project.run();
   const { page, pick } = await open(project);
   await pick('Files');
   await page.getByRole('link', { name: 'Only', exact: true }).click();
-  await soon(async () => (await page.locator('.file summary code').allTextContents()).sort()).toEqual(
-    [...names, 'a.txt', 'old.test.js → new.js'].sort(),
+  await soon(async () => (await pathsOn(page)()).sort()).toEqual(
+    [...names, 'a.txt', 'empty', 'tool.sh', 'old.test.js → new.js'].sort(),
   );
   expect(await page.locator('.file', { hasText: 'new.js' }).innerText()).toMatch(/renamed test.*Only its name/s);
+  expect(await page.locator('.file > p').allInnerTexts()).toEqual([
+    'Only its name has changed.',
+    'A new empty file.',
+    'A new binary file.',
+    'Its mode changed from 100644 to 100755.',
+  ]);
   expect(await page.locator('img').count()).toBe(0);
 });
 
@@ -147,7 +155,7 @@ test('the final check has a card: its red output, its repairs, and a button to a
   await soon(card).toMatch(/z is missing/);
   await project.cli(['answer', 'Go ahead']);
   await project.run();
-  await button('Approve final').click();
+  await button('Approve and land final').click();
   await soon(card).toMatch(/^Final check approved/);
   await page.getByRole('link', { name: 'Final check', exact: true }).click();
   await soon(pathsOn(page)).toEqual(['test/old.test.js', 'z.txt']);

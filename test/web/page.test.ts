@@ -1,7 +1,7 @@
 import { request } from 'node:http';
 import { expect, test } from 'vitest';
 import { PLAN, Project, ready, until } from '../support/project.ts';
-import { open, serve } from './browser.ts';
+import { draftSaved, open, serve } from './browser.ts';
 
 const HOSTILE = '<script>window.pwned = 1</script><img src=x onerror="window.pwned = 1"> [x](javascript:alert(1))';
 
@@ -78,7 +78,8 @@ test("a terminal's run shows with its tasks, prompt, diff and gate, at phone wid
   }
   await page.getByRole('link', { name: 'Diff' }).first().click();
   await page.locator('tr.add', { hasText: 'done' }).waitFor();
-  expect(await page.getByRole('status').textContent()).toMatch(/0 open · 3 done.*verified.*300 in · 150 out.*\$0\.75/s);
+  expect(await page.locator('h2').innerText()).toBe('Files verified');
+  expect(await page.getByRole('status').textContent()).toMatch(/3\/3 tasks.*300 in · 150 out.*\$0\.75/s);
   await button('Tasks').click();
   await page.getByRole('img', { name: 'Tasks done and spend over the turns' }).waitFor();
   await button('Raw').click();
@@ -89,7 +90,7 @@ test("a terminal's run shows with its tasks, prompt, diff and gate, at phone wid
 test('the draft and the defaults are kept, a refusal is shown, and a run outlives the page', async () => {
   const project = new Project({ files: { 'plan.md': PLAN } });
   const { page, button, server } = await open(project);
-  const saved = page.waitForResponse(/api\/draft/);
+  const saved = draftSaved(page, 'Half a thought');
   await page.getByLabel('Prompt', { exact: true }).fill('Half a thought');
   await page.getByLabel('Budget in dollars').fill('5');
   await button('Save as defaults').click();
@@ -158,7 +159,7 @@ test('the API wants its token, its Host and its Origin, and stays inside the pro
     ask('/api/jobs', { authorization, host: `example.test:${port}` }),
     ask('/api/jobs', { authorization, origin: 'http://example.test' }),
     ask(`/api/jobs?project=${project.base}`, { authorization }),
-    ask('/api/artifact?job=../../..&kind=prompt&id=1', { authorization }),
+    ask('/api/log?job=../../..&turn=1', { authorization }),
     ask('/api/jobs', { authorization }, form),
   ]);
   expect(answers.map(({ statusCode }) => statusCode)).toEqual([200, 401, 401, 403, 403, 400, 400, 400]);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { PLAN, Project, planOf, ready, until } from '../support/project.ts';
-import { expectAccessible, open, serve } from './browser.ts';
+import { draftSaved, expectAccessible, open, serve, textOf } from './browser.ts';
 
 const NIGHT = `# Loans for the tool shed
 
@@ -67,7 +67,7 @@ test('a night is reviewed: what needs you, a receipt, a diff, and each decision'
   await pick('Loans');
   await page.getByText('Should letters go by post').first().waitFor();
   expect(await page.getByLabel('Review').innerText()).toMatch(
-    /^Needs you.*What was done.*✓ Needs the work.*Slips failed/s,
+    /^Needs you.*Slips failed.*The rest of the job.*✓ Needs the work/s,
   );
   expect(await page.locator('.ansi-red').innerText()).toBe('not ok');
   await expectAccessible(page, 'review');
@@ -93,7 +93,7 @@ test('a night is reviewed: what needs you, a receipt, a diff, and each decision'
   await button('Review').click();
   await page.getByLabel('Your answer to question 1').fill('By post');
   await page.keyboard.press('Enter');
-  await button('Approve phase-2').click();
+  await button('Approve and land phase-2').click();
   await page.getByRole('link', { name: 'Slips', exact: true }).click();
   await button('Undo phase-4…').click();
   await page.getByLabel('Tell the next attempt why').fill('No code');
@@ -120,23 +120,31 @@ test('a plan is shown as it was read, keeps its limits, and has its budget raise
   await page.getByLabel('Plan file').fill('a/auth.md');
   await page.getByLabel('How the plan was read').getByText('test -f c.txt').waitFor();
   await page.getByLabel('Budget in dollars').fill('abc');
-  await button('Start').click();
   await page.getByRole('alert').getByText('The budget cannot be "abc"').waitFor();
   await page.getByLabel('Budget in dollars').fill('0.25');
   await expectAccessible(page, 'start');
   await pick('Files');
   await button('+ New job').click();
   await button('Start').click();
+  await page.getByLabel('New budget in dollars').fill('0.1');
+  await button('Raise it and go on').click();
+  await page.getByRole('alert').getByText('That is too little').waitFor();
+  expect((await project.json('status', 'auth')).ending.message).toContain('$0.25 of $0.25');
   await page.getByLabel('New budget in dollars').fill('5');
   expect([project.calls.length, await button('Resume').count()]).toEqual([1, 0]);
   await button('Raise it and go on').click();
-  await page.getByText('Nothing needs you').waitFor();
+  await textOf(page.getByLabel('Review')).toMatch(/^Nothing needs you\n/);
 
   project.agent(() => {});
   await page.getByLabel('Message', { exact: true }).fill('Thanks');
   await page.keyboard.press('Enter');
   await until(async () => project.calls.length === 4 && !(await project.json('status', 'auth')).pid);
   expect((await project.json('status', 'auth')).verified).toBe(true);
+
+  await page.getByText('In every prompt: Thanks').waitFor();
+  await button('Withdraw: Thanks').click();
+  await page.getByText('In every prompt: Thanks').waitFor({ state: 'detached' });
+  expect((await project.cli(['say', '--list', '--job', 'auth'])).stdout).toBe('No message is queued.');
 
   project.agent().edit('a/auth.md', '- [ ] Create c.txt', '$&\n- [ ] Create d.txt');
   await button('+ New job').click();
@@ -219,7 +227,7 @@ test('files of one name get a job each, and a discussion shows who speaks, its e
   await button('plan').click();
   await page.getByLabel('Plan file').fill('b/auth.md');
   await button('Start').click();
-  await page.getByText('Nothing needs you').waitFor();
+  await textOf(page.getByLabel('Review')).toMatch(/^Nothing needs you\n/);
   expect(project.has('b.txt')).toBe(true);
 
   await pick('Logins');
@@ -232,6 +240,7 @@ test('files of one name get a job each, and a discussion shows who speaks, its e
   await page.getByRole('alert').getByText('no round left').waitFor();
   await expectAccessible(page, 'discussion');
   await button('Run its plan').click();
+  await button('Start').click();
   await until(() => project.has('z.txt'));
 });
 
@@ -243,7 +252,7 @@ test('drafts outlast a second server, a closed tab and a restart with a new toke
     [first, 'First draft'],
     [second, 'Second draft'],
   ]) {
-    const saved = page.waitForResponse(/api\/draft/);
+    const saved = draftSaved(page, text);
     await page.getByLabel('Prompt', { exact: true }).fill(text);
     await saved;
   }
@@ -275,7 +284,7 @@ test('the first turn of a long job has its diff, and the last is in the list', a
   await page.getByRole('link', { name: 'First turn' }).click();
   await page.getByLabel('Changes').getByText('a.txt').waitFor();
   await button('Turns').click();
-  await page.getByRole('link', { name: /^1 / }).waitFor();
-  await page.getByRole('region', { name: 'Turns' }).evaluate((list) => list.scrollTo(0, 1e6));
-  await page.getByRole('link', { name: /^2003 / }).waitFor();
+  await textOf(page.locator('.turns a').first()).toMatch(/^1\s+Create a\.txt/);
+  await page.locator('.turns').evaluate((list) => list.scrollTo(0, 1e6));
+  await textOf(page.locator('.turns a').last()).toMatch(/^2003\s/);
 });
