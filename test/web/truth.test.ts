@@ -125,7 +125,7 @@ test('each turn stays under its worker after a resume and 2,000 events, and thre
       agent.mark(task);
       await agent.awaitMarks('Create 1.txt', 'Create 2.txt', 'Create 3.txt');
       if (task.includes('3')) return agent.hang();
-      for (let count = 0; count < 1000; count++) agent.tool('Bash', { command: `step ${count}` });
+      for (let count = 0; count < 1000; count++) agent.say(`Step ${count}`);
       return agent.work();
     },
     { plan: `# Files\n\n${[1, 2, 3].map(phase).join('')}` },

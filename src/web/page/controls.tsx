@@ -39,12 +39,12 @@ export function Controls(): VNode {
   const isHeld = status === 'paused' || status === 'waiting' || heeding === 'pause' || heeding === 'stop';
   const startLabel = status === 'new' ? 'Start' : 'Resume';
   return (
-    <>
+    <div class="controls">
       {job.sessionId && !isRunning && can.run && control('Clear Session', () => send('fresh'))}
       {isRunning && control(isHeld ? 'Go on' : 'Pause', () => send('order', { order: isHeld ? 'resume' : 'pause' }))}
       {isRunning && heeding !== 'stop' && control('Finish turn', () => send('order', { order: 'stop' }))}
       {can.run && control(isRunning ? 'Stop' : startLabel, startOrStop, isRunning ? 'bad' : 'primary')}
       <Alert text={error} />
-    </>
+    </div>
   );
 }

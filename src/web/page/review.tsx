@@ -22,9 +22,9 @@ const listCard = ({ kind, heading, items, advice }: Attention, tone: string): VN
   </div>
 );
 
-const Branch = ({ name, pullRequest, pullRequestState, mergedInto }: NonNullable<JobModel['branch']>): VNode => (
+const Branch = ({ branch, pullRequest, pullRequestState, mergedInto }: JobModel): VNode => (
   <p>
-    {mergedInto ? `Merged into ${mergedInto}.` : `The work is on the branch ${name}.`}{' '}
+    {mergedInto ? `Merged into ${mergedInto}.` : `The work is on the branch ${branch}.`}{' '}
     {pullRequest && <a href={pullRequest}>Pull request</a>} {pullRequestState && <Badge text={pullRequestState} />}
   </p>
 );
@@ -56,7 +56,7 @@ export function Review(): VNode {
         <h3 class="grow">{troubled.length > 0 ? 'The rest of the job' : 'What was done'}</h3>
         {job.can.undoLast && <Undo />}
       </div>
-      {job.branch && <Branch {...job.branch} />}
+      {job.branch && <Branch {...job} />}
       {job.parts.map((part) => !part.needsYou && <PartCard key={part.name} part={part} />)}
       {job.toKnow.map((list) => listCard(list, ''))}
       <Chart />

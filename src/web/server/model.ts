@@ -27,9 +27,8 @@ const ADVICE: Partial<Record<Attention['kind'], string>> = {
 };
 const HEEDING = { pause: 'Pausing after this turn.', stop: 'Stopping after this turn.', 'stop-now': 'Stopping now.' };
 
-type FromOverview = 'name' | 'title' | 'status' | 'verified' | 'tasks' | 'spend' | 'elapsedMs' | 'updatedAt';
-
-export interface JobModel extends Pick<Overview, FromOverview> {
+/** What `status --json` prints, and what the page needs beside it. */
+export interface JobModel extends Overview {
   standing: Standing;
   /** What happens next, or how the last run ended. */
   outlook: string;
@@ -49,7 +48,6 @@ export interface JobModel extends Pick<Overview, FromOverview> {
   toDo: Attention[];
   toKnow: Attention[];
   parts: Part[];
-  branch?: { name: string } & Pick<Overview, 'pullRequest' | 'pullRequestState' | 'mergedInto'>;
   rounds: { name: string; title: string; agent: string; text?: string; isSpeaking: boolean }[];
   synthesis?: string;
   /** The plan that a discussion has written. */
@@ -134,8 +132,7 @@ function forPage({ kind, heading, items }: Attention): Attention {
 export async function modelOf(feed: Feed): Promise<JobModel> {
   const facts = await factsOf(feed);
   const { job, state, overview } = facts;
-  const { name, title, status, verified, tasks, spend, elapsedMs, updatedAt, pid, outputs } = overview;
-  const { branch, pullRequest, pullRequestState, mergedInto } = overview;
+  const { status, spend, pid, outputs } = overview;
   const heeding = pid && status !== 'paused' && feed.order !== 'resume' ? feed.order : undefined;
   const usedUp = usedUpBudget(facts);
   const speaking = pid ? [...state.openTurns.values()].map(({ phase }) => phase) : [];
@@ -145,7 +142,10 @@ export async function modelOf(feed: Feed): Promise<JobModel> {
   const chartStep = Math.ceil(feed.chart.length / CHART_POINTS);
   const parts = partsOf(facts);
   return {
-    ...{ name, title, status, verified, tasks, spend, elapsedMs, updatedAt, heeding, usedUp, parts },
+    ...overview,
+    heeding,
+    usedUp,
+    parts,
     standing: jobStanding(facts),
     outlook: heeding ? HEEDING[heeding] : outlookOf(overview),
     progress: progressOf(facts),
@@ -161,7 +161,6 @@ export async function modelOf(feed: Feed): Promise<JobModel> {
     pointers: overview.whereToLook.map((pointer) => ({ ...pointer, text: describePointer(pointer) })),
     toDo: sections.map(forPage),
     toKnow: notesFor(overview).map(forPage),
-    branch: branch ? { name: branch, pullRequest, pullRequestState, mergedInto } : undefined,
     rounds: job.rounds.map((round) => ({ ...round, text: answerOf(round), isSpeaking: speaking.includes(round.name) })),
     synthesis: outputs[0] && readTextIfPresent(outputs[0]),
     planFile: outputs[1],
