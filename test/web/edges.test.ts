@@ -143,6 +143,7 @@ test('the final check has a card: its red output, its repairs, and a button to a
     {
       plan,
       files: {
+        'package.json': '{ "scripts": { "test": "node --test" } }\n',
         'check.sh': `${check}node test/old.test.js 2>/dev/null || ! test -f test/old.test.js\n`,
         'test/old.test.js': "if (require('fs').existsSync('z.txt')) process.exit(1);\n",
       },
@@ -155,6 +156,7 @@ test('the final check has a card: its red output, its repairs, and a button to a
   await soon(card).toMatch(/z is missing/);
   await project.cli(['answer', 'Go ahead']);
   await project.run();
+  await soon(card).toMatch(/^Final check unverified/);
   await button('Approve and land final').click();
   await soon(card).toMatch(/^Final check approved/);
   await page.getByRole('link', { name: 'Final check', exact: true }).click();

@@ -53,7 +53,7 @@ test('a cap lasts for one start, and a pasted plan that has a job resumes or upd
   await page.getByLabel('Prompt', { exact: true }).fill('Look around');
   await cap.fill('1');
   await button('Start').click();
-  await page.getByRole('heading', { name: 'Look around done' }).waitFor();
+  await page.getByRole('heading', { name: 'Look around done', level: 2 }).waitFor();
   await button('+ New job').click();
   await soon(() => cap.inputValue()).toBe('7');
   await button('plan').click();

@@ -116,7 +116,7 @@ test('the draft and the defaults are kept, a refusal is shown, and a run outlive
 
 test('another project is added as a tab, and a discussion is a thread under its synthesis', async () => {
   const other = await new Project({ name: 'other' })
-    .agent((agent) => agent.answer(`Answer ${agent.call}`))
+    .agent((agent) => agent.answer(`## Decision\n\nAnswer ${agent.call}`))
     .discuss({ speakers: 'claude' });
   await other.run();
   const { page, button } = await open(new Project());

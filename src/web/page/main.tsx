@@ -25,6 +25,7 @@ function shortName(path: string, others: string[]): string {
 function JobList({ project, current, drafts }: { project: string; current?: string; drafts: Drafts }): VNode {
   const now = useClock();
   const { value: jobs } = useFetched<JobRow[]>('jobs', { project }, `${now} ${current}`);
+  // The same clock brings in what was typed in other windows.
   useEffect(() => void drafts.sync(), [now]);
   return (
     <nav class="jobs" aria-label="Jobs">

@@ -34,7 +34,7 @@ export interface TurnEntry {
   };
 }
 
-export interface NoteEntry {
+interface NoteEntry {
   kind: 'note';
   worker: number;
   text: string;
