@@ -59,7 +59,8 @@ const POINTER_LABELS: Record<Pointer['kind'], string> = {
   read: 'Only read, not tested',
 };
 
-const describePointer = ({ kind, text }: Pointer): string => [POINTER_LABELS[kind], text].filter(Boolean).join(': ');
+export const describePointer = ({ kind, text }: Pointer): string =>
+  [POINTER_LABELS[kind], text].filter(Boolean).join(': ');
 
 function pointerLine(pointer: Pointer): string {
   const { phase, file, line, text } = pointer;

@@ -73,6 +73,9 @@ export function settingsOf(form: JobForm): WrittenSettings {
 /** A job remembers its last budget, so a budget that is used up already would only lower the job's limit. */
 export function requireBudgetLeft(values: WrittenSettings, { used }: JobState): void {
   const { maxCost, maxTokens, maxTime } = parseFields(values);
-  const ending = overBudget({ settings: { maxCost, maxTokens, maxTime }, state: { used } });
+  const ending = overBudget({
+    settings: { maxCost, maxTokens, maxTime },
+    state: { used, run: undefined, lastTurn: undefined },
+  });
   if (ending) throw new UserError(`That is too little. ${ending.message}`, 'Give more than the job has used.');
 }
