@@ -162,5 +162,5 @@ test('the final check has a card: its red output, its repairs, and a button to a
   await page.getByRole('link', { name: 'Final check', exact: true }).click();
   await soon(pathsOn(page)).toEqual(['test/old.test.js', 'z.txt']);
   await button('Turns').click();
-  await page.getByRole('link', { name: /Added z/ }).waitFor();
+  await page.getByRole('link', { name: /Added z.*2 changed/ }).waitFor();
 });

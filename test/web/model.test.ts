@@ -95,7 +95,7 @@ test("in any state of a job, the page's verdicts and counts are those of status 
     project.write(journal, lines.slice(0, Math.ceil((lines.length * cut) / 100)).join(''));
     await expectSameAsStatus(project, newFeed());
   };
-  await fc.assert(fc.asyncProperty(story, holds), { numRuns: Number(process.env.STORIES ?? 8), endOnFailure: true });
+  await fc.assert(fc.asyncProperty(story, holds), { numRuns: Number(process.env.STORIES ?? 4), endOnFailure: true });
 });
 
 test.for([

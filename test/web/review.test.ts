@@ -147,7 +147,7 @@ test('a plan is shown as it was read, keeps its limits, and has its budget raise
   await page.getByText('In every prompt: Thanks').waitFor({ state: 'detached' });
   expect((await project.cli(['say', '--list', '--job', 'auth'])).stdout).toBe('No message is queued.');
 
-  project.agent().edit('a/auth.md', '- [ ] Create c.txt', '$&\n- [ ] Create d.txt');
+  project.agent().edit('a/auth.md', '- [x] Create c.txt', '$&\n- [ ] Create d.txt');
   await button('+ New job').click();
   await button('Start over').waitFor();
   await page.getByLabel('Budget in dollars').fill('9');
