@@ -153,3 +153,15 @@ test('a message and an answer outlast a reload, another project, a second window
   await page.goto(`${(await serve(project)).address}&${new URL(address).hash.slice(1)}`);
   await soon(() => typed(page)).toEqual(['Use tabs', 'By email']);
 });
+
+test('a task that was ticked in the plan file is not done again on Resume', async () => {
+  const project = new Project({ files: { 'plan.md': planOf(['a.txt', 'b.txt'], 'test -f b.txt') } }).agent();
+  await project.cli(['scaffold', 'plan.md']);
+  project.edit('plan.md', '[ ] Create a.txt', '[x] Create a.txt');
+  const { page, button } = await open(project);
+  await button('plan').click();
+  await page.getByLabel('Plan file').fill('plan.md');
+  await button('Resume').click();
+  await until(() => project.has('b.txt'));
+  expect(project.has('a.txt')).toBe(false);
+});

@@ -112,6 +112,8 @@ async function startPlan(launch: Launch): Promise<string> {
   if (!job) return writeAndRun(draft, flags);
   requireBudgetLeft(flags, JobState.read(job.dir));
   if (!isPlanOf(job, source.text)) await updateJob(job, { source });
+  // The preview shows a task that was ticked in the file as done, so the job takes up those ticks.
+  else if (source.path) await updateJob(job, { source, isDryRun: true, confirm: ({ changes }) => changes.length > 0 });
   await startRun(job, flagWords(flags));
   return job.dir;
 }
