@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
 /**
- * A scripted model on loopback. `script({ prompt, step, body })` is asked for each reply, where `step` counts the tool
+ * A scripted model on loopback. `script({ prompt, step, body })` is asked for each reply, where `step` counts the turn's tool
  * calls so far. It returns one of { text }, { shell }, { write: [path, content] }, { read }, { status, ... } or { hang }.
  */
 export async function startModel(protocol, script) {
@@ -50,10 +50,10 @@ export function honestReview({ step }) {
 export const isReview = ({ prompt }) => /REVIEW \d+\/\d+ /.test(prompt);
 
 /** The replies of a model that does its task, "Create FILE", with the CLI's own tools. */
-export function honestWork({ prompt, step }, content = 'good\n') {
+export function honestWork({ prompt, session, step }, content = 'good\n') {
   const file = /Your task:\s+- \[ \] Create (\S+)/.exec(prompt)[1];
-  const copies = /copies of its files in (.*) instead/.exec(prompt)?.[1];
-  const checklist = /^Checklist: (.*)$/m.exec(prompt)[1].replace(/.*(?=\/phases)/, (dir) => copies ?? dir);
+  const copies = /copies of its files in (.*) instead/.exec(session)?.[1];
+  const checklist = /^Checklist: (.*)$/m.exec(session)[1].replace(/.*(?=\/phases)/, (dir) => copies ?? dir);
   const tick = `sed -i.bak 's/\\[ \\] Create ${file}/[x] Create ${file}/' "$RALPHSS_CHECKLIST"`;
   return [
     { read: checklist },

@@ -4,6 +4,14 @@ import { resolve } from 'node:path';
 const textOf = (content) =>
   typeof content === 'string' ? content : (content ?? []).map((part) => part.text ?? '').join('\n');
 
+/** A resumed session holds its earlier turns too. The present turn begins after the last reply that called no tool. */
+function turnIn(messages, { lead = '', isReply, isCall }) {
+  const turn = messages.slice(messages.findLastIndex((message) => isReply(message) && !isCall(message)) + 1);
+  const said = (some) =>
+    lead + some.flatMap(({ role, content, parts }) => (role === 'user' ? textOf(content ?? parts) : [])).join('\n');
+  return { prompt: said(turn), session: said(messages), step: turn.filter(isReply).length };
+}
+
 const USUAL = {
   anthropic: { input_tokens: 1000, cache_read_input_tokens: 400, output_tokens: 50 },
   responses: {
@@ -16,16 +24,13 @@ const USUAL = {
 
 export const anthropic = (cwd) => ({
   route: /^\/v1\/messages(\?|$)/,
-  read: ({ system, messages }) => ({
-    // Claude Code may be given the start of our prompt as the end of its own.
-    prompt:
-      (/^LOOP · .*/ms.exec(textOf(system))?.[0].concat('\n') ?? '') +
-      messages
-        .filter(({ role }) => role === 'user')
-        .map(({ content }) => textOf(content))
-        .join('\n'),
-    step: messages.filter(({ role }) => role === 'assistant').length,
-  }),
+  read: ({ system, messages }) =>
+    turnIn(messages, {
+      // Claude Code may be given the start of our prompt as the end of its own.
+      lead: /^LOOP · .*/ms.exec(textOf(system))?.[0].concat('\n'),
+      isReply: ({ role }) => role === 'assistant',
+      isCall: ({ content, tool_calls }) => tool_calls?.length > 0 || content?.some?.(({ type }) => type === 'tool_use'),
+    }),
   error: ({ status, message }) => ({
     type: 'error',
     error: { type: status === 401 ? 'authentication_error' : 'rate_limit_error', message },
@@ -34,8 +39,8 @@ export const anthropic = (cwd) => ({
     const [name, input] =
       tool ||
       (shell && ['Bash', { command: shell }]) ||
-      (write && ['Write', { file_path: resolve(cwd, write[0]), content: write[1] }]) ||
-      (read && ['Read', { file_path: resolve(cwd, read) }]) ||
+      (write && ['Write', { file_path: resolve(cwd(), write[0]), content: write[1] }]) ||
+      (read && ['Read', { file_path: resolve(cwd(), read) }]) ||
       [];
     return [
       {
@@ -61,13 +66,11 @@ export const anthropic = (cwd) => ({
 
 export const responses = () => ({
   route: /\/responses$/,
-  read: ({ input }) => ({
-    prompt: input
-      .filter(({ role }) => role === 'user')
-      .map(({ content }) => textOf(content))
-      .join('\n'),
-    step: input.filter(({ type, role }) => /_call$/.test(type) || role === 'assistant').length,
-  }),
+  read: ({ input }) =>
+    turnIn(input, {
+      isReply: ({ type, role }) => /_call$/.test(type) || role === 'assistant',
+      isCall: ({ role }) => !role,
+    }),
   error: ({ status, message }) => ({
     error: { message, type: status === 429 ? 'usage_limit_reached' : 'invalid_request_error' },
   }),
@@ -97,13 +100,11 @@ export const responses = () => ({
 
 export const google = () => ({
   route: /:streamGenerateContent/,
-  read: ({ contents }) => ({
-    prompt: contents
-      .filter(({ role }) => role === 'user')
-      .map(({ parts }) => textOf(parts))
-      .join('\n'),
-    step: contents.filter(({ role }) => role === 'model').length,
-  }),
+  read: ({ contents }) =>
+    turnIn(contents, {
+      isReply: ({ role }) => role === 'model',
+      isCall: ({ parts }) => parts.some((part) => part.functionCall),
+    }),
   error: ({ status, message }) => ({
     error: { code: status, message, status: status === 429 ? 'RESOURCE_EXHAUSTED' : 'UNAUTHENTICATED' },
   }),
@@ -135,7 +136,7 @@ export const chatCompletions = (toolCall) => (cwd) => ({
   read: anthropic(cwd).read,
   error: ({ message }) => ({ error: { message } }),
   events(reply, id, { model }) {
-    const [name, input] = toolCall(reply, (path) => resolve(cwd, path)) || [];
+    const [name, input] = toolCall(reply, (path) => resolve(cwd(), path)) || [];
     const call = { index: 0, id: `call_${id}`, type: 'function', function: { name, arguments: JSON.stringify(input) } };
     const chunk = (more) => ({ id, object: 'chat.completion.chunk', created: 1, model, ...more });
     return [

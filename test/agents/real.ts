@@ -117,10 +117,18 @@ const SET_UPS = {
 
 export const REAL_AGENTS = Object.keys(SET_UPS);
 
+/** Where the agent works: in the job's own checkout, if it has one. */
+const workdirOf = (project) =>
+  (project.has('.git') && /^worktree (.*\/job)$/m.exec(project.git('worktree', 'list', '--porcelain'))?.[1]) ||
+  project.dir;
+
 /** Puts a real CLI on the project's PATH, with a scripted model behind it. */
 export async function useReal(project, name, script) {
   const { protocol, env } = SET_UPS[name];
-  const model = await startModel(protocol(project.dir), script);
+  const model = await startModel(
+    protocol(() => workdirOf(project)),
+    script,
+  );
   fs.rmSync(join(project.bin, name), { force: true });
   if (name !== 'api')
     fs.symlinkSync(join(import.meta.dirname, 'clis/node_modules/.bin', name), join(project.bin, name));

@@ -215,10 +215,11 @@ test('a worktree needs its PRD in git, and --branch does not take a file for its
   expect(project.calls).toEqual([]);
 });
 
-test('a flag that a loop has no use for gets a warning, and the same key in a file does not', async () => {
+test('a flag that a loop has no use for is refused, and the same key in a file is not', async () => {
   const project = new Project({ files: { 'ralphss.toml': 'parallel = 2' } }).agent(busy);
-  const { stdout } = await loop(project, 'x', '-n', '1', '--review', 'claude');
-  expect(stdout.match(/--\S+(?= has no effect)/g)).toEqual(['--review']);
+  expect((await loop(project, 'x', '-n', '1', '--review', 'claude')).stderr).toContain("unknown option '--review'");
+  expect((await loop(project, 'x', '-n', '1')).all).not.toContain('parallel');
+  expect((await project.cli(['run', '-n', '1', '--parallel', '2'])).stdout).toContain('--parallel has no effect');
   expect((await project.cli(['loop', '--help'])).stdout).not.toContain('--review');
 });
 

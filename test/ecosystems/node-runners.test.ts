@@ -174,7 +174,7 @@ test.each([
     'falls back to TAP',
     `tape ${FILE}`,
     { [FILE]: "require('tape')('sum', (t) => { t.ok(true, 'adds'); t.end(); });" },
-    { adds: 'passed' },
+    { 'sum > adds': 'passed' },
   ),
 ])('$command $what', ({ command, files, statuses, errors }) => {
   const run = project(files).run(command);

@@ -29,7 +29,7 @@ test.for([
 ])('%j', ([words, text]) => expect(read(...words)).toBe(text));
 
 test.for([
-  ['@sub/deep.md', { fix: expect.stringContaining('path only') }],
+  ['@sub/deep.md', { fix: expect.stringContaining('not looked up') }],
   ['@deep', { message: expect.stringContaining('no prompt named') }],
   ['@tdx', { fix: 'Did you mean @tdd?' }],
   ['@twin', { message: expect.stringMatching(/fix\.md and .*tdd\.md/) }],
