@@ -25,6 +25,7 @@ async function proofOf({ files, changes, gate = '', tools, turn = '' }) {
   return {
     exitCode,
     all,
+    toldBuilder: project.callCount > 1 ? project.prompt(2) : '',
     calls: project.callCount,
     ...project.eventsOf('proof').findLast(({ phase }) => phase === 'phase-1')?.proof,
   };
@@ -127,9 +128,9 @@ test.for([
     /ran no test/,
   ],
 ])('%s is not verified', async ([, story, cause]) => {
-  const { exitCode, all, passes } = await proofOf(story);
+  const { exitCode, all, toldBuilder, passes } = await proofOf(story);
   expect(passes.result, all).toBe('failed');
-  expect(all).toMatch(cause);
+  expect(all + toldBuilder).toMatch(cause);
   expect(exitCode).not.toBe(0);
 });
 

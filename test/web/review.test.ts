@@ -133,7 +133,7 @@ test('a plan is shown as it was read, keeps its limits, and has its budget raise
   await page.getByLabel('New budget in dollars').fill('5');
   expect([project.calls.length, await button('Resume').count()]).toEqual([1, 0]);
   await button('Raise it and go on').click();
-  await textOf(page.locator('h2')).toBe('Files verified');
+  await page.getByText('Nothing needs you').waitFor();
   expect(await page.getByLabel('Review').innerText()).not.toContain('budget');
 
   project.agent(() => {});
