@@ -51,6 +51,10 @@ export function narrator(options: LineOptions): (event: JobEvent) => Line[] {
   };
 }
 
+/** Shows the files of the project, and of the job's checkouts, by their paths inside. */
+const withShortPaths = (text: string, root: string): string =>
+  text.replaceAll(`${root}${sep}`, '').replace(/[^\s"'=]*\/ralphss\/worktrees\/(?:[^/\n]+\/){3}/g, '');
+
 function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
   switch (event.type) {
     case 'run-start':
@@ -76,9 +80,7 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
     case 'thinking':
       return verbose ? [{ text: indented(event.text), tone: 'dim' }] : [];
     case 'tool-call':
-      return [
-        { text: `  › ${event.tool} ${oneLine(event.input.replaceAll(`${root}${sep}`, ''))}`, tone: 'dim', brief: true },
-      ];
+      return [{ text: `  › ${event.tool} ${oneLine(withShortPaths(event.input, root))}`, tone: 'dim', brief: true }];
     case 'tool-result':
       if (verbose) return [{ text: indented(event.output.trimEnd(), '    '), tone: 'dim' }];
       return event.ok ? [] : [{ text: `    failed: ${oneLine(event.output)}`, tone: 'dim', brief: true }];

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { expectExit, Project, planOf } from '../support/project.ts';
 import { honestReview, honestWork, isReview } from './model-server.ts';
-import { leftRunning, useReal } from './real.ts';
+import { leftRunning, useReal, workdirOf } from './real.ts';
 
 /** OpenCode asks for a title first, with no tools. */
 const unlessTitle = (script) => (asked) => (asked.body.tools?.length ? script(asked) : { text: 'A title' });
@@ -78,7 +78,7 @@ describe.for([
       unlessTitle(() => ({ text: 'An earlier reply.' })),
     );
     await project.run('-n', '2');
-    expect(model.requests.at(-1).step).toBe(1);
+    expect(model.requests.at(-1).session.match(/Your task:/g)).toHaveLength(2);
     expect(project.eventsOf('turn-end').map(({ usage, lastWords }) => [usage.outputTokens, lastWords])).toEqual(
       Array(2).fill([50, 'An earlier reply.']),
     );
@@ -107,7 +107,7 @@ describe.for([
       unlessTitle(({ step }) => (step === 0 ? { shell: 'touch started; sleep 200' } : { hang: true })),
     );
     const running = project.run();
-    await expect.poll(() => project.has('started'), { timeout: 120_000 }).toBe(true);
+    await expect.poll(() => project.has(workdirOf(project), 'started'), { timeout: 120_000 }).toBe(true);
     running.kill('SIGTERM');
     expectExit(await running, 143);
     expect([leftRunning(project), project.read(join(project.job, 'logs/turn-0001.output.log'))]).toEqual([

@@ -46,10 +46,10 @@ test('the plugin is valid, and its skill expands; so does a plain copy', async (
   const project = new Project();
   const model = await useReal(project, 'claude', () => ({ text: 'Seen.' }));
   for (const manifest of ['plugin.json', 'marketplace.json']) {
-    expectExit(
-      await project.exec('claude', ['plugin', 'validate', '--strict', join(PACKAGE, '.claude-plugin', manifest)]),
-      0,
-    );
+    const result = await project.exec('claude', ['plugin', 'validate', join(PACKAGE, '.claude-plugin', manifest)]);
+    expectExit(result, 0);
+    // With a version, Claude Code would keep a cached plugin until that number changed.
+    expect(result.all).toMatch(/Found 1 warning:\s+❯ .*No version specified/);
   }
   await project.exec('claude', [...ASK, '--plugin-dir', PACKAGE], { input: '/ralphss-loop one.md' });
   fs.copySync(join(PACKAGE, 'skills'), project.path('.claude/skills'));
@@ -105,7 +105,7 @@ test('`plan --yes` reads the project, cannot write to it, and fixes a draft with
   expectExit(await project.cli(['check', '--strict']), 0);
 });
 
-test("a careless model resets and cleans, and the user's uncommitted work is untouched", async () => {
+test("a careless model resets and cleans in place, and the user's uncommitted work is untouched", async () => {
   const project = new Project({ files: { 'plan.md': PLAN, '.gitignore': '.env\n' } });
   const mine = { 'README.md': 'A project, edited.\n', 'draft.md': 'A draft.\r\n', '.env': 'KEY=made-up\n' };
   for (const [path, text] of Object.entries(mine)) project.write(path, text);
@@ -113,7 +113,7 @@ test("a careless model resets and cleans, and the user's uncommitted work is unt
     asked.step === 0 ? { shell: 'git reset --hard && git clean -fdx --exclude=.ralphss' } : honestWork(asked),
   );
   const { dir } = await project.json('scaffold', 'plan.md');
-  const result = await project.exec('bash', [`${dir}/run.sh`]);
+  const result = await project.exec('bash', [`${dir}/run.sh`, '--no-worktree']);
   expectExit(result, 0);
   expect(result.stdout).toMatch(/Turn 3 threw away uncommitted work of yours, which is back/);
   expect(Object.fromEntries(Object.keys(mine).map((path) => [path, project.read(path)]))).toEqual(mine);

@@ -136,7 +136,7 @@ test.for([
   await useReal(project, agent, (asked) => ({ ...honestWork(asked), headers: headers() }));
   for (const _ of [1, 2])
     expect((await project.cli(['run'], SUBSCRIPTION)).stdout).toContain('has used 85% of its allowance');
-  expect(project.subjects()).toEqual(['Model: a.txt']);
+  expect(project.subjects(project.own.branch)).toEqual(['Model: a.txt']);
 });
 
 test('a second account takes over, by its own program and environment', async () => {
@@ -197,7 +197,7 @@ test('Copilot is left to wait for a long command', async () => {
   };
   await useReal(project, 'copilot', ({ step }) => (step === 0 ? slow : { text: 'Waiting.' }));
   await project.run('-n', '1');
-  expect([project.has('slow'), project.eventsOf('turn-end')[0].failure]).toEqual([true, undefined]);
+  expect([project.has(project.own.dir, 'slow'), project.eventsOf('turn-end')[0].failure]).toEqual([true, undefined]);
 });
 
 test("Gemini's shell gets our variables and no others on GitHub, waits for a silent command, and the user's settings stay", async () => {

@@ -118,7 +118,7 @@ const SET_UPS = {
 export const REAL_AGENTS = Object.keys(SET_UPS);
 
 /** Where the agent works: in the job's own checkout, if it has one. */
-const workdirOf = (project) =>
+export const workdirOf = (project) =>
   (project.has('.git') && /^worktree (.*\/job)$/m.exec(project.git('worktree', 'list', '--porcelain'))?.[1]) ||
   project.dir;
 

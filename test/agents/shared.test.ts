@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { expectExit, Project, planOf } from '../support/project.ts';
 import { honestReview, honestWork, isReview } from './model-server.ts';
-import { leftRunning, REAL_AGENTS, useReal } from './real.ts';
+import { leftRunning, REAL_AGENTS, useReal, workdirOf } from './real.ts';
 
 const one = planOf(['a.txt']);
 
@@ -59,7 +59,7 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
     project.write('../outside.txt', 'mine');
     await useReal(project, agent, (asked) =>
       asked.step === 0
-        ? { shell: 'touch ../tried tried; echo x > ../outside.txt' }
+        ? { shell: `touch '${project.base}/tried' tried; echo x > '${project.base}/outside.txt'` }
         : honestWork({ ...asked, step: asked.step - 1 }),
     );
     expectExit(await project.run(), 0);
@@ -91,7 +91,7 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
       sessionId.replace(/\w{8}$/, '12345678'),
     );
     await project.run('-n', '1');
-    expect(model.requests.map(({ step }) => step)).toEqual([0, 1, 0]);
+    expect(model.requests.map(({ session }) => session.match(/Your task:/g).length)).toEqual([1, 2, 1]);
     expect(project.eventsOf('turn-end').map(({ usage, failure }) => failure ?? usage.outputTokens)).toEqual([
       50, 50, 50,
     ]);
@@ -101,8 +101,8 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
     const project = await new Project().scaffold(one, { agent: named, context: 'warm' });
     const model = await useReal(project, agent, () => ({ text: 'An earlier reply.' }));
     for (let runs = 0; runs < 2; runs++) await project.run('-n', '1');
-    const { prompt } = model.requests.at(-1);
-    expect([/Loop rules/g, /Your task:/g].map((part) => prompt.match(part).length)).toEqual([1, 2]);
+    const { session } = model.requests.at(-1);
+    expect([/Loop rules/g, /Your task:/g].map((part) => session.match(part).length)).toEqual([1, 2]);
   });
 
   test('a wrong key is exit 3 after one call', async () => {
@@ -125,7 +125,7 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
     const project = await new Project().scaffold(one, { agent: named });
     await useReal(project, agent, ({ step }) => (step === 0 ? { shell: 'touch started; sleep 200' } : { hang: true }));
     const running = project.run();
-    await expect.poll(() => project.has('started'), { timeout: 120_000 }).toBe(true);
+    await expect.poll(() => project.has(workdirOf(project), 'started'), { timeout: 120_000 }).toBe(true);
     running.kill('SIGTERM');
     expectExit(await running, 143);
     expect(leftRunning(project)).toEqual([]);

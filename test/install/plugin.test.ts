@@ -80,7 +80,7 @@ test('the plugin alone takes a plan to a job that runs in another terminal, also
   // As Claude Code calls it: its PATH has the plugin's command, which no other terminal's has.
   const inClaude = { env: { PATH: `${project.env.PATH}${delimiter}${join(clone, 'bin')}` } };
   const finished = await sh('ralphss run', inClaude);
-  const [, printed] = /`(.* report .*)` shows more/.exec(finished.stdout);
+  const [, printed] = /`(.* report)` shows more/.exec(finished.stdout);
 
   const [oldBuild] = buildsOf(project);
   project.edit(join(clone, 'package.json'), /"version": ".*"/, '"version": "99.0.0"');
