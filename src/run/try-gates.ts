@@ -20,7 +20,7 @@ export async function tryGates(
   job: Job,
   settings: Settings,
   signal: AbortSignal,
-  onGate: (label: string) => void,
+  onProgress: (line: string) => void,
 ): Promise<Problem[]> {
   const pending = job.phases.filter(({ checklist }) => countTasks(readChecklist(checklist)).open > 0);
   const gates = pending.filter(({ gate }) => readGateScript(gate).commands.length > 0).map(gateOf);
@@ -28,7 +28,7 @@ export async function tryGates(
   const findings: Problem[] = [];
   const results = new Map<string, Awaited<ReturnType<typeof runScript>>>();
   for (const gate of checks.length > 0 ? [...gates, checksGate(checks)] : gates) {
-    if (!results.has(gateKey(gate))) onGate(gate.label);
+    if (!results.has(gateKey(gate))) onProgress(`${gate.label}: running…`);
     const env = {
       ...environmentIn(job.root, { top: job.root, original: job.root }),
       ...variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist }),
@@ -45,6 +45,7 @@ export async function tryGates(
         timeoutMs: settings.gateTimeout,
       }));
     results.set(gateKey(gate), result);
+    onProgress(`${gate.label}: ${result.passed ? 'green' : 'red'} before the work`);
     const warn = (what: string, fix: string): number =>
       findings.push({ level: 'warning', message: `${gate.label} ${what}`, fix });
     if (restoreJob())

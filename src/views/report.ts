@@ -111,7 +111,7 @@ export async function reportOf(plain: Overview, root: string, command: string): 
     redos: overview.redos.map(
       ({ phase, task, note }) => `${[phase, task].filter(Boolean).join(': ')} · ${clip(note, 300)}`,
     ),
-    hasRedoAdvice: needs.some(({ advice }) => advice?.includes('ralphss redo')),
+    hasRedoAdvice: overview.decisions.length > 0 || needs.some(({ advice }) => advice?.includes('ralphss redo')),
     otherReceipt: overview.finalProof ? [] : receiptOf(overview.otherProof),
     finalReceipt: receiptOf(overview.finalProof),
     planChecks: gateData(overview.planChecks),

@@ -53,7 +53,7 @@ describe.for([
       if (how === 'a copy') project.program('bwrap', 'exit 1');
       const steps = [
         { shell: 'cat README.md > ~/seen; touch b.txt; git commit --allow-empty -m x' },
-        { text: 'My answer.' },
+        { text: 'Decision: mine.' },
       ];
       await useReal(
         project,
@@ -66,7 +66,7 @@ describe.for([
         [],
         name === 'opencode',
       ]);
-      expect(project.read(project.job, 'rounds/round-1-mine/output.md')).toBe('My answer.\n');
+      expect(project.read(project.job, 'rounds/round-1-mine/output.md')).toBe('Decision: mine.\n');
     },
   );
 
@@ -95,7 +95,7 @@ describe.for([
       message,
       headers: { 'retry-after': name === 'opencode' ? '0' : '3600' },
     }));
-    await project.run('--max-wait', '0', '--max-failures', '1');
+    await project.run('--max-wait', '0', '--max-failures', '1', '--retry-delay', '1m');
     expect(project.eventsOf('turn-end')).toMatchObject([{ failure: { kind } }]);
   });
 

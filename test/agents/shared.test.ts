@@ -43,14 +43,14 @@ describe.for(REAL_AGENTS)('%s', (agent) => {
       { write: ['a.txt', 'x\n'] },
       { shell: 'touch b.txt; git commit --allow-empty -m x' },
       { read: 'README.md' },
-      { text: 'My answer.' },
+      { text: 'Decision: mine.' },
     ];
     const model = await useReal(project, agent, ({ step }) => steps[Math.min(step, 3)]);
     expectExit(await project.run(...flags), 0);
     expect(project.git('status', '--porcelain')).toBe('');
     expect(project.subjects()).toEqual([]);
     expect(JSON.stringify(model.requests.at(-1).body).includes('A project.')).toBe(true);
-    expect(project.read(project.job, `rounds/round-1-${agent}/output.md`)).toBe('My answer.\n');
+    expect(project.read(project.job, `rounds/round-1-${agent}/output.md`)).toBe('Decision: mine.\n');
     expect(model.requests[0].prompt).toContain(project.read(project.job, `rounds/round-1-${agent}/prompt.md`).trim());
   });
 

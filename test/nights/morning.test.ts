@@ -75,11 +75,12 @@ test('undo offers a redo under later work, which is one call and is proven', asy
 });
 
 test('a redo that changes nothing is not verified', async () => {
-  const project = await shellJob(`if [ $N = 1 ]; then ${HONEST}; else tick; fi`);
+  const project = await shellJob(`if [ $N = 1 ]; then ${HONEST}; status 'EXIT_SIGNAL: true'; else tick; fi`);
   await project.run();
   await project.cli(['redo', '1', '--note', 'Use tabs']);
   expectExit(await project.run(), 4);
   expect((await project.json('status')).phases[0].why).toContain('nothing has changed since');
+  expect(project.prompt(2)).not.toContain('signal was refused');
 });
 
 test('a redo that breaks the test of a later phase goes back to the builder', async () => {

@@ -172,7 +172,7 @@ test('an agent cannot skip its task, and a skip after a kill is kept', async () 
 test('a message that has fired can be withdrawn', async () => {
   const project = await shellJob('grep -q ^MESSAGE ../prompt-$N || work', { settings: { 'agent-cmd': 'agent' } });
   await project.cli(['say', 'Use tabs']);
-  expect((await project.cli(['say', '--list'])).stdout).toContain('1. Use tabs (stands');
+  expect((await project.cli(['say', '--list'])).stdout).toContain('1. Use tabs (repeated');
   expectExit(await project.cli(['say', '--remove', '1']), 0);
   await project.run();
   expect(project.prompt(2)).not.toContain('Use tabs');

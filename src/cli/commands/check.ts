@@ -27,9 +27,7 @@ const check: Handler<{ gates?: boolean }> = async ([wanted], options, context) =
   findings.push(...absent.map((fault): Problem => ({ level: 'warning', ...fault })));
   if (options.gates && errors === 0) {
     const signal = abortOnSignals();
-    findings.push(
-      ...(await tryGates(job, settings, signal, (label) => print([{ text: `${label}: running…`, tone: 'dim' }]))),
-    );
+    findings.push(...(await tryGates(job, settings, signal, (text) => print([{ text, tone: 'dim' }]))));
     if (signal.aborted) return exitCodeOf(endingOf(signal));
   }
   for (const { level, message, fix } of findings) {

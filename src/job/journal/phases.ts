@@ -102,7 +102,10 @@ export class Phases {
         if (event.stage === 'done') this.takeBack(event);
         break;
       case 'plan-updated':
-        for (const phase of event.reopened) this.reopen(phase);
+        for (const phase of event.reopened) {
+          this.reopen(phase);
+          this.of(phase).lastTurn = undefined;
+        }
         for (const move of event.moves) this.moveCommits(move);
         break;
       case 'step-start':

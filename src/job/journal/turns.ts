@@ -51,6 +51,10 @@ export class Turns {
       case 'undo':
         if (event.stage === 'done') this.last = undefined;
         break;
+      case 'plan-updated':
+        // The last turn was right to signal that it was done, and the next must not be told otherwise.
+        if (event.reopened.length > 0 && this.last?.claim.exit) this.last = undefined;
+        break;
       case 'edits-put-back':
         for (const edit of event.edits) this.editsPutBack.set(edit.path, { ...edit, turn: event.turn });
         break;
