@@ -1,4 +1,5 @@
-import { diffOfTurns, type PastTurn, pastTurns } from '../../engine/evidence/turn-diff.js';
+import pLimit from 'p-limit';
+import { diffOfTurns, type PastTurn, pastTurns, type TurnsDiff } from '../../engine/evidence/turn-diff.js';
 import type { Job } from '../../job/job.js';
 import { loadJob } from '../../job/load.js';
 import { UserError } from '../../system/errors.js';
@@ -45,11 +46,14 @@ const diff: Handler<Options> = async ([wanted], options, context) => {
   // Phases that ran side by side began from different commits, so each has a diff of its own.
   const phases = [...new Set(turns.map(({ phase }) => phase))];
   let isEmpty = true;
-  for (const phase of phases) {
-    const own = turns.filter((past) => past.phase === phase);
-    const { patch, isFromCommits } = await diffOfTurns(job, own, [
-      options.stat ? '--stat' : process.stdout.isTTY ? '--patch' : '--binary',
-    ]);
+  const flags = [options.stat ? '--stat' : process.stdout.isTTY ? '--patch' : '--binary'];
+  const turnsOf = (phase: string): PastTurn[] => turns.filter((past) => past.phase === phase);
+  // Most of the time goes on starting git, so a few phases are read at once. Each is printed as soon as it is next.
+  const limit = pLimit(4);
+  const diffs = phases.map((phase) => limit(() => diffOfTurns(job, turnsOf(phase), flags)));
+  void Promise.allSettled(diffs);
+  for (const [at, phase] of phases.entries()) {
+    const { patch, isFromCommits } = await (diffs[at] as Promise<TurnsDiff>);
     if (isFromCommits && patch)
       console.error(`The checkpoints of ${phase} are gone, so this shows only what was committed.`);
     if (!patch) continue;

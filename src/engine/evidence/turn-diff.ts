@@ -95,6 +95,7 @@ async function convertsLineEndings(git: Git): Promise<boolean> {
 /** Returns layers of changes. A file that someone else edited between two turns continues in the next layer. */
 async function combinedChanges(sources: Sources, turns: readonly PastTurn[]): Promise<FileChange[][] | undefined> {
   const combined = new Map<string, FileChange[]>();
+  const knownHeads = new Set<string | undefined>();
   let after: Checkpoint | undefined;
   for (const turn of turns) {
     // A turn that could only read has no checkpoints.
@@ -103,8 +104,10 @@ async function combinedChanges(sources: Sources, turns: readonly PastTurn[]): Pr
     after = await loadCheckpoint(sources.store, turn.after ?? '');
     if (!before || !after) return undefined;
     const { repository } = sources;
-    for (const head of new Set([before.head, after.head]))
-      if (head && !(repository && (await hasObject(repository, head)))) return undefined;
+    for (const head of [before.head, after.head]) {
+      if (head && !knownHeads.has(head) && !(repository && (await hasObject(repository, head)))) return undefined;
+      knownHeads.add(head);
+    }
     const committed = await committedChanges(sources, before, after);
     for (const change of allChanges(before, after, committed)) {
       const [old, file] = [before.files.get(change.path), after.files.get(change.path)];
