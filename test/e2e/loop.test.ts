@@ -219,7 +219,8 @@ test('a flag that a loop has no use for is refused, and the same key in a file i
   const project = new Project({ files: { 'ralphss.toml': 'parallel = 2' } }).agent(busy);
   expect((await loop(project, 'x', '-n', '1', '--review', 'claude')).stderr).toContain("unknown option '--review'");
   expect((await loop(project, 'x', '-n', '1')).all).not.toContain('parallel');
-  expect((await project.cli(['run', '-n', '1', '--parallel', '2'])).stdout).toContain('--parallel has no effect');
+  await project.scaffold();
+  expect((await project.run('-n', '1', '--once')).stdout).toContain('--once has no effect');
   expect((await project.cli(['loop', '--help'])).stdout).not.toContain('--review');
 });
 

@@ -272,3 +272,13 @@ test.for([
   project.sh(`git mv ${file} moved; git commit -qm Move`);
   expect((await pointers(project)).map(([kind]) => kind)).toEqual(kinds);
 });
+
+test('work for a message between two phases is proven at once, and the job goes on', async () => {
+  const turn = `case $N in 2) git rm -q a; git commit -qm Remove;; 3) echo back > a; commit a;; *) ${HONEST};; esac`;
+  const project = await shellJob(turn, { plan: phasesOf('a', 'b') });
+  await project.run('--until', 'phase-1');
+  expectExit(await project.cli(['say', 'Tidy up']), 0);
+  expect([project.callCount, (await project.json('status')).otherProof.passes.result]).toEqual([3, 'held']);
+  expectExit(await project.run(), 0);
+  expect([project.read('a'), await statuses(project)]).toEqual(['back\n', 'verified,verified']);
+});
