@@ -123,8 +123,18 @@ export class Screen {
       ];
       const kinds = await this.addedBy(revisions, git, base);
       found.push(...revisions.flatMap(({ change }, index) => (kinds[index] ? exposed(change, kinds[index]) : [])));
+      for (const change of batch.filter(({ to }) => !blobs.has(to?.id ?? '')))
+        if ((await this.hasOwnValue(git, change.to)) && !(await this.hasOwnValue(git, change.from)))
+          found.push(exposed(change, 'own'));
     }
     return found;
+  }
+
+  /** For a file that is too large to read into memory, git searches for the user's keys. */
+  private async hasOwnValue(git: Git, entry: Change['to']): Promise<boolean> {
+    const values = (await this.learn()).join('\n');
+    if (!isBlob(entry) || !values) return false;
+    return (await git.find(['grep', '--quiet', '--fixed-strings', '-f', '-', entry.id], values)) !== undefined;
   }
 }
 

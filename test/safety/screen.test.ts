@@ -35,6 +35,7 @@ test("a red gate's output is screened in the pull request, the notification and 
 test.for([
   ['a file', `echo 'url = "postgres://app:${SECRETS[1]}@db/app"' > config.py; commit a config.py`],
   ['a message', `git add a; git commit -qm 'Use ${SECRETS[0]}'`],
+  ['a file of 11 MB', '{ head -c 11000000 /dev/zero; cat .env; } > dump; commit a dump'],
 ])('a key that the agent commits in %s neither lands nor is pushed', async ([, script]) => {
   const project = await shellJob(`[ $N = 1 ] && { work; ${script}; }`, WITH_ENV);
   const origin = withOrigin(project);
