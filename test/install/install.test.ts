@@ -45,7 +45,7 @@ async function expectItWorks(project, launcher) {
   const result = await project.exec('sh', ['-c', /Run it with: (.*)/.exec(scaffolded.stdout)[1]]);
   expectExit(result, 0);
   expect(project.subjects()).toHaveLength(3);
-  const printed = /`(.* report .*)` shows more/.exec(result.stdout)[1];
+  const printed = /`(.* report)` shows more/.exec(result.stdout)[1];
   expect(printed).toMatch(new RegExp(`^${launcher} ?ralphss report`));
   expect((await project.exec('sh', ['-c', printed])).stdout).toContain('Done: 2 phases, verified');
   expectExit(await call('ralphss', 'install'), 0);
