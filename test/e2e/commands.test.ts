@@ -109,7 +109,7 @@ test('the demo catches a short cut and ends verified, with no agent and no git i
   const project = new Project({ git: false });
   fs.rmSync(join(project.home, '.gitconfig'));
   project.program('npm', `exec '${which.sync('npm')}' "$@"`);
-  const result = await project.cli(['demo'], { env: { TMPDIR: project.base, RALPHSS_REVIEW: undefined } });
+  const result = await project.cli(['demo'], { env: { TMPDIR: project.base, RALPHSS_REVIEW: 'off' } });
   expectExit(result, 0);
   expect(result.stdout).toMatch(
     /scripted.*phase-1: green.*Not met: "-3 and so on".*✓ -3 and so on · .*goes on to -3.*2 phases, verified.*real agent/s,

@@ -44,7 +44,9 @@ const demo: Handler<{ disc?: boolean }> = async (_args, { disc }, context) => {
       },
     ],
   ]);
-  const exitCode = await watchRun(placeOf(draft.dir, cwd), {}, { ...context, cwd });
+  // The demo is about the review, so it has one even for a user who has turned reviews off.
+  const flags = disc ? {} : { review: true };
+  const exitCode = await watchRun(placeOf(draft.dir, cwd), { flags }, { ...context, cwd });
   const ralphss = ownCommand(tmpdir());
   print([
     '',
