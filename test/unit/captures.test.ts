@@ -13,7 +13,7 @@ function replay(name, exitCode) {
   const reader = CLI_SPECS.find((spec) => name.startsWith(spec.name)).reader((event) => events.push(event), {
     settings: {},
     hostEnv: {},
-    scratchDir: () => join(import.meta.dirname, '../captures', name),
+    scratchDir: join(import.meta.dirname, '../captures', name),
   });
   const stream = read('jsonl');
   for (let at = 0; at < stream.length; at += 37) reader.push(stream.subarray(at, at + 37));

@@ -12,6 +12,7 @@ import type { Failure } from '../../job/journal/events.js';
 import { errorMessage } from '../../system/errors.js';
 import { packageVersion } from '../../system/paths.js';
 import type { AgentCall, AgentResult } from '../agent.js';
+import { withSlashEscaped } from '../agent-process.js';
 import { classify } from '../classify.js';
 import { count, object, text } from '../json.js';
 import { sessionNotResumed, warning } from '../notices.js';
@@ -114,8 +115,7 @@ export class Conversation {
     if (signal.aborted || this.failure) return;
     signal.addEventListener('abort', () => void agent.notify('session/cancel', { sessionId }).catch(() => {}));
     const prompt = this.call.session?.news ?? this.call.prompt;
-    // The agent would run a leading /word as a slash command, so the slash is escaped.
-    const sent = isVerbatim ? prompt : prompt.replace(/^(?=\s*\/)/, '\\');
+    const sent = isVerbatim ? prompt : withSlashEscaped(prompt);
     if (sent !== prompt) this.call.onPromptChanged(sent);
     this.isPromptSent = true;
     // Some agents end their turn with no answer when a tool call is refused. They are prompted to go on.

@@ -4,11 +4,9 @@ import type { AnyMessage } from '@agentclientprotocol/sdk/unstable';
 import fs from 'fs-extra';
 import { keyOf } from '../../job/settings/setting-table.js';
 import { inScratchDir } from '../../system/git/entries.js';
-import { runProcess } from '../../system/process/process.js';
-import { LineSplitter, Tail } from '../../system/process/streams.js';
-import { printable } from '../../system/text.js';
+import { LineSplitter } from '../../system/process/streams.js';
 import type { AgentCall, AgentResult } from '../agent.js';
-import { foundFromRoot, ownPathsOf, unexplained } from '../clis/cli-agent.js';
+import { runAgentProcess, unexplained } from '../agent-process.js';
 import { AGENT_OPTIONS, type KnownCli } from '../clis/cli-spec.js';
 import { parseJsonObject } from '../json.js';
 import { warning } from '../notices.js';
@@ -22,7 +20,7 @@ const LONGEST_MESSAGE_BYTES = 2 ** 26;
 /** Starts the agent, holds one conversation over its stdin and stdout, and ends the process. */
 export function acpTurn(
   call: AgentCall,
-  [command = '', ...args]: readonly string[],
+  words: readonly string[],
   { model, cli }: { model?: string; cli?: KnownCli },
 ): Promise<AgentResult> {
   for (const name of AGENT_OPTIONS.filter(
@@ -30,8 +28,8 @@ export function acpTurn(
   ))
     call.onEvent(warning(`--${keyOf(name)} is skipped for an agent that is run through ACP.`));
   return inScratchDir(async (scratch) => {
-    const { cwd, launcher } = call.access === 'work' ? call : await readOnlyPlace(call, fs.realpathSync(scratch));
-    const conversation = new Conversation({ ...call, cwd }, model);
+    const placed = { ...call, ...(call.access !== 'work' && (await readOnlyPlace(call, fs.realpathSync(scratch)))) };
+    const conversation = new Conversation(placed, model);
     const incoming = new TransformStream<AnyMessage, AnyMessage>();
     const writer = incoming.writable.getWriter();
     // Agents print banners and warnings on stdout too.
@@ -39,7 +37,7 @@ export function acpTurn(
       const message = parseJsonObject(line);
       if (message?.jsonrpc) writer.write(message as AnyMessage).catch(() => {});
     }, LONGEST_MESSAGE_BYTES);
-    const [stderr, end] = [new Tail(8000), new AbortController()];
+    const end = new AbortController();
     let timer: NodeJS.Timeout | undefined;
     const endSoon = (): void => {
       timer ??= setTimeout(() => end.abort(), GRACE_MS);
@@ -54,40 +52,25 @@ export function acpTurn(
     if (call.signal.aborted) end.abort();
     call.signal.addEventListener('abort', endSoon);
     const usualOwnPaths = ['.', '.config/', '.cache/', '.local/share/', '.local/state/'].map(
-      (folder) => folder + basename(command),
+      (folder) => folder + basename(words[0] ?? ''),
     );
-    const [program = '', ...words] = foundFromRoot([command, ...args], { cwd, root: call.root });
-    const exit = await runProcess({
-      command: program,
-      args: [...words, ...call.settings.agentArg],
-      cwd,
-      env: { PWD: cwd, ...call.env },
-      launcher,
-      ownPaths: call.settings.sandbox
-        ? ownPathsOf(cli ?? { ownPaths: () => usualOwnPaths }, { ...process.env, ...call.env })
-        : [],
+    const exit = await runAgentProcess(placed, {
+      words: [...words, ...call.settings.agentArg],
+      ownPaths: cli?.ownPaths?.({ ...process.env, ...call.env }) ?? usualOwnPaths,
       signal: end.signal,
       onStdin: talk,
-      onSpawn(child) {
-        call.onSpawn(child);
-        call.onActivity(true);
-      },
-      onOutput(chunk, stream) {
-        call.onRawOutput(chunk);
-        call.onActivity(true);
-        (stream === 'stdout' ? lines : stderr).push(chunk);
-      },
+      onStdout: (chunk) => lines.push(chunk),
+      isBusy: () => true,
     });
     lines.flush();
     writer.close().catch(() => {});
     await held;
     call.signal.removeEventListener('abort', endSoon);
     clearTimeout(timer);
-    if (exit.startError)
-      return { text: '', failure: { kind: 'setup', message: `${command} could not start: ${exit.startError}` } };
+    if (exit.startError) return { text: '', failure: unexplained(exit) };
     const { isAnswered, ...result } = conversation.result;
     if (isAnswered || result.failure) return result;
-    const failure = unexplained({ ...exit, stderr: printable(stderr.text()).trim() });
+    const failure = unexplained(exit);
     if (result.sessionId || failure.kind !== 'error') return { ...result, failure };
     return {
       ...result,

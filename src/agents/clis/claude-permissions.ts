@@ -39,6 +39,6 @@ export function settingsFlag({ options, cwd, scratchDir }: CliCall): string[] {
   const settings = JSON.stringify({ ...usersSettings, hooks });
   if (!options.hooksFile) return ['--settings', settings];
   // The user's file may hold a secret, which an argument would show to every process.
-  fs.writeFileSync(join(scratchDir(), 'settings.json'), settings);
-  return ['--settings', join(scratchDir(), 'settings.json')];
+  fs.writeFileSync(join(scratchDir, 'settings.json'), settings);
+  return ['--settings', join(scratchDir, 'settings.json')];
 }

@@ -1,11 +1,10 @@
 import type { Allowance, Failure, FailureKind } from '../../job/journal/events.js';
 import { addUsage, NO_USAGE, type Usage } from '../../job/journal/usage.js';
 import { clip, listSome, oneLine } from '../../system/text.js';
+import { type Exit, unexplained } from '../agent-process.js';
 import { classify } from '../classify.js';
 import { count, type Json, list, object, text, toolInput } from '../json.js';
 import { warning } from '../notices.js';
-import { unexplained } from './cli-agent.js';
-import type { Exit } from './cli-spec.js';
 import { JsonReader } from './json-reader.js';
 
 const ERROR_KINDS: Record<string, FailureKind> = {

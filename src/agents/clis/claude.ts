@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { isInside } from '../../system/paths.js';
+import { withSlashEscaped } from '../agent-process.js';
 import { allowedTools, settingsFlag } from './claude-permissions.js';
 import { ClaudeReader } from './claude-reader.js';
 import { AGENT_OPTIONS, type CliCall, flag, type Invocation, type KnownCli } from './cli-spec.js';
@@ -73,12 +74,11 @@ function invoke(call: CliCall): Invocation {
   const off = { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1', CLAUDE_CODE_DISABLE_FILE_MENTIONS: '1' };
   const cached = cachedPart(call);
   if (cached) {
-    const file = join(call.scratchDir(), 'brief.md');
+    const file = join(call.scratchDir, 'brief.md');
     fs.writeFileSync(file, cached);
     args.push('--append-system-prompt-file', file);
   }
-  // Claude Code would run a leading /word as a slash command, so the slash is escaped.
-  const input = (cached ? prompt.replace(cached, '').trim() : prompt).replace(/^(?=\s*\/)/, '\\');
+  const input = withSlashEscaped(cached ? prompt.replace(cached, '').trim() : prompt);
   // After a SIGINT, Claude Code still reports what the turn has cost.
   return { args: [...args, ...extraArgs], env: { ...env, ...off }, input, before: cached, isInterruptedFirst: true };
 }

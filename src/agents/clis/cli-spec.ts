@@ -1,7 +1,8 @@
 import type { AgentEvent } from '../../job/journal/events.js';
 import type { Settings } from '../../job/settings/setting-table.js';
-import type { Captured, ProcessResult } from '../../system/process/process.js';
+import type { Captured } from '../../system/process/process.js';
 import type { Access, AgentCall, AgentResult } from '../agent.js';
+import type { Exit } from '../agent-process.js';
 
 /** The settings that become a different flag for each CLI. A CLI may support only some of them. */
 export const AGENT_OPTIONS = [
@@ -27,7 +28,7 @@ export interface CliCall extends AgentCall {
   /** The user's --agent-arg values. They go after the flags that ralphss adds. */
   extraArgs: string[];
   /** An empty folder that lasts for this call. */
-  scratchDir(): string;
+  scratchDir: string;
 }
 
 export interface Invocation {
@@ -38,10 +39,6 @@ export interface Invocation {
   before?: string;
   isInterruptedFirst?: boolean;
   cleanUp?(): void;
-}
-
-export interface Exit extends ProcessResult {
-  stderr: string;
 }
 
 /** Reads one call's output. */

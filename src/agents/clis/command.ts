@@ -5,9 +5,10 @@ import { withHome } from '../../system/paths.js';
 import { splitWords } from '../../system/process/shell.js';
 import { LineSplitter, Tail } from '../../system/process/streams.js';
 import type { Agent, AgentResult, Variant } from '../agent.js';
+import { type Exit, unexplained } from '../agent-process.js';
 import { classify } from '../classify.js';
-import { cliAgent, unexplained } from './cli-agent.js';
-import type { CliCall, CliSpec, Exit, Invocation, StreamReader } from './cli-spec.js';
+import { cliAgent } from './cli-agent.js';
+import type { CliCall, CliSpec, Invocation, StreamReader } from './cli-spec.js';
 
 /** An agent such as `node agent.js` is named after its script, and not after the interpreter. */
 const INTERPRETER = /^(node|bash|sh|python3?)(\.exe)?$/;
@@ -39,7 +40,7 @@ export function commandAgent(command: string, model?: string, variant?: Variant)
 
 function invoke(words: readonly string[], { prompt, extraArgs, scratchDir }: CliCall): Invocation {
   const promptFile = (): string => {
-    const path = join(scratchDir(), 'prompt.md');
+    const path = join(scratchDir, 'prompt.md');
     fs.writeFileSync(path, prompt);
     return path;
   };

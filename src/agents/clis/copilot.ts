@@ -3,11 +3,11 @@ import fs from 'fs-extra';
 import type { Failure, FailureKind } from '../../job/journal/events.js';
 import { addUsage, NO_USAGE } from '../../job/journal/usage.js';
 import type { Requests } from '../agent.js';
+import { type Exit, unexplained } from '../agent-process.js';
 import { classify } from '../classify.js';
 import { count, type Json, object, text } from '../json.js';
 import { requestsOf } from '../prices.js';
-import { unexplained } from './cli-agent.js';
-import { type CliCall, type Exit, flag, type Invocation, type KnownCli } from './cli-spec.js';
+import { type CliCall, flag, type Invocation, type KnownCli } from './cli-spec.js';
 import { JsonReader } from './json-reader.js';
 
 const LOGIN_VARIABLES = ['COPILOT_GITHUB_TOKEN', 'GH_TOKEN', 'GITHUB_TOKEN', 'COPILOT_PROVIDER_BASE_URL'];
@@ -39,7 +39,7 @@ export const copilot: KnownCli = {
 /** Shorter than the silence after which the engine ends a busy turn. */
 const LONGEST_WAIT_MS = 20 * 60_000;
 
-const usageFile = ({ scratchDir }: CliCall): string => join(scratchDir(), 'usage.json');
+const usageFile = ({ scratchDir }: CliCall): string => join(scratchDir, 'usage.json');
 
 function invoke(call: CliCall): Invocation {
   const { prompt, model, access, jobDir, options, extraArgs, session } = call;

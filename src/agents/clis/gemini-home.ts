@@ -33,7 +33,7 @@ export function temporaryHome({
 }: CliCall): { dir: string; copyBack(): void } | undefined {
   const settings = settingsOf(hostEnv);
   if (!settings) return undefined;
-  const [real, dir] = [geminiDir(hostEnv), join(scratchDir(), 'home')];
+  const [real, dir] = [geminiDir(hostEnv), join(scratchDir, 'home')];
   const temporary = join(dir, '.gemini');
   // Gemini CLI keeps its sessions in `tmp`. The link to the real folder lets them survive a kill.
   fs.ensureDirSync(join(real, 'tmp'));

@@ -5,11 +5,11 @@ import type { Failure } from '../../job/journal/events.js';
 import type { Usage } from '../../job/journal/usage.js';
 import { addUsage, NO_USAGE, totalTokens, usageSince } from '../../job/journal/usage.js';
 import { LOGS_DIR } from '../../job/layout.js';
+import { type Exit, unexplained, withSlashEscaped } from '../agent-process.js';
 import { classify } from '../classify.js';
 import { count, type Json, object, text } from '../json.js';
 import { requestsOf } from '../prices.js';
-import { unexplained } from './cli-agent.js';
-import { type CliCall, type Exit, flag, type Invocation, type KnownCli, withExtraArgs } from './cli-spec.js';
+import { type CliCall, flag, type Invocation, type KnownCli, withExtraArgs } from './cli-spec.js';
 import { billsKey, geminiDir, temporaryHome } from './gemini-home.js';
 import { JsonReader } from './json-reader.js';
 import { SessionLog } from './session-log.js';
@@ -71,7 +71,7 @@ function invoke(call: CliCall): Invocation {
     access === 'work' ? 'yolo' : 'default',
   ];
   if (access === 'read-only') {
-    const policy = join(scratchDir(), 'read-only.toml');
+    const policy = join(scratchDir, 'read-only.toml');
     fs.writeFileSync(policy, READ_ONLY_POLICY);
     args.push('--policy', policy);
   }
@@ -79,15 +79,15 @@ function invoke(call: CliCall): Invocation {
   let input = prompt;
   if (prompt.includes(jobDir)) {
     // Gemini's read_file tool refuses files that git ignores, so it gets copies of the job's files.
-    const copies = join(scratchDir(), 'job');
+    const copies = join(scratchDir, 'job');
     fs.ensureDirSync(copies);
     for (const file of globSync(['*.md', '{specs,phases}/**'], { cwd: jobDir, ignore: [LOGS_DIR] }))
       fs.copySync(join(jobDir, file), join(copies, file), { dereference: true });
     args.push('--include-directories', copies, '--include-directories', jobDir);
     input += `\n${render('prompt/job-copies', { copies })}`;
   }
-  // Gemini CLI would run a leading /word as a command, and replace any @word with a file of a similar name.
-  input = input.replace(/(?<!\\)@(?=[^\s,;!?()[\]{}'`])/g, '\\@').replace(/^(?=\s*\/)/, '\\');
+  // Gemini CLI would replace any @word with a file of a similar name.
+  input = withSlashEscaped(input).replace(/(?<!\\)@(?=[^\s,;!?()[\]{}'`])/g, '\\@');
   const home = access === 'work' && !call.settings.wrap ? temporaryHome(call) : undefined;
   return {
     args: withExtraArgs([...args, ...flag('--resume', session?.id)], call, ['--include-directories', '--policy']),

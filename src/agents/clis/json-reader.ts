@@ -2,9 +2,10 @@ import type { AgentEvent } from '../../job/journal/events.js';
 import { addUsage, NO_USAGE, type Usage, usageSince } from '../../job/journal/usage.js';
 import { LineSplitter } from '../../system/process/streams.js';
 import type { AgentResult, Requests } from '../agent.js';
+import type { Exit } from '../agent-process.js';
 import { type Json, parseJsonObject, text, toolInput } from '../json.js';
 import { warning } from '../notices.js';
-import type { CliCall, Exit, StreamReader } from './cli-spec.js';
+import type { CliCall, StreamReader } from './cli-spec.js';
 
 const CLOSING_BRACE = 0x7d;
 

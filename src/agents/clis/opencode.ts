@@ -1,10 +1,10 @@
 import type { Failure } from '../../job/journal/events.js';
 import type { Usage } from '../../job/journal/usage.js';
+import { type Exit, unexplained } from '../agent-process.js';
 import { classify } from '../classify.js';
 import { count, type Json, list, object, parseJsonObject, text } from '../json.js';
 import { warning } from '../notices.js';
-import { unexplained } from './cli-agent.js';
-import { type CliCall, type Exit, flag, type Invocation, type KnownCli } from './cli-spec.js';
+import { type CliCall, flag, type Invocation, type KnownCli } from './cli-spec.js';
 import { JsonReader } from './json-reader.js';
 
 export const opencode: KnownCli = {
