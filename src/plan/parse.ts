@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { UserError } from '../system/errors.js';
 import { plural } from '../system/text.js';
-import { type ProjectFacts, withSafeChecks } from './commands/screen.js';
+import { type ProjectFacts, screened } from './commands/screen.js';
 import { beads } from './formats/beads.js';
 import { cursor } from './formats/cursor.js';
 import { execPlan } from './formats/exec-plan.js';
@@ -13,7 +13,7 @@ import { taskMaster } from './formats/task-master.js';
 import { readDocument } from './markdown/document.js';
 import { readByStructure } from './markdown/structure.js';
 import { withoutPastedData } from './pasted-data.js';
-import type { Plan } from './plan.js';
+import { byLine, type Plan, phaseName, type Sketch } from './plan.js';
 import { planOfReading } from './reading/plan-of-reading.js';
 import type { Reading } from './reading/reading.js';
 
@@ -47,20 +47,46 @@ const cleaned = (source: string): string =>
 /** The lines that a model's reading refers to by number. The lines of the front matter are blank. */
 export const linesToRead = (source: string): string[] => readDocument(cleaned(source), '').lines;
 
-function withDoubtsTold(plan: Plan): Plan {
-  const { doubts, reading } = plan;
+function warningsAbout({ doubts = [], reading = 'exact' }: Sketch): string[] {
   const shown = reading === 'exact' ? doubts : doubts.slice(0, MOST_DOUBTS_SHOWN);
   const others = doubts.slice(shown.length);
-  const warnings = [
-    ...(reading === 'rough' ? [ROUGH] : []),
-    ...shown.map(({ message }) => message),
-    ...(others[0]
-      ? [
-          `${plural(others.length, 'more part')} from line ${others[0].line} on may have been misread. Add --json to list them under "doubts".`,
-        ]
-      : []),
-  ];
-  return { ...plan, warnings: [...warnings, ...plan.warnings] };
+  const warnings = [...(reading === 'rough' ? [ROUGH] : []), ...shown.map(({ message }) => message)];
+  if (others[0])
+    warnings.push(
+      `${plural(others.length, 'more part')} from line ${others[0].line} on may have been misread. Add --json to list them under "doubts".`,
+    );
+  return warnings;
+}
+
+function planOfSketch(sketch: Sketch, project: ProjectFacts): Plan {
+  const warnings = new Set([...warningsAbout(sketch), ...(sketch.warnings ?? [])]);
+  const whole = screened(sketch.checks ?? [], project, warnings);
+  const phases = sketch.phases.map((phase, place) => ({
+    criteria: [],
+    manualSteps: [],
+    ...phase,
+    ...screened(phase.checks, project, warnings),
+    name: phaseName(place),
+    dependsOn: [...new Set(phase.dependsOn)],
+  }));
+  // What proves a plan of one phase proves that phase.
+  if (phases.length === 1 && phases[0]?.checks.length === 0) phases[0].checks = whole.checks;
+  const forPerson = phases.flatMap(({ title, criteria, manualSteps }) =>
+    [...criteria, ...manualSteps].map((text) => `${title}: ${text}`),
+  );
+  return {
+    format: 'markdown',
+    reading: 'exact',
+    settings: {},
+    omissions: [],
+    doubts: [],
+    ...sketch,
+    ...whole,
+    phases,
+    sections: sketch.sections?.toSorted(byLine) ?? [],
+    manualChecks: [...new Set([...forPerson, ...(sketch.manualChecks ?? [])])],
+    warnings: [...warnings],
+  };
 }
 
 /** Reads a plan in one of the formats, or else as markdown. It touches no file and calls no model. */
@@ -71,15 +97,14 @@ export function parsePlan(source: string, { name = 'plan', phasesAt, reading, ..
   const text = /\.(jsonl?|ya?ml)$/i.test(name) ? clean.replace(/^(\n*)```\w*(\n.*\n)```\s*$/s, '$1$2') : clean;
   const stem = name.replace(/^.*[\\/]|\.\w+$/g, '');
   try {
-    const plan = reading
-      ? planOfReading(readDocument(clean, stem), reading)
-      : (FORMATS.find((format) => format.owns(text, name))?.read(text, { name: stem, phasesAt }) ??
-        readByStructure(readDocument(text, stem), phasesAt));
-    return withSafeChecks(withDoubtsTold(plan), project);
+    if (reading) return planOfSketch(planOfReading(readDocument(clean, stem), reading), project);
+    const format = FORMATS.find(({ owns }) => owns(text, name));
+    if (!format) return planOfSketch(readByStructure(readDocument(text, stem), phasesAt), project);
+    return planOfSketch({ ...format.read(text, { name: stem, phasesAt }), format: format.name }, project);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     throw new UserError(
-      `${name}${error.message.startsWith('Line ') ? `, l${error.message.slice(1)}` : `: ${error.message}`}`,
+      `${name}: ${error.message}`.replace(`${name}: Line `, () => `${name}, line `),
       error.fix,
     );
   }

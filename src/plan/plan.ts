@@ -19,16 +19,14 @@ export interface Check {
   line: number;
   /** The check comes from a `Verify:` line, so it becomes a gate even if it looks wrong. */
   isStated?: boolean;
-}
-
-/** A command that was seen and did not become a gate. */
-interface LeftOut extends Check {
-  reason: string;
+  /** Why the command does not become a gate. */
+  reason?: string;
 }
 
 export interface Checks {
   checks: Check[];
-  leftOut: LeftOut[];
+  /** The commands that were seen and did not become gates. */
+  leftOut: Check[];
 }
 
 export interface PlanPhase extends Checks {
@@ -50,7 +48,7 @@ export interface PlanPhase extends Checks {
 export interface Section {
   line: number;
   title: string;
-  role: 'phase' | 'task' | 'check' | 'manual' | 'context';
+  role: 'phase' | 'task' | 'check' | 'manual' | 'context' | 'left-out';
   /** The phase that this section is, or belongs to. */
   phase?: string;
 }
@@ -95,6 +93,13 @@ export interface Plan extends Checks {
   phasesAt: string;
   warnings: string[];
 }
+
+/** A phase as a reader gives it. Its `checks` still include those that have a reason to be left out. */
+export type PhaseSketch = Partial<PlanPhase> & Omit<PlanPhase, 'name' | 'criteria' | 'manualSteps' | 'leftOut'>;
+
+/** A plan as a reader gives it. `parsePlan` fills in what is missing, and screens the checks. */
+export type Sketch = Partial<Omit<Plan, 'phases'>> &
+  Pick<Plan, 'title' | 'context' | 'phasesAt'> & { phases: PhaseSketch[] };
 
 export const doubtAt = (line: number, message: string): Doubt => ({ line, message: `Line ${line}: ${message}` });
 export const phaseName = (place: number): string => `phase-${place + 1}`;

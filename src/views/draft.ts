@@ -124,12 +124,7 @@ function planPreview({ plan, phases, checks, commands, calls }: PlanDraft, detai
   // Sections that a model classed as context become no task, so the user is shown which they are.
   const context =
     plan.reading === 'model' && !detailed
-      ? plan.sections.filter(
-          ({ role, line, title }) =>
-            role === 'context' &&
-            title !== plan.title &&
-            !plan.omissions.some(({ lines }) => lines[0] <= line && line <= lines[1]),
-        )
+      ? plan.sections.filter(({ role, title }) => role === 'context' && title !== plan.title)
       : [];
   const manual = more(plan.manualChecks.map((text) => ({ text: `  - ${clip(text, 100)}` })));
   return [

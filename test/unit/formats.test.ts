@@ -42,6 +42,7 @@ describe('Task Master', () => {
   test('names a tag that it leaves out', () => {
     const text = json({ master: { tasks }, web: { tasks: [{ id: 1, title: 'Page', status: 'pending' }] } });
     expect(parsePlan(text).doubts).toMatchObject([{ phasesAt: 'web' }]);
+    expect(parsePlan(text).sections.at(-1)).toMatchObject({ title: 'Tag web', role: 'left-out' });
     expect(shape(parsePlan(text, { phasesAt: 'web' }))).toEqual(['Page | 1: Page']);
     expect(() => parsePlan(text, { phasesAt: 'app' })).toThrow(/names no tag/);
   });
@@ -333,7 +334,11 @@ test.for([
   ['i.jsonl', `${jsonl({ id: 'a', title: 'A' })}<<<<<<< HEAD\n`, /line 2: not valid JSON/],
   ['i.jsonl', jsonl({ id: 'a', title: 'A' }, { id: 'a', title: 'B' }), /line 2: "a" is listed twice/],
   ['i.jsonl', jsonl({ id: 'a', title: 'A', dependencies: [link('parent-child', 'a')] }), /line 1: .*cycle/],
-  ['t.json', json({ tasks: [{ id: 1, title: 'A', status: 'pending', dependencies: [1] }] }), /line 3: .*cycle/],
+  [
+    't.json',
+    json({ tasks: [{ id: 1, title: 'A', status: 'pending', dependencies: [1] }] }),
+    /cycle: "1" \(line 3\) → "1"/,
+  ],
   ['t.json', `{"tasks":${'['.repeat(9000)}${']'.repeat(9000)}}`, /line 1: .*nests too deeply/],
   ['p.md', '<task>\n<name>A</name>\n<task>\n<name>B</name>\n</task>\n', /line 1: this <task> is never closed/],
 ])('broken input %# names its line', ([name, text, message]) => {

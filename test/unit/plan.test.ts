@@ -192,7 +192,7 @@ test.for([
   ['---\nname: x\n- [ ] a', /line 1: the front matter is never closed/],
   ['{\n  "stories": [\n    {"id": 1,},\n  ]\n}', /line 3: not valid JSON/],
   ['{\n  "stories": [\n    oops\n  ]\n}', /line 3: not valid JSON/],
-  ['{"stories": [{"id": 1}]}', /stories\[0\]: a story needs a title/],
+  ['{"stories": [\n{"id": 1}]}', /line 2: a task needs a "title"/],
   [Array.from({ length: 60 }, (_, depth) => `${'  '.repeat(depth)}- x`).join('\n'), /line 49: .*nest too deeply/],
 ])('broken input %# names its place', ([text, message]) => expect(() => parsePlan(text)).toThrow(message));
 

@@ -69,6 +69,13 @@ test('a plan is cut from its own text, along the reading', () => {
   });
 });
 
+test('each heading has the role that the reading gave its lines', () => {
+  const rolesOf = ({ sections }) => sections.map(({ role }) => role);
+  expect(rolesOf(planOf())).toEqual(['context', 'phase', 'phase', 'left-out', 'manual']);
+  const byHand = planOf((_, first) => Object.assign(first.tasks[0], { state: 'person' }));
+  expect(rolesOf(byHand)).toEqual(['context', 'manual', 'phase', 'left-out', 'manual']);
+});
+
 test.for([
   ['passes over lines', (all) => all.leftOut.pop(), /in no range: 11-12\./],
   ['uses a line twice', (all) => all.context.push([3, 3]), /more than one range: 3\./],

@@ -9,7 +9,7 @@ import { appliesTo } from '../../job/kinds.js';
 import { setAsideDir } from '../../job/layout.js';
 import type { Seal } from '../../job/seal/seal.js';
 import type { Settings } from '../../job/settings/setting-table.js';
-import { isReadablePrd, withStoriesRestored } from '../../plan/formats/lost-stories.js';
+import { isReadablePrd, withStoriesRestored } from '../../plan/formats/prd.js';
 import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { displayPath } from '../../system/paths.js';
 import { listSome } from '../../system/text.js';

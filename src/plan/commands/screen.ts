@@ -1,7 +1,7 @@
 // However a plan was read, its checks pass through here before they become gates.
 import { posix } from 'node:path';
 import { clip } from '../../system/text.js';
-import type { Check, Checks, Plan } from '../plan.js';
+import type { Check, Checks } from '../plan.js';
 import { explained, HIDES_EXIT_CODE, INSTALLS, irreversibleCommandIn, objectionTo, PUBLISHES } from './objections.js';
 import type { ScriptsOf } from './scripts.js';
 import { stepsIn, withoutDisplay } from './shell.js';
@@ -35,10 +35,14 @@ function trimmed(command: string): string {
     : withoutDisplay(command);
 }
 
-function screened(part: Checks, { projectDir, scriptsOf }: ProjectFacts, warnings: Set<string>): Checks {
+export function screened(
+  found: readonly Check[],
+  { projectDir, scriptsOf }: ProjectFacts,
+  warnings: Set<string>,
+): Checks {
   const checks = new Map<string, Check>();
-  const leftOut = new Map(part.leftOut.map((one) => [one.command, one]));
-  for (const { command: written, line, isStated } of part.checks) {
+  const leftOut = new Map(found.filter(({ reason }) => reason).map((one) => [one.command, one]));
+  for (const { command: written, line, isStated } of found.filter(({ reason }) => !reason)) {
     const command = fromTheTop(isStated ? written : trimmed(written), projectDir);
     const isElsewhere = !isStated && (ABSOLUTE_MOVE.test(command) || / (~|\/Users|\/home)\//.test(command));
     const objection =
@@ -57,13 +61,4 @@ function screened(part: Checks, { projectDir, scriptsOf }: ProjectFacts, warning
     if (!checks.has(command)) checks.set(command, { command, line });
   }
   return { checks: [...checks.values()], leftOut: [...leftOut.values()].filter(({ command }) => !checks.has(command)) };
-}
-
-export function withSafeChecks(plan: Plan, project: ProjectFacts): Plan {
-  const warnings = new Set(plan.warnings);
-  const whole = screened(plan, project, warnings);
-  const phases = plan.phases.map((phase) => ({ ...phase, ...screened(phase, project, warnings) }));
-  // What proves a plan of one phase proves that phase.
-  if (phases.length === 1 && phases[0]?.checks.length === 0) phases[0].checks = whole.checks;
-  return { ...plan, ...whole, phases, warnings: [...warnings] };
 }

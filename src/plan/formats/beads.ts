@@ -1,16 +1,18 @@
 // Beads' issues.jsonl: one issue a line, in the order of their ids.
 import { UserError } from '../../system/errors.js';
-import type { Plan, Section } from '../plan.js';
+import { unprovenIn } from '../markdown/checks.js';
+import type { Doubt, Section, Sketch } from '../plan.js';
 import { lineOf, readJson } from './data.js';
-import { Doubts, Fields, names } from './fields.js';
+import { Fields } from './fields.js';
 import type { Format, FormatOptions } from './format.js';
 import { family, type Item, planOfItems } from './items.js';
-import { joined, proofIn } from './proof.js';
 
-const KNOWN = names(`_type content_hash spec_id is_blocked created_by close_reason closed_by_session lease_granted_node
+const KNOWN = `_type content_hash spec_id is_blocked created_by close_reason closed_by_session lease_granted_node
   external_ref source_system source_repo source_repo_path compaction_level compacted_at_commit original_size sender no_history
   wisp_type storage_class bonded_from await_type await_id timeout waiters source_formula source_location mol_type work_type
-  event_kind actor target payload deleted_by delete_reason original_type dependency_count dependent_count comment_count parent`);
+  event_kind actor target payload deleted_by delete_reason original_type dependency_count dependent_count comment_count parent`.split(
+  /\s+/,
+);
 const BLOCKING = /^(blocks|conditional-blocks|waits-for|)$/;
 const NOT_WORK = /^(message|event|agent|role|rig|merge-request)$/;
 const DEEPEST = 20;
@@ -19,8 +21,7 @@ interface Issue extends Item {
   id: string;
   children: Issue[];
   parent?: string;
-  priority: number;
-  created: string;
+  fields: Fields;
 }
 
 function whyNotWork(issue: Fields): string | undefined {
@@ -32,39 +33,36 @@ function whyNotWork(issue: Fields): string | undefined {
   return NOT_WORK.test(type) ? type : undefined;
 }
 
-function issueOf(issue: Fields, doubts: Doubts, gone: ReadonlySet<string>): Issue {
+function issueOf(issue: Fields, gone: ReadonlySet<string>): Issue {
   const [id, title] = [issue.title('id'), issue.title('title')];
-  const state = issue.state(doubts);
   const links = issue
     .records('dependencies')
     .map((link) => ({ id: link.text('depends_on_id'), type: link.text('type'), line: issue.line }))
     .filter((link) => !gone.has(link.id));
   const comments = issue.records('comments').map((comment) => comment.text('text'));
-  return {
-    id,
+  const own = {
     title,
     text: `${id}: ${title}`,
-    line: issue.line,
-    state,
+    state: issue.state(),
     after: links.filter(({ type }) => BLOCKING.test(type)),
-    parent: links.find(({ type }) => type === 'parent-child')?.id,
-    children: [],
     hasOwnWork: issue.text('issue_type') !== 'epic',
-    priority: Number(/\d+/.exec(issue.text('priority'))?.[0] ?? 2),
-    created: issue.text('created_at'),
-    proof: joined([
-      proofIn(issue.text('acceptance_criteria'), 'criteria', issue.line),
-      proofIn(issue.text('description'), 'work', issue.line),
-      ...['design', 'notes'].map((key) => proofIn(issue.text(key), 'notes', issue.line)),
-    ]),
+    checks: [
+      ...issue.checks('acceptance_criteria', 'criteria'),
+      ...issue.checks('description', 'work'),
+      ...['design', 'notes'].flatMap((key) => issue.checks(key, 'notes')),
+    ],
     details: [
       issue.text('description'),
       ...issue.labelled('design', 'acceptance_criteria', 'notes', 'defer_until'),
       ...comments,
-      ...issue.rest(KNOWN, state === 'open' ? doubts : undefined),
     ],
   };
+  const parent = links.find(({ type }) => type === 'parent-child')?.id;
+  return { ...issue.item(own, KNOWN), id, parent, children: [], fields: issue };
 }
+
+const priorityOf = (issue: Fields): number => Number(/\d+/.exec(issue.text('priority'))?.[0] ?? 2);
+const createdAt = (issue: Fields): number => Date.parse(issue.text('created_at'));
 
 /** An open epic of epics is only a heading over them. */
 const isHeading = ({ children, hasOwnWork, state }: Issue): boolean =>
@@ -83,22 +81,24 @@ function dissolve(heading: Issue, all: readonly Issue[]): void {
   for (const child of children) child.after = [...after, ...(child.after ?? [])];
 }
 
-function recordsIn(text: string): Fields[] {
+function recordsIn(text: string, doubts: Doubt[]): Fields[] {
   // `bd list --json` prints one array.
   const list = /^\s*\[/.test(text) ? readJson(text) : undefined;
-  if (Array.isArray(list)) return list.map((issue, at) => new Fields(issue, lineOf(list, String(at))));
-  return text.split('\n').flatMap((line, at) => (line.trim() === '' ? [] : new Fields(readJson(line, at + 1), at + 1)));
+  if (Array.isArray(list)) return list.map((issue, at) => new Fields(issue, lineOf(list, String(at)), doubts));
+  return text
+    .split('\n')
+    .flatMap((line, at) => (line.trim() === '' ? [] : new Fields(readJson(line, at + 1), at + 1, doubts)));
 }
 
-function read(text: string, { name }: FormatOptions): Plan {
-  const records = recordsIn(text);
+function read(text: string, { name }: FormatOptions): Sketch {
+  const doubts: Doubt[] = [];
+  const records = recordsIn(text, doubts);
   const notWork = records.filter(whyNotWork);
   const gone = new Set(notWork.map((issue) => issue.text('id')));
-  const doubts = new Doubts();
   const issues = records
     .filter((record) => !whyNotWork(record))
-    .map((record) => issueOf(record, doubts, gone))
-    .sort((a, b) => a.priority - b.priority || Date.parse(a.created) - Date.parse(b.created) || 0);
+    .sort((a, b) => priorityOf(a) - priorityOf(b) || createdAt(a) - createdAt(b) || 0)
+    .map((record) => issueOf(record, gone));
   const byId = new Map(issues.map((issue) => [issue.id, issue]));
   // By Beads' naming, "a-1.2" is a child of "a-1" even if no link says so.
   const parentOf = ({ id, parent }: Issue): Issue | undefined => byId.get(parent ?? /^(.+)\.\d+$/.exec(id)?.[1] ?? '');
@@ -114,17 +114,17 @@ function read(text: string, { name }: FormatOptions): Plan {
     }
     const parent = parentOf(issue);
     if (!parent && issue.parent && issue.state === 'open')
-      doubts.add(issue.line, `the parent "${issue.parent}" is not in the file. Correct or remove that dependency.`);
+      issue.fields.doubt('', `the parent "${issue.parent}" is not in the file. Correct or remove that dependency.`);
     (parent?.children ?? items).push(issue);
   }
   const headings = items.filter(isHeading);
   for (const heading of headings) dissolve(heading, issues);
-  return planOfItems({
-    format: beads.name,
+  const phases = items.flatMap((item) => (isHeading(item) ? item.children : item));
+  return planOfItems(phases, {
     title: name,
     context: headings.flatMap(({ title, details }) => [title, ...details]),
-    items: items.flatMap((item) => (isHeading(item) ? item.children : item)),
-    proof: joined(headings.flatMap(({ proof }) => proof ?? [])),
+    checks: headings.flatMap(({ checks = [] }) => checks),
+    manualChecks: headings.flatMap(({ fields }) => unprovenIn(fields.text('acceptance_criteria'))),
     phasesAt: 'the epics and the issues outside them, by priority',
     sections: headings.map(({ line, title }): Section => ({ line, title, role: 'context' })),
     omissions: notWork.map((issue) => ({
@@ -132,7 +132,7 @@ function read(text: string, { name }: FormatOptions): Plan {
       text: issue.text('title'),
       why: whyNotWork(issue) ?? '',
     })),
-    doubts: doubts.all,
+    doubts,
   });
 }
 

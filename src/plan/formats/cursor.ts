@@ -3,32 +3,27 @@ import { splitFrontMatter } from '../front-matter.js';
 import type { Block } from '../markdown/blocks.js';
 import { findChecks } from '../markdown/checks.js';
 import { readDocument } from '../markdown/document.js';
-import { bodyOf, boxesIn, headingsIn, nameOf, numberingOf, textOf, titleOf } from '../markdown/outline.js';
+import { bodyOf, boxesIn, headingsIn, nameOf, numberingOf, sectionAt, textOf } from '../markdown/outline.js';
 import { isOptional } from '../markdown/phase.js';
 import { describeSeries, seriesIn } from '../markdown/series.js';
 import { readByStructure } from '../markdown/structure.js';
-import type { Plan, Section } from '../plan.js';
-import { likeliestAmong } from '../resemblance.js';
+import { doubtAt, type Sketch } from '../plan.js';
 import { isRecord, readYaml } from './data.js';
-import { Doubts, Fields, names } from './fields.js';
+import { Fields } from './fields.js';
 import type { Format, FormatOptions } from './format.js';
-import { type Item, planOfItems } from './items.js';
+import { type Item, isOpen, planOfItems } from './items.js';
+import { likeliestAmong } from './resemblance.js';
 
-function todosIn(holder: Fields, doubts: Doubts): Item[] {
+function todosIn(holder: Fields): Item[] {
   const todos = holder.records('todos').filter((todo) => todo.text('content') !== '' || !('content' in todo.values));
   const ids = todos.map((todo) => todo.text('id'));
   return todos.map((todo, at) => {
     const title = todo.title('content');
-    const state = todo.state(doubts);
-    return {
-      // Cursor does not mind an id that is used twice.
-      id: ids.indexOf(ids[at] ?? '') === at ? ids[at] || undefined : undefined,
-      title,
-      line: todo.line,
-      state: state === 'open' && isOptional(title) ? 'optional' : state,
-      after: todo.references('dependencies'),
-      details: todo.rest(names(''), state === 'open' ? doubts : undefined, 'Move it into "content", or remove it.'),
-    };
+    const stated = todo.state();
+    const state = stated === 'open' && isOptional(title) ? 'optional' : stated;
+    // Cursor does not mind an id that is used twice.
+    const id = ids.indexOf(ids[at] ?? '') === at ? ids[at] || undefined : undefined;
+    return todo.item({ id, title, state, after: todo.references('dependencies'), details: [] }, [], '"content"');
   });
 }
 
@@ -50,34 +45,24 @@ function todosBySection(
 
 const holding = (children: Item[]): Pick<Item, 'children' | 'state'> => ({
   children,
-  state: children.length === 0 || children.some(({ state }) => state === 'open') ? 'open' : 'done',
+  state: children.length === 0 || children.some(isOpen) ? 'open' : 'done',
 });
 
-function read(text: string, { name, phasesAt }: FormatOptions): Plan {
+function read(text: string, { name, phasesAt }: FormatOptions): Sketch {
   const { lineCount } = splitFrontMatter(text);
-  const front = new Fields(readYaml(['', ...text.split('\n').slice(1, lineCount - 1)].join('\n')), 1);
-  const doubts = new Doubts();
+  const front = new Fields(readYaml(['', ...text.split('\n').slice(1, lineCount - 1)].join('\n')));
   const { phases: listed } = front.values;
-  const groups = (
-    Array.isArray(listed) && listed.every((one) => isRecord(one) && 'todos' in one) ? front.records('phases') : []
-  ).map(
-    (group): Item => ({
-      title: group.title('name'),
-      line: group.line,
-      details: [],
-      ...holding(todosIn(group, doubts)),
-    }),
+  const hasGroups = Array.isArray(listed) && listed.every((one) => isRecord(one) && 'todos' in one);
+  const groups = (hasGroups ? front.records('phases') : []).map(
+    (group): Item => ({ title: group.title('name'), line: group.line, details: [], ...holding(todosIn(group)) }),
   );
-  const todos = todosIn(front, doubts);
+  const todos = todosIn(front);
   const document = readDocument(text, name);
-  if (todos.length + groups.length === 0) return { ...readByStructure(document, phasesAt), format: cursor.name };
+  if (todos.length + groups.length === 0) return readByStructure(document, phasesAt);
   if (phasesAt && phasesAt !== 'none') {
     const byBody = readByStructure(document, phasesAt);
-    doubts.add(
-      front.lineOf('todos'),
-      'with --phases-at the body has the tasks, so the todos and their status are not used.',
-    );
-    return { ...byBody, format: cursor.name, doubts: [...doubts.all, ...byBody.doubts] };
+    front.doubt('todos', 'with --phases-at the body has the tasks, so the todos and their status are not used.');
+    return { ...byBody, doubts: [...front.doubts, ...(byBody.doubts ?? [])] };
   }
 
   const { root, lines, title, heading, settings, warnings } = document;
@@ -86,14 +71,8 @@ function read(text: string, { name, phasesAt }: FormatOptions): Plan {
   const phases = shares?.map((share, place): Item => {
     const block = series[place] as Block;
     const steps = [bodyOf(lines, block)];
-    return {
-      title: nameOf(block),
-      line: block.start + 1,
-      details: steps,
-      steps,
-      proof: { ...findChecks(block.children), unproven: [] },
-      ...holding(share),
-    };
+    const checks = findChecks(block.children);
+    return { title: nameOf(block), line: block.start + 1, details: steps, steps, checks, ...holding(share) };
   });
   const story = [front.text('overview'), textOf(lines, root, phases ? series : [])];
   const isAlone = !phases && groups.length === 0;
@@ -102,24 +81,21 @@ function read(text: string, { name, phasesAt }: FormatOptions): Plan {
   const all = [...todos, ...groups.flatMap(({ children = [] }) => children)];
   const likeliest = likeliestAmong(all.map((todo) => todo.title));
   const stray = boxesIn(root).find(({ box, text }) => !box?.done && likeliest(text) === -1);
-  if (stray)
-    doubts.add(stray.start + 1, 'the todos are the tasks, and this open box is not among them. Add it to "todos".');
-  const whole = findChecks(root.children);
+  const strayDoubt = 'the todos are the tasks, and this open box is not among them. Add it to "todos".';
   const isElsewhere = ({ line }: { line: number }): boolean =>
     !phases || !series.some(({ start, end }) => line > start && line <= end);
-  const plan = planOfItems({
-    format: cursor.name,
+  return planOfItems(phases ?? [...(todos.length > 0 ? [list] : []), ...groups], {
     title,
+    settings,
+    warnings,
     context: isAlone ? [] : story,
-    items: phases ?? [...(todos.length > 0 ? [list] : []), ...groups],
     phasesAt: phases ? `${describeSeries(series)}, each with its todos` : 'the todos in the front matter',
-    proof: { checks: whole.checks.filter(isElsewhere), leftOut: whole.leftOut.filter(isElsewhere), unproven: [] },
+    checks: findChecks(root.children).filter(isElsewhere),
     sections: headingsIn(root)
-      .map((block): Section => ({ line: block.start + 1, title: titleOf(block), role: 'context' }))
+      .map((block) => sectionAt(block, 'context'))
       .filter(isElsewhere),
-    doubts: doubts.all,
+    doubts: [...front.doubts, ...(stray ? [doubtAt(stray.start + 1, strayDoubt)] : [])],
   });
-  return { ...plan, settings, warnings };
 }
 
 export const cursor: Format = {

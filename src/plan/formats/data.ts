@@ -25,16 +25,6 @@ export function lineOf(holder: unknown, key = ''): number {
   return place?.keys.get(key) ?? place?.line ?? 1;
 }
 
-export function lineOfPath(root: unknown, path: readonly PropertyKey[]): number {
-  let [holder, line] = [root, 1];
-  for (const key of path.map(String)) {
-    if (!isHolder(holder)) break;
-    line = lineOf(holder, key);
-    holder = holder[key];
-  }
-  return line;
-}
-
 export const isJson = (text: string, fileName: string): boolean =>
   /^\s*(\{\s*["}]|\[\s*\{)/.test(text) || (/\.json$/i.test(fileName) && text.trim() !== '');
 

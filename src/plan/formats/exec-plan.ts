@@ -1,7 +1,7 @@
 // A Codex ExecPlan lists its work twice. The milestones describe the work, and the Progress section says what is done.
 import { oneLine } from '../../system/text.js';
 import type { Block } from '../markdown/blocks.js';
-import { isCheckHeading } from '../markdown/checks.js';
+import { findChecks, isCheckHeading, unproven } from '../markdown/checks.js';
 import { readDocument } from '../markdown/document.js';
 import {
   bodyOf,
@@ -11,15 +11,15 @@ import {
   nameOf,
   numberingOf,
   passagesOf,
+  sectionAt,
   textOf,
   titleOf,
 } from '../markdown/outline.js';
 import { readByStructure } from '../markdown/structure.js';
-import { doubtAt, type Plan, type Section } from '../plan.js';
-import { likeliestAmong, shareAmong } from '../resemblance.js';
+import { doubtAt, type Sketch } from '../plan.js';
 import { type Format, type FormatOptions, unfenced } from './format.js';
-import { type Item, planOfItems } from './items.js';
-import { joined, type Proof, proofIn } from './proof.js';
+import { type Item, isOpen, planOfItems } from './items.js';
+import { likeliestAmong, shareAmong } from './resemblance.js';
 
 /** Authors add remarks to the template's titles, as in "Concrete Steps (task by task)". */
 const section = (title: string): RegExp => new RegExp(`^(?:${title})(?:$|:| \\(| [-–—] )`, 'i');
@@ -34,16 +34,8 @@ const STAMP = /^\(\d{4}-\d\d-\d\d[^()]*\):? */;
 /** Removes a fence around the whole plan. The template asks for that fence when the plan is part of a chat message. */
 function unwrapped(text: string): string {
   const isWrapped = /^\s*`{3,}(md|markdown)\n/.test(text) && text.trimEnd().endsWith('```');
-  return isWrapped
-    ? text
-        .replace(/`{3,}\w+/, '')
-        .trimEnd()
-        .replace(/`+$/, '')
-    : text;
+  return isWrapped ? text.replace(/`{3,}\w+/, '').replace(/`+\s*$/, '') : text;
 }
-
-const proofUnder = (node: Block, lines: readonly string[], role: 'work' | 'criteria'): Proof =>
-  proofIn(lines.slice(node.textEnd, node.end).join('\n'), role, (line) => node.textEnd + line);
 
 function taskOf(node: Block, lines: readonly string[]): Item {
   const isDone = [node, ...descendants(node)].every(({ box }) => !box || box.done);
@@ -55,18 +47,7 @@ function taskOf(node: Block, lines: readonly string[]): Item {
   };
 }
 
-/** For each open entry of Progress, the most similar milestone's index. Undefined if an entry resembles none. */
-function likenedTo(
-  milestones: readonly Block[],
-  entries: readonly Item[],
-  lines: readonly string[],
-): number[] | undefined {
-  const likeliest = likeliestAmong(milestones.map((node) => textOf(lines, node)));
-  const places = entries.map(({ title, state }) => (state === 'open' ? likeliest(title) : -1));
-  return entries.every(({ state }, at) => state !== 'open' || places[at] !== -1) ? places : undefined;
-}
-
-/** Gives each milestone the entries of Progress that belong to it. Undefined if the entries cannot be matched. */
+/** Gives each milestone the entries of Progress that name or resemble it. Undefined if they cannot be matched. */
 function byMilestone(
   milestones: readonly Block[],
   entries: readonly Item[],
@@ -76,8 +57,11 @@ function byMilestone(
     const id = /\b(?:(?:milestone|phase) |M(?=\d))([a-z]?[\d.]*\w)\b/i.exec(title)?.[1]?.toLowerCase();
     return milestones.findIndex((node) => numberingOf(node)?.id === id);
   });
-  const places = named.some((place) => place !== -1) ? named : likenedTo(milestones, entries, lines);
-  if (milestones.length === 0 || !places) return undefined;
+  const likeliest = likeliestAmong(milestones.map((node) => textOf(lines, node)));
+  const isByName = named.some((place) => place !== -1);
+  const places = isByName ? named : entries.map((entry) => (isOpen(entry) ? likeliest(entry.title) : -1));
+  const hasUnlikeEntry = !isByName && entries.some((entry, at) => isOpen(entry) && places[at] === -1);
+  if (milestones.length === 0 || hasUnlikeEntry) return undefined;
   const isOver = entries.length > milestones.length && entries.every(({ state }) => state === 'done');
   const shares = milestones.map((): Item[] => []);
   let current = 0;
@@ -95,7 +79,7 @@ function byMilestone(
     const description = bodyOf(lines, node, own);
     // If a milestone has only one entry, that entry's task gets the milestone's whole description.
     const lone = isTracked && children.length === 1 ? children[0] : undefined;
-    if (lone) lone.details = [...(lone.details ?? []), description];
+    if (lone) lone.details = [...lone.details, description];
     return {
       title: nameOf(node),
       line: node.start + 1,
@@ -104,12 +88,12 @@ function byMilestone(
       state: isTracked && children.every(({ state }) => state === 'done') ? 'done' : 'open',
       hasOwnWork: !isTracked,
       children,
-      proof: proofUnder(node, lines, 'work'),
+      checks: findChecks(node.children),
     };
   });
 }
 
-function read(source: string, { name, phasesAt }: FormatOptions): Plan {
+function read(source: string, { name, phasesAt }: FormatOptions): Sketch {
   const document = readDocument(unwrapped(source), name);
   const { lines, root, title, settings, warnings } = document;
   const headings = headingsIn(root);
@@ -124,8 +108,7 @@ function read(source: string, { name, phasesAt }: FormatOptions): Plan {
       nodes.filter((node) => node.kind === 'heading' && /^(milestone|phase|m)$/.test(numberingOf(node)?.unit ?? '')),
     )
     .sort((a, b) => b.length - a.length);
-  if (phasesAt || !progress || entries.length + milestones.length === 0)
-    return { ...readByStructure(document, phasesAt), format: execPlan.name };
+  if (phasesAt || !progress || entries.length + milestones.length === 0) return readByStructure(document, phasesAt);
 
   const phases = byMilestone(milestones, entries, lines);
   const taken = [...boxes, ...(phases ? milestones : [])].sort((a, b) => a.start - b.start);
@@ -136,54 +119,41 @@ function read(source: string, { name, phasesAt }: FormatOptions): Plan {
   const known = new Set([...work, ...validations, ...milestones, ...titled(LOG), ...titled(PROGRESS)]);
   const isTaken = (node: Block): boolean => taken.some(({ start, end }) => node.start >= start && node.start < end);
   const own = chapters.filter((node) => !known.has(node) && node !== document.heading);
-  const strays = [...work, ...milestones, ...own].flatMap(boxesIn).filter((node) => !node.box?.done && !isTaken(node));
-  const doubts = [
-    ...strays
-      .slice(0, 1)
-      .map(({ start }) =>
-        doubtAt(start + 1, 'open boxes outside Progress are not read as tasks. Move them to Progress.'),
+  const doubts = own
+    .filter((node) => boxesIn(node).length === 0)
+    .map((node) =>
+      doubtAt(
+        node.start + 1,
+        `"${titleOf(node)}" is not in the template, and is taken as context. Move any work to Progress.`,
       ),
-    ...own
-      .filter((node) => boxesIn(node).length === 0)
-      .map((node) =>
-        doubtAt(
-          node.start + 1,
-          `"${titleOf(node)}" is not in the template, and is taken as context. Move any work to Progress.`,
-        ),
-      ),
-  ];
-  const plan = planOfItems({
-    format: execPlan.name,
+    );
+  const stray = [...work, ...milestones, ...own].flatMap(boxesIn).find((node) => !node.box?.done && !isTaken(node));
+  if (stray)
+    doubts.push(doubtAt(stray.start + 1, 'open boxes outside Progress are not read as tasks. Move them to Progress.'));
+  const checks = validations.flatMap((node) => findChecks(node.children, true));
+  const whole: Item = { title, line: progress.start + 1, details: [description], state, children: entries };
+  const plan = planOfItems(phases ?? [whole], {
     title,
+    settings,
+    warnings,
     context: phases ? [description] : [],
-    items: phases ?? [{ title, line: progress.start + 1, details: [description], state, children: entries }],
     phasesAt: phases
       ? 'the milestones, with their entries in Progress'
       : 'Progress lists the tasks, so the plan is one phase',
-    proof: joined([
-      ...validations.map((node) => proofUnder(node, lines, 'criteria')),
-      ...titled(STEPS).map((node) => ({ ...proofUnder(node, lines, 'work'), unproven: [] })),
-    ]),
+    checks: [...checks, ...titled(STEPS).flatMap((node) => findChecks(node.children))],
+    manualChecks: validations.flatMap((node) => unproven(node, checks)),
     sections: chapters
       .filter((node) => (phases ? !milestones.includes(node) : node !== progress))
-      .map(
-        (node): Section => ({
-          line: node.start + 1,
-          title: titleOf(node),
-          role: validations.includes(node) ? 'check' : 'context',
-        }),
-      ),
+      .map((node) => sectionAt(node, validations.includes(node) ? 'check' : 'context')),
     doubts,
   });
   const passages = work.flatMap((node) => {
     const takenBelow = taken.filter(({ start }) => start > node.start);
     return passagesOf(bodyOf(lines, node, takenBelow));
   });
-  shareAmong(
-    plan.phases.flatMap(({ tasks }) => tasks),
-    passages,
-  );
-  return { ...plan, settings, warnings };
+  const tasks = plan.phases.flatMap((phase) => phase.tasks);
+  shareAmong(tasks, passages);
+  return plan;
 }
 
 export const execPlan: Format = {

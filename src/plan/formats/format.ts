@@ -1,4 +1,4 @@
-import type { Plan } from '../plan.js';
+import type { Sketch } from '../plan.js';
 
 export interface FormatOptions {
   /** The title to use if the plan has none. */
@@ -14,7 +14,7 @@ export interface Format {
    * the fault.
    */
   owns(text: string, fileName: string): boolean;
-  read(text: string, options: FormatOptions): Plan;
+  read(text: string, options: FormatOptions): Sketch;
 }
 
 /** The lines of a text, with every line of a code fence made blank. */

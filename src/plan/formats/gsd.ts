@@ -4,14 +4,12 @@ import { UserError } from '../../system/errors.js';
 import { clip, oneLine } from '../../system/text.js';
 import { callsIn } from '../commands/shell.js';
 import { settingsIn, splitFrontMatter } from '../front-matter.js';
-import { looksLikeCommand } from '../markdown/checks.js';
+import { checksIn, looksLikeCommand, unprovenIn } from '../markdown/checks.js';
 import { boxesIn, outlineOf, textOf } from '../markdown/outline.js';
-import { type Plan, phaseName, type Section } from '../plan.js';
+import { type Check, type Doubt, doubtAt, phaseName, type Section, type Sketch } from '../plan.js';
 import { isRecord } from './data.js';
-import { Doubts } from './fields.js';
 import { type Format, type FormatOptions, unfenced } from './format.js';
 import { type Item, planOfItems } from './items.js';
-import { joined, type Proof, proofIn } from './proof.js';
 
 interface Element {
   tag: string;
@@ -92,28 +90,30 @@ function asStatements(text: string): string {
   return statements.join('\n');
 }
 
-function automated({ body, line }: Element): Proof {
+function automated({ body, line }: Element): Check[] {
   const script = outdented(body);
-  if (/^\s*`/.test(script)) return proofIn(script, 'criteria', (at) => line + at - 1);
+  if (/^\s*`/.test(script)) return checksIn(script, 'criteria', line);
   // The lines of a quoted program or of a loop are not separate commands.
   if (script.trim().includes('\n') && !script.split('\n').every(callsIn))
-    return { ...joined([]), leftOut: [{ command: oneLine(script), line, reason: 'it is not a simple command' }] };
+    return [{ command: oneLine(script), line, reason: 'it is not a simple command' }];
   const commands = script.replace(/ (?:compiles|passes|succeeds|exits 0)(?: [a-z ]+)?\.?$/gm, '');
-  return proofIn(`## Validation commands\n~~~~sh\n${commands}\n~~~~`, 'criteria', (at) => line + at - 3);
+  return checksIn(`## Validation commands\n~~~~sh\n${commands}\n~~~~`, 'criteria', line - 2);
 }
 
-function proofOf(element: Element): Proof {
+/** An element's own text as a markdown list. <done> describes a state in prose, so its lines are not tried as commands. */
+function criteriaOf({ tag, body, line }: Element): string {
+  const text = outdented(split(body, line).loose);
+  return tag === 'done' ? text : asStatements(text);
+}
+
+function checksOf(element: Element): Check[] {
   const { elements, loose } = split(element.body, element.line);
-  // <done> describes a state in prose, so its lines are not tried as commands.
-  const text = element.tag === 'done' ? outdented(loose) : asStatements(outdented(loose));
-  const scripts = joined(elements.filter(({ tag }) => tag === 'automated').map(automated));
-  const red = scripts.checks.map((check) => ({ ...check, reason: 'it is meant to fail' }));
-  return joined([
-    /\bRED\b|\b(should|must) fail/.test(loose)
-      ? { ...scripts, checks: [], leftOut: [...scripts.leftOut, ...red] }
-      : scripts,
-    proofIn(text, 'criteria', (at) => element.line + at - 1),
-  ]);
+  const reason = /\bRED\b|\b(should|must) fail/.test(loose) ? 'it is meant to fail' : undefined;
+  const scripts = elements.filter(({ tag }) => tag === 'automated').flatMap(automated);
+  return [
+    ...scripts.map((check) => ({ reason, ...check })),
+    ...checksIn(criteriaOf(element), 'criteria', element.line),
+  ];
 }
 
 /** `heading` is the markdown heading straight above the task, which names a task that has no <name>. */
@@ -142,29 +142,29 @@ function itemOf(task: Element, heading: string | undefined): Item & { isManualCh
       ...elements.filter(({ tag }) => !/^(name|n|title)$/.test(tag) && !RUNNER_TAGS.test(tag)).map(shown),
       plain(loose),
     ],
-    proof: checkpoint ? undefined : joined(proofs.map(proofOf)),
+    checks: checkpoint ? [] : proofs.flatMap(checksOf),
     manualSteps: isManualCheck ? [look] : byHand,
     isManualCheck,
   };
 }
 
 /** GSD does not read its front matter as strict YAML, and its plans often hold regular expressions there. */
-function frontMatterOf(text: string, doubts: Doubts): { data: Record<string, unknown>; lineCount: number } {
+function frontMatterOf(text: string, doubts: Doubt[]): { data: Record<string, unknown>; lineCount: number } {
   try {
     return splitFrontMatter(text);
   } catch (error) {
     const lineCount = text.split('\n').findIndex((line, at) => at > 0 && line.trim() === '---') + 1;
     if (!(error instanceof UserError) || !text.startsWith('---\n') || lineCount === 0) throw error;
-    doubts.add(
-      Number(/\d+/.exec(error.message)?.[0] ?? 1),
-      'the front matter is not valid YAML, so it is only context. Put that value in single quotes.',
+    const line = Number(/\d+/.exec(error.message)?.[0] ?? 1);
+    doubts.push(
+      doubtAt(line, 'the front matter is not valid YAML, so it is only context. Put that value in single quotes.'),
     );
     return { data: {}, lineCount };
   }
 }
 
-function read(text: string, { name }: FormatOptions): Plan {
-  const doubts = new Doubts();
+function read(text: string, { name }: FormatOptions): Sketch {
+  const doubts: Doubt[] = [];
   const { data, lineCount } = frontMatterOf(text, doubts);
   const lines = text.split('\n');
   const top = split(lines.slice(lineCount).join('\n'), lineCount + 1);
@@ -174,7 +174,9 @@ function read(text: string, { name }: FormatOptions): Plan {
     loose.push(part.loose.replace(/<!--[^<]*?-->/g, '').trim());
     const stray = boxesIn(outlineOf(part.loose.split('\n'))).find(({ box }) => !box?.done);
     if (stray)
-      doubts.add(firstLine + stray.start, 'work outside every <task> is read as context. Move it into a <task>.');
+      doubts.push(
+        doubtAt(firstLine + stray.start, 'work outside every <task> is read as context. Move it into a <task>.'),
+      );
     for (const element of part.elements) {
       const holdsTasks = element.tag !== 'task' && depth < 3 && (element.tag === 'tasks' || hasTasks(element.body));
       if (holdsTasks) gather(split(element.body, element.line), element.line, depth + 1);
@@ -196,38 +198,35 @@ function read(text: string, { name }: FormatOptions): Plan {
     } else items.push(item);
   }
   const others = elements.filter(({ tag }) => tag !== workTag);
-  for (const { tag, line } of others)
-    sections.push({ line, title: `<${tag}>`, role: PROOF.test(tag) ? 'check' : 'context' });
+  for (const { tag, line } of others) {
+    const role = PROOF.test(tag) ? 'check' : 'context';
+    sections.push({ line, title: `<${tag}>`, role: RUNNER_TAGS.test(tag) ? 'left-out' : role });
+  }
   const objective = plain(others.find(({ tag }) => tag === 'objective')?.body ?? '');
-  const plan = planOfItems({
-    format: gsd.name,
+  const proofs = others.filter(({ tag }) => PROOF.test(tag));
+  const setup = [data.user_setup ?? []]
+    .flat()
+    .map((entry: unknown) => (isRecord(entry) ? [entry.service, entry.why].filter(Boolean).join(': ') : String(entry)));
+  const warnings: string[] = [];
+  const earlier = [data.depends_on ?? []].flat();
+  if (earlier.length > 0) warnings.push(`This plan builds on others (${earlier.join(', ')}). Finish those first.`);
+  const isPath = typeof data.worktree === 'string' && data.worktree.includes('/');
+  if (isPath) warnings.push('The "worktree" that the plan names is not used. For a new one, add --worktree.');
+  return planOfItems(items, {
     title: /^# (.+)/m.exec(top.loose)?.[1] ?? (clip(objective.split(/\n|\.(?:\s|$)/, 1)[0] ?? '', 80) || name),
     context: [
       ...others.filter(({ tag }) => !RUNNER_TAGS.test(tag)).map(shown),
       ...loose,
       lineCount > 2 ? `\`\`\`yaml\n${textOf(lines, { start: 1, end: lineCount - 1 })}\n\`\`\`` : '',
     ],
-    items,
     phasesAt: `the <${workTag}> blocks`,
-    proof: joined([
-      ...others.filter(({ tag }) => PROOF.test(tag)).map(proofOf),
-      { ...proofIn(top.loose, 'notes', (at) => lineCount + at), unproven: [] },
-    ]),
+    checks: [...proofs.flatMap(checksOf), ...checksIn(top.loose, 'notes', lineCount + 1)],
+    manualChecks: [...setup.map((entry) => oneLine(`Set up ${entry}`)), ...proofs.map(criteriaOf).flatMap(unprovenIn)],
+    settings: settingsIn(isPath ? { ...data, worktree: null } : data, warnings),
     sections,
-    doubts: doubts.all,
+    doubts,
+    warnings,
   });
-  const setup = [data.user_setup ?? []]
-    .flat()
-    .map((entry: unknown) => (isRecord(entry) ? [entry.service, entry.why].filter(Boolean).join(': ') : String(entry)));
-  const earlier = [data.depends_on ?? []].flat();
-  if (earlier.length > 0) plan.warnings.push(`This plan builds on others (${earlier.join(', ')}). Finish those first.`);
-  const isPath = typeof data.worktree === 'string' && data.worktree.includes('/');
-  if (isPath) plan.warnings.push('The "worktree" that the plan names is not used. For a new one, add --worktree.');
-  return {
-    ...plan,
-    manualChecks: [...setup.map((entry) => oneLine(`Set up ${entry}`)), ...plan.manualChecks],
-    settings: settingsIn(isPath ? { ...data, worktree: null } : data, plan.warnings),
-  };
 }
 
 const hasTasks = (text: string): boolean =>

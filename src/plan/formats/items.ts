@@ -4,23 +4,16 @@ import { inDependencyOrder } from '../../system/order.js';
 import { clip, oneLine } from '../../system/text.js';
 import {
   byLine,
+  type Check,
   type Doubt,
   doubtAt,
-  type Plan,
-  type PlanPhase,
+  type PhaseSketch,
   type PlanTask,
   phaseName,
   type Section,
+  type Sketch,
 } from '../plan.js';
-import { shareAmong } from '../resemblance.js';
-import { joined, type Proof } from './proof.js';
-
-export type State = 'open' | 'done' | 'optional';
-
-export interface Reference {
-  id: string;
-  line: number;
-}
+import { shareAmong } from './resemblance.js';
 
 export interface Item {
   /** The name by which other items depend on this item. */
@@ -33,138 +26,82 @@ export interface Item {
   details: string[];
   /** Passages that say what to build. They are shared among the children, which may not repeat all of them. */
   steps?: string[];
-  state: State;
-  proof?: Proof;
+  state: 'open' | 'done' | 'optional';
+  checks?: Check[];
   /** The items that this item depends on. If it is missing, a phase depends on the phase before it. */
-  after?: Reference[];
+  after?: { id: string; line: number }[];
   children?: Item[];
   /** The item has work beyond its children, so it becomes a task too. */
   hasOwnWork?: boolean;
   manualSteps?: string[];
 }
 
-export interface Listing {
-  format: string;
-  title: string;
-  context: string[];
-  /** The most urgent first. */
-  items: Item[];
-  phasesAt: string;
-  /** The checks for the whole plan. */
-  proof?: Proof;
-  /** The parts of the source that are not items. */
-  sections?: Section[];
-  omissions?: Plan['omissions'];
-  doubts?: Doubt[];
-}
+/** Gives siblings in running order, each with the earlier siblings that it waits for. */
+type Ordering = (siblings: readonly Item[]) => Map<Item, Item[]>;
 
 const paragraphs = (parts: readonly string[]): string => parts.filter(Boolean).join('\n\n');
-export const family = (item: Item): Item[] => [item, ...(item.children ?? []).flatMap(family)];
 const named = ({ id, title }: Item): string => `"${clip(id ?? title, 60)}"`;
+export const family = (item: Item): Item[] => [item, ...(item.children ?? []).flatMap(family)];
+export const isOpen = ({ state }: Pick<Item, 'state'>): boolean => state === 'open';
 
-/** Orders items by always taking the first whose needs are met. If no item is ready, `unblock` picks a waiting item. */
-export function inReadyOrder<T>(
-  items: readonly T[],
-  needs: (item: T) => readonly T[],
-  unblock = (_waiting: readonly T[], _placed: ReadonlySet<T>): number => 0,
-): T[] {
-  const placed = new Set<T>();
-  const waiting: T[] = [];
-  const isReady = (item: T): boolean => needs(item).every((other) => placed.has(other));
-  const release = (first: number): void => {
-    for (let at = first; at !== -1; at = waiting.findIndex(isReady)) placed.add(waiting.splice(at, 1)[0] as T);
-  };
-  for (const item of items) {
-    waiting.push(item);
-    if (isReady(item)) release(waiting.length - 1);
+/** Maps each item to the items that it depends on. */
+function linksOf(all: readonly Item[], doubts: Doubt[]): Map<Item, Item[]> {
+  const byId = new Map<string | undefined, Item>();
+  for (const item of all) {
+    if (item.id !== undefined && byId.has(item.id))
+      throw new UserError(`Line ${item.line}: ${named(item)} is listed twice.`, 'Give each its own id.');
+    byId.set(item.id, item);
   }
-  while (waiting.length > 0) release(Math.max(0, unblock(waiting, placed)));
-  return [...placed];
+  for (const item of all.filter(isOpen))
+    for (const { id, line } of item.after?.filter((other) => !byId.has(other.id)) ?? []) {
+      const message = `${named(item)} depends on "${clip(oneLine(id), 60)}", which is not in the plan. Correct or remove that dependency.`;
+      doubts.push(doubtAt(line, message));
+    }
+  const links = new Map(all.map((item) => [item, item.after?.flatMap(({ id }) => byId.get(id) ?? []) ?? []]));
+  // Only a cycle of open items is refused, because a cycle through finished work blocks nothing.
+  const open = new Map(all.filter(isOpen).map((item, place) => [item, String(place)]));
+  const needsOf = (item: Item): string[] => links.get(item)?.flatMap((other) => open.get(other) ?? []) ?? [];
+  inDependencyOrder(
+    [...open].map(([item, name]) => ({ item, name, dependsOn: needsOf(item) })),
+    ({ item }) => `${named(item)} (line ${item.line})`,
+  );
+  return links;
 }
 
-/** Resolves the references, and orders each level by them. */
-class Order {
-  private readonly direct = new Map<Item, Item[]>();
-  /** The siblings that an item, or anything in it, waits for. */
-  readonly needs = new Map<Item, Item[]>();
-
-  constructor(
-    all: readonly Item[],
-    private readonly doubts: Doubt[],
-  ) {
-    const byId = new Map<string | undefined, Item>();
-    for (const item of all) {
-      if (item.id !== undefined && byId.has(item.id))
-        throw new UserError(`Line ${item.line}: ${named(item)} is listed twice.`, 'Give each its own id.');
-      byId.set(item.id, item);
-    }
-    for (const item of all) {
-      const found = (item.after ?? []).flatMap(({ id, line }) => {
-        if (!byId.has(id) && item.state === 'open') {
-          const message = `${named(item)} depends on "${clip(oneLine(id), 60)}", which is not in the plan. Correct or remove that dependency.`;
-          doubts.push(doubtAt(line, message));
-        }
-        return byId.get(id) ?? [];
-      });
-      this.direct.set(item, found);
-    }
-    this.refuseCycles(all);
-  }
-
-  /** Only open items are checked, because a cycle through finished work blocks nothing. */
-  private refuseCycles(all: readonly Item[]): void {
-    const open = new Map(all.filter(({ state }) => state === 'open').map((item, place) => [item, String(place)]));
-    const nodes = [...open].map(([item, name]) => ({
-      item,
-      name,
-      dependsOn: (this.direct.get(item) ?? []).flatMap((other) => open.get(other) ?? []),
-    }));
-    let line = 0;
-    try {
-      inDependencyOrder(nodes, ({ item }) => {
-        line ||= item.line;
-        return item.id ?? item.title;
-      });
-    } catch (error) {
-      throw error instanceof UserError
-        ? new UserError(`Line ${line}: ${error.message.replace(/^T/, 't')}`, error.fix)
-        : error;
-    }
-  }
-
-  of(siblings: readonly Item[]): Item[] {
+/** The next item is always the first one that waits for nothing, or else the first that waits for no open work. */
+export function orderingOf(items: readonly Item[], doubts: Doubt[]): Ordering {
+  const links = linksOf(items.flatMap(family), doubts);
+  return (siblings) => {
     const holders = new Map(siblings.flatMap((item) => family(item).map((member) => [member, item] as const)));
-    for (const item of siblings) {
-      const others = family(item).flatMap((member) => this.direct.get(member) ?? []);
-      this.needs.set(
-        item,
-        [...new Set(others.flatMap((other) => holders.get(other) ?? []))].filter((other) => other !== item),
-      );
-    }
-    const unblock = (waiting: readonly Item[], placed: ReadonlySet<Item>): number => {
-      const isMet = (other: Item): boolean =>
-        other.state !== 'open' || placed.has(holders.get(other) ?? other) || !holders.has(other);
-      const unmet = (item: Item): Item[] =>
-        family(item)
-          .filter(({ state }) => state === 'open')
-          .flatMap((member) => this.direct.get(member) ?? [])
-          .filter((other) => holders.get(other) !== item && !isMet(other));
-      const free = waiting.findIndex((item) => unmet(item).length === 0);
-      const [first] = waiting as [Item];
-      if (free === -1) {
-        const message = `${named(first)} runs before ${named(unmet(first)[0] as Item)}, which it needs, since their groups wait for each other. Move one of the tasks to the other group.`;
-        this.doubts.push(doubtAt(first.line, message));
+    const holderOf = (member: Item): Item => holders.get(member) as Item;
+    const waiting = siblings.map((item) => {
+      const needsOf = (members: Item[]): Item[] =>
+        members.flatMap((one) => links.get(one) ?? []).filter((one) => holders.has(one) && holderOf(one) !== item);
+      return { item, needs: needsOf(family(item)), openNeeds: needsOf(family(item).filter(isOpen)).filter(isOpen) };
+    });
+    const placed = new Map<Item, Item[]>();
+    const isPlaced = (member: Item): boolean => placed.has(holderOf(member));
+    while (waiting[0]) {
+      const next =
+        waiting.find(({ needs }) => needs.every(isPlaced)) ??
+        waiting.find(({ openNeeds }) => openNeeds.every(isPlaced)) ??
+        waiting[0];
+      const unmet = next.openNeeds.find((other) => !isPlaced(other));
+      if (unmet) {
+        const message = `${named(next.item)} runs before ${named(unmet)}, which it needs, since their groups wait for each other. Move one of the tasks to the other group.`;
+        doubts.push(doubtAt(next.item.line, message));
       }
-      return free;
-    };
-    return inReadyOrder(siblings, (item) => this.needs.get(item) ?? [], unblock);
-  }
+      placed.set(next.item, next.needs.filter(isPlaced).map(holderOf));
+      waiting.splice(waiting.indexOf(next), 1);
+    }
+    return placed;
+  };
 }
 
-function tasksOf(item: Item, order: Order, isTop: boolean, isOptional = false): PlanTask[] {
+function tasksOf(item: Item, inOrder: Ordering, isTop: boolean, isOptional = false): PlanTask[] {
   const { title, text = title, line, state, children = [] } = item;
   const optional = state === 'optional' || (isOptional && state !== 'done');
-  const inner = order.of(children).flatMap((child) => tasksOf(child, order, false, optional));
+  const inner = [...inOrder(children).keys()].flatMap((child) => tasksOf(child, inOrder, false, optional));
   // If a phase has tasks, its details become the phase's text, and are not repeated in a task.
   const details = isTop && inner.length > 0 ? '' : paragraphs(item.details);
   const own = { text, details, done: state === 'done', optional, line };
@@ -173,65 +110,39 @@ function tasksOf(item: Item, order: Order, isTop: boolean, isOptional = false): 
 }
 
 /** An optional item may never be done, so its checks must not become gates. */
-const proofsOf = ({ state, proof, children = [] }: Item): Proof[] =>
-  state === 'optional' ? [] : [...children.flatMap(proofsOf), ...(proof ? [proof] : [])];
+const checksOf = ({ state, checks = [], children = [] }: Item): Check[] =>
+  state === 'optional' ? [] : [...children.flatMap(checksOf), ...checks];
 
-export function planOfItems(listing: Listing): Plan {
-  const { format, items, proof = joined([]) } = listing;
+/** The most urgent item comes first. `about` has the rest of the plan, with the sections that are not items. */
+export function planOfItems(
+  items: readonly Item[],
+  about: Omit<Sketch, 'phases' | 'context'> & { context: string[] },
+): Sketch {
   if (items.length === 0) throw new UserError('Line 1: the file has no tasks.', 'Add one, or name another file.');
-  const doubts = [...(listing.doubts ?? [])];
-  const order = new Order(items.flatMap(family), doubts);
-  const ordered = order.of(items);
-  const places = new Map(ordered.map((item, place) => [item, place]));
-  const sections = [listing.sections ?? []];
-  const phases = ordered.map((item, place): PlanPhase => {
-    const { title, line, children = [], manualSteps = [] } = item;
-    const name = phaseName(place);
-    const own = joined(proofsOf(item));
-    const needed = (order.needs.get(item) ?? []).map((other) => places.get(other) ?? place);
-    const after = [...new Set([...(item.after ? [] : [place - 1]), ...needed])].filter((at) => at >= 0 && at < place);
-    sections.push(
-      family(item).map((part) => ({
-        line: part.line,
-        title: part.title,
-        role: part === item ? 'phase' : 'task',
-        phase: name,
-      })),
-    );
-    const phase = {
-      name,
-      title,
-      line,
-      text: children.length > 0 ? paragraphs(item.details) : '',
-      tasks: tasksOf(item, order, true),
-      criteria: [],
-      manualSteps,
-      checks: own.checks,
-      leftOut: own.leftOut,
-      dependsOn: after.map(phaseName),
-    };
-    if (children.length > 0 && item.steps) shareAmong(phase.tasks, item.steps);
-    return phase;
+  const doubts = [...(about.doubts ?? [])];
+  const inOrder = orderingOf(items, doubts);
+  const ordered = [...inOrder(items)];
+  const names = new Map(ordered.map(([item], place) => [item, phaseName(place)]));
+  const phases = ordered.map(([item, needs], place): PhaseSketch => {
+    const { title, line, children = [], steps = [], manualSteps = [] } = item;
+    const tasks = tasksOf(item, inOrder, true);
+    if (children.length > 0) shareAmong(tasks, steps);
+    const text = children.length > 0 ? paragraphs(item.details) : '';
+    const implied = item.after || place === 0 ? [] : [phaseName(place - 1)];
+    const dependsOn = [...implied, ...needs.flatMap((other) => names.get(other) ?? [])];
+    return { title, line, text, tasks, manualSteps, checks: checksOf(item), dependsOn };
   });
+  const sections = [...names].flatMap(([item, phase]) =>
+    family(item).map(
+      (part): Section => ({ line: part.line, title: part.title, role: part === item ? 'phase' : 'task', phase }),
+    ),
+  );
   return {
-    format,
-    sections: sections.flat().sort(byLine),
-    reading: 'exact',
-    omissions: listing.omissions ?? [],
-    doubts: doubts.sort(byLine),
-    title: oneLine(listing.title),
-    context: paragraphs(listing.context),
-    settings: {},
+    ...about,
+    title: oneLine(about.title),
+    context: paragraphs(about.context),
     phases,
-    checks: proof.checks,
-    leftOut: proof.leftOut,
-    manualChecks: [
-      ...new Set([
-        ...phases.flatMap(({ title, manualSteps }) => manualSteps.map((step) => `${title}: ${step}`)),
-        ...proof.unproven,
-      ]),
-    ],
-    phasesAt: listing.phasesAt,
-    warnings: [],
+    sections: [...(about.sections ?? []), ...sections],
+    doubts: doubts.sort(byLine),
   };
 }

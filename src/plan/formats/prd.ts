@@ -1,169 +1,116 @@
-import { z } from 'zod';
+// A prd.json lists stories. It can be a plan, or the list that a prompt loop works through.
 import { UserError } from '../../system/errors.js';
-import { inDependencyOrder } from '../../system/order.js';
-import { oneLine, printable } from '../../system/text.js';
-import type { Plan } from '../plan.js';
-import { isJson, lineOfPath, readJson } from './data.js';
-import { Doubts, Fields, names } from './fields.js';
+import { oneLine } from '../../system/text.js';
+import type { Sketch } from '../plan.js';
+import { isJson, isRecord, readJson, type Values } from './data.js';
+import { Fields } from './fields.js';
 import type { Format, FormatOptions } from './format.js';
-import { type Item, inReadyOrder, planOfItems } from './items.js';
-import { proofIn } from './proof.js';
+import { type Item, orderingOf, planOfItems } from './items.js';
 
-const id = z.union([z.string(), z.number()]).transform(String);
-const words = z.string().nullish();
-const texts = z.union([z.string().transform((one) => [one]), z.array(z.string())]).nullish();
-const ids = z.array(id).nullish();
+const STORY_LISTS = ['userStories', 'stories', 'tasks'];
 const PRIORITY_WORDS = ['critical', 'high', 'medium', 'low'];
 
-const storySchema = z
-  .object({
-    id: id.optional(),
-    title: words,
-    name: words,
-    description: words,
-    notes: z.unknown().optional(),
-    acceptanceCriteria: texts,
-    acceptance_criteria: texts,
-    priority: id.nullish(),
-    passes: z.boolean().nullish(),
-    dependsOn: ids,
-    depends_on: ids,
-  })
-  .refine((story) => (story.title ?? story.name ?? story.description)?.trim(), 'a story needs a title');
-
-export const STORY_LISTS = ['userStories', 'stories', 'tasks'] as const;
-
-const stories = z.array(storySchema).optional();
-const prdSchema = z.object({
-  name: words,
-  title: words,
-  project: words,
-  description: words,
-  branchName: words,
-  stories,
-  userStories: stories,
-  tasks: stories.catch(undefined),
-});
-
-export interface Story {
+export interface Story extends Item {
   id: string;
-  title: string;
   description: string;
   criteria: string[];
   passes: boolean;
-  dependsOn?: string[];
+  /** The lowest comes first. */
+  rank: number;
 }
 
-export interface Prd {
-  title?: string;
-  description: string;
-  branchName?: string;
-  /** In order of priority, except that a story always comes after the stories that it depends on. */
-  stories: Story[];
+function rankOf(priority: string): number {
+  const number = Number(/-?[\d.]+/.exec(priority)?.[0]);
+  if (!Number.isNaN(number)) return number;
+  const word = PRIORITY_WORDS.indexOf(priority.toLowerCase());
+  return word === -1 ? Number.MAX_VALUE : word;
 }
 
-const dataIn = (text: string): unknown => readJson(text.replace(/^[ \t]*```\w*[ \t\r]*$/gm, ''));
+function storyOf(story: Fields, place: number): Story {
+  const id = story.text('id') || String(place + 1);
+  const title = story.title('title', 'name', 'description');
+  const description = [story.text('description'), story.text('notes')].filter(Boolean).join('\n\n');
+  const criteriaKey = story.keyAmong('acceptanceCriteria', 'acceptance_criteria');
+  const criteria = story.texts(criteriaKey);
+  const bullets = criteria.map((criterion) => `- ${oneLine(criterion)}`).join('\n');
+  const passes = story.flag('passes');
+  const own = {
+    id,
+    title,
+    text: `${id}: ${title}`,
+    state: passes ? 'done' : story.state(),
+    checks: story.checks(criteriaKey, 'criteria', bullets),
+    after: story.references(story.keyAmong('dependsOn', 'depends_on')),
+    details: [description, bullets],
+  };
+  const rank = rankOf(story.text('priority'));
+  return { ...story.item(own, ['completionNotes']), id, description, criteria, passes, rank };
+}
 
-/** Sorts the stories by priority alone. `list` is the key of the stories, and `place` is a story's index there. */
-function byPriorityIn(data: unknown): Omit<Prd, 'stories'> & { list: string; stories: (Story & { place: number })[] } {
-  const parsed = prdSchema.safeParse(data);
-  if (!parsed.success) {
-    const [issue] = parsed.error.issues;
-    throw new UserError(
-      `Line ${lineOfPath(data, issue?.path ?? [])}: the PRD is wrong at ${z.core.toDotPath(issue?.path ?? []) || 'its top'}: ${issue?.message}.`,
-      'Fix that field.',
-    );
-  }
-  const top = parsed.data;
-  const list = STORY_LISTS.find((name) => top[name]) ?? 'stories';
-  const listed = top[list] ?? [];
-  if (listed.length === 0)
+function byPriority(root: Fields): Story[] {
+  const stories = root.records(root.keyAmong(...STORY_LISTS)).map(storyOf);
+  if (stories.length === 0)
     throw new UserError('The PRD has no stories.', 'List them under "userStories" or "stories".');
-  const rank = (priority?: string | null): number => {
-    const number = Number(/-?[\d.]+/.exec(priority ?? '')?.[0] ?? Number.NaN);
-    const word = PRIORITY_WORDS.indexOf(priority?.toLowerCase() ?? '');
-    return Number.isNaN(number) ? (word === -1 ? Number.MAX_VALUE : word) : number;
-  };
-  const byPriority = listed
-    .map((story, place) => ({ ...story, place, id: story.id ?? String(place + 1) }))
-    .sort((a, b) => rank(a.priority) - rank(b.priority))
-    .map((story) => ({
-      id: story.id,
-      place: story.place,
-      title: oneLine(printable(story.title || story.name || story.description || '')),
-      description: [story.description, story.notes].filter((part) => typeof part === 'string' && part).join('\n\n'),
-      criteria: story.acceptanceCriteria ?? story.acceptance_criteria ?? [],
-      passes: story.passes ?? false,
-      dependsOn: story.dependsOn ?? story.depends_on ?? undefined,
-    }));
-  return {
-    title: top.title ?? top.name ?? top.project ?? undefined,
-    description: top.description ?? '',
-    branchName: top.branchName ?? undefined,
-    list,
-    stories: byPriority,
-  };
-}
-
-export function readPrd(text: string): Prd {
-  const { title, description, branchName, stories } = byPriorityIn(dataIn(text));
-  inDependencyOrder(stories.map((story) => ({ name: story.id, dependsOn: story.dependsOn ?? [] })));
-  const byId = new Map<string, Story>(stories.map((story) => [story.id, story]));
-  const needs = ({ dependsOn = [] }: Story): Story[] => dependsOn.flatMap((name) => byId.get(name) ?? []);
-  return { title, description, branchName, stories: inReadyOrder(stories, needs) };
-}
-
-const STORY_FIELDS = names(`${Object.keys(storySchema.shape).join(' ')} completionNotes`);
-const PRD_FIELDS = names('name title project description branchName');
-
-function read(text: string, { name }: FormatOptions): Plan {
-  const data = dataIn(text);
-  const { title, description, branchName, list, stories } = byPriorityIn(data);
-  const root = new Fields(data, 1);
-  const records = root.records(list);
-  const doubts = new Doubts();
-  const items = stories.map((story): Item => {
-    const fields = records[story.place] as Fields;
-    const lineOf = (...keys: string[]): number => fields.lineOf(keys.find((key) => key in fields.values) ?? '');
-    const bullets = story.criteria.map((criterion) => `- ${oneLine(criterion)}`).join('\n');
-    const state = story.passes ? 'done' : fields.state(doubts);
-    const notes = typeof fields.values.notes === 'string' ? [] : fields.labelled('notes');
-    return {
-      id: story.id,
-      title: story.title,
-      text: `${story.id}: ${story.title}`,
-      line: fields.line,
-      details: [
-        story.description,
-        bullets,
-        ...notes,
-        ...fields.rest(STORY_FIELDS, state === 'open' ? doubts : undefined),
-      ],
-      state,
-      proof: proofIn(bullets, 'criteria', lineOf('acceptanceCriteria', 'acceptance_criteria')),
-      after: story.dependsOn?.map((id) => ({ id, line: lineOf('dependsOn', 'depends_on') })),
-    };
-  });
-  // This is an error and not a doubt, because a prompt loop refuses the same file.
-  const ids = new Set(stories.map((story) => story.id));
-  for (const item of items) {
-    const unknown = item.after?.find((other) => !ids.has(other.id));
+  const ids = new Set(stories.map(({ id }) => id));
+  for (const { id, after } of stories) {
+    const unknown = after?.find((other) => !ids.has(other.id));
     if (unknown)
       throw new UserError(
-        `Line ${unknown.line}: ${item.id} depends on "${unknown.id}", which does not exist.`,
+        `Line ${unknown.line}: ${id} depends on "${unknown.id}", which does not exist.`,
         'Correct or remove that dependency.',
       );
   }
-  const plan = planOfItems({
-    format: prd.name,
-    title: title || name,
-    context: [description, ...root.rest(PRD_FIELDS, doubts)],
-    items,
+  return stories.sort((a, b) => a.rank - b.rank);
+}
+
+const rootOf = (text: string): Fields => new Fields(readJson(text.replace(/^[ \t]*```\w*[ \t\r]*$/gm, '')));
+
+/** The stories are in order of priority, except that a story always comes after the stories that it depends on. */
+export function readPrd(text: string): { branchName: string; stories: Story[] } {
+  const root = rootOf(text);
+  const stories = byPriority(root);
+  return { branchName: root.text('branchName'), stories: [...orderingOf(stories, [])(stories).keys()] as Story[] };
+}
+
+function read(text: string, { name }: FormatOptions): Sketch {
+  const root = rootOf(text);
+  return planOfItems(byPriority(root), {
+    title: root.firstText('title', 'name', 'project') || name,
+    branchName: root.text('branchName') || undefined,
+    context: [root.text('description'), ...root.rest()],
     phasesAt: 'the stories, by priority',
-    doubts: doubts.all,
+    doubts: root.doubts,
   });
-  return { ...plan, branchName };
 }
 
 /** This format takes any JSON, so it must come after the other JSON formats in `FORMATS`. */
 export const prd: Format = { name: 'prd.json', owns: isJson, read };
+
+/** A PRD as it was written, with its list of stories if it has one. Undefined if the text is no PRD. */
+function readRaw(text: string): { data: Values; key?: string; stories: Values[] } | undefined {
+  try {
+    const data: unknown = JSON.parse(text);
+    if (!isRecord(data)) return undefined;
+    const key = STORY_LISTS.find((name) => name in data);
+    const stories = key ? data[key] : [];
+    return Array.isArray(stories) && stories.every(isRecord) ? { data, key, stories } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export const isReadablePrd = (text: string): boolean => readRaw(text) !== undefined;
+
+/** Adds back the open stories that `before` had and `after` lacks. Undefined if none is lost, or a text is invalid. */
+export function withStoriesRestored(before: string, after: string): { text: string; titles: string[] } | undefined {
+  const [old, now] = [readRaw(before), readRaw(after)];
+  if (!old?.key || !now) return undefined;
+  const titleOf = (story: Values): string => String(story.title ?? story.name ?? story.description);
+  const isKept = (story: Values): boolean =>
+    now.stories.some((other) => (story.id !== undefined && other.id === story.id) || titleOf(other) === titleOf(story));
+  const lost = old.stories.filter((story) => story.passes !== true && !isKept(story));
+  if (lost.length === 0) return undefined;
+  const indent = /\n([ \t]+)/.exec(before)?.[1];
+  const fixed = { ...now.data, [now.key ?? old.key]: [...now.stories, ...lost] };
+  return { text: `${JSON.stringify(fixed, null, indent)}\n`, titles: lost.map(titleOf) };
+}

@@ -1,68 +1,52 @@
 // ralphy's list of tasks, in YAML or JSON.
-import type { Plan } from '../plan.js';
+import type { Sketch } from '../plan.js';
 import { isJson, readJson, readYaml } from './data.js';
-import { Doubts, Fields, names } from './fields.js';
+import { Fields } from './fields.js';
 import type { Format, FormatOptions } from './format.js';
 import { type Item, planOfItems } from './items.js';
-import { joined, proofIn } from './proof.js';
 
-function itemOf(task: Fields, doubts: Doubts): Item {
-  const title = task.title('title', 'name');
+function itemOf(task: Fields, place: number): Item {
   const description = task.text('description');
-  const state = task.flag('completed') ? 'done' : task.state(doubts);
-  const work = description.replace(/(?<=[.!])\n(?=Run )/g, '\n\n');
-  return {
-    id: task.text('id') || undefined,
-    title,
-    line: task.line,
+  return task.item({
+    id: task.text('id') || `task ${place + 1}`,
+    title: task.title('title', 'name'),
+    state: task.flag('completed') ? 'done' : task.state(),
     // ralphy has neither this field nor the criteria and the files, but people add them.
     after: task.references('depends_on'),
-    state,
-    proof: joined([
-      proofIn(work, 'work', task.lineOf('description')),
-      proofIn(task.text('acceptance_criteria'), 'criteria', task.lineOf('acceptance_criteria')),
-    ]),
-    details: [
-      description,
-      ...task.labelled('files', 'acceptance_criteria'),
-      ...task.rest(names(''), state === 'open' ? doubts : undefined),
+    checks: [
+      ...task.checks('description', 'work', description.replace(/(?<=[.!])\n(?=Run )/g, '\n\n')),
+      ...task.checks('acceptance_criteria', 'criteria'),
     ],
-  };
+    details: [description, ...task.labelled('files', 'acceptance_criteria')],
+  });
 }
 
-function read(text: string, { name }: FormatOptions): Plan {
-  const root = new Fields(isJson(text, '') ? readJson(text) : readYaml(text), 1);
-  const doubts = new Doubts();
-  const batches = new Map<number, Item[]>();
-  const ids = new Map<string, string>();
-  root.records('tasks').forEach((task, place) => {
-    // A task with no group forms a batch alone, under a unique negative number.
-    const group = Math.max(0, Number(task.text('parallel_group'))) || -1 - place;
-    const item = itemOf(task, doubts);
-    // Titles may repeat, and a dependency may name either an id or a title.
-    const id = item.id ?? `task ${place + 1}`;
-    if (!ids.has(item.title)) ids.set(item.title, id);
-    if (!batches.has(group)) batches.set(group, []);
-    batches.get(group)?.push({ ...item, id });
-  });
-  const tasks = [...batches.values()].flat();
-  for (const { id = '' } of tasks) ids.set(id, id);
-  for (const other of tasks.flatMap(({ after = [] }) => after)) other.id = ids.get(other.id) ?? other.id;
-  const groups = [...batches.keys()];
+function read(text: string, { name }: FormatOptions): Sketch {
+  const root = new Fields(isJson(text, '') ? readJson(text) : readYaml(text));
+  const tasks = root.records('tasks').map((task, place) => ({
+    // A task with no group is alone in one, under a unique negative number.
+    group: Math.max(0, Number(task.text('parallel_group'))) || -1 - place,
+    ...itemOf(task, place),
+  }));
+  // A dependency may name either an id or a title.
+  for (const other of tasks.flatMap(({ after = [] }) => after))
+    other.id =
+      (tasks.find(({ id }) => id === other.id) ?? tasks.find(({ title }) => title === other.id))?.id ?? other.id;
+  const groups = [...new Set(tasks.map(({ group }) => group))];
   if (groups.every((group) => group > 0)) groups.sort((a, b) => a - b);
-  const items = groups.flatMap((group, at) => {
-    const before = (batches.get(groups[at - 1] ?? 0) ?? []).map(({ id = '', line }) => ({ id, line }));
+  const batches = groups.map((number) => tasks.filter(({ group }) => group === number));
+  const items = batches.flatMap((batch, at) => {
+    const before = batches[at - 1]?.map(({ id = '', line }) => ({ id, line })) ?? [];
     // A task in no group follows the one before it in running order, which a stated dependency may change.
-    const implied = group < 0 && before.length === 1 ? undefined : before;
-    return (batches.get(group) ?? []).map((item) => ({ ...item, after: item.after ?? implied }));
+    return batch.map((task) =>
+      task.after || (task.group < 0 && before.length === 1) ? task : { ...task, after: before },
+    );
   });
-  return planOfItems({
-    format: ralphy.name,
-    title: root.text('title') || root.text('name') || name,
-    context: [root.text('description'), ...root.rest(names('project'), doubts)],
-    items,
+  return planOfItems(items, {
+    title: root.firstText('title', 'name') || name,
+    context: [root.text('description'), ...root.rest(['project'])],
     phasesAt: 'the tasks, by parallel group',
-    doubts: doubts.all,
+    doubts: root.doubts,
   });
 }
 

@@ -3,7 +3,7 @@ import { UserError } from '../../system/errors.js';
 import { oneLine } from '../../system/text.js';
 import { settingsIn, splitFrontMatter } from '../front-matter.js';
 import type { Block } from './blocks.js';
-import { descendants, isHeading, numberingOf, outlineOf, titleOf } from './outline.js';
+import { isHeading, numberingOf, outlineOf, titleOf } from './outline.js';
 
 /** With many more lines, a plan would not fit in 256 MB of memory. */
 const MOST_LINES = 50_000;
@@ -34,9 +34,4 @@ export function readDocument(text: string, name: string): MarkdownDocument {
   const title = (heading && titleOf(heading)) || [data.title, data.name].find((value) => typeof value === 'string');
   const warnings: string[] = [];
   return { lines, root, heading, title: oneLine(title || name), settings: settingsIn(data, warnings), warnings };
-}
-
-export function requireContent({ root, heading }: MarkdownDocument): void {
-  if (descendants(root).every((block) => block === heading))
-    throw new UserError('The plan is empty.', 'Write what is to be done, such as `- [ ] Add the table`.');
 }

@@ -1,4 +1,5 @@
 import { oneLine } from '../../system/text.js';
+import { phaseName, type Section } from '../plan.js';
 import { type Block, readBlocks, type Span } from './blocks.js';
 
 export interface Numbering {
@@ -46,14 +47,15 @@ function withLineHeadings(blocks: Block[]): Block[] {
 }
 
 /** The document as one block, with each heading holding what stands under it. */
-export function outlineOf(lines: readonly string[]): Block {
-  const root: Block = { kind: 'heading', level: 0, text: '', start: 0, textEnd: 0, end: lines.length, children: [] };
+export function outlineOf(lines: readonly string[], start = 0): Block {
+  const end = start + lines.length;
+  const root: Block = { kind: 'heading', level: 0, text: '', start, textEnd: start, end, children: [] };
   const open = [root];
-  for (const block of withLineHeadings(readBlocks(lines))) {
+  for (const block of withLineHeadings(readBlocks(lines, start))) {
     const isHeading = block.kind === 'heading';
     while (isHeading && (open.at(-1)?.level ?? 0) >= (block.level ?? 0)) (open.pop() as Block).end = block.start;
     open.at(-1)?.children.push(block);
-    if (isHeading) open.push(Object.assign(block, { end: lines.length }));
+    if (isHeading) open.push(Object.assign(block, { end }));
   }
   return root;
 }
@@ -73,6 +75,11 @@ export const isHeading = ({ kind }: Block): boolean => kind === 'heading';
 export const headingsIn = (block: Block): Block[] => descendants(block, isHeading).filter(isHeading);
 /** The outermost checkboxes. A checkbox that is nested in another is a detail of that task. */
 export const boxesIn = (block: Block): Block[] => descendants(block, ({ box }) => !box).filter(({ box }) => box);
+
+/** `place` is the position of the phase that the block belongs to, if any. */
+export function sectionAt(block: Block, role: Section['role'], place = -1): Section {
+  return { line: block.start + 1, title: titleOf(block), role, phase: place === -1 ? undefined : phaseName(place) };
+}
 
 /** The text of a span, without the spans in `without` and without the indent that all its lines share. */
 export function textOf(lines: readonly string[], span: Span, without: readonly Span[] = []): string {

@@ -1,24 +1,22 @@
 // Reads one phase by its structure, and notes each part that a plain plan would not have.
 import { oneLine } from '../../system/text.js';
-import type { PlanPhase, PlanTask } from '../plan.js';
+import type { Check, Doubt, PhaseSketch, PlanTask } from '../plan.js';
 import type { Block } from './blocks.js';
-import { findChecks, isCheckHeading, MAY_NOT_PASS, NOT_A_CHECK } from './checks.js';
+import { findChecks, givesGate, isCheckHeading, MAY_NOT_PASS, NOT_A_CHECK, unproven } from './checks.js';
 import { idsIn, labelOf, statedCheck } from './labels.js';
-import { bodyOf, boxesIn, descendants, isHeading, nameOf, numberingOf, titleOf } from './outline.js';
+import { bodyOf, boxesIn, descendants, headingsIn, isHeading, nameOf, numberingOf, titleOf } from './outline.js';
 import type { Template } from './templates.js';
 
 export interface Reader {
   lines: readonly string[];
   template?: Template;
+  doubts: Doubt[];
   /** Records a doubt about a block that a plain plan would not have. `takenAs` says how the block was read. */
   unclear(block: Block, takenAs: string): void;
 }
 
-export interface ReadPhase {
-  phase: Omit<PlanPhase, 'name' | 'dependsOn'>;
-  /** The ids in the phase's `Depends on:` line. */
-  dependsOn?: string[];
-}
+/** A phase that is not yet linked to the others. `after` has the ids in its `Depends on:` line. */
+type ReadPhase = PhaseSketch & { after?: string[] };
 
 /** "(optional)" counts only at either end, because "Add a `name` (optional) field" is required work. */
 const OPTIONAL = /^(\(optional\)|optional:|optionally\b)|\(optional\)[.*_\s]*$/i;
@@ -42,22 +40,20 @@ function isLabelLine(block: Block): boolean {
 export function readChecks(
   blocks: readonly Block[],
   { template, unclear }: Reader,
-): ReturnType<typeof findChecks> & { criteria: string[] } {
-  const found = findChecks(blocks);
-  const sections = blocks.flatMap((block) => [block, ...descendants(block, isHeading)]).filter(isCheckHeading);
-  const unsure = found.leftOut.filter(({ reason }) => reason === NOT_A_CHECK || reason === MAY_NOT_PASS);
-  const criteria: string[] = [];
-  for (const block of sections.flatMap((section) => descendants(section))) {
-    const isUnsure = unsure.some(({ line }) => line > block.start && line <= block.textEnd);
-    const isPlain = !isUnsure && (found.proven.has(block) || block.box || block.kind === 'fence');
-    if (!isPlain && !template)
+): { checks: Check[]; criteria: string[] } {
+  const checks = findChecks(blocks);
+  const sections = blocks.flatMap((block) => [block, ...headingsIn(block)]).filter(isCheckHeading);
+  const unsure = checks.filter(({ reason }) => reason === NOT_A_CHECK || reason === MAY_NOT_PASS);
+  const isPlain = (block: Block): boolean =>
+    !unsure.some(({ line }) => line > block.start && line <= block.textEnd) &&
+    (block.box !== undefined || block.kind === 'fence' || givesGate(block, checks));
+  for (const block of sections.flatMap((section) => descendants(section)))
+    if (!template && !isPlain(block))
       unclear(
         block,
         'has no command that can be used as a check. To add one, write Verify: and the command in backticks',
       );
-    if (block.kind === 'item' && !block.box?.done && !found.proven.has(block)) criteria.push(oneLine(block.text));
-  }
-  return { ...found, criteria };
+  return { checks, criteria: sections.flatMap((section) => unproven(section, checks)) };
 }
 
 function taskOf(block: Block, { lines, template, unclear }: Reader): PlanTask {
@@ -106,7 +102,7 @@ export function readPhase(block: Block, title: string, reader: Reader, withoutBo
     const group = groups.findLast(({ start, end }) => start < part.start && part.start < end);
     return { ...taskOf(part, reader), group: group && titleOf(group) };
   });
-  const { checks, leftOut, criteria } = readChecks(block.box ? [block] : block.children, reader);
+  const { checks, criteria } = readChecks(block.box ? [block] : block.children, reader);
   const stated = own.flatMap((part) => (labelOf(part)?.key === 'depends on' && !part.box ? part : []));
   const ids = stated.map((part) => idsIn(labelOf(part)?.value ?? '', numberingOf(block)?.unit ?? ''));
 
@@ -124,7 +120,7 @@ export function readPhase(block: Block, title: string, reader: Reader, withoutBo
     const isGroup = (part: Block): boolean =>
       isHeading(part) && numberingOf(part) !== undefined && boxesIn(part).length > 0;
     const odd = others.filter((part, at) => !isOpening(part, at) && !isGroup(part));
-    if (parts.length === 0 && (odd.length > 0 || checks.length === 0))
+    if (parts.length === 0 && (odd.length > 0 || checks.every(({ reason }) => reason)))
       unclear(block, 'has no box, so all of it is one task');
     else
       for (const part of odd)
@@ -142,16 +138,14 @@ export function readPhase(block: Block, title: string, reader: Reader, withoutBo
     task.optional ||= isOptional(title) || Boolean(block.box?.optional);
   }
   return {
-    phase: {
-      title,
-      line: block.start + 1,
-      text: parts.length > 0 ? bodyOf(lines, block, parts) : '',
-      tasks,
-      criteria,
-      manualSteps: manual.flatMap(({ box, text }) => (box?.done ? [] : oneLine(text))),
-      checks,
-      leftOut,
-    },
-    dependsOn: ids.some(Boolean) ? ids.flatMap((some) => some ?? []) : undefined,
+    title,
+    line: block.start + 1,
+    text: parts.length > 0 ? bodyOf(lines, block, parts) : '',
+    tasks,
+    criteria,
+    manualSteps: manual.flatMap(({ box, text }) => (box?.done ? [] : oneLine(text))),
+    checks,
+    dependsOn: [],
+    after: ids.some(Boolean) ? ids.flatMap((some) => some ?? []) : undefined,
   };
 }

@@ -14,13 +14,11 @@ export function seriesIn(root: Block, title?: Block): Block[][] {
     }
     return [...runs.values()];
   });
-  const sum = (series: Block[], count: (block: Block) => number): number =>
-    series.reduce((total, block) => total + count(block), 0);
   return all
     .map((series) => ({
       series,
-      boxes: sum(series, (one) => boxesIn(one).length),
-      size: sum(series, (one) => descendants(one).length),
+      boxes: series.flatMap(boxesIn).length,
+      size: series.flatMap((one) => descendants(one)).length,
     }))
     .sort((a, b) => b.boxes - a.boxes || b.size - a.size)
     .map(({ series }) => series);

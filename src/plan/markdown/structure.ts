@@ -1,15 +1,17 @@
 // Reads markdown by its structure alone. That is exact for a plain plan or a known template, and rough for other text.
 import { UserError } from '../../system/errors.js';
 import { clip, oneLine } from '../../system/text.js';
-import { byLine, type Doubt, doubtAt, type Plan, phaseName, type Section } from '../plan.js';
+import { byLine, type Doubt, doubtAt, type PhaseSketch, phaseName, type Section, type Sketch } from '../plan.js';
 import type { Block } from './blocks.js';
 import { isCheckHeading } from './checks.js';
-import { type MarkdownDocument, requireContent } from './document.js';
+import type { MarkdownDocument } from './document.js';
 import { linkSeries, statedCheck } from './labels.js';
-import { boxesIn, descendants, headingsIn, isHeading, nameOf, textOf, titleOf } from './outline.js';
+import { boxesIn, descendants, headingsIn, isHeading, nameOf, sectionAt, textOf, titleOf } from './outline.js';
 import { type Reader, readChecks, readPhase } from './phase.js';
 import { countsUp, describeSeries, seriesAt, seriesIn } from './series.js';
 import { numberedBoxes, TEMPLATES, type Template } from './templates.js';
+
+type Body = Pick<Sketch, 'phases' | 'checks' | 'manualChecks' | 'context'>;
 
 const holds = (outer: Block, inner: Block): boolean => outer.start <= inner.start && inner.start < outer.end;
 
@@ -47,10 +49,7 @@ function outsidePhases(parent: Block, series: readonly Block[], title?: Block): 
 }
 
 /** A plan with no series is one phase. With no box either, its tasks are its sections, or else the items of its list. */
-function readOnePhase(
-  { root, heading, title, lines }: MarkdownDocument,
-  reader: Reader,
-): Pick<Plan, 'phases' | 'checks' | 'leftOut' | 'manualChecks' | 'context'> {
+function readOnePhase({ root, heading, title, lines }: MarkdownDocument, reader: Reader): Body {
   const top = outsidePhases(root, [], heading);
   const closing = top.filter(isCheckHeading);
   const rest = top.filter((block) => !closing.includes(block));
@@ -68,25 +67,21 @@ function readOnePhase(
     for (const block of listed.filter((one) => !/^-\p{L}/u.test(lines[one.start] ?? '')))
       reader.unclear(block, 'has no box, and is taken as one task');
   const whole = { ...root, textEnd: heading === root.children[0] ? (heading?.textEnd ?? 0) : 0, children };
-  const { phase } = readPhase(whole, title, reader, listed);
-  const { checks, leftOut, criteria } = readChecks(closing, reader);
-  const phases = [{ ...phase, name: phaseName(0), dependsOn: [] }];
-  return { phases, checks, leftOut, manualChecks: criteria, context: '' };
+  const { after: _, ...phase } = readPhase(whole, title, reader, listed);
+  const { checks, criteria } = readChecks(closing, reader);
+  return { phases: [phase], checks, manualChecks: criteria, context: '' };
 }
 
-function readSeries(
-  { root, heading, lines }: MarkdownDocument,
-  series: Block[],
-  reader: Reader,
-): ReturnType<typeof readOnePhase> {
+function readSeries({ root, heading, lines }: MarkdownDocument, series: Block[], reader: Reader): Body {
   const { template, unclear } = reader;
   const read = series.map((block) =>
     readPhase(block, nameOf(block).replace(/^Phase: | ?\[checkpoint: ?\w+\]/gi, ''), reader),
   );
   const outside = outsidePhases(root, series, heading);
+  const checking = outside.filter((block) => isCheckHeading(block) || statedCheck(block));
   const strays: Block[] = [];
   outside.forEach((block, at) => {
-    if (isCheckHeading(block) || statedCheck(block)) return;
+    if (checking.includes(block)) return;
     const open = (block.box ? [block] : boxesIn(block)).filter(({ box }) => !box?.done);
     strays.push(...open);
     const isOpening = block.kind === 'paragraph' && at < 3 && block.start < (series[0]?.start ?? 0);
@@ -96,76 +91,53 @@ function readSeries(
     else if (!template && !isOpening) unclear(block, 'is outside every phase, and is taken as context');
   });
   if (!template && !countsUp(series)) unclear(series[0] as Block, 'begins a series whose numbers do not count up');
-  const whole = readChecks(
-    outside.filter((block) => isCheckHeading(block) || statedCheck(block)),
-    reader,
-  );
+  const { checks, criteria } = readChecks(checking, reader);
   // ralphex runs its "Validation Commands" after every task, so they check each phase that has no other check.
-  const usual = outside.some((block) => isCheckHeading(block) && /commands/i.test(block.text)) ? whole.checks : [];
-  const links = linked(
-    series,
-    read.map(({ dependsOn }) => dependsOn),
-    reader,
-  );
-  const phases = read.map(({ phase }, place) => ({
+  const isForEach = checking.some((block) => isHeading(block) && /commands/i.test(block.text));
+  const usual = checks.filter(({ reason }) => isForEach && !reason);
+  const stated = read.map(({ after }) => after);
+  const links = linked(series, stated, reader);
+  const phases = read.map(({ after: _, ...phase }, place) => ({
     ...phase,
-    name: phaseName(place),
     dependsOn: (links[place] ?? []).map(phaseName),
-    checks: phase.checks.length > 0 ? phase.checks : usual,
+    checks: phase.checks.every(({ reason }) => reason) ? [...phase.checks, ...usual] : phase.checks,
   }));
-  const manualChecks = [...whole.criteria, ...strays.map(({ text }) => oneLine(text))];
-  return { phases, checks: whole.checks, leftOut: whole.leftOut, manualChecks, context: textOf(lines, root, series) };
+  const manualChecks = [...criteria, ...strays.map(({ text }) => oneLine(text))];
+  return { phases, checks, manualChecks, context: textOf(lines, root, series) };
 }
 
 /** In a plain plan, a wrong dependency is an error. In other text the reading may be wrong, so phases run in order. */
-function linked(series: Block[], stated: (string[] | undefined)[], reader: Reader & { isRough?: boolean }): number[][] {
+function linked(series: Block[], stated: (string[] | undefined)[], reader: Reader): number[][] {
   try {
     return linkSeries(series, stated);
   } catch (error) {
-    if (!(error instanceof UserError) || !(reader.isRough || reader.template)) throw error;
-    reader.unclear(
-      series[0] as Block,
-      `runs in order with the other phases, because ${error.message.replace(/\.$/, '')}`,
-    );
+    if (!(error instanceof UserError) || !(reader.doubts.length > 0 || reader.template)) throw error;
+    reader.unclear(series[0] as Block, `runs in order with the other phases, because ${error.message.slice(0, -1)}`);
     return linkSeries(series, []);
   }
 }
 
-function sectionsOf({ root }: MarkdownDocument, series: readonly Block[], { phases }: Pick<Plan, 'phases'>): Section[] {
+function sectionsOf(root: Block, series: readonly Block[], phases: readonly PhaseSketch[]): Section[] {
   const taskLines = phases.flatMap(({ tasks }) => tasks.map(({ line }) => line));
-  const others = descendants(root, isHeading).filter((block) => isHeading(block) && !series.includes(block));
-  return [
-    ...series.map(
-      (block, place): Section => ({
-        line: block.start + 1,
-        title: titleOf(block),
-        role: 'phase',
-        phase: phaseName(place),
-      }),
-    ),
-    ...others.map((block): Section => {
-      const place = series.findIndex((phase) => holds(phase, block));
-      const hasTasks = block.level !== 1 && taskLines.some((line) => line > block.start && line <= block.end);
-      const role = isCheckHeading(block) ? 'check' : hasTasks ? 'task' : 'context';
-      return { line: block.start + 1, title: titleOf(block), role, phase: place === -1 ? undefined : phaseName(place) };
-    }),
-  ].sort(byLine);
+  const roleOf = (block: Block): Section['role'] => {
+    if (series.includes(block)) return 'phase';
+    if (isCheckHeading(block)) return 'check';
+    return block.level !== 1 && taskLines.some((line) => line > block.start && line <= block.end) ? 'task' : 'context';
+  };
+  const placeOf = (block: Block): number => series.findIndex((phase) => holds(phase, block));
+  return [...new Set([...series, ...headingsIn(root)])].map((block) => sectionAt(block, roleOf(block), placeOf(block)));
 }
 
-export function readByStructure(document: MarkdownDocument, phasesAt?: string): Plan {
-  requireContent(document);
-  const { lines, title, settings, warnings } = document;
+export function readByStructure(document: MarkdownDocument, phasesAt?: string): Sketch {
+  const { root, heading, lines, title, settings, warnings } = document;
+  if (descendants(root).every((block) => block === heading))
+    throw new UserError('The plan is empty.', 'Write what is to be done, such as `- [ ] Add the table`.');
   const { series, template, rival } = choosePhases(document, phasesAt);
   const doubts: Doubt[] = [];
-  const reader = {
-    lines,
-    template,
-    isRough: false,
-    unclear(block: Block, takenAs: string): void {
-      reader.isRough = true;
-      doubts.push(doubtAt(block.start + 1, `"${clip(titleOf(block) || title, 60)}" ${takenAs}.`));
-    },
+  const unclear = (block: Block, takenAs: string): void => {
+    doubts.push(doubtAt(block.start + 1, `"${clip(titleOf(block) || title, 60)}" ${takenAs}.`));
   };
+  const reader = { lines, template, doubts, unclear };
   const read = series.length > 0 ? readSeries(document, series, reader) : readOnePhase(document, reader);
   doubts.sort(byLine);
   if (rival && doubts.length > 0) {
@@ -173,19 +145,14 @@ export function readByStructure(document: MarkdownDocument, phasesAt?: string): 
     const message = `Two series of headings could be the phases. Took ${describeSeries(series)}; for ${describeSeries(rival)}, add --phases-at ${line}.`;
     doubts.unshift({ line, message, phasesAt: String(line) });
   }
-  const forPerson = read.phases.flatMap((phase) =>
-    [...phase.criteria, ...phase.manualSteps].map((text) => `${phase.title}: ${text}`),
-  );
   return {
     ...read,
     format: template?.name ?? 'markdown',
     reading: phasesAt ? 'by-hand' : doubts.length > 0 ? 'rough' : 'exact',
-    sections: sectionsOf(document, series, read),
-    omissions: [],
+    sections: sectionsOf(root, series, read.phases),
     doubts,
     title,
     settings,
-    manualChecks: [...new Set([...forPerson, ...read.manualChecks])],
     phasesAt: describeSeries(series),
     warnings,
   };

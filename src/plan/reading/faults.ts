@@ -2,8 +2,7 @@
 import { z } from 'zod';
 import { errorMessage, UserError } from '../../system/errors.js';
 import { clip, listSome, oneLine } from '../../system/text.js';
-import { linkPhases } from '../markdown/labels.js';
-import { jsonIn, linesIn, type Range, type ReadCheck, type Reading, readingSchema } from './reading.js';
+import { jsonIn, linesIn, linksOf, type Range, type ReadCheck, type Reading, readingSchema } from './reading.js';
 
 /** A command may go on over this many lines, after a backslash or inside a wrapped code span. */
 const LONGEST_COMMAND_LINES = 12;
@@ -74,12 +73,13 @@ function checkFaults({ phases, checks, leftOut }: Reading, lines: readonly strin
   });
 }
 
-function orderFaults({ phases }: Reading): string[] {
+function orderFaults(reading: Reading): string[] {
+  const { phases } = reading;
   const unknown = phases.filter(({ dependsOn = [] }) => dependsOn.some((position) => position > phases.length));
   if (unknown.length > 0)
     return unknown.map(({ title }) => `"${title}" depends on a phase that the reading does not have.`);
   try {
-    linkPhases(phases.map(({ title, dependsOn }) => ({ label: `"${title}"`, named: dependsOn?.map((at) => at - 1) })));
+    linksOf(reading);
     return [];
   } catch (error) {
     if (error instanceof UserError) return [error.message];

@@ -3,21 +3,20 @@ import { BULLET } from '../../job/checkbox.js';
 import { UserError } from '../../system/errors.js';
 import { clip, listSome, oneLine } from '../../system/text.js';
 import type { MarkdownDocument } from '../markdown/document.js';
-import { linkPhases, statedCheck } from '../markdown/labels.js';
-import { descendants, headingsIn, textOf, titleOf } from '../markdown/outline.js';
+import { statedCheck } from '../markdown/labels.js';
+import { descendants, headingsIn, sectionAt, textOf } from '../markdown/outline.js';
 import { isOptional } from '../markdown/phase.js';
 import { isTaggedForPerson } from '../person.js';
 import {
-  byLine,
   type Check,
   type Omission,
-  type Plan,
-  type PlanPhase,
+  type PhaseSketch,
   type PlanTask,
   phaseName,
   type Section,
+  type Sketch,
 } from '../plan.js';
-import { linesIn, type Range, type ReadCheck, type Reading, type ReadTask } from './reading.js';
+import { linesIn, linksOf, type Range, type ReadCheck, type Reading, type ReadTask } from './reading.js';
 
 type ReadPhase = Reading['phases'][number];
 
@@ -64,18 +63,22 @@ function sectionsOf({ root }: MarkdownDocument, reading: Reading, phases: readon
       phase: phaseName(place),
     }),
   );
-  const headings = headingsIn(root).flatMap((heading): Section[] => {
+  const ranges: [Section['role'], Range[]][] = [
+    ['task', phases.flatMap(({ tasks }) => tasks.flatMap(({ lines }) => lines))],
+    // A phase that is not among `phases` is left for a person.
+    ['manual', [...reading.manual, ...reading.phases.filter((phase) => !phases.includes(phase)).flatMap(rangesOf)]],
+    ['left-out', reading.leftOut.map(({ lines }) => lines)],
+  ];
+  const headings = headingsIn(root).flatMap((heading) => {
     const line = heading.start + 1;
     if (starts.some((start) => start.line === line)) return [];
     const place = phases.findIndex((phase) => covers(rangesOf(phase), line));
-    const isTask = phases[place]?.tasks.some((task) => covers(task.lines, line));
-    const role = isTask ? 'task' : covers(reading.manual, line) ? 'manual' : 'context';
-    return [{ line, title: titleOf(heading), role, phase: place === -1 ? undefined : phaseName(place) }];
+    return sectionAt(heading, ranges.find(([, some]) => covers(some, line))?.[0] ?? 'context', place);
   });
-  return [...starts, ...headings].sort(byLine);
+  return [...starts, ...headings];
 }
 
-export function planOfReading(document: MarkdownDocument, reading: Reading): Plan {
+export function planOfReading(document: MarkdownDocument, reading: Reading): Sketch {
   const { lines, root, title, settings } = document;
   const warnings = [...document.warnings];
   const omissions = reading.leftOut.map(({ lines: range, why }): Omission => {
@@ -86,11 +89,8 @@ export function planOfReading(document: MarkdownDocument, reading: Reading): Pla
     return { lines: range, text, why: clip(oneLine(why), 120) };
   });
   // A phase with only tasks for a person would block the run, so it is left out and later phases do not wait for it.
-  const byHand = reading.phases.filter(({ tasks }) => tasks.every(({ state }) => state === 'person'));
-  const kept =
-    byHand.length === reading.phases.length
-      ? reading.phases
-      : reading.phases.filter((phase) => !byHand.includes(phase));
+  const forAgent = reading.phases.filter(({ tasks }) => tasks.some(({ state }) => state !== 'person'));
+  const kept = forAgent.length > 0 ? forAgent : reading.phases;
   if (kept.length === 0) {
     const reasons = listSome(omissions.map(({ lines: [first], why }) => `line ${first}: ${why}`));
     throw new UserError(
@@ -103,9 +103,7 @@ export function planOfReading(document: MarkdownDocument, reading: Reading): Pla
     warnings.push(
       `Line ${firstLineOf(rangesOf(phase))}: "${oneLine(phase.title)}" is left for a person, and no phase waits for it.`,
     );
-  const links = linkPhases(
-    reading.phases.map(({ title, dependsOn }) => ({ label: title, named: dependsOn?.map((at) => at - 1) })),
-  );
+  const links = linksOf(reading);
   const needsOf = (phase: ReadPhase): ReadPhase[] =>
     (links[reading.phases.indexOf(phase)] ?? [])
       .map((at) => reading.phases[at] as ReadPhase)
@@ -130,17 +128,13 @@ export function planOfReading(document: MarkdownDocument, reading: Reading): Pla
   ];
 
   const phases = kept.map(
-    (phase, place): PlanPhase => ({
-      name: phaseName(place),
+    (phase): PhaseSketch => ({
       title: clip(oneLine(phase.title), 200),
       line: firstLineOf(rangesOf(phase)),
       text: cut(lines, phase.context),
       tasks: phase.tasks.map((task) => taskOf(task, lines)),
-      criteria: [],
-      manualSteps: [],
-      dependsOn: [...new Set(needsOf(phase))].map((other) => phaseName(kept.indexOf(other))),
+      dependsOn: needsOf(phase).map((other) => phaseName(kept.indexOf(other))),
       checks: checksOf(phase.checks, rangesOf(phase)),
-      leftOut: [],
     }),
   );
 
@@ -152,17 +146,14 @@ export function planOfReading(document: MarkdownDocument, reading: Reading): Pla
       `The open boxes on these lines were read as context, not as tasks: ${listSome(unused.sort((a, b) => a - b).map(String))}.`,
     );
   return {
-    format: 'markdown',
     reading: 'model',
     sections: sectionsOf(document, reading, kept),
     omissions,
-    doubts: [],
     title,
     context: cut(lines, reading.context),
     settings,
     phases,
     checks: checksOf(reading.checks, reading.context),
-    leftOut: [],
     manualChecks: [
       ...skipped.flatMap(({ tasks }) => tasks.map((task) => oneLine(task.title))),
       ...statementsIn(document, reading.manual),

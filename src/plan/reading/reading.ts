@@ -1,5 +1,6 @@
 // A model's reading of a plan. It holds line numbers and titles, and none of the plan's text.
 import { z } from 'zod';
+import { linkPhases } from '../markdown/labels.js';
 
 const line = z.int().min(1);
 const range = z.tuple([line, line]);
@@ -39,6 +40,10 @@ export type Range = z.infer<typeof range>;
 
 export const linesIn = (ranges: readonly Range[]): number[] =>
   ranges.flatMap(([first, last]) => Array.from({ length: last - first + 1 }, (_, at) => first + at));
+
+/** For each phase, the indexes of the phases that it depends on. A cycle is an error. */
+export const linksOf = ({ phases }: Reading): number[][] =>
+  linkPhases(phases.map(({ title, dependsOn }) => ({ label: `"${title}"`, named: dependsOn?.map((at) => at - 1) })));
 
 /** The JSON in a model's answer: its last fenced block, or else all from the first brace to the last. */
 export function jsonIn(answer: string): string {

@@ -1,5 +1,5 @@
 // Some formats have both a task list and a prose description of the same work. Rare words that they share link the two.
-import type { PlanTask } from './plan.js';
+import type { PlanTask } from '../plan.js';
 
 const STEM = 6;
 
