@@ -1,11 +1,17 @@
-import type { ChecklistTask, TaskState } from '../../job/checklist.js';
-import { MARKS, openTasks, parseChecklist, stateOf, withoutBoxes } from '../../job/checklist.js';
+import {
+  type ChecklistTask,
+  MARKS,
+  openTasks,
+  parseChecklist,
+  stateOf,
+  type TaskState,
+  withoutBoxes,
+} from '../../job/checklist.js';
 import { findTask } from '../../job/checklist-changes.js';
 import { clip, oneLine } from '../../system/text.js';
-import type { MovedTask } from './moved-tasks.js';
-import { pairUp } from './pair-up.js';
-import { NO_REGROUPING, type Regrouping } from './regrouped-tasks.js';
-import { asksForMore, isRewording, isTypoFix, keyOfText } from './wording.js';
+import { detailsOf, hasSameKey, pairUp, taskLikenesses } from './matching.js';
+import type { MovedTasks } from './progress.js';
+import { asksForMore, keyOfText } from './wording.js';
 
 /** One file of a job: as the old plan wrote it, as the new plan would write it, and as it is now. */
 export type Versions = Record<'old' | 'next' | 'current', string>;
@@ -22,62 +28,39 @@ export interface MergedChecklist {
 
 const FOLLOW_UP = 'Bring this in line with the edited plan: ';
 
-const detailsOf = ({ block }: ChecklistTask): string => block.split('\n').slice(1).join('\n');
 const shown = ({ text }: ChecklistTask): string => `"${clip(text, 100)}"`;
 const heightOf = ({ block }: ChecklistTask): number => block.split('\n').length;
-
-/** Ways in which two tasks can be the same task, the surest first. */
-const LIKENESSES: ((a: ChecklistTask, b: ChecklistTask) => boolean)[] = [
-  (a, b) => keyOfText(a.text) === keyOfText(b.text),
-  (a, b) => isTypoFix(a.text, b.text),
-  (a, b) => isRewording(a.text, b.text),
-];
-/** Compares only the details, because a model may give the same lines another title. */
-const hasSameLines = (a: ChecklistTask, b: ChecklistTask): boolean =>
-  detailsOf(a).trim() !== '' && !asksForMore(detailsOf(a), detailsOf(b), NO_REGROUPING.unedited);
-
-/** Pairs each of `wanted` with a task of `among` that is like it, in the order of `wanted`. */
-function pair(
-  wanted: readonly ChecklistTask[],
-  among: readonly ChecklistTask[],
-  likenesses = LIKENESSES.slice(0, 1),
-): Map<ChecklistTask, ChecklistTask> {
-  return new Map([...pairUp(wanted, among, likenesses)].sort(([a], [b]) => a.line - b.line));
-}
 
 /** Applies the plan's edits to the checklist of `phase`, and keeps the job's progress. */
 export function mergeChecklist(
   { old, next, current }: Versions,
   phase: string,
-  moved: ReadonlyMap<string, MovedTask>,
-  { unedited, inherited }: Regrouping = NO_REGROUPING,
+  moved: MovedTasks,
+  unedited: ReadonlySet<string> = new Set(),
+  inherited: ReadonlyMap<string, TaskState> = new Map(),
 ): MergedChecklist {
   const [before, after, now] = [parseChecklist(old), parseChecklist(next), parseChecklist(current)];
-  const likenesses = unedited.size > 0 ? [...LIKENESSES, hasSameLines] : LIKENESSES;
+  const likenesses = taskLikenesses(unedited.size > 0);
+  // A task that has moved is not the earlier wording of a task that stays.
   const stays = (task: ChecklistTask): boolean => !moved.has(keyOfText(task.text));
-  const [oldOf, currentOf] = [
-    pair(after.filter(stays), before.filter(stays), likenesses),
-    pair(before, now, likenesses),
-  ];
-  for (const [task, was] of pair(
-    after.filter((one) => !stays(one)),
-    before,
-  ))
-    oldOf.set(task, was);
+  const oldOf = pairUp(after, before, [
+    hasSameKey,
+    ...likenesses.map(
+      (areAlike): typeof areAlike =>
+        (a, b) =>
+          stays(a) && stays(b) && areAlike(a, b),
+    ),
+  ]);
   // An agent may have added a note to a task's line.
-  for (const task of before.filter((one) => !currentOf.has(one))) {
-    const reworded = findTask(
-      now.filter((one) => ![...currentOf.values()].includes(one)),
-      task.text,
-    );
-    if (reworded) currentOf.set(task, reworded);
-  }
-  const unplanned = pair(
+  const currentOf = pairUp(before, now, [...likenesses, (own, { text }) => findTask([own], text) !== undefined]);
+  const planned = new Set(currentOf.values());
+  const unplanned = pairUp(
     after.filter((task) => !oldOf.has(task)),
-    now.filter((task) => ![...currentOf.values()].includes(task)),
+    now.filter((task) => !planned.has(task)),
+    [hasSameKey],
   );
-  const inJob = (task: ChecklistTask | undefined): ChecklistTask | undefined =>
-    task && (currentOf.get(oldOf.get(task) as ChecklistTask) ?? unplanned.get(task));
+  const inJob = (task: ChecklistTask): ChecklistTask | undefined =>
+    currentOf.get(oldOf.get(task) as ChecklistTask) ?? unplanned.get(task);
 
   const lines: (string | undefined)[] = current.split('\n');
   const added = new Map<number, string[]>();
@@ -170,31 +153,22 @@ export function mergeChecklist(
   if (text !== edited) changes.push('Put the open tasks in their new order.');
   const [oldTail, newTail] = [tailOf(old, before), tailOf(next, after)];
   if (oldTail === newTail) return { text, changes, rewordings, dropped };
+  changes.push('Changed the success criteria or the manual steps.');
   const rest =
     oldTail && text.includes(oldTail) ? text.replace(oldTail, () => newTail) : `${text.trimEnd()}\n\n${newTail}`;
-  return {
-    text: `${rest.trimEnd()}\n`,
-    changes: [...changes, 'Changed the success criteria or the manual steps.'],
-    rewordings,
-    dropped,
-  };
+  return { text: `${rest.trimEnd()}\n`, changes, rewordings, dropped };
 }
 
 /** The text after the last task: the criteria, and the steps that are left to a person. */
 function tailOf(text: string, tasks: readonly ChecklistTask[]): string {
   const last = tasks.at(-1);
-  return last
-    ? text
-        .split('\n')
-        .slice(last.line + heightOf(last))
-        .join('\n')
-        .trim()
-    : '';
+  const lines = last ? text.split('\n').slice(last.line + heightOf(last)) : [];
+  return lines.join('\n').trim();
 }
 
 /** Puts the open tasks in the plan's order. All other lines stay where they are. */
 function inOrderOf(planned: readonly ChecklistTask[], text: string): string {
-  const wanted = [...pair(planned, openTasks(parseChecklist(text))).values()];
+  const wanted = [...pairUp(planned, openTasks(parseChecklist(text)), [hasSameKey]).values()];
   const lines = text.split('\n');
   const places = wanted.toSorted((a, b) => b.line - a.line);
   for (const [at, place] of places.entries())

@@ -1,13 +1,17 @@
 import { gateLine } from '../../job/gate-script.js';
 import type { Versions } from './merge-checklist.js';
 
-export const changedCommands = (
+const lineOf = (command: string): string => `\n${gateLine(command)}\n`;
+
+/** Describes how a list of checks has changed. `note` can add to what is said of a dropped check. */
+export const checkChanges = (
   before: readonly string[],
   after: readonly string[],
-): { dropped: string[]; added: string[] } => ({
-  dropped: before.filter((command) => !after.includes(command)),
-  added: after.filter((command) => !before.includes(command)),
-});
+  note = (_command: string): string => '',
+): string[] => [
+  ...before.filter((one) => !after.includes(one)).map((one) => `Dropped the check \`${one}\`.${note(one)}`),
+  ...after.filter((one) => !before.includes(one)).map((one) => `Added the check \`${one}\`.`),
+];
 
 /** Merges a gate script by command, because a check that the plan dropped must go even if nearby lines were edited. */
 export function mergeGate(
@@ -15,22 +19,16 @@ export function mergeGate(
   before: readonly string[],
   after: readonly string[],
 ): { text: string; changes: string[] } {
-  const { dropped, added } = changedCommands(before, after);
-  const line = (command: string): string => `\n${gateLine(command)}\n`;
-  const changes = [
-    ...dropped.map(
-      (command) =>
-        `Dropped the check \`${command}\`.${current.includes(line(command)) ? '' : ' An edited version of it stays in verify.sh. Remove it there if it should go too.'}`,
-    ),
-    ...added.map((command) => `Added the check \`${command}\`.`),
-  ];
+  const changes = checkChanges(before, after, (command) =>
+    current.includes(lineOf(command))
+      ? ''
+      : ' An edited version of it stays in verify.sh. Remove it there if it should go too.',
+  );
   if (current === old || changes.length === 0) return { text: current === old ? next : current, changes };
-  const kept = dropped.reduce((text, command) => text.replace(line(command), '\n'), `${current.trimEnd()}\n`);
+  const dropped = before.filter((command) => !after.includes(command));
+  const kept = dropped.reduce((text, command) => text.replace(lineOf(command), '\n'), `${current.trimEnd()}\n`);
+  const added = after.filter((command) => !before.includes(command) && !kept.includes(lineOf(command)));
   // A check after a closing `exit 0` would never run.
   const [, body = '', closing = ''] = /^(.*?\n)(exit 0\n)?$/s.exec(kept) ?? [];
-  return {
-    text:
-      body + added.map((command) => (kept.includes(line(command)) ? '' : line(command).slice(1))).join('') + closing,
-    changes,
-  };
+  return { text: body + added.map((command) => lineOf(command).slice(1)).join('') + closing, changes };
 }

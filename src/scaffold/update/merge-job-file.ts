@@ -63,12 +63,8 @@ export function mergeJobFile(
         ? merged(own, phaseIn(was) ?? {}, phaseIn(planned) ?? {}, phaseIn(own) ?? {})
         : (own ?? planned ?? '');
     const needs = phaseIn(block)?.['depends-on'];
-    if (Array.isArray(needs) && !needs.every((other) => phases.has(other)))
-      block = withKey(
-        block,
-        'depends-on',
-        needs.filter((other) => phases.has(other)),
-      );
+    const left = Array.isArray(needs) ? needs.filter((other) => phases.has(other)) : needs;
+    if (!isDeepStrictEqual(left, needs)) block = withKey(block, 'depends-on', left);
     return withKey(block, 'from-plan', planName === name ? undefined : (planName ?? ''));
   });
   const others = now.slice(1).filter((block) => !phaseIn(block));

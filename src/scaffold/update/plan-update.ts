@@ -8,24 +8,21 @@ import type { JobState } from '../../job/journal/state.js';
 import { GUIDE_FILES, JOB_FILE, PHASES_DIR, phaseFiles, READING_FILE } from '../../job/layout.js';
 import { planHashOf } from '../../job/plan-ticks.js';
 import { templatesFor } from '../../job/templates.js';
-import type { Omission } from '../../plan/plan.js';
+import type { Omission, Plan } from '../../plan/plan.js';
 import { listDir, readTextIfPresent } from '../../system/files.js';
 import { mergeText } from '../../system/git/merge-file.js';
 import { clip, plural } from '../../system/text.js';
 import type { Draft } from '../draft.js';
-import type { DraftOptions } from '../plan-draft.js';
-import { draftOfPlan } from '../plan-draft.js';
+import { type DraftOptions, draftOfPlan } from '../plan-draft.js';
 import { type EarlierTasks, type ReadPlan, readPlan } from '../readings.js';
 import type { Source } from '../source.js';
-import { matchPhases } from './match-phases.js';
-import type { Versions } from './merge-checklist.js';
-import { mergeChecklist } from './merge-checklist.js';
-import { changedCommands, mergeGate } from './merge-gate.js';
+import { matchPhases } from './matching.js';
+import { mergeChecklist, type Versions } from './merge-checklist.js';
+import { checkChanges, mergeGate } from './merge-gate.js';
 import { mergeJobFile } from './merge-job-file.js';
-import { movedTasks } from './moved-tasks.js';
 import { type OldPlan, oldPlanOf } from './old-plan.js';
-import { NO_REGROUPING, regroupingOf } from './regrouped-tasks.js';
-import { keyOfText } from './wording.js';
+import { inheritedStates, movedTasks, oldTasksOf } from './progress.js';
+import { keyOfText, lineKeysOf } from './wording.js';
 
 export interface JobUpdate {
   /** The new text of each file, by its path in the job. Null removes the file. */
@@ -55,6 +52,30 @@ function readAgain(job: Job, old: OldPlan, source: Source, { phasesAt, reading }
   if (reading || phasesAt) return readPlan(source, job.root, reading ?? { phasesAt });
   const isUnedited = planHashOf(old.text) === planHashOf(source.text);
   return old.isFromJob && isUnedited ? { plan: old.plan } : readPlan(source, job.root, old.record);
+}
+
+/**
+ * The job's name for each phase of the old and of the new plan. The journal identifies phases by name, so each phase
+ * keeps its name, and a new phase gets a name that was never used before.
+ */
+function namesInJob(
+  job: Job,
+  state: JobState,
+  old: OldPlan,
+  plan: Plan,
+): Record<'oldNames' | 'names', Map<string, string>> {
+  const byPlace = old.plan.reading === 'rough' && !old.isFromJob && !state.run;
+  const matches = matchPhases(old.plan.phases, plan.phases, byPlace);
+  const inJob = (name: string): string =>
+    job.phases.find((own) => (own.fromPlan ?? own.name) === name)?.name ?? `removed-${name}`;
+  const used = [...job.phases.map(({ name }) => name), ...state.phases.keys(), ...listDir(join(job.dir, PHASES_DIR))];
+  let number = job.phases.length;
+  const freeName = (): string => (used.includes(`phase-${++number}`) ? freeName() : `phase-${number}`);
+  const oldNames = new Map(old.plan.phases.map(({ name }) => [name, inJob(name)]));
+  const names = new Map(
+    plan.phases.map((phase) => [phase.name, oldNames.get(matches.get(phase)?.name ?? '') ?? freeName()]),
+  );
+  return { oldNames, names };
 }
 
 export async function planUpdate(
@@ -87,34 +108,7 @@ export async function planUpdate(
         changes: ['The edited plan has to be read again, which takes one call to the agent.'],
       };
   }
-  const matches = matchPhases(
-    old.plan.phases,
-    plan.phases,
-    old.plan.reading === 'rough' && !old.isFromJob && !state.run,
-  );
-
-  // The journal identifies phases by name. So each phase keeps its name, and a new phase gets a name never used before.
-  const oldNames = new Map(
-    old.plan.phases.map(({ name }) => [
-      name,
-      job.phases.find((own) => (own.fromPlan ?? own.name) === name)?.name ?? `removed-${name}`,
-    ]),
-  );
-  const used = new Set([
-    ...job.phases.map(({ name }) => name),
-    ...state.phases.keys(),
-    ...listDir(join(job.dir, PHASES_DIR)),
-  ]);
-  const freeName = (): string => {
-    let number = job.phases.length + 1;
-    while (used.has(`phase-${number}`)) number++;
-    used.add(`phase-${number}`);
-    return `phase-${number}`;
-  };
-  const names = new Map(
-    plan.phases.map((phase) => [phase.name, oldNames.get(matches.get(phase)?.name ?? '') ?? freeName()]),
-  );
-
+  const { oldNames, names } = namesInJob(job, state, old, plan);
   const { verify } = job.settings.values;
   const given = verify && !old.plan.settings.verify ? { verify } : {};
   const cwd = job.root;
@@ -122,9 +116,11 @@ export async function planUpdate(
   const after = await draftOfPlan(source, read, { cwd, names, settings: { ...given, ...options.settings } });
   update.warnings = after.warnings;
   const isExact = !old.isFromJob && old.plan.reading === 'exact' && plan.reading === 'exact';
-  const regrouping = isExact
-    ? NO_REGROUPING
-    : regroupingOf({ job, state }, { draft: before, text: old.text }, { draft: after, text: source.text });
+  // Two exact readings group the same lines in the same way, so there progress need not follow the lines.
+  const oldLines = new Set(isExact ? [] : lineKeysOf(old.text));
+  const unedited = new Set(lineKeysOf(source.text).filter((key) => oldLines.has(key)));
+  const oldTasks = oldTasksOf(job, state, before.phases);
+  const inherited = inheritedStates(oldTasks, after.phases, unedited);
   const render = templatesFor(job.root);
   const rendered = ({ files }: Draft, path: string): string => {
     const file = files.find((one) => one.path === path);
@@ -139,9 +135,9 @@ export async function planUpdate(
   const write = (path: string, text: string): void => {
     if (text !== readTextIfPresent(join(job.dir, path))) update.files[path] = text;
   };
-  const moved = movedTasks(job, state, before, after);
-  update.moves = [...moved.values()].flatMap(({ text, from, to, state: kept }) =>
-    kept === 'open' ? [] : { task: text, from, to },
+  const moved = movedTasks(oldTasks, before.phases, after.phases);
+  update.moves = [...moved.values()].flatMap(({ wording, from, to, state: kept }) =>
+    kept === 'open' ? [] : { task: wording, from, to },
   );
   const order = new Map<string, string | undefined>();
   for (const [index, { name, title, gate }] of after.phases.entries()) {
@@ -153,10 +149,10 @@ export async function planUpdate(
     const files = phaseFiles(`${PHASES_DIR}/${name}`);
     const list = versions(files.checklist);
     const bare = list.next.split('\n').slice(0, parseChecklist(list.next)[0]?.line).join('\n');
-    const mayInheritTasks = [...moved.values()].some(({ to }) => to === name) || regrouping.inherited.size > 0;
+    const mayInheritTasks = [...moved.values()].some(({ to }) => to === name) || inherited.size > 0;
     const tasks =
       own || mayInheritTasks
-        ? mergeChecklist(own ? list : { ...list, old: bare, current: bare }, name, moved, regrouping)
+        ? mergeChecklist(own ? list : { ...list, old: bare, current: bare }, name, moved, unedited, inherited)
         : { text: list.next, changes: [], rewordings: [], dropped: [] };
     const checks = mergeGate(versions(files.gate), was?.gate ?? [], gate);
     update.dropped.push(...tasks.dropped);
@@ -183,30 +179,22 @@ export async function planUpdate(
     const planned = before.phases.find((one) => one.name === name)?.tasks.map(({ text }) => keyOfText(text));
     if (planned) {
       const lost = readChecklist(checklist).filter(({ text, done }) => !done && !moved.has(keyOfText(text)));
-      const work = state.worktrees.has(name)
-        ? ' Its work has not landed, and stays on its own branch.'
-        : state.phase(name).commits.length > 0
-          ? ' Its commits stay.'
-          : '';
-      update.changes.push(
-        `${name}: Dropped the phase "${title}".${work}`,
-        ...lost.map(
-          ({ text }) =>
-            `${name}: Dropped "${clip(text, 100)}"${planned.includes(keyOfText(text)) ? '' : ', which was in the job but never in the plan'}.`,
-        ),
-      );
+      const stays = state.phase(name).commits.length > 0 ? ' Its commits stay.' : '';
+      const work = state.worktrees.has(name) ? ' Its work has not landed, and stays on its own branch.' : stays;
+      update.changes.push(`${name}: Dropped the phase "${title}".${work}`);
+      for (const { text } of lost) {
+        const note = planned.includes(keyOfText(text)) ? '' : ', which was in the job but never in the plan';
+        update.changes.push(`${name}: Dropped "${clip(text, 100)}"${note}.`);
+      }
       update.files[`${PHASES_DIR}/${name}`] = null;
       continue;
     }
     entries.splice(entries.findIndex(([other]) => other === job.phases[index - 1]?.name) + 1, 0, [name, undefined]);
   }
 
-  const { dropped, added } = changedCommands(before.checks, after.checks);
-  update.changes.push(
-    ...dropped.map((command) => `The whole plan: Dropped the check \`${command}\`.`),
-    ...added.map((command) => `The whole plan: Added the check \`${command}\`.`),
-  );
-  update.hasNewChecks = dropped.length + added.length > 0;
+  const wholePlan = checkChanges(before.checks, after.checks);
+  update.changes.push(...wholePlan.map((change) => `The whole plan: ${change}`));
+  update.hasNewChecks = wholePlan.length > 0;
   const jobFile = versions(JOB_FILE);
   // Taking `source` out of the base makes the merge always replace the job's `source`.
   if (!options.isSameText) jobFile.old = jobFile.old.replace(/^source = .*/m, '');
