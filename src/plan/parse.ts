@@ -1,7 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import { UserError } from '../system/errors.js';
 import { plural } from '../system/text.js';
-import { type ProjectFacts, screened } from './commands/screen.js';
+import { screened } from './commands/screen.js';
+import type { ProjectFacts } from './commands/scripts.js';
 import { beads } from './formats/beads.js';
 import { cursor } from './formats/cursor.js';
 import { execPlan } from './formats/exec-plan.js';

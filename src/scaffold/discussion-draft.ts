@@ -2,13 +2,13 @@ import fs from 'fs-extra';
 import { z } from 'zod';
 import { agentChain, agentNames } from '../agents/registry.js';
 import type { Round } from '../job/job.js';
-import { DISCUSSION_FILES, JOB_FILE, ROUNDS_DIR, type RoundFiles, roundFiles } from '../job/layout.js';
+import { DISCUSSION_FILES, ROUNDS_DIR, type RoundFiles, roundFiles } from '../job/layout.js';
 import { SETTING_KEYS } from '../job/settings/setting-table.js';
 import { inlineAgentIn, resolveSettings } from '../job/settings/settings.js';
 import { splitFrontMatter } from '../plan/front-matter.js';
 import { UserError } from '../system/errors.js';
 import { clip, oneLine } from '../system/text.js';
-import { type Draft, jobDirFor, jobFileData, runScript, sourceRecord } from './draft.js';
+import { type Draft, newDraft, sourceRecord } from './draft.js';
 import { jobName } from './name.js';
 import type { DraftOptions } from './plan-draft.js';
 import type { Source } from './source.js';
@@ -77,10 +77,8 @@ export function draftDiscussion(source: Source, options: DraftOptions & Discussi
   // Fresh contexts of one model still disagree, so a single agent plays three speakers.
   const rounds = roundsFor(speakers.length === 1 ? DEFAULT_SPEAKERS.map(() => speakers[0] as string) : speakers, shape);
   const title = clip(oneLine(/^#+ +(.+)/m.exec(body)?.[1] ?? body.trim().split('\n')[0] ?? ''), 100);
-  const jobFile = jobFileData('disc', title, sourceRecord(root, source), { ...own, ...options.settings });
+  const jobFile = { kind: 'disc' as const, title, source: sourceRecord(root, source), rounds, writePlan: shape.plan };
   const files = [
-    runScript(title, 'disc'),
-    { path: JOB_FILE, template: 'job/job.toml', data: { ...jobFile, rounds, writePlan: shape.plan } },
     { path: DISCUSSION_FILES.topic, template: 'job/requirements.md', data: { text: body } },
     ...rounds.map(({ name, role }) => ({
       path: roundFiles(`${ROUNDS_DIR}/${name}`).instruction,
@@ -88,12 +86,9 @@ export function draftDiscussion(source: Source, options: DraftOptions & Discussi
       data: {},
     })),
   ];
+  const name = jobName(source, title, options.name);
   return {
-    root,
-    dir: jobDirFor(root, 'disc', jobName(source, title, options.name)),
-    kind: 'disc',
-    title,
-    files,
+    ...newDraft(root, name, { ...jobFile, settings: { ...own, ...options.settings } }, files),
     rounds,
     warnings,
   };

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { Job } from '../job/job.js';
 import { traitsOf } from '../job/kinds.js';
-import { type Shelf, shelfDir } from '../job/layout.js';
+import { JOB_FILE, type Shelf, shelfDir } from '../job/layout.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { isInside, OWN_BIN, posixRelative } from '../system/paths.js';
 import { hashOf } from '../system/text.js';
@@ -46,12 +46,30 @@ export function runScript(title: string, kind: Job['kind']): DraftFile {
   };
 }
 
-/** The data of the `job/job.toml` template that every kind of job shares. */
-export function jobFileData(
-  kind: Job['kind'],
-  title: string,
-  source: Job['source'],
-  settings: WrittenSettings,
-): object {
-  return { kind, title, source, settings: Object.entries(settings).map(([key, value]) => ({ key, value })) };
+/** What every kind of job has in its `job.toml`. Any other key is passed on to that file's template. */
+interface JobFile<Kind> extends Record<string, unknown> {
+  kind: Kind;
+  title: string;
+  source: Job['source'];
+  settings: WrittenSettings;
+}
+
+/** Drafts a job with its `run.sh`, its `job.toml` and the other `files`. */
+export function newDraft<Kind extends Job['kind']>(
+  root: string,
+  name: string,
+  jobFile: JobFile<Kind>,
+  files: DraftFile[] = [],
+): Draft & { kind: Kind } {
+  const { kind, title } = jobFile;
+  const data = { ...jobFile, settings: Object.entries(jobFile.settings).map(([key, value]) => ({ key, value })) };
+  const common = [runScript(title, kind), { path: JOB_FILE, template: 'job/job.toml', data }];
+  return {
+    root,
+    dir: jobDirFor(root, traitsOf({ kind }).shelf, name),
+    kind,
+    title,
+    files: [...common, ...files],
+    warnings: [],
+  };
 }

@@ -1,12 +1,10 @@
 import { dirname } from 'node:path';
 import fs from 'fs-extra';
 import type { Job } from '../job/job.js';
-import type { ListedJob } from '../job/listing.js';
-import { listJobs } from '../job/listing.js';
+import { type ListedJob, listJobs } from '../job/listing.js';
 import { isPlanOf } from '../job/plan-ticks.js';
 import { isInside } from '../system/paths.js';
-import type { Draft } from './draft.js';
-import { sourceRecord } from './draft.js';
+import { type Draft, sourceRecord } from './draft.js';
 import type { Source } from './source.js';
 
 /** Finds the job that was made from a file. A job with the file's current text is preferred, then the newest. */

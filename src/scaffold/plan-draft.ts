@@ -3,9 +3,8 @@ import fs from 'fs-extra';
 import { agentNames } from '../agents/registry.js';
 import { findVirtualenv } from '../ecosystems/python.js';
 import { detectToolchains } from '../ecosystems/registry.js';
-import type { ChecklistTask } from '../job/checklist.js';
-import { taskLine, withoutBoxes } from '../job/checklist.js';
-import { GUIDE_FILES, JOB_FILE, PHASE_FILES, PHASES_DIR, READING_FILE } from '../job/layout.js';
+import { type ChecklistTask, taskLine, withoutBoxes } from '../job/checklist.js';
+import { GUIDE_FILES, PHASE_FILES, PHASES_DIR, READING_FILE } from '../job/layout.js';
 import { isReviewOn } from '../job/review-scope.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { layered, resolveSettings } from '../job/settings/settings.js';
@@ -17,9 +16,9 @@ import type { Plan, PlanPhase, PlanTask } from '../plan/plan.js';
 import { Repository } from '../system/git/repository.js';
 import { shellCommand } from '../system/process/shell.js';
 import { listSome } from '../system/text.js';
-import { type Draft, type DraftFile, jobDirFor, jobFileData, runScript, sourceRecord } from './draft.js';
+import { type Draft, type DraftFile, newDraft, sourceRecord } from './draft.js';
 import { jobName } from './name.js';
-import { packageScripts } from './package-scripts.js';
+import { projectFacts } from './project-facts.js';
 import { type ReadingRecord, type ReadPlan, readPlan } from './readings.js';
 import type { Source } from './source.js';
 import { type StartedCommand, startedCommands } from './started-commands.js';
@@ -42,6 +41,7 @@ export interface DraftOptions {
 export interface DraftPhase extends PlanPhase {
   tasks: (PlanTask & Pick<ChecklistTask, 'aside'>)[];
   agent?: string;
+  expectsGreen: boolean;
   gate: string[];
   gateFrom: 'plan' | 'user' | 'project' | 'nowhere';
 }
@@ -88,12 +88,12 @@ export async function draftOfPlan(
   const frontMatter = { source: `the front matter of ${source.name}`, values: plan.settings };
   const sources = { root, flags: options.settings, job: frontMatter };
   const settings = resolveSettings(sources);
-  const commands = startedCommands(sources);
   const toolchains = await detectToolchains(root);
   const virtualenv = findVirtualenv(root);
   const activate = virtualenv && shellCommand(['source', relative(root, join(virtualenv, 'bin', 'activate'))]);
   const projectTest = toolchains.flatMap(({ test }) => test ?? []).slice(0, 1);
 
+  const named = (name: string): string => options.names?.get(name) ?? name;
   const phases = plan.phases.map((phase): DraftPhase => {
     const asked = options.gates?.[phase.name];
     const choices: [DraftPhase['gateFrom'], string[]][] = [
@@ -102,44 +102,35 @@ export async function draftOfPlan(
       ['project', projectTest],
     ];
     const [gateFrom, gate] = choices.find(([, commands]) => commands.length > 0) ?? ['nowhere', []];
-    const agent = AGENT_LINE.exec([phase.text, ...phase.tasks.map(({ details }) => details)].join('\n'))?.[1]?.trim();
+    const text = [phase.text, ...phase.tasks.map(({ details }) => details)].join('\n');
+    const agent = AGENT_LINE.exec(text)?.[1]?.trim();
     const isAgent = agent
       ?.split(',')
       .every((member) => /^\s*api:/.test(member) || agentNames(settings).includes(member.trim().split(':')[0] ?? ''));
-    const named = (name: string): string => options.names?.get(name) ?? name;
     const tasks = phase.tasks.map((task) =>
       !task.done && !task.optional && (task.forPerson ?? needsPerson(task.text))
         ? { ...task, aside: 'parked' as const }
         : task,
     );
-    return {
-      ...phase,
-      name: named(phase.name),
-      dependsOn: phase.dependsOn.map(named),
-      tasks,
-      gate,
-      gateFrom,
-      agent: isAgent ? agent : undefined,
-    };
+    const inJob = { name: named(phase.name), dependsOn: phase.dependsOn.map(named) };
+    const expectsGreen = EXPECTS_GREEN.test(text);
+    return { ...phase, ...inJob, tasks, gate, gateFrom, agent: isAgent ? agent : undefined, expectsGreen };
   });
 
   const planChecks = plan.checks.map(({ command }) => command);
   const checks = [...new Set([...planChecks, ...settings.verify])];
   const { title, manualChecks } = plan;
-  const written = layered(plan.settings, options.settings);
   const jobFile = {
-    ...jobFileData('loop', title, sourceRecord(root, source), written),
+    kind: 'loop' as const,
+    title,
+    source: sourceRecord(root, source),
+    settings: layered(plan.settings, options.settings),
     checks: planChecks,
     branchName: plan.branchName,
     manualChecks,
-    phases: phases.map((phase) => ({
-      ...phase,
-      expectsGreen: [phase.text, ...phase.tasks.map(({ details }) => details)].some((text) => EXPECTS_GREEN.test(text)),
-    })),
+    phases,
   };
   const files: DraftFile[] = [
-    runScript(title, 'loop'),
-    { path: JOB_FILE, template: 'job/job.toml', data: jobFile },
     { path: GUIDE_FILES.masterPlan, template: 'job/MASTER_PLAN.md', data: { title, phases, checks, manualChecks } },
     { path: GUIDE_FILES.agent, template: 'job/AGENT.md', data: { toolchains, activate } },
     { path: GUIDE_FILES.spec, template: 'job/requirements.md', data: { text: source.text } },
@@ -149,18 +140,13 @@ export async function draftOfPlan(
   const openTasks = phases.map(({ tasks }) =>
     tasks.filter(({ done, optional, aside }) => !done && !optional && !aside),
   );
-  const dir = jobDirFor(root, 'loop', jobName(source, title, options.name));
   return {
-    root,
-    dir,
-    kind: 'loop',
-    title,
-    files,
+    ...newDraft(root, jobName(source, title, options.name), jobFile, files),
     sourceName: source.path || source.url ? source.name : undefined,
     plan,
     phases,
     checks,
-    commands,
+    commands: startedCommands(sources),
     calls: {
       tasks: openTasks.flat().length,
       reviews:
@@ -202,7 +188,7 @@ function warningsFor(root: string, plan: Plan, phases: readonly DraftPhase[], ve
   const unchecked = phases.filter(({ gateFrom }) => gateFrom === 'nowhere').map(({ name }) => name);
   const projectTest = phases.find(({ gateFrom }) => gateFrom === 'project')?.gate ?? [];
   const doubtful = [...verify, ...projectTest].flatMap((command) => {
-    const objection = objectionTo(command, packageScripts(root));
+    const objection = objectionTo(command, projectFacts(root));
     const whose = verify.includes(command) ? '--verify' : "The project's test command";
     return objection && objection.reason !== HIDES_EXIT_CODE
       ? `${whose} \`${command}\` is used as a check, but may never pass: ${explained(objection)}.`

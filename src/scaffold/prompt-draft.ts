@@ -2,12 +2,11 @@ import { basename, resolve } from 'node:path';
 import fs from 'fs-extra';
 import type { Job } from '../job/job.js';
 import { traitsOf } from '../job/kinds.js';
-import { JOB_FILE } from '../job/layout.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import type { PromptPart, Step } from '../job/steps.js';
 import { displayPath } from '../system/paths.js';
 import { clip, hashOf, oneLine } from '../system/text.js';
-import { type Draft, jobDirFor, jobFileData, runScript } from './draft.js';
+import { type Draft, jobDirFor, newDraft } from './draft.js';
 import { jobName, slugOf } from './name.js';
 
 export interface PromptJobOptions {
@@ -27,15 +26,8 @@ export interface PromptDraft extends Draft {
 }
 
 /** Drafts a job that has no plan, in a folder that does not exist yet. */
-export function draftPromptJob({
-  cwd,
-  kind,
-  name,
-  prompt = [],
-  steps = [],
-  settings,
-  ...options
-}: PromptJobOptions): PromptDraft {
+export function draftPromptJob(options: PromptJobOptions): PromptDraft {
+  const { cwd, kind, name, prompt = [], steps = [], settings } = options;
   const { shelf, takesTasks, defaults } = traitsOf({ kind });
   const root = fs.realpathSync(cwd);
   const words = prompt.map((part) => ('text' in part ? part.text : basename(part.file, '.md'))).join(' ');
@@ -48,25 +40,14 @@ export function draftPromptJob({
     ? [[settings.watch ?? []].flat().map((folder) => displayPath(root, resolve(root, String(folder)))), settings.label]
     : settings;
   const source = { path: '', hash: hashOf(JSON.stringify([kind, name, prompt, steps, identity])) };
-  const files = [
-    runScript(title, kind),
-    {
-      path: JOB_FILE,
-      template: 'job/job.toml',
-      data: { ...jobFileData(kind, title, source, settings), prompt, steps },
-    },
-  ];
+  const jobFile = { kind, title, source, settings, prompt, steps };
   const layer = { source: options.title ?? 'the command line', values: settings, defaults };
   const job: Job = {
+    ...jobFile,
     dir,
     root,
     name: basename(dir),
-    kind,
-    title,
-    source,
     settings: layer,
-    prompt,
-    steps,
     checks: [],
     manualChecks: [],
     phases: [],
@@ -75,5 +56,5 @@ export function draftPromptJob({
   };
   const isSecondQueue = takesTasks && dir !== first;
   const secondQueueWarning = `This is a new queue, which does not know what ${basename(first)} has finished. To continue the old queue instead, edit its job.toml.`;
-  return { root, dir, kind, title, files, warnings: isSecondQueue ? [secondQueueWarning] : [], job };
+  return { ...newDraft(root, job.name, jobFile), warnings: isSecondQueue ? [secondQueueWarning] : [], job };
 }

@@ -14,7 +14,7 @@ import { ticksIn, withTicks } from '../plan/reading/ticks.js';
 import { UserError } from '../system/errors.js';
 import { writeAtomic } from '../system/files.js';
 import { ignoreHomeDir } from './home-dir.js';
-import { packageScripts } from './package-scripts.js';
+import { projectFacts } from './project-facts.js';
 import type { Source } from './source.js';
 
 const recordSchema = z.object({
@@ -74,13 +74,7 @@ export function readAsRecorded(source: Source, root: string, record: Partial<Rea
   const lines = record.reading && record.hash === readingHashOf(source) ? linesToRead(source.text) : undefined;
   const checked = lines && checkReading(JSON.stringify(record.reading), lines).reading;
   const reading = checked && withTicks(checked, ticked, lines);
-  const plan = parsePlan(source.text, {
-    name: source.name,
-    phasesAt,
-    reading,
-    projectDir: root,
-    scriptsOf: packageScripts(root),
-  });
+  const plan = parsePlan(source.text, { name: source.name, phasesAt, reading, ...projectFacts(root) });
   if (reading) return { plan, record: recordOf(source, reading) };
   if (phasesAt) return { plan, record: { hash: planHashOf(source.text), phasesAt } };
   return { plan, record: plan.reading === 'rough' ? { hash: readingHashOf(source) } : undefined };

@@ -1,5 +1,5 @@
 // What a gate must not do. It runs unattended and many times, so it has to end by itself and change nothing.
-import { type ScriptsOf, traceCalls } from './scripts.js';
+import { type ProjectFacts, traceCalls } from './scripts.js';
 import { type Call, callsIn, cannotFail } from './shell.js';
 
 export const PUBLISHES = 'it publishes or deploys';
@@ -70,7 +70,7 @@ function objectionToCall({ words, isInBackground }: Call): string | undefined {
 
 export interface Objection {
   reason: string;
-  /** If the objection is to a package.json script that the command calls, this names the script and what it runs. */
+  /** If the objection is to a script or a make target that the command calls, this names it and what it runs. */
   through?: string;
 }
 
@@ -78,15 +78,15 @@ export interface Objection {
 const USUAL_IN_A_SCRIPT = /^(rm|mv|cp|touch|chmod|ln|kill)$/;
 
 /** Why a command should not run unattended as a check. Undefined if the command is safe. */
-export function objectionTo(command: string, scriptsOf: ScriptsOf = () => undefined): Objection | undefined {
+export function objectionTo(command: string, project: ProjectFacts = {}): Objection | undefined {
   if (PLACEHOLDER.test(command.replace(/"(?:[^"\\]|\\.)*"|'[^']*'/g, '""')))
     return { reason: 'it holds a placeholder' };
   if (!callsIn(command)) return { reason: 'it is not valid bash' };
-  const objections = traceCalls(command, scriptsOf).flatMap((call): Objection[] => {
+  const objections = traceCalls({ code: command, folder: '.' }, project).flatMap((call): Objection[] => {
     const reason = objectionToCall(call);
     if (!reason || !call.script) return reason ? [{ reason }] : [];
     const isUsual = [INSTALLS, NEEDS_A_SERVICE].includes(reason) || USUAL_IN_A_SCRIPT.test(call.words[0] ?? '');
-    return isUsual ? [] : [{ reason, through: `the script "${call.script}" runs \`${call.words.join(' ')}\`` }];
+    return isUsual ? [] : [{ reason, through: `${call.script} runs \`${call.words.join(' ')}\`` }];
   });
   const worst = objections.find(({ reason }) => reason === PUBLISHES) ?? objections[0];
   return worst ?? (cannotFail(command) ? { reason: HIDES_EXIT_CODE } : undefined);

@@ -3,14 +3,8 @@ import { posix } from 'node:path';
 import { clip } from '../../system/text.js';
 import type { Check, Checks } from '../plan.js';
 import { explained, HIDES_EXIT_CODE, INSTALLS, irreversibleCommandIn, objectionTo, PUBLISHES } from './objections.js';
-import type { ScriptsOf } from './scripts.js';
+import type { ProjectFacts } from './scripts.js';
 import { stepsIn, withoutDisplay } from './shell.js';
-
-export interface ProjectFacts {
-  /** The project's absolute path. A check that begins with a `cd` to this path is rewritten to use a relative path. */
-  projectDir?: string;
-  scriptsOf?: ScriptsOf;
-}
 
 const ABSOLUTE_MOVE = /^cd ["']?([/~][^"'&;$]*?)\/?["']? *&& */;
 
@@ -35,18 +29,14 @@ function trimmed(command: string): string {
     : withoutDisplay(command);
 }
 
-export function screened(
-  found: readonly Check[],
-  { projectDir, scriptsOf }: ProjectFacts,
-  warnings: Set<string>,
-): Checks {
+export function screened(found: readonly Check[], project: ProjectFacts, warnings: Set<string>): Checks {
   const checks = new Map<string, Check>();
   const leftOut = new Map(found.filter(({ reason }) => reason).map((one) => [one.command, one]));
   for (const { command: written, line, isStated } of found.filter(({ reason }) => !reason)) {
-    const command = fromTheTop(isStated ? written : trimmed(written), projectDir);
+    const command = fromTheTop(isStated ? written : trimmed(written), project.projectDir);
     const isElsewhere = !isStated && (ABSOLUTE_MOVE.test(command) || / (~|\/Users|\/home)\//.test(command));
     const objection =
-      objectionTo(command, scriptsOf) ??
+      objectionTo(command, project) ??
       (isElsewhere ? { reason: "it names a folder on its author's machine" } : undefined);
     const about = `${line ? `Line ${line}: ` : ''}\`${clip(command, 100)}\``;
     // A gate runs many times, on old code too, so even a Verify: line must not publish.
