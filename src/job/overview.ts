@@ -120,7 +120,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
           join(job.dir, name),
         )
       : [];
-  const status = statusOf(state, phases.every(isFinished) && outputs.every(isFile) && !state.runs.isReopened);
+  const status = statusOf(state, phases.every(isFinished) && outputs.every(isFile) && !state.isReopened);
   const { run, landing } = state;
   const end = run?.end;
   const sum = (key: keyof TaskCounts): number => phases.reduce((total, { tasks }) => total + (tasks[key] ?? 0), 0);
@@ -139,7 +139,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     status,
     verified: status === 'done' && verdicts.length > 0 && verdicts.every(({ result }) => result === 'verified'),
     pid: ['running', 'waiting', 'paused'].includes(status) ? run?.owner.pid : undefined,
-    waitingUntil: status === 'waiting' ? state.runs.wait?.until : undefined,
+    waitingUntil: status === 'waiting' ? state.wait?.until : undefined,
     updatedAt: state.lastEventAt,
     ending: ending && {
       reason: ending.reason,
@@ -172,7 +172,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     otherProof: state.proofs.ofOtherWork,
     setAside: [...state.queued].flatMap(([task, { fault }]) => (fault ? { task, fault } : [])),
     spend: shownSpend(state.spend),
-    billedKeys: [...state.spending.billedKeys],
+    billedKeys: [...state.billedKeys],
     elapsedMs: state.elapsedMs,
     branch: state.branch?.name,
     unlanded: landing?.waiting
@@ -188,18 +188,18 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     reviewFindings: job.phases.flatMap(({ name }) =>
       (state.reviews.of(name).review?.notes ?? []).map((note) => `${name}: ${note}`),
     ),
-    reviewSpend: state.spending.onReviews.turns > 0 ? shownSpend(state.spending.onReviews) : undefined,
+    reviewSpend: state.reviewSpend && shownSpend(state.reviewSpend),
     manualChecks: job.manualChecks,
-    warnings: [...state.runs.warnings, ...rivalAnswers(state)],
+    warnings: [...state.warnings, ...rivalAnswers(state)],
     editsPutBack: [...state.setAside.values()].map(({ path, turn, savedAs }) => ({
       path: displayPath(job.root, path),
       turn,
       savedAs,
     })),
-    runnerCommits: state.branches.runnerCommits.map(({ commit, files, count }) => ({ ...commit, files, count })),
+    runnerCommits: state.runnerCommits.map(({ commit, files, count }) => ({ ...commit, files, count })),
     heldBack: { files: held.flatMap(({ files }) => files), count: held.reduce((sum, { count }) => sum + count, 0) },
     exposed: [...state.exposed.values()].flatMap(({ files }) => files),
-    lastWords: (stoppedShort && state.turns.lastWords) || undefined,
+    lastWords: (stoppedShort && state.lastWords) || undefined,
   };
 }
 
@@ -210,12 +210,12 @@ export function changedPlanOf(job: Job): string | undefined {
   return isFile(path) && !isPlanOf(job, decode(fs.readFileSync(path))) ? source?.path : undefined;
 }
 
-function statusOf({ run, runs, openTurns }: JobState, allDone: boolean): JobStatus {
+function statusOf({ run, wait, openTurns }: JobState, allDone: boolean): JobStatus {
   if (!run) return 'new';
   if (run.end) return run.end.reason === 'done' && allDone ? 'done' : 'stopped';
   if (!isAlive(run.owner)) return 'crashed';
   if (run.isPaused && openTurns.size === 0) return 'paused';
-  return runs.wait ? 'waiting' : 'running';
+  return wait ? 'waiting' : 'running';
 }
 
 /** For a list of jobs, where "done" must not hide that some of it is unproven. */

@@ -104,7 +104,7 @@ export async function mergedBase(repository: Repository, state: JobState): Promi
 export async function stateToday(job: Job, state: JobState = JobState.read(job.dir)): Promise<JobState> {
   const repository = state.phases.size > 0 && Repository.around(job.root);
   if (!repository) return state;
-  if (state.runs.workDone && !state.runs.isReopened) state.branches.mergedInto ??= await mergedBase(repository, state);
+  if (state.workDone && !state.isReopened) state.mergedInto ??= await mergedBase(repository, state);
   for (const finding of await goneFindings(job, state)) state.proofs.apply(finding);
   const { tip } = state.pointers.inDiff.size > 0 ? await tipOfJob(repository, state) : {};
   if (tip) await followPointers(repository, tip, state);

@@ -9,7 +9,7 @@ import { checksHashOf } from '../modes/plan/final-tree.js';
 
 /** The work of a run that only answers the user's queued messages. `wasDone` says whether the job was finished. */
 export async function answerOnly(run: ModeContext, wasDone: boolean, mode: Mode): Promise<Ending> {
-  const [done, before] = [run.state.runs.workDone, await run.workspace.current()];
+  const [done, before] = [run.state.workDone, await run.workspace.current()];
   const { ending } = await answerMessages(run, { phase: MESSAGE_STEP });
   const after = await run.workspace.current();
   // If the answer changed nothing, the earlier proof still holds.

@@ -84,7 +84,7 @@ export async function conductRun(
   run.workspace.scope.overlook(notWork.map((path) => resolve(job.root, path)));
   // Read before preflight, whose new checkpoint would blame the user for what a killed gate or hook destroyed.
   const beforeCrash =
-    mode.access === 'work' && placement === 'in-place' && run.state.runs.isInScript && crashed.length === 0
+    mode.access === 'work' && placement === 'in-place' && run.state.isInScript && crashed.length === 0
       ? await run.workspace.last()
       : undefined;
   const warnings = await preflight(run, mode, placement);

@@ -59,7 +59,7 @@ export async function finishedBefore({
 
 /** The work of a prompt loop that has reached its goal: it answers messages, and is not paid to loop again. */
 export function workOfFinishedLoop({ job, state, settings }: Run): Mode['run'] | undefined {
-  const { message, checksHash } = state.runs.workDone ?? {};
+  const { message, checksHash } = state.workDone ?? {};
   if (!traitsOf(job).loopsToGoal || !message || checksHash !== checksHashOf(job, settings)) return undefined;
   return async (run) => {
     const { ending, answered } = await answerMessages(run, { phase: MESSAGE_STEP });

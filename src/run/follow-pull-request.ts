@@ -26,7 +26,7 @@ export const isOpen = (pullRequest?: PullRequest): pullRequest is PullRequest =>
  * Like `stateToday`, and also asks GitHub whether the pull request was merged. If GitHub fails, the journal is used.
  */
 export async function stateOnGitHub(job: Job, state: JobState = JobState.read(job.dir)): Promise<JobState> {
-  if (isOpen(state.pullRequest) && state.run?.end && !state.runs.isReopened) {
+  if (isOpen(state.pullRequest) && state.run?.end && !state.isReopened) {
     const api = new PullRequestApi(ghIn(job.root, {}, STATUS_TIMEOUT_MS), state.pullRequest.url);
     const now = await api.state().catch(() => undefined);
     if (now) state.apply({ type: 'pull-request', ...now, time: state.lastEventAt ?? '', run: state.run.id });

@@ -65,7 +65,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const job = loadJob(place);
     const { run: last } = recorder.state;
     const part = requirePart(job, options.asBefore && last?.end?.reason !== 'part' ? last?.part : options.part);
-    const { remembered = options.series?.remembered } = recorder.state.runs;
+    const { remembered = options.series?.remembered } = recorder.state;
     // A new budget is for this job alone.
     const usedByOthers = BUDGET_KEYS.some((key) => key in (options.flags ?? {})) ? undefined : remembered?.usedByOthers;
     recorder.state.elsewhere = options.series?.elsewhere ?? usedByOthers ?? recorder.state.elsewhere;
@@ -101,6 +101,6 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
 }
 
 /** The last run's flags, without those that the job remembers, because the user may have overruled them since. */
-function earlierFlags({ run, runs: { remembered } }: JobState): WrittenSettings {
+function earlierFlags({ run, remembered }: JobState): WrittenSettings {
   return settingsWhere(run?.flags ?? {}, (key) => !remembered || !REMEMBERED_KEYS.includes(key));
 }

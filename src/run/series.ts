@@ -32,9 +32,8 @@ export async function runSeries<Result extends Pick<Ending, 'reason'>>({
     const sum = (key: keyof BudgetUse): number => others.reduce((total, used) => total + used[key], 0);
     const elsewhere = { cost: sum('cost'), tokens: sum('tokens'), elapsedMs: sum('elapsedMs') };
     const before = places[index - 1];
-    const { landing, runs } = before ? JobState.read(before.dir) : {};
     // A plan that has not run yet gets the flags that the series was begun with, even after a crash.
-    const remembered = runs?.remembered;
+    const { landing, remembered } = before ? JobState.read(before.dir) : {};
     const after = landing?.waiting ? landing.from : landing?.after;
     const result = await run(place, { elsewhere, isFollowed: index < plans.length - 1, after, remembered });
     results.push(result);

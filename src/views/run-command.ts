@@ -20,9 +20,9 @@ export function continueCommand(dir: string, cwd: string, state: JobState, leftO
   return `${runCommand(dir, cwd)} ${shellCommand(repeatedFlags(state, leftOut))}`.trim();
 }
 
-export function repeatedFlags({ run, runs }: JobState, leftOut: readonly string[] = []): string[] {
+export function repeatedFlags({ run, remembered }: JobState, leftOut: readonly string[] = []): string[] {
   const part = run?.end?.exitCode === 0 ? {} : run?.part;
-  const forgotten = settingsWhere(run?.flags ?? {}, (key) => !(key in (runs.remembered?.flags ?? {})));
+  const forgotten = settingsWhere(run?.flags ?? {}, (key) => !(key in (remembered?.flags ?? {})));
   const all = { ...forgotten, ...part, ...run?.end?.raisedBudget };
   return flagWords(settingsWhere(all, (key) => !leftOut.includes(key)));
 }

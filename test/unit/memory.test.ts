@@ -2,7 +2,6 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { Memory } from '../../dist/job/journal/memory.js';
 import { JobState } from '../../dist/job/journal/state.js';
 import { layered, resolveSettings } from '../../dist/job/settings/settings.js';
 
@@ -11,15 +10,18 @@ const end = (turn, more = {}) => ({
   ...start(turn),
   type: 'turn-end',
   claim: {},
+  ticked: [],
+  commits: [],
+  putBack: [],
   changed: 1,
   sessionKey: 'claude 1 /dir',
   sessionId: 's',
   ...more,
 });
 function sessionAfter(...events) {
-  const memory = new Memory();
-  for (const event of events) memory.apply(event);
-  return memory.sessions.get('claude 1 /dir');
+  const state = new JobState();
+  for (const event of events) state.apply(event);
+  return state.memory.sessions.get('claude 1 /dir');
 }
 
 test('what another worker takes up during a turn counts for that turn’s session too', () => {

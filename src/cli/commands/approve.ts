@@ -9,7 +9,7 @@ const approve: Handler<object> = async ([phase = '', wanted], _options, context)
   const job = await pickJob(wanted, context);
   const before = JobState.read(job.dir);
   await approvePhase(job, phase);
-  const { landing, runs } = JobState.read(job.dir);
+  const { landing, warnings } = JobState.read(job.dir);
   const why = landing?.why ?? 'Work lands once it and all earlier work are verified or approved.';
   const where = landing?.waiting
     ? `Not on ${landing.onto} yet: ${plural(landing.waiting, 'commit')} on ${landing.from}. ${why}`
@@ -18,7 +18,7 @@ const approve: Handler<object> = async ([phase = '', wanted], _options, context)
     `${phase} is approved.`,
     ...(landing ? [where] : []),
     ...(landing?.why ? ['The next run lands it.'] : []),
-    ...[...runs.warnings].filter((warning) => !before.runs.warnings.has(warning)),
+    ...[...warnings].filter((warning) => !before.warnings.has(warning)),
   ]);
   return undefined;
 };

@@ -1,6 +1,7 @@
 import { isInside } from '../../system/paths.js';
 import { WHOLE_JOB } from '../layout.js';
-import type { EventOf, JobEvent, LandingState, PullRequest } from './events.js';
+import { type EventOf, type JobEvent, type LandingState, type PullRequest, phasesReopenedBy } from './events.js';
+import { TurnLayer } from './turns.js';
 
 /** For each commit that a rebase replaced or dropped, the commit that stands for it afterwards. */
 export function movedCommits({ onto, replay }: EventOf<'rebase'>): Map<string, string> {
@@ -13,8 +14,8 @@ export function movedCommits({ onto, replay }: EventOf<'rebase'>): Map<string, s
   return moved;
 }
 
-/** The job's branch, worktrees and pull request, and what the runner committed there, folded from the journal. */
-export class Branches {
+/** The job's branch, worktrees and pull request, and what the runner committed there. */
+export class BranchLayer extends TurnLayer {
   branch?: EventOf<'branch'>;
   /** Set only for a job whose work lands on the user's branch. */
   landing?: LandingState;
@@ -32,13 +33,14 @@ export class Branches {
   readonly heldBack = new Map<string, EventOf<'held-back'>>();
   /** Committed files that must not be pushed, by workspace. `turnsBefore` shows whether an agent has had a turn since. */
   readonly exposed = new Map<string, EventOf<'exposed'> & { turnsBefore: number }>();
-  private turnCount = 0;
 
-  isWholeJobWorktree(dir: string): boolean {
+  protected isWholeJobWorktree(dir: string): boolean {
     return this.worktrees.get(WHOLE_JOB)?.dir === dir;
   }
 
-  apply(event: JobEvent): void {
+  override apply(event: JobEvent): void {
+    super.apply(event);
+    if (phasesReopenedBy(event).length > 0) this.mergedInto = undefined;
     switch (event.type) {
       case 'branch':
         this.branch = event;
@@ -72,14 +74,7 @@ export class Branches {
         this.exposed.set(event.workspace, { ...event, turnsBefore: this.turnCount });
         break;
       case 'turn-start':
-        this.turnCount = event.turn;
         if (!event.step) this.mergedInto = undefined;
-        break;
-      case 'undo':
-        if (event.stage !== 'cancelled') this.mergedInto = undefined;
-        break;
-      case 'plan-updated':
-        if (event.reopened.length > 0) this.mergedInto = undefined;
         break;
     }
   }

@@ -1,8 +1,8 @@
 import type { Message } from '../control/inbox.js';
-import type { Feedback, JobEvent, Redo } from './events.js';
+import type { Feedback, JobEvent, Redo, TurnStart } from './events.js';
 import type { Question } from './question.js';
 
-export interface AskedQuestion extends Question {
+interface AskedQuestion extends Question {
   answer?: string;
   /** The answer from another machine that `answer` replaced when the two journals were joined. */
   rivalAnswer?: string;
@@ -10,6 +10,13 @@ export interface AskedQuestion extends Question {
   isClosed?: boolean;
   /** While this is true, the phase that the question blocks gets no turn. */
   holds: boolean;
+}
+
+interface SentMessage extends Message {
+  isAnswered: boolean;
+  isWithdrawn?: boolean;
+  /** The rounds of a discussion that had ended when the message came. */
+  afterRounds: string[];
 }
 
 export interface Decision {
@@ -23,20 +30,18 @@ export interface Decision {
 export class Dialogue {
   readonly questions = new Map<number, AskedQuestion>();
   decisions: Decision[] = [];
-  /** The user's messages, in order. `afterRounds` names the rounds of a discussion that had ended by then. */
-  readonly messages = new Map<
-    string,
-    Message & { isAnswered: boolean; isWithdrawn?: boolean; afterRounds: string[] }
-  >();
+  /** The user's messages, in order. */
+  readonly messages = new Map<string, SentMessage>();
   readonly redos: Redo[] = [];
   /** The pull request's failing checks and comments that have become tasks, by id. */
   readonly feedback = new Map<string, Feedback & { isAnswered?: boolean }>();
   private readonly ended = new Set<string>();
-  private readonly taskOfTurn = new Map<number, string | undefined>();
   private hasRepliedSinceRun = false;
 
+  constructor(private readonly openTurns: ReadonlyMap<number, TurnStart>) {}
+
   /** The messages that have not been withdrawn. Every prompt repeats them. */
-  get standing(): (Message & { isAnswered: boolean })[] {
+  get standing(): SentMessage[] {
     return [...this.messages.values()].filter(({ isWithdrawn }) => !isWithdrawn);
   }
 
@@ -66,15 +71,13 @@ export class Dialogue {
         if (event.reason === 'done') this.close();
         break;
       case 'turn-start':
-        this.taskOfTurn.set(event.turn, event.task);
         if (!event.step) this.close(event.phase);
         break;
       case 'turn-end': {
         const { turn, phase, claim } = event;
-        const task = this.taskOfTurn.get(turn);
+        const task = this.openTurns.get(turn)?.task;
         for (const text of claim.decisions ?? [])
           if (!this.decisions.some((known) => known.text === text)) this.decisions.push({ turn, phase, task, text });
-        this.taskOfTurn.delete(turn);
         break;
       }
       case 'phase-end':
@@ -82,13 +85,7 @@ export class Dialogue {
         this.close(event.phase);
         break;
       case 'question':
-        this.questions.set(event.number, {
-          number: event.number,
-          phase: event.phase,
-          task: event.task,
-          text: event.text,
-          holds: true,
-        });
+        this.questions.set(event.number, { ...event, holds: true });
         break;
       case 'answer': {
         const question = this.questions.get(event.question);
@@ -116,12 +113,7 @@ export class Dialogue {
             question.phase;
         break;
       case 'message':
-        this.messages.set(event.id, {
-          id: event.id,
-          text: event.text,
-          isAnswered: false,
-          afterRounds: [...this.ended],
-        });
+        this.messages.set(event.id, { ...event, isAnswered: false, afterRounds: [...this.ended] });
         break;
       case 'message-answered':
         Object.assign(this.messages.get(event.id) ?? {}, { isAnswered: true });

@@ -155,17 +155,24 @@ export function wasTurnedAway({ failure }: Pick<TurnEnd, 'failure'>): boolean {
   return ['limit', 'outage', 'auth', 'credit', 'setup'].includes(failure?.kind ?? '');
 }
 
-export interface GateEnd {
-  /** The phase whose gate it is, or `PLAN_CHECKS`. */
-  gate: string;
-  /** A baseline runs before any work, and decides nothing. */
-  purpose: 'phase' | 'final' | 'baseline';
+/** Whether a turn says something about the work. A step does not, nor does a call that the agent's service refused. */
+export const isWorkTurn = (turn: TurnEnd): boolean =>
+  turn.putBack.length > 0 || (!turn.step && (!wasTurnedAway(turn) || madeProgress(turn)));
+
+interface ScriptEnd {
   passed: boolean;
   exitCode?: number;
   timedOut: boolean;
   durationMs: number;
   log: string;
   tail: string;
+}
+
+export interface GateEnd extends ScriptEnd {
+  /** The phase whose gate it is, or `PLAN_CHECKS`. */
+  gate: string;
+  /** A baseline runs before any work, and decides nothing. */
+  purpose: 'phase' | 'final' | 'baseline';
   counts?: TestCounts;
   /** The gate was not run, because its commands had just run on the same files. */
   reused?: boolean;
@@ -201,16 +208,8 @@ export interface Exposed {
   path: string;
   /** Git's id of the file's content, which a rebase does not change. */
   id: string;
-  /**
-   * A `secret` only looks like a secret. The other kinds are known to be the user's: a `key`, or an uncommitted file.
-   */
+  /** A `secret` only looks like one. The other kinds are known to be the user's: a `key`, or an uncommitted file. */
   why: 'secret' | 'key' | 'ignored' | 'yours';
-}
-
-interface PhaseSummary extends TaskCounts {
-  finished: boolean;
-  name: string;
-  title: string;
 }
 
 export interface PhaseEnd {
@@ -323,7 +322,7 @@ export type EventBody =
       version: string;
       title: string;
       kind: JobKind;
-      phases: PhaseSummary[];
+      phases: (TaskCounts & { name: string; title: string; finished: boolean })[];
       /** The settings that were given for this run alone. */
       flags?: WrittenSettings;
       /** Missing for a run that only proves or hands over, which leaves them as they were. */
@@ -338,17 +337,9 @@ export type EventBody =
   | ({ type: 'turn-start' } & TurnStart)
   | ({ type: 'turn-end' } & TurnEnd)
   | (AgentEvent & { turn: number; worker: number })
-  /**
-   * A run of a command that does not count as a gate's result. `what` describes the files, as in "without the work".
-   */
-  | ({ type: 'experiment'; label: string; what: string } & Pick<
-      GateEnd,
-      'gate' | 'passed' | 'durationMs' | 'counts' | 'log'
-    >)
-  /**
-   * `asks` lists what the next turn is asked for, once. With `isRed`, the agent gets turns until the failure is
-   * repaired.
-   */
+  /** A run of a command that does not count as a gate's result. `what` names the files, as in "without the work". */
+  | ({ type: 'experiment'; label: string; what: string } & Omit<GateEnd, 'purpose' | 'timedOut' | 'tail'>)
+  /** `asks` lists what the next turn is asked for, once. With `isRed`, the agent gets turns until it is repaired. */
   | { type: 'proof'; phase: string; proof: Proof; asks: string[]; isRed?: true }
   /** The result of an experiment that was made after the phase's proof. */
   | { type: 'finding'; phase: string; claim: ClaimName; finding: Finding }
@@ -430,11 +421,7 @@ export type EventBody =
   | { type: 'sessions-cleared' }
   | { type: 'step-start'; step: string; command: string }
   | { type: 'step-skipped'; step: string }
-  | ({ type: 'step-end'; step: string } & Pick<
-      GateEnd,
-      'passed' | 'exitCode' | 'timedOut' | 'durationMs' | 'log' | 'tail'
-    > &
-      Pick<TurnEnd, 'phase' | 'commits'>)
+  | ({ type: 'step-end'; step: string; phase: string; commits: Commit[] } & ScriptEnd)
   /** A queue's task has ended, at that version of its file. With a `fault`, the task was set aside. */
   | { type: 'task-end'; task: string; version: string; fault?: string; reason?: Ending['reason'] }
   | { type: 'edits-put-back'; turn: number; edits: SetAsideEdit[] }
@@ -445,3 +432,9 @@ export type EventBody =
 export type JobEvent = EventBody & { time: string; run: string };
 export type EventOf<Type extends JobEvent['type']> = Extract<JobEvent, { type: Type }>;
 export type EventSink = (event: JobEvent) => void;
+
+/** The phases that the user has opened again with this event: by an undo, a redo or a change of plan. */
+export function phasesReopenedBy(event: EventBody): readonly string[] {
+  if (event.type === 'plan-updated') return event.reopened;
+  return event.type === 'undo' && event.stage !== 'cancelled' ? [event.phase] : [];
+}

@@ -1,10 +1,9 @@
-import { dirname } from 'node:path';
 import fs from 'fs-extra';
-import { unlessMissing, writeAtomic } from '../../system/files.js';
+import { unlessMissing } from '../../system/files.js';
 import { LineSplitter } from '../../system/process/streams.js';
 import { journalFile } from '../layout.js';
 import { eventUpgrader, type StoredEvent } from '../migrate/event.js';
-import type { EventSink, JobEvent } from './events.js';
+import type { EventSink } from './events.js';
 
 /** What agents say and do during a turn. These lines are most of a journal. */
 const CHATTER = /^\{"type":"(?:text|thinking|tool-call|tool-result|usage)"/;
@@ -13,7 +12,6 @@ const CHATTER = /^\{"type":"(?:text|thinking|tool-call|tool-result|usage)"/;
 export class JournalReader {
   private offset = 0;
   private readonly lines: LineSplitter;
-
   private run: string | undefined;
   /** The last line that was skipped. */
   private chatter: string | undefined;
@@ -81,44 +79,5 @@ function parseEvent(line: string): StoredEvent | undefined {
     return typeof event?.type === 'string' && typeof event.time === 'string' ? event : undefined;
   } catch {
     return undefined;
-  }
-}
-
-/** Appends to a job's journal. Only the run that holds the job's lock may open it for writing. */
-export class Journal {
-  private readonly path: string;
-  private fd: number;
-
-  constructor(jobDir: string) {
-    this.path = journalFile(jobDir);
-    fs.ensureDirSync(dirname(this.path));
-    this.fd = fs.openSync(this.path, 'a+');
-  }
-
-  /** Ends a line that a crash or a full disk tore, so that it does not swallow the next event. */
-  endTornLine(): void {
-    const { size } = fs.fstatSync(this.fd);
-    const last = Buffer.from('\n');
-    if (size > 0) fs.readSync(this.fd, last, 0, 1, size - 1);
-    if (last.toString() !== '\n') fs.appendFileSync(this.fd, '\n');
-  }
-
-  append(event: JobEvent): void {
-    fs.appendFileSync(this.fd, `${JSON.stringify(event)}\n`);
-  }
-
-  /** Writes the journal back if its file was deleted or replaced: the open descriptor still has all of it. */
-  restore(): void {
-    const { ino, size } = fs.fstatSync(this.fd);
-    if (unlessMissing(() => fs.statSync(this.path))?.ino === ino) return;
-    const content = Buffer.alloc(size);
-    fs.readSync(this.fd, content, 0, size, 0);
-    writeAtomic(this.path, content);
-    this.close();
-    this.fd = fs.openSync(this.path, 'a+');
-  }
-
-  close(): void {
-    fs.closeSync(this.fd);
   }
 }

@@ -1,5 +1,4 @@
-import type { EventOf, JobEvent } from './events.js';
-import { wasTurnedAway } from './events.js';
+import { type EventOf, type JobEvent, type TurnStart, wasTurnedAway } from './events.js';
 import { addUsage, NO_USAGE, type Usage } from './usage.js';
 
 const MOST = { summaries: 5, notes: 12, files: 15 };
@@ -32,19 +31,18 @@ export class Memory {
   files: string[] = [];
   /** By agent, worker and folder. */
   readonly sessions = new Map<string, KeptSession>();
-  private readonly agentOfTurn = new Map<number, string>();
   /** Running turns that missed a change by the user, because another worker applied the change. */
   private readonly overtaken = new Map<number, 'behind' | 'cleared'>();
+
+  constructor(private readonly openTurns: ReadonlyMap<number, TurnStart>) {}
 
   apply(event: JobEvent): void {
     switch (event.type) {
       case 'turn-start':
-        this.agentOfTurn.set(event.turn, event.agent);
         for (const session of this.sessions.values()) if (session.id === event.resumes) session.isCutShort = true;
         break;
       case 'turn-end':
         this.keepSession(event);
-        this.agentOfTurn.delete(event.turn);
         this.overtaken.delete(event.turn);
         if (event.claim.summary) this.summaries = [...this.summaries, event.claim.summary].slice(-MOST.summaries);
         this.notes = latest(this.notes, event.claim.notes, MOST.notes);
@@ -58,12 +56,12 @@ export class Memory {
         break;
       case 'sessions-cleared':
         this.sessions.clear();
-        for (const turn of this.agentOfTurn.keys()) this.overtaken.set(turn, 'cleared');
+        for (const turn of this.openTurns.keys()) this.overtaken.set(turn, 'cleared');
         break;
       case 'message-withdrawn':
       case 'plan-updated':
         for (const session of this.sessions.values()) session.isBehind = true;
-        for (const turn of this.agentOfTurn.keys()) if (!this.overtaken.has(turn)) this.overtaken.set(turn, 'behind');
+        for (const turn of this.openTurns.keys()) if (!this.overtaken.has(turn)) this.overtaken.set(turn, 'behind');
         break;
     }
   }
@@ -83,7 +81,7 @@ export class Memory {
       turns: (known?.turns ?? 0) + 1,
       // A prompt of another kind, such as a message's, has rules of its own that replace the loop's.
       told: (failure ? known?.told : turn.told) ?? [],
-      agent: this.agentOfTurn.get(turn.turn),
+      agent: this.openTurns.get(turn.turn)?.agent,
       // A message does not move the session to another phase.
       phase: turn.step && known ? known.phase : phase,
       // A request that was turned away has not renewed the cache.

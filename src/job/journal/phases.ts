@@ -1,13 +1,12 @@
 import type { Commit } from '../../system/git/history.js';
 import type { TaskCounts } from '../checklist.js';
-import { type Branches, movedCommits } from './branches.js';
-import type { Move, Undo } from './events.js';
-import { type EventOf, type GateEnd, type JobEvent, MAIN, type PhaseEnd, type TurnEnd } from './events.js';
-import type { TaskLedger } from './task-ledger.js';
-import { isWorkTurn } from './turns.js';
+import { BranchLayer, movedCommits } from './branches.js';
+import type { EventOf, GateEnd, JobEvent, Move, PhaseEnd, TurnEnd, Undo } from './events.js';
+import { isWorkTurn, MAIN, phasesReopenedBy } from './events.js';
+import { TaskLedger } from './task-ledger.js';
 import { addTurn, NO_SPEND, type Spend } from './usage.js';
 
-export interface PhaseState {
+interface PhaseState {
   /** The tree when the phase first began. */
   base?: { head?: string; checkpoint?: string };
   end?: PhaseEnd;
@@ -21,9 +20,10 @@ export interface PhaseState {
   hasHadWorktree?: boolean;
 }
 
-/** Each phase's progress, commits and gate results, folded from the journal. */
-export class Phases {
-  readonly byName = new Map<string, PhaseState>();
+/** Each phase's progress, commits and gate results. */
+export class PhaseLayer extends BranchLayer {
+  readonly phases = new Map<string, PhaseState>();
+  readonly ledger = new TaskLedger();
   /** Where the job's first phase began. */
   start?: { head?: string };
   /** The latest run of each gate. */
@@ -36,50 +36,50 @@ export class Phases {
   stepCount = 0;
   experimentCount = 0;
 
-  /** The ledger and the branches must have seen each event before the phases do. */
-  constructor(
-    private readonly ledger: TaskLedger,
-    private readonly branches: Branches,
-  ) {}
-
-  of(name: string): PhaseState {
-    const known = this.byName.get(name);
+  phase(name: string): PhaseState {
+    const known = this.phases.get(name);
     if (known) return known;
     const fresh = { tasks: { open: 0, done: 0 }, changed: false, commits: [], spend: NO_SPEND, durationMs: 0 };
-    this.byName.set(name, fresh);
+    this.phases.set(name, fresh);
     return fresh;
   }
 
   /** Leaves out the commits that are still in a phase's own worktree. */
   get lastCommit(): Commit | undefined {
-    return [...this.byName].flatMap(([name, { commits }]) => (this.branches.worktrees.has(name) ? [] : commits)).at(-1);
+    return [...this.phases].flatMap(([name, { commits }]) => (this.worktrees.has(name) ? [] : commits)).at(-1);
   }
 
   hasMade(sha: string): boolean {
     return this.seenCommits.has(sha);
   }
 
-  apply(event: JobEvent): void {
+  override apply(event: JobEvent): void {
+    super.apply(event);
+    this.ledger.apply(event);
+    for (const name of phasesReopenedBy(event)) {
+      this.phase(name).end = undefined;
+      this.gates.delete(name);
+    }
     switch (event.type) {
       case 'run-start':
         // A parked phase with a failing gate gets another try, because the cause may have been fixed between runs.
-        for (const phase of this.byName.values())
+        for (const phase of this.phases.values())
           if (phase.end?.result === 'parked' && phase.end.isRed) phase.end = undefined;
-        for (const { name, open, done } of event.phases) this.of(name).tasks = { open, done };
+        for (const { name, open, done } of event.phases) this.phase(name).tasks = { open, done };
         break;
       case 'phase-start':
         this.start ??= { head: event.head };
-        this.of(event.phase).base ??= { head: event.head, checkpoint: event.checkpoint };
-        this.of(event.phase).end = undefined;
+        this.phase(event.phase).base ??= { head: event.head, checkpoint: event.checkpoint };
+        this.phase(event.phase).end = undefined;
         break;
       case 'phase-end':
-        this.of(event.phase).end = event;
+        this.phase(event.phase).end = event;
         break;
       case 'experiment':
         this.experimentCount++;
         break;
       case 'tasks':
-        this.of(event.phase).tasks = { open: event.open, done: event.done };
+        this.phase(event.phase).tasks = { open: event.open, done: event.done };
         break;
       case 'turn-end':
         this.endTurn(event);
@@ -89,37 +89,31 @@ export class Phases {
         break;
       case 'gate-end':
         if (event.purpose !== 'baseline') this.gates.set(event.gate, event);
-        if (event.purpose === 'phase') this.of(event.gate).durationMs += event.durationMs;
+        if (event.purpose === 'phase') this.phase(event.gate).durationMs += event.durationMs;
         break;
       case 'commit':
+      case 'step-end':
         this.addCommits(event);
         break;
       case 'landed':
         this.land(event);
         break;
       case 'undo':
-        if (event.stage !== 'cancelled') this.reopen(event.phase);
         if (event.stage === 'done') this.takeBack(event);
         break;
       case 'plan-updated':
-        for (const phase of event.reopened) {
-          this.reopen(phase);
-          this.of(phase).lastTurn = undefined;
-        }
+        for (const name of event.reopened) this.phase(name).lastTurn = undefined;
         for (const move of event.moves) this.moveCommits(move);
         break;
       case 'step-start':
         this.stepCount++;
         break;
-      case 'step-end':
-        this.addCommits(event);
-        break;
       case 'task-end':
         this.queued.set(event.task, event);
-        if (!event.fault) this.of(MAIN).tasks.done++;
+        if (!event.fault) this.phase(MAIN).tasks.done++;
         break;
       case 'worktree':
-        this.of(event.name).hasHadWorktree = true;
+        this.phase(event.name).hasHadWorktree = true;
         break;
       case 'rebase':
         if (event.stage === 'over') this.rebase(event);
@@ -127,21 +121,18 @@ export class Phases {
     }
   }
 
-  private reopen(name: string): void {
-    this.of(name).end = undefined;
-    this.gates.delete(name);
-  }
-
   /** The ledger has already given the task to its new phase. */
   private moveCommits({ task, from, to }: Move): void {
     const { commits = [] } = this.ledger.done.find((work) => work.phase === to && work.tasks[0] === task) ?? {};
-    this.of(from).commits = this.of(from).commits.filter(({ sha }) => !commits.some((moved) => moved.sha === sha));
-    this.of(to).commits.push(...commits);
-    this.of(to).changed ||= commits.length > 0;
+    this.phase(from).commits = this.phase(from).commits.filter(
+      ({ sha }) => !commits.some((moved) => moved.sha === sha),
+    );
+    this.phase(to).commits.push(...commits);
+    this.phase(to).changed ||= commits.length > 0;
   }
 
   private takeBack({ phase: name, isWhole, commits }: Undo): void {
-    const phase = this.of(name);
+    const phase = this.phase(name);
     this.dropCommits({ dropped: commits.map(({ sha }) => sha) });
     if (isWhole) Object.assign(phase, { base: undefined, changed: false });
     phase.lastTurn = undefined;
@@ -150,12 +141,11 @@ export class Phases {
   private rebase(event: EventOf<'rebase'>): void {
     const { onto, dir, replay = { commits: [], added: [] } } = event;
     const replacements = new Map(replay.commits.map(({ from, to }) => [from.sha, to]));
-    const isWholeJob = this.branches.isWholeJobWorktree(dir);
+    const isWholeJob = this.isWholeJobWorktree(dir);
     const moved = movedCommits(event);
-    for (const [name, phase] of this.byName) {
+    for (const [name, phase] of this.phases) {
       const isMoved = name === event.phase || phase.commits.some(({ sha }) => moved.has(sha));
-      const isOpenHere =
-        isWholeJob && !this.branches.worktrees.has(name) && (!phase.end || phase.end.result === 'parked');
+      const isOpenHere = isWholeJob && !this.worktrees.has(name) && (!phase.end || phase.end.result === 'parked');
       const base = phase.base?.head ?? '';
       if (phase.base && (isMoved || isOpenHere || (isWholeJob && moved.has(base))))
         phase.base.head = moved.get(base) ?? (replacements.has(base) ? base : onto);
@@ -169,7 +159,7 @@ export class Phases {
   }
 
   private land({ phase: name, commits, replaced }: EventOf<'landed'>): void {
-    const phase = this.of(name);
+    const phase = this.phase(name);
     // Subjects are compared too, because an earlier rebase that met a conflict may have changed the ids already.
     const isReplaced = ({ sha, subject }: Commit): boolean =>
       replaced.includes(sha) || (name !== MAIN && commits.some((own) => own.subject === subject));
@@ -179,17 +169,17 @@ export class Phases {
 
   /** Turns that share a tree see each other's commits. */
   private addCommits({ phase, commits }: Pick<TurnEnd, 'phase' | 'commits'>): void {
-    this.of(phase).commits.push(...commits.filter(({ sha }) => !this.seenCommits.has(sha)));
+    this.phase(phase).commits.push(...commits.filter(({ sha }) => !this.seenCommits.has(sha)));
     for (const { sha } of commits) this.seenCommits.add(sha);
   }
 
   private dropCommits({ dropped = [] }: Pick<TurnEnd, 'dropped'>): void {
     if (dropped.length === 0) return;
-    for (const phase of this.byName.values()) phase.commits = phase.commits.filter(({ sha }) => !dropped.includes(sha));
+    for (const phase of this.phases.values()) phase.commits = phase.commits.filter(({ sha }) => !dropped.includes(sha));
   }
 
   private endTurn(turn: TurnEnd): void {
-    const phase = this.of(turn.phase);
+    const phase = this.phase(turn.phase);
     phase.changed ||= turn.changed > 0;
     this.dropCommits(turn);
     this.addCommits(turn);

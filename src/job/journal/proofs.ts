@@ -1,8 +1,8 @@
 import { isVerified } from '../verdict.js';
-import { type EventBody, FINAL } from './events.js';
+import { type EventBody, FINAL, phasesReopenedBy } from './events.js';
 import { type Finding, notRun, type Proof } from './proof.js';
 
-export interface PhaseProof {
+interface PhaseProof {
   proof?: Proof;
   /** What the proof has already asked a turn for, and what it will ask next. Nothing is asked twice. */
   asked: string[];
@@ -30,6 +30,7 @@ export class Proofs {
   }
 
   apply(event: EventBody): void {
+    for (const phase of phasesReopenedBy(event)) this.withdraw(phase);
     switch (event.type) {
       case 'phase-start':
         // The final check is of the tree that the last phase leaves.
@@ -69,15 +70,11 @@ export class Proofs {
         break;
       case 'undo':
         if (event.stage === 'cancelled') break;
-        this.withdraw(event.phase);
         for (const phase of event.builtOnIt ?? []) {
           const why = `it was built on work of ${event.phase} that has been undone`;
           const finding = notRun(why, { fix: 'The next run proves it again.' });
           this.apply({ type: 'finding', phase, claim: 'stillPasses', finding });
         }
-        break;
-      case 'plan-updated':
-        for (const phase of event.reopened) this.withdraw(phase);
         break;
     }
   }

@@ -1,7 +1,7 @@
-import type { EventBody } from './events.js';
+import { type EventBody, phasesReopenedBy } from './events.js';
 import type { Review, ReviewAnswer } from './review.js';
 
-export interface PhaseReview {
+interface PhaseReview {
   review?: Review;
   /** An answer that has been paid for, and not checked yet. */
   answer?: ReviewAnswer;
@@ -24,6 +24,7 @@ export class Reviews {
   }
 
   apply(event: EventBody): void {
+    for (const phase of phasesReopenedBy(event)) this.byPhase.delete(phase);
     switch (event.type) {
       case 'review-answer':
         this.of(event.phase).answer = event.answer;
@@ -45,12 +46,6 @@ export class Reviews {
         break;
       case 'phase-end':
         Object.assign(this.of(event.phase), { rounds: 0, refusals: [] });
-        break;
-      case 'undo':
-        if (event.stage !== 'cancelled') this.byPhase.delete(event.phase);
-        break;
-      case 'plan-updated':
-        for (const phase of event.reopened) this.byPhase.delete(phase);
         break;
     }
   }

@@ -1,30 +1,24 @@
-import type { ProcessId } from '../../system/process/process-table.js';
-import type { JobKind } from '../kinds.js';
 import type { Remembered } from '../settings/remembered.js';
-import type { WrittenSettings } from '../settings/setting-table.js';
-import type { EventOf, JobEvent, Part } from './events.js';
+import { type EventOf, type JobEvent, phasesReopenedBy } from './events.js';
 
-export interface RunState {
+interface RunState extends EventOf<'run-start'> {
   id: string;
-  owner: ProcessId;
-  started: string;
-  kind: JobKind;
-  flags?: WrittenSettings;
-  part?: Part;
   isPaused?: boolean;
   turns: number;
   end?: EventOf<'run-end'>;
 }
 
-/** How the job's runs began and ended, folded from the journal. */
-export class Runs {
-  latest?: RunState;
+/** How the job's runs began and ended, and how long they took. */
+export class RunLayer {
+  /** The latest run. */
+  run?: RunState;
   firstRunId?: string;
   remembered?: Remembered;
   /** The messages with which earlier runs ended. */
   readonly endings = new Set<string>();
   /** The warnings of all runs that belong in the summary and the report. */
   readonly warnings = new Set<string>();
+  readonly billedKeys = new Set<string>();
   /** The user has changed the job since its last run, so that run proves nothing about the final tree. */
   isReopened = false;
   lastUpdateId?: string;
@@ -33,27 +27,24 @@ export class Runs {
   wait?: EventOf<'wait'>;
   /** A gate or a hook has begun and not ended. */
   isInScript = false;
+  /** The time of all runs together, up to the last event. */
+  elapsedMs = 0;
+  lastEventAt?: string;
 
   apply(event: JobEvent): void {
+    this.countTime(event);
+    this.isReopened ||= phasesReopenedBy(event).length > 0;
     switch (event.type) {
       case 'run-start':
         this.firstRunId ??= event.run;
         this.remembered = event.remembered ?? this.remembered;
-        this.latest = {
-          id: event.run,
-          owner: event.owner,
-          started: event.time,
-          kind: event.kind,
-          flags: event.flags,
-          part: event.part,
-          turns: 0,
-        };
+        this.run = { ...event, id: event.run, turns: 0 };
         this.wait = undefined;
         this.isReopened = false;
         break;
       case 'run-end':
         this.isInScript = false;
-        if (this.latest) this.latest.end = event;
+        if (this.run) this.run.end = event;
         this.endings.add(event.message);
         if (event.reason === 'gate') this.workDone = undefined;
         else if (event.reason === 'done' || event.workDone)
@@ -64,7 +55,10 @@ export class Runs {
         this.isInScript = false;
         this.wait = undefined;
         if (!event.step) this.workDone = undefined;
-        if (this.latest) this.latest.turns++;
+        if (this.run) this.run.turns++;
+        break;
+      case 'turn-end':
+        this.elapsedMs += event.unrecordedMs ?? 0;
         break;
       case 'gate-start':
       case 'step-start':
@@ -79,22 +73,32 @@ export class Runs {
         this.firstRunId ??= event.run;
         break;
       case 'order':
-        if (this.latest && (event.order === 'pause' || event.order === 'resume'))
-          this.latest.isPaused = event.order === 'pause';
-        break;
-      case 'undo':
-        if (event.stage !== 'cancelled') this.isReopened = true;
+        if (this.run && (event.order === 'pause' || event.order === 'resume'))
+          this.run.isPaused = event.order === 'pause';
         break;
       case 'plan-updated':
         this.lastUpdateId = event.id;
-        this.isReopened ||= event.hasNewChecks || event.reopened.length > 0;
+        this.isReopened ||= event.hasNewChecks;
         break;
       case 'notice':
         if (event.lasting) this.warnings.add(event.message);
+        if (event.apiKey) this.billedKeys.add(event.apiKey);
         break;
       case 'wait':
         this.wait = event;
         break;
+    }
+  }
+
+  /** Time never runs backwards here, though the reader may deliver an agent's output after later events. */
+  private countTime(event: JobEvent): void {
+    if (event.run !== this.run?.id) this.lastEventAt = event.time;
+    else if (event.type === 'clock-jump') {
+      this.elapsedMs += event.awakeMs;
+      this.lastEventAt = event.time;
+    } else if (this.lastEventAt && event.time > this.lastEventAt) {
+      this.elapsedMs += Date.parse(event.time) - Date.parse(this.lastEventAt);
+      this.lastEventAt = event.time;
     }
   }
 }

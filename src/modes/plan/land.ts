@@ -96,7 +96,7 @@ export async function proveMoved(run: ModeContext): Promise<void> {
   for (const phase of inDependencyOrder(run.job.phases)) {
     const { name } = phase;
     const [verdict, { proof }] = [phaseVerdict(phase, state), state.proofs.of(name)];
-    const commit = state.branches.rebasedTo.get(proof?.commit ?? '');
+    const commit = state.rebasedTo.get(proof?.commit ?? '');
     if (!verdict || !commit || state.phase(name).end?.result === 'skipped') continue;
     const noCheck = whyNoCheck(phase);
     const red = await proveWork(run, {
