@@ -25,4 +25,8 @@ export function contextOf({ cwd = '.', verbose = false }: GlobalOptions): Contex
 }
 
 /** A command's code. It resolves to its exit code, if that is not 0. */
-export type Handler<Options> = (args: string[], options: Options, context: Context) => Promise<number | undefined>;
+export type Handler<Options> = (
+  args: string[],
+  options: Options,
+  context: Context,
+) => Promise<number | undefined> | Promise<void>;

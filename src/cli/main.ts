@@ -9,8 +9,8 @@ export async function main(args: string[]): Promise<void> {
   let program = buildProgram(args);
   try {
     if (args[0] === '__complete') {
-      for (const candidate of await (await import('./complete.js')).candidatesFor(program, args.slice(1)))
-        console.log(candidate);
+      const { candidatesFor } = await import('./complete.js');
+      for (const candidate of await candidatesFor(program, args.slice(1))) console.log(candidate);
       process.exitCode = 0;
       return;
     }

@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { JobKind } from '../job/kinds.js';
-import { appliesTo } from '../job/kinds.js';
+import { appliesTo, type JobKind } from '../job/kinds.js';
 import {
   groupOf,
   isTable,
@@ -21,21 +20,19 @@ function isUsed(used: UsedSettings, name: SettingName): boolean {
   return used === 'all' || appliesTo(used, name);
 }
 
+function placeholderOf({ type, value }: SettingSpec): string {
+  if (type === 'switch') return '';
+  return type === 'named' ? ` [${value ?? 'name'}]` : ` <${value ?? PLACEHOLDERS[type]}>`;
+}
+
 /** Gives a command a flag for each setting that it uses. */
 export function addSettingFlags(command: Command, used: UsedSettings): Command {
   for (const [name, spec] of SETTING_ENTRIES) {
     if (isTable(spec) || !isUsed(used, name)) continue;
     const key = keyOf(name);
-    const value =
-      spec.type === 'switch'
-        ? ''
-        : spec.type === 'named'
-          ? ` [${spec.value ?? 'name'}]`
-          : ` <${spec.value ?? PLACEHOLDERS[spec.type]}>`;
-    const help =
-      typeof spec.default === 'string' || typeof spec.default === 'number'
-        ? `${spec.help} (default: ${spec.default})`
-        : spec.help;
+    const value = placeholderOf(spec);
+    const showsDefault = typeof spec.default === 'string' || typeof spec.default === 'number';
+    const help = showsDefault ? `${spec.help} (default: ${spec.default})` : spec.help;
     const option = new Option(`${spec.short ? `-${spec.short}, ` : ''}--${key}${value}`, help);
     if (spec.type === 'list') option.argParser((item, items: string[] = []) => [...items, item]);
     command.addOption(option.helpGroup(`${spec.group}:`).hideHelp(spec.default === true && spec.type === 'switch'));

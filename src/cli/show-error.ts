@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { errorMessage, explainError } from '../system/errors.js';
 import { withOwnCommand } from '../system/process/shell.js';
-import { paint } from '../views/style.js';
+import { bad, tell } from '../views/style.js';
 import type { GlobalOptions } from './context.js';
 
 /** The one place where an error is shown. Returns the exit code. */
@@ -9,7 +9,6 @@ export function showError(error: unknown, { cwd = '.', verbose }: GlobalOptions)
   const known = explainError(error);
   const trace = verbose && error instanceof Error ? error.stack : 'This is a bug; please report it, with what -v adds.';
   const fix = known ? known.fix && withOwnCommand(known.fix, resolve(cwd)) : trace;
-  console.error(paint({ text: `error: ${known?.message ?? errorMessage(error)}`, tone: 'bad' }, process.stderr));
-  if (fix) console.error(paint({ text: fix }, process.stderr));
+  tell(bad(`error: ${known?.message ?? errorMessage(error)}`), fix || undefined);
   return known?.exitCode ?? 1;
 }

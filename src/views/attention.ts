@@ -11,23 +11,8 @@ import { listSome, plural } from '../system/text.js';
 import { exposedLines, filesLine, heldBackLines } from './held-back.js';
 
 export interface Attention {
-  kind:
-    | 'questions'
-    | 'exposed'
-    | 'unverified'
-    | 'where-to-look'
-    | 'unlanded'
-    | 'struck-out'
-    | 'changed-plan'
-    | 'put-back'
-    | 'set-aside'
-    | 'worktrees'
-    | 'shelved'
-    | 'warnings'
-    | 'held-back'
-    | 'manual-checks'
-    | 'decisions'
-    | 'runner-commits';
+  /** Set for the sections that some view shows in its own way. */
+  kind?: 'questions' | 'unverified' | 'where-to-look' | 'changed-plan' | 'set-aside' | 'warnings';
   heading: string;
   items: string[];
   /** The command to type, given once for all the items. The page shows buttons instead. */
@@ -36,16 +21,17 @@ export interface Attention {
 
 const filled = (sections: Attention[]): Attention[] => sections.filter(({ items }) => items.length > 0);
 
-/** A command for the job, quoted for use in a sentence. The job is named only if the project has other jobs. */
-export const commandFor = (
-  { name, isOnlyJob }: Pick<Overview, 'name' | 'isOnlyJob'>,
-  command: string,
-  flags = '',
-): string => `\`${['ralphss', command, !isOnlyJob && shellQuote(name), flags].filter(Boolean).join(' ')}\``;
+/** Quotes the job's commands for use in a sentence. The job is named only if the project has other jobs. */
+export function commandsFor({ name, isOnlyJob }: Overview): (command: string, flags?: string) => string {
+  return (command, flags) =>
+    `\`${['ralphss', command, !isOnlyJob && shellQuote(name), flags].filter(Boolean).join(' ')}\``;
+}
 
 /** The name that all the items share, so that the command can be copied. If they differ, the placeholder. */
-const nameOr = (placeholder: string, names: readonly (string | number)[]): string =>
-  new Set(names).size === 1 ? shellQuote(String(names[0])) : placeholder;
+function nameOr<Key extends string>(placeholder: string, items: Record<Key, string | number>[], key: Key): string {
+  const names = new Set(items.map((item) => String(item[key])));
+  return names.size === 1 ? shellQuote([...names].join()) : placeholder;
+}
 
 const POINTER_LABELS: Record<Pointer['kind'], string> = {
   undone: 'The agent said',
@@ -80,7 +66,6 @@ function unlandedWork({ unlanded, worktrees, ending, pid }: Overview): Attention
   const diff = `\`git diff ${shellQuote(`${onto}...${branch}`)}\``;
   return [
     {
-      kind: 'unlanded',
       heading: `Not on ${onto} yet`,
       items: [ending?.message.includes(reason) ? where : `${where} ${reason}`],
       advice: ending?.fix?.includes(diff) ? undefined : `See ${diff}.`,
@@ -89,15 +74,12 @@ function unlandedWork({ unlanded, worktrees, ending, pid }: Overview): Attention
 }
 
 function unverifiedWork(overview: Overview): Attention {
-  const jobCommand = (command: string, flags?: string): string => commandFor(overview, command, flags);
+  const jobCommand = commandsFor(overview);
   const parts = [
     ...overview.phases.filter(isUnverified),
     { name: FINAL, ...(overview.finalProof && overview.finalVerdict) },
   ].filter(({ why }) => why);
-  const name = nameOr(
-    'PHASE',
-    parts.map((part) => part.name),
-  );
+  const name = nameOr('PHASE', parts, 'name');
   // Where later work broke a phase, taking that phase back would remove the good work.
   const isBrokenLater = parts.some((part) => 'proof' in part && part.proof?.stillPasses) || name === FINAL;
   const undone = isBrokenLater ? overview.hasMessageWork && MESSAGE_STEP : name !== MAIN && name;
@@ -105,31 +87,27 @@ function unverifiedWork(overview: Overview): Attention {
     ![MAIN, FINAL].includes(name) && `, have it changed with ${jobCommand(`redo ${name}`, '--note "TEXT"')}`,
     undone &&
       `, or take ${isBrokenLater ? 'the work for your message' : 'it'} back with ${jobCommand('undo', `--phase ${undone}`)}`,
-  ]
-    .filter(Boolean)
-    .join('');
+  ];
   return {
     kind: 'unverified',
     heading: 'Unverified',
     items: parts.map((part) => `${part.name === MAIN ? '' : `${part.name}: `}${part.why}.`),
     advice: [
       ...new Set(parts.flatMap(({ fix }) => fix ?? [])),
-      `Accept it with ${jobCommand(`approve ${name}`)}${others}.`,
+      `Accept it with ${jobCommand(`approve ${name}`)}${others.filter(Boolean).join('')}.`,
     ].join(' '),
   };
 }
 
 export function attentionFor(overview: Overview): Attention[] {
-  const { phases, editsPutBack, questions, changedPlan, shelves, whereToLook } = overview;
-  const jobCommand = (command: string, flags?: string): string => commandFor(overview, command, flags);
+  const { phases, editsPutBack, questions, changedPlan, whereToLook } = overview;
+  const jobCommand = commandsFor(overview);
   const unverified = unverifiedWork(overview);
   const kept = overview.pid
     ? []
     : overview.worktrees.filter(({ name, branch }) => name !== WHOLE_JOB || branch === overview.branch);
-  const looked = nameOr(
-    'PHASE',
-    whereToLook.map(({ phase }) => phase),
-  );
+  const shelves = overview.shelves.map((shelf) => ({ ...shelf, commit: shelf.commit?.slice(0, 12) ?? '' }));
+  const looked = nameOr('PHASE', whereToLook, 'phase');
   const canRedo =
     unverified.items.length === 0 && !overview.pid && whereToLook.some(({ phase }) => ![MAIN, FINAL].includes(phase));
   return filled([
@@ -137,16 +115,9 @@ export function attentionFor(overview: Overview): Attention[] {
       kind: 'questions',
       heading: 'Questions',
       items: questions.map((question) => `#${question.number} ${describeQuestion(question)}`),
-      advice: `Answer with ${jobCommand(
-        'answer "TEXT"',
-        `--to ${nameOr(
-          'N',
-          questions.map(({ number }) => number),
-        )}`,
-      )}.`,
+      advice: `Answer with ${jobCommand('answer "TEXT"', `--to ${nameOr('N', questions, 'number')}`)}.`,
     },
     {
-      kind: 'exposed',
       heading: 'Committed by the agent; take them out of the history before you push',
       items: exposedLines(overview.exposed),
       advice: '`git log --stat` shows the commits.',
@@ -162,7 +133,6 @@ export function attentionFor(overview: Overview): Attention[] {
     },
     ...unlandedWork(overview),
     {
-      kind: 'struck-out',
       heading: 'Ticked, but struck out or marked as skipped',
       items: phases.flatMap(({ name, skippedTasks = [] }) => skippedTasks.map((task) => `${name}: ${task}`)),
     },
@@ -173,7 +143,6 @@ export function attentionFor(overview: Overview): Attention[] {
       advice: `Update the job with ${jobCommand('run', '--update')}.`,
     },
     {
-      kind: 'put-back',
       heading: 'Sealed files that were changed and put back',
       items: editsPutBack.map(
         ({ path, turn, savedAs }) =>
@@ -188,34 +157,22 @@ export function attentionFor(overview: Overview): Attention[] {
       advice: `See ${jobCommand('logs')}.`,
     },
     {
-      kind: 'worktrees',
       heading: 'Kept branches and their worktrees',
       items: kept.map(({ branch, dir }) => `${branch} in ${dir}`),
-      advice: `See \`git log ..${nameOr(
-        'BRANCH',
-        kept.map(({ branch }) => branch),
-      )}\`.`,
+      advice: `See \`git log ..${nameOr('BRANCH', kept, 'branch')}\`.`,
     },
     {
-      kind: 'shelved',
       heading: 'Half-done work that was shelved',
-      items: shelves.map(
-        ({ phase, files, commit = '' }) => `${phase}: ${listSome(files)}, in the commit ${commit.slice(0, 12)}`,
-      ),
-      advice: `See \`git show ${nameOr(
-        'COMMIT',
-        shelves.map(({ commit = '' }) => commit.slice(0, 12)),
-      )}\`.`,
+      items: shelves.map(({ phase, files, commit }) => `${phase}: ${listSome(files)}, in the commit ${commit}`),
+      advice: `See \`git show ${nameOr('COMMIT', shelves, 'commit')}\`.`,
     },
     { kind: 'warnings', heading: 'Warnings', items: overview.warnings },
     {
-      kind: 'held-back',
       heading: 'Held back from the commits',
       items: heldBackLines(overview.heldBack),
       advice: 'See `git status`.',
     },
     {
-      kind: 'manual-checks',
       heading: 'For a person to check',
       items: overview.mergedInto ? [] : overview.manualChecks,
     },
@@ -228,12 +185,10 @@ export const describeDecision = ({ phase, text }: Decision): string => (phase ==
 export function notesFor({ decisions, runnerCommits }: Overview): Attention[] {
   return filled([
     {
-      kind: 'decisions',
       heading: 'What the agent decided',
       items: decisions.map(describeDecision),
     },
     {
-      kind: 'runner-commits',
       heading: 'What ralphss committed for the agent',
       items: runnerCommits.map((commit) => `${commit.sha.slice(0, 7)}: ${filesLine(commit)}`),
     },
@@ -241,17 +196,10 @@ export function notesFor({ decisions, runnerCommits }: Overview): Attention[] {
 }
 
 /** Where the work of a job with a branch is, and how to merge it. */
-export function whereWorkIs({
-  branch,
-  baseBranch,
-  mergedInto,
-  pullRequest,
-  pullRequestState,
-  ending,
-  status,
-  ...job
-}: Overview): string[] {
-  if (mergedInto) return [`Merged into ${mergedInto}. ${commandFor(job, 'clean')} removes the job and its branch.`];
+export function whereWorkIs(overview: Overview): string[] {
+  const { branch, baseBranch, mergedInto, pullRequest, pullRequestState, ending, status } = overview;
+  if (mergedInto)
+    return [`Merged into ${mergedInto}. ${commandsFor(overview)('clean')} removes the job and its branch.`];
   if (!branch) return [];
   if (pullRequest)
     return [

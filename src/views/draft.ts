@@ -5,7 +5,7 @@ import type { DraftPhase, PlanDraft } from '../scaffold/plan-draft.js';
 import type { StartedCommand } from '../scaffold/started-commands.js';
 import { displayPath } from '../system/paths.js';
 import { clip, plural } from '../system/text.js';
-import type { Line } from './style.js';
+import { dim, type Lines, warn, warningLines } from './style.js';
 
 /** What `scaffold --json` prints. Scripts rely on it. */
 export function draftJson(draft: PlanDraft | DiscussionDraft): object {
@@ -40,26 +40,20 @@ export function draftJson(draft: PlanDraft | DiscussionDraft): object {
   };
 }
 
-const at = (line: number): string => (line ? `  (line ${line})` : '');
+const at = (line?: number): string => (line ? `  (line ${line})` : '');
 
-function gateLines({ gate, gateFrom, checks }: DraftPhase, detailed: boolean): Line[] {
-  if (gateFrom === 'nowhere') return [{ text: '  gate: none', tone: 'warn' }];
-  const note = (index: number): string => {
-    if (gateFrom === 'project') return "  (the project's test command)";
-    return detailed && gateFrom === 'plan' ? at(checks[index]?.line ?? 0) : '';
-  };
-  return gate.map((command, index) => ({ text: `  gate: ${command}${note(index)}`, tone: 'dim' }));
+function gateLines({ gate, gateFrom, checks }: DraftPhase, detailed: boolean): Lines {
+  if (gateFrom === 'nowhere') return warn('  gate: none');
+  if (gateFrom === 'project') return gate.map((command) => dim(`  gate: ${command}  (the project's test command)`));
+  const located = detailed && gateFrom === 'plan' ? checks : [];
+  return gate.map((command, index) => dim(`  gate: ${command}${at(located[index]?.line)}`));
 }
 
-/** How a file was read. `detailed` adds every task, what was left out, and line numbers. */
-export function previewOf(draft: PlanDraft | DiscussionDraft, detailed: boolean): Line[][] {
-  const body =
-    'rounds' in draft
-      ? [draft.rounds.map(({ name, title }) => ({ text: `${name}: ${title}` }))]
-      : planPreview(draft, detailed);
-  const warnings = draft.warnings.map((warning): Line => ({ text: `! ${warning}`, tone: 'warn' }));
-  const next = 'rounds' in draft || draft.plan.reading !== 'rough' ? [] : [{ text: AFTER_A_ROUGH_READING }];
-  return [...body, [...warnings, ...next]].filter((lines) => lines.length > 0);
+/** How a file was read, in paragraphs. `detailed` adds every task, what was left out, and line numbers. */
+export function previewOf(draft: PlanDraft | DiscussionDraft, detailed: boolean): Lines[] {
+  const warnings = warningLines(draft.warnings);
+  if ('rounds' in draft) return [draft.rounds.map(({ name, title }) => `${name}: ${title}`), warnings];
+  return [...planPreview(draft, detailed), [warnings, draft.plan.reading === 'rough' && AFTER_A_ROUGH_READING]];
 }
 
 const AFTER_A_ROUGH_READING =
@@ -82,69 +76,59 @@ export const commandLines = (commands: readonly StartedCommand[]): string[] => [
   ...commands.map(({ setting, command }) => `  ${setting}: ${command.replaceAll('\n', '\n    ')}`),
 ];
 
-const sectionLine = ({ line, role, phase, title }: Section): Line => ({
-  text: `${String(line || '').padStart(6)}  ${(role === 'phase' && phase ? phase : role).padEnd(9)} ${clip(title, 80)}`,
-  tone: role === 'context' ? 'dim' : undefined,
-});
+function sectionLine({ line, role, phase, title }: Section): Lines {
+  const text = `${String(line || '').padStart(6)}  ${(role === 'phase' && phase ? phase : role).padEnd(9)} ${clip(title, 80)}`;
+  return role === 'context' ? dim(text) : text;
+}
 
-function planPreview({ plan, phases, checks, commands, calls }: PlanDraft, detailed: boolean): Line[][] {
-  const more = (lines: Line[]): Line[] => (detailed ? lines : []);
-  const leftOut = (list: DraftPhase['leftOut']): Line[] =>
-    more(
-      list.map(({ command, reason, line }) => ({
-        text: `  left out: ${command}, because ${reason}${at(line)}`,
-        tone: 'dim',
-      })),
-    );
-  const phaseLines = phases.map((phase, index): Line[] => {
-    const { name, title, tasks, dependsOn, line } = phase;
-    const ticked = tasks.filter(({ done }) => done).length;
-    const count = `${plural(tasks.length, 'task')}${ticked > 0 ? `, ${ticked} ticked` : ''}`;
-    const after =
-      dependsOn.join() === (phases[index - 1]?.name ?? '') ? '' : ` · after ${dependsOn.join(', ') || 'nothing'}`;
-    const taskLines = tasks.map((task) => ({
-      text: `  [${MARKS[stateOf(task)]}] ${clip(task.text, 100)}${task.optional ? ' · optional' : ''}${at(task.line)}`,
-    }));
-    return [
-      { text: `${name}: ${title} · ${count}${after}${detailed ? at(line) : ''}` },
-      ...more(taskLines),
-      ...tasks.flatMap(({ text, aside }): Line[] =>
-        aside ? [{ text: `  parked, since only a person can do it: ${clip(text, 100)}`, tone: 'warn' }] : [],
-      ),
-      ...gateLines(phase, detailed),
-      ...leftOut(phase.leftOut),
-    ];
-  });
-  const lineOf = (command: string): number =>
-    (detailed && plan.checks.find((check) => check.command === command)?.line) || 0;
-  const whole = [
-    ...checks.map((command): Line => ({ text: `  check: ${command}${at(lineOf(command))}`, tone: 'dim' })),
-    ...leftOut(plan.leftOut),
-  ];
-  // Sections that a model classed as context become no task, so the user is shown which they are.
-  const context =
-    plan.reading === 'model' && !detailed
-      ? plan.sections.filter(({ role, title }) => role === 'context' && title !== plan.title)
-      : [];
-  const manual = more(plan.manualChecks.map((text) => ({ text: `  - ${clip(text, 100)}` })));
+const leftOutLines = (leftOut: DraftPhase['leftOut']): Lines =>
+  leftOut.map(({ command, reason, line }) => dim(`  left out: ${command}, because ${reason}${at(line)}`));
+
+function phaseLines(phase: DraftPhase, previous: DraftPhase | undefined, detailed: boolean): Lines {
+  const { name, title, tasks, dependsOn, line } = phase;
+  const ticked = tasks.filter(({ done }) => done).length;
+  const count = `${plural(tasks.length, 'task')}${ticked > 0 ? `, ${ticked} ticked` : ''}`;
+  const after = dependsOn.join() === (previous?.name ?? '') ? '' : ` · after ${dependsOn.join(', ') || 'nothing'}`;
+  const taskLines = tasks.map(
+    (task) =>
+      `  [${MARKS[stateOf(task)]}] ${clip(task.text, 100)}${task.optional ? ' · optional' : ''}${at(task.line)}`,
+  );
   return [
-    more([{ text: `Read as ${plan.format}, by line:` }, ...plan.sections.map(sectionLine)]),
-    more([{ text: `Phases: ${plan.phasesAt}` }]),
-    ...(detailed ? phaseLines : [phaseLines.flat()]),
-    whole.length > 0 ? [{ text: 'On the final tree:' }, ...whole] : [],
-    plan.manualChecks.length > 0
-      ? [{ text: `${plural(plan.manualChecks.length, 'thing')} for a person to check, in MASTER_PLAN.md` }, ...manual]
-      : [],
-    context.length > 0
-      ? [
-          {
-            text: `Context, with no task: ${context.map(({ title, line }) => `${clip(title, 40)} (line ${line})`).join(', ')}`,
-            tone: 'dim',
-          },
-        ]
-      : [],
-    omissionLines(plan.omissions).map((text) => ({ text })),
-    detailed || commands.length > 1 ? commandLines(commands).map((text) => ({ text })) : [],
-    [{ text: expectedCalls(calls) }],
+    `${name}: ${title} · ${count}${after}${detailed ? at(line) : ''}`,
+    detailed && taskLines,
+    tasks.map(({ text, aside }) => aside && warn(`  parked, since only a person can do it: ${clip(text, 100)}`)),
+    gateLines(phase, detailed),
+    detailed && leftOutLines(phase.leftOut),
+  ];
+}
+
+/** Sections that a model classed as context become no task, so the user is shown which they are. */
+function contextLine({ sections, title: planTitle }: PlanDraft['plan']): Lines {
+  const names = sections
+    .filter(({ role, title }) => role === 'context' && title !== planTitle)
+    .map(({ title, line }) => `${clip(title, 40)} (line ${line})`);
+  return names.length > 0 && dim(`Context, with no task: ${names.join(', ')}`);
+}
+
+function planPreview({ plan, phases, checks, commands, calls }: PlanDraft, detailed: boolean): Lines[] {
+  const eachPhase = phases.map((phase, index) => phaseLines(phase, phases[index - 1], detailed));
+  const lineOf = (command: string): string => at(plan.checks.find((check) => check.command === command)?.line);
+  return [
+    detailed && [`Read as ${plan.format}, by line:`, plan.sections.map(sectionLine)],
+    detailed && `Phases: ${plan.phasesAt}`,
+    ...(detailed ? eachPhase : [eachPhase]),
+    (checks.length > 0 || (detailed && plan.leftOut.length > 0)) && [
+      'On the final tree:',
+      checks.map((command) => dim(`  check: ${command}${detailed ? lineOf(command) : ''}`)),
+      detailed && leftOutLines(plan.leftOut),
+    ],
+    plan.manualChecks.length > 0 && [
+      `${plural(plan.manualChecks.length, 'thing')} for a person to check, in MASTER_PLAN.md`,
+      detailed && plan.manualChecks.map((text) => `  - ${clip(text, 100)}`),
+    ],
+    plan.reading === 'model' && !detailed && contextLine(plan),
+    omissionLines(plan.omissions),
+    (detailed || commands.length > 1) && commandLines(commands),
+    expectedCalls(calls),
   ];
 }

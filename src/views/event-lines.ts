@@ -1,18 +1,17 @@
 import { sep } from 'node:path';
 import { withoutStatusBlock } from '../engine/turn/status-block.js';
-import { type EventOf, FINAL, type GateEnd, type JobEvent, MAIN, PLAN_CHECKS, SUITE } from '../job/journal/events.js';
+import { type EventOf, FINAL, type JobEvent, MAIN, PLAN_CHECKS, SUITE, type TurnStart } from '../job/journal/events.js';
 import { unmetIn } from '../job/journal/review.js';
 import { shownUsage } from '../job/journal/usage.js';
 import { describeQuestion } from '../job/questions.js';
 import { isVerified } from '../job/verdict.js';
-import { formatCommit } from '../system/git/history.js';
+import { type Commit, formatCommit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { clip, formatDuration, formatTime, lastLines, listSome, oneLine, plural } from '../system/text.js';
 import { formatUse } from './figures.js';
 import { exposedLines, filesLine, heldBackLines } from './held-back.js';
 import { findingLine, receiptOf } from './receipt.js';
-import { indented, type Line } from './style.js';
-import { turnTitle } from './turn-title.js';
+import { bad, bold, brief, dim, flatten, good, indented, type Line, type Lines, warn } from './style.js';
 
 export interface LineOptions {
   root: string;
@@ -25,6 +24,12 @@ const ORDER_LINES = {
   stop: 'Stopping after this turn.',
   'stop-now': 'Stopping.',
 };
+
+/** A turn's title for people. Its prompt still begins with LOOP, which users' own prompts and scripts look for. */
+export function turnTitle({ turn, header }: TurnStart): string {
+  const words = header.replace(/^LOOP\b/, 'iteration');
+  return `Turn ${turn} · ${words.replace(/\b(PHASE|TASK|FINAL CHECK)\b/g, (word) => word.toLowerCase())}`;
+}
 
 function gateName({ gate, purpose }: EventOf<'gate-start' | 'gate-end'>): string {
   if (purpose === 'baseline') return 'The whole suite before the work';
@@ -46,7 +51,7 @@ export function narrator(options: LineOptions): (event: JobEvent) => Line[] {
       areSideBySide = open.set(event.turn, event.phase === MAIN ? `worker ${event.worker}` : event.phase).size > 1;
     const owner = areSideBySide && event.type !== 'turn-start' && 'turn' in event && open.get(event.turn);
     if (event.type === 'turn-end') open.delete(event.turn);
-    const lines = linesOf(event, options);
+    const lines = flatten(linesOf(event, options));
     return owner ? lines.map((line) => ({ ...line, text: indented(line.text, `[${owner}]`) })) : lines;
   };
 }
@@ -55,59 +60,51 @@ export function narrator(options: LineOptions): (event: JobEvent) => Line[] {
 const withShortPaths = (text: string, root: string): string =>
   text.replaceAll(`${root}${sep}`, '').replace(/[^\s"'=]*\/ralphss\/worktrees\/(?:[^/\n]+\/){3}/g, '');
 
-function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
+function linesOf(event: JobEvent, { root, verbose }: LineOptions): Lines {
   switch (event.type) {
     case 'run-start':
-      return [{ text: `ralphss · ${event.title}`, tone: 'bold' }];
+      return bold(`ralphss · ${event.title}`);
     case 'notice':
-      return [
-        event.level === 'warning' ? { text: `! ${event.message}`, tone: 'warn' } : { text: event.message, tone: 'dim' },
-      ];
+      return event.level === 'warning' ? warn(`! ${event.message}`) : dim(event.message);
     case 'phase-start':
-      return event.phase === MAIN ? [] : [{ text: `\n━━ ${event.phase}: ${event.title}`, tone: 'bold' }];
+      return event.phase !== MAIN && bold(`\n━━ ${event.phase}: ${event.title}`);
     case 'turn-start':
       return [
-        { text: `\n▶ ${turnTitle(event)} · ${event.agent}`, tone: 'bold' },
-        ...(event.task ? [{ text: `  Task: ${clip(event.task, 200)}`, brief: true }] : []),
-        ...(event.freshBecause
-          ? [{ text: `  A new session, since ${event.freshBecause}.`, tone: 'dim' } as const]
-          : []),
+        bold(`\n▶ ${turnTitle(event)} · ${event.agent}`),
+        !!event.task && brief({ text: `  Task: ${clip(event.task, 200)}` }),
+        !!event.freshBecause && dim(`  A new session, since ${event.freshBecause}.`),
       ];
     case 'text': {
       const text = (verbose ? event.text : withoutStatusBlock(event.text)).trimEnd().replace(/^\n+/, '');
-      return text ? [{ text: indented(text) }] : [];
+      return text !== '' && indented(text);
     }
     case 'thinking':
-      return verbose ? [{ text: indented(event.text), tone: 'dim' }] : [];
+      return verbose && dim(indented(event.text));
     case 'tool-call':
-      return [{ text: `  › ${event.tool} ${oneLine(withShortPaths(event.input, root))}`, tone: 'dim', brief: true }];
+      return brief(dim(`  › ${event.tool} ${oneLine(withShortPaths(event.input, root))}`));
     case 'tool-result':
-      if (verbose) return [{ text: indented(event.output.trimEnd(), '    '), tone: 'dim' }];
-      return event.ok ? [] : [{ text: `    failed: ${oneLine(event.output)}`, tone: 'dim', brief: true }];
+      if (verbose) return dim(indented(event.output.trimEnd(), '    '));
+      return !event.ok && brief(dim(`    failed: ${oneLine(event.output)}`));
     case 'turn-end':
       return turnEndLines(event);
     case 'commit':
-      return event.commits.map((commit) => ({ text: `  + ${formatCommit(commit)}`, tone: 'good', brief: true }));
+      return event.commits.map(commitLine);
     case 'files-committed':
-      return [{ text: `  Committed for the agent: ${filesLine(event)}`, tone: 'dim', brief: true }];
+      return brief(dim(`  Committed for the agent: ${filesLine(event)}`));
     case 'held-back':
-      return heldBackLines(event).map((line) => ({ text: `  Held back. ${line}`, tone: 'dim', brief: true }));
+      return heldBackLines(event).map((line) => brief(dim(`  Held back. ${line}`)));
     case 'exposed':
-      return exposedLines(event.files).map((line) => ({
-        text: `! The agent committed ${line}, and is told to take it out.`,
-        tone: 'warn',
-      }));
+      return exposedLines(event.files).map((line) =>
+        warn(`! The agent committed ${line}, and is told to take it out.`),
+      );
     case 'gate-start':
-      return [{ text: `${gateName(event)}: running…`, tone: 'dim' }];
+      return dim(`${gateName(event)}: running…`);
     case 'gate-end':
-      return resultLines(gateName(event), event, verbose, ['green', 'red']);
+      return resultLines(`${gateName(event)}: ${event.passed ? 'green' : 'red'}`, event, verbose);
     case 'experiment':
-      return [
-        {
-          text: `  ${event.label} ${event.what}: ${event.passed ? 'green' : 'red'} (${formatDuration(event.durationMs)})`,
-          tone: 'dim',
-        },
-      ];
+      return dim(
+        `  ${event.label} ${event.what}: ${event.passed ? 'green' : 'red'} (${formatDuration(event.durationMs)})`,
+      );
     case 'proof':
       // The final tree gets a proof for each gate, so only a proof with a flaw is shown.
       if (event.phase === FINAL && isVerified(event.proof)) return [];
@@ -115,150 +112,112 @@ function linesOf(event: JobEvent, { root, verbose }: LineOptions): Line[] {
       if (event.proof.followsPlan?.awaitsReview) return [];
       // The failing gate's own output has already been shown.
       if (event.isRed && event.proof.passes?.result === 'failed') return [];
-      return receiptOf(event.proof).map((line) => ({ text: `  ${line}`, tone: /^ *[✗?]/.test(line) ? 'warn' : 'dim' }));
+      return receiptOf(event.proof).map((line) => (/^ *[✗?]/.test(line) ? warn : dim)(`  ${line}`));
     case 'finding': {
-      const isHeld = event.finding.result === 'held';
       const text = `${findingLine(event.claim, event.finding)}${event.phase === FINAL ? '' : ` (${event.phase})`}`;
-      return isHeld && event.claim === 'stillPasses' ? [] : [{ text, tone: isHeld ? 'good' : 'bad' }];
+      return event.finding.result === 'held' ? event.claim !== 'stillPasses' && good(text) : bad(text);
     }
     case 'approved':
-      return [{ text: `${event.phase} is approved.` }];
+      return `${event.phase} is approved.`;
     case 'phase-end':
-      if (event.result === 'done') return [];
-      if (event.result === 'skipped')
-        return [
-          { text: `– ${event.phase} is skipped${event.hasSkips ? '' : ': all its tasks are optional'}`, tone: 'dim' },
-        ];
-      if (event.result === 'parked') {
-        const others = event.isRed
-          ? 'Its gate is red, so the phases that depend on it wait too'
-          : 'The other phases can go on';
-        return [{ text: `? ${event.phase} waits for you. ${others}.`, tone: 'warn' }];
-      }
-      return [
-        event.why
-          ? { text: `? ${event.phase} is unverified: ${event.why}`, tone: 'warn' }
-          : { text: `✓ ${event.phase} is verified`, tone: 'good' },
-      ];
+      return phaseEndLine(event);
     case 'edits-put-back':
-      return event.edits.map(({ path }) => ({
-        text: `! Put back ${displayPath(root, path)}: it is sealed, and changed during turn ${event.turn}.`,
-        tone: 'warn',
-      }));
+      return event.edits.map(({ path }) =>
+        warn(`! Put back ${displayPath(root, path)}: it is sealed, and changed during turn ${event.turn}.`),
+      );
     case 'edits-accepted':
-      return event.paths.map((path) => ({ text: `Accepted the edit to ${displayPath(root, path)}.` }));
+      return event.paths.map((path) => `Accepted the edit to ${displayPath(root, path)}.`);
     case 'branch':
-      return [{ text: `Working on the branch ${event.name}.`, tone: 'dim' }];
+      return dim(`Working on the branch ${event.name}.`);
     case 'worktree':
-      return event.stage === 'made' ? [{ text: `New worktree (${event.name}): ${event.dir}`, tone: 'dim' }] : [];
+      return event.stage === 'made' && dim(`New worktree (${event.name}): ${event.dir}`);
     case 'rebase':
-      return event.stage === 'conflict'
-        ? [{ text: '✗ The work conflicts with what has landed; it goes back to an agent.', tone: 'warn' }]
-        : [];
+      return event.stage === 'conflict' && warn('✗ The work conflicts with what has landed; it goes back to an agent.');
     case 'landed':
-      return [
-        {
-          text: `↓ ${event.phase === MAIN ? 'The task' : event.phase} has landed: ${plural(event.commits.length, 'commit')}`,
-          tone: 'good',
-        },
-      ];
+      return good(
+        `↓ ${event.phase === MAIN ? 'The task' : event.phase} has landed: ${plural(event.commits.length, 'commit')}`,
+      );
     case 'review':
-      return event.isUpdate
-        ? []
-        : unmetIn(event.review).map(({ quote, why }) => ({ text: `✗ Not met: "${quote}". ${why}`, tone: 'bad' }));
+      return !event.isUpdate && unmetIn(event.review).map(({ quote, why }) => bad(`✗ Not met: "${quote}". ${why}`));
     case 'review-refused':
-      return [{ text: `The review's answer cannot be used: ${event.faults.join(' ')}`, tone: 'warn' }];
+      return warn(`The review's answer cannot be used: ${event.faults.join(' ')}`);
     case 'order':
-      return [{ text: ORDER_LINES[event.order], tone: 'warn' }];
+      return warn(ORDER_LINES[event.order]);
     case 'message':
-      return [{ text: `You said: ${event.text}`, tone: 'bold' }];
+      return bold(`You said: ${event.text}`);
     case 'question':
-      return [{ text: `? Question ${event.number}. ${describeQuestion(event)}`, tone: 'warn' }];
+      return warn(`? Question ${event.number}. ${describeQuestion(event)}`);
     case 'answer':
-      return [{ text: `You answered question ${event.question}: ${event.text}`, tone: 'bold' }];
+      return bold(`You answered question ${event.question}: ${event.text}`);
     case 'skip':
-      return event.task ? [{ text: `You skipped "${event.task}".`, tone: 'bold' }] : [];
+      return !!event.task && bold(`You skipped "${event.task}".`);
     case 'message-withdrawn':
-      return [{ text: 'You withdrew a message.', tone: 'bold' }];
+      return bold('You withdrew a message.');
     case 'shelved':
-      return event.commit
-        ? [
-            {
-              text: `  Half-done work is shelved as ${event.commit.slice(0, 12)}: ${listSome(event.files)}`,
-              tone: 'dim',
-            },
-          ]
-        : [];
+      return (
+        !!event.commit && dim(`  Half-done work is shelved as ${event.commit.slice(0, 12)}: ${listSome(event.files)}`)
+      );
     case 'undo':
-      return event.stage === 'done'
-        ? [{ text: `You took back ${event.isWhole ? event.phase : listSome(event.tasks)}.`, tone: 'bold' }]
-        : [];
+      return event.stage === 'done' && bold(`You took back ${event.isWhole ? event.phase : listSome(event.tasks)}.`);
     case 'plan-updated':
-      if (event.redo)
-        return [{ text: `You opened ${event.redo.task ?? event.redo.phase} again: ${event.redo.note}`, tone: 'bold' }];
-      if (event.feedback) return event.changes.map((text) => ({ text, tone: 'bold' }));
-      return ['You updated the job from its plan.', ...event.changes.map((change) => `  ${change}`)].map((text) => ({
-        text,
-      }));
+      if (event.redo) return bold(`You opened ${event.redo.task ?? event.redo.phase} again: ${event.redo.note}`);
+      if (event.feedback) return event.changes.map(bold);
+      return ['You updated the job from its plan.', event.changes.map((change) => `  ${change}`)];
     case 'step-start':
-      return [{ text: `${event.step}: ${oneLine(event.command)}`, tone: 'dim', brief: true }];
+      return brief(dim(`${event.step}: ${oneLine(event.command)}`));
     case 'step-skipped':
-      return [{ text: `${event.step}: skipped, since its "when" failed`, tone: 'dim' }];
+      return dim(`${event.step}: skipped, since its "when" failed`);
     case 'step-end':
-      return resultLines(event.step, event, verbose, ['done', 'failed']);
+      return resultLines(`${event.step}: ${event.passed ? 'done' : 'failed'}`, event, verbose);
     case 'task-end':
-      return event.fault ? [{ text: `! Set aside ${event.task}: ${event.fault}`, tone: 'warn' }] : [];
+      return !!event.fault && warn(`! Set aside ${event.task}: ${event.fault}`);
     case 'wait':
-      if (event.cause === 'delay') return [{ text: `Next iteration at ${formatTime(event.until)}.`, tone: 'dim' }];
+      if (event.cause === 'delay') return dim(`Next iteration at ${formatTime(event.until)}.`);
       if (event.message.includes('--max-allowance'))
-        return [{ text: `${event.message} Waiting until ${formatTime(event.until)}.`, tone: 'warn' }];
-      return [{ text: `Waiting until ${formatTime(event.until)}, then trying again.`, tone: 'warn' }];
+        return warn(`${event.message} Waiting until ${formatTime(event.until)}.`);
+      return warn(`Waiting until ${formatTime(event.until)}, then trying again.`);
     case 'run-end':
-      return [{ text: `\n${event.message}`, tone: event.exitCode === 0 ? 'good' : 'bad' }];
+      return (event.exitCode === 0 ? good : bad)(`\n${event.message}`);
     default:
       return [];
   }
 }
 
-function turnEndLines({
-  failure,
-  claim,
-  ticked,
-  commits,
-  changed,
-  usage,
-  durationMs,
-  commitRefusal,
-}: EventOf<'turn-end'>): Line[] {
-  const did = [
-    ticked.length > 0 && `${plural(ticked.length, 'task')} ticked`,
-    changed > 0 && `${plural(changed, 'file')} changed`,
-  ];
-  const figures = [...did, formatDuration(durationMs), formatUse(shownUsage(usage))].filter(Boolean);
-  const lines: (Line | false | undefined | '')[] = [
-    failure && { text: indented(`✗ ${failure.message}`), tone: 'bad' },
-    claim.summary && { text: `  Says: ${claim.summary}` },
-    ...(claim.decisions ?? []).map((decision): Line => ({ text: `  Decided: ${decision}` })),
-    ...commits.map((commit): Line => ({ text: `  + ${formatCommit(commit)}`, tone: 'good', brief: true })),
-    commitRefusal && { text: indented(`! Git refused the commit: ${lastLines(commitRefusal, 5)}`), tone: 'warn' },
-    { text: `  ${figures.join(' · ')}`, tone: 'dim' },
-  ];
-  return lines.filter((line) => typeof line === 'object');
+const commitLine = (commit: Commit): Line => brief(good(`  + ${formatCommit(commit)}`));
+
+function phaseEndLine({ phase, result, why, hasSkips, isRed }: EventOf<'phase-end'>): Line | undefined {
+  if (result === 'done') return undefined;
+  if (result === 'skipped') return dim(`– ${phase} is skipped${hasSkips ? '' : ': all its tasks are optional'}`);
+  const others = isRed ? 'Its gate is red, so the phases that depend on it wait too' : 'The other phases can go on';
+  if (result === 'parked') return warn(`? ${phase} waits for you. ${others}.`);
+  return why ? warn(`? ${phase} is unverified: ${why}`) : good(`✓ ${phase} is verified`);
 }
 
-function resultLines(
-  name: string,
-  event: Pick<GateEnd, 'passed' | 'reused' | 'timedOut' | 'durationMs' | 'tail'>,
-  verbose: boolean,
-  [good, bad]: [string, string],
-): Line[] {
-  const { passed, reused, timedOut, durationMs, tail } = event;
-  const result = passed ? good : timedOut ? `${bad}, timed out` : bad;
-  const time = !reused ? formatDuration(durationMs) : passed ? 'had just passed' : 'not run again on the same files';
-  const head = `${passed ? '✓' : '✗'} ${name}: ${result} (${time})`;
-  const output = verbose ? tail : passed ? '' : lastLines(tail, 12);
+function turnEndLines(event: EventOf<'turn-end'>): Lines {
+  const { failure, claim, ticked, changed, commitRefusal } = event;
+  const figures = [
+    ticked.length > 0 && `${plural(ticked.length, 'task')} ticked`,
+    changed > 0 && `${plural(changed, 'file')} changed`,
+    formatDuration(event.durationMs),
+    formatUse(shownUsage(event.usage)),
+  ];
   return [
-    { text: head, tone: passed ? 'good' : 'bad' },
-    ...(output ? [{ text: indented(output, '    '), tone: 'dim' } as const] : []),
+    failure && bad(indented(`✗ ${failure.message}`)),
+    !!claim.summary && `  Says: ${claim.summary}`,
+    claim.decisions?.map((decision) => `  Decided: ${decision}`),
+    event.commits.map(commitLine),
+    !!commitRefusal && warn(indented(`! Git refused the commit: ${lastLines(commitRefusal, 5)}`)),
+    dim(`  ${figures.filter(Boolean).join(' · ')}`),
+  ];
+}
+
+function resultLines(result: string, event: EventOf<'gate-end' | 'step-end'>, verbose: boolean): Lines {
+  const { passed, timedOut, durationMs, tail } = event;
+  const reuse = passed ? 'had just passed' : 'not run again on the same files';
+  const time = 'reused' in event && event.reused ? reuse : formatDuration(durationMs);
+  const output = verbose ? tail : !passed && lastLines(tail, 12);
+  return [
+    passed ? good(`✓ ${result} (${time})`) : bad(`✗ ${result}${timedOut ? ', timed out' : ''} (${time})`),
+    !!output && dim(indented(output, '    ')),
   ];
 }

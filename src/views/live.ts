@@ -2,15 +2,13 @@ import truncate from 'cli-truncate';
 import type { JobEvent, TurnStart } from '../job/journal/events.js';
 import type { JobState } from '../job/journal/state.js';
 import { shownSpend } from '../job/journal/usage.js';
-import type { KindTraits } from '../job/kinds.js';
-import { traitsOf } from '../job/kinds.js';
+import { type KindTraits, traitsOf } from '../job/kinds.js';
 import { formatDuration, formatTime, printable } from '../system/text.js';
-import { type LineOptions, narrator } from './event-lines.js';
+import { type LineOptions, narrator, turnTitle } from './event-lines.js';
 import { formatUse } from './figures.js';
 import type { Keys } from './keys.js';
 import type { View } from './plain.js';
-import { type Line, paint } from './style.js';
-import { turnTitle } from './turn-title.js';
+import { brief, dim, flatten, type Line, paint } from './style.js';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 200;
@@ -118,20 +116,16 @@ export class LiveView implements View {
       prompt: loop,
       queue: `Tasks done: ${done}`,
     };
-    const workers = this.state.openTurns.size > 1 ? [...this.state.openTurns.values()] : [];
-    const activity =
-      workers.length > 0
-        ? `${workers.length} agents are working`
-        : this.state.run?.isPaused && this.state.openTurns.size === 0
-          ? 'paused'
-          : this.activity;
-    const lines: Line[] = [
-      { text: '─'.repeat(width), tone: 'dim' },
-      ...(this.traits ? [{ text: progress[this.traits.mode] }] : []),
-      ...workers.map((turn) => ({ text: `  ${turn.phase} · ${turn.agent} · ${turn.task ?? turnTitle(turn)}` })),
-      { text: `${spinner} ${activity} · ${elapsed} · ${formatUse(shownSpend(this.state.spend))}`, tone: 'dim' },
-    ];
-    if (this.keys) lines.push({ text: this.keys.hint(width), tone: 'dim' });
-    return lines.map((line) => ({ ...line, brief: true }));
+    const { openTurns, run, spend } = this.state;
+    const workers = openTurns.size > 1 ? [...openTurns.values()] : [];
+    const own = run?.isPaused && openTurns.size === 0 ? 'paused' : this.activity;
+    const activity = workers.length > 0 ? `${workers.length} agents are working` : own;
+    return flatten([
+      dim('─'.repeat(width)),
+      this.traits && progress[this.traits.mode],
+      workers.map((turn) => `  ${turn.phase} · ${turn.agent} · ${turn.task ?? turnTitle(turn)}`),
+      dim(`${spinner} ${activity} · ${elapsed} · ${formatUse(shownSpend(spend))}`),
+      this.keys && dim(this.keys.hint(width)),
+    ]).map(brief);
   }
 }

@@ -18,8 +18,7 @@ export function plainView(options: LineOptions): View {
         const text = line.brief && !options.verbose ? clip(line.text, 200) : line.text;
         return { ...line, text: isDated && index === 0 ? `${text} · ${formatTime(event.time)}` : text };
       };
-      const lines = narrate(event).map(dress);
-      if (lines.length > 0) print(lines);
+      print(narrate(event).map(dress));
     },
     close() {},
   };

@@ -1,15 +1,14 @@
 import type { GateEnd } from '../job/journal/events.js';
 import { unmetIn } from '../job/journal/review.js';
 import { traitsOf } from '../job/kinds.js';
-import type { CountedCommit } from '../job/line-counts.js';
-import { withLineCounts } from '../job/line-counts.js';
+import { type CountedCommit, withLineCounts } from '../job/line-counts.js';
 import type { Overview } from '../job/overview.js';
 import type { PhaseOverview } from '../job/phase-overview.js';
 import { templatesFor } from '../job/templates.js';
 import { readTextIfPresent } from '../system/files.js';
 import { formatCommit } from '../system/git/history.js';
 import { clip, formatDuration, formatTime, lastLines, listSome, plural, printable } from '../system/text.js';
-import { type Attention, attentionFor, commandFor, describeDecision, whatIsLeft, whereWorkIs } from './attention.js';
+import { type Attention, attentionFor, commandsFor, describeDecision, whatIsLeft, whereWorkIs } from './attention.js';
 import { formatCacheShare, formatSpend, formatUse } from './figures.js';
 import { filesLine } from './held-back.js';
 import { receiptOf, requirementRows, shortReceiptOf } from './receipt.js';
@@ -80,7 +79,7 @@ export async function reportOf(plain: Overview, root: string, command: string): 
   const isDone = overview.status === 'done';
   const { hasGates, writes } = traitsOf(overview);
   const needs = attentionFor(overview);
-  const jobCommand = (name: string, flags?: string): string => commandFor(overview, name, flags);
+  const jobCommand = commandsFor(overview);
   const report = templatesFor(root)('report/report.md', {
     ...overview,
     hasGates,

@@ -1,7 +1,7 @@
 // The commands that start or continue a job, as a user would type them.
 
 import { join } from 'node:path';
-import type { JobState } from '../job/journal/state.js';
+import { JobState } from '../job/journal/state.js';
 import { RUN_SCRIPT } from '../job/layout.js';
 import { isLegacyJob } from '../job/legacy.js';
 import { flagWords, settingsWhere } from '../job/settings/settings.js';
@@ -13,10 +13,13 @@ export function runCommand(dir: string, cwd: string): string {
   return shellCommand(['bash', displayPath(cwd, join(dir, RUN_SCRIPT))]);
 }
 
-/**
- * The command that continues a job. It repeats the flags that the job does not remember, and raises a used-up budget.
- */
-export function continueCommand(dir: string, cwd: string, state: JobState, leftOut: readonly string[] = []): string {
+/** The command that continues a job. It repeats the flags that the job forgets, and raises a used-up budget. */
+export function continueCommand(
+  dir: string,
+  cwd: string,
+  state: JobState = JobState.read(dir),
+  leftOut: readonly string[] = [],
+): string {
   return `${runCommand(dir, cwd)} ${shellCommand(repeatedFlags(state, leftOut))}`.trim();
 }
 

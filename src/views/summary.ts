@@ -1,16 +1,16 @@
 import { MAIN } from '../job/journal/events.js';
+import { type Spend, shownSpend } from '../job/journal/usage.js';
 import { traitsOf } from '../job/kinds.js';
-import type { Overview } from '../job/overview.js';
-import { listedStatus } from '../job/overview.js';
+import { listedStatus, type Overview } from '../job/overview.js';
 import type { PhaseOverview } from '../job/phase-overview.js';
 import { formatCommit } from '../system/git/history.js';
 import { displayPath } from '../system/paths.js';
 import { withOwnCommand } from '../system/process/shell.js';
 import { clip, formatTime, lastLines, plural } from '../system/text.js';
-import { type Attention, attentionFor, commandFor, notesFor, whatIsLeft, whereWorkIs } from './attention.js';
+import { type Attention, attentionFor, commandsFor, notesFor, whatIsLeft, whereWorkIs } from './attention.js';
 import { formatSpend, formatTasks } from './figures.js';
 import { receiptOf } from './receipt.js';
-import { indented, type Line } from './style.js';
+import { bad, bold, dim, good, indented, type Line, type Lines, warn } from './style.js';
 
 const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]> = {
   verified: ['✓', 'good'],
@@ -22,46 +22,34 @@ const MARKS: Record<PhaseOverview['status'], [mark: string, tone: Line['tone']]>
   pending: ['·', 'dim'],
 };
 
-/**
- * What to do about the last run's ending, if that still applies. Questions and unverified phases get separate advice.
- */
+/** What to do about the last run's ending, if that still applies. Questions and unverified phases have their own. */
 export const adviceOf = ({ status, ending }: Overview): string | undefined =>
   ending?.questions || ending?.isUnverified || (status === 'stopped' && ending?.reason === 'done')
     ? undefined
     : ending?.fix;
 
 export function headline(overview: Overview): Line {
-  const { status, ending, pid, waitingUntil, updatedAt } = overview;
+  const { status, ending, pid, waitingUntil = '', updatedAt = '', questions, tasks } = overview;
   if (status === 'new') return { text: 'Not started.' };
   if (status === 'running') return { text: `Running (pid ${pid}).` };
-  if (status === 'paused')
-    return { text: `Paused (pid ${pid}). Edits that you make now count as yours.`, tone: 'warn' };
-  if (status === 'stopped' && (ending?.reason === 'answered' || ending?.reason === 'part'))
-    return { text: ending.message };
-  if (status === 'stopped' && ending?.questions)
-    return overview.questions.length > 0
-      ? { text: `Stopped for you: ${plural(overview.questions.length, 'question')}.`, tone: 'warn' }
-      : { text: 'Stopped, and ready to go on: no question is open any more.' };
-  if (status === 'waiting')
-    return { text: `Waiting until ${formatTime(waitingUntil ?? '')} (pid ${pid}).`, tone: 'warn' };
-  if (status === 'crashed')
-    return { text: `The run was killed. Its last activity was at ${formatTime(updatedAt ?? '')}.`, tone: 'bad' };
-  if (status === 'done')
-    return { text: ending?.message ?? 'Done.', tone: listedStatus(overview) === 'unverified' ? 'warn' : 'good' };
-  if (ending?.reason === 'done') {
-    const { open } = overview.tasks;
-    const tasks = `${plural(open, 'task')} ${open === 1 ? 'is' : 'are'} open again.`;
-    return {
-      text: open > 0 ? tasks : 'The job has changed since it finished, and must be proven again.',
-      tone: 'warn',
-    };
-  }
-  const saysSo =
-    ending?.message.startsWith('Stopped') || (ending?.workDone && ending.message.startsWith(ending.workDone));
-  return { text: `${saysSo ? '' : 'Stopped. '}${ending?.message}`, tone: 'bad' };
+  if (status === 'paused') return warn(`Paused (pid ${pid}). Edits that you make now count as yours.`);
+  if (status === 'waiting') return warn(`Waiting until ${formatTime(waitingUntil)} (pid ${pid}).`);
+  if (status === 'crashed' || !ending)
+    return bad(`The run was killed. Its last activity was at ${formatTime(updatedAt)}.`);
+  const { reason, message, workDone } = ending;
+  if (status === 'done') return listedStatus(overview) === 'unverified' ? warn(message) : good(message);
+  if (reason === 'answered' || reason === 'part') return { text: message };
+  if (ending.questions && questions.length > 0)
+    return warn(`Stopped for you: ${plural(questions.length, 'question')}.`);
+  if (ending.questions) return { text: 'Stopped, and ready to go on: no question is open any more.' };
+  if (reason === 'done' && tasks.open > 0)
+    return warn(`${plural(tasks.open, 'task')} ${tasks.open === 1 ? 'is' : 'are'} open again.`);
+  if (reason === 'done') return warn('The job has changed since it finished, and must be proven again.');
+  const saysSo = message.startsWith('Stopped') || (workDone && message.startsWith(workDone));
+  return bad(saysSo ? message : `Stopped. ${message}`);
 }
 
-export interface SummaryOptions {
+interface SummaryOptions {
   cwd: string;
   /** Also list the commits, and every item of the lists. */
   verbose: boolean;
@@ -69,58 +57,86 @@ export interface SummaryOptions {
   command: string;
 }
 
-export function listOf(
-  { heading, items, advice }: Omit<Attention, 'kind'>,
-  { verbose, cwd }: Omit<SummaryOptions, 'command'>,
-  { most = 10, tone = 'warn' }: { most?: number; tone?: Line['tone'] } = {},
-): Line[] {
+function listOf(
+  { heading, items, advice }: Attention,
+  { verbose, cwd }: SummaryOptions,
+  tone: Line['tone'],
+  most = 10,
+): Lines {
+  if (items.length === 0) return [];
   const shown = verbose ? items : items.slice(0, most).map((item) => clip(item, 1500));
   return [
     { text: `${heading}:`, tone },
-    ...shown.map((item) => ({ text: `  - ${withOwnCommand(item, cwd)}` })),
-    ...(items.length > shown.length
-      ? [{ text: `  and ${items.length - shown.length} more`, tone: 'dim' } as const]
-      : []),
-    ...(advice ? [{ text: `  ${withOwnCommand(advice, cwd)}` }] : []),
+    shown.map((item) => `  - ${withOwnCommand(item, cwd)}`),
+    items.length > shown.length && dim(`  and ${items.length - shown.length} more`),
+    advice && `  ${withOwnCommand(advice, cwd)}`,
   ];
 }
 
 /** Where a job stands, in paragraphs: `status`, and the end of every run. */
-export function summaryOf(overview: Overview, { cwd, verbose, command }: SummaryOptions): Line[][] {
-  const { phases, status, lastWords, holdout } = overview;
+export function summaryOf(overview: Overview, options: SummaryOptions): Lines[] {
+  const { phases, status, lastWords, holdout, otherCommits } = overview;
+  const { cwd, verbose, command } = options;
   const isOver = status === 'stopped' || status === 'crashed';
-  const list = (heading: string, items: string[], most: number): Line[] =>
-    listOf({ heading, items }, { verbose, cwd }, { most, tone: 'plain' });
-  const commits = [...phases.flatMap((phase) => phase.commits), ...overview.otherCommits];
+  const list = (heading: string, items: string[], most?: number): Lines =>
+    listOf({ heading, items }, options, 'plain', most);
+  const commits = [...phases.flatMap((phase) => phase.commits), ...otherCommits];
   const fix = (isOver || status === 'done') && adviceOf(overview);
   const next =
     isOver || status === 'new'
       ? `${isOver ? 'Continue' : 'Start'} with: ${command}`
-      : withOwnCommand(`${commandFor(overview, status === 'done' ? 'report' : 'logs -f')} shows more.`, cwd);
-  const paragraphs: Line[][] = [
-    [headline(overview), ...(fix ? [{ text: withOwnCommand(fix, cwd) }] : [])],
-    phases.flatMap((phase) => [
+      : withOwnCommand(`${commandsFor(overview)(status === 'done' ? 'report' : 'logs -f')} shows more.`, cwd);
+  return [
+    [headline(overview), !!fix && withOwnCommand(fix, cwd)],
+    phases.map((phase) => [
       phaseLine(phase, traitsOf(overview).unit === 'tasks' && phase.tasks.open + phase.tasks.done > 0),
-      ...(verbose ? receiptOf(phase.proof).map((text): Line => ({ text: `    ${text}`, tone: 'dim' })) : []),
+      verbose && receiptOf(phase.proof).map((text) => dim(`    ${text}`)),
     ]),
-    verbose && overview.otherCommits.length > 0 && overview.otherProof
-      ? list('The commits outside the phases', receiptOf(overview.otherProof), 10)
-      : [],
-    holdout
-      ? [{ text: `The held-out tests ${holdout.passed ? 'pass' : 'fail'}. Their output is in ${holdout.log}` }]
-      : [],
-    whereWorkIs(overview).map((text) => ({ text: withOwnCommand(text, cwd) })),
-    overview.outputs.map((path) => ({ text: `Read ${displayPath(cwd, path)}` })),
-    commits.length > 0 ? list(plural(commits.length, 'commit'), commits.map(formatCommit), 10) : [],
-    isOver && whatIsLeft(overview).length > 0 ? list('Left to do', whatIsLeft(overview), 5) : [],
-    ...[...attentionFor(overview), ...notesFor(overview)].map((need) => listOf(need, { verbose, cwd })),
-    lastWords ? [{ text: "The agent's last words:" }, { text: indented(lastLines(lastWords, 8)), tone: 'dim' }] : [],
-    status === 'new'
-      ? []
-      : [{ text: formatSpend(overview.spend, overview.elapsedMs, overview.billedKeys), tone: 'dim' }],
-    [{ text: next, tone: 'bold' }],
+    verbose && otherCommits.length > 0 && list('The commits outside the phases', receiptOf(overview.otherProof)),
+    holdout && `The held-out tests ${holdout.passed ? 'pass' : 'fail'}. Their output is in ${holdout.log}`,
+    whereWorkIs(overview).map((text) => withOwnCommand(text, cwd)),
+    overview.outputs.map((path) => `Read ${displayPath(cwd, path)}`),
+    list(plural(commits.length, 'commit'), commits.map(formatCommit)),
+    isOver && list('Left to do', whatIsLeft(overview), 5),
+    ...[...attentionFor(overview), ...notesFor(overview)].map((need) => listOf(need, options, 'warn')),
+    lastWords && ["The agent's last words:", dim(indented(lastLines(lastWords, 8)))],
+    status !== 'new' && dim(formatSpend(overview.spend, overview.elapsedMs, overview.billedKeys)),
+    bold(next),
   ];
-  return paragraphs.filter((lines) => lines.length > 0);
+}
+
+/** The closing summary of several jobs. `names` has all that were asked for, and `overviews` those that started. */
+export function seriesSummaryOf(overviews: Overview[], names: readonly string[], options: SummaryOptions): Lines[] {
+  const done = overviews.filter(({ status }) => status === 'done').length;
+  const verified = overviews.filter((overview) => overview.verified).length;
+  const counts = `${done} of ${plural(names.length, 'plan')} done, and ${verified} verified.`;
+  const sum = (key: keyof Omit<Spend, 'estimated'>): number =>
+    overviews.reduce((total, { spend }) => total + (spend[key] ?? 0), 0);
+  const spend = shownSpend({
+    cost: sum('cost'),
+    turns: sum('turns'),
+    unpricedTurns: sum('unpricedTurns'),
+    inputTokens: sum('inputTokens'),
+    cachedTokens: sum('cachedTokens'),
+    outputTokens: sum('outputTokens'),
+    estimated: overviews.some((overview) => overview.spend.estimated),
+  });
+  const elapsedMs = overviews.reduce((total, overview) => total + overview.elapsedMs, 0);
+  const more = withOwnCommand('`ralphss report JOB` shows more.', options.cwd);
+  return [
+    verified === names.length ? good(counts) : warn(counts),
+    [
+      overviews.map((overview) => ({ ...headline(overview), text: `${overview.name}: ${headline(overview).text}` })),
+      names.slice(overviews.length).map((name) => dim(`${name}: Not started.`)),
+    ],
+    ...overviews.flatMap((overview) =>
+      attentionFor(overview).map((need) =>
+        listOf({ ...need, heading: `${need.heading} (${overview.name})` }, options, 'warn'),
+      ),
+    ),
+    dim(formatSpend(spend, elapsedMs)),
+    bold(done === names.length ? more : `Continue with: ${options.command}`),
+  ];
 }
 
 function phaseLine({ name, title, status, tasks, gate, isParked }: PhaseOverview, hasTasks: boolean): Line {

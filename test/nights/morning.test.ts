@@ -19,6 +19,13 @@ async function fromFile(turn, bytes, ...flags) {
   return project;
 }
 
+async function expectKeptUntilForced(project) {
+  expect((await project.cli(['clean'])).stdout).toContain('on the branch work that is not merged into main');
+  expectExit(await project.cli(['clean', project.job]), 2);
+  expect(project.has(project.job)).toBe(true);
+  expect((await project.cli(['clean', project.job, '--force'])).stdout).toContain('work stays');
+}
+
 test('the report lists where to look, each with its place, until that is settled or approved', async () => {
   const manifest = (more) =>
     `{\n  "version": "1.0.${more ? 1 : 0}",\n  "dependencies": {\n    "old": "^1.0.0"${more}\n  }\n}\n`;
@@ -153,7 +160,7 @@ test('a verdict follows a rebase, but not a squash that leaves work out, and cle
   project.sh('git reset -q --soft main; git rm -qf b; git commit -qm Squashed');
   expect(await statuses(project)).toBe('unverified,unverified');
   project.git('switch', '-q', 'main');
-  expect((await project.cli(['clean'])).stdout).toContain('work stays');
+  await expectKeptUntilForced(project);
 });
 
 test.for([
@@ -211,7 +218,7 @@ test.for([
   await project.run('--branch', 'work');
   project.sh(`git switch -q main; git merge -q --squash work; git commit -qm Squashed; ${change}`);
   expect((await project.json('status')).mergedInto).toBeUndefined();
-  expect((await project.cli(['clean'])).stdout).toContain('work stays');
+  await expectKeptUntilForced(project);
 });
 
 test('a phase whose landed commit is reverted is no longer verified', async () => {

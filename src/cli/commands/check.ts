@@ -9,13 +9,13 @@ import { modeOf } from '../../run/modes.js';
 import { tryGates } from '../../run/try-gates.js';
 import { plural } from '../../system/text.js';
 import { runCommand } from '../../views/run-command.js';
-import { indented, type Line, print } from '../../views/style.js';
+import { bad, dim, good, indented, print, warn } from '../../views/style.js';
 import type { Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
 import { settingsIn } from '../setting-flags.js';
 import { abortOnSignals } from '../signals.js';
 
-const check: Handler<{ gates?: boolean }> = async ([wanted], options, context) => {
+export const check: Handler<{ gates?: boolean }> = async ([wanted], options, context) => {
   const job = loadJob(await pickJob(wanted, context));
   const settings = settingsToday(job, settingsIn(options));
   const findings = await checkJob(job, settings);
@@ -27,25 +27,19 @@ const check: Handler<{ gates?: boolean }> = async ([wanted], options, context) =
   findings.push(...absent.map((fault): Problem => ({ level: 'warning', ...fault })));
   if (options.gates && errors === 0) {
     const signal = abortOnSignals();
-    findings.push(...(await tryGates(job, settings, signal, (text) => print([{ text, tone: 'dim' }]))));
+    findings.push(...(await tryGates(job, settings, signal, (text) => print(dim(text)))));
     if (signal.aborted) return exitCodeOf(endingOf(signal));
   }
-  for (const { level, message, fix } of findings) {
-    print([
-      { text: `${level}: ${message}`, tone: level === 'error' ? 'bad' : 'warn' },
-      ...(fix ? [indented(fix)] : []),
-    ]);
+  for (const { level, message, fix } of findings)
+    print((level === 'error' ? bad : warn)(`${level}: ${message}`), !!fix && indented(fix));
+  if (errors > 0) {
+    print(bad(`${job.name} cannot run: ${plural(errors, 'error')}.`));
+    return 2;
   }
-  const budget = errors === 0 && traitsOf(job).hasGates && forecastOf(job, settings, {}).budget;
-  const verdict: Line =
-    errors > 0
-      ? { text: `${job.name} cannot run: ${plural(errors, 'error')}.`, tone: 'bad' }
-      : {
-          text: `${job.name} is ready, with ${plural(findings.length, 'warning')}.\nRun it with: ${runCommand(job.dir, context.shellDir)}${budget ? ` --max-cost ${budget}` : ''}`,
-          tone: 'good',
-        };
-  print([verdict]);
-  return errors > 0 ? 2 : 0;
+  const budget = traitsOf(job).hasGates && forecastOf(job, settings, {}).budget;
+  print(
+    good(`${job.name} is ready, with ${plural(findings.length, 'warning')}.`),
+    good(`Run it with: ${runCommand(job.dir, context.shellDir)}${budget ? ` --max-cost ${budget}` : ''}`),
+  );
+  return 0;
 };
-
-export default check;

@@ -10,20 +10,14 @@ import { startScratchRepository } from '../../system/git/scratch-repository.js';
 import { packagePath } from '../../system/paths.js';
 import { ownCommand, shellCommand } from '../../system/process/shell.js';
 import { previewOf } from '../../views/draft.js';
-import { showParagraphs } from '../../views/paragraphs.js';
-import { isTerminal, print } from '../../views/style.js';
+import { bold, isTerminal, print, showParagraphs } from '../../views/style.js';
 import type { Handler } from '../context.js';
 import { watchRun } from '../launch/watch-run.js';
 
-async function makeProject(): Promise<string> {
+export const demo: Handler<{ disc?: boolean }> = async (_args, { disc }, context) => {
   const cwd = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'ralphss-demo-')));
   fs.copySync(packagePath('templates/demo/project'), cwd);
   await startScratchRepository(cwd);
-  return cwd;
-}
-
-const demo: Handler<{ disc?: boolean }> = async (_args, { disc }, context) => {
-  const cwd = await makeProject();
   // The scripted agent pauses between its steps only on a terminal, where somebody is watching.
   const agent = shellCommand([process.execPath, packagePath('dist/cli/scripted-agent.js'), isTerminal() ? '350' : '0']);
   const options = { cwd, settings: { 'agent-cmd': agent }, speakers: 'cmd' };
@@ -31,18 +25,11 @@ const demo: Handler<{ disc?: boolean }> = async (_args, { disc }, context) => {
   const draft = await (disc ? draftDiscussion : draftPlanJob)(await readSource(file, cwd), options);
   await writeJob(draft);
   await showParagraphs('ralphss demo', [
-    [
-      { text: `A small git project, in ${cwd}` },
-      { text: 'The agent is scripted: no model is called. All else is real.' },
-    ],
+    [`A small git project, in ${cwd}`, 'The agent is scripted: no model is called. All else is real.'],
     ...previewOf(draft, false),
-    [
-      {
-        text: disc
-          ? 'One script plays all three speakers.'
-          : 'The scripted agent will do half of one task, and say that it is finished.',
-      },
-    ],
+    disc
+      ? 'One script plays all three speakers.'
+      : 'The scripted agent will do half of one task, and say that it is finished.',
   ]);
   // The demo is about the review, so it has one even for a user who has turned reviews off.
   const flags = disc ? {} : { review: true };
@@ -50,12 +37,10 @@ const demo: Handler<{ disc?: boolean }> = async (_args, { disc }, context) => {
   const ralphss = ownCommand(tmpdir());
   print([
     '',
-    { text: 'To do the same with a real agent, in your own project:', tone: 'bold' },
+    bold('To do the same with a real agent, in your own project:'),
     `  ${ralphss} scaffold ${disc ? '--disc ' : ''}${file}`,
     `  bash .ralphss/${draft.kind}/<job>/run.sh`,
     `Or run \`${ralphss} install\` once, and type /ralphss-${draft.kind} ${file} in Claude Code.`,
   ]);
   return exitCode;
 };
-
-export default demo;

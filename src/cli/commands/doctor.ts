@@ -15,9 +15,9 @@ import { displayPath } from '../../system/paths.js';
 import { findProgram, shellQuote } from '../../system/process/shell.js';
 import { formatSize } from '../../system/text.js';
 import { formatUse } from '../../views/figures.js';
-import { type Line, print, printJson } from '../../views/style.js';
+import { bad, dim, good, type Line, type Lines, print, printJson } from '../../views/style.js';
 import type { Context, Handler } from '../context.js';
-import { agrees } from '../dialogs/agree.js';
+import { agrees } from '../dialogs/ask.js';
 import { settingsIn } from '../setting-flags.js';
 import { abortOnSignals } from '../signals.js';
 
@@ -27,11 +27,19 @@ const LOGINS = {
   unknown: 'cannot tell whether it is logged in',
 };
 
-function agentLines({ name, installed, version, testedVersion, login, fix }: Diagnosis): Line[] {
+interface Options {
+  json?: boolean;
+  live?: boolean;
+  yes?: boolean;
+  agent?: string;
+}
+
+function agentLines({ name, installed, version, testedVersion, login, fix }: Diagnosis): Lines {
+  const advice = !!fix && `    ${fix}`;
+  if (!installed) return [dim(`· ${name.padEnd(9)}not installed`), advice];
   const against = version === testedVersion ? 'the tested version' : `tested with ${testedVersion}`;
-  const facts = installed ? `${version ?? 'unknown version'} (${against}) · ${LOGINS[login]}` : 'not installed';
-  const [mark, tone] = !installed ? (['·', 'dim'] as const) : fix ? (['✗', 'bad'] as const) : (['✓', 'good'] as const);
-  return [{ text: `${mark} ${name.padEnd(9)}${facts}`, tone }, ...(fix ? [{ text: `    ${fix}` }] : [])];
+  const facts = `${name.padEnd(9)}${version ?? 'unknown version'} (${against}) · ${LOGINS[login]}`;
+  return [fix ? bad(`✗ ${facts}`) : good(`✓ ${facts}`), advice];
 }
 
 const isAble = ({ canEdit, canRun, canCommit }: LiveResult): boolean => canEdit && canRun && canCommit;
@@ -45,7 +53,7 @@ function liveLine(result: LiveResult): Line {
 async function tryAll(
   agents: readonly string[],
   project: { root: string; settings: Settings },
-  { yes }: { yes?: boolean },
+  { yes }: Options,
   context: Context,
 ): Promise<LiveResult[]> {
   console.error(
@@ -58,12 +66,8 @@ async function tryAll(
   return results;
 }
 
-const doctor: Handler<{ json?: boolean; live?: boolean; yes?: boolean; agent?: string }> = async (
-  _args,
-  options,
-  context,
-) => {
-  const [{ json }, { cwd }] = [options, context];
+export const doctor: Handler<Options> = async (_args, options, context) => {
+  const { cwd } = context;
   const agents = await Promise.all(CLI_SPECS.map(diagnose));
   const faults = findProgram('bash') ? [] : ['bash is not on PATH. Install it.'];
   const root = findRoot(cwd);
@@ -100,27 +104,21 @@ const doctor: Handler<{ json?: boolean; live?: boolean; yes?: boolean; agent?: s
   const live = options.live ? await tryAll(wanted, { root, settings }, options, context) : undefined;
   for (const result of live ?? [])
     if (!isAble(result)) faults.push(`${result.agent} did not pass the live test. ${result.fault ?? ''}`.trim());
-  if (json) printJson({ agents, named, acp, live, faults, checkpoints: store });
+  if (options.json) printJson({ agents, named, acp, live, faults, checkpoints: store });
   else
-    print([
-      ...agents.flatMap(agentLines),
-      ...named.map(
-        ({ name, fault }): Line => ({
-          text: `${fault ? '✗' : '✓'} ${name.padEnd(8)} ${fault ?? 'is named in your settings'}`,
-          tone: fault ? 'bad' : 'good',
-        }),
+    print(
+      agents.map(agentLines),
+      named.map(({ name, fault }) =>
+        fault ? bad(`✗ ${name.padEnd(8)} ${fault}`) : good(`✓ ${name.padEnd(8)} is named in your settings`),
       ),
-      ...(acp.length > 0 ? ['', `For --agent-acp: ${acp.map(shellQuote).join(', ')}`] : []),
-      ...(live ? ['', ...live.map(liveLine)] : []),
+      acp.length > 0 && ['', `For --agent-acp: ${acp.map(shellQuote).join(', ')}`],
+      live && ['', live.map(liveLine)],
       '',
       `Checkpoints take ${formatSize(store.bytes)} of at most ${formatSize(store.limit)}, in ${displayPath(cwd, dir)}`,
-      ...(store.copiesBytes > 0
-        ? [`Copies of your files take ${formatSize(store.copiesBytes)} there, until you remove them.`]
-        : []),
+      store.copiesBytes > 0 &&
+        `Copies of your files take ${formatSize(store.copiesBytes)} there, until you remove them.`,
       '',
-      ...(faults.length > 0 ? faults.map((text): Line => ({ text, tone: 'bad' })) : ['Ready to run.']),
-    ]);
+      faults.length > 0 ? faults.map(bad) : 'Ready to run.',
+    );
   return faults.length > 0 ? 3 : 0;
 };
-
-export default doctor;

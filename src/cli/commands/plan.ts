@@ -15,12 +15,12 @@ import { isDirectory, isFile } from '../../system/files.js';
 import { ancestors, displayPath } from '../../system/paths.js';
 import { formatCost } from '../../views/figures.js';
 import { plainView } from '../../views/plain.js';
-import { print } from '../../views/style.js';
+import { bad, dim, good, print } from '../../views/style.js';
 import type { Context, Handler } from '../context.js';
 import { settingsIn } from '../setting-flags.js';
 import { abortOnSignals } from '../signals.js';
-import run from './run.js';
-import scaffold from './scaffold.js';
+import { run } from './run.js';
+import { scaffold } from './scaffold.js';
 
 interface Options {
   from?: string;
@@ -51,8 +51,8 @@ async function consult(
     signal: abortOnSignals(over.signal),
     onEvent: (event) => (verbose || SHOWN.includes(event.type) ? view.show(event) : undefined),
   }).finally(() => over.abort());
-  print([{ text: `Planning so far: ${formatCost(overview.spend)}`, tone: 'dim' }]);
-  if (!replies[0]) print([{ text: `No plan. ${message} ${fix ?? ''}`.trim(), tone: 'bad' }]);
+  print(dim(`Planning so far: ${formatCost(overview.spend)}`));
+  if (!replies[0]) print(bad(`No plan. ${message} ${fix ?? ''}`.trim()));
   return replies[0] ?? exitCode;
 }
 
@@ -68,7 +68,7 @@ function freeName(cwd: string, plan: string): string {
   return name;
 }
 
-const plan: Handler<Options> = async (given, options, context) => {
+export const plan: Handler<Options> = async (given, options, context) => {
   const { cwd } = context;
   const [only = ''] = given;
   const isDocument =
@@ -115,14 +115,12 @@ const plan: Handler<Options> = async (given, options, context) => {
   const name = freeName(cwd, final.plan);
   const path = out ? resolve(cwd, out) : join(folder, `${name}.md`);
   fs.outputFileSync(path, `${final.plan.trim()}\n`);
-  print([{ text: `Wrote ${displayPath(context.shellDir, path)}`, tone: 'good' }]);
+  print(good(`Wrote ${displayPath(context.shellDir, path)}`));
   if (final.faults.length > 0) {
-    print([...final.faults.map((fault) => `  - ${fault}`), 'When it is right, give the file to `ralphss scaffold`.']);
+    print(...final.faults.map((fault) => `  - ${fault}`), 'When it is right, give the file to `ralphss scaffold`.');
     return final.exitCode;
   }
   const kept = settingsWhere({ ...options }, (name) => KEPT_FOR_THE_JOB.includes(name));
   await scaffold([path], { ...kept, name }, context);
-  return (await dialog?.wantsToRun()) ? run([path], {}, context) : undefined;
+  return (await dialog?.wantsToRun()) ? ((await run([path], {}, context)) ?? 0) : 0;
 };
-
-export default plan;

@@ -2,6 +2,7 @@ import { basename, resolve } from 'node:path';
 import { startOrRemove } from '../../job/control/remove.js';
 import type { JobPlace } from '../../job/job.js';
 import { JOB_FILE, RUN_SCRIPT } from '../../job/layout.js';
+import { loadJob } from '../../job/load.js';
 import { namesIssue } from '../../scaffold/github-issue.js';
 import type { Source } from '../../scaffold/source.js';
 import { UserError } from '../../system/errors.js';
@@ -9,8 +10,7 @@ import { isFile } from '../../system/files.js';
 import type { Context, Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
 import type { UpdateFlags } from '../launch/update.js';
-import type { WatchOptions } from '../launch/watch-run.js';
-import { watchRun, watchSeries } from '../launch/watch-run.js';
+import { type WatchOptions, watchRun, watchSeries } from '../launch/watch-run.js';
 import { settingsIn } from '../setting-flags.js';
 
 interface Options extends WatchOptions, UpdateFlags {
@@ -37,7 +37,7 @@ async function targetOf(word: string | undefined, { update }: Options, context: 
     : { existing: await pickJob(word, context) };
 }
 
-const run: Handler<Options> = async (words, options, context) => {
+export const run: Handler<Options> = async (words, options, context) => {
   const flags = settingsIn(options);
   if (words.length > 1 && (options.phase ?? options.until ?? options.holdout ?? options.fromRound) !== undefined)
     throw new UserError('--phase, --until, --holdout and --from-round are for one job.', 'Name only one.');
@@ -53,7 +53,7 @@ const run: Handler<Options> = async (words, options, context) => {
     const { existing, source, hasNewTicks } = target;
     if (source && (!existing || options.update) && !options.dryRun) {
       const { agreedReading } = await import('../launch/reading.js');
-      Object.assign(target, await agreedReading(source, { ...options, flags, isNew: !existing }, context));
+      target.phasesAt = await agreedReading(source, { ...options, flags, isNew: !existing }, context);
     }
     if (!existing || !(options.update || (hasNewTicks && !options.dryRun))) continue;
     const { showAndUpdate, takeTicks } = await import('../launch/update.js');
@@ -64,12 +64,10 @@ const run: Handler<Options> = async (words, options, context) => {
   }
   if (options.dryRun) {
     const { showForecast } = await import('../launch/dry-run.js');
-    for (const { existing, source } of options.update ? targets.filter(({ existing }) => !existing) : targets)
-      await showForecast(
-        existing ?? (await (await planFiles()).draftForRun(source as Source, flags, context.cwd)),
-        flags,
-        options,
-      );
+    for (const { existing, source } of options.update ? targets.filter(({ existing }) => !existing) : targets) {
+      const target = existing ?? (await (await planFiles()).draftForRun(source as Source, flags, context.cwd));
+      await showForecast(target, flags, options);
+    }
     return undefined;
   }
 
@@ -88,4 +86,11 @@ const run: Handler<Options> = async (words, options, context) => {
   return only.existing ? start() : startOrRemove(job, start);
 };
 
-export default run;
+export const verify: Handler<WatchOptions> = async ([wanted], options, context) => {
+  const job = loadJob(await pickJob(wanted, context));
+  const { verification } = await import('../../run/verify-job.js');
+  const how = verification(job, settingsIn(options));
+  if (typeof how !== 'string') return watchRun(job, { ...options, ...how }, context);
+  console.error(how);
+  return 1;
+};

@@ -14,10 +14,8 @@ import { writeJob } from '../../scaffold/write.js';
 import { UserError } from '../../system/errors.js';
 import { displayPath } from '../../system/paths.js';
 import { draftJson, previewOf } from '../../views/draft.js';
-import { showParagraphs } from '../../views/paragraphs.js';
 import { runCommand } from '../../views/run-command.js';
-import type { Line } from '../../views/style.js';
-import { print, printJson } from '../../views/style.js';
+import { bold, good, print, printJson, showParagraphs, warningLines } from '../../views/style.js';
 import type { Context, Handler } from '../context.js';
 import { settingsIn } from '../setting-flags.js';
 
@@ -66,12 +64,12 @@ async function updateExisting(
         unread && dryRun ? readingPrompt(templatesFor(existing.root), request.source, { earlier: unread }) : undefined,
     });
   return void print([
-    ...warnings.map((warning): Line => ({ text: `! ${warning}`, tone: 'warn' })),
+    warningLines(warnings),
     dryRun ? 'Nothing was written.' : `Run it with: ${runCommand(existing.dir, context.shellDir)}`,
   ]);
 }
 
-const scaffold: Handler<Options> = async ([file], options, context) => {
+export const scaffold: Handler<Options> = async ([file], options, context) => {
   const { name, phasesAt, dryRun, json, disc, rounds, speakers, blind, plan } = options;
   const shape = { rounds, speakers, blind, plan };
   const wanted = { cwd: context.cwd, name, phasesAt, settings: settingsIn(options), ...shape };
@@ -120,13 +118,8 @@ const scaffold: Handler<Options> = async ([file], options, context) => {
 
   const dir = displayPath(context.shellDir, draft.dir);
   const closing = dryRun
-    ? [[{ text: `Nothing was written. The job would be ${dir}` }]]
-    : [
-        [{ text: `Wrote ${dir}`, tone: 'good' } as const],
-        [{ text: `Run it with: ${runCommand(draft.dir, context.shellDir)}`, tone: 'bold' } as const],
-      ];
+    ? [`Nothing was written. The job would be ${dir}`]
+    : [good(`Wrote ${dir}`), bold(`Run it with: ${runCommand(draft.dir, context.shellDir)}`)];
   await showParagraphs(file && draft.title, [...previewOf(draft, Boolean(dryRun) || context.verbose), ...closing]);
-  return undefined;
+  return 0;
 };
-
-export default scaffold;

@@ -6,6 +6,7 @@ import { placeOf } from '../../job/load.js';
 import { UserError } from '../../system/errors.js';
 import { isDirectory } from '../../system/files.js';
 import type { Context } from '../context.js';
+import { answerTo, prompts } from './ask.js';
 
 /** The job that a command's JOB argument means. */
 export async function pickJob(wanted: string | undefined, { cwd, interactive }: Context): Promise<JobPlace> {
@@ -27,7 +28,7 @@ export async function pickJob(wanted: string | undefined, { cwd, interactive }: 
       `There are several jobs:\n${bullets(all.map(({ dir }) => dir))}`,
       'Name one; part of its name will do.',
     );
-  const [{ select }, { answerTo }] = await Promise.all([import('@clack/prompts'), import('./ask.js')]);
+  const { select } = await prompts();
   const options = all
     .reverse()
     .map((job) => ({ value: job, label: basename(job.dir), hint: job.overview?.status ?? 'broken' }));

@@ -11,7 +11,7 @@ import { isFile } from '../../system/files.js';
 import { displayPath } from '../../system/paths.js';
 import { printable } from '../../system/text.js';
 import { previewOf } from '../../views/draft.js';
-import { paint } from '../../views/style.js';
+import { flatten, paint } from '../../views/style.js';
 import { settledDraft } from '../launch/reading.js';
 import { answerTo } from './ask.js';
 
@@ -37,7 +37,7 @@ export async function wizard(
     ? { draft: rough, phasesAt: given.phasesAt }
     : await settledDraft(source, { ...given, settings }, { mayAsk: true });
   for (const lines of previewOf({ ...first, warnings: first.plan.warnings }, false))
-    log.message(lines.map((line) => paint(line)).join('\n'));
+    if (flatten(lines).length > 0) log.message(paint(lines));
 
   if (!needsReader) await chooseAgent();
   const draft = await draftPlanJob(source, { ...given, phasesAt, settings, gates: await askForGates(first) });
@@ -60,11 +60,8 @@ async function askForPlan(cwd: string): Promise<string> {
 }
 
 async function askForAgent({ root, plan }: PlanDraft): Promise<{ agent?: string }> {
-  const {
-    agent: current,
-    agentCmd,
-    agentAcp,
-  } = resolveSettings({ root, job: { source: 'the plan', values: plan.settings } });
+  const job = { source: 'the plan', values: plan.settings };
+  const { agent: current, agentCmd, agentAcp } = resolveSettings({ root, job });
   if (agentCmd || agentAcp) return {};
   const known = CLI_SPECS.map((spec) => ({
     value: spec.name,

@@ -12,8 +12,7 @@ import { settingsToday } from '../../job/settings-today.js';
 import { templatesFor } from '../../job/templates.js';
 import { loopPrompt } from '../../modes/prompt/prompt-loop.js';
 import { ROUGH } from '../../plan/parse.js';
-import type { Forecast } from '../../run/forecast.js';
-import { forecastOf } from '../../run/forecast.js';
+import { type Forecast, forecastOf } from '../../run/forecast.js';
 import { modeOf } from '../../run/modes.js';
 import { requirePart } from '../../run/preflight.js';
 import { asFlagged } from '../../run/run.js';
@@ -24,7 +23,7 @@ import { inScratchDir } from '../../system/git/entries.js';
 import { shellCommand } from '../../system/process/shell.js';
 import { formatDollars, plural } from '../../system/text.js';
 import { commandLines } from '../../views/draft.js';
-import { indented, print, printJson } from '../../views/style.js';
+import { bold, flatten, indented, type Line, type Lines, print, printJson } from '../../views/style.js';
 
 async function firstCall(job: Job, settings: Settings): Promise<{ command: string[]; prompt: string } | undefined> {
   const [agent] = modeOf(job).agents(job, settings);
@@ -44,9 +43,10 @@ export async function showDryRun(job: Job, settings: Settings, json = false): Pr
     ({ event, name, command, agent }) =>
       `  ${event.padEnd(11)}${name}: ${command ?? `a turn of ${agent ?? 'the agent'}`}`,
   );
-  if (lines.length > 0) print(['Steps, in order:', ...lines, '']);
-  if (call) print([`Command: ${shellCommand(call.command)}`, '', 'Prompt:', call.prompt]);
-  return undefined;
+  return void print(
+    lines.length > 0 && ['Steps, in order:', lines, ''],
+    call && [`Command: ${shellCommand(call.command)}`, '', 'Prompt:', call.prompt],
+  );
 }
 
 /** Shows what `run` would do with a job, or with the draft of one, which is written nowhere in the project. */
@@ -66,11 +66,8 @@ export async function showForecast(
       ? [`${ROUGH} A run has it read first, which may change the tasks and gates.`]
       : [];
     if (options.json) return void printJson({ ...forecast, commands, warnings });
-    const notes = [
-      ...(job.phases.length > 0 ? commandLines(commands) : []),
-      ...warnings.map((warning) => `! ${warning}`),
-    ];
-    print([{ text: job.name, tone: 'bold' }, ...forecastLines(forecast, notes, changedPlanOf(job))]);
+    const notes = [job.phases.length > 0 && commandLines(commands), warnings.map((warning) => `! ${warning}`)];
+    print(bold(job.name), forecastLines(forecast, flatten(notes), changedPlanOf(job)));
   };
   if (!('files' in target)) return show(target);
   await inScratchDir((dir) => {
@@ -80,31 +77,24 @@ export async function showForecast(
   });
 }
 
-function forecastLines(
-  { prompt, gates, checks, calls, cost, budget, questions }: Forecast,
-  notes: readonly string[],
-  changedPlan: string | undefined,
-): string[] {
+function forecastLines(forecast: Forecast, notes: Line[], changedPlan: string | undefined): Lines {
+  const { prompt, gates, checks, calls, cost, budget, questions } = forecast;
   const all = [...gates, ...(checks.length > 0 ? [{ phase: 'the whole plan', commands: checks }] : [])];
   const most = calls.most ? `, and repairs can make that up to ${calls.most}` : '';
   return [
-    ...(prompt ? ['', 'The next prompt:', '', indented(prompt.trimEnd())] : []),
-    ...(all.length > 0 ? ['', 'The gates:'] : []),
-    ...all.map(({ phase, commands }) => `  ${phase}: ${commands.join('; ') || 'none, so it can only end unverified'}`),
-    ...(notes.length > 0 ? ['', ...notes] : []),
-    ...(questions.length > 0 ? ['', 'Waiting for you:'] : []),
-    ...questions.map((question) => `  ${question.number}. ${describeQuestion(question)}`),
+    !!prompt && ['', 'The next prompt:', '', indented(prompt.trimEnd())],
+    all.length > 0 && ['', 'The gates:'],
+    all.map(({ phase, commands }) => `  ${phase}: ${commands.join('; ') || 'none, so it can only end unverified'}`),
+    notes.length > 0 && ['', notes],
+    questions.length > 0 && ['', 'Waiting for you:'],
+    questions.map((question) => `  ${question.number}. ${describeQuestion(question)}`),
     '',
     `Expect ${plural(calls.expected, 'call')}${calls.reviews > 0 ? ` (${plural(calls.reviews, 'review')} among them)` : ''}${most}.`,
-    ...(cost
-      ? [
-          `That may cost ${formatDollars(cost.low)} to ${formatDollars(cost.high)}, going by ${plural(cost.turns, 'past turn')} in this project.`,
-        ]
-      : calls.expected > 0
-        ? ['This project has too few priced turns of that agent to tell the cost.']
-        : []),
-    ...(budget ? [`The job has no budget. --max-cost ${budget} leaves room for repairs.`] : []),
-    ...(changedPlan ? [`${changedPlan} has changed since this job was made. Add --update to use the new text.`] : []),
+    cost
+      ? `That may cost ${formatDollars(cost.low)} to ${formatDollars(cost.high)}, going by ${plural(cost.turns, 'past turn')} in this project.`
+      : calls.expected > 0 && 'This project has too few priced turns of that agent to tell the cost.',
+    !!budget && `The job has no budget. --max-cost ${budget} leaves room for repairs.`,
+    changedPlan && `${changedPlan} has changed since this job was made. Add --update to use the new text.`,
     'No agent was called.',
   ];
 }

@@ -5,26 +5,21 @@ import { placeOf } from '../../job/load.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
 import { resolveSettings, settingsWhere } from '../../job/settings/settings.js';
 import { jobMadeFrom, underFreeName } from '../../scaffold/made-from.js';
-import type { PlanDraft } from '../../scaffold/plan-draft.js';
-import { draftPlanJob } from '../../scaffold/plan-draft.js';
-import type { Source } from '../../scaffold/source.js';
-import { readSource } from '../../scaffold/source.js';
+import { draftPlanJob, type PlanDraft } from '../../scaffold/plan-draft.js';
+import { readSource, type Source } from '../../scaffold/source.js';
 import { writeJob } from '../../scaffold/write.js';
 import { UserError } from '../../system/errors.js';
 import { displayPath } from '../../system/paths.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { hashOf } from '../../system/text.js';
 import { omissionLines } from '../../views/draft.js';
-import { paint } from '../../views/style.js';
+import { dim, tell } from '../../views/style.js';
 import type { Context } from '../context.js';
 
 /** The flags that `run` saves in a job that it makes. Other flags apply to one run, as they do for an existing job. */
 const KEPT_IN_THE_JOB = ['agent', 'agent-cmd', 'agent-acp', 'base-url', 'verify'];
 
-/**
- * Reads a plan file, and finds the job that was made from it. Throws if the plan has changed, unless `mayUpdate` is
- * set.
- */
+/** Reads a plan file, and finds the job that was made from it. Without `mayUpdate`, a changed plan is refused. */
 export async function readPlanFile(
   file: string,
   { cwd }: Context,
@@ -63,11 +58,8 @@ export async function writeForRun(
   phasesAt?: string,
 ): Promise<JobPlace> {
   const draft = await draftForRun(source, flags, cwd, phasesAt);
-  const settings = resolveSettings({
-    root: draft.root,
-    flags,
-    job: { source: source.name, values: draft.plan.settings },
-  });
+  const job = { source: source.name, values: draft.plan.settings };
+  const settings = resolveSettings({ root: draft.root, flags, job });
   requireInstalled(agentChain(settings), draft.root, settings);
   const unchecked = settings.strict && draft.phases.find(({ gateFrom }) => gateFrom === 'nowhere');
   if (unchecked)
@@ -81,6 +73,6 @@ export async function writeForRun(
     ...omissionLines(draft.plan.omissions),
     ...draft.plan.warnings.map((warning) => `! ${warning}`),
   ];
-  console.error(paint({ text: notes.join('\n'), tone: 'dim' }, process.stderr));
+  tell(notes.map(dim));
   return placeOf(draft.dir, cwd);
 }

@@ -8,30 +8,21 @@ import { UserError } from '../../system/errors.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { printable } from '../../system/text.js';
 import { previewOf } from '../../views/draft.js';
-import { paint } from '../../views/style.js';
+import { tell, warn } from '../../views/style.js';
 import type { Context } from '../context.js';
-import { agrees } from '../dialogs/agree.js';
+import { agrees, answerTo, prompts } from '../dialogs/ask.js';
 import { watchReading } from './watch-reading.js';
 
 /** The `--phases-at` that the user chooses, if any. Stopping ends the command. */
-async function chosenPhases(
-  source: Source,
-  { plan: { doubts, phasesAt }, warnings }: PlanDraft,
-): Promise<string | undefined> {
+async function chosenPhases(source: Source, { plan, warnings }: PlanDraft): Promise<string | undefined> {
+  const { doubts, phasesAt } = plan;
   if (doubts.length === 0) return undefined;
-  const [{ log, select }, { answerTo }] = await Promise.all([import('@clack/prompts'), import('../dialogs/ask.js')]);
+  const { log, select } = await prompts();
   log.warn(printable(warnings.join('\n')));
-  const others = doubts.flatMap((doubt) =>
-    doubt.phasesAt
-      ? {
-          value: doubt.phasesAt,
-          label:
-            doubt.phasesAt === 'none'
-              ? 'Make it one phase'
-              : `Take the headings like line ${doubt.line} for the phases`,
-        }
-      : [],
-  );
+  const others = doubts.flatMap(({ phasesAt: value, line }) => {
+    const label = value === 'none' ? 'Make it one phase' : `Take the headings like line ${line} for the phases`;
+    return value ? { value, label } : [];
+  });
   const options = [
     { value: '', label: 'Go on as it was read', hint: printable(phasesAt) },
     ...others,
@@ -46,7 +37,7 @@ async function chosenPhases(
   return choice || undefined;
 }
 
-export interface ReadingChoices {
+interface ReadingChoices {
   /** The user is running the plan or has said yes, so the agent that its front matter names may be started. */
   isTrusted?: boolean;
   isPatient?: boolean;
@@ -75,32 +66,24 @@ export async function agreedReading(
   source: Source,
   { yes, isNew, json, flags }: { yes?: boolean; isNew: boolean; json?: boolean; flags: WrittenSettings },
   context: Context,
-): Promise<{ phasesAt?: string }> {
-  if (!isNew && !source.url) return {};
+): Promise<string | undefined> {
+  if (!isNew && !source.url) return undefined;
   const wanted = { cwd: context.cwd, settings: flags };
   const willBeRefused = source.url && !yes && !context.interactive;
+  const choices = { isTrusted: true, isPatient: true, mayAsk: context.interactive && !yes && !json };
   const { draft, phasesAt } =
     isNew && !willBeRefused
-      ? await settledDraft(source, wanted, {
-          isTrusted: true,
-          isPatient: true,
-          mayAsk: context.interactive && !yes && !json,
-        })
+      ? await settledDraft(source, wanted, choices)
       : { draft: await draftPlanJob(source, wanted), phasesAt: undefined };
-  if (draft.unreadBecause) console.error(paint({ text: `! ${draft.unreadBecause}`, tone: 'warn' }, process.stderr));
-  if (!source.url) return { phasesAt };
-  console.error(
-    previewOf(draft, false)
-      .flat()
-      .map((line) => paint(line, process.stderr))
-      .join('\n'),
-  );
-  if (!yes && !context.interactive)
+  if (draft.unreadBecause) tell(warn(`! ${draft.unreadBecause}`));
+  if (!source.url) return phasesAt;
+  tell(previewOf(draft, false));
+  if (willBeRefused)
     throw new UserError(
       "An issue can be anyone's text, and the checks above would run on this machine.",
       'Read them, and then add --yes.',
     );
   if (!(await agrees("An issue can be anyone's text. Run it, with these checks?", yes, context)))
     throw new UserError('Nothing was run.', 'To edit its checks first, use `ralphss scaffold`.');
-  return { phasesAt };
+  return phasesAt;
 }

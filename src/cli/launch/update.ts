@@ -2,16 +2,15 @@ import type { JobPlace } from '../../job/job.js';
 import { loadJob } from '../../job/load.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
 import { replaceRoughReading } from '../../run/changes/first-reading.js';
-import type { UpdateRequest } from '../../run/changes/update.js';
-import { updateJob } from '../../run/changes/update.js';
+import { type UpdateRequest, updateJob } from '../../run/changes/update.js';
 import { namesIssue } from '../../scaffold/github-issue.js';
 import type { Source } from '../../scaffold/source.js';
 import type { JobUpdate } from '../../scaffold/update/plan-update.js';
 import { UserError } from '../../system/errors.js';
 import { omissionLines } from '../../views/draft.js';
-import { paint } from '../../views/style.js';
+import { print, tell, warningLines } from '../../views/style.js';
 import type { Context } from '../context.js';
-import { agrees } from '../dialogs/agree.js';
+import { agrees } from '../dialogs/ask.js';
 import { watchReading } from './watch-reading.js';
 
 export interface UpdateFlags {
@@ -39,24 +38,20 @@ export async function showAndUpdate(
         Object.keys(files).length > 0
           ? 'No task or check has changed; later turns get the new text.'
           : 'The plan has not changed.';
-      const text =
-        changes.length > 0
-          ? [`The plan's changes to ${job.name}:`, ...listed(update), ...omissionLines(update.omissions)].join('\n')
-          : none;
-      (json ? process.stderr : process.stdout).write(`${paint({ text })}\n`);
+      const title = `The plan's changes to ${job.name}:`;
+      (json ? tell : print)(changes.length > 0 ? [title, listed(update), omissionLines(update.omissions)] : none);
       return !dryRun && (changes.length === 0 || (await agrees('Update the job?', yes || json, context)));
     },
   });
   return dryRun ? shown : done;
 }
 
-const tell = (lines: readonly string[]): void => console.error(paint({ text: lines.join('\n') }, process.stderr));
 const listed = ({ changes }: JobUpdate): string[] => changes.map((change) => `  ${change}`);
 
 /** Carries over what has been ticked in a plan file that is otherwise the same. */
 export async function takeTicks(job: JobPlace, source: Source): Promise<void> {
   const update = await updateJob(job, { source, isDryRun: true, confirm: ({ changes }) => changes.length > 0 });
-  if (update) tell([`The ticks in ${source.name}:`, ...listed(update)]);
+  if (update) tell(`The ticks in ${source.name}:`, listed(update));
 }
 
 /** Has a model read the plan of a job that was made from a rough reading, and shows what that changes. */
@@ -71,19 +66,10 @@ export async function showFirstReading(
       const { unread, changes, warnings, omissions } = update;
       const title =
         changes.length > 0 ? `The reading's changes to ${job.name}:` : 'The reading changes no task or check.';
-      tell([
-        ...(unread ? [] : [title, ...listed(update), ...omissionLines(omissions)]),
-        ...warnings.map((warning) => `! ${warning}`),
-      ]);
-      const needsConsent = changes.length > 0 && namesIssue(loadJob(job).source?.path ?? '');
-      if (
-        needsConsent &&
-        !yes &&
-        !(
-          context.interactive &&
-          (await agrees("An issue can be anyone's text. Run it, with these changes?", yes, context))
-        )
-      )
+      tell(!unread && [title, listed(update), omissionLines(omissions)], warningLines(warnings));
+      const needsConsent = !yes && changes.length > 0 && namesIssue(loadJob(job).source?.path ?? '');
+      const question = "An issue can be anyone's text. Run it, with these changes?";
+      if (needsConsent && !(context.interactive && (await agrees(question, yes, context))))
         throw new UserError(
           "Nothing was run: an issue can be anyone's text, and its checks would run on this machine.",
           'Read the changes above, and then add --yes.',

@@ -5,35 +5,20 @@ import type { JobPlace } from '../../job/job.js';
 import type { Part } from '../../job/journal/events.js';
 import { JobState } from '../../job/journal/state.js';
 import { READING_FILE } from '../../job/layout.js';
-import type { Outcome, RunOptions } from '../../run/run-job.js';
-import { runJob } from '../../run/run-job.js';
-import type { SeriesOptions } from '../../run/series.js';
-import { overallResultOf, runSeries } from '../../run/series.js';
+import { type Outcome, type RunOptions, runJob } from '../../run/run-job.js';
+import { overallResultOf, runSeries, type SeriesOptions } from '../../run/series.js';
 import { isFile } from '../../system/files.js';
 import { ownCommand, shellCommand } from '../../system/process/shell.js';
 import { plural } from '../../system/text.js';
-import { showParagraphs } from '../../views/paragraphs.js';
 import { jsonView, plainView, type View } from '../../views/plain.js';
 import { reportOf } from '../../views/report.js';
 import { continueCommand, repeatedFlags, runCommand } from '../../views/run-command.js';
-import { seriesSummaryOf } from '../../views/series-summary.js';
-import { isTerminal, print } from '../../views/style.js';
-import { summaryOf } from '../../views/summary.js';
+import { isTerminal, print, showParagraphs } from '../../views/style.js';
+import { seriesSummaryOf, summaryOf } from '../../views/summary.js';
 import type { Context } from '../context.js';
 import { abortOnSignals } from '../signals.js';
 
-type PassedOn =
-  | 'acceptEdits'
-  | 'fresh'
-  | 'onlyMessages'
-  | 'asBefore'
-  | 'flags'
-  | 'passingFlags'
-  | 'holdout'
-  | 'mode'
-  | 'otherMachines';
-
-export interface WatchOptions extends Part, Pick<RunOptions, PassedOn> {
+export interface WatchOptions extends Part, Omit<RunOptions, 'job' | 'fromRound'> {
   json?: boolean;
   yes?: boolean;
   fromRound?: string;
@@ -89,7 +74,7 @@ export async function watchRun(job: JobPlace, options: WatchOptions, context: Co
   const { overview, alreadyDone, exitCode, state } = await watch(job, options, context, { signal: abortOnSignals() });
   if (options.json) return exitCode;
   const command = continueCommand(job.dir, context.shellDir, state);
-  if (!alreadyDone) print(['']);
+  if (!alreadyDone) print('');
   await showParagraphs(
     alreadyDone ? `${job.name} is already finished` : job.name,
     summaryOf(overview, { cwd: context.shellDir, verbose: context.verbose, command }),
@@ -109,14 +94,9 @@ export async function watchSeries(
   const { exitCode, state } = overallResultOf(outcomes);
   if (options.json) return exitCode;
   const command = `${ownCommand(context.shellDir)} run ${shellCommand([...words, ...repeatedFlags(state)])}`;
-  print(['']);
-  await showParagraphs(
-    plural(plans.length, 'plan'),
-    seriesSummaryOf(
-      outcomes.map(({ overview }) => overview),
-      words,
-      { cwd: context.shellDir, verbose: context.verbose, command },
-    ),
-  );
+  print('');
+  const overviews = outcomes.map(({ overview }) => overview);
+  const summary = seriesSummaryOf(overviews, words, { cwd: context.shellDir, verbose: context.verbose, command });
+  await showParagraphs(plural(plans.length, 'plan'), summary);
   return exitCode;
 }

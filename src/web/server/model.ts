@@ -22,7 +22,7 @@ import { queueRows } from './task-rows.js';
 const CHART_POINTS = 200;
 /** The page has cards of its own for these sections of the terminal's report. */
 const HAVE_OWN_CARDS: Attention['kind'][] = ['questions', 'unverified', 'where-to-look'];
-const ADVICE: Partial<Record<Attention['kind'], string>> = {
+const ADVICE: Record<string, string> = {
   'changed-plan': 'Pick the plan under “New job”, and press “Update and resume”.',
   'set-aside': 'A task is tried again when its file changes. “Turns” shows what the agent did.',
 };
@@ -127,7 +127,7 @@ function questionsOf({ questions, phases }: Overview): JobModel['questions'] {
 }
 
 function forPage({ kind, heading, items }: Attention): Attention {
-  return { kind, heading, items: kind === 'warnings' ? items.map(pageNotice) : items, advice: ADVICE[kind] };
+  return { kind, heading, items: kind === 'warnings' ? items.map(pageNotice) : items, advice: kind && ADVICE[kind] };
 }
 
 export async function modelOf(feed: Feed): Promise<JobModel> {

@@ -1,7 +1,7 @@
 import { withoutStatusBlock } from '../../engine/turn/status-block.js';
 import { type AgentEvent, type JobEvent, MESSAGE_STEP, type TurnEnd, type Undo } from '../../job/journal/events.js';
 import { formatDollars, formatDuration, formatTime } from '../../system/text.js';
-import { turnTitle } from '../../views/turn-title.js';
+import { turnTitle } from '../../views/event-lines.js';
 import { pageNotice } from './advice.js';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'live' | 'quiet';
