@@ -202,3 +202,26 @@ test("in a loop of the caller's, old messages are summarised and no tool call lo
   expect(prepared).toEqual({ messages: iteration('b.txt'), summarized: true });
   expect(manager.getIterationSummariesContext()).toMatch(/try 1;.*writeFile.*a\.txt/);
 });
+
+test('a limit on cost stops a model that reports no tokens, and a known model is priced', async () => {
+  const usage = { inputTokens: {}, outputTokens: {} };
+  const silent = new MockLanguageModelV3({ doGenerate: async () => ({ ...ending, usage, warnings: [], content: [] }) });
+  const stopWhen = [ai.costIs(1), iterationCountIs(3)];
+  expect(await new RalphLoopAgent({ model: silent, stopWhen }).loop({ prompt })).toMatchObject({
+    iterations: 1,
+    reason: expect.stringContaining('cannot be measured'),
+  });
+  const model = modelOf({ modelId: 'claude-opus-4.5' });
+  expect(await new RalphLoopAgent({ model, stopWhen }).loop({ prompt })).toMatchObject({ iterations: 3 });
+});
+
+test("a result is plain data, an abort does not wait for the judge, and a callback's error is the caller's", async () => {
+  const controller = new AbortController();
+  const verifyCompletion = () => new Promise(() => controller.abort());
+  const agent = new RalphLoopAgent({ model: modelOf(), verifyCompletion });
+  const outcome = await agent.loop({ prompt, abortSignal: controller.signal });
+  expect(outcome).toMatchObject({ completionReason: 'aborted', iterations: 1 });
+  expect({ ...outcome.result }).toMatchObject({ text: 'try 1;', toolCalls: [], finishReason: 'stop' });
+  const onIterationEnd = () => JSON.parse('{');
+  await expect(new RalphLoopAgent({ model: modelOf(), onIterationEnd }).loop({ prompt })).rejects.toThrow(SyntaxError);
+});
