@@ -1,15 +1,19 @@
 // Takes a run to the place where its job works, and hands the work over at its end.
 
+import fs from 'fs-extra';
+import { filesWhere } from '../engine/evidence/checkpoints/checkpoint.js';
 import { commitLeftovers, leftoversOf } from '../engine/evidence/commits/commit-work.js';
+import { savedVersions, writeVersions } from '../engine/evidence/guard/copies.js';
+import { isJobFile } from '../engine/evidence/guard/losses.js';
 import type { Ending } from '../job/journal/ending.js';
 import { type LandingState, MAIN } from '../job/journal/events.js';
-import type { JobState } from '../job/journal/state.js';
 import { traitsOf } from '../job/kinds.js';
 import { WHOLE_JOB } from '../job/layout.js';
 import { DETACHED, usersTip } from '../job/standing.js';
 import {
   createBranch,
   currentBranch,
+  deleteBranch,
   deleteBranchIfMerged,
   hasBranch,
   headOf,
@@ -20,10 +24,10 @@ import {
 } from '../system/git/branches.js';
 import { isAncestor } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
+import { listSome } from '../system/text.js';
 import { branchNameOf, hasNamedBranch, type Placement } from './placement.js';
-import { showUncommitted } from './uncommitted.js';
-import { dropLandedBranch, landAccepted } from './users-branch.js';
-import { branchFor, closeWorktree, openWorktree, type WorktreeContext } from './worktrees.js';
+import { landAccepted, waitingCommits } from './users-branch.js';
+import { branchFor, closeWorktree, openWorktree, uncommittedDirOf, type WorktreeContext } from './worktrees.js';
 
 export interface Arrangement {
   placement: Placement;
@@ -56,7 +60,7 @@ export async function onJobBranch<Context extends WorktreeContext>(
   const own = placement === 'lands' ? await beginLanding(run, arrangement) : placement === 'apart' ? name : undefined;
   const worktree = own ? await openWorktree(run, WHOLE_JOB, own) : undefined;
   if (worktree && 'reason' in worktree) return worktree;
-  const there = worktree?.run ?? run;
+  const there = worktree ?? run;
   if (worktree && !arrangement.onlyProves) await showUncommitted(there);
   if (name && !worktree) {
     there.workspace.ownBranch = name;
@@ -81,11 +85,13 @@ export async function onJobBranch<Context extends WorktreeContext>(
 }
 
 /** Removes a finished job's checkout and its own branch, unless work still waits there for the user to look at. */
-export async function tidyUp(run: Parameters<typeof closeWorktree>[0] & { state: JobState }): Promise<void> {
-  if (run.state.landing?.waiting) return;
+export async function tidyUp(run: Parameters<typeof closeWorktree>[0]): Promise<void> {
+  const { landing } = run.state;
+  const repository = run.workspace.repository as Repository;
+  if (landing?.waiting) return;
   // The worktree goes first, because git lets nobody else check out or delete a branch that a worktree has.
   await closeWorktree(run, WHOLE_JOB, true);
-  await dropLandedBranch(run.workspace.repository as Repository, run.state);
+  if (landing && (await waitingCommits(repository, landing)).length === 0) await deleteBranch(repository, landing.from);
 }
 
 async function takeNamedBranch(run: WorktreeContext, placement: Placement): Promise<string> {
@@ -137,4 +143,26 @@ async function takeOverWaiting(run: WorktreeContext, branch: string, tip: string
   await deleteBranchIfMerged(repository, branch);
   const { landing } = run.state;
   if (landing) run.recorder.emit({ type: 'landing', landing: { ...landing, waiting: 0, why: undefined } });
+}
+
+const MOST_COPIED = 2000;
+
+/** A plan often refers to files that the user has not committed. The agent gets copies to read, outside its checkout. */
+async function showUncommitted(run: WorktreeContext): Promise<void> {
+  const { checkout } = run.workspaces;
+  const dir = uncommittedDirOf(run);
+  const files = filesWhere(
+    await checkout.current(),
+    (file, path) => !file.isIgnored && !isJobFile(path) && !run.workspace.copiedPaths.includes(path),
+  );
+  const versions = savedVersions(files.map(([path, file]) => ({ path, file }))).slice(0, MOST_COPIED);
+  fs.removeSync(dir);
+  if (files.length === 0) return;
+  fs.ensureDirSync(dir, 0o700);
+  await writeVersions(await checkout.store.reader(), versions, dir);
+  run.workspaces.uncommitted = { dir, paths: versions.map(([path]) => path) };
+  run.recorder.notice(
+    'info',
+    `The job starts from your last commit. The agent can read your uncommitted files as they are now, but they enter no commit and count for no check: ${listSome(files.map(([path]) => path))}.`,
+  );
 }

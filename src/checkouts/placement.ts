@@ -1,14 +1,10 @@
 // Where a job works, and on which branch.
 
 import { isAbsolute, resolve } from 'node:path';
-import type { Workspace } from '../engine/evidence/workspace.js';
 import { findsProjectByPath } from '../job/gate-script.js';
-import type { Job } from '../job/job.js';
-import type { JobState } from '../job/journal/state.js';
 import { appliesTo, traitsOf } from '../job/kinds.js';
 import { WHOLE_JOB } from '../job/layout.js';
 import { isLegacyJob } from '../job/legacy.js';
-import type { Settings } from '../job/settings/setting-table.js';
 import { readPrd } from '../plan/formats/prd.js';
 import { UserError } from '../system/errors.js';
 import { isFile, readTextIfPresent } from '../system/files.js';
@@ -16,20 +12,13 @@ import { currentBranch, hasBranch, headOf, holderOf, idOf, requireBranchName } f
 import type { Repository } from '../system/git/repository.js';
 import { listUncommitted } from '../system/git/status.js';
 import { posixRelative, realPath } from '../system/paths.js';
-import { instanceOf, type WorktreeNaming, worktreeDirOf } from './worktrees.js';
+import { instanceOf, type WorktreeContext, worktreeDirOf } from './worktrees.js';
 
 /** `lands` and `apart` both give the job its own checkout. Only `lands` moves verified work to the user's branch. */
 export type Placement = 'in-place' | 'lands' | 'apart';
 
-export interface BranchWish extends WorktreeNaming {
-  job: Job;
-  settings: Pick<Settings, 'worktree' | 'branch' | 'pr' | 'prd' | 'parallel' | 'commit' | 'wrap'>;
-  state: Pick<JobState, 'firstRunId' | 'worktrees' | 'branch' | 'landing' | 'turnCount'>;
-  workspace: Pick<Workspace, 'top' | 'repository'>;
-}
-
 /** A job keeps the placement that it began with, because its ticked tasks describe that branch. */
-export async function placementOf(run: BranchWish): Promise<Placement> {
+export async function placementOf(run: WorktreeContext): Promise<Placement> {
   const { job, state, settings } = run;
   const { writes, hasGates } = traitsOf(job);
   if (!writes) return 'in-place';
@@ -45,7 +34,11 @@ export async function placementOf(run: BranchWish): Promise<Placement> {
 }
 
 /** Explains why the job cannot have its own checkout, if the cause is something that the user can change. */
-export function reasonToStay({ job, settings: { wrap = '' }, workspace: { top } }: BranchWish): string | undefined {
+export function reasonToStay({
+  job,
+  settings: { wrap = '' },
+  workspace: { top },
+}: WorktreeContext): string | undefined {
   const bound = job.phases.find(({ gate }) => findsProjectByPath(readTextIfPresent(gate) ?? '', top));
   if (bound) return `the gate of ${bound.name} finds the project by a path of its own, and not by $RALPHSS_WORKDIR`;
   // Git in a worktree needs the repository's `.git` folder, which a container that mounts only the tree lacks.
@@ -54,7 +47,7 @@ export function reasonToStay({ job, settings: { wrap = '' }, workspace: { top } 
 }
 
 /** Whether the job can work in a worktree. Another runner's job cannot, as its state is among the project's files. */
-async function worksElsewhere(run: BranchWish): Promise<boolean> {
+async function worksElsewhere(run: WorktreeContext): Promise<boolean> {
   const { job, workspace } = run;
   const { repository, top } = workspace;
   if (!repository || isLegacyJob(job.dir) || reasonToStay(run)) return false;
@@ -63,14 +56,14 @@ async function worksElsewhere(run: BranchWish): Promise<boolean> {
 }
 
 /** Whether the job has a branch that the user knows by name. */
-export const hasNamedBranch = ({ job, state, settings }: BranchWish, placement: Placement): boolean =>
+export const hasNamedBranch = ({ job, state, settings }: WorktreeContext, placement: Placement): boolean =>
   traitsOf(job).writes && Boolean(state.branch || settings.branch || settings.pr || placement === 'apart');
 
 /** The tree that the run will write to. */
-export const treeOf = (run: BranchWish, placement: Placement): string =>
+export const treeOf = (run: WorktreeContext, placement: Placement): string =>
   placement === 'in-place' ? run.workspace.top : worktreeDirOf(run, WHOLE_JOB);
 
-export async function branchNameOf(run: BranchWish): Promise<string> {
+export async function branchNameOf(run: WorktreeContext): Promise<string> {
   const { settings, job, state } = run;
   if (state.branch) return state.branch.name;
   if (typeof settings.branch === 'string') return settings.branch;
@@ -87,25 +80,24 @@ export async function branchNameOf(run: BranchWish): Promise<string> {
   return isTaken ? instanceOf(run) : job.name;
 }
 
-export async function requireBranchable(run: BranchWish, placement: Placement): Promise<void> {
+export async function requireBranchable(run: WorktreeContext, placement: Placement): Promise<void> {
   const { repository } = run.workspace;
   const isParallel = appliesTo(run.job.kind, 'parallel') && run.settings.parallel > 1;
   const isNamed = hasNamedBranch(run, placement);
+  const heldElsewhere = async (branch: string, tree: string): Promise<string | undefined> => {
+    const holder = repository && (await holderOf(repository, branch));
+    return holder && realPath(holder) !== realPath(tree) ? holder : undefined;
+  };
   const own = placement === 'lands' && run.state.landing?.from;
-  const checkedOutIn = own && repository && (await holderOf(repository, own));
-  if (checkedOutIn && realPath(checkedOutIn) !== realPath(treeOf(run, placement)))
-    throw new UserError(
-      `The job's branch, ${own}, is checked out in ${checkedOutIn}.`,
-      'Switch to another branch there.',
-      3,
-    );
+  const rival = own && (await heldElsewhere(own, treeOf(run, placement)));
+  if (rival)
+    throw new UserError(`The job's branch, ${own}, is checked out in ${rival}.`, 'Switch to another branch there.', 3);
   if (!isNamed && !isParallel) return;
-  if (!repository || !(await headOf(repository))) {
+  if (!repository || !(await headOf(repository)))
     throw new UserError(
       'Branches and worktrees need a git repository with a commit.',
       'Run `git init`, and make a first commit.',
     );
-  }
   const name = await branchNameOf(run);
   await requireBranchName(repository, name);
   if (run.state.branch) return;
@@ -115,19 +107,17 @@ export async function requireBranchable(run: BranchWish, placement: Placement): 
       `--branch was given the file ${name} as the branch name.`,
       'Put the file first, and --branch after it.',
     );
-  const holder = isNamed && (await holderOf(repository, name));
-  if (holder && realPath(holder) !== realPath(placement === 'apart' ? treeOf(run, placement) : run.workspace.top))
+  const holder =
+    isNamed && (await heldElsewhere(name, placement === 'apart' ? treeOf(run, placement) : run.workspace.top));
+  if (holder)
     throw new UserError(
       `The branch ${name} is checked out in ${holder}.`,
       'Give --branch another name, or free that branch with `git worktree remove` or `git switch`.',
     );
-  if (prd && placement === 'apart' && !isAbsolute(prd) && !(await isCommitted(repository, resolve(run.job.root, prd))))
+  if (!prd || placement !== 'apart' || isAbsolute(prd)) return;
+  if ((await listUncommitted(repository, '--ignored', '--', resolve(run.job.root, prd))).length > 0)
     throw new UserError(
       `A worktree would not have ${prd} as it is now, since that is not committed.`,
       'Commit it first.',
     );
-}
-
-async function isCommitted(repository: Repository, path: string): Promise<boolean> {
-  return (await listUncommitted(repository, '--ignored', '--', path)).length === 0;
 }

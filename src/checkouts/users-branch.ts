@@ -4,15 +4,13 @@ import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { jobsWritingAround } from '../job/control/lock.js';
-import type { Job } from '../job/job.js';
 import { verdictsOf } from '../job/job-verdict.js';
 import { FINAL, type LandingState } from '../job/journal/events.js';
-import type { Reporter } from '../job/journal/recorder.js';
 import type { JobState } from '../job/journal/state.js';
 import { WHOLE_JOB } from '../job/layout.js';
 import { DETACHED, isBehind, usersTip } from '../job/standing.js';
 import { isAccepted } from '../job/verdict.js';
-import { advance, currentBranch, deleteBranch, hasBranch, headOf, holderOf, tipOf } from '../system/git/branches.js';
+import { advance, currentBranch, hasBranch, headOf, holderOf, tipOf } from '../system/git/branches.js';
 import type { Obstacle } from '../system/git/health.js';
 import { changesIn, isAncestor, type LoggedCommit, log } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
@@ -21,12 +19,7 @@ import { shellQuote } from '../system/process/shell.js';
 import { listSome, plural } from '../system/text.js';
 import { whatToInstall } from './installs.js';
 import { makeWayInPlan, tickLanded } from './landed-ticks.js';
-
-export interface LandingJob {
-  job: Job;
-  state: JobState;
-  recorder: Reporter;
-}
+import type { RecordedJob } from './worktrees.js';
 
 export interface LandingOptions {
   /** The job is finished, so commits that belong to no phase land too, such as an undo's reverts. */
@@ -61,7 +54,7 @@ export async function usersNewTip(repository: Repository, landing: LandingState)
 
 /** The waiting commits that may land: all up to the last proven commit that has only accepted work before it. */
 export function acceptedAmong(
-  { job, state }: Pick<LandingJob, 'job' | 'state'>,
+  { job, state }: Pick<RecordedJob, 'job' | 'state'>,
   waiting: readonly LoggedCommit[],
   isFinished = false,
 ): LoggedCommit[] {
@@ -81,7 +74,7 @@ export function acceptedAmong(
 
 /** Lands all that may land, and records what still waits. Resolves to what keeps accepted work from landing. */
 export function landAccepted(
-  context: LandingJob,
+  context: RecordedJob,
   repository: Repository,
   options: LandingOptions = {},
 ): Promise<Obstacle | undefined> {
@@ -94,7 +87,7 @@ export function landAccepted(
     const accepted = isEarly ? [] : acceptedAmong(context, waiting, options.isFinished);
     const tip = accepted.at(-1)?.sha;
     const obstacle = tip
-      ? (exposureIn(state, accepted) ?? (await moveTo(context, repository, tip, options)))
+      ? (exposureIn(state, accepted) ?? (await moveTo(context, repository, tip, options.isAskedFor)))
       : undefined;
     const landed = obstacle ? 0 : accepted.length;
     if (landed > 0)
@@ -133,10 +126,10 @@ function exposureIn({ exposed }: JobState, commits: readonly LoggedCommit[]): Ob
 }
 
 async function moveTo(
-  context: LandingJob,
+  context: RecordedJob,
   repository: Repository,
   to: string,
-  { isAskedFor }: LandingOptions,
+  isAskedFor?: boolean,
 ): Promise<Obstacle | undefined> {
   const { state, recorder } = context;
   const landing = state.landing as LandingState;
@@ -170,16 +163,4 @@ async function moveTo(
   for (const command of (await installsDue?.()) ?? [])
     recorder.report(`The work that landed changes what is installed. In your checkout, run ${command}.`);
   return undefined;
-}
-
-/**
- * Deletes the job's branch once all of it has landed. Git refuses if a worktree still has the branch, which is fine.
- */
-export async function dropLandedBranch(repository: Repository, { landing }: JobState): Promise<void> {
-  if (
-    landing &&
-    (await hasBranch(repository, landing.from)) &&
-    (await waitingCommits(repository, landing)).length === 0
-  )
-    await deleteBranch(repository, landing.from);
 }

@@ -1,73 +1,75 @@
 import { resolve } from 'node:path';
-import fs from 'fs-extra';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { labelOf } from '../agents/agent.js';
+import { onJobBranch } from '../checkouts/job-branch.js';
 import { tickLanded } from '../checkouts/landed-ticks.js';
 import { placementOf, treeOf } from '../checkouts/placement.js';
-import type { Checkpoint } from '../engine/evidence/checkpoints/checkpoint.js';
-import { guardFiles } from '../engine/evidence/guard/in-place.js';
+import { withPullRequest } from '../checkouts/pull-request.js';
+import { reviewWork } from '../engine/evidence/commits/commit-work.js';
+import { budgetLeft, outOfTime } from '../engine/loop/budget.js';
+import { unfinishedOperation } from '../engine/loop/untidy-git.js';
 import { askForFreshContext } from '../job/control/inbox.js';
-import type { Job } from '../job/job.js';
 import { withVerdict } from '../job/job-verdict.js';
 import { type Ending, exitCodeOf } from '../job/journal/ending.js';
-import type { EventSink } from '../job/journal/events.js';
+import type { EventSink, Part } from '../job/journal/events.js';
 import { traitsOf } from '../job/kinds.js';
 import { overviewOf } from '../job/overview.js';
+import { isFinished } from '../job/phase-overview.js';
 import { toRemember } from '../job/settings/remembered.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
-import { stateToday } from '../job/standing.js';
+import { settingsWhere } from '../job/settings/settings.js';
+import { DETACHED, stateToday } from '../job/standing.js';
 import { supersedeRounds } from '../modes/discussion/discussion.js';
-import type { Mode } from '../modes/mode.js';
-import { checksHashOf } from '../modes/plan/final-tree.js';
+import { countReadingCost } from '../modes/discussion/reader.js';
+import type { Mode, ModeContext } from '../modes/mode.js';
+import { checksHashOf } from '../modes/plan/final-check.js';
+import { followUser } from '../modes/plan/land.js';
 import { DONE } from '../modes/plan/phase-end.js';
 import { recheckFinished } from '../modes/plan/verify.js';
 import { requireHoldout } from '../proof/experiments/held-out.js';
 import { openLab } from '../proof/prove-work.js';
+import { awakeNow } from '../system/clock.js';
+import { errorMessage, explainError } from '../system/errors.js';
 import { versionObstacle } from '../system/git/health.js';
-import { NO_HISTORY } from '../system/git/history.js';
-import { announce } from './announce.js';
-import { answerOnly } from './answer-only.js';
-import { finishedBefore, workOfFinishedLoop } from './finished-job.js';
+import { packageVersion } from '../system/paths.js';
+import { keepAwake } from '../system/process/awake.js';
+import { identify } from '../system/process/process-table.js';
+import { plural } from '../system/text.js';
+import { answeringOnly, finishedBefore, workOfFinishedLoop } from './finished-job.js';
 import { followPullRequest, isFollowing, takeUpPullRequest } from './follow-pull-request.js';
+import { forecastOf } from './forecast.js';
 import { modeOf } from './modes.js';
 import { Notifier } from './notify.js';
-import { preflight, refuse } from './preflight.js';
-import type { CrashedTurn } from './recover.js';
-import { recover } from './recover.js';
-import type { Run } from './run.js';
-import type { Outcome, RunOptions } from './run-options.js';
-import { supervised } from './supervise.js';
+import { preflight, refuse, requireReading } from './preflight.js';
+import { accountForCrashedScript, type CrashedTurn, recover } from './recover.js';
+import type { Outcome, Run, RunOptions } from './run.js';
 import { turnLog } from './turn-log.js';
-import { workOnBranch } from './work-on-branch.js';
 
-/** A run whose job is locked and loaded, and that has recorded nothing yet. */
-export interface OpenedRun {
-  run: Run;
-  /** The job as it was loaded. `run.job` changes when its files do. */
-  job: Job;
+/** What `runJob` found while it opened the run. */
+interface Opening {
   /** The flags to record, which leave out `passingFlags`. */
-  flags: WrittenSettings;
-  controller: AbortController;
-  /** Those who hear the run's events. `--log` adds to them. */
+  lastingFlags: WrittenSettings;
+  /** Those who hear the run's events. `--log` and `--notify` add to them. */
   listeners: EventSink[];
-  sealsDir: string;
   /** The turns that a killed run left open, and how many of its processes had to be ended. */
   crashed: CrashedTurn[];
   orphans: number;
 }
 
 /** Decides what the run is for, refuses it if it could only waste calls, does the work and records the ending. */
-export async function conductRun(
-  { run, job, flags, controller, listeners, sealsDir, crashed, orphans }: OpenedRun,
-  options: RunOptions,
-): Promise<Outcome> {
-  const { lock, part } = run;
+export async function conductRun(run: Run, opening: Opening, options: RunOptions): Promise<Outcome> {
+  const { job, state, lock } = run;
+  const { lastingFlags, listeners, crashed } = opening;
   const hasSpecialRequest = options.mode || options.holdout || options.acceptEdits || options.fromRound !== undefined;
   const isWholeRun = !(options.mode || options.onlyMessages || options.onlyRecovery || options.onlyLanding);
   if (isWholeRun) await takeUpPullRequest(run);
   const before = options.onlyLanding ? 'moved' : hasSpecialRequest ? undefined : await finishedBefore(run);
+  const finished = before === 'moved' ? undefined : before;
   const followsPullRequest = isWholeRun && isFollowing(run);
-  if (before && before !== 'moved' && !followsPullRequest) {
-    await tickLanded(job, before.state);
-    return { ...before, alreadyDone: true };
+  if (finished && !followsPullRequest) {
+    await tickLanded(job, finished.state);
+    return { ...finished, alreadyDone: true };
   }
   const onlyRechecks = before === 'moved' && !followsPullRequest;
   const mode = options.mode ?? {
@@ -75,68 +77,149 @@ export async function conductRun(
     ...((options.onlyRecovery || onlyRechecks) && { agents: () => [] }),
     ...(onlyRechecks && { run: recheckFinished }),
   };
-  if (mode.access === 'work') refuse(await versionObstacle());
-  const placement = mode.access === 'work' ? await placementOf(run) : 'in-place';
-  if (mode.access === 'work') await lock.addTree(treeOf(run, placement));
-  const moreOrphans = (await lock.endOrphans()).count;
+  const writes = mode.access === 'work';
+  if (writes) refuse(await versionObstacle());
+  const placement = writes ? await placementOf(run) : 'in-place';
+  if (writes) await lock.addTree(treeOf(run, placement));
+  const orphans = opening.orphans + (await lock.endOrphans()).count;
   const { log, label, watch } = run.settings;
   const notWork = [...(log ? [log] : []), ...(traitsOf(job).takesTasks ? watch : [])];
   run.workspace.scope.overlook(notWork.map((path) => resolve(job.root, path)));
   // Read before preflight, whose new checkpoint would blame the user for what a killed gate or hook destroyed.
-  const beforeCrash =
-    mode.access === 'work' && placement === 'in-place' && run.state.isInScript && crashed.length === 0
-      ? await run.workspace.last()
-      : undefined;
+  const wasInScript = writes && placement === 'in-place' && state.isInScript && crashed.length === 0;
+  const beforeScript = wasInScript ? await run.workspace.last() : undefined;
   const warnings = await preflight(run, mode, placement);
+  if (isWholeRun && !before) requireReading(job);
   await requireHoldout(run, options.holdout);
 
   if (options.fromRound !== undefined) supersedeRounds(run, options.fromRound);
   if (options.fresh) askForFreshContext(job.dir);
-  const wasDone = options.onlyMessages === true && overviewOf(run.job, run.state).status === 'done';
-  const work: Mode['run'] =
-    (!options.mode && workOfFinishedLoop(run)) ||
-    (options.onlyMessages ? (there) => answerOnly(there, wasDone, mode) : mode.run);
+  const work =
+    (!options.mode && workOfFinishedLoop(run)) || (options.onlyMessages ? answeringOnly(run, mode) : mode.run);
   const notifier = new Notifier(run, options.series?.isFollowed);
   listeners.push((event) => notifier.hear(event));
   if (log) listeners.push(turnLog(resolve(job.root, log), label));
-  // The phase that one machine was given is not recorded, because it is not what the user will want to resume.
-  announce(
-    run,
-    mode,
-    {
-      flags,
-      remembered: options.mode ? undefined : toRemember(job, flags, run.state.elsewhere),
-      part: options.otherMachines ? {} : part,
-    },
-    warnings,
-    orphans + moreOrphans,
-  );
-  const ending = await supervised(run, controller, async () => {
+  recordStart(run, lastingFlags, options);
+  announce(run, mode, options.otherMachines ? {} : run.part);
+  if (orphans > 0) run.recorder.notice('info', `Ended what a killed run had left running (processes: ${orphans}).`);
+  for (const message of warnings) run.recorder.notice('warning', message);
+
+  const ending = await supervised(run, async () => {
     await recover(run, crashed, options.acceptEdits ?? false);
-    if (beforeCrash) await accountForCrashedScript(run, beforeCrash);
+    if (beforeScript) await accountForCrashedScript(run, beforeScript);
     if (options.onlyRecovery) return { reason: 'stopped', message: 'The last run was killed.' };
-    if (mode.access === 'read-only') return work(run);
+    if (!writes) return work(run);
     const onlyProves = Boolean(options.mode || onlyRechecks);
     // Opening the lab now copies its packages alongside the checkout's. The lab's first user reports any failure.
     if (placement !== 'in-place' && !onlyProves) openLab(run).catch(() => {});
     const arrangement = { placement, onlyProves, after: options.series?.after };
-    const workAndHandOver = (): Promise<Ending> => workOnBranch(run, arrangement, work, options.reportOf);
-    const first = before && before !== 'moved' ? withVerdict(run.job, run.state, DONE) : await workAndHandOver();
+    const workAndHandOver = async (): Promise<Ending> => {
+      const worked = await onJobBranch(run, arrangement, (there) => watchingGit(there, work)).finally(() => {
+        if (run.workspaces.watch.report) run.recorder.report(run.workspaces.watch.report);
+      });
+      return withPullRequest(run, withVerdict(run.job, state, worked), options.reportOf);
+    };
+    const first = finished ? withVerdict(run.job, state, DONE) : await workAndHandOver();
     return isWholeRun ? followPullRequest(run, first, workAndHandOver) : first;
   });
   const exitCode = exitCodeOf(ending);
   run.recorder.emit({ type: 'run-end', ...ending, exitCode, checksHash: checksHashOf(run.job, run.settings) });
-  await notifier.delivered();
-  // The next run needs the seals if a turn is still open, or if an error kept a turn's end out of the journal.
-  if (run.state.openTurns.size === 0 && ending.reason !== 'error') fs.removeSync(sealsDir);
-  const overview = overviewOf(run.job, await stateToday(run.job, run.state).catch(() => run.state));
+  await notifier.delivered;
+  const overview = overviewOf(run.job, await stateToday(run.job, state).catch(() => state));
   // Work in place is ticked only now, because the next turn would take a tick for the user's edit.
-  if (!options.otherMachines && !options.mode) await tickLanded(run.job, run.state).catch(() => {});
-  return { ...ending, exitCode, overview, state: run.state, alreadyDone: false };
+  if (!options.otherMachines && !options.mode) await tickLanded(run.job, state).catch(() => {});
+  return { ...ending, exitCode, overview, state, alreadyDone: false };
 }
 
-/** The last run was killed during a gate or a hook, so changes since `before` may be that script's or the user's. */
-async function accountForCrashedScript(run: Run, before: Checkpoint): Promise<void> {
-  const step = { label: 'A gate or a hook', owner: 'by-product', before, history: NO_HISTORY, agentGoneBy: 0 } as const;
-  await guardFiles(run, step, await run.workspace.checkpoint());
+function recordStart({ job, state, recorder, part }: Run, flags: WrittenSettings, options: RunOptions): void {
+  const isWorthRecording = (key: string): boolean =>
+    key !== 'token' && key !== 'agents' && !isDeepStrictEqual(flags[key], job.settings.values[key]);
+  recorder.emit({
+    type: 'run-start',
+    owner: identify(process.pid),
+    version: packageVersion(),
+    title: job.title,
+    kind: job.kind,
+    phases: overviewOf(job, state).phases.map((phase) => ({
+      name: phase.name,
+      title: phase.title,
+      finished: isFinished(phase),
+      ...phase.tasks,
+    })),
+    flags: settingsWhere(flags, isWorthRecording),
+    remembered: options.mode ? undefined : toRemember(job, flags, state.elsewhere),
+    // The phase that one machine was given is not recorded, because it is not what the user will want to resume.
+    part: options.otherMachines ? {} : part,
+  });
+  countReadingCost(job, recorder);
+}
+
+/** Says what the run's agents are allowed to do, and to spend. */
+function announce(run: Run, mode: Mode, part: Part): void {
+  const { job, settings, state, recorder } = run;
+  const agents = mode.agents(job, settings);
+  for (const agent of agents) recorder.notice('info', `${labelOf(agent)} ${agent.permissions(mode.access, settings)}.`);
+  const left = agents.length > 0 && budgetLeft(run);
+  if (left) recorder.notice('info', left);
+  else if (agents.length > 0 && state.turnCount === 0 && traitsOf(job).hasGates) {
+    const { budget, calls } = forecastOf(job, settings, part);
+    const advice = `For the ${plural(calls.expected, 'call')} to expect, --max-cost ${budget} leaves room for repairs.`;
+    if (budget) recorder.notice('info', `This job has no budget. ${advice}`);
+  }
+  const project = mode.access === 'work' ? 'the project, ' : '';
+  if (settings.sandbox)
+    recorder.notice('info', `In the sandbox, it can write only to ${project}a temp folder and its own state.`);
+}
+
+/** Does the work, and reports a detached HEAD before it and an unfinished git operation after it. */
+async function watchingGit(run: ModeContext, work: Mode['run']): Promise<Ending> {
+  const { workspace, recorder, job } = run;
+  const { head, branch, operation } = await workspace.current();
+  if (run.state.landing?.onto === DETACHED || (head && !branch && !operation && !workspace.ownBranch))
+    recorder.report('HEAD is detached, so commits are on no branch. `git switch -c NAME` puts them on one.');
+  await followUser(run);
+  const ending = await work(run);
+  if (run.interruption) return ending;
+  if (traitsOf(job).hasGates) await reviewWork(run);
+  const unfinished = await unfinishedOperation(run);
+  if (unfinished && ending.reason === 'done') return { reason: 'blocked', message: unfinished.summary };
+  if (unfinished && !ending.message.includes(unfinished.summary))
+    return { ...ending, message: `${ending.message} ${unfinished.summary}` };
+  return ending;
+}
+
+/** Does the work while keeping the machine awake, hearing orders and enforcing `--max-time`. An error becomes an ending. */
+async function supervised(run: Run, work: () => Promise<Ending>): Promise<Ending> {
+  const { maxTime, keepAwake: stayAwake } = run.settings;
+  const over = new AbortController();
+  const watchClock = async (): Promise<void> => {
+    const began = awakeNow() - run.state.used.elapsedMs;
+    while (!over.signal.aborted) {
+      run.recorder.noteClockJump();
+      const used = awakeNow() - began;
+      if (maxTime && used >= maxTime) return run.stop(outOfTime(used, maxTime));
+      const nap = Math.min(1000, maxTime ? maxTime - used : 1000);
+      await sleep(nap, undefined, { signal: over.signal }).catch(() => {});
+    }
+  };
+  const chores = [run.steering.listen(run.stop, over.signal), watchClock(), stayAwake && keepAwake(over.signal)];
+  try {
+    return await work();
+  } catch (error) {
+    return run.interruption ?? faultEnding(error);
+  } finally {
+    over.abort();
+    await Promise.all(chores);
+  }
+}
+
+export function faultEnding(error: unknown): Ending {
+  const known = explainError(error);
+  if (!known)
+    return {
+      reason: 'error',
+      message: `ralphss failed: ${errorMessage(error)}`,
+      fix: 'This is a bug; please report it.',
+    };
+  return { reason: known.exitCode === 3 ? 'setup' : 'error', message: known.message, fix: known.fix };
 }

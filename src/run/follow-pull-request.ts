@@ -1,6 +1,6 @@
 // Takes up what has happened to a job's pull request, once or until it is merged or closed.
-import { ghIn } from '../checkouts/gh.js';
-import { PullRequestApi } from '../checkouts/pull-request-api.js';
+
+import { ghIn, PullRequestApi } from '../checkouts/github.js';
 import { overBudget } from '../engine/loop/budget.js';
 import { queuedMessages } from '../job/control/inbox.js';
 import type { Job } from '../job/job.js';
@@ -8,7 +8,6 @@ import type { Ending } from '../job/journal/ending.js';
 import type { PullRequest } from '../job/journal/events.js';
 import { JobState } from '../job/journal/state.js';
 import { stateToday } from '../job/standing.js';
-import { Screen } from '../screen/screen.js';
 import { UserError } from '../system/errors.js';
 import { catchUpWithOrigin, tipOf } from '../system/git/branches.js';
 import { addFeedbackPhase, type NewFeedback } from './changes/feedback-phase.js';
@@ -73,12 +72,7 @@ async function takeUp(run: Run, { url }: PullRequest): Promise<void> {
   const isCurrent = (await tipOf(repository, branch)) === now.head || Boolean(state.landing?.waiting);
   const found = await newFeedback(run, api, isCurrent ? now.head : undefined);
   if (found.length === 0) return;
-  const details = await Screen.around(job.root).blankOutStrings(found.map((one) => one.details));
-  await addFeedbackPhase(
-    job,
-    recorder,
-    found.map((one, at) => ({ ...one, details: details[at] ?? '' })),
-  );
+  await addFeedbackPhase(job, recorder, found);
   run.refresh();
 }
 

@@ -9,7 +9,7 @@ import { queuedMessages } from '../job/control/inbox.js';
 import { listJobDirs } from '../job/find.js';
 import { readGateScript } from '../job/gate-script.js';
 import type { Job, Phase } from '../job/job.js';
-import type { Part } from '../job/journal/events.js';
+import type { JobEvent, Part } from '../job/journal/events.js';
 import { JournalReader } from '../job/journal/journal.js';
 import type { Question } from '../job/journal/question.js';
 import { JobState } from '../job/journal/state.js';
@@ -20,10 +20,10 @@ import { unansweredQuestions } from '../job/questions.js';
 import { awaitingReview, isReviewOn } from '../job/review-scope.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import { templatesFor } from '../job/templates.js';
-import { nextRoundPrompt } from '../modes/discussion/discussion.js';
-import { planChecksOf } from '../modes/plan/final-tree.js';
-import { phasePrompt, usualCap } from '../modes/plan/phase-goal.js';
-import { phasesOf } from '../modes/plan/schedule.js';
+import { roundPrompt } from '../modes/discussion/discussion.js';
+import { planChecksOf } from '../modes/plan/final-check.js';
+import { phasesOf } from '../modes/plan/phases.js';
+import { phasePrompt, usualCap } from '../modes/plan/run-phase.js';
 import { Repository } from '../system/git/repository.js';
 import { modeOf } from './modes.js';
 
@@ -63,16 +63,16 @@ export function forecastOf(job: Job, settings: Settings, part: Part): Forecast {
   const once =
     agentSteps.filter(({ event }) => event.startsWith('run-')).length +
     queuedMessages(job.dir).length * Number(traitsOf(job).writes);
-  const rounds = job.rounds.filter((round) => !answerOf(round)).length;
+  const rounds = job.rounds.filter((round) => !answerOf(round));
   const repository = Repository.around(job.root);
   const reviews = isReviewOn(settings) && repository ? reachable.length + awaitingReview(job, state).length : 0;
   const expected =
-    rounds +
+    rounds.length +
     once +
     reviews +
     eachTurn * sum((phase) => Math.min(tasksIn(phase), capOf(phase) || Number.POSITIVE_INFINITY));
   const most =
-    settings.maxIterations === 0 || rounds > 0
+    settings.maxIterations === 0 || rounds.length > 0
       ? undefined
       : once + reviews * settings.reviewRounds + eachTurn * sum(capOf);
 
@@ -83,48 +83,33 @@ export function forecastOf(job: Job, settings: Settings, part: Part): Forecast {
     : [];
   const prompt = next
     ? phasePrompt(context, next, { iteration: 1, cap: capOf(next), guidance, summaries: state.memory.summaries })
-    : nextRoundPrompt(context);
-  const cost = expected > 0 ? costRange(job, settings, expected) : undefined;
-  const isPriced =
-    cost !== undefined ||
-    modeOf(job)
-      .agents(job, settings)
-      .every(({ reportsCost }) => reportsCost);
-  const isUnbounded = isPriced && !settings.maxCost && !settings.maxTokens && !settings.maxTime;
+    : rounds[0] && roundPrompt(context, rounds[0]);
+  const agents = modeOf(job).agents(job, settings);
+  const cost = expected > 0 ? costRange(job.root, agents.map(labelOf), expected) : undefined;
+  const isPriced = cost !== undefined || agents.every(({ reportsCost }) => reportsCost);
+  const needsBudget = isPriced && expected > 0 && !settings.maxCost && !settings.maxTokens && !settings.maxTime;
   return {
     prompt: prompt?.text,
     gates: due.map(({ name, gate }) => ({ phase: name, commands: readGateScript(gate).commands })),
     checks: planChecksOf(job, settings),
     calls: { expected, most, reviews },
     cost,
-    budget:
-      isUnbounded && expected > 0
-        ? Math.ceil(state.spend.cost + 2 * (cost?.high ?? expected * USUAL_CALL_COST))
-        : undefined,
+    budget: needsBudget ? Math.ceil(state.spend.cost + 2 * (cost?.high ?? expected * USUAL_CALL_COST)) : undefined,
     questions: unansweredQuestions(job, state).filter(({ task }) => task),
   };
 }
 
 /** Estimates from the cheapest and the most expensive quarter of the same agents' past turns in this project. */
-function costRange(job: Job, settings: Settings, calls: number): Forecast['cost'] {
-  const labels = modeOf(job).agents(job, settings).map(labelOf);
+function costRange(root: string, agents: readonly string[], calls: number): Forecast['cost'] {
   const costs: number[] = [];
-  for (const dir of listJobDirs(job.root).slice(-20)) {
-    const agents = new Map<number, string>();
-    new JournalReader(
-      dir,
-      (event) => {
-        if (event.type === 'turn-start') agents.set(event.turn, event.agent);
-        if (
-          event.type === 'turn-end' &&
-          !event.failure &&
-          event.usage?.cost !== undefined &&
-          labels.includes(agents.get(event.turn) ?? '')
-        )
-          costs.push(event.usage.cost);
-      },
-      { skipsChatter: true },
-    ).read();
+  for (const dir of listJobDirs(root).slice(-20)) {
+    const turns = new Set<number>();
+    const count = (event: JobEvent): void => {
+      if (event.type === 'turn-start' && agents.includes(event.agent)) turns.add(event.turn);
+      if (event.type === 'turn-end' && turns.has(event.turn) && !event.failure && event.usage?.cost !== undefined)
+        costs.push(event.usage.cost);
+    };
+    new JournalReader(dir, count, { skipsChatter: true }).read();
   }
   costs.sort((a, b) => a - b);
   const mean = (some: number[]): number => some.reduce((sum, cost) => sum + cost, 0) / some.length;

@@ -3,8 +3,7 @@ import fs from 'fs-extra';
 import { agentChain } from '../agents/registry.js';
 import { NO_SPEND, type ShownSpend, shownSpend } from '../job/journal/usage.js';
 import { placeOf } from '../job/load.js';
-import type { Settings } from '../job/settings/setting-table.js';
-import { keyOf } from '../job/settings/setting-table.js';
+import { keyOf, type Settings } from '../job/settings/setting-table.js';
 import { templatesFor } from '../job/templates.js';
 import { draftPlanJob } from '../scaffold/plan-draft.js';
 import { writeJob } from '../scaffold/write.js';
@@ -40,6 +39,8 @@ const AGENT_SETTINGS = [
   'sandbox',
   'wrap',
 ] as const;
+const ONE_TURN = { 'max-iterations': 1, 'on-failure': 'stop', 'max-wait': 0, timeout: '5m' };
+const NO_ABILITIES = { canEdit: false, canRun: false, canCommit: false };
 
 /** Makes the paths in agents' commands absolute, because the test runs in another folder. */
 function withAbsolutePaths(settings: Settings, root: string): Settings {
@@ -70,47 +71,24 @@ export function tryLive(
     const cwd = fs.realpathSync(scratch);
     // A missing agent is a result and not an error, so that the paid results of the other agents are not lost.
     const missing = settings.wrap ? undefined : agentChain(settings, agent)[0]?.missing(cwd);
-    if (missing)
-      return {
-        agent,
-        canEdit: false,
-        canRun: false,
-        canCommit: false,
-        fault: missing.message,
-        spend: shownSpend(NO_SPEND),
-      };
+    if (missing) return { agent, ...NO_ABILITIES, fault: missing.message, spend: shownSpend(NO_SPEND) };
     fs.writeFileSync(join(cwd, 'README.md'), 'A scratch project.\n');
     const git = await startScratchRepository(cwd);
     const start = await headOf(git);
     const draft = await draftPlanJob({ name: 'the test', text: templatesFor(cwd)('doctor/plan.md', {}) }, { cwd });
     await writeJob(draft);
     const own = AGENT_SETTINGS.flatMap((name) => (settings[name] === undefined ? [] : [[keyOf(name), settings[name]]]));
-    const limits = {
-      'max-iterations': 1,
-      'on-failure': 'stop',
-      'max-wait': 0,
-      timeout: '5m',
-      commit: false,
-      proof: 'gate',
-    };
-    const flags = { ...Object.fromEntries(own), ...limits, agent };
-    const { state, overview, message, reason } = await runJob({
-      job: placeOf(draft.dir, cwd),
-      flags,
-      onlyFlags: true,
-      signal,
-    });
+    const flags = { ...Object.fromEntries(own), ...ONE_TURN, commit: false, proof: 'gate', agent };
+    const job = placeOf(draft.dir, cwd);
+    const { state, overview, message, reason } = await runJob({ job, flags, onlyFlags: true, signal });
     const denied = state.lastTurn?.denied;
+    const failure = reason === 'done' || reason === 'cap' ? undefined : message;
     return {
       agent,
       canEdit: /hello/i.test(readTextIfPresent(join(cwd, 'hello.txt')) ?? ''),
       canRun: readTextIfPresent(join(cwd, 'ran.txt'))?.trim() === start,
       canCommit: (await headOf(git)) !== start,
-      fault: denied
-        ? `It was denied ${listSome(denied)}.`
-        : reason === 'done' || reason === 'cap'
-          ? undefined
-          : message,
+      fault: denied ? `It was denied ${listSome(denied)}.` : failure,
       spend: overview.spend,
     };
   });

@@ -1,34 +1,28 @@
-import type { Environment } from '../engine/turn/environment.js';
-import type { Job } from '../job/job.js';
+// `--notify`: tells commands and URLs when a run finishes, stops, starts to wait or has a question.
+
+import { unescape as percentDecoded } from 'node:querystring';
 import type { JobEvent } from '../job/journal/events.js';
-import type { Reporter } from '../job/journal/recorder.js';
-import type { JobState } from '../job/journal/state.js';
 import { overviewOf } from '../job/overview.js';
 import { describeQuestion } from '../job/questions.js';
-import type { Settings } from '../job/settings/setting-table.js';
-import type { Screen } from '../screen/screen.js';
 import { errorMessage } from '../system/errors.js';
-import { clip, formatTime } from '../system/text.js';
-import { deliver } from './notify-delivery.js';
+import { capture } from '../system/process/process.js';
+import { clip, formatTime, lastLines } from '../system/text.js';
+import type { Run } from './run.js';
 
 /** Discord takes 2,000 characters. */
 const LONGEST_TEXT = 1900;
-export interface NotifyContext extends Pick<Environment, 'environment'> {
-  job: Job;
-  state: JobState;
-  settings: Pick<Settings, 'notify' | 'approvePhases'>;
-  recorder: Pick<Reporter, 'notice'>;
-  workspace: { screen: Screen };
-}
+/** ntfy refuses to fill a template from a larger body than this. */
+const LONGEST_TEMPLATED_BYTES = 32_000;
+const TIMEOUT_MS = 10_000;
 
-/** `--notify`: tells commands and URLs when a run finishes, stops, starts to wait or has a question. */
 export class Notifier {
   private hasToldOfWait = false;
-  private pending: Promise<unknown> = Promise.resolve();
+  /** Resolves once every notification so far has been sent. */
+  delivered: Promise<unknown> = Promise.resolve();
 
   /** With `isFollowed`, another job comes next, so this job's success is left for the last job to announce. */
   constructor(
-    private readonly run: NotifyContext,
+    private readonly run: Run,
     private readonly isFollowed = false,
   ) {}
 
@@ -47,10 +41,6 @@ export class Notifier {
     }
   }
 
-  async delivered(): Promise<void> {
-    await this.pending;
-  }
-
   private send(event: 'finished' | 'stopped' | 'waiting' | 'question', message: string): void {
     const { run } = this;
     if (run.settings.notify.length === 0) return;
@@ -67,6 +57,45 @@ export class Notifier {
       screened()
         .then((body) => deliver(run, target, body))
         .catch((error) => run.recorder.notice('warning', `A notification failed: ${errorMessage(error)}`));
-    this.pending = this.pending.then(() => Promise.all(run.settings.notify.map(attempt)));
+    this.delivered = this.delivered.then(() => Promise.all(run.settings.notify.map(attempt)));
   }
+}
+
+function requestFor({ hostname }: URL, facts: { text: string }): { headers: Record<string, string>; body: string } {
+  // ntfy shows the body as it is, so it gets plain text and not JSON.
+  if (/(^|\.)ntfy\./.test(hostname)) return { headers: { title: 'ralphss' }, body: facts.text };
+  const text = hostname.endsWith('.slack.com')
+    ? facts.text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;')
+    : facts.text;
+  const body = JSON.stringify({ ...facts, text });
+  const template = Buffer.byteLength(body) < LONGEST_TEMPLATED_BYTES && {
+    'x-template': 'yes',
+    'x-message': '{{.text}}',
+  };
+  return { headers: { 'content-type': 'application/json', ...template }, body };
+}
+
+async function post(url: URL, facts: { text: string }): Promise<void> {
+  const { headers, body } = requestFor(url, facts);
+  // fetch refuses a URL with a login, and its error would show the password.
+  if (url.username || url.password)
+    headers.authorization = `Basic ${Buffer.from(percentDecoded(`${url.username}:${url.password}`)).toString('base64')}`;
+  [url.username, url.password] = ['', ''];
+  const response = await fetch(url, { method: 'POST', headers, body, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
+    (error: Error) => {
+      throw error.cause instanceof Error && error.cause.message ? error.cause : error;
+    },
+  );
+  await response.body?.cancel();
+  if (response.redirected && url.protocol !== new URL(response.url).protocol)
+    throw new Error('the address redirects, which may lose the message; give it with https');
+  if (!response.ok) throw new Error(`HTTP ${response.status}`);
+}
+
+async function deliver(run: Run, target: string, facts: { text: string }): Promise<void> {
+  if (/^https?:\/\//i.test(target)) return post(new URL(target), facts);
+  const input = `${JSON.stringify(facts)}\n`;
+  const options = { cwd: run.job.root, env: run.environment({}), input, timeoutMs: TIMEOUT_MS };
+  const { exitCode, stderr } = await capture({ command: 'bash', args: ['-c', target], ...options });
+  if (exitCode !== 0) throw new Error(lastLines(stderr, 2) || `exit code ${exitCode ?? 'none'}`);
 }

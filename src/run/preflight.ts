@@ -1,6 +1,5 @@
 import { requireInstalled } from '../agents/registry.js';
 import { hasNamedBranch, type Placement, reasonToStay, requireBranchable } from '../checkouts/placement.js';
-import type { PullRequestContext } from '../checkouts/pull-request.js';
 import { requirePullRequestTools } from '../checkouts/pull-request.js';
 import { filesWhere, type LooseFile, NAMED_ONLY } from '../engine/evidence/checkpoints/checkpoint.js';
 import { KEEP_LIMITS } from '../engine/evidence/checkpoints/file-saver.js';
@@ -14,28 +13,21 @@ import { appliesTo, traitsOf } from '../job/kinds.js';
 import { isLegacyJob } from '../job/legacy.js';
 import { changedPlanOf } from '../job/overview.js';
 import { isPhaseDone } from '../job/phase-standing.js';
-import type { Settings, WrittenSettings } from '../job/settings/setting-table.js';
 import { keyOf, SETTING_ENTRIES } from '../job/settings/setting-table.js';
 import { requirePhase } from '../job/tasks.js';
 import type { Mode } from '../modes/mode.js';
+import { isRough, recordOfJob, UNREAD_FIX } from '../scaffold/readings.js';
 import { UserError } from '../system/errors.js';
 import { isRebuildable } from '../system/file-kinds.js';
-import type { Obstacle } from '../system/git/health.js';
-import { commitObstacle } from '../system/git/health.js';
+import { commitObstacle, type Obstacle } from '../system/git/health.js';
 import { Repository } from '../system/git/repository.js';
 import { repairWorktree } from '../system/git/worktrees.js';
 import { formatSize, listSome } from '../system/text.js';
 import { checkJob } from './check.js';
-
-export interface PreflightContext extends PullRequestContext {
-  settings: Settings;
-  flags: WrittenSettings;
-  workspace: Workspace;
-  part: Part;
-}
+import type { Run } from './run.js';
 
 /** Refuses a run that could only waste calls. Resolves to the warnings. */
-export async function preflight(run: PreflightContext, mode: Mode, placement: Placement): Promise<string[]> {
+export async function preflight(run: Run, mode: Mode, placement: Placement): Promise<string[]> {
   const { job, settings } = run;
   const findings = await checkJob(job, settings);
   const error = findings.find(({ level }) => level === 'error');
@@ -50,9 +42,10 @@ export function refuse(obstacle: Obstacle | undefined): void {
   if (obstacle) throw new UserError(obstacle.message, obstacle.fix, 3);
 }
 
-async function gitPreflight(run: PreflightContext, placement: Placement): Promise<string[]> {
+async function gitPreflight(run: Run, placement: Placement): Promise<string[]> {
   const { job, settings, workspace, state } = run;
   const { repository } = workspace;
+  const isNamed = hasNamedBranch(run, placement);
   const inWorktrees = placement !== 'in-place' || (appliesTo(job.kind, 'parallel') && settings.parallel > 1);
   if (!settings.commit && (inWorktrees || settings.pr))
     throw new UserError(
@@ -61,13 +54,11 @@ async function gitPreflight(run: PreflightContext, placement: Placement): Promis
     );
   await requireBranchable(run, placement);
   if (settings.pr) await requirePullRequestTools(run);
-  for (const { dir } of repository ? state.worktrees.values() : []) await repairWorktree(repository as Repository, dir);
+  if (repository) for (const { dir } of state.worktrees.values()) await repairWorktree(repository, dir);
 
   // After a crash, only settling the open turns shows whether a half-done rebase is the agent's or the user's.
-  const isInCheckout =
-    placement === 'in-place' || (placement === 'lands' && hasNamedBranch(run, placement)) || state.turnCount === 0;
+  const isInCheckout = placement === 'in-place' || (placement === 'lands' && isNamed) || state.turnCount === 0;
   if (isInCheckout && state.openTurns.size === 0) refuse(await gitObstacle(run));
-  const isNamed = hasNamedBranch(run, placement);
   if (!isNamed && placement === 'in-place') refuse(await wrongBranchObstacle(workspace, state.lastCommit));
   const warnings = placement === 'in-place' ? await checkpointWarnings(workspace, inWorktrees) : [];
   const mayLeave =
@@ -110,24 +101,29 @@ async function checkpointWarnings(workspace: Workspace, inWorktrees: boolean): P
 }
 
 /** Warns of flags that have no effect. Settings files are not checked, because they serve jobs of every kind. */
-function unusedFlagWarnings({ job, flags }: Pick<PreflightContext, 'job' | 'flags'>): string[] {
+function unusedFlagWarnings({ job, flags }: Run): string[] {
   return SETTING_ENTRIES.flatMap(([name]) =>
     keyOf(name) in flags && !appliesTo(job.kind, name) ? `--${keyOf(name)} has no effect on this kind of job.` : [],
   );
 }
 
-function planWarnings({ job, state, part }: PreflightContext): string[] {
-  const changed = changedPlanOf(job);
+function planWarnings({ job, state, part }: Run): string[] {
   const { dependsOn = [] } = job.phases.find(({ name }) => name === part.phase) ?? {};
   const missing = job.phases.filter((phase) => dependsOn.includes(phase.name) && !isPhaseDone(phase, state));
-  return [
-    ...(changed
-      ? [
-          `${changed} has changed since this job was made, and the job has the old text. Add --update to use the new text.`,
-        ]
-      : []),
-    ...missing.map(({ name }) => `${part.phase} depends on ${name}, which is not done.`),
-  ];
+  const warnings = missing.map(({ name }) => `${part.phase} depends on ${name}, which is not done.`);
+  const changed = changedPlanOf(job);
+  const stale = 'has changed since this job was made, and the job has the old text. Add --update to use the new text.';
+  return changed ? [`${changed} ${stale}`, ...warnings] : warnings;
+}
+
+/** A rough reading can take rejected work for a task and miss the plan's checks, so no work is done or verified by one. */
+export function requireReading(job: Job): void {
+  if (!isRough(recordOfJob(job))) return;
+  throw new UserError(
+    'No work was begun, because no model has read this plan, and a rough reading may get its tasks and checks wrong.',
+    UNREAD_FIX,
+    3,
+  );
 }
 
 /** Validates `--phase` and `--until`, and turns a phase's title into its name. */

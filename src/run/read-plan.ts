@@ -2,18 +2,19 @@
 
 import { labelOf } from '../agents/agent.js';
 import { agentChain } from '../agents/registry.js';
+import type { JobPlace } from '../job/job.js';
 import type { EventSink } from '../job/journal/events.js';
 import { runsSomething } from '../job/settings/commands.js';
 import { keyOf, SETTING_ENTRIES, type WrittenSettings } from '../job/settings/setting-table.js';
 import { inlineAgentIn, resolveSettings, settingsWhere } from '../job/settings/settings.js';
-import { readerMode } from '../modes/discussion/reader.js';
+import { keepReadingCost, readerMode } from '../modes/discussion/reader.js';
 import type { PlanDraft } from '../scaffold/plan-draft.js';
 import type { EarlierTasks } from '../scaffold/readings.js';
 import { withScratchJob } from '../scaffold/scratch-job.js';
 import type { Source } from '../scaffold/source.js';
 import { UserError } from '../system/errors.js';
-import { keepReadingCost } from './reading-cost.js';
-import { type Outcome, runJob } from './run-job.js';
+import type { Outcome } from './run.js';
+import { runJob } from './run-job.js';
 
 /** About 100,000 tokens. */
 const LONGEST_TEXT = 400_000;
@@ -59,21 +60,12 @@ export async function readWithModel(
   const failure = (why: string): string => `${agent} could not read the plan. ${why}`.trim();
   const [missing] = settings.wrap ? [] : agents.flatMap((one) => one.missing(root) ?? []);
   if (missing) return failure(missing.message);
+  const passingFlags = { ...ONE_QUESTION, ...(!isPatient && { 'max-wait': '30s' }) };
+  const request = { mode: readerMode(source, earlier), flags: forCalling(flags), passingFlags };
+  const read = (scratch: JobPlace): Promise<Outcome> =>
+    watch({ plan: source.name, agent }, (hooks) => runJob({ ...hooks, ...request, job: { ...scratch, root } }));
   try {
-    const { reason, message, fix, state } = await withScratchJob(
-      'Read a plan',
-      (scratch) =>
-        watch({ plan: source.name, agent }, (hooks) =>
-          runJob({
-            ...hooks,
-            job: { ...scratch, root },
-            mode: readerMode(source, earlier),
-            flags: forCalling(flags),
-            passingFlags: { ...ONE_QUESTION, ...(!isPatient && { 'max-wait': '30s' }) },
-          }),
-        ),
-      forCalling(own),
-    );
+    const { reason, message, fix, state } = await withScratchJob('Read a plan', read, forCalling(own));
     keepReadingCost(root, source.text, state.spend);
     return reason === 'done' ? undefined : failure(`${message} ${fix ?? ''}`);
   } catch (error) {

@@ -1,21 +1,21 @@
 import { basename } from 'node:path';
-import type { Priced } from '../agents/prices.js';
-import { withCost } from '../agents/prices.js';
+import { type Priced, withCost } from '../agents/prices.js';
+import type { Checkpoint } from '../engine/evidence/checkpoints/checkpoint.js';
 import { commitLeftovers } from '../engine/evidence/commits/commit-work.js';
+import { guardFiles } from '../engine/evidence/guard/in-place.js';
 import { examine } from '../engine/turn/examine.js';
-import type { Unsealed } from '../engine/turn/put-back.js';
-import { restoreSealed } from '../engine/turn/put-back.js';
-import type { Evidence, SettleContext } from '../engine/turn/settle.js';
-import { NO_EVIDENCE, settle } from '../engine/turn/settle.js';
+import { restoreSealed, type Unsealed } from '../engine/turn/put-back.js';
+import { type Evidence, NO_EVIDENCE, settle } from '../engine/turn/settle.js';
 import type { JobPlace } from '../job/job.js';
 import type { Recorder } from '../job/journal/recorder.js';
 import type { OpenTurn } from '../job/journal/turns.js';
 import { PHASE_FILES, WHOLE_JOB } from '../job/layout.js';
 import type { Seal } from '../job/seal/seal.js';
 import { HEARTBEAT_MS, type Seals } from '../job/seal/seals.js';
-import type { Settings } from '../job/settings/setting-table.js';
 import { isDirectory, statOf } from '../system/files.js';
+import { NO_HISTORY } from '../system/git/history.js';
 import { isInside } from '../system/paths.js';
+import type { Run } from './run.js';
 
 /** A turn that a crashed run never closed. */
 export interface CrashedTurn extends Unsealed {
@@ -27,18 +27,16 @@ export interface CrashedTurn extends Unsealed {
   agentGoneBy: number;
 }
 
-export interface Unsealing {
-  job: JobPlace;
-  seals: Seals;
-  recorder: Recorder;
-  /** `--accept-edits`. */
-  accept: boolean;
-  /** The killed run's agent was still running until this run ended it. */
-  wasAtWork: boolean;
-}
-
-/** Restores the sealed files. This comes before the job is read, since `job.toml` may be one of them. */
-export function unsealAfterCrash({ job, seals, recorder, accept, wasAtWork }: Unsealing): CrashedTurn[] {
+/**
+ * Restores the sealed files. This comes before the job is read, since `job.toml` may be one of them. `accept` is
+ * `--accept-edits`, and `wasAtWork` says that the killed run's agent was still running until this run ended it.
+ */
+export function unsealAfterCrash(
+  job: JobPlace,
+  seals: Seals,
+  recorder: Recorder,
+  { accept, wasAtWork }: { accept: boolean; wasAtWork: boolean },
+): CrashedTurn[] {
   const lastSeen = Date.parse(recorder.state.lastEventAt ?? '');
   return [...recorder.state.openTurns.values()].map((turn) => {
     const seal = seals.recover(turn.turn);
@@ -52,31 +50,18 @@ export function unsealAfterCrash({ job, seals, recorder, accept, wasAtWork }: Un
     );
     const agentGoneBy = wasAtWork ? Date.now() : Math.max(beat + HEARTBEAT_MS, lastSeen, ...ticks);
     const unsealed = seal ? restoreSealed(job, recorder, seal, accept) : { putBack: [], hasDeletedJob: false };
-    return {
-      turn,
-      seal,
-      lastSeen,
-      lastAlive,
-      agentGoneBy,
-      ...unsealed,
-      hasDeletedJob: unsealed.hasDeletedJob || seals.wasRevived,
-    };
+    const hasDeletedJob = unsealed.hasDeletedJob || seals.wasRevived;
+    return { turn, seal, lastSeen, lastAlive, agentGoneBy, ...unsealed, hasDeletedJob };
   });
 }
 
-export interface RecoveryContext extends SettleContext {
-  settings: SettleContext['settings'] & Pick<Settings, 'prices'>;
-  seals: Pick<Seals, 'lift'>;
-  workerAt(dir: string): Promise<this>;
-}
-
 /** Finishes what the last run left: it settles the open turns, and retries a commit that git had refused. */
-export async function recover(run: RecoveryContext, crashed: readonly CrashedTurn[], accept: boolean): Promise<void> {
+export async function recover(run: Run, crashed: readonly CrashedTurn[], accept: boolean): Promise<void> {
   const owed = run.state.lastTurn;
   const rewound = new Set<string>();
   for (const one of crashed) {
     const { turn, lastSeen, lastAlive } = one;
-    const evidence = await evidenceOf(run, one, { accept, rewound });
+    const evidence = await evidenceOf(run, one, accept, rewound);
     run.recorder.emit({
       type: 'turn-end',
       turn: turn.turn,
@@ -101,11 +86,7 @@ export async function recover(run: RecoveryContext, crashed: readonly CrashedTur
     await commitLeftovers(run, { tasks: owed.ticked, phase: owed.phase });
 }
 
-async function evidenceOf(
-  run: RecoveryContext,
-  crashed: CrashedTurn,
-  { accept, rewound }: { accept: boolean; rewound: Set<string> },
-): Promise<Evidence> {
+async function evidenceOf(run: Run, crashed: CrashedTurn, accept: boolean, rewound: Set<string>): Promise<Evidence> {
   const { seal, turn } = crashed;
   if (!seal || !isDirectory(seal.sealed.workDir)) return NO_EVIDENCE;
   const there = await run.workerAt(seal.sealed.workDir);
@@ -123,5 +104,12 @@ async function evidenceOf(
 /** The name and model of a killed turn's agent, which are enough to look up its price. */
 function pricedAgentOf({ agent, model }: OpenTurn): Priced {
   const [name = '', ...named] = agent.split(':');
-  return { name, model: named.join(':') || undefined, pricedAs: model ?? (named.join(':') || undefined) };
+  const chosen = named.join(':') || undefined;
+  return { name, model: chosen, pricedAs: model ?? chosen };
+}
+
+/** The last run was killed during a gate or a hook, so changes since `before` may be that script's or the user's. */
+export async function accountForCrashedScript(run: Run, before: Checkpoint): Promise<void> {
+  const step = { label: 'A gate or a hook', owner: 'by-product', before, history: NO_HISTORY, agentGoneBy: 0 } as const;
+  await guardFiles(run, step, await run.workspace.checkpoint());
 }

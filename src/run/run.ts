@@ -1,152 +1,153 @@
 import { join } from 'node:path';
 import type { Workspace } from '../engine/evidence/workspace.js';
-import type { Workspaces } from '../engine/evidence/workspaces.js';
+import { Workspaces } from '../engine/evidence/workspaces.js';
 import { AgentAvailability } from '../engine/loop/availability.js';
 import type { OtherMachines } from '../engine/loop/other-machines.js';
 import { Shares } from '../engine/loop/shares.js';
 import { Steering } from '../engine/loop/steering.js';
-import type { Variables } from '../engine/turn/environment.js';
 import { variables } from '../engine/turn/environment.js';
-import type { Guidance } from '../engine/turn/guidance.js';
 import type { Lock } from '../job/control/lock.js';
-import type { Job } from '../job/job.js';
-import type { Ending } from '../job/journal/ending.js';
-import { endingOf } from '../job/journal/ending.js';
-import type { Part } from '../job/journal/events.js';
-import type { Recorder } from '../job/journal/recorder.js';
+import type { Job, JobPlace } from '../job/job.js';
+import { type Ending, endingOf } from '../job/journal/ending.js';
+import type { EventSink, Part } from '../job/journal/events.js';
 import type { JobState } from '../job/journal/state.js';
+import type { BudgetUse } from '../job/journal/usage.js';
 import { JOB_FILE, projectSettingsFiles } from '../job/layout.js';
 import { loadJob } from '../job/load.js';
-import type { Seals } from '../job/seal/seals.js';
-import type { Settings, WrittenSettings } from '../job/settings/setting-table.js';
+import type { Overview } from '../job/overview.js';
+import { privateDirsOf } from '../job/private-dir.js';
+import type { Remembered } from '../job/settings/remembered.js';
+import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { inlineAgentIn, namesAgent, resolveSettings } from '../job/settings/settings.js';
-import type { Render } from '../job/templates.js';
 import { templatesFor } from '../job/templates.js';
-import type { ModeContext } from '../modes/mode.js';
+import type { Mode, ModeContext } from '../modes/mode.js';
 import { Lab } from '../proof/lab/lab.js';
-import type { Clock } from '../system/clock.js';
+import { type Clock, systemClock } from '../system/clock.js';
 import { readTextIfPresent } from '../system/files.js';
+import { Repository } from '../system/git/repository.js';
+import { isIgnoredByGit } from '../system/git/status.js';
 
-export interface RunParts {
-  job: Job;
-  flags: WrittenSettings;
+export interface RunOptions {
+  job: JobPlace;
+  flags?: WrittenSettings;
+  /** Flags for this run alone. They win over `flags` and are not recorded, so no later run repeats them. */
+  passingFlags?: WrittenSettings;
+  /** Ignore the settings files and the environment. */
   onlyFlags?: boolean;
-  part: Part;
+  /** Replaces the mode of the job's kind. */
+  mode?: Mode;
+  acceptEdits?: boolean;
+  part?: Part;
+  /** Other machines work on the job too. */
   otherMachines?: OtherMachines;
-  recorder: Recorder;
-  workspaces: Workspaces;
-  lock: Lock;
-  seals: Seals;
-  copiesDir: string;
-  clock: Clock;
-  signal: AbortSignal;
+  /** The job's place in a series of jobs that share one budget and one ending. */
+  series?: { elsewhere: BudgetUse; isFollowed: boolean; after?: string; remembered?: Remembered };
+  /** The folder of held-out tests. It is not a setting, because settings are written where an agent can read them. */
+  holdout?: string;
+  /** Redo a discussion from that round on. */
+  fromRound?: number;
+  /** Answer the queued messages, and do nothing else. */
+  onlyMessages?: boolean;
+  /** Settle what a killed run left, and do nothing else. */
+  onlyRecovery?: boolean;
+  /** Rebase and prove a finished job's accepted work so that it can land, with no agent. */
+  onlyLanding?: boolean;
+  /** Reuse the last run's flags, as is always done for `onlyMessages`. */
+  asBefore?: boolean;
+  /** Forget the kept sessions. */
+  fresh?: boolean;
+  onEvent?: EventSink;
+  signal?: AbortSignal;
+  clock?: Clock;
+  /** Writes the body of a pull request. */
+  reportOf?(overview: Overview): Promise<string>;
 }
 
-/** The state that all the workers of a run share. */
-interface Shared {
-  job: Job;
-  settings: Settings;
-  jobText?: string;
-  availability?: AgentAvailability;
-  shares?: Shares;
-  steering?: Steering;
-  lab?: Lab;
+export interface Outcome extends Ending {
+  exitCode: number;
+  overview: Overview;
+  state: JobState;
+  /** The job had been finished before, and nothing was run. */
+  alreadyDone: boolean;
 }
 
 /** One process working on a job, as one of its workers sees it. Lower layers each declare the part that they use. */
-export class Run implements ModeContext {
-  readonly recorder: Recorder;
-  readonly state: JobState;
-  readonly workspaces: Workspaces;
-  readonly lock: Lock;
-  readonly seals: Seals;
-  readonly copiesDir: string;
-  readonly clock: Clock;
-  readonly signal: AbortSignal;
-  readonly flags: WrittenSettings;
-  readonly render: Render;
-  readonly availability: AgentAvailability;
-  readonly shares: Shares;
-  readonly steering: Steering;
-  readonly lab: Lab;
-  variables: Variables = {};
-  readonly notes = new Map<string, Guidance>();
-
-  constructor(
-    private readonly parts: RunParts,
-    readonly workspace: Workspace = parts.workspaces.checkout,
-    private readonly shared: Shared = {
-      job: asFlagged(parts.job, parts.flags),
-      settings: settingsOf(parts.job, parts),
-    },
-  ) {
-    ({ recorder: this.recorder, workspaces: this.workspaces, lock: this.lock, seals: this.seals } = parts);
-    ({ copiesDir: this.copiesDir, clock: this.clock, signal: this.signal, flags: this.flags } = parts);
-    this.state = parts.recorder.state;
-    this.render = templatesFor(parts.job.root);
-    shared.availability ??= new AgentAvailability(this);
-    this.availability = shared.availability;
-    shared.shares ??= new Shares();
-    this.shares = shared.shares;
-    shared.steering ??= new Steering(this);
-    this.steering = shared.steering;
-    shared.lab ??= new Lab(parts.workspaces.checkout);
-    this.lab = shared.lab;
-    workspace.scope.protect = () => shared.settings.protect;
-  }
-
-  get job(): Job {
-    return this.shared.job;
-  }
-
-  get part(): Part {
-    return this.parts.part;
-  }
-
-  get otherMachines(): OtherMachines | undefined {
-    return this.parts.otherMachines;
-  }
-
-  get settings(): Settings {
-    return this.shared.settings;
-  }
-
-  get interruption(): Ending | undefined {
-    return this.signal.aborted ? endingOf(this.signal) : undefined;
-  }
-
-  anotherWorker(workspace: Workspace = this.workspace): this {
-    return new Run(this.parts, workspace, this.shared) as this;
-  }
-
-  async workerAt(dir: string): Promise<this> {
-    return dir === this.workspace.dir ? this : this.anotherWorker(this.workspaces.at(dir));
-  }
-
-  refresh(): void {
-    // While a turn runs, the settings files are sealed, and an edit of them is not the user's.
-    if (this.state.openTurns.size > 0) return;
-    const jobText = [join(this.job.dir, JOB_FILE), ...projectSettingsFiles(this.job.root)]
-      .map(readTextIfPresent)
-      .join('\0');
-    if (jobText === this.shared.jobText) return;
-    const job = asFlagged(loadJob(this.job), this.flags);
-    Object.assign(this.shared, { jobText, job, settings: settingsOf(job, this.parts) });
-  }
-
-  environment(more: Variables): Record<string, string> {
-    const fixed = {
-      WORKDIR: this.workspace.dir,
-      RUN_ID: this.recorder.runId,
-      JOB_DIR: this.job.dir,
-      LABEL: this.settings.label,
-    };
-    return variables({ ...fixed, ...this.variables, ...more });
-  }
+export interface Run extends ModeContext {
+  flags: WrittenSettings;
+  lock: Lock;
+  /** Ends the run, and any turn that is under way. */
+  stop(ending: Ending): void;
 }
 
-function settingsOf({ root, settings }: Job, { flags, onlyFlags }: RunParts): Settings {
-  return resolveSettings({ root, flags, onlyFlags, job: settings });
+type Opened = 'job' | 'flags' | 'part' | 'recorder' | 'workspaces' | 'lock' | 'seals' | 'copiesDir' | 'signal' | 'stop';
+
+export function createRun(
+  parts: Pick<Run, Opened>,
+  { onlyFlags, otherMachines, clock = systemClock }: RunOptions,
+): Run {
+  const { job, flags, recorder, workspaces, signal } = parts;
+  const load = (read: Job): Pick<Run, 'job' | 'settings'> => ({
+    job: asFlagged(read, flags),
+    settings: resolveSettings({ root: job.root, flags, onlyFlags, job: read.settings }),
+  });
+  let loaded = load(job);
+  let loadedText: string | undefined;
+  const shared = {
+    ...parts,
+    otherMachines,
+    clock,
+    state: recorder.state,
+    render: templatesFor(job.root),
+    shares: new Shares(),
+    lab: new Lab(workspaces.checkout),
+    refresh(): void {
+      // While a turn runs, the settings files are sealed, and an edit of them is not the user's.
+      if (recorder.state.openTurns.size > 0) return;
+      const text = [join(job.dir, JOB_FILE), ...projectSettingsFiles(job.root)].map(readTextIfPresent).join('\0');
+      if (text !== loadedText) loaded = load(loadJob(job));
+      loadedText = text;
+    },
+  };
+  const workerIn = (workspace: Workspace): Run => {
+    workspace.scope.protect = () => loaded.settings.protect;
+    const worker: Run = {
+      ...shared,
+      workspace,
+      variables: {},
+      notes: new Map(),
+      get job() {
+        return loaded.job;
+      },
+      get settings() {
+        return loaded.settings;
+      },
+      get availability() {
+        return availability;
+      },
+      get steering() {
+        return steering;
+      },
+      get interruption() {
+        return signal.aborted ? endingOf(signal) : undefined;
+      },
+      anotherWorker: () => workerIn(workspace),
+      workerAt: async (dir) => (dir === workspace.dir ? worker : workerIn(workspaces.at(dir))),
+      environment(more) {
+        const fixed = {
+          WORKDIR: workspace.dir,
+          RUN_ID: recorder.runId,
+          JOB_DIR: job.dir,
+          LABEL: loaded.settings.label,
+        };
+        return variables({ ...fixed, ...worker.variables, ...more });
+      },
+    };
+    return worker;
+  };
+  const run = workerIn(workspaces.checkout);
+  const availability: AgentAvailability = new AgentAvailability(run);
+  const steering: Steering = new Steering(run);
+  return run;
 }
 
 /** `--agent-cmd` or `--agent-acp` takes every round of a discussion, unless some rounds already name that agent. */
@@ -154,4 +155,12 @@ export function asFlagged(job: Job, flags: WrittenSettings): Job {
   const agent = inlineAgentIn(flags);
   if (!agent || job.rounds.some((round) => namesAgent(round.agent, agent))) return job;
   return { ...job, rounds: job.rounds.map((round) => ({ ...round, agent })) };
+}
+
+/** If the repository ignores the project's folder, the project is treated as having no git. */
+export async function openWorkspaces(job: JobPlace, report: (message: string) => void): Promise<Workspaces> {
+  const { root } = job;
+  const repository = Repository.around(root);
+  const isIgnored = repository && root !== repository.top && (await isIgnoredByGit(repository, root));
+  return new Workspaces(job, privateDirsOf(job, repository), isIgnored ? undefined : repository, report);
 }

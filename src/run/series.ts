@@ -3,11 +3,11 @@
 import type { JobPlace } from '../job/job.js';
 import type { Ending } from '../job/journal/ending.js';
 import { JobState } from '../job/journal/state.js';
-import type { BudgetUse } from '../job/journal/usage.js';
+import { budgetUse } from '../job/journal/usage.js';
 import { loadJob } from '../job/load.js';
 import { isPhaseDone, waitOf } from '../job/phase-standing.js';
 import { resolveSettings } from '../job/settings/settings.js';
-import type { RunOptions } from './run-job.js';
+import type { RunOptions } from './run.js';
 
 export interface SeriesOptions<Result> {
   /** A plan's `job` is called only when that plan is next, because an earlier plan may create the project. */
@@ -29,8 +29,7 @@ export async function runSeries<Result extends Pick<Ending, 'reason'>>({
     const place = await plan.job();
     places[index] = place;
     const others = places.flatMap((other) => (other && other.dir !== place.dir ? JobState.read(other.dir).used : []));
-    const sum = (key: keyof BudgetUse): number => others.reduce((total, used) => total + used[key], 0);
-    const elsewhere = { cost: sum('cost'), tokens: sum('tokens'), elapsedMs: sum('elapsedMs') };
+    const elsewhere = budgetUse((key) => others.reduce((total, used) => total + used[key], 0));
     const before = places[index - 1];
     // A plan that has not run yet gets the flags that the series was begun with, even after a crash.
     const { landing, remembered } = before ? JobState.read(before.dir) : {};

@@ -43,6 +43,9 @@ export type EarlierTasks = { title: string; tasks: string[] }[];
 const readingHashOf = ({ text }: Source): string => planHashOf(linesToRead(text).join('\n'));
 export const isRough = (record?: ReadingRecord): boolean => record !== undefined && !record.reading && !record.phasesAt;
 
+export const UNREAD_FIX =
+  'Try again, or say which headings are the phases: `ralphss scaffold PLAN --update --phases-at LINE`.';
+
 const recordIn = (path: string): ReadingRecord | undefined =>
   recordSchema.safeParse(fs.readJsonSync(path, { throws: false })).data;
 export const recordOfJob = ({ dir }: JobPlace): ReadingRecord | undefined => recordIn(join(dir, READING_FILE));

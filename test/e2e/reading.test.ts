@@ -66,6 +66,32 @@ test('an answer that stays faulty costs three calls, and leaves a rough reading'
   expect([how, reads(project).length, warnings[0]]).toEqual(['rough', 3, expect.stringContaining('in no range')]);
 });
 
+test('a plan that stays unread is not worked on, until --phases-at settles it', async () => {
+  const project = reading(withPlan(), FAULTY);
+  const refused = { exitCode: 3, stderr: expect.stringMatching(/in no range.*No work was begun.*--phases-at/s) };
+  expect(await project.cli(['run', 'plan.md'])).toMatchObject(refused);
+  await scaffolded(project);
+  expect(await project.run()).toMatchObject(refused);
+  expect([project.calls.length - reads(project).length, project.subjects()]).toEqual([0, []]);
+
+  await scaffolded(project, '--update', '--phases-at', '##');
+  await project.run('-n', '1');
+  expect(project.calls.length).toBeGreaterThan(reads(project).length);
+});
+
+test('a job that has begun is read again before more work, if an update left its reading rough', async () => {
+  const project = reading(withPlan(planOf(['a.txt'], 'test -f a.txt')), FAULTY);
+  await scaffolded(project);
+  expectExit(await project.run(), 0);
+  project.write(
+    'plan.md',
+    `${project.read('plan.md')}\n## Rejected\nWe will not do this.\n- [ ] Remove the users API\n`,
+  );
+  await scaffolded(project, '--update');
+  expectExit(await project.run(), 3);
+  expect(project.subjects()).toEqual(['Create a.txt']);
+});
+
 test('a job that was made with no agent is read before its first task, and keeps its edits', async () => {
   const project = withPlan();
   expect((await scaffolded(project)).warnings.join()).toMatch(/claude could not read.*rough.*Line 2/s);

@@ -1,10 +1,10 @@
 // What `ralphss plan` asks.
+
 import { join } from 'node:path';
 import { cancel, confirm, isCancel, log, select, text } from '@clack/prompts';
 import { execaSync } from 'execa';
 import fs from 'fs-extra';
-import type { Brief, Query } from '../../modes/discussion/planner.js';
-import { faultsOf } from '../../modes/discussion/written-plan.js';
+import { type Brief, faultsOf, type Query } from '../../modes/discussion/planner.js';
 import { splitWords } from '../../system/process/shell.js';
 import { printable } from '../../system/text.js';
 import { answerTo } from './ask.js';

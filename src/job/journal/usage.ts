@@ -72,3 +72,9 @@ export interface BudgetUse {
   tokens: number;
   elapsedMs: number;
 }
+
+export const budgetUse = (amountOf: (key: keyof BudgetUse) => number): BudgetUse => ({
+  cost: amountOf('cost'),
+  tokens: amountOf('tokens'),
+  elapsedMs: amountOf('elapsedMs'),
+});

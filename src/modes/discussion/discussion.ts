@@ -1,6 +1,5 @@
 import { join, relative } from 'node:path';
 import fs from 'fs-extra';
-import { agentChain } from '../../agents/registry.js';
 import { overBudget } from '../../engine/loop/budget.js';
 import type { Prompt } from '../../engine/loop/goal.js';
 import type { LoopContext } from '../../engine/loop/iterate.js';
@@ -16,7 +15,7 @@ import { hashOf, plural } from '../../system/text.js';
 import { together } from '../../system/together.js';
 import { ask } from '../ask.js';
 import type { ModeContext } from '../mode.js';
-import { fixPlan, splitOffPlan } from './written-plan.js';
+import { fixPlan, splitOffPlan } from './planner.js';
 
 /** Matches a "Decision" heading or label that is followed by some text. */
 const DECISION = /^\W*Decision\b\W*[\p{L}\p{N}]/imu;
@@ -37,30 +36,28 @@ export async function runDiscussion(run: ModeContext): Promise<Ending> {
     await run.steering.hold();
     run.steering.collect();
     run.refresh();
-    const stages = stagesOf(run.job.rounds);
-    const at = stages.findIndex((stage) => !stage.every(answerOf));
-    if (at === -1) return conclude(run, hasSpoken);
-    const due = (stages[at] ?? []).filter((round) => !answerOf(round));
+    const due = stagesOf(run.job.rounds)
+      .find((stage) => !stage.every(answerOf))
+      ?.filter((round) => !answerOf(round));
+    if (!due) return conclude(run, hasSpoken);
     // A round that fails does not cancel the other rounds, whose answers are already being paid for.
-    const endings = await together(
-      due.map((round, index) => speak(run.anotherWorker(), round, stages.slice(0, at), index + 1)),
-    );
+    const endings = await together(due.map((round, index) => speak(run.anotherWorker(), round, index + 1)));
     const ending = endings.find(Boolean);
     if (ending) return ending;
     hasSpoken = true;
   }
 }
 
-async function speak(run: LoopContext, round: Round, earlier: Round[][], worker: number): Promise<Ending | undefined> {
+async function speak(run: LoopContext, round: Round, worker: number): Promise<Ending | undefined> {
   const isLast = round.name === run.job.rounds.at(-1)?.name;
   let undecided: string | undefined;
   while (!answerOf(round)) {
     const answer = await ask(run, {
       phase: round.name,
       worker,
-      agents: () => agentChain(run.settings, round.agent),
+      agent: round.agent,
       promptFile: round.prompt,
-      prompt: () => promptFor(run, round, earlier, undecided),
+      prompt: () => roundPrompt(run, round, undecided),
       onAnswer(text, earlierWords) {
         // A speaker may give its answer, check one more thing, and end with "the above stands".
         const said = earlierWords.endsWith(text) ? earlierWords : `${earlierWords}\n\n${text}`.trim();
@@ -77,21 +74,16 @@ async function speak(run: LoopContext, round: Round, earlier: Round[][], worker:
   return undefined;
 }
 
-/** Returns the prompt of the next unanswered round, if there is such a round. */
-export function nextRoundPrompt(run: Pick<LoopContext, 'job' | 'render' | 'state'>): Prompt | undefined {
-  const stages = stagesOf(run.job.rounds);
-  const round = run.job.rounds.find((one) => !answerOf(one));
-  const at = stages.findIndex((stage) => round && stage.includes(round));
-  return round && promptFor(run, round, stages.slice(0, at));
-}
-
-function promptFor(
+/** `undecided` is the judge's earlier answer, which lacked a decision. */
+export function roundPrompt(
   run: Pick<LoopContext, 'job' | 'render' | 'state'>,
   round: Round,
-  earlier: Round[][],
   undecided?: string,
 ): Prompt {
   const { job, render } = run;
+  const stages = stagesOf(job.rounds);
+  const ownStage = stages.findIndex((stage) => stage.some(({ name }) => name === round.name));
+  const earlier = stages.slice(0, ownStage);
   const place = job.rounds.findIndex(({ name }) => name === round.name);
   const isLast = place === job.rounds.length - 1;
   const header = render('disc/header', { number: place + 1, total: job.rounds.length, speaker: round.speaker }).trim();
@@ -157,27 +149,17 @@ async function conclude(run: LoopContext, isNew: boolean): Promise<Ending> {
   if (!writePlan) return { reason: 'done', message };
 
   if (isNew || !isFile(planFile)) {
-    const fixed = await fixPlan(run, plan, {
-      goal: rest,
-      phase: last.name,
-      agents: () => agentChain(run.settings, last.agent),
-    });
+    const fixed = await fixPlan(run, plan, { goal: rest, phase: last.name, agent: last.agent });
     if ('reason' in fixed) return fixed;
     if (fixed.faults.length > 0) {
       const fix = `The drafts are in the job's logs. Run again, or write ${DISCUSSION_FILES.plan} yourself.`;
-      return {
-        reason: 'gate',
-        message: `The synthesis is written, but the plan still has faults: ${fixed.faults.join(' ')}`,
-        fix,
-      };
+      const faults = fixed.faults.join(' ');
+      return { reason: 'gate', message: `The synthesis is written, but the plan still has faults: ${faults}`, fix };
     }
     writeAtomic(planFile, `${fixed.plan}\n`);
   }
-  return {
-    reason: 'done',
-    message,
-    fix: `To carry out its plan: \`ralphss run ${shellQuote(displayPath(root, planFile))}\``,
-  };
+  const fix = `To carry out its plan: \`ralphss run ${shellQuote(displayPath(root, planFile))}\``;
+  return { reason: 'done', message, fix };
 }
 
 /** Implements `--from-round`: moves the answers from that round on, and the conclusions, into `logs/`. */

@@ -13,13 +13,12 @@ import { phaseVerdict } from '../../job/job-verdict.js';
 import { FINAL, type LandingState } from '../../job/journal/events.js';
 import { WHOLE_JOB } from '../../job/layout.js';
 import { commitPhase } from '../../proof/commit-first.js';
-import { baseOf } from '../../proof/own-base.js';
-import { beginPhase, proveWork } from '../../proof/prove-work.js';
+import { beginPhase } from '../../proof/prove-work.js';
 import { changesBetween } from '../../system/git/entries.js';
 import type { Repository } from '../../system/git/repository.js';
 import { inDependencyOrder } from '../../system/order.js';
 import type { ModeContext } from '../mode.js';
-import { endPhase, gateToProve, whyNoCheck } from './phase-end.js';
+import { endPhase, provePhase } from './phase-end.js';
 
 /** Undefined unless the run is in the separate checkout of a job whose work lands on the user's branch. */
 const landingOf = ({ state: { landing }, workspace }: ModeContext): LandingState | undefined =>
@@ -98,16 +97,10 @@ export async function proveMoved(run: ModeContext): Promise<void> {
     const [verdict, { proof }] = [phaseVerdict(phase, state), state.proofs.of(name)];
     const commit = state.rebasedTo.get(proof?.commit ?? '');
     if (!verdict || !commit || state.phase(name).end?.result === 'skipped') continue;
-    const noCheck = whyNoCheck(phase);
-    const red = await proveWork(run, {
-      phase: name,
-      gate: gateToProve(phase),
-      base: await baseOf(run, name, commit),
-      expect: noCheck ? 'any' : (phase.expect ?? 'red'),
-      noCheck,
-      mayBeRed: proof?.passes?.result === 'failed',
-      isOfCommit: true,
+    const red = await provePhase(run, phase, {
       commit,
+      isOfCommit: true,
+      mayBeRed: proof?.passes?.result === 'failed',
     });
     const needsReview = verdict.result === 'verified' && state.proofs.of(name).proof?.followsPlan?.awaitsReview;
     if (red || needsReview) await beginPhase(run, name, phase.title);

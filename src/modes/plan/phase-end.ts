@@ -1,5 +1,6 @@
-// How a phase ends, and when --strict ends the run for that.
+// How a phase is proven and ends, and when --strict ends the run for that.
 
+import type { Red } from '../../engine/loop/goal.js';
 import { tasksThatAre } from '../../job/checklist.js';
 import { readGateScript } from '../../job/gate-script.js';
 import type { Phase } from '../../job/job.js';
@@ -10,20 +11,32 @@ import { gateHashOf } from '../../job/phase-standing.js';
 import { goneFindings } from '../../job/standing.js';
 import { judge } from '../../job/verdict.js';
 import { cannotFail } from '../../plan/commands/shell.js';
-import { checksGate, type Gate, gateOf } from '../../proof/gate.js';
+import { checksGate, gateOf } from '../../proof/gate.js';
+import { baseOf } from '../../proof/own-base.js';
+import { proveWork, type WorkToProve } from '../../proof/prove-work.js';
 import type { ProofContext } from '../../proof/subject.js';
 
 export const hasCheck = (phase: Phase): boolean => readGateScript(phase.gate).commands.length > 0;
-
-/** A phase with no check is proven with an empty gate, so that the other experiments still run. */
-export const gateToProve = (phase: Phase): Gate =>
-  hasCheck(phase) ? gateOf(phase) : { ...checksGate([]), name: phase.name };
 
 /** The finding for a gate that cannot prove anything. No turn can fix that, because the gate is sealed. */
 export function whyNoCheck(phase: Phase): Finding | undefined {
   const fix = 'Add a check to its verify.sh and run again.';
   if (!hasCheck(phase)) return notRun('it has no check', { fix });
   return readGateScript(phase.gate).commands.every(cannotFail) ? notRun('its check cannot fail', { fix }) : undefined;
+}
+
+/** Proves a phase's own work. A phase with no check gets an empty gate, so that the other experiments still run. */
+export async function provePhase(run: ProofContext, phase: Phase, how: Partial<WorkToProve>): Promise<Red | undefined> {
+  const noCheck = whyNoCheck(phase);
+  return proveWork(run, {
+    phase: phase.name,
+    gate: hasCheck(phase) ? gateOf(phase) : { ...checksGate([]), name: phase.name },
+    base: await baseOf(run, phase.name, how.commit),
+    noCheck,
+    ...how,
+    expect: noCheck ? 'any' : (how.expect ?? phase.expect ?? 'red'),
+    mayAsk: how.mayAsk && !noCheck,
+  });
 }
 
 export function endPhase({ recorder, state }: ProofContext, phase: Phase): void {

@@ -1,7 +1,7 @@
 // Has a new session review a passing phase against the plan, until the review is satisfied or its rounds are used up.
 
-import { agentChain } from '../../agents/registry.js';
 import type { Red } from '../../engine/loop/goal.js';
+import { tasksThatAre } from '../../job/checklist.js';
 import type { Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import type { Proof } from '../../job/journal/proof.js';
@@ -25,14 +25,16 @@ const MOST_ANSWERS = 3;
 export async function proveAndReview(
   run: ModeContext,
   phase: Phase,
-  { worker, prove, isPutOff }: { worker: number; prove(): Promise<Red | undefined>; isPutOff(): boolean },
+  worker: number,
+  prove: () => Promise<Red | undefined>,
 ): Promise<Red | Ending | undefined> {
   for (;;) {
     const red = await prove();
     const { proof } = run.state.proofs.of(phase.name);
     const { rounds, refusals } = run.state.reviews.of(phase.name);
     const mayReview = isReviewOn(run.settings) && rounds < run.settings.reviewRounds && refusals.length < MOST_ANSWERS;
-    if (red || isPutOff() || !proof?.followsPlan?.awaitsReview || !mayReview) return red;
+    const isPutOff = tasksThatAre('parked', phase).length > 0;
+    if (red || isPutOff || !proof?.followsPlan?.awaitsReview || !mayReview) return red;
     const ending = await reviewOnce(run, phase, proof, worker);
     if (ending) return { ...ending, message: `${phase.name} is green but not reviewed. ${ending.message}` };
   }
@@ -63,7 +65,7 @@ async function askReviewer(run: ModeContext, assignment: Assignment, worker: num
     worker,
     step: REVIEW_STEP,
     throwAway,
-    agents: () => agentChain(run.settings, namedReviewer(run.settings) ?? phase.agent),
+    agent: namedReviewer(run.settings) ?? phase.agent,
     prompt: () => prompt,
     onAnswer(message) {
       // The reviewer's commands will run in another checkout, so its paths are made relative.

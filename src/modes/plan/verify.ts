@@ -1,22 +1,19 @@
 // Proves a finished job again on today's HEAD, with no agent.
 
-import type { Phase } from '../../job/job.js';
+import type { Job, Phase } from '../../job/job.js';
 import { unverifiedParts } from '../../job/job-verdict.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { MAIN } from '../../job/journal/events.js';
-import { isAllOptional } from '../../job/phase-standing.js';
+import { JobState } from '../../job/journal/state.js';
+import { isAllOptional, isPhaseDone } from '../../job/phase-standing.js';
+import type { WrittenSettings } from '../../job/settings/setting-table.js';
+import { settingsWhere } from '../../job/settings/settings.js';
 import { isBehind } from '../../job/standing.js';
 import { isVerified } from '../../job/verdict.js';
-import { gateOf } from '../../proof/gate.js';
-import { baseOf } from '../../proof/own-base.js';
-import { proveWork } from '../../proof/prove-work.js';
 import type { Mode, ModeContext } from '../mode.js';
 import { proveLoopWork } from '../prompt/loop-check.js';
-import { passHeldOut } from './final-check.js';
-import { proveFinalTree } from './final-tree.js';
-import { DONE, endPhase, refusedAsUnverified, whyNoCheck, withdrawGone } from './phase-end.js';
-
-export const verifyMode: Mode = { access: 'work', agents: () => [], run: verify };
+import { passHeldOut, proveFinalTree } from './final-check.js';
+import { DONE, endPhase, provePhase, refusedAsUnverified, whyNoCheck, withdrawGone } from './phase-end.js';
 
 const failed = (why: string | undefined, fix?: string): Ending => ({
   reason: 'gate',
@@ -66,14 +63,19 @@ async function proveAgain(run: ModeContext, phase: Phase): Promise<void> {
   const isOnBranch =
     !!proof?.commit && !!workspace.repository && (await isBehind(workspace.repository, proof.commit, head));
   if (isFollowed && !isOnBranch && !isVerified(proof)) return;
-  const commit = isFollowed && isOnBranch ? proof?.commit : undefined;
-  await proveWork(run, {
-    phase: phase.name,
-    gate: gateOf(phase),
-    base: await baseOf(run, phase.name, commit),
-    expect: phase.expect ?? 'red',
-    isOfCommit: true,
-    commit,
-  });
+  await provePhase(run, phase, { commit: isFollowed && isOnBranch ? proof?.commit : undefined, isOfCommit: true });
   endPhase(run, phase);
+}
+
+const PROOF_FLAGS = ['verify', 'setup', 'tests', 'proof', 'gate-timeout', 'sandbox', 'wrap'];
+
+/** How to run a job so that it is only proven again, or why it has no proof to repeat. */
+export function verification(job: Job, given: WrittenSettings = {}): { mode: Mode; flags: WrittenSettings } | string {
+  const state = JobState.read(job.dir);
+  const open = job.phases.find((phase) => !isPhaseDone(phase, state));
+  if (open || (job.phases.length === 0 && !state.proofs.of(MAIN).proof))
+    return `${job.name} has no proof to repeat: ${open ? `${open.name} is not finished. Run the job first` : 'it has no check that has passed'}.`;
+  // The last run's flags that shaped the proof apply again. Flags for a branch, a pull request or notifications do not.
+  const earlier = settingsWhere(state.run?.flags ?? {}, (key) => PROOF_FLAGS.includes(key));
+  return { mode: { access: 'work', agents: () => [], run: verify }, flags: { ...earlier, ...given, pr: false } };
 }

@@ -1,4 +1,5 @@
 // Proves work that has no plan: a prompt loop, a queue's task or a library loop.
+
 import type { Red } from '../../engine/loop/goal.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { MAIN } from '../../job/journal/events.js';
@@ -15,13 +16,8 @@ export async function proveLoopWork(
   const { verify } = run.settings;
   if (verify.length === 0) return undefined;
   const gate = { ...checksGate(verify), label: '--verify' };
-  return proveWork(run, {
-    phase: MAIN,
-    gate,
-    base: run.state.phase(MAIN).base?.head,
-    expect: run.job.expect ?? 'red',
-    ...more,
-  });
+  const base = run.state.phase(MAIN).base?.head;
+  return proveWork(run, { phase: MAIN, gate, base, expect: run.job.expect ?? 'red', ...more });
 }
 
 export async function verifyAgain(run: ProofContext, after: string): Promise<Ending | undefined> {

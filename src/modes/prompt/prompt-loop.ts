@@ -1,25 +1,27 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { agentChain } from '../../agents/registry.js';
 import type { Goal, Prompt, PromptFacts } from '../../engine/loop/goal.js';
 import { iterate } from '../../engine/loop/iterate.js';
 import { holds, isDue, lifecycleAt, limitsOf, stepsOf } from '../../engine/loop/steps.js';
 import { saysPhrase } from '../../engine/turn/agent-status.js';
 import { readParts } from '../../engine/turn/prompt-parts.js';
+import { countTasks, parseChecklist } from '../../job/checklist.js';
 import type { Job } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { MAIN, wasTurnedAway } from '../../job/journal/events.js';
 import { traitsOf } from '../../job/kinds.js';
+import { TASKS_FILE } from '../../job/layout.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import type { Step } from '../../job/steps.js';
+import { templatesFor } from '../../job/templates.js';
 import { readPrd, type Story } from '../../plan/formats/prd.js';
+import { withoutPastedData } from '../../plan/pasted-data.js';
 import { beginPhase } from '../../proof/prove-work.js';
 import { errorMessage, UserError } from '../../system/errors.js';
 import { readTextIfPresent } from '../../system/files.js';
-import { plural } from '../../system/text.js';
+import { clip, localDate, plural } from '../../system/text.js';
 import type { ModeContext } from '../mode.js';
 import { doubtOf, proveLoopWork, strictRefusal } from './loop-check.js';
-import { composePrompt } from './loop-prompt.js';
-import { readTaskList } from './task-list.js';
 
 const USUAL_PHRASE = '<promise>COMPLETE</promise>';
 
@@ -50,13 +52,8 @@ export function loopPrompt(job: Job, settings: Settings, facts: PromptFacts & { 
     total: stories?.length,
   };
   const prompt = readParts(mainStepOf(job, settings)?.prompt ?? job.prompt, job.root);
-  const made = composePrompt(job, settings, {
-    ...facts,
-    prompt,
-    prd,
-    taskList: settings.keepTasks ? readTaskList(job.dir) : undefined,
-    phrase: settings.completion,
-  });
+  const taskList = settings.keepTasks ? readTaskList(job.dir) : undefined;
+  const made = composePrompt(job, settings, { ...facts, prompt, prd, taskList, phrase: settings.completion });
   return { ...made, task: next && `${next.id}: ${next.title}` };
 }
 
@@ -109,11 +106,8 @@ export async function runPromptLoop(run: ModeContext): Promise<Ending> {
       const { stories } = storiesOf(run.settings, run.workspace.dir);
       const done = stories?.filter(({ passes }) => passes).length ?? 0;
       const { tasks } = run.state.phase(MAIN);
-      const now = stories
-        ? { done, open: stories.length - done }
-        : run.settings.keepTasks
-          ? readTaskList(job.dir)
-          : tasks;
+      const listed = run.settings.keepTasks ? readTaskList(job.dir) : tasks;
+      const now = stories ? { done, open: stories.length - done } : listed;
       if (now.done !== tasks.done || now.open !== tasks.open)
         run.recorder.emit({ type: 'tasks', phase: MAIN, done: now.done, open: now.open });
       const saysDone = last && !last.failure && (last.claim.exit === true || saysPhrase(last.text, completion));
@@ -149,11 +143,55 @@ export async function runPromptLoop(run: ModeContext): Promise<Ending> {
   const { changed, commits } = run.state.phase(MAIN);
   const isIdle = iterations > 0 && !changed && commits.length === 0;
   const doubt = isIdle ? ' Nothing was changed.' : doubtOf(run) ? ' The work is unverified.' : '';
-  return (
-    ending ??
-    strictRefusal(run) ?? {
-      reason: 'done',
-      message: `Done after ${count}: ${why}${verify.length > 0 ? ', and --verify passed' : ''}.${doubt}`,
-    }
-  );
+  const message = `Done after ${count}: ${why}${verify.length > 0 ? ', and --verify passed' : ''}.${doubt}`;
+  return ending ?? strictRefusal(run) ?? { reason: 'done', message };
+}
+
+interface LoopPromptData extends PromptFacts {
+  /** The user's own words. */
+  prompt: string;
+  phrase?: string;
+  prd?: object | '';
+  taskList?: object;
+  /** A queue's task. */
+  task?: { name: string; path: string; text: string };
+}
+
+/** Wraps the user's prompt in the instructions of ralphss, unless `--no-auto-instruction` is set. */
+export function composePrompt({ root, kind }: Job, settings: Settings, data: LoopPromptData): Prompt {
+  const { autoInstruction, label, verify, proof, commit } = settings;
+  const render = templatesFor(root);
+  const header = render('prompt/loop-header', { ...data, label }).trim();
+  if (!autoInstruction)
+    return { header, text: [data.prompt, data.task?.text].filter(Boolean).join('\n\n'), isVerbatim: !data.task };
+  const values = {
+    ...data,
+    header,
+    label,
+    prompt: withoutPastedData(data.prompt.trim()),
+    isProven: verify.length > 0 && proof === 'full' && commit,
+    isQueue: traitsOf({ kind }).takesTasks,
+  };
+  return {
+    header,
+    text: render('prompt/loop', values),
+    lasting: { text: render('prompt/loop-brief', values).trimEnd() },
+  };
+}
+
+interface TaskList {
+  path: string;
+  open: number;
+  done: number;
+  lastSummary?: string;
+  today: string;
+}
+
+/** Reads the `tasks.md` that the agent of a prompt job maintains. */
+function readTaskList(jobDir: string): TaskList {
+  const path = join(jobDir, TASKS_FILE);
+  const text = readTextIfPresent(path) ?? '';
+  const summary = text.split(/^(?=#)/m).findLast((section) => /^#.*\d{4}-\d\d-\d\d/.test(section));
+  const lastSummary = summary && clip(summary.trim(), 2000);
+  return { path, ...countTasks(parseChecklist(text)), lastSummary, today: localDate(new Date()) };
 }

@@ -1,8 +1,7 @@
 import { basename, join, resolve } from 'node:path';
 import { agentChain } from '../../agents/registry.js';
-import { Landing } from '../../checkouts/landing.js';
-import { finishRebase } from '../../checkouts/rebasing.js';
-import { closeWorktree, openWorktree, type Worktree } from '../../checkouts/worktrees.js';
+import { finishRebase, type Land, landingOn } from '../../checkouts/rebasing.js';
+import { closeWorktree, openWorktree } from '../../checkouts/worktrees.js';
 import { leftoversOf } from '../../engine/evidence/commits/commit-work.js';
 import type { Red } from '../../engine/loop/goal.js';
 import { answerMessages, iterate } from '../../engine/loop/iterate.js';
@@ -22,7 +21,7 @@ import { hashOf, plural } from '../../system/text.js';
 import { together } from '../../system/together.js';
 import type { ModeContext } from '../mode.js';
 import { doubtOf, proveLoopWork, strictRefusal } from '../prompt/loop-check.js';
-import { composePrompt } from '../prompt/loop-prompt.js';
+import { composePrompt } from '../prompt/prompt-loop.js';
 import { Backlog, type QueuedTask } from './backlog.js';
 import { isRewritten, readTask, textOf, versionOf } from './task-file.js';
 import { type Stop, watchFolders } from './watch.js';
@@ -32,13 +31,6 @@ const TURNS_PER_TASK = 4;
 /** When this many tasks fail in a row, the cause is probably not the tasks, so the queue ends. */
 const MOST_SET_ASIDE_IN_A_ROW = 5;
 
-interface StartedTask {
-  worker: number;
-  number: number;
-  path?: string;
-  worktree?: Worktree<ModeContext>;
-}
-
 export function runQueue(run: ModeContext): Promise<Ending> {
   return new Queue(run).drain();
 }
@@ -46,7 +38,8 @@ export function runQueue(run: ModeContext): Promise<Ending> {
 class Queue {
   private readonly backlog: Backlog;
   private ending: Ending | undefined;
-  private landing: Landing | undefined;
+  /** Set if each task gets a worktree. */
+  private land: Land | undefined;
   private started = 0;
   private finished = 0;
   private readonly setAside = new Map<string, Ending['reason'] | undefined>();
@@ -62,8 +55,8 @@ class Queue {
   async drain(): Promise<Ending> {
     const { run, backlog } = this;
     const workers = Math.max(1, run.settings.workers);
-    this.landing = workers > 1 && run.workspace.isOwn ? await Landing.on(run) : undefined;
-    if (workers > 1 && !this.landing)
+    this.land = workers > 1 && run.workspace.isOwn ? await landingOn(run) : undefined;
+    if (workers > 1 && !this.land)
       run.recorder.notice(
         'warning',
         `${workers} workers share one work tree, so their edits and commits can collide. Add --worktree to give each worker a separate checkout.`,
@@ -80,16 +73,16 @@ class Queue {
     } finally {
       await Promise.all(stops.map((stop) => stop()));
     }
-    const tally = `${plural(this.finished, 'task')} finished${this.setAside.size > 0 ? `, ${this.setAside.size} set aside` : ''}.`;
-    const usual: Ending =
-      this.setAside.size > 0
-        ? {
-            reason: [...this.setAside.values()].includes('blocked') ? 'blocked' : 'failures',
-            message: tally,
-            fix: 'A task is tried again when its file changes, or on the next run if the agent failed or was blocked.',
-          }
-        : { reason: 'done', message: `Done: ${tally}`, isUnverified: this.hasUnverified || undefined };
-    return run.interruption ?? this.ending ?? usual;
+    const ending = run.interruption ?? this.ending;
+    if (ending) return ending;
+    const tally = `${plural(this.finished, 'task')} finished`;
+    if (this.setAside.size === 0)
+      return { reason: 'done', message: `Done: ${tally}.`, isUnverified: this.hasUnverified || undefined };
+    return {
+      reason: [...this.setAside.values()].includes('blocked') ? 'blocked' : 'failures',
+      message: `${tally}, ${this.setAside.size} set aside.`,
+      fix: 'A task is tried again when its file changes, or on the next run if the agent failed or was blocked.',
+    };
   }
 
   private async startTriggers(stops: Stop[]): Promise<void> {
@@ -144,10 +137,9 @@ class Queue {
     if (maxIterations > 0 && number >= maxIterations) this.backlog.close();
     // Each task gets a new worktree, so that it starts from all landed work and keeps its files if it fails.
     const own = `task-${hashOf(path ? id + before : `${run.recorder.runId}${number}`).slice(0, 8)}`;
-    const worktree = this.landing && (await openWorktree(run, own));
+    const worktree = this.land && (await openWorktree(run, own));
     if (worktree && 'reason' in worktree) return worktree;
-    const taskRun = worktree?.run ?? run.anotherWorker();
-    const { ending, progressed } = await this.runTask(taskRun, { worker, number, path, worktree });
+    const { ending, progressed } = await this.runTask(worktree ?? run.anotherWorker(), worker, number, path);
     if (!ending) await closeWorktree(run, own);
     if (ending && !endsOnlyItsPart(ending)) return ending;
     // Agents often add notes to the task's file. Only a full rewrite counts as a new task, and only once.
@@ -163,19 +155,13 @@ class Queue {
     }
     this.setAsideInARow = ending ? this.setAsideInARow + 1 : 0;
     this.stalls = progressed ? 0 : this.stalls + 1;
-    if (this.setAsideInARow >= MOST_SET_ASIDE_IN_A_ROW)
-      return {
-        reason: 'failures',
-        message: `${this.setAsideInARow} tasks in a row were set aside. The last: ${ending?.message}`,
-        fix: 'Fix the cause, and run again.',
-      };
-    return maxStalls > 0 && this.stalls >= maxStalls
-      ? {
-          reason: 'stall',
-          message: `${plural(this.stalls, 'task')} in a row changed nothing.`,
-          fix: 'Make the tasks clearer, or raise --max-stalls.',
-        }
-      : undefined;
+    if (this.setAsideInARow >= MOST_SET_ASIDE_IN_A_ROW) {
+      const message = `${this.setAsideInARow} tasks in a row were set aside. The last: ${ending?.message}`;
+      return { reason: 'failures', message, fix: 'Fix the cause, and run again.' };
+    }
+    if (maxStalls === 0 || this.stalls < maxStalls) return undefined;
+    const message = `${plural(this.stalls, 'task')} in a row changed nothing.`;
+    return { reason: 'stall', message, fix: 'Make the tasks clearer, or raise --max-stalls.' };
   }
 
   /** A task whose agent failed or was blocked is tried again in a new run, since the cause may have been fixed. */
@@ -198,8 +184,7 @@ class Queue {
     return red ?? (refusal && { ...refusal, reason: 'gate' });
   }
 
-  private async land(worktree: Worktree<ModeContext>, title: string): Promise<Red | Ending | undefined> {
-    const { run } = worktree;
+  private async proveAndLand(run: ModeContext, title: string): Promise<Red | Ending | undefined> {
     const verify = async (): Promise<Red | Ending | undefined> => {
       const onto = (await this.run.workspace.current()).head ?? 'HEAD';
       return this.prove(run, title, await mergeBase(run.workspace.repository as Repository, 'HEAD', onto));
@@ -208,13 +193,15 @@ class Queue {
       (await finishRebase(run)) ??
       (await commitForProof(run, leftoversOf(run.render, title, MAIN))) ??
       (await verify()) ??
-      this.landing?.land(worktree, MAIN, verify)
+      this.land?.(run, MAIN, verify)
     );
   }
 
   private async runTask(
     run: ModeContext,
-    { worker, number, path, worktree }: StartedTask,
+    worker: number,
+    number: number,
+    path?: string,
   ): Promise<{ ending?: Ending; progressed?: boolean }> {
     let task: { name: string; path: string; text: string } | undefined;
     try {
@@ -240,20 +227,14 @@ class Queue {
       cap: () => TURNS_PER_TASK,
       agents: () => agentChain(run.settings),
       workLeft: (last) => !last || last.failure !== undefined,
-      prove: async () => (worktree ? this.land(worktree, title) : this.prove(run, title, base)),
+      prove: async () => (this.land ? this.proveAndLand(run, title) : this.prove(run, title, base)),
       afterTurn({ changed }) {
         progressed ||= changed > 0;
       },
       prompt({ guidance }) {
-        const data = {
-          iteration: number,
-          cap: run.settings.maxIterations ?? 0,
-          guidance,
-          // The job's summaries describe other tasks, so the prompt gets none.
-          summaries: [],
-          prompt: readParts(run.job.prompt, run.job.root),
-          task,
-        };
+        const prompt = readParts(run.job.prompt, run.job.root);
+        // The job's summaries describe other tasks, so the prompt gets none.
+        const data = { iteration: number, cap: run.settings.maxIterations ?? 0, guidance, summaries: [], prompt, task };
         return { ...composePrompt(run.job, run.settings, data), task: task?.name };
       },
     });

@@ -3,25 +3,18 @@ import fs from 'fs-extra';
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { object, parseJsonObject, text } from '../../agents/json.js';
-import type { Reporter } from '../../job/journal/recorder.js';
 import { postedTasksDir, tokenFile } from '../../job/layout.js';
-import type { Settings } from '../../job/settings/setting-table.js';
 import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { hasToken, listenOnLoopback, newToken } from '../../system/loopback.js';
+import type { ModeContext } from '../mode.js';
 import type { Backlog } from './backlog.js';
 import type { Stop } from './watch.js';
 
 const LARGEST_BODY_BYTES = 2 ** 20;
 const MOST_WAITING = 100;
 
-export interface ServeContext {
-  job: { dir: string };
-  settings: Pick<Settings, 'token'>;
-  recorder: Pick<Reporter, 'notice'>;
-}
-
 /** Accepts tasks over HTTP. Each task is flushed to disk before the request is acknowledged. */
-export async function serveTasks(run: ServeContext, port: number, backlog: Backlog): Promise<Stop> {
+export async function serveTasks(run: ModeContext, port: number, backlog: Backlog): Promise<Stop> {
   const { dir } = run.job;
   const token = run.settings.token ?? readTextIfPresent(tokenFile(dir)) ?? newToken();
   if (!run.settings.token) writeAtomic(tokenFile(dir), token, 0o600);

@@ -2,7 +2,7 @@
 
 import { resolve } from 'node:path';
 import fs from 'fs-extra';
-import { movedVariables } from '../../checkouts/variables.js';
+import { movedVariables } from '../../checkouts/local-files.js';
 import { activate, listen } from '../../ecosystems/registry.js';
 import { type Confined, launcherFor } from '../../engine/turn/confine.js';
 import type { Environment } from '../../engine/turn/environment.js';

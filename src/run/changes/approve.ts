@@ -9,7 +9,7 @@ import { requirePhase } from '../../job/tasks.js';
 import { whereToLook } from '../../job/where-to-look.js';
 import { UserError } from '../../system/errors.js';
 import { Repository } from '../../system/git/repository.js';
-import { openWorkspaces } from '../open-workspaces.js';
+import { openWorkspaces } from '../run.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
 /**

@@ -1,4 +1,5 @@
 // Makes a new phase of a pull request's failing checks and review comments.
+
 import { join } from 'node:path';
 import { testCommands } from '../../ecosystems/registry.js';
 import { quotedDetails } from '../../job/checklist-changes.js';
@@ -8,9 +9,10 @@ import type { Feedback } from '../../job/journal/events.js';
 import type { Recorder } from '../../job/journal/recorder.js';
 import { JOB_FILE, PHASES_DIR, phaseFiles } from '../../job/layout.js';
 import { templatesFor, tomlValue } from '../../job/templates.js';
+import { Screen } from '../../screen/screen.js';
 import { readTextIfPresent } from '../../system/files.js';
 import { clip, oneLine, plural, printable } from '../../system/text.js';
-import { changeJobFiles } from './change-files.js';
+import { changeJobFiles } from './finish.js';
 
 export interface NewFeedback extends Omit<Feedback, 'phase'> {
   /** The log or the comments. */
@@ -26,12 +28,13 @@ export async function addFeedbackPhase(job: Job, recorder: Recorder, found: read
   let round = 1;
   while (isTaken(`pr-${round}`)) round++;
   const name = `pr-${round}`;
+  const details = await Screen.around(job.root).blankOutStrings(found.map((one) => one.details));
   // The journal knows a task by its text, so each gets a number.
   const tasks = found.map((one, at) => ({
     ...one,
     phase: name,
     task: `${clip(oneLine(printable(one.task)), 200)} (${at + 1} of ${found.length})`,
-    details: quotedDetails(clip(one.details, LONGEST_DETAILS)),
+    details: quotedDetails(clip(details[at] ?? '', LONGEST_DETAILS)),
   }));
   const projectTest = (await testCommands(job.root)).slice(0, 1);
   const earlierGates = job.phases.flatMap(({ gate, recheck }) => (recheck ? readGateScript(gate).commands : []));

@@ -1,20 +1,22 @@
+// Changes to a job's files and branch that a kill must not leave half made.
+
 import { join } from 'node:path';
+import fs from 'fs-extra';
 import { countTasks, readChecklist } from '../../job/checklist.js';
 import { findTask, markTasks, removeTasks } from '../../job/checklist-changes.js';
 import { queuedRequests } from '../../job/control/inbox.js';
 import { applyRequests } from '../../job/control/requests.js';
 import type { Job, JobPlace } from '../../job/job.js';
-import type { Undo } from '../../job/journal/events.js';
+import type { EventBody, Undo } from '../../job/journal/events.js';
 import type { Recorder } from '../../job/journal/recorder.js';
-import { GUIDE_FILES } from '../../job/layout.js';
+import { GUIDE_FILES, LOGS_DIR, pendingUpdateFile } from '../../job/layout.js';
 import { loadJob } from '../../job/load.js';
 import { untickInPlan } from '../../scaffold/plan-boxes.js';
 import { keyOfText, lineKeysOf } from '../../scaffold/update/wording.js';
-import { readTextIfPresent } from '../../system/files.js';
+import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { advance } from '../../system/git/branches.js';
 import type { Refusal } from '../../system/git/git.js';
 import { Repository } from '../../system/git/repository.js';
-import { finishUpdate } from './change-files.js';
 
 /** Completes what the user has asked of a job, where that was killed halfway or came too late for the last run. */
 export async function finishChanges(place: JobPlace, recorder: Recorder): Promise<void> {
@@ -28,9 +30,8 @@ export async function finishChanges(place: JobPlace, recorder: Recorder): Promis
  * Moves the branch to the reverts, and unticks the tasks. If git refuses, nothing changes and its words are returned.
  */
 export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Promise<Refusal> {
-  const { phase, isWhole, tasks, commits, reverts, from, branch, note, builtOnIt } = undo;
-  const record = (stage: 'done' | 'cancelled'): void =>
-    recorder.emit({ type: 'undo', stage, phase, isWhole, tasks, commits, reverts, from, branch, note, builtOnIt });
+  const { phase, tasks, reverts, from, branch } = undo;
+  const record = (stage: 'done' | 'cancelled'): void => recorder.emit({ ...undo, type: 'undo', stage });
   const [repository, tip] = [Repository.around(job.root), reverts.at(-1)?.sha];
   const refusal = repository && tip && from ? await advance(repository, { branch, from, to: tip }) : undefined;
   if (refusal) {
@@ -62,4 +63,48 @@ export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Prom
   }
   record('done');
   return undefined;
+}
+
+/** Everything that an update will write. It is saved first, so that the next command can finish after a crash. */
+interface PendingUpdate {
+  /** The new texts, by path in the job. Null removes the file. */
+  files: Record<string, string | null>;
+  /** The folder for copies of the old files, relative to the job. */
+  backup: string;
+  event: Extract<EventBody, { type: 'plan-updated' }>;
+}
+
+/** Changes the job's files and records that, whole or not at all. */
+export function changeJobFiles(
+  place: JobPlace,
+  recorder: Recorder,
+  files: PendingUpdate['files'],
+  what: Partial<PendingUpdate['event']>,
+): void {
+  const id = Date.now().toString(36);
+  const event = {
+    type: 'plan-updated' as const,
+    id,
+    reopened: [],
+    moves: [],
+    changes: [],
+    hasNewChecks: false,
+    ...what,
+  };
+  const pending: PendingUpdate = { files, backup: `${LOGS_DIR}/before-update-${id}`, event };
+  writeAtomic(pendingUpdateFile(place.dir), JSON.stringify(pending));
+  finishUpdate(place, recorder);
+}
+
+function finishUpdate({ dir }: JobPlace, recorder: Recorder): void {
+  const pending: PendingUpdate | null = fs.readJsonSync(pendingUpdateFile(dir), { throws: false });
+  if (!pending) return;
+  if (recorder.state.lastUpdateId !== pending.event.id) recorder.emit(pending.event);
+  for (const [name, text] of Object.entries(pending.files)) {
+    const [path, copy] = [join(dir, name), join(dir, pending.backup, name)];
+    if (fs.existsSync(path) && !fs.existsSync(copy)) fs.copySync(path, copy);
+    if (text === null) fs.removeSync(path);
+    else writeAtomic(path, text, name.endsWith('.sh') ? 0o755 : undefined);
+  }
+  fs.removeSync(pendingUpdateFile(dir));
 }

@@ -1,6 +1,7 @@
+import type { RecordedJob } from '../../checkouts/worktrees.js';
 import { Lock } from '../../job/control/lock.js';
 import { isRunning } from '../../job/control/steer.js';
-import type { Job, JobPlace } from '../../job/job.js';
+import type { JobPlace } from '../../job/job.js';
 import { Recorder } from '../../job/journal/recorder.js';
 import { JobState } from '../../job/journal/state.js';
 import { loadJob } from '../../job/load.js';
@@ -8,14 +9,8 @@ import { systemClock } from '../../system/clock.js';
 import { UserError } from '../../system/errors.js';
 import { treeTop } from '../../system/paths.js';
 import { shellQuote } from '../../system/process/shell.js';
-import { migrate } from '../migrate/migrate.js';
+import { migrate } from '../migrate.js';
 import { finishChanges } from './finish.js';
-
-export interface IdleJob {
-  job: Job;
-  state: JobState;
-  recorder: Recorder;
-}
 
 export const isInTurn = (): boolean => Boolean(process.env.RALPHSS_RUN_ID);
 
@@ -30,7 +25,7 @@ export function requirePerson(act: string): void {
 /** Changes a job that is not running, under its lock. With `isInTree`, no other job may be writing to the checkout. */
 export async function withIdleJob<T>(
   place: JobPlace,
-  change: (idle: IdleJob) => Promise<T> | T,
+  change: (idle: RecordedJob) => Promise<T> | T,
   isInTree = false,
 ): Promise<T> {
   const before = JobState.read(place.dir);

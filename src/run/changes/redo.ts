@@ -8,7 +8,7 @@ import { untickInPlan } from '../../scaffold/plan-boxes.js';
 import { UserError } from '../../system/errors.js';
 import { readTextIfPresent } from '../../system/files.js';
 import { clip, oneLine, printable } from '../../system/text.js';
-import { changeJobFiles } from './change-files.js';
+import { changeJobFiles } from './finish.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
 const LONGEST_NOTE = 20_000;

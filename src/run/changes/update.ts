@@ -1,15 +1,17 @@
 import { join } from 'node:path';
+import { isRunning } from '../../job/control/steer.js';
 import type { JobPlace } from '../../job/job.js';
-import { JOB_FILE } from '../../job/layout.js';
-import type { Source } from '../../scaffold/source.js';
-import { readSource } from '../../scaffold/source.js';
-import type { JobUpdate, UpdateOptions } from '../../scaffold/update/plan-update.js';
-import { planUpdate } from '../../scaffold/update/plan-update.js';
+import { JobState } from '../../job/journal/state.js';
+import { GUIDE_FILES, JOB_FILE } from '../../job/layout.js';
+import { loadJob } from '../../job/load.js';
+import { isRough, recordOfJob, UNREAD_FIX } from '../../scaffold/readings.js';
+import { readSource, type Source } from '../../scaffold/source.js';
+import { type JobUpdate, planUpdate, type UpdateOptions } from '../../scaffold/update/plan-update.js';
 import { UserError } from '../../system/errors.js';
-import { isFile } from '../../system/files.js';
+import { isFile, readTextIfPresent } from '../../system/files.js';
 import type { ReaderOptions } from '../read-plan.js';
-import { changeJobFiles } from './change-files.js';
-import { requirePerson, withIdleJob } from './idle-job.js';
+import { changeJobFiles } from './finish.js';
+import { isInTurn, requirePerson, withIdleJob } from './idle-job.js';
 
 export interface UpdateRequest extends UpdateOptions {
   /** For an edited plan that is not plain. With `isDryRun`, no model is called. */
@@ -37,11 +39,7 @@ export function updateJob(
       const { readWithModel } = await import('../read-plan.js');
       const about = { root: job.root, settings: job.settings.values, earlier: update.unread };
       const why = await readWithModel(edited, about, { flags: options.settings, ...reader });
-      if (why && update.isHeldBack)
-        throw new UserError(
-          `The job was not changed. ${why}`,
-          'Try again, or say which headings are the phases: `ralphss scaffold PLAN --update --phases-at LINE`.',
-        );
+      if (why && update.isHeldBack) throw new UserError(`The job was not changed. ${why}`, UNREAD_FIX);
       update = why ? { ...update, warnings: [why, ...update.warnings] } : await planUpdate(job, state, edited, options);
     }
     if (confirm && !(await confirm(update))) return undefined;
@@ -50,4 +48,17 @@ export function updateJob(
       changeJobFiles(job, recorder, files, { reopened, moves, changes, hasNewChecks, dropped });
     return update;
   });
+}
+
+/** Before a run, replaces a rough reading of the plan with a model's. Resolves to undefined if none was due. */
+export async function replaceRoughReading(
+  place: JobPlace,
+  request: Pick<UpdateRequest, 'reader' | 'confirm'>,
+): Promise<JobUpdate | undefined> {
+  if (!isRough(recordOfJob(place)) || isInTurn()) return undefined;
+  const job = loadJob(place);
+  const text = readTextIfPresent(join(job.dir, GUIDE_FILES.spec));
+  if (!text || isRunning(JobState.read(job.dir))) return undefined;
+  const source = { name: job.source?.path ?? 'the plan', text };
+  return updateJob(place, { ...request, source, isSameText: true, reader: { ...request.reader, isPatient: true } });
 }

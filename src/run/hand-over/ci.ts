@@ -2,16 +2,18 @@
 
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ghIn } from '../../checkouts/gh.js';
-import { openPullRequest } from '../../checkouts/pull-request-open.js';
-import { hostedOrigin } from '../../checkouts/pull-request-target.js';
+import { count, parseJsonObject } from '../../agents/json.js';
+import { ghIn } from '../../checkouts/github.js';
+import { hostedOrigin, openPullRequest } from '../../checkouts/pull-request-open.js';
 import { workDirIn } from '../../checkouts/worktrees.js';
 import { commitLeftovers, leftoversOf } from '../../engine/evidence/commits/commit-work.js';
 import { CHECKOUT } from '../../engine/evidence/workspaces.js';
+import type { OtherMachines } from '../../engine/loop/other-machines.js';
 import type { Job, Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { FINAL } from '../../job/journal/events.js';
 import { JobState } from '../../job/journal/state.js';
+import { budgetUse } from '../../job/journal/usage.js';
 import { WHOLE_JOB } from '../../job/layout.js';
 import { loadJob } from '../../job/load.js';
 import { type Overview, overviewOf } from '../../job/overview.js';
@@ -20,17 +22,20 @@ import { requirePhase } from '../../job/tasks.js';
 import type { Mode } from '../../modes/mode.js';
 import { errorMessage, UserError } from '../../system/errors.js';
 import { isDirectory, statOf } from '../../system/files.js';
-import { tipOf } from '../../system/git/branches.js';
+import { listRefs, tipOf } from '../../system/git/branches.js';
+import { emptyTree } from '../../system/git/entries.js';
+import type { Refusal } from '../../system/git/git.js';
 import { hasObject } from '../../system/git/history.js';
 import type { Remote } from '../../system/git/remote.js';
+import { commitTree } from '../../system/git/revert.js';
 import { treeTop } from '../../system/paths.js';
 import { listSome } from '../../system/text.js';
 import { withIdleJob } from '../changes/idle-job.js';
-import { type RunOptions, runJob } from '../run-job.js';
-import { eventsOf, pullJob } from './pull.js';
-import { BehindError, pushJob, uncommittedIn } from './push.js';
-import { refKeyOf, shelvedRefs, spendRefs } from './refs.js';
-import { RemoteMachines, whyUnsafe } from './remote-machines.js';
+import type { RunOptions } from '../run.js';
+import { runJob } from '../run-job.js';
+import { eventsOf, refKeyOf, shelvedRefs, spendRefs } from './packed-job.js';
+import { pullJob } from './pull.js';
+import { BehindError, pushJob, uncommittedIn, whyUnsendable } from './push.js';
 
 const MOST_RACES = 30;
 
@@ -63,9 +68,7 @@ export async function runOnCi(job: Job, { remote, phase: wanted, finish, run, sa
     say(`${phase.name} is already done.`);
     return 0;
   }
-  const key = refKeyOf(job.name);
-  const otherMachines = new RemoteMachines(remote, key, new Set(eventsOf(job.dir).map((event) => event.run)), before);
-  const exitCode = await run(job, { part: { phase: phase?.name }, otherMachines });
+  const exitCode = await run(job, { part: { phase: phase?.name }, otherMachines: machinesOn(remote, job, before) });
   const mayGoOn = phase && exitCode < 128 && !holdsBack(phase, JobState.read(job.dir));
   const unsaved = await saveFromCi(remote, job);
   if (unsaved.length > 0) {
@@ -85,21 +88,53 @@ export async function runOnCi(job: Job, { remote, phase: wanted, finish, run, sa
     );
     return 1;
   }
-  const spent = [...(await remote.list()).refs.keys()].filter((ref) => ref.startsWith(spendRefs(key)));
+  const spent = [...(await remote.list()).refs.keys()].filter((ref) => ref.startsWith(spendRefs(refKeyOf(job.name))));
   if (finish && overviewOf(saved, after).status === 'done' && spent.length > 0)
     await remote.push(Object.fromEntries(spent.map((ref) => [ref, ''])));
   return mayGoOn ? 0 : exitCode;
 }
 
+/** Each run publishes its spending in a separate ref, so that two machines never race to update the same ref. */
+function machinesOn(remote: Remote, job: Job, { used: before }: JobState): OtherMachines {
+  const { repository } = remote;
+  const prefix = spendRefs(refKeyOf(job.name));
+  const journaled = new Set(eventsOf(job.dir).map(({ run }) => prefix + run));
+  let published: string | undefined;
+  const shareSpend = async (state: JobState): Promise<void> => {
+    const ref = prefix + state.run?.id;
+    if (state.run?.turns) {
+      const own = budgetUse((key) => state.used[key] - state.elsewhere[key] - before[key]);
+      published = await commitTree(repository, await emptyTree(repository), [published], JSON.stringify(own));
+      const refusal = await remote.push({ [ref]: published });
+      if (refusal) throw new Error(refusal);
+    }
+    await remote.fetch(`${prefix}*`);
+    const spends = await listRefs(repository, [remote.seen(prefix)], 'subject');
+    for (const counted of [ref, ...journaled]) spends.delete(remote.seen(counted));
+    const others = [...spends.values()].map((used) => parseJsonObject(used) ?? {});
+    state.elsewhere = budgetUse((key) => others.reduce((total, used) => total + count(used[key]), 0));
+  };
+  return {
+    shareSpend: ({ state, recorder }) =>
+      shareSpend(state).catch((error) =>
+        recorder.notice('warning', `The budget could not be compared with the other machines: ${errorMessage(error)}`),
+      ),
+    async tipOf(branch) {
+      const tip = await remote.fetch(`refs/heads/${branch}`);
+      if (tip) await remote.fetchLargeFiles([tip]);
+      return tip;
+    },
+    land: (branch, commit, state) => pushSafely(remote, { [`refs/heads/${branch}`]: commit }, state),
+  };
+}
+
+async function pushSafely(remote: Remote, updates: Record<string, string>, state: JobState): Promise<Refusal> {
+  const commits = Object.values(updates);
+  return (await whyUnsendable(remote, commits, state)) ?? remote.push(updates, commits);
+}
+
 /** Commits uncommitted work, which would otherwise be lost with this machine. */
-const committingLooseEnds = ({
-  reason = 'stopped',
-  message = 'Stopped.',
-  fix,
-  questions,
-  signal,
-  raisedBudget,
-}: Partial<Ending> = {}): Mode => ({
+const committingLooseEnds = (lastEnding: Ending = { reason: 'stopped', message: 'Stopped.' }): Mode => ({
   access: 'work',
   agents: () => [],
   async run(run) {
@@ -108,7 +143,7 @@ const committingLooseEnds = ({
         await commitLeftovers(await run.workerAt(workDirIn(dir, run.workspace)), leftoversOf(run.render, name));
     if (!run.state.worktrees.has(WHOLE_JOB)) await commitLeftovers(run, leftoversOf(run.render, FINAL));
     // The last run's ending is repeated, so that this extra run does not change the job's status.
-    return { reason, message, fix, questions, signal, raisedBudget };
+    return lastEnding;
   },
 });
 
@@ -130,10 +165,7 @@ async function sendShelved(remote: Remote, job: Job, state: JobState): Promise<s
     updates[shelvedRefs(refKeyOf(job.name)) + commit] = commit;
     files.push(...paths);
   }
-  const commits = Object.values(updates);
-  const refusal =
-    commits.length > 0 && ((await whyUnsafe(remote, commits, state)) ?? (await remote.push(updates, commits)));
-  return refusal ? files : [];
+  return Object.keys(updates).length > 0 && (await pushSafely(remote, updates, state)) ? files : [];
 }
 
 /** Pushes the job, pulling first if another machine has pushed. Resolves to the files that could not be sent. */
@@ -169,7 +201,7 @@ async function rescue(remote: Remote, state: JobState, fault: unknown): Promise<
     const tip = await tipOf(remote.repository, branch);
     if (tip) updates[`refs/heads/${prefix}${basename(branch)}`] = tip;
   }
-  if ((await whyUnsafe(remote, Object.values(updates), state)) ?? (await remote.push(updates))) throw fault;
+  if (await pushSafely(remote, updates, state)) throw fault;
   throw new UserError(errorMessage(fault), `This machine's commits are on the remote's branches under ${prefix}.`, 3);
 }
 
@@ -181,24 +213,17 @@ export async function proposeJob(
   token?: string,
 ): Promise<string | undefined> {
   const { repository } = remote;
-  const url = await withIdleJob(job, async ({ state, recorder }) => {
-    if (!state.lastCommit || !state.branch) return undefined;
-    const overview = overviewOf(job, state);
+  const url = await withIdleJob(job, async (idle) => {
+    if (!idle.state.lastCommit || !idle.state.branch) return undefined;
+    const overview = overviewOf(job, idle.state);
     const gh = ghIn(job.root, token ? { GH_TOKEN: token, GH_ENTERPRISE_TOKEN: token } : {});
-    const fault = await openPullRequest(
-      { job, repository, branch: state.branch, recorder },
-      gh,
-      overview.status !== 'done' || overview.ending?.exitCode !== 0,
-      await reportOf(overview),
-    );
-    // A remote that is only a folder has no pull requests.
-    if (fault && (await hostedOrigin(repository, job.root)))
-      throw new UserError(
-        fault,
-        "Allow Actions to create pull requests in the repository's settings, or open it yourself.",
-        3,
-      );
-    return state.pullRequest?.url;
+    const isDraft = overview.status !== 'done' || overview.ending?.exitCode !== 0;
+    await openPullRequest(idle, repository, { gh, isDraft, report: await reportOf(overview) }).catch(async (error) => {
+      const fix = "Allow Actions to create pull requests in the repository's settings, or open it yourself.";
+      // A remote that is only a folder has no pull requests.
+      if (await hostedOrigin(repository)) throw new UserError(errorMessage(error), fix, 3);
+    });
+    return idle.state.pullRequest?.url;
   });
   if (url) await saveFromCi(remote, job);
   return url;

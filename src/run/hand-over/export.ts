@@ -6,17 +6,18 @@ import { agentChain, CLI_SPECS } from '../../agents/registry.js';
 import type { Job } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
-import { flagWords, resolveSettings, settingLayers } from '../../job/settings/settings.js';
+import { flagWords, resolveSettings, settingLayers, settingsWhere } from '../../job/settings/settings.js';
 import { flagsToday } from '../../job/settings-today.js';
 import { nightWorkflow, verifyWorkflow } from '../../scaffold/workflow.js';
 import { UserError } from '../../system/errors.js';
 import { writeAtomic } from '../../system/files.js';
+import { originsDefaultBranch } from '../../system/git/branches.js';
 import { Repository } from '../../system/git/repository.js';
 import { packagePath, userConfigFile } from '../../system/paths.js';
 import { capture } from '../../system/process/process.js';
+import { refKeyOf } from './packed-job.js';
 import { Portable } from './portable.js';
 import { travellingBranch } from './push.js';
-import { refKeyOf } from './refs.js';
 
 export interface ExportOptions {
   verifyOnly?: boolean;
@@ -64,14 +65,16 @@ export async function exportJob(
       'A workflow is committed, so it takes no --notify and no flag with a secret in it.',
       'Use --secret NAME, and a variable of that name.',
     );
-  const remembered = Object.entries(verifyOnly ? {} : flagsToday(job, flags)).filter(([key]) =>
-    SENT_SETTINGS.includes(key),
-  );
-  const sources = { root: job.root, flags: { ...Object.fromEntries(remembered), ...flags }, job: job.settings };
+  const isSent = (key: string): boolean => !verifyOnly && SENT_SETTINGS.includes(key);
+  const sources = {
+    root: job.root,
+    flags: { ...settingsWhere(flagsToday(job, flags), isSent), ...flags },
+    job: job.settings,
+  };
   const [settings, layers] = [resolveSettings(sources), settingLayers(sources)];
-  const sent = SENT_SETTINGS.flatMap((key) => {
+  const sent = SENT_SETTINGS.filter(isSent).flatMap((key) => {
     const { source = '', values = {} } = layers.find((layer) => key in layer.values) ?? {};
-    return !verifyOnly && (source === userConfigFile() || source.startsWith('$')) ? [[key, values[key]]] : [];
+    return source === userConfigFile() || source.startsWith('$') ? [[key, values[key]]] : [];
   });
   const chains = [...job.phases.map(({ agent }) => agent), undefined, settings.review].map((own) =>
     agentChain(settings, typeof own === 'string' ? own : undefined),
@@ -79,17 +82,19 @@ export async function exportJob(
   const kinds = [...new Set(chains.flat().map(({ name }) => settings.agents[name]?.cli ?? name))].filter((name) =>
     Object.hasOwn(AGENTS, name),
   );
-  const secrets = verifyOnly
-    ? []
-    : named.length > 0
-      ? named
-      : [...new Set(kinds.flatMap((name) => AGENTS[name]?.[1] ?? []))];
+  const usualSecrets = [...new Set(kinds.flatMap((name) => AGENTS[name]?.[1] ?? []))];
+  const agentSecrets = named.length > 0 ? named : usualSecrets;
+  const secrets = verifyOnly ? [] : agentSecrets;
   // `push` moves a job that worked on the default branch to a new branch, and the workflow must use that branch.
-  const originHead = await repository.find(['symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD']);
-  const defaultBranch = originHead?.replace('refs/remotes/origin/', '');
+  const branch = await travellingBranch(
+    repository,
+    job,
+    JobState.read(job.dir),
+    await originsDefaultBranch(repository),
+  );
   const text = (verifyOnly ? verifyWorkflow : nightWorkflow)({
     job,
-    branch: await travellingBranch(repository, job, JobState.read(job.dir), defaultBranch),
+    branch,
     runsOn: runsOn.split(/ *, */),
     archive: ARCHIVE,
     packages: Object.fromEntries(kinds.map((name) => [name, AGENTS[name]?.[0] ?? ''])),
@@ -100,20 +105,15 @@ export async function exportJob(
   });
 
   const archive = join(repository.top, ARCHIVE);
-  const workflow = join(
-    repository.top,
-    `.github/workflows/ralphss-${verifyOnly ? 'verify-' : ''}${refKeyOf(job.name)}.yml`,
-  );
+  const name = `ralphss-${verifyOnly ? 'verify-' : ''}${refKeyOf(job.name)}.yml`;
+  const workflow = join(repository.top, '.github/workflows', name);
   fs.ensureDirSync(dirname(workflow));
   // The name is relative because GNU tar takes `C:` for a host. COPYFILE_DISABLE stops macOS adding `._` files.
   const args = ['-czf', basename(archive), '-C', packagePath(), ...PACKED];
   const packed = await capture({ command: 'tar', args, cwd: dirname(archive), env: { COPYFILE_DISABLE: '1' } });
+  const why = packed.startError ?? packed.stderr;
   if (packed.exitCode !== 0)
-    throw new UserError(
-      `tar could not pack ralphss: ${packed.startError ?? packed.stderr}`,
-      'Fix that, then export again.',
-      3,
-    );
+    throw new UserError(`tar could not pack ralphss: ${why}`, 'Fix that, then export again.', 3);
   writeAtomic(workflow, text);
   return { workflow, archive, secrets, hasBudget: Boolean(settings.maxCost || settings.maxTokens || settings.maxTime) };
 }

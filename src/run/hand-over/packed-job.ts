@@ -1,4 +1,4 @@
-// Packs a job as a commit. The parents are the job's last version and its branch tips, so those get pushed too.
+// Packs a job as a commit under a ref. The parents are the job's last version and its branch tips, so those get pushed too.
 
 import { isUtf8 } from 'node:buffer';
 import { join } from 'node:path';
@@ -6,6 +6,8 @@ import fs from 'fs-extra';
 import { globSync } from 'tinyglobby';
 import { z } from 'zod';
 import { parseJsonObject } from '../../agents/json.js';
+import type { JobEvent } from '../../job/journal/events.js';
+import { JournalReader } from '../../job/journal/journal.js';
 import { JOB_FILE, LOGS_DIR, RUN_SCRIPT } from '../../job/layout.js';
 import { upgradeJobFile } from '../../job/migrate/job-file.js';
 import { UserError } from '../../system/errors.js';
@@ -13,8 +15,23 @@ import { hasSecretName } from '../../system/file-kinds.js';
 import { idOf } from '../../system/git/branches.js';
 import { type Entry, filesIn, isPlainFile, MODES, readBlobs, writeBlob, writeTree } from '../../system/git/entries.js';
 import type { Git } from '../../system/git/git.js';
+import type { Remote } from '../../system/git/remote.js';
 import { commitTree } from '../../system/git/revert.js';
 import type { Portable } from './portable.js';
+
+/** Turns a job's name into text that is valid in a ref's name. */
+export const refKeyOf = (name: string): string => name.normalize('NFC').replace(/[^\p{L}\p{N}_-]+/gu, '-');
+
+export const jobRef = (key: string): string => `refs/ralphss/jobs/${key}`;
+
+/** The prefix of the refs that hold half-done work which a CI machine shelved. */
+export const shelvedRefs = (key: string): string => `refs/ralphss/half-done/${key}/`;
+
+/** The prefix of the refs in which runs publish what they have spent. */
+export const spendRefs = (key: string): string => `refs/ralphss/spend/${key}/`;
+
+/** The local ref that records the version of the job that this clone last pushed or pulled. */
+export const syncedRef = ({ name }: Remote, key: string): string => `refs/ralphss/synced/${name}/${key}`;
 
 const [MANIFEST, JOURNAL, FILES] = ['hand-over.json', 'events.jsonl', 'job/'];
 const LARGEST_FILE_BYTES = 10 * 2 ** 20;
@@ -100,4 +117,10 @@ export async function readPackedJob(git: Git, commit: string): Promise<PackedJob
     path.startsWith(FILES) ? [[path.slice(FILES.length), file] as const] : [],
   );
   return { ...manifest.data, files: new Map(files), journal: all.get(JOURNAL)?.bytes.toString() ?? '' };
+}
+
+export function eventsOf(dir: string): JobEvent[] {
+  const events: JobEvent[] = [];
+  new JournalReader(dir, (event) => events.push(event)).read();
+  return events;
 }

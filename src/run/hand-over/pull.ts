@@ -1,10 +1,12 @@
 import { basename, join } from 'node:path';
 import fs from 'fs-extra';
+import { readGateScript } from '../../job/gate-script.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { JobEvent } from '../../job/journal/events.js';
-import { JournalReader } from '../../job/journal/journal.js';
+import { JobState } from '../../job/journal/state.js';
 import { ignoreFile, JOB_FILE, journalFile, rootOfJobDir, turnOutputLog, turnPromptLog } from '../../job/layout.js';
 import { loadJob, placeOf } from '../../job/load.js';
+import { commandsInSettings } from '../../job/settings/commands.js';
 import { templatesFor } from '../../job/templates.js';
 import { runScript } from '../../scaffold/draft.js';
 import { UserError } from '../../system/errors.js';
@@ -12,16 +14,23 @@ import { unlessMissing, writeAtomic } from '../../system/files.js';
 import { idOf, updateRef } from '../../system/git/branches.js';
 import { MODES } from '../../system/git/entries.js';
 import { isAncestor } from '../../system/git/history.js';
-import type { Remote } from '../../system/git/remote.js';
+import type { Listing, Remote } from '../../system/git/remote.js';
 import { ancestors, isInside } from '../../system/paths.js';
 import { withIdleJob } from '../changes/idle-job.js';
-import { joinBranches } from './join-branches.js';
-import { joinFiles } from './join-files.js';
-import { type Joined, joinJournals } from './join-journals.js';
-import { converted, filesToSend, type JobFile, type PackedJob, readPackedJob } from './packed-job.js';
+import { type Joined, joinBranches, joinFiles, joinJournals, staleProofs } from './join.js';
+import {
+  converted,
+  eventsOf,
+  filesToSend,
+  type JobFile,
+  jobRef,
+  type PackedJob,
+  readPackedJob,
+  refKeyOf,
+  shelvedRefs,
+  syncedRef,
+} from './packed-job.js';
 import { Portable } from './portable.js';
-import { jobKeysIn, jobRef, refKeyOf, shelvedRefs, syncedRef } from './refs.js';
-import { staleProofs } from './stale-proofs.js';
 
 export interface Pulled {
   job: Job;
@@ -32,13 +41,8 @@ export interface Pulled {
   conflicts: string[];
 }
 
-export function eventsOf(dir: string): JobEvent[] {
-  const events: JobEvent[] = [];
-  new JournalReader(dir, (event) => events.push(event)).read();
-  return events;
-}
-
-function chosenKey(remote: Remote, keys: readonly string[], wanted: string | undefined, isWhole: boolean): string {
+function chosenKey(remote: Remote, { refs }: Listing, wanted: string | undefined, isWhole: boolean): string {
+  const keys = [...refs.keys()].flatMap((ref) => (ref.startsWith(jobRef('')) ? ref.slice(jobRef('').length) : []));
   const part = refKeyOf(basename(wanted ?? '')).toLowerCase();
   const tests = [
     (key: string) => key === part,
@@ -61,7 +65,7 @@ function chosenKey(remote: Remote, keys: readonly string[], wanted: string | und
 export async function pullJob(remote: Remote, wanted?: string, { isWholeName = false } = {}): Promise<Pulled> {
   const { repository } = remote;
   const listing = await remote.list();
-  const key = chosenKey(remote, jobKeysIn(listing), wanted, isWholeName);
+  const key = chosenKey(remote, listing, wanted, isWholeName);
   const commit = await remote.fetch(jobRef(key));
   const theirs = await readPackedJob(repository, commit);
   const { branch } = theirs;
@@ -122,7 +126,8 @@ async function takeIn(
   const own = filesToSend(dir, portable).files;
   // A local job that has never run has no ticks worth keeping.
   const earlier = base?.files ?? (mine.length === 0 ? unticked(own, theirs.files) : new Map());
-  const changes = await joinFiles({ base: earlier, mine: own, theirs: theirs.files });
+  const versions = { base: earlier, mine: own, theirs: theirs.files };
+  const changes = await joinFiles(versions);
   if (!fs.existsSync(ignoreFile(root))) writeAtomic(ignoreFile(root), templatesFor(root)('job/gitignore', {}));
   for (const [path, file] of [...changes].sort(([a], [b]) => Number(a === JOB_FILE) - Number(b === JOB_FILE))) {
     const bytes = file && converted(file.bytes, (text) => portable.incoming(text));
@@ -130,13 +135,11 @@ async function takeIn(
     else fs.removeSync(join(dir, path));
   }
   const joined = joinJournals(mine, events);
-  const stale =
-    mine.length > 0
-      ? staleProofs(loadJob(place), joined.events, { events: mine, files: own }, { events, files: theirs.files })
-      : [];
-  if (joined.theirRuns + stale.length > 0) writeJournal(dir, { ...joined, events: [...joined.events, ...stale] });
+  const stale = mine.length > 0 ? staleProofs(loadJob(place), joined, versions) : [];
+  if (joined.other.length + stale.length > 0) writeJournal(dir, { ...joined, events: [...joined.events, ...stale] });
+  const result = joined.own.length > 0 ? 'joined' : 'updated';
   return {
-    result: joined.theirRuns + changes.size === 0 ? 'unchanged' : joined.ownRuns > 0 ? 'joined' : 'updated',
+    result: joined.other.length + changes.size === 0 ? 'unchanged' : result,
     conflicts: [...changes].flatMap(([path, file]) => (file && path.endsWith('.theirs') ? join(dir, path) : [])),
   };
 }
@@ -152,4 +155,23 @@ function writeJournal(dir: string, { events, renumbered }: Joined): void {
     for (const log of [turnPromptLog, turnOutputLog])
       unlessMissing(() => fs.renameSync(join(dir, log(from)), join(dir, log(to))));
   writeAtomic(journalFile(dir), events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+}
+
+const PREAMBLE = /^(set -euo pipefail|cd "\$\{RALPHSS_WORKDIR:-\$\(dirname "\$0"\)[./]*\}")$/;
+
+/** Lists every command that running or verifying a job would start, grouped by where the command is defined. */
+export function commandsOf(job: Job): { where: string; commands: string[] }[] {
+  const settings = [job.settings.values, JobState.read(job.dir).run?.flags ?? {}].flatMap(commandsInSettings);
+  return [
+    ...job.phases.map(({ name, gate }) => ({
+      where: `The gate of ${name}`,
+      commands: readGateScript(gate).code.filter((line) => !PREAMBLE.test(line)),
+    })),
+    { where: "The plan's checks", commands: job.checks },
+    ...job.steps.map(({ name, when, command }) => ({
+      where: `The step ${name}`,
+      commands: [when ?? [], command ?? []].flat(),
+    })),
+    ...settings.map(({ key, commands }) => ({ where: `--${key}`, commands })),
+  ].filter(({ commands }) => commands.length > 0);
 }

@@ -1,3 +1,5 @@
+import { whyUnsafe } from '../../checkouts/pull-request.js';
+import type { RecordedJob } from '../../checkouts/worktrees.js';
 import { takeMessages } from '../../job/control/inbox.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { JobState } from '../../job/journal/state.js';
@@ -16,7 +18,7 @@ import {
   tipOf,
   updateRef,
 } from '../../system/git/branches.js';
-import { Git } from '../../system/git/git.js';
+import { Git, type Refusal } from '../../system/git/git.js';
 import { brief, type Commit, isAncestor, log } from '../../system/git/history.js';
 import type { Remote } from '../../system/git/remote.js';
 import type { Repository } from '../../system/git/repository.js';
@@ -24,12 +26,9 @@ import { listUncommitted } from '../../system/git/status.js';
 import { posixRelative } from '../../system/paths.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { listSome } from '../../system/text.js';
-import { type IdleJob, withIdleJob } from '../changes/idle-job.js';
-import { commitPackedJob, filesToSend, readPackedJob } from './packed-job.js';
+import { withIdleJob } from '../changes/idle-job.js';
+import { commitPackedJob, eventsOf, filesToSend, jobRef, readPackedJob, refKeyOf, syncedRef } from './packed-job.js';
 import { Portable } from './portable.js';
-import { eventsOf } from './pull.js';
-import { jobRef, refKeyOf, syncedRef } from './refs.js';
-import { whyUnsafe } from './remote-machines.js';
 
 export interface Pushed {
   ref: string;
@@ -77,7 +76,7 @@ export async function travellingBranch(
 /** Gives the job a branch if it has none, without switching the user's checkout. */
 async function ownBranch(
   { repository }: Remote,
-  { job, state, recorder }: IdleJob,
+  { job, state, recorder }: RecordedJob,
   defaultBranch: string | undefined,
 ): Promise<string> {
   const name = await travellingBranch(repository, job, state, defaultBranch);
@@ -89,18 +88,16 @@ async function ownBranch(
     );
   if (state.branch && (await hasBranch(repository, name))) return name;
   const { landing } = state;
-  const [head, last] = landing
-    ? [await usersTip(repository, landing)]
-    : [await headOf(repository), state.lastCommit?.sha];
-  if (!head || (last && !(await isAncestor(repository, last, head))))
+  const head = landing ? await usersTip(repository, landing) : await headOf(repository);
+  const last = !landing && state.lastCommit?.sha;
+  if (!head) throw new UserError('This repository has no commit yet.', 'Make a first commit.');
+  if (last && !(await isAncestor(repository, last, head)))
     throw new UserError(
-      head
-        ? `The job's last commit, ${last?.slice(0, 7)}, is not on this branch.`
-        : 'This repository has no commit yet.',
-      head ? 'Switch to the branch that has it.' : 'Make a first commit.',
+      `The job's last commit, ${last.slice(0, 7)}, is not on this branch.`,
+      'Switch to the branch that has it.',
     );
   await requireBranchName(repository, name);
-  if (!(await hasBranch(repository, name))) await (await repository.withoutHooks()).ask(['branch', name, head]);
+  if (!(await hasBranch(repository, name))) await updateRef(repository, `refs/heads/${name}`, head, '');
   const current = await workedOn(repository, state);
   if (!state.branch)
     recorder.emit({ type: 'branch', name, base: current === name ? defaultBranch : current, inWorktree: false });
@@ -127,7 +124,9 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
     const last = refs.get(ref);
     if (last && last !== (await idOf(repository, syncedRef(remote, key)))) throw behind;
     const portable = new Portable(job.root);
-    if (last && !(await isSameJob(repository, last, portable, job))) throw behind;
+    // A job that was made again under the same name must not replace the job on the remote.
+    const [first] = last ? portable.journalIn((await readPackedJob(repository, last)).journal) : [];
+    if (first && first.run !== eventsOf(job.dir)[0]?.run) throw behind;
     const { files, leftOut } = filesToSend(job.dir, portable);
     const secrets = await portable.screen.secretsIn([...files.values()].map(({ bytes }) => bytes).join('\n'));
     const secret = [...files].flatMap(([path, { bytes }]) => (secrets.some((one) => bytes.includes(one)) ? path : []));
@@ -143,10 +142,7 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
     // The inbox is not sent, so waiting messages move to the journal for whichever machine runs next.
     takeMessages(job.dir, (message) => idle.recorder.emit({ type: 'message', ...message }));
     const tips: Record<string, string> = {};
-    const others = [
-      ...[...state.worktrees.values()].map((worktree) => worktree.branch),
-      state.landing?.from ?? [],
-    ].flat();
+    const others = [...state.worktrees.values()].map((worktree) => worktree.branch).concat(state.landing?.from ?? []);
     for (const name of branch ? [branch, ...others] : []) {
       const tip = await tipOf(repository, name);
       if (tip) tips[name] = tip;
@@ -154,15 +150,11 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
     const [head, own] = [`refs/heads/${branch}`, tips[branch ?? '']];
     const theirs = own && refs.has(head) ? await remote.fetch(head) : undefined;
     const isNews = own && !(theirs && (await isAncestor(repository, own, theirs)));
-    if (isNews && theirs && !(await isAncestor(repository, theirs, own)))
-      throw last
-        ? behind
-        : new UserError(
-            `${remote.name} has a branch ${branch} with other commits.`,
-            `Merge ${remote.name}/${branch} into it first.`,
-            3,
-          );
-    const unsafe = await whyUnsafe(remote, Object.values(tips), state);
+    if (isNews && theirs && !(await isAncestor(repository, theirs, own))) {
+      const fix = `Merge ${remote.name}/${branch} into it first.`;
+      throw last ? behind : new UserError(`${remote.name} has a branch ${branch} with other commits.`, fix, 3);
+    }
+    const unsafe = await whyUnsendable(remote, Object.values(tips), state);
     if (unsafe)
       throw new UserError(
         `Nothing was sent. ${unsafe}`,
@@ -181,15 +173,14 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
       throw repository.failure(['push'], refusal);
     }
     await updateRef(repository, syncedRef(remote, key), commit);
+    const isYours = (sha: string): boolean => (!state.hasMade(sha) || state.ledger.yours.has(sha)) && !reverts.has(sha);
     const base = state.branch?.base;
     const baseTip = base && (await tipOf(repository, base));
     return {
       ref,
       branch,
       commits: commits.length,
-      yours: brief(
-        commits.filter(({ sha }) => (!state.hasMade(sha) || state.ledger.yours.has(sha)) && !reverts.has(sha)),
-      ),
+      yours: brief(commits.filter(({ sha }) => isYours(sha))),
       ahead: own && baseTip && !(await isAncestor(repository, baseTip, own)) ? base : undefined,
       files: [...files.keys()],
       leftOut,
@@ -198,15 +189,13 @@ export function pushJob(remote: Remote, place: JobPlace): Promise<Pushed> {
   });
 }
 
-/** A job that was made again under the same name must not replace the job on the remote. */
-async function isSameJob(
-  repository: Repository,
-  last: string,
-  portable: Portable,
-  { dir }: JobPlace,
-): Promise<boolean> {
-  const [first] = portable.journalIn((await readPackedJob(repository, last)).journal);
-  return !first || first.run === eventsOf(dir)[0]?.run;
+/** Resolves to the reason not to send those commits to the remote, if there is one. */
+export async function whyUnsendable(
+  { repository, name }: Remote,
+  commits: readonly string[],
+  state: JobState,
+): Promise<Refusal> {
+  return commits.length > 0 ? whyUnsafe(repository, [...commits, '--not', `--remotes=${name}`], state) : undefined;
 }
 
 /** Lists the uncommitted paths in the user's checkout and in the job's worktrees. */

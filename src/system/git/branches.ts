@@ -61,6 +61,9 @@ export const deleteBranchIfMerged = (git: Git, name: string): Promise<Refusal> =
 export const mergeIntoHead = (git: Git, sha: string): Promise<void> =>
   git.perform(['merge', '--quiet', '--ff', '--no-edit', '--no-autostash', sha]);
 
+/** Moves the checked-out branch to any commit. Git refuses if that would overwrite an uncommitted edit. */
+export const resetTo = (git: Git, sha: string): Promise<void> => git.perform(['reset', '--keep', '--quiet', sha]);
+
 export async function requireBranchName(repository: Repository, name: string): Promise<void> {
   const isValid = !name.startsWith('-') && (await repository.holds(['check-ref-format', `refs/heads/${name}`]));
   if (!isValid)
@@ -177,6 +180,10 @@ export const originOf = (git: Git): Promise<string | undefined> => git.find(['co
 
 /** Origin's address after git has applied the user's `insteadOf` rules. */
 export const expandedOriginOf = (git: Git): Promise<string | undefined> => git.find(['remote', 'get-url', 'origin']);
+
+/** Origin's default branch, as it was when the repository was cloned. */
+export const originsDefaultBranch = async (git: Git): Promise<string | undefined> =>
+  (await git.find(['symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD']))?.replace('refs/remotes/origin/', '');
 
 export const hasOriginBranches = async (git: Git): Promise<boolean> =>
   (await listRefs(git, ['--count=1', 'refs/remotes/origin'])).size > 0;

@@ -89,3 +89,9 @@ export async function followSubmodules(git: Git): Promise<void> {
   const update = ['submodule', '--quiet', 'update', '--checkout', '--recursive'];
   await git.attempt([...configOptions('protocol.file.allow=always'), ...update]);
 }
+
+/** Aborts a stopped rebase, even one whose state git can no longer read. */
+export async function abortRebase(repository: Repository, branch: string): Promise<void> {
+  if (isRebasing(repository) && (await repository.attempt(['rebase', '--abort'])))
+    await forgetRebase(repository, branch);
+}

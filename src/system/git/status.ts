@@ -91,3 +91,6 @@ export const isInLfs = async (git: Git, path: string): Promise<boolean> =>
 
 export const isIgnoredByGit = (git: Git, path: string): Promise<boolean> =>
   git.holds(['check-ignore', '--quiet', '--', path]);
+
+export const configuredPath = (git: Git, key: string): Promise<string | undefined> =>
+  git.find(['config', '--type=path', key]);

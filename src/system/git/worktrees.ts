@@ -7,7 +7,7 @@ import { exclusively, hasBranch, headOf } from './branches.js';
 import { configOptions, Git } from './git.js';
 import { hasObject } from './history.js';
 import type { Repository } from './repository.js';
-import { readSubmodules } from './status.js';
+import { listUntracked, readSubmodules } from './status.js';
 
 function gitDirOf(dir: string): string | undefined {
   const named = /^gitdir: (.*)/.exec(readTextIfPresent(join(dir, '.git')) ?? '')?.[1];
@@ -93,4 +93,10 @@ export function removeWorktree(git: Git, dir: string, branch?: string): Promise<
     if (isGone && branch) await git.attempt(['branch', '--delete', branch]);
     return isGone;
   });
+}
+
+/** Deletes a worktree unless it holds an edit, or any untracked or ignored file. */
+export async function removeWorktreeIfClean(git: Git, dir: string): Promise<void> {
+  const untracked = await listUntracked(new Git(dir), '--directory').catch(() => []);
+  if (untracked.length === 0) await git.attempt(['worktree', 'remove', dir]);
 }
