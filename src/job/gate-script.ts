@@ -6,6 +6,11 @@ const PREAMBLE = /^(set [-+]\w+( \w+)?|cd [^&|;]*|(echo|printf)\b[^&|;<>`(]*|tru
 const STRICT_MODE = 'set -euo pipefail';
 /** Bash 3.2, which macOS ships, goes on after a failing `[[ ]]` or `(( ))` in spite of `set -e`. */
 const STOP_IF_FAILED = 'case $? in 0) ;; *) exit 1 ;; esac # for bash 3.2';
+/** The part of the `verify.sh` template that acts only when a person starts the gate, so it is no part of the check. */
+const WHEN_RUN_BY_HAND = `if [ -z "\${RALPHSS_WORKDIR:-}" ] && top=$(git -C "$OLDPWD" rev-parse --show-toplevel 2>/dev/null) &&
+  git worktree list --porcelain 2>/dev/null | grep -xF "worktree $top" >/dev/null; then
+  cd "$top/$(git rev-parse --show-prefix)"
+fi`;
 const NOT_SELF_CONTAINED =
   /^(\(|\w+=\S*|.*[\\{|&])$|^(cd|pushd|export|source|\.|set|trap|exit|exec|if|for|while|until|case|!)( |$)|^[^(].*(&&|\|\||;)|<<|\$/;
 
@@ -23,6 +28,8 @@ export interface GateScript {
 
 export function parseGateScript(text: string): GateScript {
   const code = text
+    .replaceAll('\r\n', '\n')
+    .replace(WHEN_RUN_BY_HAND, '')
     .split('\n')
     .map((line) => line.trim())
     .filter((line) => line !== '' && !line.startsWith('#') && line !== STOP_IF_FAILED);

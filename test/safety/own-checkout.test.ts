@@ -1,4 +1,5 @@
 // The job's checkout works with no set-up, and has nothing in it that is the user's to commit.
+import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { expect, test } from 'vitest';
@@ -158,4 +159,16 @@ test("an ignored file that the agent overwrites in the user's checkout is report
   const { stdout } = await project.run();
   const [, changed, copies] = /job's commits: (\S+)\. .* versions are in (\S+)\./.exec(stdout);
   expect([changed, project.read(copies, 'before-turn-1/dev.db')]).toEqual(['dev.db', 'rows\n']);
+});
+
+test('a gate that is started by hand tests the worktree that it is started in, and otherwise the project', async () => {
+  const project = await shellJob('work', { plan: planOf(['a', 'b'], 'test -f a'), files: { 'web/index.js': '' } });
+  await project.run('-n', '1');
+  const gate = join(project.job, 'phases/phase-1/verify.sh');
+  const passesFrom = (cwd) => spawnSync('bash', [gate], { cwd, env: project.env }).status === 0;
+  const places = [project.own.dir, join(project.own.dir, 'web'), project.dir, project.base];
+  expect(places.map(passesFrom)).toEqual([true, true, false, false]);
+  project.write('a', '');
+  fs.removeSync(join(project.own.dir, 'a'));
+  expect(places.map(passesFrom)).toEqual([false, false, true, true]);
 });
