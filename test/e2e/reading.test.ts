@@ -79,7 +79,7 @@ test('a plan that stays unread is not worked on, until --phases-at settles it', 
   expect(project.calls.length).toBeGreaterThan(reads(project).length);
 });
 
-test('a job that has begun is read again before more work, if an update left its reading rough', async () => {
+test('a job that has begun is not updated from a rough reading', async () => {
   const project = reading(withPlan(planOf(['a.txt'], 'test -f a.txt')), FAULTY);
   await scaffolded(project);
   expectExit(await project.run(), 0);
@@ -87,9 +87,8 @@ test('a job that has begun is read again before more work, if an update left its
     'plan.md',
     `${project.read('plan.md')}\n## Rejected\nWe will not do this.\n- [ ] Remove the users API\n`,
   );
-  await scaffolded(project, '--update');
-  expectExit(await project.run(), 3);
-  expect(project.subjects()).toEqual(['Create a.txt']);
+  expectExit(await project.cli(['scaffold', 'plan.md', '--update']), 2);
+  expect((await project.cli(['status'])).all).toContain('has changed');
 });
 
 test('a job that was made with no agent is read before its first task, and keeps its edits', async () => {

@@ -39,7 +39,9 @@ export function updateJob(
       const { readWithModel } = await import('../read-plan.js');
       const about = { root: job.root, settings: job.settings.values, earlier: update.unread };
       const why = await readWithModel(edited, about, { flags: options.settings, ...reader });
-      if (why && update.isHeldBack) throw new UserError(`The job was not changed. ${why}`, UNREAD_FIX);
+      // A job that has begun must not count its verdicts for a text that may hold more work.
+      if (why && (update.isHeldBack || (state.turnCount > 0 && !options.isSameText)))
+        throw new UserError(`The job was not changed. ${why}`, UNREAD_FIX);
       update = why ? { ...update, warnings: [why, ...update.warnings] } : await planUpdate(job, state, edited, options);
     }
     if (confirm && !(await confirm(update))) return undefined;
