@@ -88,7 +88,7 @@ export const run: Handler<Options> = async (words, options, context) => {
 
 export const verify: Handler<WatchOptions> = async ([wanted], options, context) => {
   const job = loadJob(await pickJob(wanted, context));
-  const { verification } = await import('../../run/verify-job.js');
+  const { verification } = await import('../../modes/plan/verify.js');
   const how = verification(job, settingsIn(options));
   if (typeof how !== 'string') return watchRun(job, { ...options, ...how }, context);
   console.error(how);

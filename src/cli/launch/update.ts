@@ -1,8 +1,7 @@
 import type { JobPlace } from '../../job/job.js';
 import { loadJob } from '../../job/load.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
-import { replaceRoughReading } from '../../run/changes/first-reading.js';
-import { type UpdateRequest, updateJob } from '../../run/changes/update.js';
+import { replaceRoughReading, type UpdateRequest, updateJob } from '../../run/changes/update.js';
 import { namesIssue } from '../../scaffold/github-issue.js';
 import type { Source } from '../../scaffold/source.js';
 import type { JobUpdate } from '../../scaffold/update/plan-update.js';
