@@ -1,9 +1,9 @@
 // Takes a run to the place where its job works, and hands the work over at its end.
 
 import fs from 'fs-extra';
-import { filesWhere } from '../engine/evidence/checkpoints/checkpoint.js';
+import { filesWhere, isKept } from '../engine/evidence/checkpoints/checkpoint.js';
 import { commitLeftovers, leftoversOf } from '../engine/evidence/commits/commit-work.js';
-import { savedVersions, writeVersions } from '../engine/evidence/guard/copies.js';
+import { writeVersions } from '../engine/evidence/guard/copies.js';
 import { isJobFile } from '../engine/evidence/guard/losses.js';
 import type { Ending } from '../job/journal/ending.js';
 import { type LandingState, MAIN } from '../job/journal/events.js';
@@ -155,12 +155,12 @@ async function showUncommitted(run: WorktreeContext): Promise<void> {
     await checkout.current(),
     (file, path) => !file.isIgnored && !isJobFile(path) && !run.workspace.copiedPaths.includes(path),
   );
-  const versions = savedVersions(files.map(([path, file]) => ({ path, file }))).slice(0, MOST_COPIED);
+  const versions = files.flatMap(([path, file]) => (isKept(file) ? { ...file, path } : [])).slice(0, MOST_COPIED);
   fs.removeSync(dir);
   if (files.length === 0) return;
   fs.ensureDirSync(dir, 0o700);
-  await writeVersions(await checkout.store.reader(), versions, dir);
-  run.workspaces.uncommitted = { dir, paths: versions.map(([path]) => path) };
+  await writeVersions(checkout.store.git, versions, dir);
+  run.workspaces.uncommitted = { dir, paths: versions.map(({ path }) => path) };
   run.recorder.notice(
     'info',
     `The job starts from your last commit. The agent can read your uncommitted files as they are now, but they enter no commit and count for no check: ${listSome(files.map(([path]) => path))}.`,

@@ -1,5 +1,5 @@
 // The short list of places that a person should read first.
-import { readBlobsByName } from '../system/git/entries.js';
+import { readBlobs } from '../system/git/entries.js';
 import type { Git } from '../system/git/git.js';
 import { renamesSince } from '../system/git/history.js';
 import { POINTER_KINDS, type Pointer } from './journal/pointer.js';
@@ -38,7 +38,7 @@ export async function followPointers(git: Git, tip: string, { pointers: { inDiff
   const renames = start?.head ? await renamesSince(git, start.head, tip) : new Map<string, string>();
   for (const pointer of [...inDiff.values()].flat()) pointer.file = renames.get(pointer.file ?? '') ?? pointer.file;
   const names = [...inDiff.values()].flat().map(({ file }) => `${tip}:${file}`);
-  const files = await readBlobsByName(git, [...new Set(names)]);
+  const files = await readBlobs(git, [...new Set(names)]);
   const today = (pointer: Pointer): Pointer[] => {
     const text = files.get(`${tip}:${pointer.file}`)?.toString();
     if (pointer.kind === 'missing-file') return text === undefined ? [pointer] : [];

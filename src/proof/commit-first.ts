@@ -1,12 +1,12 @@
 // A proof applies to a commit, so any work that the turns left uncommitted is committed first.
 
-import type { CommitContext, Wording } from '../engine/evidence/commits/commit-work.js';
+import type { StepContext } from '../engine/context.js';
+import type { Wording } from '../engine/evidence/commits/commit-work.js';
 import { commitLeftovers, leftoversOf } from '../engine/evidence/commits/commit-work.js';
 import type { Red } from '../engine/loop/goal.js';
-import type { JobState } from '../job/journal/state.js';
 import { lastLines, listSome, oneLine } from '../system/text.js';
 
-export async function commitPhase(run: CommitContext & { state: JobState }, phase: string): Promise<Red | undefined> {
+export async function commitPhase(run: StepContext, phase: string): Promise<Red | undefined> {
   const { lastTurn } = run.state.phase(phase);
   return commitForProof(
     run,
@@ -15,7 +15,7 @@ export async function commitPhase(run: CommitContext & { state: JobState }, phas
 }
 
 /** Commits what the turns left. Returns a failure if the agent must fix something before that can succeed. */
-export async function commitForProof(run: CommitContext, wording: Wording): Promise<Red | undefined> {
+export async function commitForProof(run: StepContext, wording: Wording): Promise<Red | undefined> {
   const refusal = await commitLeftovers(run, wording);
   if (refusal) return refusedCommit(refusal);
   const marked = (run.state.heldBack.get(run.workspace.name)?.files ?? []).flatMap(({ path, why }) =>

@@ -20,7 +20,7 @@ export async function usersFilesAt(
   for (const [path, file] of filesWhere(checkpoint, ({ owner }, name) => owner === 'user' && committed.has(name))) {
     if (!isWork(file) || !isKept(file)) continue;
     const { id, mode } = file.now;
-    const older = id !== committed.get(path)?.id && (await readBlobs(await workspace.store.reader(), [id])).get(id);
+    const older = id !== committed.get(path)?.id && (await readBlobs(workspace.store.git, [id])).get(id);
     if (older !== undefined) entries.set(path, { mode, id: older ? await writeBlob(repository, older, path) : id });
   }
   if (entries.size === 0) return undefined;

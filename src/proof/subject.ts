@@ -2,7 +2,7 @@
 
 import { join, resolve } from 'node:path';
 import { testCommands } from '../ecosystems/registry.js';
-import type { ScriptContext } from '../engine/turn/script.js';
+import type { StepContext } from '../engine/context.js';
 import type { Phase } from '../job/job.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import type { Render } from '../job/templates.js';
@@ -13,7 +13,7 @@ import type { Lab, LabContext } from './lab/lab.js';
 import { readWork, type Work } from './work.js';
 
 export type ProofContext = LabContext &
-  ScriptContext & {
+  StepContext & {
     settings: Pick<Settings, 'proof' | 'tests' | 'verify' | 'strict' | 'commit' | 'review' | 'reviewRounds'>;
     lab: Lab;
     render: Render;

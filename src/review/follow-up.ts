@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import fs from 'fs-extra';
-import { type CommitContext, commitLeftovers, wordingFrom } from '../engine/evidence/commits/commit-work.js';
+import { commitLeftovers, wordingFrom } from '../engine/evidence/commits/commit-work.js';
 import type { Red } from '../engine/loop/goal.js';
 import { tasksThatAre } from '../job/checklist.js';
 import type { Phase } from '../job/job.js';
@@ -18,7 +18,7 @@ import { NO_WORK } from '../proof/work.js';
 import { readTextIfPresent } from '../system/files.js';
 import { listSome } from '../system/text.js';
 
-type Context = ProofContext & CommitContext;
+type Context = ProofContext;
 
 const MOST_FIX_TURNS = 2;
 

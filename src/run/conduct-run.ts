@@ -8,7 +8,7 @@ import { placementOf, treeOf } from '../checkouts/placement.js';
 import { withPullRequest } from '../checkouts/pull-request.js';
 import { reviewWork } from '../engine/evidence/commits/commit-work.js';
 import { budgetLeft, outOfTime } from '../engine/loop/budget.js';
-import { unfinishedOperation } from '../engine/loop/untidy-git.js';
+import { unfinishedOperation } from '../engine/loop/corrections.js';
 import { askForFreshContext } from '../job/control/inbox.js';
 import { withVerdict } from '../job/job-verdict.js';
 import { type Ending, exitCodeOf } from '../job/journal/ending.js';

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { workDirIn } from '../checkouts/worktrees.js';
 import { type Checkpoint, type LooseFile, NAMED_ONLY, pathsWhere } from '../engine/evidence/checkpoints/checkpoint.js';
-import type { Workspace } from '../engine/evidence/workspace.js';
-import { CHECKOUT, type Workspaces } from '../engine/evidence/workspaces.js';
+import { CHECKOUT, type Workspace } from '../engine/evidence/workspace.js';
+import type { Workspaces } from '../engine/evidence/workspaces.js';
 import type { JobPlace } from '../job/job.js';
 import type { JobState } from '../job/journal/state.js';
 import {
@@ -35,16 +35,12 @@ export async function migrate(job: JobPlace, state: JobState): Promise<void> {
   const left = mayBeOld(job) ? filesLeftByFormat1(job) : new Map<string, string>();
   if (left.size > 0 || isDirectory(format1SealDir(job.dir))) {
     const workspaces = await openWorkspaces(job, () => {});
-    try {
-      const { checkout } = workspaces;
-      const worktrees = [...state.worktrees.values()].map(({ dir }) => dir).filter(isDirectory);
-      for (const dir of worktrees) if (checkout.repository) await repairWorktree(checkout.repository, dir);
-      const workDirs = [checkout.dir, ...worktrees.map((dir) => workDirIn(dir, checkout))].filter(isDirectory);
-      if (left.size > 0) for (const dir of workDirs) await adoptAgentFiles(workspaces.at(dir), left);
-      await convertSeals(job, state, seals, workspaces);
-    } finally {
-      await workspaces.close();
-    }
+    const { checkout } = workspaces;
+    const worktrees = [...state.worktrees.values()].map(({ dir }) => dir).filter(isDirectory);
+    for (const dir of worktrees) if (checkout.repository) await repairWorktree(checkout.repository, dir);
+    const workDirs = [checkout.dir, ...worktrees.map((dir) => workDirIn(dir, checkout))].filter(isDirectory);
+    if (left.size > 0) for (const dir of workDirs) await adoptAgentFiles(workspaces.at(dir), left);
+    await convertSeals(job, state, seals, workspaces);
     fs.removeSync(format1SealDir(job.dir));
   }
   migrateJobFile(job, state, seals);
@@ -99,7 +95,7 @@ async function checkpointBefore(
     for (const [path, file] of now.files) {
       if (!file.isIgnored && !file.inside) continue;
       const copy = await sealedCopy(path);
-      files.set(path, copy ? { ...file, now: copy, stamp: undefined } : file);
+      files.set(path, copy ? { ...file, now: copy } : file);
     }
     for (const [path, print] of Object.entries(before.loose)) {
       if (path.endsWith('/')) continue;

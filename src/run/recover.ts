@@ -111,5 +111,5 @@ function pricedAgentOf({ agent, model }: OpenTurn): Priced {
 /** The last run was killed during a gate or a hook, so changes since `before` may be that script's or the user's. */
 export async function accountForCrashedScript(run: Run, before: Checkpoint): Promise<void> {
   const step = { label: 'A gate or a hook', owner: 'by-product', before, history: NO_HISTORY, agentGoneBy: 0 } as const;
-  await guardFiles(run, step, await run.workspace.checkpoint());
+  await guardFiles(run, { ...step, after: await run.workspace.checkpoint() });
 }

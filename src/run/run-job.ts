@@ -76,7 +76,6 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     isSettled = !outcome.alreadyDone && outcome.reason === 'done' && outcome.exitCode === 0;
     return outcome;
   } finally {
-    await run?.workspaces.close();
     await run?.lab.close(place, isSettled).catch(() => {});
     recorder?.close();
     lock.release();

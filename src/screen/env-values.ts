@@ -1,12 +1,12 @@
 // Collects the values of the user's keys and passwords from env files and the environment.
 
-import { join } from 'node:path';
+import { basename, join, posix } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
 import fs from 'fs-extra';
-import { hasSecretName } from '../system/file-kinds.js';
-import { isFile, listDir } from '../system/files.js';
-import type { Git } from '../system/git/git.js';
-import { listUntracked } from '../system/git/status.js';
+import { hasSecretName, packageFolders } from '../system/file-kinds.js';
+import { isFile, listIfReadable } from '../system/files.js';
+import { Git } from '../system/git/git.js';
+import { listUntracked, readSubmodules } from '../system/git/status.js';
 
 const SECRET_NAME = /KEY|SECRET|TOKEN|PASS|CREDENTIAL|_PWD|WEBHOOK/i;
 /** Settings with these names are public, or only say where a secret is kept. */
@@ -53,10 +53,25 @@ export const valuesInEnvironment = (): string[] =>
     Object.entries(process.env).flatMap(([name, value = '']) => [...namedSecret(name, value), ...passwordsIn(value)]),
   );
 
-/** Lists untracked files with names like `.env`, anywhere in the checkout. */
+/** Lists untracked files with names like `.env`, anywhere in the checkout and its submodules. */
 export async function secretFilesIn(top: string, git: Git | undefined): Promise<string[]> {
-  const untracked = git ? await listUntracked(git, '--directory') : listDir(top);
   // Git names only the outermost untracked folder.
-  const paths = untracked.flatMap((path) => [path, ...listDir(join(top, path)).map((name) => join(path, name))]);
-  return paths.filter(hasSecretName).map((path) => join(top, path));
+  const untracked = git ? await listUntracked(git, '--directory') : listIfReadable(top).map(({ name }) => name);
+  const paths = untracked.flatMap((path) => [path, ...pathsUnder(top, path)]);
+  const found = paths.filter(hasSecretName).map((path) => join(top, path));
+  for (const { path } of git ? await readSubmodules(git) : []) {
+    const dir = join(top, path);
+    if (fs.existsSync(join(dir, '.git'))) found.push(...(await secretFilesIn(dir, new Git(dir)).catch(() => [])));
+  }
+  return found;
+}
+
+/** Does not go below the top of installed packages, whose sample keys are not the user's, or of git's own data. */
+function pathsUnder(top: string, folder: string): string[] {
+  const entries = listIfReadable(join(top, folder));
+  const pathOf = ({ name }: fs.Dirent): string => posix.join(folder, name);
+  const isForeign = basename(folder) === '.git' || packageFolders(entries.map(pathOf))(posix.join(folder, '/'));
+  return entries.flatMap((entry) =>
+    entry.isDirectory() && !isForeign ? pathsUnder(top, pathOf(entry)) : pathOf(entry),
+  );
 }

@@ -2,7 +2,7 @@
 
 import type { Exposed } from '../job/journal/events.js';
 import { hasSecretName } from '../system/file-kinds.js';
-import { type Change, isBlob, readBlobs } from '../system/git/entries.js';
+import { type Change, containsAny, isBlob, readBlobs } from '../system/git/entries.js';
 import type { Git } from '../system/git/git.js';
 import { changesIn, type LoggedCommit, log, logFields } from '../system/git/history.js';
 import { Repository } from '../system/git/repository.js';
@@ -74,10 +74,8 @@ export class Screen {
   ): Promise<(SecretKind | undefined)[]> {
     const all = revisions.map(({ text }) => text).join('\n');
     const own: string[] = [];
-    // The value goes to git on standard input, because other users can read a command's arguments.
     for (const value of (await this.learn()).filter((one) => all.includes(one)))
-      if (!base || (await git.find(['grep', '--quiet', '--fixed-strings', '-f', '-', base], value)) === undefined)
-        own.push(value);
+      if (!base || !(await containsAny(git, base, value))) own.push(value);
     const shaped = await shapedSecretsIn(all);
     return revisions.map(({ text, old = '' }) => {
       const isAdded = (secret: string): boolean => text.split(secret).length > old.split(secret).length;
@@ -133,8 +131,7 @@ export class Screen {
   /** For a file that is too large to read into memory, git searches for the user's keys. */
   private async hasOwnValue(git: Git, entry: Change['to']): Promise<boolean> {
     const values = (await this.learn()).join('\n');
-    if (!isBlob(entry) || !values) return false;
-    return (await git.find(['grep', '--quiet', '--fixed-strings', '-f', '-', entry.id], values)) !== undefined;
+    return isBlob(entry) && values !== '' && containsAny(git, entry.id, values);
   }
 }
 

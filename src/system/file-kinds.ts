@@ -1,7 +1,7 @@
 // Classifies files by their names.
 import { join } from 'node:path';
 import ignore from 'ignore';
-import { listDir } from './files.js';
+import { listIfReadable } from './files.js';
 
 function matching(patterns: string): (path: string) => boolean {
   const rules = ignore({ allowRelativePaths: true }).add(patterns.trim().split(/\s+/));
@@ -44,6 +44,6 @@ export function packageFolders(paths: Iterable<string>): (path: string) => strin
 
 /** Whether an ignored path can be made again by a command, so that nobody will miss it. */
 export function isRebuildable(top: string, path: string): boolean {
-  const marks = path.endsWith('/') ? listDir(join(top, path)).map((name) => path + name) : [];
+  const marks = path.endsWith('/') ? listIfReadable(join(top, path)).map(({ name }) => path + name) : [];
   return isByProduct(path) || isBuildFolder(path) || packageFolders(marks)(path) !== undefined;
 }

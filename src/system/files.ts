@@ -29,6 +29,15 @@ export function listDir(dir: string): string[] {
   return unlessMissing(() => fs.readdirSync(dir)) ?? [];
 }
 
+/** For a walk through the user's folders, of which some may be closed to the user, as a container's volume is. */
+export function listIfReadable(dir: string): fs.Dirent[] {
+  try {
+    return fs.readdirSync(dir, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
 export function isFile(path: string): boolean {
   return unlessMissing(() => fs.statSync(path))?.isFile() ?? false;
 }

@@ -246,6 +246,15 @@ test('of two phases that read alike only the finished one is ticked, with the bo
   expect(project.read('plan.md')).toBe(`${plan('x')}\nA note.\n`);
 });
 
+test("the agent's uncommitted ticks in its own copy of the plan are not taken for the user's", async () => {
+  const sameTicks = `[ $N != 2 ] || cp "$FAKE_AGENT_DIR/project/plan.md" plan.md`;
+  const project = await fromFile(`${HONEST}; ${sameTicks}`, phasesOf('a', 'b'));
+  await project.run('--until', 'phase-1');
+  expectExit(await project.run(), 0);
+  expect([project.eventsOf('held-back').flatMap(({ files }) => files), project.callCount]).toEqual([[], 2]);
+  expect(project.read('plan.md')).not.toContain('[ ]');
+});
+
 test('ticks are no uncommitted work of the user, and do not get in the way of a stash', async () => {
   const sameTicks = `[ $N = 2 ] && { cp "$FAKE_AGENT_DIR/project/plan.md" plan.md; commit plan.md; }`;
   const project = await fromFile(`${HONEST}; ${sameTicks}`, phasesOf('a', 'b', 'c'));

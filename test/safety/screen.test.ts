@@ -1,8 +1,9 @@
 // No key of the user's leaves by any way: a commit, a landing, a push, a pull request, a notification or a job's ref.
 import { expect, test } from 'vitest';
+import { Screen } from '../../dist/screen/screen.js';
 import { withOrigin } from '../support/clones.ts';
-import { expectExit, planOf } from '../support/project.ts';
-import { shellJob } from '../support/shell-agent.ts';
+import { expectExit, Project, planOf } from '../support/project.ts';
+import { shellJob, WITH_SUBMODULE } from '../support/shell-agent.ts';
 
 const SECRETS = ['madeup81Qw77Lm02', 'Hunter2Hunter2', 'c0ffee1234c0ffee1234c0ffee'];
 const WITH_ENV = {
@@ -43,6 +44,18 @@ test.for([
   expect(project.prompt(2)).toContain('Take these out of the history');
   expectExit(await project.cli(['push']), 2);
   expect([project.subjects(), origin.git('for-each-ref', '--format=%(refname)')]).toEqual([[], 'refs/heads/main']);
+});
+
+test.for([
+  ['an ignored folder', 'private/live/eu', true],
+  ['an untracked folder', 'drafts/live/eu', true],
+  ['a submodule', 'lib/live/eu', true],
+  ['installed packages', 'node_modules/pad/test', false],
+])("whether an env file deep in %s has the user's keys", async ([, folder, isSecret]) => {
+  const project = new Project({ files: { '.gitignore': 'private/\nnode_modules/\n' } });
+  project.sh(WITH_SUBMODULE);
+  project.write(`${folder}/.env`, `PAY_API_KEY=${SECRETS[0]}\n`);
+  expect(await Screen.around(project.dir).secretsIn(`It is ${SECRETS[0]}.`)).toEqual(isSecret ? [SECRETS[0]] : []);
 });
 
 test("ordinary settings and a Compose file's login are committed, and a key in a well-known shape is held back", async () => {

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { expect, onTestFinished, test } from 'vitest';
-import { Store } from '../../dist/engine/evidence/checkpoints/store.js';
+import { expect, test } from 'vitest';
 import { makeRoom } from '../../dist/engine/evidence/checkpoints/store-limit.js';
 import { privateDirsAt } from '../../dist/job/private-dir.js';
 import { sizeOf } from '../../dist/system/files.js';
+import { Store } from '../../dist/system/git/store.js';
 import { scratchDir } from '../support/project.ts';
 
 test.for([
@@ -15,27 +15,47 @@ test.for([
   const { kept, limit, size, checkpoints } = sizes;
   const dir = join(scratchDir(), 'store');
   const cuts = new Set();
-  const store = new Store({ dir, objectFormat: async () => 'sha1', makeRoom: () => limit, onCut: (n) => cuts.add(n) });
-  onTestFinished(() => store.close());
+  const store = new Store(dir, { project: () => undefined, makeRoom: () => limit, onCut: (n) => cuts.add(n) });
   const save = (ref, bytes) =>
     store.writing(async () => {
-      const added = [['file', { mode: '100644', id: await store.add(bytes) }]];
-      return { bytes, id: await store.commit(ref, { note: 'A checkpoint', isWhole: true, removed: [], added }) };
+      const entries = new Map([['file', { mode: '100644', id: await store.add(bytes) }]]);
+      return { bytes, id: await store.commit(ref, Date.now(), { note: {}, entries }) };
     });
 
   const idle = await save('refs/workspaces/idle', Buffer.from('idle'));
   const saved = [];
   while (saved.length < checkpoints) {
     saved.push(await save('refs/workspaces/busy', randomBytes(size)));
-    await store.reader();
     // It is weighed between checkpoints, by their content alone.
     expect(sizeOf(dir)).toBeLessThan(limit * 1.1 + size);
   }
   expect([...cuts]).toEqual([kept]);
-  const git = await store.reader();
+  const { git } = store;
   for (const { id, bytes } of [idle, ...saved.slice(-kept)])
     expect((await git.query(['cat-file', 'blob', `${id}:file`])).stdout.equals(bytes)).toBe(true);
   expect(await git.holds(['cat-file', '-e', saved[0].id])).toBe(false);
+});
+
+test('a store commits only what has changed, and goes on after a kill has left a lock', async () => {
+  const dir = join(scratchDir(), 'store');
+  const open = () => new Store(dir, { project: () => undefined, makeRoom: () => 1e9, onCut() {} });
+  const save = (store, path) =>
+    store.writing(async () => {
+      const entries = new Map([[path, { mode: '100644', id: await store.add(Buffer.from(path)) }]]);
+      return store.commit('refs/workspaces/one', Date.now(), { note: {}, entries });
+    });
+  const store = open();
+  const first = await save(store, 'a');
+  expect(await save(store, 'a')).toBe(first);
+  const second = await save(store, 'a/b');
+  fs.writeFileSync(join(dir, 'refs/workspaces/one.lock'), '');
+  const third = await save(open(), 'c');
+  expect(await store.git.ask(['rev-list', third])).toBe(`${third}\n${second}\n${first}\n`);
+  for (const [id, path] of [
+    [second, 'a/b'],
+    [third, 'c'],
+  ])
+    expect(await store.git.ask(['ls-tree', '-r', '--name-only', id])).toBe(`${path}\n`);
 });
 
 test("room is made from other jobs' stores, oldest first, but not from one with an open turn", () => {

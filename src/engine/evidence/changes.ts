@@ -2,27 +2,10 @@
 
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import {
-  type Change,
-  changesBetween,
-  type Entry,
-  inScratchDir,
-  isBlob,
-  isSame,
-  MODES,
-  writeTree,
-} from '../../system/git/entries.js';
+import { type Change, changesBetween, isSame } from '../../system/git/entries.js';
 import { Git } from '../../system/git/git.js';
 import { hasObject } from '../../system/git/history.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
-
-/** The repositories that hold the versions of a workspace's files. */
-export interface Sources {
-  top: string;
-  store: Git;
-  /** Missing when the project has no git repository. */
-  repository?: Git;
-}
 
 export interface FileChange extends Change {
   /** The submodule or inner repository that contains the file. */
@@ -31,7 +14,7 @@ export interface FileChange extends Change {
 
 /** Compares the HEAD commits of two checkpoints, and does the same for each inner repository. */
 export async function committedChanges(
-  { top, repository }: Omit<Sources, 'store'>,
+  { top, repository }: { top: string; repository?: Git },
   before: Checkpoint,
   after: Checkpoint,
 ): Promise<Map<string, FileChange>> {
@@ -66,31 +49,5 @@ export function allChanges(
     const from = old ? old.now : inHead ? inHead.from : file?.base;
     const to = file ? file.now : inHead ? inHead.to : old?.base;
     return isSame(from, to) ? [] : { path, from, to, inside: (file ?? old ?? inHead)?.inside };
-  });
-}
-
-/** Diffs just the given files, in a scratch object folder that can read both the store and the project. */
-export function diffOf(
-  { top, store, repository }: Sources,
-  changes: readonly FileChange[],
-  flags: readonly string[],
-): Promise<string> {
-  return inScratchDir(async (objects) => {
-    const folders = new Set(
-      changes.flatMap(({ inside }) => (inside && fs.existsSync(join(top, inside, '.git')) ? inside : [])),
-    );
-    const inner = [...folders].map((inside) => new Git(join(top, inside)));
-    const dirs = await Promise.all([store, repository ?? [], inner].flat().map((git) => git.pathOf('objects')));
-    fs.outputFileSync(join(objects, 'info', 'alternates'), `${dirs.join('\n')}\n`);
-    const git = store.with({ GIT_OBJECT_DIRECTORY: objects, GIT_WORK_TREE: objects });
-    const treeOf = (side: 'from' | 'to'): Promise<string> => {
-      const entries = new Map<string, Entry>();
-      for (const { path, [side]: entry } of changes)
-        if ((entry?.mode === MODES.repository && entry.id && !folders.has(path)) || isBlob(entry))
-          entries.set(path, entry);
-      return writeTree(git, entries);
-    };
-    const trees = await Promise.all([treeOf('from'), treeOf('to')]);
-    return git.ask(['-c', 'core.quotePath=false', 'diff-tree', '-r', '--find-renames', ...flags, ...trees]);
   });
 }

@@ -1,17 +1,12 @@
 // Detects states of git in which a turn would be wasted.
 
-import type { JobState } from '../../job/journal/state.js';
 import { listRefs } from '../../system/git/branches.js';
 import { commitObstacle, lockObstacle, type Obstacle, type Operation } from '../../system/git/health.js';
 import { type Commit, hasObject, isAncestor, logFields } from '../../system/git/history.js';
 import { shellQuote } from '../../system/process/shell.js';
+import type { StepContext } from '../context.js';
 import { branchOf } from './own-branch.js';
 import type { Workspace } from './workspace.js';
-
-export interface ObstacleContext {
-  workspace: Workspace;
-  state: Pick<JobState, 'rebases' | 'lastCommit'>;
-}
 
 export function describeOperation({ name }: Pick<Operation, 'name'>): { what: string; undo: string } {
   if (name === 'conflict')
@@ -19,14 +14,11 @@ export function describeOperation({ name }: Pick<Operation, 'name'>): { what: st
   return { what: `A git ${name} is in progress`, undo: name === 'bisect' ? 'git bisect reset' : `git ${name} --abort` };
 }
 
-/** Returns a git operation that the agent left half done. A rebase that ralphss began for a landing does not count. */
-export async function agentsOperation({ workspace, state }: ObstacleContext): Promise<Operation | undefined> {
-  const { operation } = await workspace.current();
-  return operation && operation.owner !== 'user' && !state.rebases.has(workspace.top) ? operation : undefined;
-}
-
 /** These checks are cheap enough to run before every turn. */
-export async function gitObstacle({ workspace, state }: ObstacleContext): Promise<Obstacle | undefined> {
+export async function gitObstacle({
+  workspace,
+  state,
+}: Pick<StepContext, 'workspace' | 'state'>): Promise<Obstacle | undefined> {
   const { operation, branch } = await workspace.current();
   const { repository, top, hadRepository } = workspace;
   if (!repository)

@@ -1,19 +1,12 @@
 // Keeps a job's commits on the job's branch, and keeps other people's commits off that branch.
 
 import type { Ending } from '../../job/journal/ending.js';
-import type { Reporter } from '../../job/journal/recorder.js';
-import type { JobState } from '../../job/journal/state.js';
 import { catchUp, hasBranch, trySwitch } from '../../system/git/branches.js';
 import { type History, historyBetween, log, NO_HISTORY } from '../../system/git/history.js';
+import type { StepContext } from '../context.js';
 import { GitTrace } from './agents-git.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
 import type { Workspace } from './workspace.js';
-
-export interface BranchContext {
-  workspace: Workspace;
-  state: Pick<JobState, 'rebases' | 'hasMade'>;
-  recorder: Pick<Reporter, 'report'>;
-}
 
 export const branchOf = ({ branch }: Checkpoint): string => branch ?? 'a detached HEAD';
 
@@ -42,7 +35,7 @@ export async function historyOf(workspace: Workspace, before: Checkpoint, after:
 
 /** Returns to the job's branch, bringing only the job's commits. Resolves to an ending if the user must do that. */
 export async function keepToOwnBranch(
-  { workspace, state, recorder }: BranchContext,
+  { workspace, state, recorder }: StepContext,
   justMade: readonly { sha: string }[] = [],
 ): Promise<Ending | undefined> {
   const { ownBranch, repository, top } = workspace;

@@ -1,136 +1,90 @@
 // Reports what a step did to the repository itself. Nothing is undone, since the plan may have asked for the change.
 import { listRefs } from '../../system/git/branches.js';
+import type { Git } from '../../system/git/git.js';
 import { formatCommit, hasObject, isAncestor } from '../../system/git/history.js';
 import { listSome } from '../../system/text.js';
-import type { Checkpoint } from './checkpoints/checkpoint.js';
+import type { StepContext } from '../context.js';
 import type { FinishedStep } from './guard/step.js';
 import type { Workspace } from './workspace.js';
 
-/** `isOurs` says whether the job made a commit. */
-export async function repositoryChanges(
-  workspace: Pick<Workspace, 'gitOf' | 'isOwn'>,
-  step: FinishedStep,
-  after: Checkpoint,
-  isOurs: (sha: string) => boolean,
-): Promise<string[]> {
+const short = (sha = ''): string => sha.slice(0, 7);
+
+const told = (what: string, items: readonly string[], more = ''): string[] =>
+  items.length > 0 ? [`${what} ${listSome(items)}.${more}`] : [];
+
+/** Each sentence lacks its subject, which is the step. */
+export async function repositoryChanges({ workspace, state }: StepContext, step: FinishedStep): Promise<string[]> {
+  const { before, history, trace } = step;
+  const { commits, dropped } = history;
+  const was = short(before.head);
+  if (history.isUnrelated && dropped.length === 0)
+    return [`deleted the repository's history, which ended at ${was}. Only a remote or a backup still has it.`];
+  const yours = dropped.filter(({ sha }) => !state.hasMade(sha)).map(formatCommit);
+  // An amend or a rebase keeps the subject.
+  const lost = dropped
+    .filter(({ sha, subject }) => state.hasMade(sha) && !commits.some((commit) => commit.subject === subject))
+    .map(({ sha, subject }) => `${short(sha)} (${subject})`);
+  const hooks = ['pre-commit', 'commit-msg'].filter((name) => `the ${name} hook` in before.setUp);
+  const unchecked = commits.filter(({ sha }) => trace?.hasSkipped(hooks, sha)).map(formatCommit);
   return [
-    ...historyChanges(step, isOurs),
-    ...setUpChanges(step, after),
-    ...deletedRefs(workspace, step, after),
-    ...skippedHooks(step),
-    ...(workspace.isOwn ? commitsElsewhere(step, after) : []),
-    ...(await rewrittenElsewhere(workspace, step, after)),
+    ...(history.isUnrelated
+      ? [`started the history afresh. Yours ended at ${was}; \`git branch kept ${was}\` brings it back.`]
+      : told('amended, rewrote or dropped commits of yours:', yours, ` The branch was at ${was} before.`)),
+    ...told('took commits off the branch:', lost, ' Git still has them under those ids.'),
+    ...setUpChanges(step),
+    ...told('committed without running your hooks, as with --no-verify:', unchecked),
+    ...(await refChanges(workspace, step)),
   ];
 }
 
-/** Reports other branches and inner repositories whose former last commit is no longer in their history. */
-async function rewrittenElsewhere(
-  workspace: Pick<Workspace, 'gitOf' | 'isOwn'>,
-  { label, before, history, trace }: FinishedStep,
-  after: Checkpoint,
-): Promise<string[]> {
-  const moves: { name: string; inside?: string; from: string; to?: string }[] = Object.entries(before.inner).map(
-    ([inside, from]) => ({ name: `the repository ${inside}`, inside, from, to: after.inner[inside] }),
-  );
-  for (const [ref, sha] of history.isUnrelated ? [] : (before.refs ?? [])) {
-    const name = ref.replace(/^refs\/\w+\//, '');
-    const isFollowed =
-      name.startsWith('ralphss/') ||
-      (name === before.branch && (name === after.branch || after.operation)) ||
-      (before.operation && name === after.branch);
-    // While the job works in a worktree, the user is free to amend and rebase other branches.
-    const isUsers = workspace.isOwn && !trace?.hasMoved(ref, after.refs?.get(ref) ?? '');
-    if (!isFollowed && !isUsers)
-      moves.push({
-        name,
-        from: (name === before.branch && before.head) || sha,
-        to: (name === after.branch && after.head) || after.refs?.get(ref),
-      });
-  }
-  const rewritten: string[] = [];
-  for (const { name, inside, from, to } of moves) {
-    if (!from || !to || from === to) continue;
-    const git = workspace.gitOf({ inside });
-    // Moving a submodule to another commit loses nothing if some branch or remote still has the old commit.
-    const isKept =
-      (await hasObject(git, from)) &&
-      ((await isAncestor(git, from, to)) ||
-        (inside && (await listRefs(git, ['--count=1', '--contains', from])).size > 0));
-    if (!isKept) rewritten.push(`${name} (it was at ${from.slice(0, 7)})`);
-  }
-  return rewritten.length > 0 ? [`${label} amended, rewrote or dropped commits in ${listSome(rewritten)}.`] : [];
-}
-
-function historyChanges({ label, before, history }: FinishedStep, isOurs: (sha: string) => boolean): string[] {
-  const { commits, dropped, isUnrelated } = history;
-  const was = before.head?.slice(0, 7);
-  if (isUnrelated)
-    return [
-      dropped.length > 0
-        ? `${label} started the history afresh. Yours ended at ${was}; \`git branch kept ${was}\` brings it back.`
-        : `${label} deleted the repository's history, which ended at ${was}. Only a remote or a backup still has it.`,
-    ];
-  const yours = dropped.filter(({ sha }) => !isOurs(sha));
-  // An amend or a rebase keeps the subject.
-  const lost = dropped.filter(
-    ({ sha, subject }) => isOurs(sha) && !commits.some((commit) => commit.subject === subject),
-  );
-  const names = lost.map(({ sha, subject }) => `${sha.slice(0, 7)} (${subject})`);
-  const reports: string[] = [];
-  if (yours.length > 0)
-    reports.push(
-      `${label} amended, rewrote or dropped commits of yours: ${listSome(yours.map(formatCommit))}. The branch was at ${was} before.`,
-    );
-  if (lost.length > 0)
-    reports.push(`${label} took commits off the branch: ${listSome(names)}. Git still has them under those ids.`);
-  return reports;
-}
-
-function setUpChanges({ label, before, history }: FinishedStep, { setUp, inner }: Checkpoint): string[] {
+function setUpChanges({ before, after: { setUp, inner } }: FinishedStep): string[] {
   // If the step created the repository, there are no earlier settings to compare with.
   if (Object.keys(before.setUp).length === 0 && !before.head && !before.branch) return [];
   const hasMovedHooks = before.setUp['core.hookspath'] !== setUp['core.hookspath'];
-  const changes = [...new Set([...Object.keys(before.setUp), ...Object.keys(setUp)])].flatMap((name) => {
+  const changes = Object.keys({ ...before.setUp, ...setUp }).flatMap((name) => {
     const [old, now] = [before.setUp[name], setUp[name]];
     const inside = /^in (.*), remote\./.exec(name)?.[1];
     if (old === now || (inside && !(inside in before.inner && inside in inner))) return [];
-    if (name.endsWith(' hook'))
-      return `${name} is ${now ? (old ? 'changed' : 'new') : hasMovedHooks ? 'no longer run' : 'switched off'}`;
-    return `${name} ${old === undefined ? 'was not set' : `was ${old}`}, and is ${now === undefined ? 'not set' : now} now`;
+    if (!name.endsWith(' hook'))
+      return `${name} ${old === undefined ? 'was not set' : `was ${old}`}, and is ${now ?? 'not set'} now`;
+    if (now) return `${name} is ${old ? 'changed' : 'new'}`;
+    return `${name} is ${hasMovedHooks ? 'no longer run' : 'switched off'}`;
   });
-  return changes.length > 0 && !history.isUnrelated
-    ? [`${label} changed how git is set up: ${changes.join('; ')}.`]
-    : [];
+  return changes.length > 0 ? [`changed how git is set up: ${changes.join('; ')}.`] : [];
 }
 
-function skippedHooks({ label, before, history, trace }: FinishedStep): string[] {
-  const hooks = ['pre-commit', 'commit-msg'].filter((name) => `the ${name} hook` in before.setUp);
-  const commits = history.commits.filter(({ sha }) => trace?.hasSkipped(hooks, sha));
-  return commits.length > 0
-    ? [`${label} committed without running your hooks, as with --no-verify: ${listSome(commits.map(formatCommit))}.`]
-    : [];
-}
+const isBehind = async (git: Git, from: string, to: string): Promise<boolean> =>
+  (await hasObject(git, from)) && isAncestor(git, from, to);
 
-/** Reports branches that the agent moved without having them checked out, such as the user's current branch. */
-function commitsElsewhere({ label, before, trace }: FinishedStep, after: Checkpoint): string[] {
-  const moved = [...(before.refs ?? [])].flatMap(([ref, sha]) => {
-    const [name, now = sha] = [ref.replace('refs/heads/', ''), after.refs?.get(ref)];
-    const isOwn = name === before.branch || name === after.branch || name.startsWith('ralphss/');
-    return !isOwn && now !== sha && trace?.hasMoved(ref, now) ? `${name} (it was at ${sha.slice(0, 7)})` : [];
-  });
-  return moved.length > 0 ? [`${label} moved branches of yours: ${listSome(moved)}.`] : [];
-}
-
-function deletedRefs(
-  { isOwn }: Pick<Workspace, 'isOwn'>,
-  { label, before, history, trace }: FinishedStep,
-  { refs }: Checkpoint,
-): string[] {
-  const gone = [...(before.refs ?? [])].flatMap(([ref, sha]) => {
+/** Covers the branches and tags that the step's history does not, and the HEAD of each inner repository. */
+async function refChanges(workspace: Workspace, { before, after, trace }: FinishedStep): Promise<string[]> {
+  const { repository, isOwn } = workspace;
+  if (!repository) return [];
+  const [deleted, moved, rewritten]: [string[], string[], string[]] = [[], [], []];
+  for (const [inside, from] of Object.entries(before.inner)) {
+    const [git, to] = [workspace.gitOf({ inside }), after.inner[inside]];
+    if (!from || !to || from === to || (await isBehind(git, from, to))) continue;
+    // Moving a submodule to another commit loses nothing if some branch or remote still has the old commit.
+    const isKept = (await hasObject(git, from)) && (await listRefs(git, ['--count=1', '--contains', from])).size > 0;
+    if (!isKept) rewritten.push(`the repository ${inside} (it was at ${short(from)})`);
+  }
+  for (const [ref, sha] of before.refs ?? []) {
     const name = ref.replace(/^refs\/\w+\//, '');
-    return !refs || refs.has(ref) || name.startsWith('ralphss/') || (isOwn && !trace?.hasDeleted(name))
-      ? []
-      : `${name} (at ${((name === before.branch && before.head) || sha).slice(0, 7)})`;
-  });
-  return gone.length > 0 && !history.isUnrelated ? [`${label} deleted branches or tags: ${listSome(gone)}.`] : [];
+    const [wasCurrent, isCurrent] = [name === before.branch, name === after.branch];
+    const from = (wasCurrent && before.head) || sha;
+    const to = (isCurrent && after.head) || after.refs?.get(ref);
+    const isInHistory = (wasCurrent && (isCurrent || after.operation)) || (before.operation && isCurrent);
+    // While the job works in a worktree, the user is free to change their branches.
+    const isUsers = (): boolean => isOwn && !(to ? trace?.hasMoved(ref, to) : trace?.hasDeleted(name));
+    if (from === to || name.startsWith('ralphss/') || (to && isInHistory) || isUsers()) continue;
+    const named = `${name} (it was at ${short(from)})`;
+    if (!to) deleted.push(`${name} (at ${short(from)})`);
+    else if (!(await isBehind(repository, from, to))) rewritten.push(named);
+    if (to && isOwn && !wasCurrent && !isCurrent) moved.push(named);
+  }
+  return [
+    ...told('deleted branches or tags:', deleted),
+    ...told('moved branches of yours:', moved),
+    ...told('amended, rewrote or dropped commits in', rewritten),
+  ];
 }

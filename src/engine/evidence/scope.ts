@@ -4,11 +4,15 @@ import type { JobPlace } from '../../job/job.js';
 import { HOME_DIR, ignoreFile, isBookkeeping } from '../../job/layout.js';
 import { protectedBy } from '../../job/seal/protect.js';
 import { packageFolders } from '../../system/file-kinds.js';
-import { NEVER_WALKED } from '../../system/files.js';
+import { listIfReadable, NEVER_WALKED, statOf } from '../../system/files.js';
 import { isInside, posixRelative } from '../../system/paths.js';
 import type { Checkpoint } from './checkpoints/checkpoint.js';
 import type { Listing } from './checkpoints/listing.js';
-import { SmallFolders } from './checkpoints/small-folders.js';
+
+/** `files` and `bytes` limit each folder, and `filesInAll` limits all folders together. */
+export const FOLDER_LIMITS = { files: 1000, bytes: 50e6, filesInAll: 5000 } as const;
+
+const isPackages = packageFolders([]);
 
 const RAW_LOGS = ['**/logs/{turn,gate,step}-*.{log,md}', '**/logs/inbox/**', 'locks/**'];
 
@@ -18,7 +22,8 @@ export class Scope {
   overlooked: string[] = [];
   /** The `--protect` patterns, which apply inside ignored folders too. */
   protect: () => readonly string[] = () => [];
-  private readonly smallFolders: SmallFolders;
+  /** A folder is not walked again once it has been found too large. */
+  private readonly largeFolders = new Set<string>();
   private otherJobsPaths: string[] | undefined;
 
   /** `job` is missing for a worktree, which does not contain the job's folder. */
@@ -26,9 +31,7 @@ export class Scope {
     private readonly top: string,
     private readonly dir: string,
     private readonly job?: JobPlace,
-  ) {
-    this.smallFolders = new SmallFolders(top);
-  }
+  ) {}
 
   overlook(paths: readonly string[]): void {
     this.overlooked = paths
@@ -48,9 +51,7 @@ export class Scope {
   adjust(listing: Listing, previous: Checkpoint | undefined): void {
     const { paths } = listing;
     for (const path of paths.keys()) if (this.excludes(path)) paths.delete(path);
-    this.smallFolders.expand(listing);
-    const folders: string[] = [];
-    for (const [path, { isIgnored }] of paths) if (isIgnored && path.endsWith('/')) folders.push(path);
+    const folders = this.expandSmallFolders(listing);
     const add = (path: string): unknown => paths.has(path) || paths.set(path, { isIgnored: true });
     // A file of the user's stays in the checkpoints when a turn makes git ignore the file's folder.
     for (const [path, { owner }] of folders.length > 0 ? (previous?.files ?? []) : [])
@@ -59,13 +60,37 @@ export class Scope {
     for (const path of this.otherJobsFiles()) add(path);
   }
 
+  /**
+   * Git lists an ignored folder or an inner repository only by name. This replaces each small one with its files, marked
+   * as ignored, and returns the others.
+   */
+  private expandSmallFolders({ paths, inner }: Listing): string[] {
+    const folders = Object.keys(inner).map((path) => `${path}/.git/`);
+    for (const [path, { isIgnored }] of paths) if (isIgnored && path.endsWith('/')) folders.push(path);
+    let room: number = FOLDER_LIMITS.filesInAll;
+    for (const folder of folders) {
+      if (!statOf(join(this.top, folder))?.isDirectory()) continue;
+      const isSkipped = isPackages(folder) || this.largeFolders.has(folder);
+      const files = isSkipped ? undefined : filesOfSmallFolder(this.top, folder, Math.min(room, FOLDER_LIMITS.files));
+      if (!files) {
+        this.largeFolders.add(folder);
+        paths.set(folder, { ...paths.get(folder), isIgnored: true });
+        continue;
+      }
+      room -= files.length;
+      paths.delete(folder);
+      for (const path of files) paths.set(path, { ...paths.get(path), isIgnored: true });
+    }
+    return folders.filter((folder) => paths.has(folder));
+  }
+
   private protectedIn(folders: readonly string[]): string[] {
     if (this.protect().length === 0) return [];
     const isProtected = protectedBy(this.protect(), this.top, this.dir);
     const walk = (folder: string): string[] =>
       globSync('**', { cwd: join(this.top, folder), dot: true, ignore: NEVER_WALKED, followSymbolicLinks: false });
     return folders
-      .filter((folder) => !packageFolders([])(folder))
+      .filter((folder) => !isPackages(folder))
       .flatMap((folder) => walk(folder).map((path) => folder + path))
       .filter(isProtected);
   }
@@ -85,4 +110,18 @@ export class Scope {
       .map((path) => posixRelative(top, path));
     return this.otherJobsPaths;
   }
+}
+
+function filesOfSmallFolder(top: string, folder: string, most: number): string[] | undefined {
+  const [files, waiting] = [[] as string[], [folder]];
+  let bytes = 0;
+  for (let dir = waiting.pop(); dir; dir = waiting.pop())
+    for (const { name } of listIfReadable(join(top, dir))) {
+      const stat = statOf(join(top, dir, name));
+      if (stat?.isDirectory()) waiting.push(`${dir}${name}/`);
+      else files.push(dir + name);
+      bytes += stat?.isFile() ? stat.size : 0;
+      if (Math.max(files.length, waiting.length) > most || bytes > FOLDER_LIMITS.bytes) return undefined;
+    }
+  return files;
 }

@@ -1,18 +1,12 @@
 // The half-done work of a parked or skipped task must not end up in the next task's commit.
 
 import { openTasks, readChecklist } from '../../job/checklist.js';
-import type { Job } from '../../job/job.js';
-import type { JobState } from '../../job/journal/state.js';
 import { shelve } from '../../system/git/stashes.js';
-import { type CommitContext, reviewWork } from './commits/commit-work.js';
-
-export interface ShelveContext extends CommitContext {
-  job: Pick<Job, 'phases'>;
-  state: JobState;
-}
+import type { StepContext } from '../context.js';
+import { reviewWork } from './commits/commit-work.js';
 
 /** Before `phase` works in this workspace, moves other tasks' half-done work into a commit on no branch. */
-export async function shelveLooseEnds(run: ShelveContext, phase: string): Promise<void> {
+export async function shelveLooseEnds(run: StepContext, phase: string): Promise<void> {
   const { state, workspace, recorder } = run;
   for (const end of [...state.ledger.looseEnds.values()]) {
     const isHere = end.phase === phase || !(state.worktrees.has(phase) || state.worktrees.has(end.phase));

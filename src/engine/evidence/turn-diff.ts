@@ -1,18 +1,19 @@
 // Builds the diff of past turns for a person to read, including changes that were never committed.
 import { join } from 'node:path';
+import fs from 'fs-extra';
 import type { JobPlace } from '../../job/job.js';
 import type { TurnEnd, TurnStart } from '../../job/journal/events.js';
 import { JournalReader } from '../../job/journal/journal.js';
 import { privateDirsOf } from '../../job/private-dir.js';
 import { isDirectory, readTextIfPresent } from '../../system/files.js';
-import { isSame } from '../../system/git/entries.js';
-import type { Git } from '../../system/git/git.js';
-import { hasObject } from '../../system/git/history.js';
+import { type Entry, isBlob, isSame, MODES, patchOf } from '../../system/git/entries.js';
+import { Git } from '../../system/git/git.js';
+import { hasObject, showCommits } from '../../system/git/history.js';
 import { Repository } from '../../system/git/repository.js';
-import { allChanges, committedChanges, diffOf, type FileChange, type Sources } from './changes.js';
+import { storeGit } from '../../system/git/store.js';
+import { allChanges, committedChanges, type FileChange } from './changes.js';
 import { type Checkpoint, isWork } from './checkpoints/checkpoint.js';
 import { loadCheckpoint } from './checkpoints/saved-form.js';
-import { storeGit } from './checkpoints/store.js';
 
 export interface PastTurn extends Pick<TurnEnd, 'turn' | 'phase' | 'commits'> {
   /** The first task that the turn ticked, or else the task that the turn was given. */
@@ -50,6 +51,13 @@ export function pastTurns(jobDir: string): PastTurn[] {
   return turns;
 }
 
+/** The repositories that hold the versions of a workspace's files. */
+interface Sources {
+  top: string;
+  store: Git;
+  repository?: Git;
+}
+
 export interface TurnsDiff {
   patch: string;
   /** The checkpoints are gone, or the turns are older than checkpoints, so only commits are shown. */
@@ -73,23 +81,24 @@ export async function diffOfTurns(
     return { patch: patches.join(''), isFromCommits: false };
   }
   const shas = turns.flatMap(({ commits }) => commits.map(({ sha }) => sha)).filter((sha) => /^[0-9a-f]+$/.test(sha));
-  const plain = [
-    '--no-walk=unsorted',
-    '--ignore-missing',
-    '--no-ext-diff',
-    '--no-show-signature',
-    '--format=commit %h  %s',
-  ];
-  const patch =
-    repository && shas.length > 0
-      ? await repository.ask(['log', '--no-color', ...plain, ...flags, '--stdin'], `${shas.join('\n')}\n`)
-      : '';
-  return { patch, isFromCommits: true };
+  return { patch: repository ? await showCommits(repository, shas, flags) : '', isFromCommits: true };
+}
+
+function diffOf({ top, store, repository }: Sources, changes: FileChange[], flags: readonly string[]): Promise<string> {
+  const folders = new Set(
+    changes.flatMap(({ inside }) => (inside && fs.existsSync(join(top, inside, '.git')) ? inside : [])),
+  );
+  // An inner repository is shown by its files if any changed, and otherwise by its commit.
+  const shown = (path: string, entry: Entry | undefined): Entry | undefined =>
+    (entry?.mode === MODES.repository && entry.id && !folders.has(path)) || isBlob(entry) ? entry : undefined;
+  const versions = changes.map(({ path, from, to }) => ({ path, from: shown(path, from), to: shown(path, to) }));
+  const inner = [...folders].map((inside) => new Git(join(top, inside)));
+  return patchOf(store, repository ? [repository, ...inner] : inner, versions, flags);
 }
 
 async function convertsLineEndings(git: Git): Promise<boolean> {
   const attributes = readTextIfPresent(join(git.top, '.gitattributes')) ?? '';
-  return /\s(text|eol=)/.test(attributes) || /true|input/.test((await git.find(['config', 'core.autocrlf'])) ?? '');
+  return /\s(text|eol=)/.test(attributes) || /true|input/.test(new Map(await git.config()).get('core.autocrlf') ?? '');
 }
 
 /** Returns layers of changes. A file that someone else edited between two turns continues in the next layer. */
@@ -100,8 +109,8 @@ async function combinedChanges(sources: Sources, turns: readonly PastTurn[]): Pr
   for (const turn of turns) {
     // A turn that could only read has no checkpoints.
     if (!turn.before && !turn.after && turn.commits.length === 0 && turns.some(({ before }) => before)) continue;
-    const before = after?.id === turn.before ? after : await loadCheckpoint(sources.store, turn.before ?? '');
-    after = await loadCheckpoint(sources.store, turn.after ?? '');
+    const before = after?.id === turn.before ? after : await loadCheckpoint(sources.store, turn.before);
+    after = await loadCheckpoint(sources.store, turn.after);
     if (!before || !after) return undefined;
     const { repository } = sources;
     for (const head of [before.head, after.head]) {

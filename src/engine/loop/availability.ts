@@ -1,11 +1,8 @@
 import { type Agent, labelOf } from '../../agents/agent.js';
 import type { Ending } from '../../job/journal/ending.js';
 import type { EventOf, Failure } from '../../job/journal/events.js';
-import type { Reporter } from '../../job/journal/recorder.js';
-import type { JobState } from '../../job/journal/state.js';
-import type { Settings } from '../../job/settings/setting-table.js';
-import type { Clock } from '../../system/clock.js';
 import { formatDuration, formatTime } from '../../system/text.js';
+import type { StepContext } from '../context.js';
 import { backOff } from './decide.js';
 
 /** The service's clock may differ a little from this machine's clock. */
@@ -18,11 +15,7 @@ interface Absence {
   setbacks: number;
 }
 
-export interface AvailabilityContext {
-  settings: Pick<Settings, 'maxWait' | 'retryDelay' | 'maxAllowance'>;
-  state: Pick<JobState, 'allowances'>;
-  recorder: Reporter;
-  clock: Clock;
+interface AvailabilityContext extends StepContext {
   steering: { wakeSignal: AbortSignal };
   interruption: Ending | undefined;
 }

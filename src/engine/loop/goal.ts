@@ -2,8 +2,13 @@ import type { Access, Agent, AgentCall } from '../../agents/agent.js';
 import type { Ending } from '../../job/journal/ending.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import type { ThrowAway } from '../turn/call.js';
-import type { Guidance } from '../turn/guidance.js';
 import type { Turn, TurnRequest } from '../turn/turn.js';
+
+/** A part of the next prompt: the name of a template in `guidance/`, and its data. */
+export interface Guidance {
+  template: string;
+  data?: object;
+}
 
 /** A failure that keeps a goal from being proven, and that the agent should repair. */
 export interface Red {

@@ -4,14 +4,8 @@ import { listSome, plural } from '../../system/text.js';
 import type { Halt, Tally } from './decide.js';
 import type { Red } from './goal.js';
 
-export interface HaltFacts {
-  tally: Tally;
-  last?: TurnEnd;
-  red?: Red;
-}
-
 /** Explains to the user why the loop gave up. */
-export function haltEnding(reason: Halt, { tally, last, red }: HaltFacts): Ending {
+export function haltEnding(reason: Halt, tally: Tally, last?: TurnEnd, red?: Red): Ending {
   const stillRed = red ? ` ${red.summary}` : '';
   const fixTheCode = 'Fix the code, or the check if it is wrong.';
   const endings: Record<Halt, [message: string, fix: string]> = {
@@ -37,15 +31,11 @@ export function haltEnding(reason: Halt, { tally, last, red }: HaltFacts): Endin
     ],
   };
   const [message, fix] = endings[reason];
-  return withDenials({ reason, message, fix }, last);
-}
-
-/** Mentions any tools that the agent was denied, since a denial alone may be why the agent stopped. */
-function withDenials(ending: Ending, last: TurnEnd | undefined): Ending {
-  if (!last?.denied?.length) return ending;
+  if (!last?.denied?.length) return { reason, message, fix };
+  // A denial alone may be why the agent stopped.
   return {
-    ...ending,
-    message: `${ending.message} The agent was denied ${listSome(last.denied, 3)}.`,
+    reason,
+    message: `${message} The agent was denied ${listSome(last.denied, 3)}.`,
     fix: "If that tool should be allowed, add it to --allowed-tools, or take it out of --disallowed-tools or the deny rules in the agent's own settings.",
   };
 }

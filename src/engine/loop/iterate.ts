@@ -7,36 +7,30 @@ import { madeProgress, wasTurnedAway } from '../../job/journal/events.js';
 import { traitsOf } from '../../job/kinds.js';
 import { openQuestions, questionsEnding } from '../../job/questions.js';
 import type { Settings } from '../../job/settings/setting-table.js';
-import { listSome } from '../../system/text.js';
 import { gitObstacle } from '../evidence/git-obstacles.js';
 import { keepToOwnBranch } from '../evidence/own-branch.js';
 import { shelveLooseEnds } from '../evidence/shelve.js';
-import { type Guidance, guidanceFor } from '../turn/guidance.js';
-import { chooseSession } from '../turn/sessions.js';
-import { type Turn, type TurnContext, takeTurn } from '../turn/turn.js';
+import { type Turn, takeTurn } from '../turn/turn.js';
 import type { AgentAvailability } from './availability.js';
-import { briefingFor } from './briefing.js';
+import { requestFor } from './briefing.js';
 import { overBudget } from './budget.js';
+import { exposure, type PromptContext, unfinishedOperation } from './corrections.js';
 import { backOff, decide, FRESH_TALLY, type Halt, type Situation, type Tally, tallied } from './decide.js';
 import type { Goal, Red, Site } from './goal.js';
 import { haltEnding } from './halt.js';
 import { nextMessageGoal } from './messages.js';
 import type { OtherMachines } from './other-machines.js';
-import { remindersFor } from './reminders.js';
 import { sameOutput } from './same-output.js';
 import type { Share, Shares } from './shares.js';
 import type { Steering } from './steering.js';
-import { exposure, unfinishedOperation } from './untidy-git.js';
 
 const IDLE_MS = 2000;
 
-export interface LoopContext extends TurnContext {
+export interface LoopContext extends PromptContext {
   availability: AgentAvailability;
   shares: Shares;
   steering: Steering;
   otherMachines?: OtherMachines;
-  /** Guidance for the next prompt, keyed by the step that left it. */
-  notes: Map<string, Guidance>;
   /** Reloads the job's settings, which the user may have edited. */
   refresh(): void;
 }
@@ -82,21 +76,13 @@ export function takeRequests(run: LoopContext): boolean {
   return applyRequests(run);
 }
 
-function ownCheckout({ workspace, workspaces: { checkout, uncommitted } }: LoopContext): Guidance {
-  const files = listSome(uncommitted?.paths ?? [], 20);
-  return {
-    template: 'own-checkout',
-    data: { dir: workspace.top, checkout: checkout.top, uncommitted: uncommitted?.dir ?? '', files },
-  };
-}
-
+/** One try at a goal. It takes the steps that `decide` chooses, and keeps count of how they went. */
 class Attempt {
   tally: Tally;
   private proof: Situation['proof'] = 'none';
   private red: Red | undefined;
   private redsInARow = 0;
   private last: Turn | undefined;
-  private lastTask: string | undefined;
   /** The agents before this place in the chain have had their try at the current task. */
   private tier = 0;
   private lastPlace = 0;
@@ -246,57 +232,22 @@ class Attempt {
     await run.availability.wait(run.clock.now() + backOff(tally.failures, run.settings.retryDelay), last.failure.kind);
   }
 
-  private async ask(agent: Agent, share: Share): Promise<Turn> {
-    const { run, goal, tally } = this;
-    const { phase, access, checklist, promptFile, wantsAnswer, throwAway, worker = 1 } = goal;
-    // In a queue, the job's last turn may belong to another task.
-    const last = traitsOf(run.job).takesTasks
-      ? (this.last ?? (goal.isOpenEnded ? undefined : run.state.lastTurn))
-      : (run.state.phase(phase).lastTurn ?? run.state.lastTurn);
-    const workLeft = checklist !== undefined && goal.workLeft(this.last);
-    const checkpoint = access === 'work' && run.workspace.repository ? await run.workspace.current() : undefined;
-    const untidy = checkpoint ? [await unfinishedOperation(run), exposure(run)] : [];
-    const reds = [...untidy, this.proof === 'red' ? this.red : undefined].flatMap((red) => red?.guidance ?? []);
-    const red = reds.filter(({ template }, index) => reds.findIndex((other) => other.template === template) === index);
-    const corrections = [
-      ...red,
-      ...run.notes.values(),
-      ...guidanceFor({
-        last,
-        phase,
-        workLeft,
-        isRed: red.length > 0,
-        stalls: this.settings.maxStalls > 0 ? tally.stalls : 0,
-        // Uncommitted files in the middle of a rebase belong to the rebase.
-        checkpoint: checkpoint?.operation ? undefined : checkpoint,
-        isOpenEnded: goal.isOpenEnded,
-        heldBack: run.state.heldBack.get(run.workspace.name)?.files ?? [],
-      }),
-      ...(run.workspace.isOwn && access === 'work' && !goal.isOpenEnded ? [ownCheckout(run)] : []),
-    ];
-    const [iteration, cap] = [tally.iterations + 1, goal.cap()];
-    const site = { worker, phase, step: goal.step };
-    const { key, resumed, freshBecause } = chooseSession(run, { ...site, agent, setback: this.setback });
-    const reminders = remindersFor(run.job, run.state, phase, goal.step);
-    const briefing = briefingFor(run, goal, { iteration, cap, reminders, corrections, session: resumed });
-    const { header, text: prompt, task, isVerbatim, lasting, news, told } = briefing;
-    const isRetry =
-      this.proof === 'red' || (task !== undefined && task === this.lastTask && this.last?.ticked.length === 0);
-    this.lastTask = task;
-    const session = resumed && { id: resumed.id, used: resumed.used, news };
-    const { settings } = this;
-    return takeTurn(run, {
-      call: { agent, prompt, isVerbatim, lasting, session, access, settings, throwAway, costLeft: share.cost },
-      start: { ...site, iteration, cap, header, task, resumes: resumed?.id, freshBecause },
-      kept: { sessionKey: key, told },
-      checklist,
-      promptFile,
-      wantsAnswer,
-      rescuedBefore: isRetry ? this.last?.rescued : undefined,
-    });
+  private async ask(agent: Agent, { cost }: Share): Promise<Turn> {
+    const { run, goal, last, tally } = this;
+    const red = this.proof === 'red' ? this.red : undefined;
+    const stalls = this.settings.maxStalls > 0 ? tally.stalls : 0;
+    const occasion = {
+      agent,
+      last,
+      red,
+      stalls,
+      iteration: tally.iterations + 1,
+      costLeft: cost,
+      setback: this.setback,
+    };
+    return takeTurn(run, await requestFor(run, goal, occasion));
   }
 
-  /** Gives a reason to start a fresh session, because a session that has gone wrong tends to repeat its mistake. */
   private get setback(): string | undefined {
     if (this.tally.stalls > 0) return 'the last turn made no progress';
     return this.proof === 'red' && this.redsInARow > 1 ? 'the gate is red again' : undefined;
@@ -306,7 +257,7 @@ class Attempt {
     const questions = halt === 'blocked' ? this.run.state.dialogue.blocking(this.goal.phase) : [];
     if (questions.length > 0) return questionsEnding(questions);
     const next = halt === 'blocked' || halt === 'cap' ? undefined : this.goal.agents()[this.lastPlace + 1];
-    const ending = haltEnding(halt, { tally: this.tally, last: this.last, red: this.red });
+    const ending = haltEnding(halt, this.tally, this.last, this.red);
     if (!next || (halt === 'failures' && this.settings.onFailure === 'stop')) return ending;
     this.run.recorder.notice('info', `After turn ${this.last?.turn}, ${labelOf(next)} gets a try. ${ending.message}`);
     this.tier = ++this.lastPlace;

@@ -1,21 +1,11 @@
-import type { Job } from '../../job/job.js';
 import { MESSAGE_STEP } from '../../job/journal/events.js';
-import type { Reporter } from '../../job/journal/recorder.js';
-import type { JobState } from '../../job/journal/state.js';
 import { traitsOf } from '../../job/kinds.js';
-import type { Render } from '../../job/templates.js';
+import type { StepContext } from '../context.js';
 import type { Goal, Site } from './goal.js';
-
-export interface MessageContext {
-  job: Job;
-  state: Pick<JobState, 'dialogue'>;
-  recorder: Pick<Reporter, 'emit'>;
-  render: Render;
-}
 
 /** Returns a goal that answers the first unanswered message. Its turn counts against the budget but not the cap. */
 export function nextMessageGoal(
-  { job, state, recorder, render }: MessageContext,
+  { job, state, recorder, render }: StepContext,
   site: Site,
   agents: Goal['agents'],
 ): Goal | undefined {

@@ -6,7 +6,7 @@ import { MESSAGE_STEP } from '../../job/journal/events.js';
 import type { JobState } from '../../job/journal/state.js';
 import { numberedTasks } from '../../job/tasks.js';
 import { clip } from '../../system/text.js';
-import type { Guidance } from '../turn/guidance.js';
+import type { Guidance } from './goal.js';
 
 const MOST = 20;
 

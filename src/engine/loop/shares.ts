@@ -1,17 +1,9 @@
 // Divides the remaining budget among calls that run at the same time, so that together they cannot exceed it.
 
-import type { Job } from '../../job/job.js';
-import type { JobState } from '../../job/journal/state.js';
 import { totalTokens } from '../../job/journal/usage.js';
 import { traitsOf } from '../../job/kinds.js';
-import type { Settings } from '../../job/settings/setting-table.js';
+import type { StepContext } from '../context.js';
 import { USUAL_CALL_COST } from './budget.js';
-
-export interface ShareContext {
-  job: Pick<Job, 'kind' | 'rounds'>;
-  settings: Pick<Settings, 'maxCost' | 'maxTokens' | 'parallel' | 'workers'>;
-  state: Pick<JobState, 'closedSpend' | 'elsewhere'>;
-}
 
 export interface Share {
   /** The dollars that the call may spend. Missing if the job has no `--max-cost`. */
@@ -20,7 +12,7 @@ export interface Share {
 
 const USUAL_CALL_TOKENS = 100_000;
 
-function mostCallsAtOnce({ job, settings }: ShareContext): number {
+function mostCallsAtOnce({ job, settings }: StepContext): number {
   const { mode } = traitsOf(job);
   if (mode === 'discussion') return 1 + job.rounds.filter(({ blind }) => blind).length;
   return mode === 'plan' ? settings.parallel : mode === 'queue' ? settings.workers : 1;
@@ -31,7 +23,7 @@ export class Shares {
   private readonly waiting: (() => void)[] = [];
 
   /** Returns undefined if the running calls may use up the budget. When no call is running, a call can always start. */
-  take(run: ShareContext): Share | undefined {
+  take(run: StepContext): Share | undefined {
     const { maxCost = Infinity, maxTokens = Infinity } = run.settings;
     const { closedSpend: spent, elsewhere } = run.state;
     const usual = (total: number, guess: number): number => (total > 0 ? total / spent.turns : guess);

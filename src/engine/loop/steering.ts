@@ -6,21 +6,12 @@ import {
   wantsFreshContext,
 } from '../../job/control/inbox.js';
 import type { Ending } from '../../job/journal/ending.js';
-import type { Recorder } from '../../job/journal/recorder.js';
-import type { JobState } from '../../job/journal/state.js';
-import type { Clock } from '../../system/clock.js';
+import type { StepContext } from '../context.js';
 
 const POLL_MS = 200;
 const STOPPED: Ending = { reason: 'stopped', message: 'You asked it to stop.' };
 
-export interface SteeringContext {
-  job: { dir: string };
-  state: Pick<JobState, 'dialogue' | 'openTurns'>;
-  recorder: Pick<Recorder, 'emit' | 'runId'>;
-  availability: { tryAgainNow(): void };
-  clock: Clock;
-  signal: AbortSignal;
-}
+type SteeringContext = StepContext & { availability: { tryAgainNow(): void } };
 
 /** Takes the user's orders and messages during a run. */
 export class Steering {

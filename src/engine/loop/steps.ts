@@ -11,7 +11,7 @@ import { brief } from '../../system/git/history.js';
 import { OutputLog } from '../../system/process/streams.js';
 import { changedPaths } from '../evidence/checkpoints/checkpoint.js';
 import { readParts, toPart } from '../turn/prompt-parts.js';
-import { describeFailure, runInWorkspace, type ScriptContext, type ScriptResult } from '../turn/script.js';
+import { describeFailure, runInWorkspace, type ScriptResult } from '../turn/script.js';
 import { backOff } from './decide.js';
 import type { Lifecycle, Site } from './goal.js';
 import { iterate, type LoopContext } from './iterate.js';
@@ -69,7 +69,7 @@ export async function runSteps(run: LoopContext, steps: readonly Step[], site: S
 }
 
 /** Runs a condition such as `--stop-when`, and returns whether the command passed. */
-export async function holds(run: ScriptContext, command: string): Promise<boolean> {
+export async function holds(run: LoopContext, command: string): Promise<boolean> {
   return (await runInWorkspace(run, { script: { text: command }, label: 'A condition', owner: 'by-product' })).result
     .passed;
 }

@@ -1,15 +1,14 @@
 import { join } from 'node:path';
 import type { Agent, AgentCall, AgentResult } from '../../agents/agent.js';
 import { withCost } from '../../agents/prices.js';
-import type { Lock } from '../../job/control/lock.js';
 import type { AgentEvent, Failure, TurnStart } from '../../job/journal/events.js';
 import type { Reporter } from '../../job/journal/recorder.js';
 import { turnOutputLog } from '../../job/layout.js';
-import type { Render } from '../../job/templates.js';
 import { startTimer } from '../../system/clock.js';
 import { OutputLog } from '../../system/process/streams.js';
 import { clip, formatDuration } from '../../system/text.js';
-import { type Confined, launcherFor } from './confine.js';
+import type { StepContext } from '../context.js';
+import { launcherFor } from './confine.js';
 import { RepetitionDetector } from './repetition.js';
 
 /** Output past this limit stays out of the journal. The raw log still has it. */
@@ -17,13 +16,6 @@ const JOURNAL_BYTES_PER_TURN = 2 ** 21;
 const EVENT_OVERHEAD_BYTES = 120;
 const BUSY_FACTOR = 3;
 const LONGEST_ANSWER = 200_000;
-
-export interface CallContext extends Confined {
-  recorder: Reporter;
-  lock: Pick<Lock, 'recordChild'>;
-  render: Render;
-  signal: AbortSignal;
-}
 
 /** A disposable checkout in which the agent of a read-only turn may write files and run commands. */
 export interface ThrowAway {
@@ -46,7 +38,7 @@ export interface CallResult extends AgentResult {
 
 /** Calls the agent once, under the turn's time limits, and records the agent's events. */
 export async function callAgent(
-  run: CallContext,
+  run: StepContext,
   start: TurnStart,
   { agent, throwAway, ...call }: CallRequest & Pick<AgentCall, 'env' | 'onPromptChanged' | 'referenceDir'>,
 ): Promise<CallResult> {

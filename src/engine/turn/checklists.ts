@@ -1,26 +1,15 @@
 import { basename, join, resolve } from 'node:path';
 import { countTasks, parseChecklist } from '../../job/checklist.js';
 import { compareChecklists, withMarks, withTasksRestored } from '../../job/checklist-changes.js';
-import type { Job } from '../../job/job.js';
 import type { TurnEnd } from '../../job/journal/events.js';
-import type { Reporter } from '../../job/journal/recorder.js';
-import type { JobState } from '../../job/journal/state.js';
 import { appliesTo } from '../../job/kinds.js';
 import { setAsideDir } from '../../job/layout.js';
 import type { Seal } from '../../job/seal/seal.js';
-import type { Settings } from '../../job/settings/setting-table.js';
 import { isReadablePrd, withStoriesRestored } from '../../plan/formats/prd.js';
 import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { displayPath } from '../../system/paths.js';
 import { listSome } from '../../system/text.js';
-
-export interface ChecklistContext {
-  job: Job;
-  settings: Pick<Settings, 'prd'>;
-  workspace: { dir: string };
-  state: Pick<JobState, 'phase'>;
-  recorder: Reporter;
-}
+import type { StepContext } from '../context.js';
 
 const namesOf = (tasks: readonly { text: string }[]): string =>
   listSome(
@@ -29,7 +18,7 @@ const namesOf = (tasks: readonly { text: string }[]): string =>
   );
 
 /** Finds the tasks that a turn ticked, and restores any open tasks that the turn removed. */
-export function settleChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEnd, 'ticked' | 'restoredTasks'> {
+export function settleChecklists(run: StepContext, seal: Seal): Pick<TurnEnd, 'ticked' | 'restoredTasks'> {
   const ticked: string[] = [];
   const restoredTasks: string[] = [];
   for (const { name, checklist } of run.job.phases) {
@@ -64,12 +53,12 @@ export function settleChecklists(run: ChecklistContext, seal: Seal): Pick<TurnEn
 }
 
 /** Returns the path of the PRD if the job uses a PRD as its checklist. */
-export function prdFiles(run: Pick<ChecklistContext, 'settings' | 'job' | 'workspace'>): string[] {
+export function prdFiles(run: StepContext): string[] {
   const { settings, job, workspace } = run;
   return settings.prd && appliesTo(job.kind, 'prd') ? [resolve(workspace.dir, settings.prd)] : [];
 }
 
-function restoreStories(run: ChecklistContext, seal: Seal): string[] {
+function restoreStories(run: StepContext, seal: Seal): string[] {
   return prdFiles(run).flatMap((path) => {
     if (!seal.hasChanged(path)) return [];
     const [before, after] = [seal.textOf(path) ?? '', readTextIfPresent(path) ?? ''];

@@ -2,22 +2,16 @@
 
 import { countTasks, MARKS, openTasks, readChecklist, tasksThatAre } from '../../job/checklist.js';
 import { findTask, markTasks } from '../../job/checklist-changes.js';
-import type { Job } from '../../job/job.js';
 import type { Claim, TurnEnd, TurnStart } from '../../job/journal/events.js';
-import type { Reporter } from '../../job/journal/recorder.js';
 import { DISPUTE, unmetIn } from '../../job/journal/review.js';
-import type { JobState } from '../../job/journal/state.js';
 import { traitsOf } from '../../job/kinds.js';
-import { openQuestions, type QuestionContext, recordQuestion } from '../../job/questions.js';
+import { openQuestions, recordQuestion } from '../../job/questions.js';
 import type { Seals } from '../../job/seal/seals.js';
 import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { listSome, oneLine } from '../../system/text.js';
+import type { StepContext } from '../context.js';
 
-export interface ParkingContext extends QuestionContext {
-  job: Pick<Job, 'kind' | 'phases'>;
-  state: QuestionContext['state'] & Pick<JobState, 'reviews'>;
-  seals: Pick<Seals, 'follow'>;
-}
+type ParkingContext = StepContext & { seals: Seals };
 
 /** Returns the tasks that the agent marked as parked. If it marked none but asked a question, parks its task. */
 export function parkTasks(run: ParkingContext, { phase, task, step }: TurnStart, status: Claim): string[] | undefined {
@@ -54,7 +48,7 @@ function parkDispute(run: ParkingContext, phase: string, checklist: string): str
 
 /** Reopens a task that the agent ticked but called partly done, and returns the remaining ticks. */
 export function withoutPartlyDone(
-  run: ParkingContext & { recorder: Reporter },
+  run: ParkingContext,
   { phase, task }: TurnStart,
   { left }: Claim,
   ticked: string[],
@@ -72,7 +66,7 @@ export function withoutPartlyDone(
 }
 
 export function recordQuestions(
-  run: ParkingContext & { recorder: Reporter },
+  run: ParkingContext,
   { turn, phase, claim: status, parked = [], denied, lastWords }: TurnEnd,
 ): void {
   const said = status.question ?? status.summary ?? (oneLine(lastWords.slice(-600)) || 'it gave no reason.');

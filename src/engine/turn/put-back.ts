@@ -9,14 +9,14 @@ import { fingerprintOf, type Original, readOriginal, writeOriginal } from '../..
 import { protectedBy } from '../../job/seal/protect.js';
 import type { Seal, SealedTurn } from '../../job/seal/seal.js';
 import { isFile } from '../../system/files.js';
-import { checkedOutBytes, isBlob } from '../../system/git/entries.js';
+import { checkedOutBytes, isBlob, readBlobs } from '../../system/git/entries.js';
 import { hasObject } from '../../system/git/history.js';
 import { isInside, posixRelative } from '../../system/paths.js';
 import { plural } from '../../system/text.js';
+import type { StepContext } from '../context.js';
 import { allChanges, committedChanges } from '../evidence/changes.js';
 import { type Checkpoint, NAMED_ONLY } from '../evidence/checkpoints/checkpoint.js';
 import { diskModeOf } from '../evidence/guard/copies.js';
-import type { Workspace } from '../evidence/workspace.js';
 
 export interface Unsealed {
   /** Absolute paths of the edits that were put back. */
@@ -54,24 +54,18 @@ export function restoreSealed(job: JobPlace, recorder: Recorder, seal: Seal, acc
   return { putBack, hasDeletedJob: deleted.includes(join(job.dir, JOB_FILE)) };
 }
 
-export interface ProtectContext {
-  job: JobPlace;
-  workspace: Workspace;
-  recorder: Reporter;
-}
-
 /**
  * Implements `--protect`: each matching file that changed between the checkpoints goes back to its `before` version.
  */
 export async function restoreProtected(
-  { job, workspace, recorder }: ProtectContext,
+  { job, workspace, recorder }: StepContext,
   sealed: SealedTurn,
   before: Checkpoint,
   after: Checkpoint,
 ): Promise<string[]> {
   if (sealed.protect.length === 0) return [];
   const isProtected = protectedBy(sealed.protect, workspace.top, workspace.dir);
-  const store = await workspace.store.reader();
+  const store = workspace.store.git;
   const canRead = await hasObject(store, before.id);
   const changes = allChanges(before, after, await committedChanges(workspace, before, after));
   const originals = new Map<string, Original | undefined>();
@@ -84,7 +78,7 @@ export async function restoreProtected(
     else if (!from && (to?.mode === NAMED_ONLY.unkept || isBlob(to))) originals.set(target, undefined);
     else if (isBlob(from)) {
       const bytes = loose
-        ? (await store.query(['cat-file', 'blob', from.id])).stdout
+        ? ((await readBlobs(store, [from.id])).get(from.id) as Buffer)
         : await checkedOutBytes(workspace.gitOf({ inside }), inside ? path.slice(inside.length + 1) : path, from);
       const mode = diskModeOf(from, loose?.permissions);
       if (fingerprintOf({ bytes, mode }) !== fingerprintOf(readOriginal(target)))

@@ -1,25 +1,18 @@
 import fs from 'fs-extra';
-import type { Lock } from '../../job/control/lock.js';
-import type { Job } from '../../job/job.js';
 import type { GateEnd } from '../../job/journal/events.js';
-import type { Recorder, Reporter } from '../../job/journal/recorder.js';
 import { holdJobFiles } from '../../job/seal/job-files.js';
-import type { Settings } from '../../job/settings/setting-table.js';
 import { decode } from '../../system/encoding.js';
 import { unlessMissing } from '../../system/files.js';
-import type { History } from '../../system/git/history.js';
 import { packagePath } from '../../system/paths.js';
 import { type ProcessOptions, runProcess } from '../../system/process/process.js';
 import { Tail } from '../../system/process/streams.js';
 import { clip, formatDuration, lastLines, printable } from '../../system/text.js';
-import { type AccountContext, accountFor } from '../evidence/account.js';
-import type { Checkpoint } from '../evidence/checkpoints/checkpoint.js';
-import { type ExposureContext, noteExposed } from '../evidence/commits/exposure.js';
+import type { StepContext } from '../context.js';
+import { accountFor } from '../evidence/account.js';
+import { noteExposed } from '../evidence/commits/exposure.js';
 import type { FinishedStep } from '../evidence/guard/step.js';
 import { historyOf } from '../evidence/own-branch.js';
-import type { Workspace } from '../evidence/workspace.js';
-import { type Confined, launcherFor } from './confine.js';
-import type { Environment } from './environment.js';
+import { launcherFor } from './confine.js';
 
 export type Script = { file: string } | { text: string };
 
@@ -70,33 +63,17 @@ export async function runScript(
   return { passed, exitCode, timedOut, tail: lines.map((line) => clip(line, 400)).join('\n') };
 }
 
-export interface ScriptContext extends Pick<Environment, 'environment'> {
-  job: Job;
-  settings: Confined['settings'] & Pick<Settings, 'gateTimeout'>;
-  workspace: Workspace;
-  state: AccountContext['state'] & ExposureContext['state'];
-  recorder: Reporter & Pick<Recorder, 'restoreJournal'>;
-  lock: Pick<Lock, 'recordChild'>;
-  copiesDir: string;
-  signal: AbortSignal;
-}
-
 export interface ScriptRequest
   extends Pick<FinishedStep, 'label' | 'owner'>,
     Pick<ProcessOptions, 'launcher' | 'timeoutMs' | 'onOutput'> {
   script: Script;
 }
 
-export interface Watched<Result> {
-  result: Result;
-  before: Checkpoint;
-  after: Checkpoint;
-  history: History;
-}
+type Watched<Result> = Pick<FinishedStep, 'before' | 'after' | 'history'> & { result: Result };
 
 /** Runs a script between two checkpoints, confined and under the gate's time limit unless the request says otherwise. */
 export function runInWorkspace(
-  run: ScriptContext,
+  run: StepContext,
   { script, label, owner, ...options }: ScriptRequest,
 ): Promise<Watched<ScriptResult>> {
   return watchingWorkspace(run, { label, owner }, () =>
@@ -114,7 +91,7 @@ export function runInWorkspace(
 
 /** Runs work that may write to the workspace, and then puts back whatever the work destroyed. */
 export async function watchingWorkspace<Result>(
-  run: ScriptContext,
+  run: StepContext,
   { label, owner }: Pick<FinishedStep, 'label' | 'owner'>,
   work: () => Promise<Result>,
 ): Promise<Watched<Result>> {
@@ -129,10 +106,11 @@ export async function watchingWorkspace<Result>(
       recorder.report('A check or a hook deleted the job. It is restored, without its earlier raw logs.');
     return workspace.alone(async () => {
       const found = await workspace.checkpoint(owner);
-      const step = { label, owner, before, hasDeletedJob, history: await historyOf(workspace, before, found) };
-      const { after } = await accountFor(run, step, found);
-      await noteExposed(run, step, after);
-      return { result, before, after, history: step.history };
+      const history = await historyOf(workspace, before, found);
+      const step = { label, owner, before, after: found, history, hasDeletedJob };
+      const { after } = await accountFor(run, step);
+      await noteExposed(run, step);
+      return { result, before, after, history };
     });
   });
 }

@@ -1,25 +1,14 @@
 import { type Agent, labelOf } from '../../agents/agent.js';
-import type { Job } from '../../job/job.js';
 import { MESSAGE_STEP, type TurnStart } from '../../job/journal/events.js';
 import type { KeptSession } from '../../job/journal/memory.js';
-import type { JobState } from '../../job/journal/state.js';
 import { traitsOf } from '../../job/kinds.js';
-import type { Settings } from '../../job/settings/setting-table.js';
-import type { Clock } from '../../system/clock.js';
+import type { StepContext } from '../context.js';
 
 export const SESSION_LIFE_MS: number = 24 * 3_600_000;
 /** The shortest prompt-cache lifetime that any model service promises. */
 const USUAL_CACHE_LIFE_MS = 5 * 60_000;
 /** Limits a session's length when the agent does not report its token counts. */
 const MOST_UNMEASURED_TURNS = 8;
-
-export interface SessionContext {
-  job: Pick<Job, 'kind'>;
-  settings: Pick<Settings, 'context' | 'maxContext'>;
-  workspace: { dir: string };
-  state: Pick<JobState, 'memory'>;
-  clock: Pick<Clock, 'now'>;
-}
 
 export interface NextTurn extends Pick<TurnStart, 'phase' | 'step' | 'worker'> {
   agent: Agent;
@@ -35,7 +24,7 @@ export interface SessionChoice {
 }
 
 /** Hooks and reviews always start fresh. The key includes the folder, since most CLIs tie a session to a folder. */
-export function chooseSession(run: SessionContext, next: NextTurn): SessionChoice {
+export function chooseSession(run: StepContext, next: NextTurn): SessionChoice {
   const { context } = run.settings;
   if (context === 'fresh' || !traitsOf(run.job).writes || (next.step && next.step !== MESSAGE_STEP)) return {};
   const key = `${next.agent.name} ${next.worker} ${run.workspace.dir}`;
@@ -50,7 +39,7 @@ export function chooseSession(run: SessionContext, next: NextTurn): SessionChoic
   return freshBecause ? { key, freshBecause } : { key, resumed: session };
 }
 
-function whyNotWarm({ settings, clock }: SessionContext, session: KeptSession, next: NextTurn): string | undefined {
+function whyNotWarm({ settings, clock }: StepContext, session: KeptSession, next: NextTurn): string | undefined {
   const { maxContext } = settings;
   // Without a reported size, the tokens that did not come from the cache add up to the session's context.
   const size = session.contextTokens ?? session.used.inputTokens + session.used.outputTokens;

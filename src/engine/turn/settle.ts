@@ -1,23 +1,15 @@
 import { join } from 'node:path';
-import type { Job } from '../../job/job.js';
 import type { TurnEnd } from '../../job/journal/events.js';
-import type { JobState } from '../../job/journal/state.js';
-import type { Settings } from '../../job/settings/setting-table.js';
 import { isByProduct } from '../../system/file-kinds.js';
 import { brief } from '../../system/git/history.js';
 import { displayPath } from '../../system/paths.js';
+import type { StepContext } from '../context.js';
 import { GitTrace } from '../evidence/agents-git.js';
 import { changedPaths } from '../evidence/checkpoints/checkpoint.js';
-import { type CommitContext, type CommitOutcome, commitWork } from '../evidence/commits/commit-work.js';
+import { type CommitOutcome, commitWork } from '../evidence/commits/commit-work.js';
 import { keepToOwnBranch } from '../evidence/own-branch.js';
-import { type ChecklistContext, settleChecklists } from './checklists.js';
+import { settleChecklists } from './checklists.js';
 import type { EndedTurn, Findings } from './examine.js';
-
-export interface SettleContext extends CommitContext {
-  job: Job;
-  state: JobState;
-  settings: CommitContext['settings'] & ChecklistContext['settings'] & Pick<Settings, 'wrap'>;
-}
 
 export type Evidence = Pick<
   TurnEnd,
@@ -45,26 +37,22 @@ export const NO_EVIDENCE: Evidence = {
 const MOST_LISTED = 200;
 
 /** Finds the tasks that the turn ticked, and commits their work if the agent did not. */
-export async function settle(
-  context: SettleContext,
-  { seal, before }: EndedTurn,
-  findings: Findings,
-): Promise<Evidence> {
-  const { workspace, job } = context;
+export async function settle(run: StepContext, { seal, before }: EndedTurn, findings: Findings): Promise<Evidence> {
+  const { workspace, job } = run;
   const { after, history, committed } = findings;
-  const { ticked, restoredTasks } = settleChecklists(context, seal);
+  const { ticked, restoredTasks } = settleChecklists(run, seal);
   const changed = new Set([...changedPaths(before, after), ...committed]);
   for (const path of changed) if (findings.putBack.includes(join(workspace.top, path))) changed.delete(path);
   for (const path of changed) workspace.touched.add(path);
   workspace.afterLastTurn = after;
 
-  const isAstray = await keepToOwnBranch(context, history.commits);
+  const isAstray = await keepToOwnBranch(run, history.commits);
   const isOwed = ticked.length > 0 && committed.length === 0 && !isAstray;
   const own: CommitOutcome = isOwed
-    ? await commitWork(context, { tasks: ticked, phase: seal.sealed.phase })
+    ? await commitWork(run, { tasks: ticked, phase: seal.sealed.phase })
     : { commits: [] };
   // A `--wrap` container does not pass the trace variables to the agent's git, so its commits are not traced.
-  const mayBeUsers = history.commits.length > 0 && !workspace.isOwn && !context.settings.wrap;
+  const mayBeUsers = history.commits.length > 0 && !workspace.isOwn && !run.settings.wrap;
   const traced = mayBeUsers ? GitTrace.of(workspace)?.commits : undefined;
   const yours = history.commits.flatMap(({ sha }) => (traced?.has(sha) === false ? sha : []));
   return {

@@ -3,32 +3,27 @@ import fs from 'fs-extra';
 import { labelOf, type Requests } from '../../agents/agent.js';
 import type { Ending } from '../../job/journal/ending.js';
 import type { Failure, TurnEnd, TurnStart } from '../../job/journal/events.js';
-import type { Recorder } from '../../job/journal/recorder.js';
 import { totalTokens } from '../../job/journal/usage.js';
 import { turnPromptLog } from '../../job/layout.js';
 import { HEARTBEAT_MS, type Seals } from '../../job/seal/seals.js';
-import type { Settings } from '../../job/settings/setting-table.js';
-import { awakeNow, type Clock } from '../../system/clock.js';
+import { awakeNow } from '../../system/clock.js';
 import { watchFile } from '../../system/files.js';
 import { clip, clipStart } from '../../system/text.js';
+import type { StepContext } from '../context.js';
 import { agentsGit, asksForPush } from '../evidence/agents-git.js';
 import type { Workspaces } from '../evidence/workspaces.js';
 import { parseAgentStatus } from './agent-status.js';
-import { type CallContext, type CallRequest, type CallResult, callAgent } from './call.js';
+import { type CallRequest, type CallResult, callAgent } from './call.js';
 import { prdFiles } from './checklists.js';
-import type { Environment } from './environment.js';
 import { type EndedTurn, examine } from './examine.js';
 import { parkTasks, recordQuestions, withoutPartlyDone } from './parking.js';
 import { restoreSealed } from './put-back.js';
-import { type Evidence, NO_EVIDENCE, type SettleContext, settle } from './settle.js';
+import { type Evidence, NO_EVIDENCE, settle } from './settle.js';
 import { withoutStatusBlock } from './status-block.js';
 
-export interface TurnContext extends SettleContext, Environment, Omit<CallContext, keyof SettleContext> {
-  settings: Settings;
-  recorder: Recorder;
+export interface TurnContext extends StepContext {
   seals: Seals;
   workspaces: Pick<Workspaces, 'checkout' | 'watch' | 'uncommitted'>;
-  clock: Clock;
   /** Set once the run has been told to stop. */
   interruption: Ending | undefined;
 }
@@ -46,7 +41,7 @@ export interface TurnRequest {
   rescuedBefore?: readonly string[];
 }
 
-export interface Turn extends TurnEnd {
+export interface Turn extends TurnEnd, Pick<TurnStart, 'task'> {
   /** The agent's whole final message. */
   text: string;
   /** What the agent said before its last tool call. */
@@ -107,7 +102,7 @@ export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<
       INPUT_TOKENS: usage?.inputTokens,
       OUTPUT_TOKENS: usage?.outputTokens,
     });
-  return { ...end, text, earlierWords: told.earlierWords };
+  return { ...end, task: start.task, text, earlierWords: told.earlierWords };
 }
 
 /** Uses the largest request, because the last request may come from a subagent with a small context. */

@@ -7,7 +7,7 @@ import { ghIn } from '../../checkouts/github.js';
 import { hostedOrigin, openPullRequest } from '../../checkouts/pull-request-open.js';
 import { workDirIn } from '../../checkouts/worktrees.js';
 import { commitLeftovers, leftoversOf } from '../../engine/evidence/commits/commit-work.js';
-import { CHECKOUT } from '../../engine/evidence/workspaces.js';
+import { CHECKOUT } from '../../engine/evidence/workspace.js';
 import type { OtherMachines } from '../../engine/loop/other-machines.js';
 import type { Job, Phase } from '../../job/job.js';
 import type { Ending } from '../../job/journal/ending.js';

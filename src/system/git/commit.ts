@@ -64,17 +64,9 @@ export async function unstage(git: Git, paths: readonly string[]): Promise<void>
 }
 
 /** Amends the commit that ralphss just made. Hooks are skipped, because a hook's edits are what is being undone. */
-export function amendWith(git: Git, entries: ReadonlyMap<string, Entry | undefined>): Promise<void> {
-  return withIndex(git, 'HEAD', async (index) => {
+export async function amendWith(git: Git, entries: ReadonlyMap<string, Entry | undefined>): Promise<void> {
+  await withIndex(await git.withoutHooks(), 'HEAD', async (index) => {
     await stage(index, entries);
-    await index.perform([
-      '-c',
-      'core.hooksPath=/dev/null',
-      'commit',
-      '--quiet',
-      '--amend',
-      '--no-edit',
-      '--allow-empty',
-    ]);
+    await index.perform(['commit', '--quiet', '--amend', '--no-edit', '--allow-empty']);
   });
 }

@@ -44,8 +44,14 @@ export async function changesBetween(git: Git, from: string | undefined, to: str
 }
 
 /** Lists every file of a commit. A missing commit has no files. */
-export const filesIn = async (git: Git, commit: string | undefined): Promise<Map<string, Entry>> =>
-  new Map((await changesBetween(git, undefined, commit)).map(({ path, to }) => [path, to as Entry]));
+export async function filesIn(git: Git, commit: string | undefined): Promise<Map<string, Entry>> {
+  const listing = commit ? await git.ask(['ls-tree', '-r', '-z', '--full-tree', commit]) : '';
+  const records = [...listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]*)/g)];
+  return new Map(records.map(([, mode = '', id = '', path = '']) => [path, { mode, id }]));
+}
+
+export const objectFormatOf = async (git: Git): Promise<string> =>
+  (await git.ask(['rev-parse', '--show-object-format'])).trim();
 
 export async function inScratchDir<T>(use: (dir: string) => Promise<T>): Promise<T> {
   const dir = fs.mkdtempSync(join(tmpdir(), 'ralphss-'));
@@ -92,36 +98,50 @@ export async function checkedOutBytes(git: Git, path: string, { id, mode }: Entr
   return (await git.query(['cat-file', ...how, id])).stdout;
 }
 
-/** Reads blobs as git stores them, keyed by id. Blobs of more than `largest` bytes are left out. */
-export async function readBlobs(git: Git, ids: readonly string[], largest?: number): Promise<Map<string, Buffer>> {
-  if (largest && ids.length > 0) {
-    const listing = await git.ask(['cat-file', '--batch-check'], `${ids.join('\n')}\n`);
-    const sizes = [...listing.matchAll(/^(\w+) blob (\d+)$/gm)];
-    const small = sizes.flatMap(([, id = '', size]) => (Number(size) <= largest ? id : []));
+/**
+ * Reads blobs as git stores them, keyed by the given ids or names such as `COMMIT:PATH`. What is not a file, or has more
+ * than `largest` bytes, is left out.
+ */
+export async function readBlobs(git: Git, names: readonly string[], largest?: number): Promise<Map<string, Buffer>> {
+  const blobs = new Map<string, Buffer>();
+  const asked = names.filter((name) => !name.includes('\n'));
+  if (asked.length === 0) return blobs;
+  const input = `${asked.join('\n')}\n`;
+  if (largest) {
+    const sizes = (await git.ask(['cat-file', '--batch-check=%(objectsize)'], input)).split('\n');
+    const small = asked.filter((_, at) => Number(sizes[at]) <= largest);
     return readBlobs(git, small);
   }
-  const blobs = new Map<string, Buffer>();
-  const output =
-    ids.length > 0 ? (await git.query(['cat-file', '--batch'], `${ids.join('\n')}\n`)).stdout : Buffer.of();
-  for (let at = 0; at < output.length; ) {
-    const start = output.indexOf('\n', at) + 1;
-    const [id = '', , size] = output.toString('latin1', at, start - 1).split(' ');
-    if (size) blobs.set(id, output.subarray(start, start + Number(size)));
+  const { stdout } = await git.query(['cat-file', '--batch'], input);
+  let at = 0;
+  for (const name of asked) {
+    const start = stdout.indexOf('\n', at) + 1;
+    const [, type, size] = /^\w+ (\w+) (\d+)\n$/.exec(stdout.toString('latin1', at, start)) ?? [];
+    if (type === 'blob') blobs.set(name, stdout.subarray(start, start + Number(size)));
     at = size ? start + Number(size) + 1 : start;
   }
   return blobs;
 }
 
-/** Reads blobs by names such as `COMMIT:PATH`, keyed by those names. A name that is not a file is left out. */
-export async function readBlobsByName(git: Git, names: readonly string[]): Promise<Map<string, Buffer>> {
-  const asked = names.filter((name) => !name.includes('\n'));
-  const answers = asked.length > 0 ? await git.ask(['cat-file', '--batch-check'], `${asked.join('\n')}\n`) : '';
-  const ids = answers.split('\n').map((line) => /^(\w+) blob \d+$/.exec(line)?.[1] ?? '');
-  const blobs = await readBlobs(git, ids.filter(Boolean));
-  return new Map(
-    asked.flatMap((name, at) => (blobs.has(ids[at] ?? '') ? [[name, blobs.get(ids[at] ?? '') as Buffer]] : [])),
-  );
+/** Whether a commit or a blob holds any line of `lines`. They go on standard input, which other users cannot read. */
+export const containsAny = async (git: Git, id: string, lines: string): Promise<boolean> =>
+  (await git.find(['grep', '--quiet', '--fixed-strings', '-f', '-', id], lines)) !== undefined;
+
+/** Returns the patch of some changes, whose blobs may be in `store` or in any of the `others`. */
+export function patchOf(store: Git, others: Git[], changes: Change[], flags: readonly string[]): Promise<string> {
+  return inScratchDir(async (objects) => {
+    const dirs = await Promise.all([store, ...others].map((git) => git.pathOf('objects')));
+    fs.outputFileSync(join(objects, 'info', 'alternates'), `${dirs.join('\n')}\n`);
+    const git = store.with({ GIT_OBJECT_DIRECTORY: objects, GIT_WORK_TREE: objects });
+    const treeOf = (side: 'from' | 'to'): Promise<string> =>
+      writeTree(git, new Map(changes.filter((change) => change[side]).map((change) => [change.path, change[side]])));
+    const trees = await Promise.all([treeOf('from'), treeOf('to')]);
+    return git.ask(['-c', 'core.quotePath=false', 'diff-tree', '-r', '--find-renames', ...flags, ...trees]);
+  });
 }
+
+/** Writes the files of the index that are missing on disk, and overwrites nothing. */
+export const checkOutMissing = (git: Git): Promise<unknown> => git.attempt(['checkout-index', '--all', '--quiet']);
 
 /** Lists the paths of all files and folders in a commit. */
 export const listPaths = async (git: Git, commit: string): Promise<string[]> =>

@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { errorMessage, UserError } from '../errors.js';
@@ -28,30 +28,23 @@ export class Git {
     return new Git(top, { ...this.env, ...env }, this.options);
   }
 
-  /** Starts a command that runs no hook and asks no question. Supervising such a command would double its cost. */
-  start(args: readonly string[]): ChildProcessWithoutNullStreams {
-    // Detaching keeps Ctrl-C from reaching git. Without optional locks, the command never blocks the user's git.
-    const env = { ...process.env, GIT_OPTIONAL_LOCKS: '0', ...this.env };
-    const child = spawn('git', [...this.options, ...args], {
-      cwd: this.top,
-      env,
-      detached: process.platform !== 'win32',
-    });
-    child.stdin.on('error', () => {});
-    return child;
-  }
-
-  /** `answers` says which exit codes are results and not failures. */
+  /**
+   * Runs a command that starts no hook and asks no question. Supervising such a command would double its cost.
+   * `answers` says which exit codes are results and not failures.
+   */
   async query(
     args: readonly string[],
     input?: string | Buffer,
     answers: (exitCode: number) => boolean = (exitCode) => exitCode === 0,
   ): Promise<{ exitCode: number; stdout: Buffer }> {
-    const child = this.start(args);
+    // Detaching keeps Ctrl-C from reaching git. Without optional locks, the command never blocks the user's git.
+    const env = { ...process.env, GIT_OPTIONAL_LOCKS: '0', ...this.env };
+    const detached = process.platform !== 'win32';
+    const child = spawn('git', [...this.options, ...args], { cwd: this.top, env, detached });
     const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
     child.stdout.on('data', (chunk: Buffer) => stdout.push(chunk));
     child.stderr.on('data', (chunk: Buffer) => stderr.push(chunk));
-    child.stdin.end(input);
+    child.stdin.on('error', () => {}).end(input);
     const [exitCode] = await once(child, 'close').catch((error) => {
       throw this.failure(args, `It could not start: ${errorMessage(error)}`);
     });
@@ -84,10 +77,16 @@ export class Git {
     if (words !== undefined) throw this.failure(args, words);
   }
 
+  /** Lists the settings in the order that git reads them. `options` can narrow them, as `--local` does. */
+  async config(...options: string[]): Promise<[key: string, value: string][]> {
+    const records = splitZ(await this.ask(['config', ...options, '--list', '-z']));
+    return records.map((record) => record.split(/\n(.*)/s)).map(([key = '', value = 'true']) => [key, value]);
+  }
+
   /** Returns a git that runs none of the project's code. Since git 2.54, the config can define hooks too. */
   async withoutHooks(): Promise<Git> {
-    const keys = await this.find(['config', '-z', '--name-only', '--get-regexp', '^hook\\..*\\.event$']);
-    const disabled = splitZ(keys ?? '').map((key) => key.replace(/event$/, 'enabled=false'));
+    const keys = (await this.config()).map(([key]) => key).filter((key) => /^hook\..*\.event$/.test(key));
+    const disabled = keys.map((key) => key.replace(/event$/, 'enabled=false'));
     return new Git(this.top, this.env, configOptions('core.hooksPath=/dev/null', 'core.fsmonitor=false', ...disabled));
   }
 

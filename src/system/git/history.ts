@@ -84,6 +84,13 @@ export async function historyBetween(git: Git, base: string | undefined, head: s
   return { commits, dropped, isUnrelated: dropped.length > 1 && !(await mergeBase(git, base, head)) };
 }
 
+/** Shows each commit that git still has, with its subject. `flags` choose the form, as `--patch` does. */
+export async function showCommits(git: Git, shas: readonly string[], flags: readonly string[]): Promise<string> {
+  const plain = ['--no-walk=unsorted', '--ignore-missing', '--no-color', '--no-ext-diff', '--no-show-signature'];
+  const args = ['log', ...plain, '--format=commit %h  %s', ...flags, '--stdin'];
+  return shas.length > 0 ? git.ask(args, `${shas.join('\n')}\n`) : '';
+}
+
 export interface LineCounts {
   files: string[];
   added: number;

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { isFile } from '../files.js';
 import { idOf, listRefs } from './branches.js';
-import { type Entry, emptyTree, MODES, writeBlob, writeTree } from './entries.js';
-import { configOptions, Git, splitZ } from './git.js';
+import { type Entry, emptyTree, MODES, objectFormatOf, writeBlob, writeTree } from './entries.js';
+import { configOptions, Git } from './git.js';
 import { Repository } from './repository.js';
 import { readSubmodules } from './status.js';
 
@@ -59,14 +59,14 @@ async function borrowObjects(source: Repository, git: Git): Promise<void> {
   const at = (name: string): string => join(git.top, '.git', name);
   fs.ensureDirSync(git.top);
   fs.removeSync(at(''));
-  const format = (await source.ask(['rev-parse', '--show-object-format'])).trim();
+  const format = await objectFormatOf(source);
   await git
     .with({ GIT_DEFAULT_REF_FORMAT: 'files' })
     .ask(['init', '--quiet', '--template=', `--object-format=${format}`]);
   for (const name of ['shallow', 'git-crypt'])
     if (fs.existsSync(join(source.commonDir, name))) fs.copySync(join(source.commonDir, name), at(name));
-  const filters = await source.find(['config', '--local', '-z', '--get-regexp', '^filter\\.']);
-  for (const setting of splitZ(filters ?? '')) await git.ask(['config', ...setting.split(/\n(.*)/s, 2)]);
+  for (const [key, value] of await source.config('--local'))
+    if (key.startsWith('filter.')) await git.ask(['config', key, value]);
   const tags = [...(await listRefs(source, ['refs/tags']))].map(([ref, id]) => `${id} ${ref}\n`);
   fs.writeFileSync(at('packed-refs'), tags.join(''));
 }

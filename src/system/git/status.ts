@@ -23,13 +23,16 @@ export interface Status {
 
 const PLAIN: Listed = {};
 
-export function statusArgs(except: readonly string[]): string[] {
+export async function readStatus(git: Git, except: readonly string[]): Promise<Status> {
   const flags = ['--porcelain=v2', '--branch', '--no-ahead-behind', '--no-renames', '-z'];
   const scope = ['--untracked-files=all', '--ignored=matching', '--ignore-submodules=dirty'];
-  return ['status', ...flags, ...scope, '--', ...except.map((path) => `:(exclude,literal)${path}`)];
-}
-
-export function parseStatus(output: string): Status {
+  const output = await git.ask([
+    'status',
+    ...flags,
+    ...scope,
+    '--',
+    ...except.map((path) => `:(exclude,literal)${path}`),
+  ]);
   const status: Status = { paths: new Map(), hasConflicts: false };
   const { paths } = status;
   for (const record of splitZ(output)) {

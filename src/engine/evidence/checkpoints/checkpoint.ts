@@ -25,8 +25,6 @@ export interface LooseFile extends Omit<Listed, 'mode'> {
   /** Set only when the permissions differ from those that git would give the file. */
   permissions?: number;
   modifiedAt?: number;
-  /** The file's size and times. If none of them has changed, the file is not read again. */
-  stamp?: string;
 }
 
 export interface Stash {
@@ -61,7 +59,7 @@ export interface Checkpoint {
 /** Whether a path could be committed, and so whether a change to it is progress. */
 export const isWork = (file: LooseFile | undefined): boolean => !file?.isIgnored;
 
-export const isKept = (file: LooseFile): file is LooseFile & { now: Entry } => isBlob(file.now);
+export const isKept = <File extends LooseFile>(file: File): file is File & { now: Entry } => isBlob(file.now);
 
 /** Lists the paths whose uncommitted content differs between two checkpoints. Ignored files are left out. */
 export function changedPaths(before: Checkpoint, after: Checkpoint): string[] {
@@ -91,16 +89,3 @@ export const pathsWhere = (...args: Parameters<typeof filesWhere>): string[] =>
 /** Lists the user's folders whose files a checkpoint does not hold, such as large ignored folders. */
 export const usersFoldersIn = (checkpoint: Checkpoint): [string, LooseFile][] =>
   filesWhere(checkpoint, ({ now, owner }) => owner === 'user' && now?.mode === NAMED_ONLY.folder);
-
-/** Decides who owns a file after a period in which changes are attributed to `by`. */
-export function ownerAfter(
-  old: LooseFile | undefined,
-  file: Pick<LooseFile, 'now' | 'base'>,
-  by: Owner,
-): Pick<LooseFile, 'owner' | 'isMixed'> {
-  if (old && isSame(old.now, file.now)) return { owner: old.owner, isMixed: old.isMixed };
-  if (!old || by === 'user') return { owner: by };
-  if (old.owner === 'user') return { owner: 'user', isMixed: true };
-  // A gate's report does not become work because the agent ran the gate too.
-  return { owner: by === 'by-product' || (old.owner === 'by-product' && !file.base) ? old.owner : by };
-}

@@ -1,117 +1,67 @@
-// Reads the refs, stashes and settings that a checkpoint records. Git is run again only when the files that hold those
-// facts have changed.
+// Reads the refs, stashes and settings that a checkpoint records.
 
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import fs from 'fs-extra';
-import { isFile, listDir, unlessMissing } from '../../../system/files.js';
+import { isFile, listDir, stampOf, statOf, unlessMissing } from '../../../system/files.js';
 import { listRefs } from '../../../system/git/branches.js';
-import { splitZ } from '../../../system/git/git.js';
-import { Repository } from '../../../system/git/repository.js';
+import { Git } from '../../../system/git/git.js';
+import type { Repository } from '../../../system/git/repository.js';
 import { listStashes } from '../../../system/git/stashes.js';
 import { hashOf } from '../../../system/text.js';
 import type { Checkpoint, Stash } from './checkpoint.js';
-import { StampedCache, stampsOf } from './listing.js';
+import type { Listing } from './listing.js';
 
-const WATCHED_KEY =
-  /^(core\.hookspath|remote\..+\.(push)?url|url\..+insteadof|commit\.gpgsign|user\.(name|email)|hook\..+)$/;
+const REMOTE_KEY = /^remote\..+\.(push)?url$/;
+const WATCHED_KEY = /^(core\.hookspath|url\..+insteadof|commit\.gpgsign|user\.(name|email)|hook\..+)$/;
 
-export interface Facts extends Pick<Checkpoint, 'setUp' | 'refs' | 'pushUrls'> {
-  stashes: Omit<Stash, 'owner'>[];
-}
+type Facts = Pick<Checkpoint, 'setUp' | 'refs' | 'pushUrls'> & { stashes: Omit<Stash, 'owner'>[] };
 
-interface Config extends Pick<Facts, 'pushUrls'> {
-  keys: Record<string, string>;
-  hooksDir: string;
-}
+/** Credentials are removed from addresses, because reports get shared. */
+const plain = (text: string): string => text.replace(/\/\/[^/@]*@/, '//');
 
-/** Reads the facts of a workspace's repository and of every repository inside the workspace. */
-export class AllGitFacts {
-  private readonly own: GitFacts;
-  private readonly inner = new Map<string, GitFacts>();
+const ask = (git: Git) =>
+  Promise.all([git.config(), listStashes(git), listRefs(git, ['refs/heads', 'refs/tags']), git.pathOf('hooks')]);
 
-  constructor(private readonly repository: Repository) {
-    this.own = new GitFacts(repository);
-  }
+export class GitFacts {
+  /** Git is asked again only when the files behind its answers have changed. */
+  private last: { stamp: string; answers: Awaited<ReturnType<typeof ask>> } | undefined;
 
-  async read(branch: string | undefined, folders: readonly string[]): Promise<Facts> {
-    const facts = await this.own.read(branch);
-    for (const inside of folders) {
-      const repository = this.inner.has(inside) ? undefined : Repository.around(join(this.repository.top, inside));
-      if (repository) this.inner.set(inside, new GitFacts(repository));
-      const { stashes = [], setUp = {} } = (await this.inner.get(inside)?.read()) ?? {};
-      facts.stashes = [...facts.stashes, ...stashes.map((stash) => ({ ...stash, inside }))];
-      for (const [name, value] of Object.entries(setUp))
-        if (/^remote\./.test(name)) facts.setUp[`in ${inside}, ${name}`] = value;
+  async read(repository: Repository | undefined, { branch, inner }: Listing): Promise<Facts> {
+    if (!repository) return { stashes: [], setUp: {} };
+    const stamp = [branch, ...filesBehind(repository, branch).map((path) => stampOf(statOf(path)))].join();
+    if (this.last?.stamp !== stamp) this.last = { stamp, answers: await ask(repository) };
+    const [config, stashes, refs, hooksDir] = this.last.answers;
+    const remotes = config.filter(([key]) => REMOTE_KEY.test(key));
+    const pushUrls = remotes.map(([key, url]) => ({ url, isExplicit: key.endsWith('.pushurl') }));
+    const facts: Facts = { stashes: [...stashes], setUp: {}, refs, pushUrls };
+    for (const [key, value] of config)
+      if (WATCHED_KEY.test(key) || REMOTE_KEY.test(key)) facts.setUp[plain(key)] = plain(value);
+    for (const name of listDir(hooksDir)) {
+      const hook = join(hooksDir, name);
+      const isRun = !name.includes('.') && isFile(hook) && (fs.statSync(hook).mode & 0o100) !== 0;
+      if (isRun) facts.setUp[`the ${name} hook`] = hashOf(fs.readFileSync(hook));
+    }
+    for (const inside of Object.keys(inner)) {
+      const git = new Git(join(repository.top, inside));
+      for (const stash of await listStashes(git)) facts.stashes.push({ ...stash, inside });
+      for (const [key, url] of await git.config())
+        if (REMOTE_KEY.test(key)) facts.setUp[`in ${inside}, ${plain(key)}`] = plain(url);
     }
     return facts;
   }
 }
 
-class GitFacts {
-  private readonly config = new StampedCache<Config>();
-  private readonly hooks = new StampedCache<Record<string, string>>();
-  private readonly stashes = new StampedCache<Facts['stashes']>();
-  private readonly refs = new StampedCache<Map<string, string>>();
-
-  constructor(private readonly repository: Repository) {}
-
-  /** The current `branch` moves with every commit and is tracked through HEAD, so it does not expire the cache. */
-  async read(branch?: string): Promise<Facts> {
-    const { commonDir } = this.repository;
-    const at = (...names: string[]): string[] => names.map((name) => join(commonDir, name));
-    const table = stampsOf(at('reftable/tables.list', 'packed-refs'));
-    const [heads = '', tags = ''] = at('refs/heads', 'refs/tags');
-    const branches = (unlessMissing(() => fs.readdirSync(heads, { recursive: true })) ?? []).map(String);
-    const others = branches.filter(
-      (name) => name !== branch && !name.startsWith('ralphss') && !branch?.startsWith(`${name}/`),
-    );
-    const refStamps = branch + stampsOf([tags, ...others.map((name) => join(heads, name))]);
-    const [config, stashes, refs] = await Promise.all([
-      this.readSetUp(),
-      this.stashes.get(table + stampsOf(at('refs/stash', 'logs/refs/stash')), () => listStashes(this.repository)),
-      this.refs.get(table + refStamps, () => listRefs(this.repository, ['refs/heads', 'refs/tags'])),
-    ]);
-    return { ...config, stashes, refs };
-  }
-
-  private async readSetUp(): Promise<Pick<Facts, 'setUp' | 'pushUrls'>> {
-    const { commonDir, gitDir } = this.repository;
-    const { GIT_CONFIG_GLOBAL = join(homedir(), '.gitconfig'), XDG_CONFIG_HOME = join(homedir(), '.config') } =
-      process.env;
-    const files = [
-      join(commonDir, 'config'),
-      join(gitDir, 'config.worktree'),
-      GIT_CONFIG_GLOBAL,
-      join(XDG_CONFIG_HOME, 'git/config'),
-    ];
-    const { keys, hooksDir, pushUrls } = await this.config.get(stampsOf(files), () => this.readConfig());
-    const names = listDir(hooksDir).filter((name) => !name.includes('.'));
-    const hooks = await this.hooks.get(hooksDir + stampsOf(names.map((name) => join(hooksDir, name))), async () =>
-      Object.fromEntries(
-        names.flatMap((name) =>
-          isProgram(join(hooksDir, name)) ? [[`the ${name} hook`, hashOf(fs.readFileSync(join(hooksDir, name)))]] : [],
-        ),
-      ),
-    );
-    return { setUp: { ...keys, ...hooks }, pushUrls };
-  }
-
-  private async readConfig(): Promise<Config> {
-    const { repository } = this;
-    const [listing, hooksDir] = await Promise.all([
-      repository.ask(['config', '--list', '-z']),
-      repository.pathOf('hooks'),
-    ]);
-    const pairs = splitZ(listing).map((record) => record.split('\n'));
-    // Credentials are removed from addresses, because reports get shared.
-    const plain = (text = ''): string => text.replace(/\/\/[^/@]*@/, '//');
-    const keys = pairs.flatMap(([key = '', value]) => (WATCHED_KEY.test(key) ? [[plain(key), plain(value)]] : []));
-    const pushUrls = pairs.flatMap(([key = '', url = '']) =>
-      /^remote\..+\.(push)?url$/.test(key) ? { url, isExplicit: key.endsWith('.pushurl') } : [],
-    );
-    return { keys: Object.fromEntries(keys), pushUrls, hooksDir };
-  }
+/** The current branch and the job's branches are left out. They move with every commit, and are tracked through HEAD. */
+function filesBehind({ commonDir, gitDir }: Repository, branch: string | undefined): string[] {
+  const branches = (unlessMissing(() => fs.readdirSync(join(commonDir, 'refs/heads'), { recursive: true })) ?? [])
+    .map(String)
+    .filter((name) => name !== branch && !name.startsWith('ralphss') && !branch?.startsWith(`${name}/`));
+  const shared = ['config', 'packed-refs', 'reftable/tables.list', 'refs/tags', 'refs/stash', 'logs/refs/stash'];
+  return [
+    ...[...shared, ...branches.map((name) => `refs/heads/${name}`)].map((name) => join(commonDir, name)),
+    join(gitDir, 'config.worktree'),
+    process.env.GIT_CONFIG_GLOBAL ?? join(homedir(), '.gitconfig'),
+    join(process.env.XDG_CONFIG_HOME ?? join(homedir(), '.config'), 'git/config'),
+  ];
 }
-
-const isProgram = (path: string): boolean => isFile(path) && (fs.statSync(path).mode & 0o100) !== 0;

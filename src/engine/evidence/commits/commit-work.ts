@@ -1,9 +1,6 @@
 // Makes the commits that ralphss itself is responsible for.
 
 import type { HeldBack } from '../../../job/journal/events.js';
-import type { Reporter } from '../../../job/journal/recorder.js';
-import type { JobState } from '../../../job/journal/state.js';
-import type { Settings } from '../../../job/settings/setting-table.js';
 import type { Render } from '../../../job/templates.js';
 import { headOf } from '../../../system/git/branches.js';
 import { amendWith, commitOnly, unstage } from '../../../system/git/commit.js';
@@ -11,18 +8,11 @@ import { changesBetween, type Entry, isSame } from '../../../system/git/entries.
 import type { Git, Refusal } from '../../../system/git/git.js';
 import { brief, type Commit, historyBetween } from '../../../system/git/history.js';
 import { listSome } from '../../../system/text.js';
-import { type AccountContext, accountFor } from '../account.js';
+import type { StepContext } from '../../context.js';
+import { accountFor } from '../account.js';
 import type { Checkpoint } from '../checkpoints/checkpoint.js';
 import { type Selection, selectWork } from './hold-back.js';
 import { commitMessage, commitStyleOf, type MessageFacts } from './message.js';
-
-export interface CommitContext extends AccountContext {
-  recorder: Reporter;
-  state: AccountContext['state'] & Pick<JobState, 'heldBack'>;
-  settings: Pick<Settings, 'commit' | 'gateTimeout'>;
-  render: Render;
-  signal: AbortSignal;
-}
 
 export interface CommitOutcome {
   commits: Commit[];
@@ -41,13 +31,13 @@ export function wordingFrom(text: string, phase: string): Wording {
 }
 
 /** Selects the files that ralphss may commit, and records which files are held back. */
-export async function reviewWork(context: Omit<CommitContext, 'render' | 'signal'>): Promise<Selection | undefined> {
-  const { workspace, recorder, state, settings } = context;
+export async function reviewWork(run: StepContext): Promise<Selection | undefined> {
+  const { workspace, recorder, state, settings } = run;
   const checkpoint = await workspace.current();
   const { repository, name } = workspace;
   // Uncommitted files in the middle of a rebase or a merge belong to that operation.
   if (!repository || checkpoint.operation) return undefined;
-  const selection = await selectWork(workspace, repository, checkpoint);
+  const selection = await selectWork(run, repository, checkpoint);
   const left = settings.commit ? [] : [...selection.paths, ...selection.entries.keys()];
   const all = [...selection.heldBack, ...left.map((path): HeldBack => ({ path, why: 'no-commit' }))];
   const files = all
@@ -66,17 +56,17 @@ export async function reviewWork(context: Omit<CommitContext, 'render' | 'signal
 }
 
 /** Commits what the agent has left uncommitted, and nothing else. */
-export async function commitWork(context: CommitContext, wording: Wording): Promise<CommitOutcome> {
-  const selection = await reviewWork(context);
-  return selection ? commitSelection(context, selection, wording) : NO_COMMIT;
+export async function commitWork(run: StepContext, wording: Wording): Promise<CommitOutcome> {
+  const selection = await reviewWork(run);
+  return selection ? commitSelection(run, selection, wording) : NO_COMMIT;
 }
 
 export async function commitSelection(
-  context: CommitContext,
+  run: StepContext,
   { paths, entries }: Omit<Selection, 'heldBack'>,
   wording: Wording,
 ): Promise<CommitOutcome> {
-  const { workspace, recorder, settings, render, signal } = context;
+  const { workspace, recorder, settings, render, signal } = run;
   const { repository } = workspace;
   const files = [...paths, ...entries.keys()];
   if (!repository || !settings.commit || files.length === 0) return NO_COMMIT;
@@ -97,7 +87,7 @@ export async function commitSelection(
   const history = await historyBetween(repository, before.head, after.head);
   // The user's hooks have just run, and a hook can destroy files just as a gate can.
   const wanted = new Set(files);
-  await accountFor(context, { label: 'A commit hook', owner: 'by-product', before, history, spared: wanted }, after);
+  await accountFor(run, { label: 'A commit hook', owner: 'by-product', before, after, history, spared: wanted });
   for (const { sha, subject, changes } of history.commits) {
     const held = changes.map(({ path }) => path);
     recorder.emit({
@@ -136,9 +126,9 @@ async function correctHookEdits(
 }
 
 /** Commits all that turns have left uncommitted, so that what a gate proves is what git holds. */
-export async function commitLeftovers(context: CommitContext, wording: Wording): Promise<Refusal> {
-  const { commits, refusal } = await commitWork(context, wording);
-  if (commits.length > 0) context.recorder.emit({ type: 'commit', phase: wording.phase, commits });
+export async function commitLeftovers(run: StepContext, wording: Wording): Promise<Refusal> {
+  const { commits, refusal } = await commitWork(run, wording);
+  if (commits.length > 0) run.recorder.emit({ type: 'commit', phase: wording.phase, commits });
   return refusal;
 }
 

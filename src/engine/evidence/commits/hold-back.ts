@@ -3,14 +3,14 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { HeldBack } from '../../../job/journal/events.js';
-import type { Revision } from '../../../screen/screen.js';
 import { hasSecretName, isByProduct } from '../../../system/file-kinds.js';
 import { statOf } from '../../../system/files.js';
 import { checkedOutBytes, type Entry, isPlainFile, MODES } from '../../../system/git/entries.js';
 import type { Git } from '../../../system/git/git.js';
 import { isInLfs, readSubmodules } from '../../../system/git/status.js';
-import { type Checkpoint, filesWhere, isKept, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
-import type { Workspace } from '../workspace.js';
+import type { StepContext } from '../../context.js';
+import { type Checkpoint, filesWhere, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
+import { usersWorkAmong } from './exposure.js';
 
 const LARGEST_COMMITTED_BYTES = 10e6;
 
@@ -24,7 +24,7 @@ export interface Selection {
   heldBack: HeldBack[];
 }
 
-export async function selectWork(workspace: Workspace, repository: Git, checkpoint: Checkpoint): Promise<Selection> {
+export async function selectWork(run: StepContext, repository: Git, checkpoint: Checkpoint): Promise<Selection> {
   const selection: Selection = { paths: [], entries: new Map(), heldBack: [] };
   const candidates: [string, LooseFile][] = [];
   for (const [path, file] of filesWhere(checkpoint, ({ owner, isMixed }) => owner !== 'user' || isMixed)) {
@@ -34,7 +34,7 @@ export async function selectWork(workspace: Workspace, repository: Git, checkpoi
     else if (file.isIgnored ? file.base && file.owner === 'agent' : !file.now) selection.entries.set(path, undefined);
     else if (!file.isIgnored) candidates.push([path, file]);
   }
-  const objections = await objectionsToContent(workspace, repository, checkpoint, candidates);
+  const objections = await objectionsToContent(run, repository, checkpoint, candidates);
   for (const [path] of candidates) {
     const why = objections.get(path);
     if (why) selection.heldBack.push({ path, why });
@@ -63,15 +63,15 @@ const isSubmodule = async (git: Git, folder: string): Promise<boolean> =>
   (await readSubmodules(git)).some(({ path }) => path === folder);
 
 async function objectionsToContent(
-  workspace: Workspace,
+  run: StepContext,
   repository: Git,
   checkpoint: Checkpoint,
   files: readonly [string, LooseFile][],
 ): Promise<Map<string, HeldBack['why']>> {
   if (files.length === 0) return new Map();
-  const { screen, usersFiles, store } = workspace;
-  const versions = files.flatMap(([path, file]) => (isKept(file) ? { path, id: file.now.id } : []));
-  const copies = await usersFiles.among(versions, await store.reader(), checkpoint, repository);
+  const { screen, store } = run.workspace;
+  const changes = files.map(([path, { base, now }]) => ({ path, from: base, to: now }));
+  const copies = await usersWorkAmong(run, changes, store.git, checkpoint);
   const objections = new Map<string, HeldBack['why']>(copies.map(({ path }) => [path, 'yours']));
 
   const revisions = files.flatMap(([path, { now, base }]) => {
@@ -83,9 +83,8 @@ async function objectionsToContent(
   const kinds = await screen.addedBy(revisions, repository, checkpoint.head);
   for (const { path, base, text } of revisions.filter(({ text }, at) => kinds[at] || markersIn(text) > 0)) {
     const old = isPlainFile(base) ? (await checkedOutBytes(repository, path, base)).toString() : '';
-    const revision: Revision = { text, old };
     if (markersIn(text) > markersIn(old)) objections.set(path, 'conflict');
-    else if ((await screen.addedBy([revision], repository, checkpoint.head))[0]) objections.set(path, 'secret');
+    else if ((await screen.addedBy([{ text, old }], repository, checkpoint.head))[0]) objections.set(path, 'secret');
   }
   return objections;
 }

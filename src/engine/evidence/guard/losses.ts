@@ -7,13 +7,12 @@ import { isRebuildable } from '../../../system/file-kinds.js';
 import { statOf } from '../../../system/files.js';
 import { isSame, MODES } from '../../../system/git/entries.js';
 import { committedChanges } from '../changes.js';
-import { type Checkpoint, filesWhere, type LooseFile, NAMED_ONLY } from '../checkpoints/checkpoint.js';
+import { type Checkpoint, filesWhere, NAMED_ONLY } from '../checkpoints/checkpoint.js';
 import type { Workspace } from '../workspace.js';
+import type { Version } from './copies.js';
 
-export interface Loss {
-  path: string;
-  /** The file as it was before the loss. */
-  file: LooseFile;
+/** A file as it was before the loss. */
+export interface Loss extends Version {
   /** `gone` means deleted or reset to HEAD. `moved` means that the content is now at another path. */
   how: 'gone' | 'overwritten' | 'moved' | 'committed';
 }
@@ -43,12 +42,12 @@ export async function lossesBetween(workspace: Workspace, before: Checkpoint, af
   return changed.flatMap(([path, file]): Loss | [] => {
     const [isThere, loose, gitFolder] = [statOf(join(top, path)), after.files.get(path), gitFolderOf(path)];
     // Git rewrites the files in `.git` all the time, so only the loss of the whole folder counts.
-    if (gitFolder) return fs.existsSync(join(top, gitFolder)) ? [] : { path, file, how: 'gone' };
-    if (committed.get(path)?.to) return { path, file, how: 'committed' };
-    if (!isThere) return { path, file, how: arrived.has(file.now?.id) && file.now?.id ? 'moved' : 'gone' };
+    if (gitFolder) return fs.existsSync(join(top, gitFolder)) ? [] : { ...file, path, how: 'gone' };
+    if (committed.get(path)?.to) return { ...file, path, how: 'committed' };
+    if (!isThere) return { ...file, path, how: arrived.has(file.now?.id) && file.now?.id ? 'moved' : 'gone' };
     if (file.now?.mode === NAMED_ONLY.folder) return [];
-    if (loose) return { path, file, how: 'overwritten' };
+    if (loose) return { ...file, path, how: 'overwritten' };
     // An untracked file that still exists has only left the listing, as when its folder grew past the limit.
-    return file.base ? { path, file, how: 'gone' } : [];
+    return file.base ? { ...file, path, how: 'gone' } : [];
   });
 }

@@ -1,15 +1,6 @@
-import type { Reporter } from '../../../job/journal/recorder.js';
 import type { History } from '../../../system/git/history.js';
 import type { GitTrace } from '../agents-git.js';
 import type { Checkpoint, Owner } from '../checkpoints/checkpoint.js';
-import type { Workspace } from '../workspace.js';
-
-export interface GuardContext {
-  workspace: Workspace;
-  recorder: Pick<Reporter, 'report'>;
-  /** The folder for plain copies of destroyed files. */
-  copiesDir: string;
-}
 
 /** A turn, a gate or a hook that has just ended. */
 export interface FinishedStep {
@@ -17,6 +8,7 @@ export interface FinishedStep {
   label: string;
   owner: Exclude<Owner, 'user'>;
   before: Checkpoint;
+  after: Checkpoint;
   history: History;
   /** What the agent's git did. Only turns are traced. */
   trace?: GitTrace;

@@ -2,14 +2,13 @@
 // that strayed there, so nothing is put back. Changes are reported, and earlier versions are copied.
 
 import { join } from 'node:path';
-import fs from 'fs-extra';
 import type { Job } from '../../../job/job.js';
 import { isRebuildable } from '../../../system/file-kinds.js';
 import { listSome } from '../../../system/text.js';
-import { type Checkpoint, changedPaths } from '../checkpoints/checkpoint.js';
-import { isTickedPlan } from '../ticked-plan.js';
+import { type Checkpoint, changedPaths, isKept } from '../checkpoints/checkpoint.js';
+import { isTickedPlan } from '../commits/exposure.js';
 import type { Workspace } from '../workspace.js';
-import { savedVersions, writeVersions } from './copies.js';
+import { writeVersions } from './copies.js';
 import { isJobFile, lossesBetween } from './losses.js';
 
 export class CheckoutWatch {
@@ -36,19 +35,17 @@ export class CheckoutWatch {
       const isChurn = (path: string): boolean =>
         this.changed.has(path) || path.endsWith('.log') || isRebuildable(checkout.top, path);
       const losses = (await lossesBetween(checkout, before, after)).filter(
-        ({ path, file, how }) =>
+        ({ path, isIgnored, how }) =>
           how !== 'committed' &&
           !isJobFile(path) &&
           !isTicked(path) &&
-          (!file.isIgnored || how === 'gone' || !isChurn(path)),
+          (!isIgnored || how === 'gone' || !isChurn(path)),
       );
       const edited = changedPaths(before, after).filter((path) => after.files.has(path) && !isTicked(path));
       for (const path of [...edited, ...losses.map((loss) => loss.path)]) this.changed.add(path);
-      const versions = savedVersions(losses);
-      if (versions.length === 0) return;
+      if (!losses.some(isKept)) return;
       this.copiedTo = copiesDir;
-      fs.ensureDirSync(copiesDir, 0o700);
-      await writeVersions(await checkout.store.reader(), versions, join(copiesDir, `before-turn-${turn}`));
+      await writeVersions(checkout.store.git, losses, join(copiesDir, `before-turn-${turn}`));
     });
   }
 
