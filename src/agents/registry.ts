@@ -1,5 +1,6 @@
-import type { NamedAgent, Settings } from '../job/settings/setting-table.js';
+import type { Settings } from '../job/settings/setting-table.js';
 import { INLINE_AGENTS, namesAgent } from '../job/settings/settings.js';
+import type { NamedAgent } from '../job/settings/values.js';
 import { UserError } from '../system/errors.js';
 import { withHome } from '../system/paths.js';
 import { splitWords } from '../system/process/shell.js';

@@ -34,11 +34,7 @@ export function compareChecklists(before: readonly ChecklistTask[], after: reado
 
 /** Agents add notes to a task's line and tidy its wording; that is still the same task. */
 function isRewording(original: string, candidate: string): boolean {
-  const words = (text: string): string =>
-    ` ${text
-      .toLowerCase()
-      .replace(/[^\p{L}\p{N}]+/gu, ' ')
-      .trim()} `;
+  const words = (text: string): string => ` ${(text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).join(' ')} `;
   const digits = (text: string): string => text.replace(/\D+/g, ' ').trim();
   const [from, to] = [words(original), words(candidate)];
   return to.includes(from) || (digits(from) === digits(to) && distance(from, to) <= from.length / 5);
@@ -82,14 +78,8 @@ export function markTasks(
 ): ChecklistTask[] {
   const text = readTextIfPresent(path) ?? '';
   const chosen = [choose(parseChecklist(text)) ?? []].flat();
-  if (chosen.length > 0)
-    writeAtomic(
-      path,
-      withMarks(
-        text,
-        chosen.map((task) => [task, state]),
-      ),
-    );
+  const marks = chosen.map((task) => [task, state] as const);
+  if (marks.length > 0) writeAtomic(path, withMarks(text, marks));
   return chosen;
 }
 

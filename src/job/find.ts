@@ -20,13 +20,12 @@ export function findRoot(cwd: string): string {
 }
 
 /** Oldest first, since names start with their date. */
+const byName = (a: string, b: string): number => basename(a).localeCompare(basename(b));
+
 export function listJobDirs(root: string): string[] {
-  const dirs = SHELVES.flatMap((shelf) =>
-    listDir(shelfDir(root, shelf)).map((name) => join(shelfDir(root, shelf), name)),
-  );
-  return dirs
-    .filter((dir) => !basename(dir).startsWith('.') && isJobDir(dir))
-    .sort((a, b) => basename(a).localeCompare(basename(b)));
+  const shelves = SHELVES.map((shelf) => shelfDir(root, shelf));
+  const dirs = shelves.flatMap((shelf) => listDir(shelf).map((name) => join(shelf, name)));
+  return dirs.filter((dir) => !basename(dir).startsWith('.') && isJobDir(dir)).sort(byName);
 }
 
 /** The jobs of `root` and of every package under it. */
@@ -43,7 +42,7 @@ export function listJobDirsUnder(root: string): string[] {
     followSymbolicLinks: false,
   });
   const roots = new Set([root, ...homes.map((home) => dirname(join(root, home)))]);
-  return [...roots].flatMap(listJobDirs).sort((a, b) => basename(a).localeCompare(basename(b)));
+  return [...roots].flatMap(listJobDirs).sort(byName);
 }
 
 /** `wanted` is a path, a name or a unique part of one. */

@@ -39,9 +39,8 @@ export function wholeVerdict(job: Pick<Job, 'kind'>, state: JobState): PartVerdi
 }
 
 export function verdictsOf(job: Job, state: JobState): PartVerdict[] {
-  return [...job.phases.map((phase) => phaseVerdict(phase, state)), wholeVerdict(job, state)].flatMap(
-    (one) => one ?? [],
-  );
+  const ofPhases = job.phases.flatMap((phase) => phaseVerdict(phase, state) ?? []);
+  return ofPhases.concat(wholeVerdict(job, state) ?? []);
 }
 
 /** The finished parts of a job that are neither verified nor approved. */
@@ -52,9 +51,10 @@ export const unverifiedParts = (job: Job, state: JobState): PartVerdict[] =>
  * Words a finished run's ending by the current verdicts. Those can change after the run, for example by an approval.
  */
 export function withVerdict(job: Job, state: JobState, ending: Ending): Ending {
-  if ((ending.reason !== 'done' && ending.reason !== 'part') || verdictsOf(job, state).length === 0) return ending;
-  const words = ending.reason === 'done' && job.phases.length > 0 && doneWords(verdictsOf(job, state));
-  return { ...ending, ...words, isUnverified: unverifiedParts(job, state).length > 0 || undefined };
+  const verdicts = ending.reason === 'done' || ending.reason === 'part' ? verdictsOf(job, state) : [];
+  if (verdicts.length === 0) return ending;
+  const words = ending.reason === 'done' && job.phases.length > 0 && { fix: undefined, ...doneWords(verdicts) };
+  return { ...ending, ...words, isUnverified: !verdicts.every(isAccepted) || undefined };
 }
 
 function doneWords(verdicts: readonly PartVerdict[]): Pick<Ending, 'message' | 'fix'> {
@@ -63,15 +63,10 @@ function doneWords(verdicts: readonly PartVerdict[]): Pick<Ending, 'message' | '
   const unproven = phases.filter((verdict) => !isAccepted(verdict));
   const approved = verdicts.filter(({ result }) => result === 'approved').length;
   const fix = 'Look at that work yourself. `ralphss approve PHASE` records that you accept it.';
-  if (unproven.length > 0 && unproven.every(({ hasSkips }) => hasSkips))
-    return {
-      message: `Done, apart from what you skipped in ${listSome(unproven.map(({ name }) => name))}.`,
-      fix: undefined,
-    };
-  if (unproven.length > 0) return { message: `Done, with ${unproven.length} of ${total} unverified.`, fix };
-  if (!verdicts.every(isAccepted)) return { message: `Done: ${total}, but the final tree is unverified.`, fix };
-  return {
-    message: approved > 0 ? `Done: ${total}, with ${approved} approved by you.` : `Done: ${total}, verified.`,
-    fix: undefined,
-  };
+  if (verdicts.every(isAccepted))
+    return { message: `Done: ${total}, ${approved > 0 ? `with ${approved} approved by you` : 'verified'}.` };
+  if (unproven.length === 0) return { message: `Done: ${total}, but the final tree is unverified.`, fix };
+  if (unproven.every(({ hasSkips }) => hasSkips))
+    return { message: `Done, apart from what you skipped in ${listSome(unproven.map(({ name }) => name))}.` };
+  return { message: `Done, with ${unproven.length} of ${total} unverified.`, fix };
 }

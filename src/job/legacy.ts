@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { UserError } from '../system/errors.js';
 import { isFile, listDir, readTextIfPresent } from '../system/files.js';
-import type { Job, JobPlace, Phase } from './job.js';
+import type { Job, Phase } from './job.js';
 import { JOB_FILE, LOGS_DIR, OWN_LOGS, PHASE_FILES, PHASES_DIR, phaseFiles } from './layout.js';
 
 const LAST_PASSED_FILE = '.current_phase';
@@ -19,9 +19,9 @@ export function isLegacyJob(dir: string): boolean {
   return !isFile(join(dir, JOB_FILE)) && (phaseNames(dir).length > 0 || isPhaseDir(dir));
 }
 
-export function loadLegacyJob(place: JobPlace): Job {
-  const names = phaseNames(place.dir);
-  const marker = join(place.dir, LAST_PASSED_FILE);
+export function legacyPhases(dir: string): Phase[] {
+  const names = phaseNames(dir);
+  const marker = join(dir, LAST_PASSED_FILE);
   const lastPassed = readTextIfPresent(marker)?.trim();
   if (lastPassed && names.length > 0 && !names.includes(lastPassed)) {
     throw new UserError(
@@ -29,8 +29,8 @@ export function loadLegacyJob(place: JobPlace): Job {
       'Correct it, or remove it to start from the first phase.',
     );
   }
-  const phases = (names.length > 0 ? names : ['phase-1']).map((name, index): Phase => {
-    const files = phaseFiles(names.length > 0 ? join(place.dir, PHASES_DIR, name) : place.dir);
+  return (names.length > 0 ? names : ['phase-1']).map((name, index): Phase => {
+    const files = phaseFiles(names.length > 0 ? join(dir, PHASES_DIR, name) : dir);
     return {
       ...files,
       name,
@@ -40,20 +40,6 @@ export function loadLegacyJob(place: JobPlace): Job {
       passedBefore: index <= names.indexOf(lastPassed ?? ''),
     };
   });
-  const settings = { source: place.dir, values: {} };
-  return {
-    ...place,
-    kind: 'loop',
-    title: place.name,
-    settings,
-    checks: [],
-    manualChecks: [],
-    phases,
-    prompt: [],
-    steps: [],
-    rounds: [],
-    writePlan: false,
-  };
 }
 
 /** A legacy job's prompts expect a link to the current checklist at the job's root, and its logs need a .gitignore. */

@@ -5,9 +5,8 @@ import { jobsWorkingFor } from './control/lock.js';
 import { findRoot, listJobDirs, listJobDirsUnder } from './find.js';
 import type { Job, JobPlace } from './job.js';
 import { loadJob, placeOf } from './load.js';
-import type { Overview } from './overview.js';
-import { overviewOf } from './overview.js';
-import { reviveJobs } from './seal/revive.js';
+import { type Overview, overviewOf } from './overview.js';
+import { reviveJobs } from './seal/seals.js';
 import { stateToday } from './standing.js';
 
 export interface ListedJob extends JobPlace {

@@ -19,22 +19,17 @@ import type { Question } from './journal/question.js';
 import { JobState } from './journal/state.js';
 import { type ShownSpend, shownSpend } from './journal/usage.js';
 import { DISCUSSION_FILES } from './layout.js';
-import { isFinished, mainOverview, type PhaseOverview, phaseOverview, roundOverview } from './phase-overview.js';
+import { isFinished, type PhaseOverview, partsOf } from './phase-overview.js';
 import { isPlanOf } from './plan-ticks.js';
 import { holdoutFilesOf } from './private-dir.js';
 import { rivalAnswers, unansweredQuestions } from './questions.js';
-import { numberedTasks } from './tasks.js';
 import { isAccepted, type Verdict } from './verdict.js';
 import { whereToLook } from './where-to-look.js';
 
 export type JobStatus = 'new' | 'running' | 'waiting' | 'paused' | 'crashed' | 'stopped' | 'done';
 
 /** A job as `status`, `report`, notifications and the closing summary show it. */
-export interface Overview {
-  name: string;
-  dir: string;
-  kind: Job['kind'];
-  title: string;
+export interface Overview extends Pick<Job, 'name' | 'dir' | 'kind' | 'title' | 'manualChecks'> {
   status: JobStatus;
   /** Done, with every phase proven. */
   verified: boolean;
@@ -89,9 +84,6 @@ export interface Overview {
   isOnlyJob: boolean;
   /** Worktrees that still hold work, or files. */
   worktrees: { name: string; branch: string; dir: string }[];
-  /** The reviewers' notes. */
-  reviewFindings: string[];
-  manualChecks: string[];
   warnings: string[];
   editsPutBack: { path: string; turn: number; savedAs?: string }[];
   /** What the runner itself has committed. */
@@ -105,21 +97,9 @@ export interface Overview {
 }
 
 export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): Overview {
-  const left = numberedTasks(job).filter((task) => !task.done && !task.optional);
-  const phases: PhaseOverview[] = [
-    ...job.phases.map((phase) => ({
-      ...phaseOverview(phase, state),
-      tasksLeft: left.filter((task) => task.phase === phase.name && !phase.passedBefore),
-    })),
-    ...job.rounds.map((round) => roundOverview(round, state)),
-  ];
-  if (phases.length === 0) phases.push(mainOverview(job, state));
-  const outputs =
-    job.rounds.length > 0
-      ? [DISCUSSION_FILES.synthesis, ...(job.writePlan ? [DISCUSSION_FILES.plan] : [])].map((name) =>
-          join(job.dir, name),
-        )
-      : [];
+  const phases = partsOf(job, state);
+  const written = [DISCUSSION_FILES.synthesis, ...(job.writePlan ? [DISCUSSION_FILES.plan] : [])];
+  const outputs = job.rounds.length > 0 ? written.map((name) => join(job.dir, name)) : [];
   const status = statusOf(state, phases.every(isFinished) && outputs.every(isFile) && !state.isReopened);
   const { run, landing } = state;
   const end = run?.end;
@@ -185,9 +165,6 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     whereToLook: whereToLook(state),
     isOnlyJob: listJobDirs(job.root).join() === job.dir,
     worktrees: [...state.worktrees].map(([name, { branch, dir }]) => ({ name, branch, dir })),
-    reviewFindings: job.phases.flatMap(({ name }) =>
-      (state.reviews.of(name).review?.notes ?? []).map((note) => `${name}: ${note}`),
-    ),
     reviewSpend: state.reviewSpend && shownSpend(state.reviewSpend),
     manualChecks: job.manualChecks,
     warnings: [...state.warnings, ...rivalAnswers(state)],

@@ -11,7 +11,7 @@ import type { JobState } from './journal/state.js';
 import type { DoneWork } from './journal/task-ledger.js';
 import { type ShownSpend, shownSpend } from './journal/usage.js';
 import { isPhaseDone, waitOf } from './phase-standing.js';
-import type { NumberedTask } from './tasks.js';
+import { type NumberedTask, numberedTasks } from './tasks.js';
 
 export interface PhaseOverview {
   name: string;
@@ -38,72 +38,64 @@ export interface PhaseOverview {
   gate?: GateEnd;
 }
 
-export function phaseOverview(phase: Phase, state: JobState): PhaseOverview {
-  const { base, end, commits, spend, durationMs } = state.phase(phase.name);
+export function partsOf(job: Job, state: JobState): PhaseOverview[] {
+  const left = numberedTasks(job).filter((task) => !task.done && !task.optional);
+  const parts = [
+    ...job.phases.map((phase) => phaseOverview(phase, state, left)),
+    ...job.rounds.map((round) => roundOverview(round, state)),
+  ];
+  return parts.length > 0 ? parts : [mainOverview(job, state)];
+}
+
+type Basics = Pick<PhaseOverview, 'name' | 'title' | 'commits' | 'spend' | 'durationMs'>;
+
+function basicsOf({ name, title }: Pick<Phase, 'name' | 'title'>, state: JobState): Basics {
+  const { commits, spend, durationMs } = state.phase(name);
+  return { name, title, commits, spend: shownSpend(spend), durationMs };
+}
+
+function phaseOverview(phase: Phase, state: JobState, left: readonly NumberedTask[]): PhaseOverview {
+  const { name, passedBefore } = phase;
+  const { base, end } = state.phase(name);
   const tasks = readChecklist(phase.checklist);
-  const gate = state.gates.get(phase.name);
   const verdict = phaseVerdict(phase, state);
   const isOptional = end?.result === 'skipped' && isPhaseDone(phase, state);
-  const { proof } = state.proofs.of(phase.name);
-  const isParked = waitOf(phase, state) !== undefined || state.dialogue.blocking(phase.name).length > 0;
+  const { proof } = state.proofs.of(name);
+  const isBroken = [proof?.breaksNothing, proof?.followsPlan].some((finding) => finding?.result === 'failed');
   return {
-    name: phase.name,
-    title: phase.title,
+    ...basicsOf(phase, state),
     status: verdict?.result ?? (isOptional ? 'skipped' : base ? 'started' : 'pending'),
-    isParked: isParked || undefined,
+    isParked: waitOf(phase, state) !== undefined || state.dialogue.blocking(name).length > 0 || undefined,
     why: verdict?.why,
     fix: verdict?.fix,
     // An open phase shows its last proof only if that proof found something broken.
-    proof:
-      verdict || [proof?.breaksNothing, proof?.followsPlan].some((one) => one?.result === 'failed') ? proof : undefined,
+    proof: verdict || isBroken ? proof : undefined,
     tasks: countTasks(tasks),
-    openTasks: openTasks(phase.passedBefore ? [] : tasks).map(({ text }) => text),
-    work: state.ledger.done.filter((work) => work.phase === phase.name),
+    openTasks: openTasks(passedBefore ? [] : tasks).map(({ text }) => text),
+    tasksLeft: left.filter((task) => task.phase === name && !passedBefore),
+    work: state.ledger.done.filter((work) => work.phase === name),
     skippedTasks: tasks.filter(isTickedAsSkipped).map(({ text }) => text),
-    commits,
-    spend: shownSpend(spend),
-    durationMs,
-    gate,
+    gate: state.gates.get(name),
   };
 }
 
 export const answerOf = ({ output }: Round): string | undefined => readTextIfPresent(output)?.trim() || undefined;
 
-export function roundOverview(round: Round, state: JobState): PhaseOverview {
-  const { spend, durationMs } = state.phase(round.name);
-  const done = answerOf(round) ? 1 : 0;
-  const status = done ? 'done' : spend.turns > 0 ? 'started' : 'pending';
-  return {
-    name: round.name,
-    title: round.title,
-    status,
-    tasks: { open: 1 - done, done },
-    openTasks: done ? [] : [round.title],
-    commits: [],
-    spend: shownSpend(spend),
-    durationMs,
-  };
+function roundOverview(round: Round, state: JobState): PhaseOverview {
+  const basics = basicsOf(round, state);
+  if (answerOf(round)) return { ...basics, status: 'done', tasks: { open: 0, done: 1 }, openTasks: [] };
+  const status = basics.spend.turns > 0 ? 'started' : 'pending';
+  return { ...basics, status, tasks: { open: 1, done: 0 }, openTasks: [round.title] };
 }
 
 /** A job with neither phases nor rounds is shown as one part. */
-export function mainOverview(job: Job, state: JobState): PhaseOverview {
-  const { spend, durationMs, tasks, commits } = state.phase(MAIN);
-  const isDone = state.run?.end?.reason === 'done';
-  const verdict = isDone ? wholeVerdict(job, state) : undefined;
-  const status = verdict?.result === 'approved' ? 'approved' : isDone ? 'done' : state.run ? 'started' : 'pending';
-  return {
-    name: MAIN,
-    title: job.title,
-    status,
-    why: verdict?.why,
-    fix: verdict?.fix,
-    proof: verdict && state.proofs.of(MAIN).proof,
-    tasks: { ...tasks },
-    openTasks: [],
-    commits,
-    spend: shownSpend(spend),
-    durationMs,
-  };
+function mainOverview(job: Job, state: JobState): PhaseOverview {
+  const { tasks } = state.phase(MAIN);
+  const basics = { ...basicsOf({ name: MAIN, title: job.title }, state), tasks: { ...tasks }, openTasks: [] };
+  if (state.run?.end?.reason !== 'done') return { ...basics, status: state.run ? 'started' : 'pending' };
+  const verdict = wholeVerdict(job, state);
+  const status = verdict?.result === 'approved' ? 'approved' : 'done';
+  return { ...basics, status, why: verdict?.why, fix: verdict?.fix, proof: verdict && state.proofs.of(MAIN).proof };
 }
 
 /** A finished prompt loop has the status `done` whether or not it is verified, so only its `why` tells. */

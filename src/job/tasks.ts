@@ -2,8 +2,7 @@
 
 import { UserError } from '../system/errors.js';
 import { clip, listSome, oneLine } from '../system/text.js';
-import type { ChecklistTask } from './checklist.js';
-import { readChecklist } from './checklist.js';
+import { type ChecklistTask, readChecklist } from './checklist.js';
 import type { Job, Phase } from './job.js';
 
 export interface NumberedTask extends Pick<ChecklistTask, 'text' | 'done' | 'optional' | 'aside'> {
@@ -13,16 +12,10 @@ export interface NumberedTask extends Pick<ChecklistTask, 'text' | 'done' | 'opt
 }
 
 export function numberedTasks({ phases }: Pick<Job, 'phases'>): NumberedTask[] {
-  return phases
-    .flatMap(({ name, checklist }) => readChecklist(checklist).map((task) => ({ ...task, phase: name })))
-    .map(({ text, done, optional, aside, phase }, index) => ({
-      number: index + 1,
-      phase,
-      text,
-      done,
-      optional,
-      aside,
-    }));
+  let number = 0;
+  return phases.flatMap(({ name, checklist }) =>
+    readChecklist(checklist).map(({ line, block, ...task }) => ({ number: ++number, phase: name, ...task })),
+  );
 }
 
 const plain = (text: string): string => oneLine(text).normalize('NFC').toLowerCase().replace(/[`*]/g, '');

@@ -5,7 +5,7 @@ import type { EndReason } from '../job/journal/ending.js';
 import type { JobEvent } from '../job/journal/events.js';
 import type { Usage } from '../job/journal/usage.js';
 import { loadJob, placeOf } from '../job/load.js';
-import { reviveJobs } from '../job/seal/revive.js';
+import { reviveJobs } from '../job/seal/seals.js';
 import { verification } from '../modes/plan/verify.js';
 import { parsePlan as parseAll } from '../plan/parse.js';
 import { replaceRoughReading } from '../run/changes/update.js';

@@ -4,12 +4,10 @@ import type { Job, Phase } from '../job.js';
 import type { PhaseEnd } from '../journal/events.js';
 import type { Reporter } from '../journal/recorder.js';
 import type { JobState } from '../journal/state.js';
-import type { QuestionContext } from '../questions.js';
-import { recordParkedTasks } from '../questions.js';
+import { type QuestionContext, recordParkedTasks } from '../questions.js';
 import type { Seals } from '../seal/seals.js';
 import { judge } from '../verdict.js';
-import type { JobRequest } from './inbox.js';
-import { queuedRequests, removeRequest } from './inbox.js';
+import { type JobRequest, queuedRequests, removeRequest } from './inbox.js';
 
 export interface RequestContext extends QuestionContext {
   job: Pick<Job, 'dir' | 'phases'>;
@@ -43,11 +41,9 @@ function phaseOf(request: JobRequest): string | undefined {
   return request.type === 'answer' ? request.question.phase : request.type === 'skip' ? request.phase : undefined;
 }
 
-function answer(
-  context: RequestContext,
-  { question, text }: JobRequest & { type: 'answer' },
-  phase: Phase | undefined,
-): void {
+type RequestOf<Type> = JobRequest & { type: Type };
+
+function answer(context: RequestContext, { question, text }: RequestOf<'answer'>, phase: Phase | undefined): void {
   const { number, task } = question;
   if (!context.state.dialogue.questions.has(number)) recordParkedTasks(context);
   if (context.state.dialogue.questions.get(number)?.answer !== text)
@@ -56,11 +52,7 @@ function answer(
     markTasks(phase.checklist, 'open', (tasks) => tasks.find((one) => one.aside === 'parked' && one.text === task));
 }
 
-function skip(
-  { recorder }: RequestContext,
-  { task, nth = 0 }: JobRequest & { type: 'skip' },
-  { name, checklist }: Phase,
-): void {
+function skip({ recorder }: RequestContext, { task, nth = 0 }: RequestOf<'skip'>, { name, checklist }: Phase): void {
   const skipped = markTasks(checklist, 'skipped', (tasks) => {
     const named = task && (tasks.filter(({ text }) => text === task)[nth] ?? findTask(tasks, task));
     return tasks.filter((one) => !one.done && (task ? one === named : !one.optional));

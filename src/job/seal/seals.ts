@@ -1,9 +1,12 @@
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import fs from 'fs-extra';
-import { isFile, statOf, writeAtomic } from '../../system/files.js';
+import { isDirectory, isFile, listDir, statOf, writeAtomic } from '../../system/files.js';
+import { Repository } from '../../system/git/repository.js';
 import { displayPath, treeTop } from '../../system/paths.js';
+import { liveLocks } from '../control/lock.js';
 import type { Job, JobPlace } from '../job.js';
-import { GUIDE_FILES, JOB_FILE, journalFile, projectSettingsFiles } from '../layout.js';
+import { GUIDE_FILES, ignoreFile, JOB_FILE, journalFile, projectSettingsFiles } from '../layout.js';
+import { JOBS_DIR, openSeals, privateDirIn, privateDirsAt, privateDirsOf } from '../private-dir.js';
 import { jobFiles } from './job-files.js';
 import { type Original, readOriginal } from './originals.js';
 import { Seal, type SealedTurn } from './seal.js';
@@ -12,14 +15,14 @@ import { Seal, type SealedTurn } from './seal.js';
 export const HEARTBEAT_MS = 250;
 
 /** Paths inside the project are relative, so that a seal follows a rename. */
-export interface SealFile extends SealedTurn {
+interface SealFile extends SealedTurn {
   job: { dir: string; root: string };
   guarded: string[];
   originals: Record<string, { base64: string; mode: Original['mode'] }>;
 }
 
-export const spareJournal = (sealsDir: string): string => join(sealsDir, 'events.jsonl');
-export const revivalMark = (sealsDir: string): string => join(sealsDir, 'revived');
+const spareJournal = (sealsDir: string): string => join(sealsDir, 'events.jsonl');
+const revivalMark = (sealsDir: string): string => join(sealsDir, 'revived');
 
 /** The seals of the turns that are running, on disk for the run that follows a crash. */
 export class Seals {
@@ -138,5 +141,30 @@ export class Seals {
 
   private fileOf(turn: number): string {
     return join(this.dir, `turn-${turn}.json`);
+  }
+}
+
+/** Brings back the jobs that a `git clean -fdx` took during a turn whose runner was then killed. */
+export function reviveJobs(cwd: string): void {
+  const repository = Repository.around(cwd);
+  if (!repository) return;
+  const shelf = join(privateDirIn(repository), JOBS_DIR);
+  for (const dirs of listDir(shelf).map((name) => privateDirsAt(join(shelf, name)))) {
+    const [name] = openSeals(dirs);
+    const file: SealFile | null =
+      name && isFile(spareJournal(dirs.seals)) ? fs.readJsonSync(join(dirs.seals, name), { throws: false }) : null;
+    if (!file) continue;
+    const [dir, root] = [resolve(repository.top, file.job.dir), resolve(repository.top, file.job.root)];
+    // A person who removes one job leaves `.ralphss/.gitignore` in place, and `git clean` does not.
+    const isCleanedAway = isDirectory(root) && !isFile(join(dir, JOB_FILE)) && !isFile(ignoreFile(root));
+    if (
+      !isCleanedAway ||
+      privateDirsOf({ dir, root }, repository).job !== dirs.job ||
+      liveLocks(root).some(({ job }) => job === dir)
+    )
+      continue;
+    fs.copySync(spareJournal(dirs.seals), journalFile(dir));
+    fs.writeFileSync(revivalMark(dirs.seals), '');
+    new Seals({ dir, root, name: basename(dir) }, dirs.seals).recover(file.turn)?.restoreDeleted();
   }
 }

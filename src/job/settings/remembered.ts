@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { BudgetUse } from '../journal/usage.js';
 import { keyOf, type SettingName, type WrittenSettings } from './setting-table.js';
-import { FLAGS, type Layer, layered, settingLayers, settingsWhere } from './settings.js';
+import { type Layer, layered, settingLayers, settingsWhere } from './settings.js';
 
 const keysOf = (...names: SettingName[]): string[] => names.map(keyOf);
 export const BUDGET_KEYS: readonly string[] = keysOf('maxCost', 'maxTokens', 'maxTime');
@@ -33,14 +33,9 @@ interface Place {
 }
 
 function saidElsewhere({ root, settings }: Place): WrittenSettings {
-  const layers = settingLayers({ root, job: settings }).filter(({ source }) => source !== FLAGS);
-  const said = Object.assign(
-    {},
-    ...layers
-      .slice(0, -1)
-      .map(({ values }) => values)
-      .reverse(),
-  );
+  // The first layer is the command line, and the last is the defaults.
+  const layers = settingLayers({ root, job: settings }).slice(1, -1);
+  const said = Object.assign({}, ...layers.map(({ values }) => values).reverse());
   return settingsWhere(said, (key) => REMEMBERED_KEYS.includes(key));
 }
 

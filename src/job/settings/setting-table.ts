@@ -1,34 +1,8 @@
 // Every setting, once. Flags, TOML keys, front matter, validation and help are all made from this table.
-// It imports nothing, so that `--help` stays quick.
+// It imports only types, so that `--help` stays quick.
+import type { ValueSpec, ValueTypes } from './values.js';
 
-export interface ValueTypes {
-  text: string;
-  list: string[];
-  switch: boolean;
-  /** A switch that can also take a name, as `--review codex` does. */
-  named: string | boolean;
-  count: number;
-  dollars: number;
-  /** Milliseconds. */
-  duration: number;
-  /** US dollars for a million tokens, by model or agent. */
-  prices: Record<string, { input: number; output: number; cached?: number }>;
-  agents: Record<string, NamedAgent>;
-}
-
-/** An agent that the user has named. It sets exactly one of `acp`, `cli` and `command`. */
-export interface NamedAgent {
-  acp?: string;
-  cli?: string;
-  /** With `cli`, the command to start in place of that CLI's usual program. */
-  program?: string;
-  command?: string;
-  model?: string;
-  env?: Record<string, string>;
-}
-
-export interface SettingSpec {
-  type: keyof ValueTypes;
+export interface SettingSpec extends ValueSpec {
   group:
     | 'Agent'
     | 'Proof'
@@ -46,7 +20,6 @@ export interface SettingSpec {
   value?: string;
   /** As a user would write it. */
   default?: string | number | boolean | object;
-  choices?: readonly string[];
   short?: string;
   alias?: string;
   aliasShort?: string;

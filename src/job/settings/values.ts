@@ -2,7 +2,6 @@
 
 import { z } from 'zod';
 import { UserError } from '../../system/errors.js';
-import type { SettingSpec, ValueTypes } from './setting-table.js';
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const DURATION_PART = /(\d+(?:\.\d+)?) ?(ms|s|m|h|d) ?/g;
@@ -19,36 +18,37 @@ function toMilliseconds(text: string): number {
 const written = z.union([z.string(), z.number()]).transform((value) => String(value).trim());
 const words = z.string().regex(/\S/);
 
-const TYPES: { [Type in keyof ValueTypes]: { schema: z.ZodType<ValueTypes[Type]>; expected: string } } = {
+/** An agent that the user has named. It sets exactly one of `acp`, `cli` and `command`. */
+const namedAgent = z
+  .strictObject({
+    acp: words,
+    cli: words,
+    /** With `cli`, the command to start in place of that CLI's usual program. */
+    program: words,
+    command: words,
+    model: words,
+    env: z.record(z.string(), written),
+  })
+  .partial()
+  .refine(({ acp, cli, command, program }) => [acp, cli, command].filter(Boolean).length === 1 && (cli || !program));
+export type NamedAgent = z.infer<typeof namedAgent>;
+
+/** US dollars for a million tokens. */
+const rate = z.number().min(0);
+
+const TYPES = {
   text: { schema: words, expected: 'some text' },
   list: { schema: z.union([words.transform((one) => [one]), z.array(words)]), expected: 'text, or a list of texts' },
   prices: {
-    schema: z.record(
-      z.string(),
-      z.strictObject({ input: z.number().min(0), output: z.number().min(0), cached: z.number().min(0).optional() }),
-    ),
+    schema: z.record(z.string(), z.strictObject({ input: rate, output: rate, cached: rate.optional() })),
     expected: 'a table such as [prices] codex = { input = 2.5, cached = 0.25, output = 15 }',
   },
   agents: {
-    schema: z.record(
-      z.string().regex(/^[\w-]+$/),
-      z
-        .strictObject({
-          acp: words,
-          cli: words,
-          program: words,
-          command: words,
-          model: words,
-          env: z.record(z.string(), written),
-        })
-        .partial()
-        .refine(
-          ({ acp, cli, command, program }) => [acp, cli, command].filter(Boolean).length === 1 && (cli || !program),
-        ),
-    ),
+    schema: z.record(z.string().regex(/^[\w-]+$/), namedAgent),
     expected:
       'each agent one of acp, cli and command, as in [agents.goose] acp = "goose acp". It may also have model and env, and with cli a program',
   },
+  /** A switch that can also take a name, as `--review codex` does. */
   named: {
     schema: z.union([z.stringbool({ truthy: ['true', 'on', '1'], falsy: ['false', 'off', '0'] }), words, z.boolean()]),
     expected: 'a name, true or false',
@@ -62,14 +62,22 @@ const TYPES: { [Type in keyof ValueTypes]: { schema: z.ZodType<ValueTypes[Type]>
       .pipe(z.number().positive()),
     expected: 'an amount above 0, such as 20 or 2.50',
   },
+  /** In milliseconds. */
   duration: { schema: written.transform(toMilliseconds).pipe(z.number()), expected: 'a duration: 90, 90s, 5m or 2h' },
 };
+
+export type ValueTypes = { [Type in keyof typeof TYPES]: z.infer<(typeof TYPES)[Type]['schema']> };
+
+export interface ValueSpec {
+  type: keyof ValueTypes;
+  choices?: readonly string[];
+}
 
 function toNumber(text: string): number {
   return Number(text.replace(/[$_]/g, ''));
 }
 
-export function parseValue(spec: SettingSpec, value: unknown, label: string): unknown {
+export function parseValue(spec: ValueSpec, value: unknown, label: string): unknown {
   const { schema, expected } = spec.choices
     ? { schema: z.enum(spec.choices), expected: `one of ${spec.choices.join(', ')}` }
     : TYPES[spec.type];
