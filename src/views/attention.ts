@@ -12,7 +12,7 @@ import { exposedLines, filesLine, heldBackLines } from './held-back.js';
 
 export interface Attention {
   /** Set for the sections that some view shows in its own way. */
-  kind?: 'questions' | 'unverified' | 'where-to-look' | 'changed-plan' | 'set-aside' | 'warnings';
+  kind?: 'questions' | 'unverified' | 'where-to-look' | 'changed-plan' | 'set-aside' | 'warnings' | 'held-back';
   heading: string;
   items: string[];
   /** The command to type, given once for all the items. The page shows buttons instead. */
@@ -168,6 +168,7 @@ export function attentionFor(overview: Overview): Attention[] {
     },
     { kind: 'warnings', heading: 'Warnings', items: overview.warnings },
     {
+      kind: 'held-back',
       heading: 'Held back from the commits',
       items: heldBackLines(overview.heldBack),
       advice: 'See `git status`.',

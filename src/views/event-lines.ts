@@ -60,7 +60,7 @@ export function narrator(options: LineOptions): (event: JobEvent) => Line[] {
 const withShortPaths = (text: string, root: string): string =>
   text.replaceAll(`${root}${sep}`, '').replace(/[^\s"'=]*\/ralphss\/worktrees\/(?:[^/\n]+\/){3}/g, '');
 
-function linesOf(event: JobEvent, { root, verbose }: LineOptions): Lines {
+export function linesOf(event: JobEvent, { root, verbose }: LineOptions): Lines {
   switch (event.type) {
     case 'run-start':
       return bold(`ralphss · ${event.title}`);

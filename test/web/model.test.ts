@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { placeOf } from '../../dist/job/load.js';
-import { pageAdvice } from '../../dist/web/server/advice.js';
+import { pageAdvice, pageNotice } from '../../dist/web/server/advice.js';
 import { Feed } from '../../dist/web/server/feed.js';
 import { modelOf } from '../../dist/web/server/model.js';
 import { PLAN } from '../support/project.ts';
@@ -105,3 +105,12 @@ test.for([
   ['Use -n or more time.', ''],
   ['Run `npm install --global x`.', 'Run `npm install --global x`.'],
 ])('the advice "%s" needs no terminal on the page', ([fix, shown]) => expect(pageAdvice(fix)).toBe(shown));
+
+test.for([
+  ['--strict refuses phase-1.', 'the setting “strict” refuses phase-1.'],
+  ['Not run, since --proof gate leaves it out', 'Not run, since the setting “proof = gate” leaves it out'],
+  ['Left to you by --no-commit: a', 'Left to you by the setting “commit = false”: a'],
+  ['`tsc --strict` failed. Check --setup.', '`tsc --strict` failed.'],
+  ['"Add a --timeout flag" is not met.', '"Add a --timeout flag" is not met.'],
+  ['It asked. Use `ralphss say`: Is --force safe?', 'It asked. Use the message box: Is --force safe?'],
+])('the notice "%s" names no flag of ralphss on the page', ([said, shown]) => expect(pageNotice(said)).toBe(shown));

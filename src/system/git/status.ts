@@ -97,3 +97,7 @@ export const isIgnoredByGit = (git: Git, path: string): Promise<boolean> =>
 
 export const configuredPath = (git: Git, key: string): Promise<string | undefined> =>
   git.find(['config', '--type=path', key]);
+
+/** Lists the files under git's folder that are tracked, or untracked and not ignored. */
+export const listFiles = async (git: Git): Promise<string[]> =>
+  splitZ(await git.ask(['ls-files', '-z', '--cached', '--others', '--exclude-standard']));

@@ -1,47 +1,51 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { call, useAction } from './client.js';
+import { useAction } from './client.js';
 import { useDrafts } from './drafts.js';
 import { useJob } from './live-job.js';
 import { MentionBox, useMentionDraft } from './mention-box.js';
 import { Alert, Button } from './parts.js';
 
 export function Chat(): VNode {
-  const { where, job } = useJob();
+  const { where, job, post } = useJob();
   const queued = job.messages.filter(({ hasFired }) => !hasFired);
-  // The queued message that is being edited. Its draft is apart from the draft of the next message.
-  const [edited, setEdited] = useState<{ id: string; text: string }>();
-  const key = `${where.job} message ${edited?.id ?? ''}`;
-  const [drafts, draft] = [useDrafts(), useMentionDraft(key, edited?.text)];
+  const drafts = useDrafts();
+  const [picked, setPicked] = useState<string>();
+  // An edit of a queued message has a draft of its own. It stays in the box until it is sent or cancelled, and it
+  // becomes a new message if the run takes the old one meanwhile.
+  const prefix = `${where.job} message `;
+  const unsent = Object.keys(drafts.all).find((name) => name.startsWith(prefix) && name !== prefix && drafts.get(name));
+  const key = queued.some(({ id }) => id === picked) ? prefix + picked : (unsent ?? prefix);
+  const edited = queued.find(({ id }) => prefix + id === key);
+  const draft = useMentionDraft(key, edited?.text);
   const { text, expanded } = draft;
   const { error, act } = useAction();
 
+  const clear = (): void => {
+    draft.setText(null);
+    setPicked(undefined);
+  };
   const send = (): void => {
     if (text.trim() === '') return;
-    draft.setText(null);
-    setEdited(undefined);
-    const [method, route] = edited ? ['PUT', `messages/${edited.id}`] : ['POST', 'messages'];
+    clear();
     const giveBack = (fault: unknown): never => {
       draft.setText([expanded, drafts.get(key)].filter(Boolean).join('\n'));
-      setEdited(edited);
       throw fault;
     };
-    void act(() => call(method, route, where, { text: expanded }).catch(giveBack));
+    void act(() => post(edited ? 'revise' : 'say', { id: edited?.id, text: expanded }).catch(giveBack));
   };
 
   const onKey = (event: KeyboardEvent): void => {
     const { selectionStart } = event.currentTarget as HTMLTextAreaElement;
-    const at = edited ? queued.findIndex(({ id }) => id === edited.id) : queued.length;
+    const at = edited ? queued.indexOf(edited) : queued.length;
     const [isFirstLine, isLastLine] = [text.slice(0, selectionStart), text.slice(selectionStart)].map(
       (side) => !side.includes('\n'),
     );
     if (event.key === 'Enter' && !event.shiftKey) send();
-    else if (event.key === 'ArrowUp' && at > 0 && isFirstLine) setEdited(queued[at - 1]);
-    else if (event.key === 'ArrowDown' && edited && isLastLine) setEdited(queued[at + 1]);
-    else if (event.key === 'Escape' && edited) {
-      draft.setText(null);
-      setEdited(undefined);
-    } else return;
+    else if (event.key === 'ArrowUp' && at > 0 && isFirstLine) setPicked(queued[at - 1]?.id);
+    else if (event.key === 'ArrowDown' && edited && isLastLine) setPicked(queued[at + 1]?.id);
+    else if (event.key === 'Escape' && key !== prefix) clear();
+    else return;
     event.preventDefault();
   };
 
@@ -50,13 +54,13 @@ export function Chat(): VNode {
       {message.hasFired ? (
         <span title={message.text}>In every prompt: {message.text}</span>
       ) : (
-        <Button title="Edit" onClick={() => setEdited(message)}>
+        <Button title="Edit" onClick={() => setPicked(message.id)}>
           {message.text}
         </Button>
       )}
       <Button
         aria-label={`${message.hasFired ? 'Withdraw' : 'Remove'}: ${message.text}`}
-        onClick={() => act(() => call('DELETE', `messages/${message.id}`, where))}
+        onClick={() => act(() => post('withdraw', { id: message.id }))}
       >
         ×
       </Button>
@@ -70,7 +74,6 @@ export function Chat(): VNode {
       </ul>
       <div class="row">
         <MentionBox
-          project={where.project ?? ''}
           label="Message"
           placeholder={
             job.isDiscussion ? 'Add a remark for the next round' : 'Tell the agent something; @ picks a file'

@@ -20,17 +20,14 @@ export const goTo = (place: Where): void => location.assign(addressOf(place));
 
 export type Where = Record<string, string>;
 
-export async function request(route: string, where: Where, init: RequestInit): Promise<Response> {
+export async function call<T>(method: string, route: string, where: Where = {}, body?: object): Promise<T> {
   const headers = { authorization: `Bearer ${localStorage.getItem('token')}`, 'content-type': 'application/json' };
-  const response = await fetch(`/api/${route}?${new URLSearchParams(where)}`, { ...init, headers }).catch(() => {
+  const init = { method, headers, body: JSON.stringify(body) };
+  const response = await fetch(`/api/${route}?${new URLSearchParams(where)}`, init).catch(() => {
     throw new Error('The server cannot be reached. Is `ralphss ui` still running?');
   });
   if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
-  return response;
-}
-
-export async function call<T>(method: string, route: string, where: Where = {}, body?: object): Promise<T> {
-  return (await request(route, where, { method, body: JSON.stringify(body) })).json();
+  return response.json();
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

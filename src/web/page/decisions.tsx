@@ -2,13 +2,12 @@
 
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { PlannedUndo } from '../server/decisions.js';
+import type { PlannedUndo } from '../server/actions.js';
 import type { JobModel } from '../server/model.js';
 import type { Part } from '../server/parts.js';
-import { Ask } from './ask.js';
-import { call, useLoaded } from './client.js';
+import { useLoaded } from './client.js';
 import { useJob } from './live-job.js';
-import { Alert, Button, Markdown } from './parts.js';
+import { Alert, Ask, Button, Markdown } from './parts.js';
 
 /** A button that unfolds a form. The form gets a function that folds it again. */
 function Choice({ label, children }: { label: string; children(close: () => void): ComponentChildren }): VNode {
@@ -25,10 +24,9 @@ function Choice({ label, children }: { label: string; children(close: () => void
 
 /** `what` is a phase's name or a task's number, here and in `Redo`. */
 export function Skip({ what, label }: { what: string; label: string }): VNode {
-  const { where, job } = useJob();
+  const { job, post } = useJob();
   const [isQueued, setQueued] = useState(false);
-  const skip = async (): Promise<void> =>
-    setQueued((await call<{ isQueued: boolean }>('POST', 'skip', where, { what })).isQueued);
+  const skip = async (): Promise<void> => setQueued((await post<{ isQueued: boolean }>('skip', { what })).isQueued);
   if (isQueued && job.isRunning) return <span class="quiet">It will be skipped after this turn.</span>;
   return (
     <Choice label={label}>
@@ -43,8 +41,8 @@ export function Skip({ what, label }: { what: string; label: string }): VNode {
 }
 
 export function Redo({ what, label }: { what: string; label: string }): VNode {
-  const { where } = useJob();
-  const redo = (note: string): Promise<unknown> => call('POST', 'redo', where, { what, note });
+  const { post } = useJob();
+  const redo = (note: string): Promise<unknown> => post('redo', { what, note });
   return (
     <Choice label={label}>
       {(close) => (
@@ -55,15 +53,12 @@ export function Redo({ what, label }: { what: string; label: string }): VNode {
 }
 
 function UndoForm({ phase, close }: { phase?: string; close(): void }): VNode {
-  const { where } = useJob();
-  const { value: shown, error } = useLoaded(
-    () => call<PlannedUndo>('POST', 'undo', where, { phase, dryRun: true }),
-    '',
-  );
+  const { post } = useJob();
+  const { value: shown, error } = useLoaded(() => post<PlannedUndo>('undo', { phase }), '');
   if (!shown) return <Alert text={error} />;
-  const undo = (note: string): Promise<void> => call('POST', 'undo', where, { phase, note, shown }).then(close);
+  const undo = (note: string): Promise<void> => post('undo', { phase, note, work: shown.work }).then(close);
   const steps = [
-    ...shown.commits.map(({ sha, subject }) => `Revert ${sha.slice(0, 7)} ${subject}`),
+    ...shown.commits.toReversed().map(({ sha, subject }) => `Revert ${sha.slice(0, 7)} ${subject}`),
     ...shown.tasks.map((task) => `Untick “${task}”`),
   ];
   return (
@@ -81,12 +76,12 @@ export const Undo = ({ phase }: { phase?: string }): VNode => (
 );
 
 export function PartDecisions({ part: { name, can } }: { part: Part }): VNode {
-  const { where } = useJob();
-  const approve = (): Promise<unknown> => call('POST', 'approve', where, { phase: name });
+  const { post } = useJob();
+  const approve = (): Promise<unknown> => post('approve', { phase: name });
   return (
     <div class="row wrap">
       {can.approve && <Ask button={`Approve ${can.land ? 'and land ' : ''}${name}`} onSend={approve} />}
-      {can.prove && <Ask button="Prove again" onSend={() => call('POST', 'prove', where)} />}
+      {can.prove && <Ask button="Prove again" onSend={() => post('prove')} />}
       {can.redo && <Redo what={name} label={`Redo ${name}`} />}
       {can.undo && <Undo phase={name} />}
       {can.skip && <Skip what={name} label="Skip this phase" />}
@@ -95,8 +90,8 @@ export function PartDecisions({ part: { name, can } }: { part: Part }): VNode {
 }
 
 export function Answer({ number, phase, task, text, taskNumber }: JobModel['questions'][number]): VNode {
-  const { where, job } = useJob();
-  const answer = (typed: string): Promise<unknown> => call('POST', 'answer', where, { text: typed, to: number });
+  const { job, post } = useJob();
+  const answer = (typed: string): Promise<unknown> => post('answer', { text: typed, to: number });
   return (
     <div class="card needs">
       <h4>
@@ -118,8 +113,8 @@ const BUDGETS: Record<string, string> = {
 };
 
 export function RaiseBudget({ setting, amount, message }: NonNullable<JobModel['usedUp']>): VNode {
-  const { where } = useJob();
-  const raise = (typed: string): Promise<unknown> => call('POST', 'run', where, { budget: { [setting]: typed } });
+  const { post } = useJob();
+  const raise = (typed: string): Promise<unknown> => post('run', { budget: { [setting]: typed } });
   return (
     <div class="card needs">
       <strong>{message}</strong>

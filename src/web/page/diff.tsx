@@ -5,8 +5,7 @@ import type { Changes } from '../server/changes.js';
 import type { DiffFile, DiffLine } from '../server/patch.js';
 import { addressOf, useFetched, type Where } from './client.js';
 import { useJob } from './live-job.js';
-import { Fold } from './output.js';
-import { Alert, Badge, Button } from './parts.js';
+import { Alert, Badge, Button, Fold } from './parts.js';
 
 const SIGNS = { add: '+', del: '−', normal: '', hunk: '' };
 const FIRST_SHOWN = { files: 12, lines: 300 };

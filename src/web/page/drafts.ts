@@ -1,26 +1,30 @@
 // The one place for typed text. The server stores it by project, so it outlasts reloads, windows and restarts.
 
 import { createContext } from 'preact';
-import { useContext, useEffect, useState } from 'preact/hooks';
+import { useContext, useLayoutEffect, useState } from 'preact/hooks';
 import { call } from './client.js';
 
 /** Null removes a draft. */
 type Edits = Record<string, string | null>;
 
 export class Drafts {
-  private saved: Record<string, string> = {};
+  private saved: Edits = {};
   private isSyncing = false;
   readonly listeners = new Set<() => void>();
 
-  constructor(private readonly project: string) {}
+  constructor(readonly project: string) {}
 
   /** Edits that the server has not confirmed. They are in the tab's storage, in case the server is down. */
   private get unsent(): Edits {
     return JSON.parse(sessionStorage.getItem(this.project) ?? '{}');
   }
 
+  get all(): Edits {
+    return { ...this.saved, ...this.unsent };
+  }
+
   get(key: string): string | undefined {
-    return { ...this.saved, ...this.unsent }[key] ?? undefined;
+    return this.all[key] ?? undefined;
   }
 
   edit(edits: Edits): void {
@@ -33,9 +37,7 @@ export class Drafts {
     if (this.isSyncing) return;
     this.isSyncing = true;
     const sent = this.unsent;
-    const saved = await call<Record<string, string>>('PATCH', 'drafts', { project: this.project }, sent).catch(
-      () => {},
-    );
+    const saved = await call<Edits>('PATCH', 'drafts', { project: this.project }, sent).catch(() => {});
     this.isSyncing = false;
     if (!saved) return;
     this.saved = saved;
@@ -56,10 +58,9 @@ export const DraftsContext = createContext(new Drafts(''));
 export function useDrafts(): Drafts {
   const drafts = useContext(DraftsContext);
   const [, setChanges] = useState(0);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const redraw = (): void => setChanges((count) => count + 1);
     drafts.listeners.add(redraw);
-    redraw();
     return () => void drafts.listeners.delete(redraw);
   }, [drafts]);
   return drafts;

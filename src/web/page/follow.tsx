@@ -1,10 +1,8 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Entry } from '../server/timeline.js';
-import { addressOf } from './client.js';
 import { useJob } from './live-job.js';
-import { Fold, LogText } from './output.js';
-import { Badge, Empty } from './parts.js';
+import { Badge, Empty, Fold, LogText } from './parts.js';
 import { Progress } from './progress.js';
 import { TurnCard } from './turns.js';
 
@@ -23,7 +21,7 @@ function entryView(entry: Entry): VNode {
 }
 
 function Console({ entries, label }: { entries: Entry[]; label?: string }): VNode {
-  const { where, job } = useJob();
+  const { job, linkTo } = useJob();
   const pane = useRef<HTMLDivElement>(null);
   // The pane follows the stream unless the reader has scrolled up.
   const isAtEnd = useRef(true);
@@ -38,7 +36,7 @@ function Console({ entries, label }: { entries: Entry[]; label?: string }): VNod
     <div class="pane" ref={pane} onScroll={onScroll} role="log" aria-label={label ?? 'Console'}>
       {label && <h3 class="worker">{label}</h3>}
       {job.status === 'new' && <Empty title="Nothing has run yet">Press Start to see the agent's work here.</Empty>}
-      {job.isStreamAbridged && <a href={addressOf({ ...where, view: 'Turns' })}>Earlier work is under Turns.</a>}
+      {job.isStreamAbridged && <a href={linkTo({ view: 'Turns' })}>Earlier work is under Turns.</a>}
       {entries.map(entryView)}
     </div>
   );
@@ -46,7 +44,7 @@ function Console({ entries, label }: { entries: Entry[]; label?: string }): VNod
 
 /** The parts at a glance, and a column for each worker. */
 export function Follow({ entries }: { entries: Entry[] }): VNode {
-  const { where, job } = useJob();
+  const { job, linkTo } = useJob();
   const workers = [...new Set(entries.map(({ worker }) => worker))].sort((a, b) => a - b);
   const columns = workers.map((worker) => (
     <Console key={worker} entries={entries.filter((entry) => entry.worker === worker)} label={`Worker ${worker}`} />
@@ -56,11 +54,11 @@ export function Follow({ entries }: { entries: Entry[] }): VNode {
       {!job.isDiscussion && (
         <nav class="strip" aria-label="Phases">
           {job.parts.map(({ name, title, standing }) => (
-            <a key={name} href={addressOf({ ...where, phase: name })}>
+            <a key={name} href={linkTo({ phase: name })}>
               {title} <Badge text={standing} />
             </a>
           ))}
-          {job.questions.length > 0 && <a href={addressOf({ ...where, view: 'Review' })}>Answer the open question</a>}
+          {job.questions.length > 0 && <a href={linkTo({ view: 'Review' })}>Answer the open question</a>}
         </nav>
       )}
       <div class="work">

@@ -3,7 +3,7 @@ import { useContext, useEffect, useState } from 'preact/hooks';
 import type { Update } from '../server/api.js';
 import type { JobModel } from '../server/model.js';
 import type { Entry } from '../server/timeline.js';
-import { messageOf, request, type Where } from './client.js';
+import { addressOf, call, messageOf, type Where } from './client.js';
 
 interface OpenJob {
   /** The project and the job, as every route and address takes them. */
@@ -11,40 +11,46 @@ interface OpenJob {
   job: JobModel;
   /** The page's address. */
   place: Where;
+  /** The address of a place in this job. */
+  linkTo(place: Where): string;
+  post<Result>(route: string, body?: object): Promise<Result>;
 }
+
+export function openJob(where: Where, job: JobModel, place: Where): OpenJob {
+  const post = <Result>(route: string, body: object = {}): Promise<Result> => call('POST', route, where, body);
+  return { where, job, place, post, linkTo: (inside) => addressOf({ ...where, ...inside }) };
+}
+
+const POLL_MS = 200;
 
 export const JobContext = createContext<OpenJob | undefined>(undefined);
 export const useJob = (): OpenJob => useContext(JobContext) as OpenJob;
 
-/** A job's server-sent updates. They are read with fetch, since EventSource cannot send the token in a header. */
+/** Follows a job by polling. A stream would hold one of the six connections that a browser allows for all its tabs. */
 export function useLiveJob(where: Where): { job?: JobModel; entries: Entry[]; error?: string } {
   const [live, setLive] = useState<ReturnType<typeof useLiveJob>>({ entries: [] });
   useEffect(() => {
-    const leaving = new AbortController();
-    const apply = ({ model, entries, error }: Update): void =>
+    let isShown = true;
+    let last: Update | undefined;
+    const poll = async (): Promise<void> => {
+      const update = await call<Update>('GET', 'job', { ...where, ...last?.seen });
+      const isNews = JSON.stringify(update) !== JSON.stringify(last);
+      last = update;
       setLive((old) => {
+        if (!isNews && !old.error) return old;
         const known = (id: number): Entry[] => old.entries.filter((entry) => entry.id === id);
-        const whole = entries?.flatMap((entry) => (typeof entry === 'number' ? known(entry) : entry));
-        return { job: model ?? old.job, entries: whole ?? old.entries, error };
+        const entries = update.entries.flatMap((entry) => (typeof entry === 'number' ? known(entry) : entry));
+        return { job: update.job, entries };
       });
-    const listen = async (): Promise<void> => {
-      const { body } = await request('events', where, { signal: leaving.signal });
-      const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-      let rest = '';
-      for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
-        const frames = (rest + chunk.value).split('\n\n');
-        rest = frames.pop() ?? '';
-        for (const frame of frames) apply(JSON.parse(frame.slice('data: '.length)));
-      }
     };
-    const keepListening = async (): Promise<void> => {
-      while (!leaving.signal.aborted) {
-        await listen().catch((error) => apply({ error: messageOf(error) }));
-        await new Promise((resolve) => setTimeout(resolve, 1000));
-      }
+    const keepPolling = async (): Promise<void> => {
+      await poll().catch((fault) => setLive((old) => ({ ...old, error: messageOf(fault) })));
+      if (isShown) setTimeout(keepPolling, POLL_MS);
     };
-    void keepListening();
-    return () => leaving.abort();
+    void keepPolling();
+    return () => {
+      isShown = false;
+    };
   }, [where.project, where.job]);
   return live;
 }

@@ -1,13 +1,13 @@
 import { render, type VNode } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { Workbench } from '../server/api.js';
-import type { JobRow, Project } from '../server/projects.js';
-import { Ask } from './ask.js';
+import type { JobRow } from '../server/projects.js';
+import type { Project } from '../server/store.js';
 import { call, goTo, useAction, useClock, useFetched, useLoaded, type Where } from './client.js';
 import { Drafts, DraftsContext } from './drafts.js';
 import { JobView } from './job-view.js';
 import { NewJob } from './new-job.js';
-import { Alert, Badge, Button, Empty } from './parts.js';
+import { Alert, Ask, Badge, Button, Empty } from './parts.js';
 
 /** What is on show is in the address, so that reloading and going back work. */
 function usePlace(): Where {
@@ -22,7 +22,8 @@ function shortName(path: string, others: string[]): string {
   return ends.findLast((end) => !others.some((other) => other !== path && other.endsWith(`/${end}`))) ?? path;
 }
 
-function JobList({ project, current, drafts }: { project: string; current?: string; drafts: Drafts }): VNode {
+function JobList({ current, drafts }: { current?: string; drafts: Drafts }): VNode {
+  const { project } = drafts;
   const now = useClock();
   const { value: jobs } = useFetched<JobRow[]>('jobs', { project }, `${now} ${current}`);
   // The same clock brings in what was typed in other windows.
@@ -93,11 +94,11 @@ function App(): VNode {
       <Alert text={error} />
       {hasDrafts && (
         <div key={project} class={place.job ? 'work has-job' : 'work'}>
-          <JobList project={project} current={place.job} drafts={drafts} />
+          <JobList current={place.job} drafts={drafts} />
           {place.job ? (
             <JobView key={place.job} where={{ project, job: place.job }} place={place} />
           ) : (
-            <NewJob project={project} bench={bench} onDefaults={() => setChanges(changes + 1)} />
+            <NewJob bench={bench} onDefaults={() => setChanges(changes + 1)} />
           )}
         </div>
       )}

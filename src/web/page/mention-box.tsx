@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { call, useLoaded } from './client.js';
-import { useDraft } from './drafts.js';
+import { useDraft, useDrafts } from './drafts.js';
 import { Mentions } from './mentions.js';
 
 interface MentionDraft {
@@ -30,7 +30,6 @@ export function useMentionDraft(key: string, initial = ''): MentionDraft {
 }
 
 interface Props {
-  project: string;
   label: string;
   placeholder: string;
   rows: number;
@@ -40,8 +39,9 @@ interface Props {
 }
 
 /** A text box in which `@` opens a fuzzy file picker. */
-export function MentionBox({ project, label, placeholder, rows, draft, onKey }: Props): VNode {
+export function MentionBox({ label, placeholder, rows, draft, onKey }: Props): VNode {
   const { text: value, setText: onInput } = draft;
+  const { project } = useDrafts();
   const box = useRef<HTMLTextAreaElement>(null);
   const caret = useRef<number | undefined>(undefined);
   const [query, setQuery] = useState<string>();
@@ -56,7 +56,9 @@ export function MentionBox({ project, label, placeholder, rows, draft, onKey }: 
     caret.current = undefined;
   }, [value]);
 
-  const pick = (path: string): void => {
+  const pick = (path: string, event: Event): void => {
+    // The box keeps the focus.
+    event.preventDefault();
     const at = box.current?.selectionStart ?? value.length;
     const before = value.slice(0, at).replace(/@[^\s@]*$/, () => `${draft.labelFor(path)} `);
     caret.current = before.length;
@@ -74,7 +76,7 @@ export function MentionBox({ project, label, placeholder, rows, draft, onKey }: 
     if (!isTaken) onKey?.(event);
     else if (step !== undefined) setActive((active + step) % shown.length);
     else if (event.key === 'Escape') setQuery(undefined);
-    else pick(shown[active] as string);
+    else pick(shown[active] as string, event);
   };
 
   return (
@@ -100,10 +102,7 @@ export function MentionBox({ project, label, placeholder, rows, draft, onKey }: 
               role="option"
               tabIndex={-1}
               aria-selected={index === active}
-              onMouseDown={(event) => {
-                event.preventDefault();
-                pick(path);
-              }}
+              onMouseDown={(event) => pick(path, event)}
             >
               {path}
             </div>

@@ -6,29 +6,29 @@ import type { Preview } from '../server/launch.js';
 import { call, goTo, useAction, useClock, useFetched, useLoaded } from './client.js';
 import { useDraft, useDrafts } from './drafts.js';
 import { MentionBox, useMentionDraft } from './mention-box.js';
-import { Alert, Button, Tabs } from './parts.js';
-import { PlanPreview } from './plan-preview.js';
+import { Alert, Button, Tabs, Text } from './parts.js';
 
 const SOURCES = ['prompt', 'plan', 'topic'] as const;
 const TEXTS = { model: '', effort: '', budget: '', cap: '', workers: '' };
 const SWITCHES = { loops: true, keepContext: false, keepTasks: false };
 
-export function NewJob({
-  project,
-  bench,
-  onDefaults,
-}: {
-  project: string;
+interface Props {
   bench: Workbench;
   onDefaults(): void;
-}): VNode {
-  const where = { project };
+}
+
+export function NewJob({ bench, onDefaults }: Props): VNode {
   const drafts = useDrafts();
+  const { project } = drafts;
+  const where = { project };
   const source = SOURCES.find((name) => name === drafts.get('source')) ?? 'prompt';
   const prompt = useMentionDraft('prompt');
   const [file, setFile] = useDraft(`${source} file`);
-  const [pasted, setPasted] = useDraft('pasted');
-  const isPasted = source === 'plan' && pasted.trim() !== '';
+  const pasted = drafts.get('pasted') ?? '';
+  const paste = (text: string): void => drafts.edit({ pasted: text, 'plan from': null });
+  const hasPaste = source === 'plan' && pasted.trim() !== '';
+  // “Run its plan” picks a file, and must not cost the person a plan that is pasted here.
+  const isPasted = hasPaste && drafts.get('plan from') !== 'file';
   const { value: plans = [] } = useFetched<string[]>('plans', where);
   const { error, isBusy, act } = useAction();
   const [savedOptions, setSavedOptions] = useState('');
@@ -36,12 +36,8 @@ export function NewJob({
   // Each source has its own options, which last until its job starts. A loop's cap must not reach the next plan.
   const optionsKey = `${source} options`;
   const typed: Partial<Options> = JSON.parse(drafts.get(optionsKey) ?? '{}');
-  const defaults = {
-    agent: '',
-    ...TEXTS,
-    ...SWITCHES,
-    ...bench.projects.find(({ path }) => path === project)?.defaults,
-  };
+  const saved = bench.projects.find(({ path }) => path === project)?.defaults;
+  const defaults = { agent: '', ...TEXTS, ...SWITCHES, ...saved };
   const options: Options = { ...defaults, ...typed };
   const change = (changes: Partial<Options>): void =>
     drafts.edit({ [optionsKey]: JSON.stringify({ ...typed, ...changes }) });
@@ -98,13 +94,7 @@ export function NewJob({
         <h2>New job</h2>
         <Tabs label="Start from" names={SOURCES} current={source} onPick={(name) => drafts.edit({ source: name })} />
         {source === 'prompt' ? (
-          <MentionBox
-            project={project}
-            label="Prompt"
-            placeholder="What should the agent do? @ picks a file."
-            rows={8}
-            draft={prompt}
-          />
+          <MentionBox label="Prompt" placeholder="What should the agent do? @ picks a file." rows={8} draft={prompt} />
         ) : (
           <label>
             {source === 'plan' ? 'Plan file' : 'Topic file'}
@@ -125,9 +115,10 @@ export function NewJob({
         {source === 'plan' && (
           <label>
             Or paste a plan
-            <textarea rows={pasted ? 8 : 2} value={pasted} onInput={(e) => setPasted(e.currentTarget.value)} />
+            <textarea rows={pasted ? 8 : 2} value={pasted} onInput={(e) => paste(e.currentTarget.value)} />
           </label>
         )}
+        {hasPaste && !isPasted && <Button onClick={() => paste(pasted)}>Use the pasted plan</Button>}
         {preview && <PlanPreview {...preview} />}
         <div class="fields">
           {source !== 'topic' && (
@@ -171,5 +162,49 @@ export function NewJob({
         </div>
       </form>
     </main>
+  );
+}
+
+const commandLine = (label: string, commands: string[]): VNode => (
+  <p key={label + commands} class="quiet">
+    {label}: <code>{commands.join('; ')}</code>
+  </p>
+);
+
+function PlanPreview({ title, phases, checks, warnings, commands, limits, existing }: Preview): VNode {
+  const changes = existing?.changes.join(' ');
+  return (
+    <section class="card" aria-label="How the plan was read">
+      <h3>{title}</h3>
+      {warnings.map((warning) => (
+        <p key={warning} class="warn">
+          <Text text={warning} />
+        </p>
+      ))}
+      {existing && (
+        <p class="live">
+          This plan has a job already, {existing.name}.{' '}
+          {changes ? `An update would change this: ${changes}` : 'Its tasks and checks have not changed since.'}
+        </p>
+      )}
+      {phases.map(({ name, title: phase, tasks, gate }) => (
+        <div key={name}>
+          <h4>
+            {phase} <span class="quiet">{name}</span>
+          </h4>
+          <ul>
+            {tasks.map(({ text, done }, index) => (
+              <li key={index}>
+                <Text text={text} /> {done && <span class="good">(done)</span>}
+              </li>
+            ))}
+          </ul>
+          {gate.length > 0 ? commandLine('Gate', gate) : <p class="warn">With no check, it can only end unverified.</p>}
+        </div>
+      ))}
+      {checks.length > 0 && commandLine('On the final tree', checks)}
+      {commands.map(({ setting, command }) => commandLine(`Its ${setting} starts`, [command]))}
+      <p class="quiet">Limits: {limits.join(', ')}.</p>
+    </section>
   );
 }

@@ -2,9 +2,8 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ChartPoint } from '../server/feed.js';
 import { useJob } from './live-job.js';
-import { Pre } from './output.js';
 import { Checklist } from './part-view.js';
-import { Badge, compact, Tabs } from './parts.js';
+import { Badge, compact, Pre, Tabs } from './parts.js';
 
 export function Chart(): VNode | null {
   const { chart, cost, spend, tasks } = useJob().job;
@@ -32,19 +31,14 @@ export function Chart(): VNode | null {
 
 /** The parts, their gates and their live checklists. */
 export function Progress(): VNode {
-  const [form, setForm] = useState<'Rendered' | 'Raw'>('Rendered');
+  const [form, setForm] = useState('Rendered');
   const { parts } = useJob().job;
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the pane scrolls, so the keyboard must reach it.
     <section class="pane progress" aria-label="Tasks" tabIndex={0}>
       <Chart />
       {parts.some(({ checklist }) => checklist) && (
-        <Tabs
-          label="Checklist view"
-          names={['Rendered', 'Raw'] as const}
-          current={form}
-          onPick={(name) => setForm(name)}
-        />
+        <Tabs label="Checklist view" names={['Rendered', 'Raw']} current={form} onPick={setForm} />
       )}
       {parts.map((part) => (
         <div key={part.name} class="stack">

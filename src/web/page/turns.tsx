@@ -1,14 +1,18 @@
 import type { VNode } from 'preact';
 import type { Step, TurnEntry } from '../server/timeline.js';
-import { addressOf, useFetched } from './client.js';
+import { useFetched } from './client.js';
 import { Diff } from './diff.js';
 import { useJob } from './live-job.js';
-import { Fold, LogText, Pre } from './output.js';
-import { Alert, Badge, Empty, Markdown } from './parts.js';
+import { Alert, Badge, Empty, Fold, LogText, Markdown, Pre, Text } from './parts.js';
 
 function stepView({ kind, text, tool, result }: Step, index: number): VNode {
-  if (kind === 'text' || kind === 'notice')
-    return <Markdown key={index} text={text} tone={kind === 'notice' ? 'warn' : ''} />;
+  if (kind === 'text') return <Markdown key={index} text={text} />;
+  if (kind === 'notice')
+    return (
+      <p key={index} class="note warn">
+        {text}
+      </p>
+    );
   return (
     <details key={index} class={`tool ${result?.ok === false ? 'bad' : 'quiet'}`}>
       <summary>
@@ -20,11 +24,11 @@ function stepView({ kind, text, tool, result }: Step, index: number): VNode {
 }
 
 export function TurnCard({ entry: { turn, task, title, steps, isAbridged, end } }: { entry: TurnEntry }): VNode {
-  const { where, job, place } = useJob();
-  const address = addressOf({ ...where, turn: String(turn) });
+  const { job, place, linkTo } = useJob();
+  const address = linkTo({ turn: String(turn) });
   return (
     <article class="card">
-      <strong>{task ? <Markdown inline text={task} /> : `Turn ${turn}`}</strong>
+      <strong>{task ? <Text text={task} /> : `Turn ${turn}`}</strong>
       <small>
         {title} · {end?.duration ?? (job.isRunning ? 'working…' : 'cut short')}
       </small>
@@ -46,14 +50,14 @@ export function TurnCard({ entry: { turn, task, title, steps, isAbridged, end } 
 }
 
 export function TurnList(): VNode {
-  const { where, job } = useJob();
+  const { where, job, linkTo } = useJob();
   const { value: turns, error } = useFetched<TurnEntry[]>('turns', where, job.workVersion);
   return (
     <section class="pane turns" aria-label="Turns">
       <Alert text={error} />
       {turns?.length === 0 && <Empty title="Nothing has run yet" />}
       {turns?.map(({ turn, phase, task, step, title, end, isUndone }) => (
-        <a key={turn} class="row" href={addressOf({ ...where, turn: String(turn) })}>
+        <a key={turn} class="row" href={linkTo({ turn: String(turn) })}>
           <b>{turn}</b> <span class="grow">{task?.replaceAll('`', '') ?? step ?? end?.summary ?? title}</span>
           {end?.failure && <Badge text="failed" />}
           {isUndone && <Badge text="undone" />}
@@ -67,8 +71,7 @@ export function TurnList(): VNode {
 }
 
 export function TurnView({ turn }: { turn: number }): VNode {
-  const { where, job } = useJob();
-  const addressOfTurn = (number: number): string => addressOf({ ...where, turn: String(number) });
+  const { where, job, linkTo } = useJob();
   const place = { ...where, turn: String(turn) };
   const { value: entry, error } = useFetched<TurnEntry>('turn', place, `${job.toolCalls} ${job.workVersion}`);
   return (
@@ -77,8 +80,8 @@ export function TurnView({ turn }: { turn: number }): VNode {
         <h3 class="grow">
           Turn {turn} of {job.turnCount}
         </h3>
-        {turn > 1 && <a href={addressOfTurn(turn - 1)}>Previous</a>}
-        {turn < job.turnCount && <a href={addressOfTurn(turn + 1)}>Next</a>}
+        {turn > 1 && <a href={linkTo({ turn: String(turn - 1) })}>Previous</a>}
+        {turn < job.turnCount && <a href={linkTo({ turn: String(turn + 1) })}>Next</a>}
       </div>
       <Alert text={error} />
       {entry && <TurnCard key={turn} entry={entry} />}

@@ -1,18 +1,18 @@
 // The diff of a turn, a task or a part, and the line in it that a requirement or a pointer leads to.
 
-import { diffOfTurns, pastTurns } from '../../engine/evidence/turn-diff.js';
+import { diffOfTurns, pastTurns, type TurnsDiff } from '../../engine/evidence/turn-diff.js';
 import type { Job } from '../../job/job.js';
 import { fileOf } from '../../job/journal/review.js';
 import { loadJob } from '../../job/load.js';
 import { numberedTasks } from '../../job/tasks.js';
 import { isNamedAsTest } from '../../proof/test-files.js';
-import { emptyTree } from '../../system/git/entries.js';
+import { readFileAt } from '../../system/git/entries.js';
 import type { Git } from '../../system/git/git.js';
+import { hasObject } from '../../system/git/history.js';
+import { PATCH_FLAGS, patchOfCommits, placesOfText } from '../../system/git/patches.js';
 import { Repository } from '../../system/git/repository.js';
 import type { Feed } from './feed.js';
 import { type DiffFile, type DiffLine, filesOf } from './patch.js';
-
-const PATCH_FLAGS = ['--patch', '--src-prefix=a/', '--dst-prefix=b/'];
 
 /** `task` is a task's number. `test` is a test's id, `place` is as in `price.js:2`, and `code` is that line's text. */
 export type ChangesQuery = Partial<Record<'turn' | 'phase' | 'task' | 'test' | 'place' | 'code', string>>;
@@ -41,27 +41,8 @@ function commitsOf(job: Job, { state }: Feed, { phase = '', task }: ChangesQuery
   return shasOf(twins.length > 1 ? own.filter((_, index) => twins[index] === wanted) : own);
 }
 
-/** One diff for each unbroken series of commits. Nothing if git no longer has one of the commits. */
-async function patchOfCommits(git: Repository, shas: readonly string[]): Promise<string | undefined> {
-  if (shas.length === 0) return '';
-  const list = ['rev-list', '--no-walk=unsorted', '--parents', '--stdin'];
-  const listed = await git.find(list, `${shas.join('\n')}\n`).catch(() => undefined);
-  if (!listed) return undefined;
-  const ranges: { from: string; to: string }[] = [];
-  for (const [sha = '', parent] of listed.split('\n').map((line) => line.split(' '))) {
-    const last = ranges.at(-1);
-    if (last && last.to === parent) last.to = sha;
-    else ranges.push({ from: parent ?? (await emptyTree(git)), to: sha });
-  }
-  return (await Promise.all(ranges.map(({ from, to }) => git.diff(`${from}..${to}`, ['-M', ...PATCH_FLAGS])))).join('');
-}
-
 /** A plan's work is read from its commits, because the turns' checkpoints also hold work that was shelved since. */
-async function patchOf(
-  feed: Feed,
-  query: ChangesQuery,
-  git?: Repository,
-): Promise<{ patch: string; isFromCommits: boolean }> {
+async function patchOf(feed: Feed, query: ChangesQuery, git?: Repository): Promise<TurnsDiff> {
   const job = loadJob(feed.place);
   const isUncommitted = [...feed.state.heldBack.values()].some(({ files }) =>
     files.some(({ why }) => why === 'no-commit'),
@@ -85,13 +66,11 @@ async function placeOfTest(git: Git, commit: string, id: string): Promise<string
   const segments = id.split(/ > | › |::/);
   const name = segments.at(-1)?.replace(/\[.*\]$| #\d+$/, '') ?? id;
   const file = segments[0] ?? id;
-  const hasFile = await git.holds(['cat-file', '-e', `${commit}:${file}`]);
+  const hasFile = await hasObject(git, `${commit}:${file}`);
   for (const wanted of [name, name.split(/[ ./#]/).at(-1) || name]) {
-    const paths = hasFile ? [`:(literal)${file}`] : [];
-    const found = (await git.find(['grep', '-nzIF', '-e', wanted, commit, '--', ...paths])) ?? '';
-    const places = found.split('\n').map((hit) => hit.slice(commit.length + 1).split('\0', 2));
-    const place = places.find(([path = '']) => path && (hasFile || isNamedAsTest(path)));
-    if (place) return place.join(':');
+    const places = await placesOfText(git, commit, wanted, hasFile ? file : undefined);
+    const place = places.find(({ path }) => hasFile || isNamedAsTest(path));
+    if (place) return `${place.path}:${place.line}`;
   }
   return file;
 }
@@ -109,7 +88,7 @@ async function focusOn(files: DiffFile[], git: Git, commit: string, query: Chang
   };
   const changed = files.findLast((file) => file.path === path && lineIn(file) !== -1);
   if (changed) return { file: files.indexOf(changed), line: lineIn(changed) };
-  const text = await git.ask(['cat-file', 'blob', `${commit}:${path}`]).catch(() => undefined);
+  const text = await readFileAt(git, commit, path).catch(() => undefined);
   if (text === undefined) return undefined;
   const lines = text.split('\n').map((line, index): DiffLine => ({ kind: 'normal', text: line, new: index + 1 }));
   files.push({ path, change: 'as committed', added: 0, removed: 0, lines });

@@ -24,7 +24,7 @@ export interface ChartPoint {
 
 /** Follows one job's journal from its first line, for all the pages that watch the job. */
 export class Feed {
-  readonly timeline = new Timeline();
+  readonly timeline: Timeline;
   readonly chart: ChartPoint[] = [];
   /** The last order that the run was given. The run reads orders between turns, and the page shows one at once. */
   order: Order | undefined;
@@ -35,10 +35,11 @@ export class Feed {
   unreportedLength = 0;
   readonly state = new JobState();
   private readonly reader: JournalReader;
-  private readonly inode: number | undefined;
+  readonly inode: number | undefined;
   private checked?: { at: number; reader: JournalReader; state: Promise<JobState> };
 
   constructor(readonly place: JobPlace) {
+    this.timeline = new Timeline(place.root);
     this.reader = new JournalReader(place.dir, (event) => this.apply(event));
     this.inode = this.currentInode();
   }

@@ -1,9 +1,10 @@
 import fuzzysort from 'fuzzysort';
 import { globSync } from 'tinyglobby';
 import { NEVER_WALKED } from '../../system/files.js';
+import { Git } from '../../system/git/git.js';
 import { Repository } from '../../system/git/repository.js';
+import { listFiles } from '../../system/git/status.js';
 
-const LIST_FILES = ['ls-files', '-z', '--cached', '--others', '--exclude-standard'];
 const LISTING_GOOD_FOR_MS = 5000;
 const listings = new Map<string, { at: number; paths: string[] }>();
 
@@ -11,13 +12,10 @@ const listings = new Map<string, { at: number; paths: string[] }>();
 export async function matchingFiles(root: string, query: string): Promise<string[]> {
   let listing = listings.get(root);
   if (!listing || Date.now() - listing.at > LISTING_GOOD_FOR_MS) {
-    const known = await Repository.around(root)?.ask(['-C', root, ...LIST_FILES]);
-    listing = {
-      at: Date.now(),
-      paths:
-        known?.split('\0').filter(Boolean) ??
-        globSync('**', { cwd: root, deep: 8, ignore: NEVER_WALKED, followSymbolicLinks: false }),
-    };
+    const paths = Repository.around(root)
+      ? await listFiles(new Git(root))
+      : globSync('**', { cwd: root, deep: 8, ignore: NEVER_WALKED, followSymbolicLinks: false });
+    listing = { at: Date.now(), paths };
     listings.set(root, listing);
   }
   return query

@@ -23,7 +23,7 @@ import { planUpdate } from '../../scaffold/update/plan-update.js';
 import { writeJob } from '../../scaffold/write.js';
 import { UserError } from '../../system/errors.js';
 import { formatDollars, formatDuration, hashOf } from '../../system/text.js';
-import { pageNotice } from './advice.js';
+import { pageNotice, withButtons } from './advice.js';
 import { type JobForm, requireBudgetLeft, settingsOf } from './form.js';
 import { startRun } from './start-run.js';
 
@@ -51,10 +51,8 @@ async function readPlanOf({ cwd: project, form, file }: Launch) {
     ? { name: 'the pasted plan', text: form.pasted }
     : { ...(await readSource(file, project)), name: form.file };
   // A discussion's plan runs where the discussion ran, and with the agent that the discussion was given.
-  const isFromDiscussion = basename(file) === DISCUSSION_FILES.plan;
-  const discussion = isFromDiscussion
-    ? listJobs(dirname(file)).find(({ dir }) => dir === dirname(file))?.job
-    : undefined;
+  const discussions = basename(file) === DISCUSSION_FILES.plan ? listJobs(dirname(file)) : [];
+  const discussion = discussions.find(({ dir }) => dir === dirname(file))?.job;
   const given = discussion ? Object.entries(layered(discussion.settings.values, flagsToday(discussion))) : [];
   const flags = layered(Object.fromEntries(given.filter(([key]) => AGENT_KEYS.includes(key))), settingsOf(form));
   const cwd = discussion?.root ?? project;
@@ -99,7 +97,7 @@ export async function previewOf(launch: Launch): Promise<Preview> {
     commands: startedCommands(sources),
     limits: limits.flatMap((limit) => limit || []),
     phases: draft.phases.map(({ name, title, gate, tasks }) => ({ name, title, gate, tasks })),
-    existing: job && { name: job.name, changes },
+    existing: job && { name: job.name, changes: changes.map(withButtons) },
   };
 }
 

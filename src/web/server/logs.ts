@@ -24,8 +24,8 @@ export function logOf({ dir }: JobPlace, { turn, log = '' }: { turn?: string; lo
 }
 
 /** A turn with all of its steps, read from the journal again. */
-export function wholeTurn({ dir }: JobPlace, turn: number): TurnEntry {
-  const timeline = new Timeline(Number.POSITIVE_INFINITY);
+export function wholeTurn({ dir, root }: JobPlace, turn: number): TurnEntry {
+  const timeline = new Timeline(root, Number.POSITIVE_INFINITY);
   new JournalReader(dir, (event) => 'worker' in event && event.turn === turn && timeline.apply(event)).read();
   const entry = timeline.turns.get(turn);
   if (!entry) throw new UserError(`This job has no turn ${turn}.`, 'Pick one from the list of turns.');

@@ -10,14 +10,15 @@ import { listedStatus, type Overview, overviewOf } from '../../job/overview.js';
 import { answerOf } from '../../job/phase-overview.js';
 import { type ListedMessage, listMessages } from '../../run/changes/ask.js';
 import { readTextIfPresent } from '../../system/files.js';
+import { formatCommit } from '../../system/git/history.js';
 import { formatTime } from '../../system/text.js';
 import { type Attention, attentionFor, describePointer, notesFor } from '../../views/attention.js';
 import { formatCost, formatTasks } from '../../views/figures.js';
+import { receiptOf } from '../../views/receipt.js';
 import { adviceOf, headline } from '../../views/summary.js';
-import { pageAdvice, pageNotice } from './advice.js';
+import { pageAdvice, pageFact, pageNotice, withButtons } from './advice.js';
 import type { ChartPoint, Feed } from './feed.js';
-import { type Facts, type Part, partsOf, type Standing } from './parts.js';
-import { queueRows } from './task-rows.js';
+import { type Facts, type Part, partsOf, queueRows, type Standing } from './parts.js';
 
 const CHART_POINTS = 200;
 /** The page has cards of its own for these sections of the terminal's report. */
@@ -94,7 +95,7 @@ function outlookOf(overview: Overview): string {
   const { status, waitingUntil, pid } = overview;
   if (status === 'paused') return 'Paused until you press Go on. Edits that you make now count as yours.';
   if (waitingUntil) return `Waiting until ${formatTime(waitingUntil)}, and then it goes on by itself.`;
-  return pid ? 'Running. It goes on if you close this page.' : (headline(overview).text.split('\n')[0] ?? '');
+  return pid ? 'Running. It goes on if you close this page.' : pageFact(headline(overview).text.split('\n')[0] ?? '');
 }
 
 function stopOf(overview: Overview): JobModel['stop'] {
@@ -106,7 +107,7 @@ function stopOf(overview: Overview): JobModel['stop'] {
   const advice = `${pageAdvice(adviceOf(overview))} Press ${status === 'new' ? 'Start' : 'Resume'} to run it.`;
   return {
     heading: isExpected ? 'The job is not finished' : 'The run stopped short',
-    text: `${headline(overview).text}\n\n${advice.trim()}`,
+    text: `${pageFact(headline(overview).text)}\n\n${advice.trim()}`,
     lastWords: isExpected ? undefined : lastWords,
     isFault: !isExpected || status === 'crashed',
   };
@@ -114,7 +115,11 @@ function stopOf(overview: Overview): JobModel['stop'] {
 
 function usedUpBudget({ state, overview }: Facts): JobModel['usedUp'] {
   const { raisedBudget = {}, message = '' } = (overview.status === 'stopped' && state.run?.end) || {};
-  return Object.entries(raisedBudget).map(([setting, amount]) => ({ setting, amount: String(amount), message }))[0];
+  return Object.entries(raisedBudget).map(([setting, amount]) => ({
+    setting,
+    amount: String(amount),
+    message: pageFact(message),
+  }))[0];
 }
 
 function questionsOf({ questions, phases }: Overview): JobModel['questions'] {
@@ -127,7 +132,17 @@ function questionsOf({ questions, phases }: Overview): JobModel['questions'] {
 }
 
 function forPage({ kind, heading, items }: Attention): Attention {
-  return { kind, heading, items: kind === 'warnings' ? items.map(pageNotice) : items, advice: kind && ADVICE[kind] };
+  // The other sections quote tasks, whose flags are not those of ralphss.
+  const reword = kind === 'warnings' || kind === 'held-back' ? pageNotice : withButtons;
+  return { heading, items: items.map(reword), advice: kind && ADVICE[kind] };
+}
+
+function outsideTheParts({ otherCommits, otherProof, holdout }: Overview): Attention[] {
+  const receipt = otherCommits.length > 0 ? receiptOf(otherProof).map(pageFact) : [];
+  return [
+    { heading: 'Other commits', items: [...otherCommits.map(formatCommit), ...receipt] },
+    { heading: 'Held-out tests', items: holdout ? [`They ${holdout.passed ? 'pass' : 'fail'}.`] : [] },
+  ].filter(({ items }) => items.length > 0);
 }
 
 export async function modelOf(feed: Feed): Promise<JobModel> {
@@ -161,7 +176,7 @@ export async function modelOf(feed: Feed): Promise<JobModel> {
     questions: questionsOf(overview),
     pointers: overview.whereToLook.map((pointer) => ({ ...pointer, text: describePointer(pointer) })),
     toDo: sections.map(forPage),
-    toKnow: notesFor(overview).map(forPage),
+    toKnow: [...notesFor(overview), ...outsideTheParts(overview)],
     rounds: job.rounds.map((round) => ({ ...round, text: answerOf(round), isSpeaking: speaking.includes(round.name) })),
     synthesis: outputs[0] && readTextIfPresent(outputs[0]),
     planFile: outputs[1],

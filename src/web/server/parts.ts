@@ -1,7 +1,7 @@
 // The parts of a job as the page shows them: each phase and the final check, or the whole of a job with no plan.
 
-import { join } from 'node:path';
-import { stateOf } from '../../job/checklist.js';
+import { basename, join, resolve } from 'node:path';
+import { parseChecklist, stateOf, type TaskState } from '../../job/checklist.js';
 import { readGateScript } from '../../job/gate-script.js';
 import type { Job } from '../../job/job.js';
 import { FINAL, PLAN_CHECKS, SUITE } from '../../job/journal/events.js';
@@ -10,22 +10,34 @@ import type { Requirement } from '../../job/journal/review.js';
 import type { JobState } from '../../job/journal/state.js';
 import { shownSpend } from '../../job/journal/usage.js';
 import { traitsOf } from '../../job/kinds.js';
-import { TASKS_FILE } from '../../job/layout.js';
+import { postedTasksDir, TASKS_FILE } from '../../job/layout.js';
 import type { JobStatus, Overview } from '../../job/overview.js';
 import { isFinished, isUnverified, type PhaseOverview } from '../../job/phase-overview.js';
+import { resolveSettings } from '../../job/settings/settings.js';
 import { numberedTasks } from '../../job/tasks.js';
 import { findingsOf } from '../../job/verdict.js';
+import { versionOf } from '../../modes/queue/task-file.js';
+import { NEVER_A_TASK } from '../../modes/queue/watch.js';
 import { builtOnWarning } from '../../run/changes/undo.js';
-import { readTextIfPresent } from '../../system/files.js';
+import { isFile, listDir, readTextIfPresent } from '../../system/files.js';
+import { displayPath } from '../../system/paths.js';
 import { formatDuration, listSome, plural } from '../../system/text.js';
 import { formatCost } from '../../views/figures.js';
 import { findingLine } from '../../views/receipt.js';
-import { pageAdvice } from './advice.js';
-import { checklistRows, queueRows, type TaskRow } from './task-rows.js';
+import { pageAdvice, pageFact } from './advice.js';
 import type { Tone } from './timeline.js';
 
 /** The word on the badge of a job or a part. */
 export type Standing = PhaseOverview['status'] | JobStatus | 'merged' | 'failed' | 'unfinished' | 'needs an answer';
+
+export interface TaskRow {
+  text: string;
+  state: TaskState | 'waiting' | 'working' | 'set aside';
+  /** Only a plan's tasks have a number. It tells two tasks with the same text apart. */
+  number?: number;
+  /** Why a queue set the task aside. */
+  fault?: string;
+}
 
 export interface Part extends Pick<PhaseOverview, 'name' | 'title' | 'status' | 'why'> {
   standing: Standing;
@@ -116,7 +128,7 @@ function partOf(shown: PhaseOverview, { job, state, overview }: Facts): Omit<Par
     name,
     title,
     status,
-    why,
+    why: why && pageFact(why),
     standing: standingOf(shown, isRed, overview),
     needsYou: status !== 'skipped' && (isUnverified(shown) || (isIdle && isRed && !isFinished(shown))),
     facts: spend.turns > 0 ? facts.join(' · ') : name,
@@ -130,7 +142,7 @@ function partOf(shown: PhaseOverview, { job, state, overview }: Facts): Omit<Par
       ),
     })),
     claims: (proof ? findingsOf(proof) : []).map(([claim, finding]) => ({
-      text: findingLine(claim, finding),
+      text: pageFact(findingLine(claim, finding)),
       tone: toneOf(finding),
     })),
     proof: proof && { commit: proof.commit, testDiff: proof.testDiff, agentsReason: proof.agentsReason },
@@ -153,8 +165,27 @@ export function partsOf(facts: Facts): Part[] {
   return [...overview.phases, ...finalCheckOf(facts)].map((shown) => {
     const part = partOf(shown, facts);
     if (traitsOf(job).takesTasks) return { ...part, tasks: queueRows(job, state, Boolean(overview.pid)) };
-    if (job.phases.length === 0) return { ...part, tasks: checklistRows(part.checklist ?? '') };
+    if (job.phases.length === 0) {
+      const listed = parseChecklist(part.checklist ?? '');
+      return { ...part, tasks: listed.map((task) => ({ text: task.text, state: stateOf(task) })) };
+    }
     const own = planned.filter(({ phase }) => phase === part.name);
     return { ...part, tasks: own.map((task) => ({ text: task.text, number: task.number, state: stateOf(task) })) };
   });
+}
+
+/** A queue's files: those that the journal has seen end, and those that wait in its folders. */
+export function queueRows(job: Job, state: JobState, isRunning: boolean): TaskRow[] {
+  const rows = new Map<string, TaskRow>();
+  for (const [text, { fault }] of state.queued) rows.set(text, { text, state: fault ? 'set aside' : 'done', fault });
+  const { watch } = resolveSettings({ root: job.root, flags: state.run?.flags, job: job.settings });
+  const folders = [...watch.map((dir) => resolve(job.root, dir)), postedTasksDir(job.dir)];
+  const working = isRunning ? [...state.openTurns.values()].map(({ task }) => task) : [];
+  for (const path of folders.flatMap((dir) => listDir(dir).map((name) => join(dir, name)))) {
+    const text = displayPath(job.root, path);
+    const version = isFile(path) && !NEVER_A_TASK.test(basename(path)) && versionOf(path);
+    if (version && version !== state.queued.get(text)?.version)
+      rows.set(text, { text, state: working.includes(basename(path)) ? 'working' : 'waiting' });
+  }
+  return [...rows.values()];
 }

@@ -4,22 +4,12 @@ import { listJobDirs, listJobDirsUnder } from '../../job/find.js';
 import { rootOfJobDir, shelfDir } from '../../job/layout.js';
 import { placeOf } from '../../job/load.js';
 import { UserError } from '../../system/errors.js';
-import { isDirectory, writeAtomic } from '../../system/files.js';
-import { isInside, posixRelative, stateDir, withHome } from '../../system/paths.js';
+import { isDirectory } from '../../system/files.js';
+import { isInside, posixRelative, withHome } from '../../system/paths.js';
 import { Feed } from './feed.js';
-import type { Options } from './form.js';
 import { factsOf, jobStanding, progressOf } from './model.js';
 import type { Standing } from './parts.js';
-
-export interface Project {
-  path: string;
-  /** All that has been typed into the page and not sent yet, by field. */
-  drafts?: Record<string, string>;
-  defaults: Partial<Options>;
-  /** Earlier releases kept the prompt in `draft`, and the rest of the form in `typed`. */
-  draft?: string;
-  typed?: { file?: string; pasted?: string };
-}
+import { type Project, readStore, saveProject, storedProject } from './store.js';
 
 export interface JobRow {
   name: string;
@@ -37,69 +27,34 @@ export function nameIn({ path }: Project, dir: string): string {
   return posixRelative(path, join(root, basename(dir))) + (twin !== dir && isDirectory(twin) ? ':disc' : '');
 }
 
-interface Store {
-  projects?: Project[];
-  /** Tabs that were closed, with their drafts and defaults. */
-  closed?: Project[];
-}
-
-const readStore = (): Store => fs.readJsonSync(storeFile(), { throws: false }) ?? {};
-
-const storeFile = (): string => join(stateDir(), 'ui.json');
-
 /** The folders that the page may look into, and their jobs. Nothing else on the disk can be named through it. */
 export class Projects {
-  readonly all: Project[];
   private readonly packages = new Map<string, { time: number; roots: string[] }>();
   private readonly feeds = new Map<string, Feed>();
 
   constructor(readonly home: string) {
-    this.all = (readStore().projects ?? []).filter(({ path }) => isDirectory(path));
     this.add(home);
+  }
+
+  /** The home project is open even if another server has closed its tab. */
+  get paths(): string[] {
+    return [...new Set([...readStore().projects.map(({ path }) => path), this.home])].filter(isDirectory);
   }
 
   add(folder: string): Project {
     const wanted = resolve(this.home, withHome(folder));
     if (!isDirectory(wanted)) throw new UserError(`${wanted} is not a folder.`, 'Check the path.');
-    const path = fs.realpathSync(wanted);
-    const { projects = [], closed = [] } = readStore();
-    if (!this.all.some((project) => project.path === path))
-      this.all.push([...projects, ...closed].find((kept) => kept.path === path) ?? { path, defaults: {} });
-    return this.update(path, {});
+    return saveProject(storedProject(fs.realpathSync(wanted)));
   }
 
   get(path: string = this.home): Project {
-    const project = this.all.find((known) => known.path === path);
-    if (!project) throw new UserError('That project is not open.', 'Add its folder first.');
-    return project;
+    if (!this.paths.includes(path)) throw new UserError('That project is not open.', 'Add its folder first.');
+    return storedProject(path);
   }
 
-  update(path: string | undefined, changes: Partial<Project>): Project {
-    const project = this.get(path);
-    Object.assign(
-      project,
-      readStore().projects?.find((kept) => kept.path === project.path),
-      changes,
-    );
-    save(project, 'projects');
-    return project;
-  }
-
-  /** Returns all of the project's drafts. A change to null removes that draft. */
-  syncDrafts({ path }: Project, changes: Record<string, string | null>): Record<string, string> {
-    const { draft = '', typed, drafts } = readStore().projects?.find((kept) => kept.path === path) ?? {};
-    const before = drafts ?? { prompt: draft, 'plan file': typed?.file ?? '', pasted: typed?.pasted ?? '' };
-    const entries = Object.entries({ ...before, ...changes });
-    const after = Object.fromEntries(entries.flatMap(([key, text]) => (text === null ? [] : [[key, text]])));
-    if (Object.keys(changes).length > 0) this.update(path, { drafts: after, draft: undefined, typed: undefined });
-    return after;
-  }
-
-  remove(path: string | undefined): void {
-    if (path === this.home) throw new UserError('This is the project that the page was started in.');
-    const project = this.update(path, {});
-    this.all.splice(this.all.indexOf(project), 1);
-    save(project, 'closed');
+  close(project: Project): Project {
+    if (project.path === this.home) throw new UserError('This is the project that the page was started in.');
+    return saveProject(project, 'closed');
   }
 
   /** Follows symbolic links first, so that a link cannot lead out of the project. */
@@ -146,15 +101,4 @@ export class Projects {
     this.feeds.set(dir, feed);
     return feed.update();
   }
-}
-
-/** Only that project's entry is written, since another `ralphss ui` may keep others in the same file. */
-function save(project: Project, list: keyof Store): void {
-  const store = readStore();
-  const lists = (['projects', 'closed'] as const).map((name) => {
-    const kept = store[name] ?? [];
-    const at = kept.findIndex(({ path }) => path === project.path);
-    return [name, kept.toSpliced(at === -1 ? kept.length : at, 1, ...(name === list ? [project] : []))];
-  });
-  writeAtomic(storeFile(), JSON.stringify({ format: 1, ...Object.fromEntries(lists) }), 0o600);
 }

@@ -1,8 +1,9 @@
 import { withoutStatusBlock } from '../../engine/turn/status-block.js';
 import { type AgentEvent, type JobEvent, MESSAGE_STEP, type TurnEnd, type Undo } from '../../job/journal/events.js';
 import { formatDollars, formatDuration, formatTime } from '../../system/text.js';
-import { turnTitle } from '../../views/event-lines.js';
-import { pageNotice } from './advice.js';
+import { linesOf, turnTitle } from '../../views/event-lines.js';
+import { flatten } from '../../views/style.js';
+import { pageFact, pageNotice } from './advice.js';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'live' | 'quiet';
 
@@ -46,6 +47,19 @@ interface NoteEntry {
 export type Entry = (TurnEntry | NoteEntry) & { id: number; revision: number };
 
 const ENTRIES_PER_WORKER = 80;
+const TONES = { plain: 'quiet', dim: 'quiet', bold: 'live', good: 'good', warn: 'warn', bad: 'bad' } as const;
+/** Other events quote the person, a task or a model, whose words stay as they were written. */
+const MAY_NAME_FLAGS: JobEvent['type'][] = ['run-end', 'phase-end', 'finding', 'wait', 'held-back'];
+/** The page shows these elsewhere, or shows only how they end. */
+const NO_NOTE: JobEvent['type'][] = [
+  'phase-start',
+  'gate-start',
+  'step-start',
+  'experiment',
+  'proof',
+  'worktree',
+  'order',
+];
 
 /** Every turn of a job, and the latest entries of each worker's stream, folded from the whole journal. */
 export class Timeline {
@@ -56,10 +70,15 @@ export class Timeline {
   private readonly byWorker = new Map<number, Entry[]>();
   private readonly workerOfPhase = new Map<string, number>();
 
-  constructor(private readonly stepsPerTurn = 100) {}
+  constructor(
+    private readonly root: string,
+    private readonly stepsPerTurn = 100,
+  ) {}
 
-  get recent(): Entry[] {
-    return [...this.byWorker.values()].flat().sort((a, b) => a.id - b.id);
+  /** The latest entries. In place of one that has not changed after that revision, there is only its id. */
+  recent(revision: number): (Entry | number)[] {
+    const entries = [...this.byWorker.values()].flat().sort((a, b) => a.id - b.id);
+    return entries.map((entry) => (entry.revision > revision ? entry : entry.id));
   }
 
   apply(event: JobEvent): void {
@@ -79,9 +98,9 @@ export class Timeline {
       else addStep(entry.steps, event);
       if (entry.steps.length > this.stepsPerTurn) entry.isAbridged = Boolean(entry.steps.shift());
     } else {
-      const [text, tone = 'quiet'] = noteOf(event) ?? [];
+      const note = noteOf(event, this.root);
       const worker = this.workerOfPhase.get('phase' in event ? event.phase : 'gate' in event ? event.gate : '') ?? 1;
-      if (text) this.add({ ...stamp, kind: 'note', worker, text, tone, log: 'log' in event ? event.log : undefined });
+      if (note) this.add({ ...stamp, ...note, kind: 'note', worker });
       if (event.type === 'undo' && event.stage === 'done') this.markUndone(event);
     }
   }
@@ -109,7 +128,15 @@ export class Timeline {
 function endOf({ ticked, changed, commits, durationMs, usage, failure, claim }: TurnEnd): TurnEntry['end'] {
   const duration = formatDuration(durationMs);
   const cost = usage?.cost ? formatDollars(usage.cost) : undefined;
-  return { ticked, changed, commits, duration, cost, failure: failure?.message, summary: claim.summary };
+  return {
+    ticked,
+    changed,
+    commits,
+    duration,
+    cost,
+    failure: failure?.kind === 'timeout' ? pageFact(failure.message) : failure?.message,
+    summary: claim.summary,
+  };
 }
 
 function addStep(steps: Step[], event: AgentEvent): void {
@@ -124,38 +151,16 @@ function addStep(steps: Step[], event: AgentEvent): void {
   }
 }
 
-function noteOf(event: JobEvent): [text: string, tone: Tone] | undefined {
-  switch (event.type) {
-    case 'run-start':
-      return [`Run started at ${formatTime(event.time)}`, 'quiet'];
-    case 'run-end':
-      return [event.message, event.exitCode === 0 ? 'good' : 'bad'];
-    case 'notice':
-      return [pageNotice(event.message), event.level === 'warning' ? 'warn' : 'quiet'];
-    case 'phase-end':
-      return [`${event.phase} is ${event.result}${event.why ? `: ${event.why}` : ''}`, event.why ? 'warn' : 'good'];
-    case 'gate-end':
-      return [
-        `${event.purpose === 'final' ? 'Final check' : 'Gate'} of ${event.gate}: ${event.passed ? 'green' : 'red'}`,
-        event.passed ? 'good' : 'bad',
-      ];
-    case 'step-end':
-      return [`${event.step}: ${event.passed ? 'done' : 'failed'}`, event.passed ? 'quiet' : 'bad'];
-    case 'wait':
-      return [`Waiting until ${formatTime(event.until)}. ${event.message}`, 'warn'];
-    case 'edits-put-back':
-      return [`Sealed files were changed, and restored: ${event.edits.map(({ path }) => path).join(', ')}`, 'warn'];
-    case 'message':
-      return [`You: ${event.text}`, 'live'];
-    case 'review-refused':
-      return [`The review's answer cannot be used: ${event.faults.join(' ')}`, 'warn'];
-    case 'question':
-      return [`Question ${event.number}: ${event.text ?? event.task}`, 'warn'];
-    case 'answer':
-      return [`Your answer: ${event.text}`, 'live'];
-    case 'landed':
-      return [`${event.phase} has landed`, 'good'];
-    default:
-      return undefined;
-  }
+/** An event outside the turns, in the words of the terminal. */
+function noteOf(event: JobEvent, root: string): Pick<NoteEntry, 'text' | 'tone' | 'log'> | undefined {
+  if (event.type === 'run-start') return { text: `Run started at ${formatTime(event.time)}`, tone: 'quiet' };
+  const [first, ...rest] = NO_NOTE.includes(event.type) ? [] : flatten(linesOf(event, { root, verbose: false }));
+  if (!first) return undefined;
+  const tone = TONES[first.tone ?? 'plain'];
+  // The lines after a command's result are the end of its log, and the page can open all of that.
+  if ('log' in event) return { text: first.text, tone, log: event.log };
+  const text = [first, ...rest].map((line) => line.text.trim()).join('\n');
+  if (event.type === 'notice') return { text: pageNotice(text), tone };
+  const isOurs = MAY_NAME_FLAGS.includes(event.type) && !('questions' in event && event.questions);
+  return { text: isOurs ? pageFact(text) : text, tone };
 }
