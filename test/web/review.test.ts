@@ -202,6 +202,8 @@ test('two workers have a column each; orders show at once; a double click on Sto
     [page.locator('.panes'), button('Stop'), page.locator('th').first()].map((one) => one.boundingBox()),
   );
   expect([pane.height > 350, stop.x + stop.width < 378, cell.height < 35]).toEqual([true, true, true]);
+  // The controls ignore a press for a moment after the last one.
+  await expect.poll(() => button('Stop').getAttribute('aria-disabled'), { timeout: 5000 }).toBe('false');
   await page.mouse.click(stop.x + 20, stop.y + 10);
   await button('Resume').dispatchEvent('click');
   await expect.poll(() => button('Resume').getAttribute('aria-disabled'), { timeout: 5000 }).toBe('false');
