@@ -2,8 +2,8 @@
 import { expect, test } from 'vitest';
 import { Screen } from '../../dist/screen/screen.js';
 import { withOrigin } from '../support/clones.ts';
-import { expectExit, Project, planOf } from '../support/project.ts';
-import { shellJob, WITH_SUBMODULE } from '../support/shell-agent.ts';
+import { expectExit, planOf } from '../support/project.ts';
+import { ShellProject, shellJob, WITH_SUBMODULE } from '../support/shell-agent.ts';
 
 const SECRETS = ['madeup81Qw77Lm02', 'Hunter2Hunter2', 'c0ffee1234c0ffee1234c0ffee'];
 const WITH_ENV = {
@@ -52,7 +52,7 @@ test.for([
   ['a submodule', 'lib/live/eu', true],
   ['installed packages', 'node_modules/pad/test', false],
 ])("whether an env file deep in %s has the user's keys", async ([, folder, isSecret]) => {
-  const project = new Project({ files: { '.gitignore': 'private/\nnode_modules/\n' } });
+  const project = new ShellProject({ files: { '.gitignore': 'private/\nnode_modules/\n' } });
   project.sh(WITH_SUBMODULE);
   project.write(`${folder}/.env`, `PAY_API_KEY=${SECRETS[0]}\n`);
   expect(await Screen.around(project.dir).secretsIn(`It is ${SECRETS[0]}.`)).toEqual(isSecret ? [SECRETS[0]] : []);

@@ -13,6 +13,7 @@ import { shelveLooseEnds } from '../evidence/shelve.js';
 import { type Turn, takeTurn } from '../turn/turn.js';
 import type { AgentAvailability } from './availability.js';
 import { requestFor } from './briefing.js';
+import type { Share, Shares } from './budget.js';
 import { overBudget } from './budget.js';
 import { exposure, type PromptContext, unfinishedOperation } from './corrections.js';
 import { backOff, decide, FRESH_TALLY, type Halt, type Situation, type Tally, tallied } from './decide.js';
@@ -21,7 +22,6 @@ import { haltEnding } from './halt.js';
 import { nextMessageGoal } from './messages.js';
 import type { OtherMachines } from './other-machines.js';
 import { sameOutput } from './same-output.js';
-import type { Share, Shares } from './shares.js';
 import type { Steering } from './steering.js';
 
 const IDLE_MS = 2000;

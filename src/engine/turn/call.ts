@@ -4,7 +4,7 @@ import { withCost } from '../../agents/prices.js';
 import type { AgentEvent, Failure, TurnStart } from '../../job/journal/events.js';
 import type { Reporter } from '../../job/journal/recorder.js';
 import { turnOutputLog } from '../../job/layout.js';
-import { startTimer } from '../../system/clock.js';
+import { awakeNow, startTimer } from '../../system/clock.js';
 import { OutputLog } from '../../system/process/streams.js';
 import { clip, formatDuration } from '../../system/text.js';
 import type { StepContext } from '../context.js';
@@ -34,6 +34,7 @@ export interface CallRequest
 export interface CallResult extends AgentResult {
   /** What the agent said before its last tool call. */
   earlierWords: string;
+  durationMs: number;
 }
 
 /** Calls the agent once, under the turn's time limits, and records the agent's events. */
@@ -74,6 +75,7 @@ export async function callAgent(
   };
 
   const log = new OutputLog(join(run.job.dir, turnOutputLog(start.turn)));
+  const began = awakeNow();
   try {
     const result = await agent.run({
       ...call,
@@ -96,6 +98,7 @@ export async function callAgent(
     return {
       ...result,
       earlierWords: words.earlier.trim(),
+      durationMs: Math.round(awakeNow() - began),
       usage,
       failure: wasCutShort ? controller.signal.reason : result.failure,
     };

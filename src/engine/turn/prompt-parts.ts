@@ -17,17 +17,14 @@ export function toPart(word: string, cwd: string): PromptPart {
   if (!/^@\S/.test(word) || word.includes('\n')) return { text: word };
   const name = word.slice(1);
   if (isFile(resolve(cwd, name))) return { file: displayPath(cwd, resolve(cwd, name)) };
-  if (name.includes('/'))
-    throw new UserError(
-      `There is no file named ${name}.`,
-      'Check the path. A name with a slash is not looked up in RALPHSS_PROMPTS.',
-    );
-  const dir = libraryDir() && resolve(cwd, libraryDir() as string);
-  if (!dir)
-    throw new UserError(
-      `There is no file named ${name}.`,
-      'Check the path, or set RALPHSS_PROMPTS to a folder of prompts.',
-    );
+  const library = libraryDir();
+  if (name.includes('/') || !library) {
+    const fix = name.includes('/')
+      ? 'Check the path. A name with a slash is not looked up in RALPHSS_PROMPTS.'
+      : 'Check the path, or set RALPHSS_PROMPTS to a folder of prompts.';
+    throw new UserError(`There is no file named ${name}.`, fix);
+  }
+  const dir = resolve(cwd, library);
   const file = [name, `${name}.md`].map((candidate) => join(dir, candidate)).find(isFile);
   if (file) return { file, library: true };
 

@@ -2,11 +2,10 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { labelOf, type Requests } from '../../agents/agent.js';
 import type { Ending } from '../../job/journal/ending.js';
-import type { Failure, TurnEnd, TurnStart } from '../../job/journal/events.js';
+import type { TurnEnd, TurnStart } from '../../job/journal/events.js';
 import { totalTokens } from '../../job/journal/usage.js';
 import { turnPromptLog } from '../../job/layout.js';
 import { HEARTBEAT_MS, type Seals } from '../../job/seal/seals.js';
-import { awakeNow } from '../../system/clock.js';
 import { watchFile } from '../../system/files.js';
 import { clip, clipStart } from '../../system/text.js';
 import type { StepContext } from '../context.js';
@@ -15,10 +14,9 @@ import type { Workspaces } from '../evidence/workspaces.js';
 import { parseAgentStatus } from './agent-status.js';
 import { type CallRequest, type CallResult, callAgent } from './call.js';
 import { prdFiles } from './checklists.js';
-import { type EndedTurn, examine } from './examine.js';
 import { parkTasks, recordQuestions, withoutPartlyDone } from './parking.js';
 import { restoreSealed } from './put-back.js';
-import { type Evidence, NO_EVIDENCE, settle } from './settle.js';
+import { type EndedTurn, type Evidence, examine, NO_EVIDENCE, settle } from './settle.js';
 import { withoutStatusBlock } from './status-block.js';
 
 export interface TurnContext extends StepContext {
@@ -47,8 +45,6 @@ export interface Turn extends TurnEnd, Pick<TurnStart, 'task'> {
   /** What the agent said before its last tool call. */
   earlierWords: string;
 }
-
-const EMPTY_ANSWER: Failure = { kind: 'error', message: 'The answer was empty.' };
 
 /** Takes one turn: takes a checkpoint, seals the job, calls the agent, restores files and gathers the evidence. */
 export async function takeTurn(run: TurnContext, request: TurnRequest): Promise<Turn> {
@@ -111,15 +107,13 @@ function contextTokensOf(requests: readonly Requests[] = []): number | undefined
   return sizes.length > 0 ? Math.round(Math.max(...sizes)) : undefined;
 }
 
-type Called = CallResult & { durationMs: number };
-
 /** Runs a turn that may write files. */
 async function work(
   run: TurnContext,
   request: TurnRequest,
   start: TurnStart,
   { seal, before }: Pick<EndedTurn, 'seal' | 'before'>,
-): Promise<Called & { evidence: Evidence }> {
+): Promise<CallResult & { evidence: Evidence }> {
   const { workspace, job, recorder, seals } = run;
   const { checklist, rescuedBefore } = request;
   // A parallel turn may have edited a protected file, so originals come from a time when no step was running.
@@ -147,7 +141,7 @@ async function call(
   request: TurnRequest,
   start: TurnStart,
   moreEnv: Record<string, string>,
-): Promise<Called> {
+): Promise<CallResult> {
   const { agent, access, throwAway } = request.call;
   const own = { PROVIDER: agent.name, MODEL: agent.model };
   if (!start.step) Object.assign(run.variables, own);
@@ -159,13 +153,12 @@ async function call(
     TURN: access === 'work' ? 'work' : start.step,
     ...(throwAway && { WORKDIR: throwAway.dir, JOB_DIR: throwAway.jobDir }),
   });
-  const began = awakeNow();
   const result = await callAgent(run, start, {
     ...request.call,
     env: { ...throwAway?.env, ...env, ...moreEnv },
     referenceDir: run.workspaces.uncommitted?.dir,
     onPromptChanged: (sent) => logPrompt(run.job.dir, request, start.turn, sent),
   });
-  const failure = result.failure ?? (request.wantsAnswer && result.text.trim() === '' ? EMPTY_ANSWER : undefined);
-  return { ...result, failure, durationMs: Math.round(awakeNow() - began) };
+  const isEmpty = request.wantsAnswer && !result.failure && result.text.trim() === '';
+  return isEmpty ? { ...result, failure: { kind: 'error', message: 'The answer was empty.' } } : result;
 }

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
+import { errorMessage } from '../errors.js';
 import { headOf } from './branches.js';
-import { type Entry, inScratchDir, stage, withIndex } from './entries.js';
+import { type Entry, inScratchDir, STAGE_FROM_DISK, stage, withIndex } from './entries.js';
 import { type Git, type GitLimits, joinZ, type Refusal } from './git.js';
 import type { Repository } from './repository.js';
 
@@ -17,20 +18,9 @@ export interface CommitRequest extends GitLimits {
 /** Commits just those files, with the user's hooks. Whatever else is staged stays staged. */
 export function commitOnly(repository: Repository, request: CommitRequest): Promise<Refusal> {
   const { paths, entries, messages, ...limits } = request;
-  const deleted = [...entries].flatMap(([path, entry]) => (entry ? [] : path));
-  const fill = async (git: Git): Promise<Refusal> => {
-    const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
-    // `attempt` turns a held index lock into a refusal. Deletions come first, since a new path may replace one.
-    const blocked =
-      deleted.length === 0
-        ? undefined
-        : await git.attempt(['update-index', '--force-remove', '-z', '--stdin'], { input: joinZ(deleted) });
-    return (
-      blocked ??
-      (await git.attempt(args, { input: joinZ(paths) })) ??
-      void (await stage(git, new Map([...entries].filter(([, entry]) => entry))))
-    );
-  };
+  // A held index lock becomes a refusal. The entries come first, since a new path may replace one that is deleted.
+  const fill = (git: Git): Promise<Refusal> =>
+    stage(git, entries).then(() => git.attempt(STAGE_FROM_DISK, { input: joinZ(paths) }), errorMessage);
   return inScratchDir(async (dir) => {
     // The real index is filled first. If a crash left it behind HEAD, the next commit would undo this commit.
     const blocked = await fill(repository);

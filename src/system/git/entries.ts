@@ -62,6 +62,9 @@ export async function inScratchDir<T>(use: (dir: string) => Promise<T>): Promise
   }
 }
 
+/** Stages the paths on standard input as they are on disk. */
+export const STAGE_FROM_DISK: string[] = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
+
 /** Sets paths in the index. A path whose entry is undefined is removed. */
 export async function stage(git: Git, entries: ReadonlyMap<string, Entry | undefined>): Promise<void> {
   const [gone, there] = [[...entries].filter(([, entry]) => !entry), [...entries].filter(([, entry]) => entry)];

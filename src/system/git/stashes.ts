@@ -3,6 +3,7 @@ import fs from 'fs-extra';
 import { isFile, writeAtomic } from '../files.js';
 import { oneLine } from '../text.js';
 import { headOf } from './branches.js';
+import { STAGE_FROM_DISK } from './entries.js';
 import { type Git, joinZ } from './git.js';
 import { hasObject } from './history.js';
 import { commitOnTop } from './revert.js';
@@ -44,8 +45,7 @@ export async function restoreStash(git: Git, storeDir: string, stash: StashEntry
 export async function shelve(git: Git, paths: readonly string[], what: string): Promise<string | undefined> {
   const head = await headOf(git);
   if (!head) return undefined;
-  const add = (index: Git): Promise<string> =>
-    index.ask(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], joinZ(paths));
+  const add = (index: Git): Promise<string> => index.ask(STAGE_FROM_DISK, joinZ(paths));
   const commit = await commitOnTop(git, head, { message: `Half-done work on: ${oneLine(what)}`, edit: add });
   await git.ask(['update-ref', `refs/ralphss/shelved/${commit}`, commit]);
   await add(git);
