@@ -1,16 +1,13 @@
+// Finds the commit that a phase's work is compared with.
+
+import { filesWhere, isKept, isWork } from '../engine/evidence/checkpoints/checkpoint.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
-import type { JobState } from '../job/journal/state.js';
 import { headOf } from '../system/git/branches.js';
-import { stage } from '../system/git/entries.js';
+import { type Entry, filesIn, readBlobs, stage, writeBlob } from '../system/git/entries.js';
 import { hasObject, logFields } from '../system/git/history.js';
 import { commitOnTop, commitsIn, reverseOf } from '../system/git/revert.js';
-import { usersFilesAt } from './first-base.js';
+import type { ProofContext } from './subject.js';
 import { isNamedAsTest } from './test-files.js';
-
-export interface BaseContext {
-  state: JobState;
-  workspace: Pick<Workspace, 'repository' | 'load' | 'store'>;
-}
 
 /**
  * Returns a commit of the project without a phase's work. Usually that is the commit at which the phase began. If other
@@ -18,26 +15,17 @@ export interface BaseContext {
  * this phase's commits reverted.
  */
 export async function baseOf(
-  { state, workspace }: BaseContext,
+  { state, workspace }: ProofContext,
   phase: string,
   tip = 'HEAD',
 ): Promise<string | undefined> {
   const { repository } = workspace;
   const { base, commits } = state.phase(phase);
   const start = base?.head ?? (base?.checkpoint && (await usersFilesAt(workspace, base.checkpoint, tip)));
-  const others = new Set(
-    [
-      ...[...state.phases].flatMap(([name, other]) => (name === phase || !other.base ? [] : other.commits)),
-      ...state.ledger.undos.flatMap(({ reverts }) => reverts),
-    ].map(({ sha }) => sha),
-  );
-  if (
-    !repository ||
-    (others.size === 0 && !state.lastUpdateId) ||
-    !(await headOf(repository)) ||
-    (start && !(await hasObject(repository, start)))
-  )
-    return start;
+  const ofOthers = [...state.phases].flatMap(([name, other]) => (name === phase || !other.base ? [] : other.commits));
+  const others = new Set([...ofOthers, ...state.ledger.undos.flatMap(({ reverts }) => reverts)].map(({ sha }) => sha));
+  if (!repository || (others.size === 0 && !state.lastUpdateId)) return start;
+  if (!(await headOf(repository)) || (start && !(await hasObject(repository, start)))) return start;
   const since = await logFields(repository, '%H', ['--topo-order', tip, ...(start ? [`^${start}`] : []), '--']);
   const at = since.findIndex((sha) => others.has(sha));
   const later = at === -1 ? since : since.slice(0, at);
@@ -54,4 +42,21 @@ export async function baseOf(
     });
   }
   return without;
+}
+
+/** Makes a base for work that began before the first commit, from the files of `tip` that the user had by then. */
+async function usersFilesAt(workspace: Workspace, checkpointId: string, tip: string): Promise<string | undefined> {
+  const { repository } = workspace;
+  const checkpoint = await workspace.load(checkpointId);
+  if (!checkpoint || !repository || !(await hasObject(repository, tip))) return undefined;
+  const committed = await filesIn(repository, tip);
+  const entries = new Map<string, Entry>();
+  for (const [path, file] of filesWhere(checkpoint, ({ owner }, name) => owner === 'user' && committed.has(name))) {
+    if (!isWork(file) || !isKept(file)) continue;
+    const { id, mode } = file.now;
+    const older = id !== committed.get(path)?.id && (await readBlobs(workspace.store.git, [id])).get(id);
+    if (older !== undefined) entries.set(path, { mode, id: older ? await writeBlob(repository, older, path) : id });
+  }
+  if (entries.size === 0) return undefined;
+  return commitOnTop(repository, undefined, { message: 'Before the job', edit: (index) => stage(index, entries) });
 }

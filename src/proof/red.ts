@@ -1,39 +1,32 @@
 // Describes a failed run to the user and to the building agent.
 
 import { join } from 'node:path';
-import fs from 'fs-extra';
 import type { Red } from '../engine/loop/goal.js';
 import { describeFailure } from '../engine/turn/script.js';
-import { unlessMissing } from '../system/files.js';
+import { readTextIfPresent } from '../system/files.js';
 import { displayPath } from '../system/paths.js';
 import { plural } from '../system/text.js';
 import { failingPart } from './failing-part.js';
 import type { Gate } from './gate.js';
-import { idsThat, nameSome, type TestRun } from './lab/test-run.js';
+import { nameSome, type TestRun } from './lab/test-run.js';
 import type { ProofContext } from './subject.js';
 
-type Context = Pick<ProofContext, 'job' | 'settings'>;
-
 /** Returns the end of a sentence, as in "The gate failed with exit code 1". */
-export function howItFailed({ settings }: Context, result: TestRun): string {
+export function howItFailed({ settings }: ProofContext, result: TestRun): string {
   if (result.exitCode !== 0) return describeFailure(result, settings.gateTimeout);
-  const failed = idsThat('failed', result).length;
+  const failed = result.failed.length;
   return `exited with 0 though ${failed > 0 ? `${plural(failed, 'test')} failed` : nameSome(result.errors)}`;
 }
 
-export function outputOf({ job }: Context, result: TestRun): { log: string; tail: string } {
+export function outputOf({ job }: ProofContext, result: TestRun): { log: string; tail: string } {
   const log = join(job.dir, result.log);
-  return { log, tail: failingPart(unlessMissing(() => fs.readFileSync(log, 'utf8')) || result.tail) };
+  return { log, tail: failingPart(readTextIfPresent(log) || result.tail) };
 }
 
-export function redOf(context: Context, gate: Gate, result: TestRun): Red {
+export function redOf(context: ProofContext, gate: Gate, result: TestRun): Red {
   const how = howItFailed(context, result);
-  const data = {
-    label: gate.label,
-    how,
-    file: 'file' in gate.script && gate.script.file,
-    ...outputOf(context, result),
-  };
+  const file = 'file' in gate.script && gate.script.file;
+  const data = { label: gate.label, how, file, ...outputOf(context, result) };
   return {
     summary: `${gate.label} ${how}; its output is in ${displayPath(context.job.root, data.log)}.`,
     output: `${how}\n${result.tail}`,

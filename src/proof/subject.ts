@@ -1,23 +1,14 @@
-// The inputs of the experiments.
+// The inputs and the output of an experiment.
 
-import { join, resolve } from 'node:path';
-import { testCommands } from '../ecosystems/registry.js';
 import type { StepContext } from '../engine/context.js';
+import type { Red } from '../engine/loop/goal.js';
 import type { Phase } from '../job/job.js';
-import type { Settings } from '../job/settings/setting-table.js';
-import type { Render } from '../job/templates.js';
-import { hasObject } from '../system/git/history.js';
-import { posixRelative } from '../system/paths.js';
-import { commandsOf, type Gate } from './gate.js';
-import type { Lab, LabContext } from './lab/lab.js';
-import { readWork, type Work } from './work.js';
+import type { Finding } from '../job/journal/proof.js';
+import type { Gate } from './gate.js';
+import type { Lab } from './lab/lab.js';
+import type { Work } from './work.js';
 
-export type ProofContext = LabContext &
-  StepContext & {
-    settings: Pick<Settings, 'proof' | 'tests' | 'verify' | 'strict' | 'commit' | 'review' | 'reviewRounds'>;
-    lab: Lab;
-    render: Render;
-  };
+export type ProofContext = StepContext & { lab: Lab };
 
 export interface Subject {
   gate: Gate;
@@ -34,20 +25,8 @@ export interface Subject {
   isFromNothing?: boolean;
 }
 
-/** Returns undefined if there is no repository, or if git no longer has the base. */
-export async function workBetween(
-  { workspace, job, settings }: ProofContext,
-  { base, commit, gate }: Pick<Subject, 'base' | 'commit' | 'gate'>,
-): Promise<Work | undefined> {
-  const { repository } = workspace;
-  if (!repository || (base && !(await hasObject(repository, base)))) return undefined;
-  const plan = job.source && resolve(workspace.dir, job.source.path);
-  return readWork(repository, {
-    base,
-    commit,
-    folder: posixRelative(workspace.top, workspace.dir),
-    commands: [...commandsOf(gate), ...(await testCommands(workspace.dir))],
-    patterns: settings.tests,
-    isNoWork: (path) => workspace.scope.excludes(path) || join(workspace.top, path) === plan,
-  });
+export interface Outcome {
+  finding: Finding;
+  /** A failure that the building agent has to repair. */
+  red?: Red;
 }

@@ -1,49 +1,50 @@
 // Sorts the changes between a base and a commit into tests and source files.
-import { posix } from 'node:path';
-import { type Change, changesBetween, type Entry, isBlob, readBlobs } from '../system/git/entries.js';
+
+import { join, posix, resolve } from 'node:path';
+import parseDiff from 'parse-diff';
+import { testCommands } from '../ecosystems/registry.js';
+import type { StepContext } from '../engine/context.js';
+import { filesWhere } from '../engine/evidence/checkpoints/checkpoint.js';
+import { isByProduct, isRebuildable } from '../system/file-kinds.js';
+import { statOf } from '../system/files.js';
+import { type Change, changesBetween, type Entry, emptyTree, isBlob, readBlobs } from '../system/git/entries.js';
+import { hasObject } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
-import { hasTestsInside, isDocument, TestFiles, type TestGuess } from './test-files.js';
+import type { Overlay } from '../system/git/separate-checkout.js';
+import { posixRelative } from '../system/paths.js';
+import { commandsOf, type Gate } from './gate.js';
+import { hasTestsInside, TestFiles } from './test-files.js';
 
-type Overlay = Map<string, Entry | string | undefined>;
-
-export interface Work {
+export class Work {
   /** Files with changes outside their tests. */
-  sources: string[];
-  tests: string[];
+  readonly sources: string[] = [];
+  readonly tests: string[] = [];
   /** Git's ids of the old and the new version of each changed file. */
-  versions: Map<string, string>;
+  readonly versions = new Map<string, string>();
   /** The commit's tests, to be copied onto the base. */
-  newTests: Overlay;
+  readonly newTests = new Map<string, Entry | string | undefined>();
   /** The base's tests, to be copied onto the commit. Empty when no old test can have been affected. */
-  oldTests: Overlay;
+  readonly oldTests = new Map<string, Entry | string | undefined>();
   /** Old tests in which a line was changed or removed, and not only added. */
-  rewrittenTests: string[];
-  addedTests: string[];
-  deletedTests: string[];
+  readonly rewrittenTests: string[] = [];
+  readonly addedTests: string[] = [];
   /** Changed files that existed before the work and that decide which tests run. */
-  changedSetUp: string[];
+  readonly changedSetUp: string[] = [];
+
+  get isEmpty(): boolean {
+    return this.sources.length + this.tests.length === 0;
+  }
+
+  /** Returns an overlay for the commit that brings the old tests back, and deletes those new test files. */
+  asTestedBefore(deleted: readonly string[]): Overlay {
+    return new Map([...deleted.map((path) => [path, undefined] as const), ...this.oldTests]);
+  }
 }
 
-export interface WorkRequest extends Omit<TestGuess, 'manifests'> {
+interface Range {
   base?: string;
   commit?: string;
-  /** Excludes files such as the plan itself, whose boxes an agent may tick. */
-  isNoWork(path: string): boolean;
 }
-
-const noWork = (): Work => ({
-  sources: [],
-  tests: [],
-  versions: new Map(),
-  newTests: new Map(),
-  oldTests: new Map(),
-  rewrittenTests: [],
-  addedTests: [],
-  deletedTests: [],
-  changedSetUp: [],
-});
-
-export const NO_WORK: Work = noWork();
 
 function keepsEveryLine(before: string, after: string): boolean {
   const lines = after.split('\n').values();
@@ -53,25 +54,28 @@ function keepsEveryLine(before: string, after: string): boolean {
   });
 }
 
-export async function readWork(repository: Repository, request: WorkRequest): Promise<Work> {
-  const { base, commit, folder, commands, isNoWork } = request;
-  const changes = (await changesBetween(repository, base, commit)).filter(({ path }) => !isNoWork(path));
-  const work = noWork();
-  if (changes.length === 0) return work;
-  const manifests = [base, commit].flatMap((id) => (id ? `${id}:${posix.join(folder, 'package.json')}` : []));
-  const files = new TestFiles({
-    ...request,
-    manifests: [...(await readBlobs(repository, manifests)).values()].map(String),
-  });
-  const isMixed = ({ path, from, to }: Change): boolean =>
-    isBlob(from) && isBlob(to) && !files.isTest(path) && !!files.graftFor(path);
-  const blobs = await readBlobs(
-    repository,
-    changes
-      .filter((change) => isMixed(change) || (isBlob(change.from) && isBlob(change.to) && files.isTest(change.path)))
-      .flatMap(({ from, to }) => [from?.id ?? '', to?.id ?? '']),
-  );
+/** Returns undefined if there is no repository, or if git no longer has the base. */
+export async function workBetween(
+  { workspace, job, settings }: StepContext,
+  { base, commit, gate }: Range & { gate?: Gate },
+): Promise<Work | undefined> {
+  const { repository, top, dir, scope } = workspace;
+  if (!repository || (base && !(await hasObject(repository, base)))) return undefined;
+  // The plan is no work, though an agent may tick its boxes.
+  const plan = job.source && resolve(dir, job.source.path);
+  const isWork = ({ path }: Change): boolean => !scope.excludes(path) && join(top, path) !== plan;
+  const changes = (await changesBetween(repository, base, commit)).filter(isWork);
+  const folder = posixRelative(top, dir);
+  const commands = [...(gate ? commandsOf(gate) : []), ...(await testCommands(dir))];
+  const manifestIds = [base, commit].flatMap((id) => (id ? `${id}:${posix.join(folder, 'package.json')}` : []));
+  const manifests = [...(await readBlobs(repository, manifestIds)).values()].map(String);
+  const files = new TestFiles({ commands, folder, manifests, patterns: settings.tests });
+  const mayHoldTests = ({ path, from, to }: Change): boolean =>
+    isBlob(from) && isBlob(to) && (files.isTest(path) || !!files.graftFor(path));
+  const blobIds = changes.filter(mayHoldTests).flatMap(({ from, to }) => [from?.id ?? '', to?.id ?? '']);
+  const blobs = await readBlobs(repository, blobIds);
 
+  const work = new Work();
   for (const change of changes) {
     const { path, from, to } = change;
     work.versions.set(path, `${from?.id}..${to?.id}`);
@@ -80,7 +84,6 @@ export async function readWork(repository: Repository, request: WorkRequest): Pr
       work.tests.push(path);
       work.newTests.set(path, to);
       if (!from) work.addedTests.push(path);
-      if (!to) work.deletedTests.push(path);
       if (from && files.isSetUp(path)) work.changedSetUp.push(path);
       const isNamed = commands.some((command) => command.includes(posix.relative(folder, path)));
       if (from || (base && files.isSetUp(path) && !isNamed)) work.oldTests.set(path, from);
@@ -88,7 +91,7 @@ export async function readWork(repository: Repository, request: WorkRequest): Pr
       if (isRewritten) work.rewrittenTests.push(path);
       continue;
     }
-    const graft = isMixed(change) && files.graftFor(path);
+    const graft = mayHoldTests(change) && files.graftFor(path);
     const [withNew, withOld] = graft ? [graft(before, after), graft(after, before)] : [before, after];
     if (withNew !== before) work.newTests.set(path, withNew);
     const isRewritten = !keepsEveryLine(withOld, after);
@@ -102,12 +105,40 @@ export async function readWork(repository: Repository, request: WorkRequest): Pr
   return work;
 }
 
-/** If the work changed no code, so that no test could need the work, says what changed instead. */
-export function whyNoCode({ sources, tests }: Work): string | undefined {
-  if (!sources.every(isDocument)) return undefined;
-  return tests.length > 0
-    ? 'it changed only tests'
-    : sources.length > 0
-      ? 'it changed only documents'
-      : 'nothing changed';
+/** Maps each changed file to its added and removed lines. A binary file or a file with a quoted name has none. */
+export async function linesChanged(
+  { workspace }: StepContext,
+  { base, commit }: Range,
+  paths?: string[],
+): Promise<Map<string | undefined, parseDiff.Change[]>> {
+  if (paths?.length === 0) return new Map();
+  const repository = workspace.repository as Repository;
+  const flags = ['--unified=0', '--no-renames', '--full-index', '--src-prefix=a/', '--dst-prefix=b/'];
+  const files = parseDiff(await repository.diff(`${base ?? (await emptyTree(repository))}..${commit}`, flags, paths));
+  return new Map(files.map((file) => [file.deleted ? file.from : file.to, file.chunks.flatMap((one) => one.changes)]));
+}
+
+/** Lists the files that the work tree has and the commit lacks, split by whether an agent made them. */
+export async function uncommittedFiles({
+  workspace,
+  state,
+}: StepContext): Promise<Record<'agents' | 'others', string[]>> {
+  // A new checkpoint is needed, since the one that ended the turn did not look for assume-unchanged files.
+  const checkpoint = await workspace.checkpoint();
+  const isFromTurn = (path: string): boolean => {
+    const time = Number(statOf(join(workspace.top, path))?.mtimeMs);
+    return state.turnTimes.some(({ from, to }) => from <= time && time <= to + 1);
+  };
+  const extras = filesWhere(
+    checkpoint,
+    (file, path) => !workspace.scope.excludes(path) && !(isByProduct(path) && !file.base && file.owner !== 'agent'),
+  );
+  const isAgents = ([path, { owner, base, isHidden }]: (typeof extras)[number]): boolean =>
+    (owner === 'agent' && (!!base || !isRebuildable(workspace.top, path))) ||
+    (!!isHidden && isFromTurn(path)) ||
+    (owner === 'by-product' && !!base);
+  return {
+    agents: extras.filter(isAgents).map(([path]) => path),
+    others: extras.filter((extra) => !isAgents(extra)).map(([path]) => path),
+  };
 }

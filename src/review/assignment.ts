@@ -7,13 +7,13 @@ import { DISPUTE, NO_REVIEW, type Review } from '../job/journal/review.js';
 import { GUIDE_FILES } from '../job/layout.js';
 import { isAllOptional } from '../job/phase-standing.js';
 import { type ReviewedTask, tasksToReview } from '../job/review-scope.js';
-import { unreviewedFiles } from '../proof/experiments/follows-plan.js';
+import { unreviewedFiles } from '../proof/experiments/review-tests.js';
 import { gateOf } from '../proof/gate.js';
-import { type ProofContext, type Subject, workBetween } from '../proof/subject.js';
-import { NO_WORK } from '../proof/work.js';
+import type { ProofContext, Subject } from '../proof/subject.js';
+import { Work, workBetween } from '../proof/work.js';
 import { readTextIfPresent } from '../system/files.js';
 
-export interface Assignment extends Subject {
+export interface Assignment extends Pick<Subject, 'gate' | 'base' | 'work'> {
   phase: Phase;
   commit: string;
   proof: Proof;
@@ -35,7 +35,7 @@ export async function assignmentOf(run: ProofContext, phase: Phase, proof: Proof
   const { job, state } = run;
   const { base, commit = '' } = proof;
   const gate = gateOf(phase);
-  const work = (await workBetween(run, { base, commit, gate })) ?? NO_WORK;
+  const work = (await workBetween(run, { base, commit, gate })) ?? new Work();
   const tasks = tasksToReview(phase, state);
   const known = state.reviews.of(phase.name).review ?? NO_REVIEW;
   // If the user has answered a dispute, the disputed requirements are reviewed again with that answer.
@@ -50,7 +50,6 @@ export async function assignmentOf(run: ProofContext, phase: Phase, proof: Proof
     !text.startsWith(DISPUTE) && (!known.tasks.includes(text) || reopened.some(({ task }) => task === number));
   const answered = [...state.dialogue.questions.values()].filter(({ answer }) => answer);
   return {
-    purpose: 'phase',
     phase,
     gate,
     base,

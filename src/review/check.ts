@@ -1,9 +1,8 @@
 // Checks a reviewer's answer. ralphss accepts only statements that it can look up or run.
 
 import { type Requirement, type Review, type ReviewAnswer, sealedFor } from '../job/journal/review.js';
-import { changeHashes } from '../proof/change-hashes.js';
+import { changeHashes } from '../proof/experiments/review-tests.js';
 import type { ProofContext } from '../proof/subject.js';
-import type { Repository } from '../system/git/repository.js';
 import { parseAnswer } from './answer.js';
 import type { Assignment } from './assignment.js';
 import { checkEvidence } from './check-tests.js';
@@ -27,7 +26,7 @@ export async function checkAnswer(
   const sealed = { ...earlier.sealed, ...Object.fromEntries(brought) };
   const checked: Requirement[] = [];
   for (const stated of answer.requirements) {
-    const seen = await checkEvidence(run, assignment, stated, sealedFor(sealed, stated));
+    const seen = await checkEvidence(run, assignment, { ...stated, sealed: sealedFor(sealed, stated) });
     if (typeof seen === 'string') faults.push(`${labelOf(stated)}: ${seen}`);
     else checked.push(seen);
   }
@@ -46,7 +45,7 @@ export async function checkAnswer(
     changedTests: [...earlier.changedTests.filter(({ file }) => !seenAgain(file)), ...answer.changedTests],
     notes: [...new Set([...earlier.notes, ...answer.notes])].slice(-MOST_NOTES),
     tasks: tasks.map((task) => task.text),
-    seen: await changeHashes(run.workspace.repository as Repository, assignment),
+    seen: await changeHashes(run, assignment),
     sealed,
   };
 }

@@ -9,21 +9,19 @@ import { tasksThatAre } from '../job/checklist.js';
 import type { Phase } from '../job/job.js';
 import { type Requirement, type Review, unmetIn } from '../job/journal/review.js';
 import { tasksToReview } from '../job/review-scope.js';
-import { reviewOn } from '../proof/experiments/follows-plan.js';
+import { type Change, reviewOn, unformatted } from '../proof/experiments/review-tests.js';
 import { failingPart } from '../proof/failing-part.js';
 import { gateOf } from '../proof/gate.js';
 import { baseOf } from '../proof/own-base.js';
-import { type ProofContext, type Subject, workBetween } from '../proof/subject.js';
-import { NO_WORK } from '../proof/work.js';
+import type { ProofContext } from '../proof/subject.js';
+import { Work, workBetween } from '../proof/work.js';
 import { readTextIfPresent } from '../system/files.js';
 import { listSome } from '../system/text.js';
-
-type Context = ProofContext;
 
 const MOST_FIX_TURNS = 2;
 
 /** Returns a failure if the agent gets a turn for unmet requirements. Call this before the proof runs the gate. */
-export async function followUp(run: Context, phase: Phase, hasTurnLeft: boolean): Promise<Red | undefined> {
+export async function followUp(run: ProofContext, phase: Phase, hasTurnLeft: boolean): Promise<Red | undefined> {
   const { review: known, fixTurns } = run.state.reviews.of(phase.name);
   if (!known || (unmetIn(known).length === 0 && Object.keys(known.sealed).length === 0 && fixTurns === 0))
     return undefined;
@@ -35,16 +33,19 @@ export async function followUp(run: Context, phase: Phase, hasTurnLeft: boolean)
     tasksToReview(phase, run.state).some(({ text }) => !review.tasks.includes(text));
   const goesToBuilder = unmet.length > 0 && hasTurnLeft && isWorthATurn && !waits;
   const isFailing = ([path]: [string, string]): boolean => unmet.some(({ files }) => files.includes(path));
-  const failing = Object.entries(review.sealed).filter(isFailing);
-  const passing = Object.entries(review.sealed).filter((file) => !isFailing(file));
+  // A test that the builder has moved is not put back, since the two copies would not compile together.
+  const moved = review.requirements.flatMap(({ movedSince, files }) => (movedSince ? files : []));
+  const own = Object.entries(review.sealed).filter(([path]) => !moved.includes(path));
+  const [failing, passing] = [own.filter(isFailing), own.filter((file) => !isFailing(file))];
 
   await commitFiles(run, phase, passing);
   // Left on the branch, a failing test would turn the gates of later phases red.
   const removals: Files = failing.map(([path]) => [path, undefined]);
   if (!goesToBuilder) await commitFiles(run, phase, removals);
-  const committed = passing.length > 0 ? (await changeOf(run, phase)).work.versions : undefined;
-  // A test that git refused to commit stays in the review, and is run from the saved text.
-  const sealed = Object.fromEntries([...failing, ...passing.filter(([path]) => !committed?.has(path))]);
+  const inCommits = passing.length > 0 ? (await changeOf(run, phase)).work.versions : undefined;
+  const committed = passing.flatMap(([path]) => (inCommits?.has(path) ? path : []));
+  // A test that was moved, or that git refused to commit, stays in the review and is run from the saved text.
+  const sealed = Object.fromEntries(Object.entries(review.sealed).filter(([path]) => !committed.includes(path)));
   const updated: Review = JSON.parse(JSON.stringify({ ...review, sealed }));
   if (!isDeepStrictEqual(updated, JSON.parse(JSON.stringify(known))))
     run.recorder.emit({ type: 'review', phase: phase.name, review: updated, isUpdate: true });
@@ -54,19 +55,16 @@ export async function followUp(run: Context, phase: Phase, hasTurnLeft: boolean)
   return redFor(run, unmet);
 }
 
-async function changeOf(run: Context, phase: Phase): Promise<Pick<Subject, 'base' | 'commit' | 'work'>> {
+async function changeOf(run: ProofContext, phase: Phase): Promise<Change> {
   const [base, { head: commit }] = [await baseOf(run, phase.name), await run.workspace.current()];
-  return { base, commit, work: (await workBetween(run, { base, commit, gate: gateOf(phase) })) ?? NO_WORK };
+  return { base, commit, work: (await workBetween(run, { base, commit, gate: gateOf(phase) })) ?? new Work() };
 }
 
 /** A file with no text is removed. */
 type Files = readonly (readonly [path: string, text: string | undefined])[];
 
-/** Strips the characters that a formatter changes, so that formatting does not count as an edit. */
-const unformatted = (text: string | undefined): string | undefined => text?.replace(/[\s'";,()]/g, '');
-
 /** Resolves to whether any file had to change. */
-async function writeFiles({ workspace }: Context, files: Files): Promise<boolean> {
+async function writeFiles({ workspace }: ProofContext, files: Files): Promise<boolean> {
   const due = files.filter(
     ([path, text]) => unformatted(readTextIfPresent(join(workspace.top, path))) !== unformatted(text),
   );
@@ -81,12 +79,12 @@ async function writeFiles({ workspace }: Context, files: Files): Promise<boolean
   return true;
 }
 
-async function commitFiles(run: Context, { name }: Phase, files: Files): Promise<void> {
+async function commitFiles(run: ProofContext, { name }: Phase, files: Files): Promise<void> {
   const message = run.render('commit/review-tests', { phase: name, isRemoval: files[0]?.[1] === undefined });
   if (await writeFiles(run, files)) await commitLeftovers(run, wordingFrom(message, name));
 }
 
-function redFor({ job }: Context, unmet: readonly Requirement[]): Red {
+function redFor({ job }: ProofContext, unmet: readonly Requirement[]): Red {
   const quotes = unmet.map(({ quote }) => `"${quote}"`);
   const tailOf = ({ log = '' }: Requirement): string => failingPart(readTextIfPresent(join(job.dir, log)) ?? '');
   const data = {

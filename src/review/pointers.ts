@@ -1,12 +1,12 @@
 // Finds the lines of a phase's diff that a person should look at. None of them decides a verdict.
 import { posix } from 'node:path';
-import parseDiff from 'parse-diff';
+import type parseDiff from 'parse-diff';
 import { ECOSYSTEMS } from '../ecosystems/registry.js';
 import { POINTER_KINDS, type Pointer } from '../job/journal/pointer.js';
-import { checksGate } from '../proof/gate.js';
-import { type ProofContext, workBetween } from '../proof/subject.js';
+import type { ProofContext } from '../proof/subject.js';
 import { isDocument } from '../proof/test-files.js';
-import { changesBetween, emptyTree } from '../system/git/entries.js';
+import { linesChanged, workBetween } from '../proof/work.js';
+import { listPaths } from '../system/git/entries.js';
 import { posixRelative } from '../system/paths.js';
 import { clip, listSome } from '../system/text.js';
 
@@ -53,15 +53,13 @@ const NO_DEPENDENCY = [
 const NAMED_FILE = /`((?:[\w.@-]+\/)*[\w@-][\w.@-]*\.[a-z]\w*)`|(?<![\w./:@-])((?:[\w.-]+\/)+[\w.-]+\.[a-z]\w*)/g;
 
 /** A line that was only moved, or that only gained a comma, is neither added nor removed. */
-function changedLines(diff: string): ChangedLine[] {
-  const lines = parseDiff(diff).flatMap(({ from = '', to = '', deleted, chunks }) =>
-    chunks.flatMap(({ changes }) =>
-      changes.flatMap((change): ChangedLine | [] => {
-        const code = change.content.slice(1).trim();
-        if (change.type === 'normal' || code.length > LONGEST_LINE || change.content.startsWith('\\')) return [];
-        return { file: deleted ? from : to, line: change.ln, code, isRemoved: change.type === 'del' };
-      }),
-    ),
+function changedLines(changes: ReadonlyMap<string | undefined, parseDiff.Change[]>): ChangedLine[] {
+  const lines = [...changes].flatMap(([file = '', own]) =>
+    own.flatMap((change): ChangedLine | [] => {
+      const code = change.content.slice(1).trim();
+      if (change.type === 'normal' || code.length > LONGEST_LINE || change.content.startsWith('\\')) return [];
+      return { file, line: change.ln, code, isRemoved: change.type === 'del' };
+    }),
   );
   const unpaired = new Map<string, ChangedLine[]>();
   for (const line of lines) {
@@ -74,7 +72,8 @@ function changedLines(diff: string): ChangedLine[] {
   return [...unpaired.values()].flat().sort((a, b) => a.line - b.line);
 }
 
-function inFile(file: string, changed: readonly ChangedLine[]): Found[] {
+function inFile(file: string, lines: readonly ChangedLine[]): Found[] {
+  const changed = lines.filter((line) => line.file === file);
   const added = changed.flatMap(({ isRemoved, ...line }) => (isRemoved ? [] : line));
   if (ECOSYSTEMS.some(({ manifestPaths }) => manifestPaths?.test(file))) {
     const isDependency = ({ code }: { code: string }): boolean => !NO_DEPENDENCY.some((pattern) => pattern.test(code));
@@ -110,22 +109,16 @@ function missingFiles(tasks: readonly string[], known: readonly string[], diff: 
 export async function recordPointers(run: ProofContext, phase: string): Promise<void> {
   const { repository, top, dir } = run.workspace;
   const { base, commit } = run.state.proofs.of(phase).proof ?? {};
-  const work = commit && base !== commit && (await workBetween(run, { base, commit, gate: checksGate([]) }));
+  const work = commit && base !== commit && (await workBetween(run, { base, commit }));
   if (!work || !repository) return;
   const paths = [...work.versions.keys()].slice(0, MOST_FILES);
-  const flags = ['--unified=0', '--src-prefix=a/', '--dst-prefix=b/'];
-  const range = `${base ?? (await emptyTree(repository))}..${commit}`;
-  const diff = paths.length > 0 ? await repository.diff(range, flags, paths) : '';
-  const changed = changedLines(diff);
-  const found = paths.flatMap((path) =>
-    inFile(
-      path,
-      changed.filter(({ file }) => file === path),
-    ),
-  );
+  const changes = await linesChanged(run, { base, commit }, paths);
+  const lines = changedLines(changes);
+  const found = paths.flatMap((path) => inFile(path, lines));
   const tasks = run.state.ledger.done.flatMap((done) => (done.phase === phase ? done.tasks : []));
   if (tasks.some((task) => task.match(NAMED_FILE))) {
-    const tracked = (await changesBetween(repository, undefined, commit)).map(({ path }) => path);
+    const tracked = await listPaths(repository, commit);
+    const diff = [...changes].flatMap(([file, own]) => [file, ...own.map(({ content }) => content)]).join('\n');
     found.push(...missingFiles(tasks, [...tracked, ...work.versions.keys()], diff, posixRelative(top, dir)));
   }
   const pointers = POINTER_KINDS.flatMap((kind) =>

@@ -42,7 +42,7 @@ export async function reviewPrompt(run: ProofContext, assignment: Assignment, pl
     })),
     earlier: earlier.requirements,
     gate: commandsOf(assignment.gate).join('\n'),
-    suite: (await suiteAt(run, commit)).map(({ gate }) => gate.label),
+    suite: (await suiteAt(run, commit)).map(({ label }) => label),
     neededTests: proof.needsWork?.result === 'held' ? (proof.needsWork.tests ?? []).slice(0, MOST_TESTS) : [],
     oldTests: oldTests && { files: oldTests.files?.slice(0, MOST_TESTS), tests: oldTests.tests?.slice(0, MOST_TESTS) },
     diff: clip(diff, LONGEST_DIFF),

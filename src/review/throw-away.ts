@@ -50,7 +50,7 @@ export async function makeReviewCheckout(
   const commands = [...run.settings.setup, ...run.lab.preparation.commands];
   // These commands passed in the lab. If a command fails here, the reviewer can still read the code and build it.
   if (commands.length > 0)
-    await run.lab.oneAtATime(() => runCommands(run, checksGate(commands), { ...place, log: join(home, 'setup.log') }));
+    await run.lab.inTurn(() => runCommands(run, checksGate(commands), place, { log: join(home, 'setup.log') }));
   const jobDir = join(home, 'job');
   fs.emptyDirSync(jobDir);
   fs.writeFileSync(join(jobDir, 'plan.md'), plan);

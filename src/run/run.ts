@@ -99,7 +99,7 @@ export function createRun(
     state: recorder.state,
     render: templatesFor(job.root),
     shares: new Shares(),
-    lab: new Lab(workspaces.checkout),
+    lab: new Lab(workspaces.checkout, loaded.settings),
     refresh(): void {
       // While a turn runs, the settings files are sealed, and an edit of them is not the user's.
       if (recorder.state.openTurns.size > 0) return;

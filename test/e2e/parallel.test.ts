@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectExit, Project, planOf, ready } from '../support/project.ts';
 
@@ -196,4 +198,23 @@ test('a branch that was there already, or is stacked on an earlier job, is point
   expect((await project.run('--branch')).stdout).toMatch(/_second is stacked on \S+_files/);
   await project.scaffold(planOf(['c']), {}, 'third');
   expect((await project.run('--branch', 'main')).stdout).toContain('The branch main was there already');
+});
+
+test.for([
+  ['one at a time', [], false],
+  ['at the same time under --overlap-gates', ['--overlap-gates'], true],
+])('the gates of parallel phases run %s', async ([, flags, overlaps]) => {
+  // With its work, a gate waits a while for the other phase's gate, and notes whether the two have met.
+  const check = `test -f $1 || exit 1; touch ~/in-$1
+    for _ in $(seq ${overlaps ? 300 : 10}); do
+      [ -f ~/in-$2 ] && touch ~/met
+      [ -f ~/met ] && break || sleep 0.1
+    done
+    rm ~/in-$1; test -f $1`;
+  const plan = graph(['a', 'none', 'sh check.sh a b'], ['b', 'none', 'sh check.sh b a']);
+  const project = await ready((agent) => agent.work(), { plan, files: { 'check.sh': check } });
+  expectExit(await project.run('--parallel', '2', '--strict', ...flags), 0);
+  expect(existsSync(join(project.home, 'met'))).toBe(overlaps);
+  const logs = project.eventsOf('experiment').map(({ log }) => log);
+  expect(new Set(logs).size).toBe(logs.length);
 });

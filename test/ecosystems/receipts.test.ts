@@ -4,15 +4,10 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import which from 'which';
 import { PACKAGE, planOf } from '../support/project.ts';
+import { reviewedJob } from '../support/review.ts';
 import { shellJob } from '../support/shell-agent.ts';
 
-/** The first turn writes `changes`. Later turns do nothing. */
-async function proofOf({ files, changes, gate = '', tools, turn = '' }) {
-  const project = await shellJob(`[ $N = 1 ] && { cp -R ~/work/. .; ${turn}\ntick; }`, {
-    files,
-    plan: planOf(['more'], gate),
-  });
-  for (const [path, text] of Object.entries(changes)) project.write(join(project.home, 'work', path), text);
+function provide(project, tools) {
   for (const tool of tools) project.program(tool, `exec '${which.sync(tool)}' "$@"`);
   Object.assign(project.env, {
     RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), '.rustup'),
@@ -21,6 +16,16 @@ async function proofOf({ files, changes, gate = '', tools, turn = '' }) {
     GOPROXY: 'off',
     CGO_ENABLED: '0',
   });
+}
+
+/** The first turn writes `changes`. Later turns do nothing. */
+async function proofOf({ files, changes, gate = '', tools, turn = '' }) {
+  const project = await shellJob(`[ $N = 1 ] && { cp -R ~/work/. .; ${turn}\ntick; }`, {
+    files,
+    plan: planOf(['more'], gate),
+  });
+  for (const [path, text] of Object.entries(changes)) project.write(join(project.home, 'work', path), text);
+  provide(project, tools);
   const { exitCode, all } = await project.run('--max-stalls', '1');
   return {
     exitCode,
@@ -161,4 +166,42 @@ test('a suite that lacks a package stops the job before its first turn', async (
   const { exitCode, all, calls } = await proofOf({ tools: [], files, changes: {} });
   expect([exitCode, calls]).toEqual([3, 0]);
   expect(all).toMatch(/cannot start.*no-such-gem/);
+});
+
+const THREE = 'func TestThree(t *testing.T) { if Three() != 3 { t.Fail() } }';
+const TWO = goTest('a', 'func TestTwo(t *testing.T) { if Two() != 2 { t.Fail() } }');
+const numbers = (three) => `package a\nfunc Two() int { return 2 }\nfunc Three() int { return ${three} }\n`;
+
+test.for([
+  ['into its own test file', 3, `echo '${THREE}' >> a/a_test.go; rm a/three_test.go`, 'work review work', 0],
+  ['to a new file', 3, 'mv a/three_test.go a/more_test.go', 'work review work', 0],
+  [
+    'and guts',
+    4,
+    `sed 's/t.Fail()//' a/three_test.go > a/more_test.go; rm a/three_test.go`,
+    'work review work work',
+    4,
+  ],
+])("a reviewer's Go test that the builder moves %s is not put back beside it", async ([, three, move, turns, code]) => {
+  const common = { task: 1, code: ['a/a.go'] };
+  const objection = {
+    verdict: 'not-met',
+    why: 'It is 0',
+    files: ['a/three_test.go'],
+    command: 'go test ./a -run Three',
+  };
+  const requirements = [
+    { ...common, quote: 'two', verdict: 'met', tests: ['TestTwo'] },
+    { ...common, quote: 'three', ...objection },
+  ];
+  const project = await reviewedJob({
+    plan: '## Phase 1: Part\n\n- [ ] Add two and three\n\nVerify: `go test ./...`\n',
+    files: { 'go.mod': GO['go.mod'], 'a/a.go': 'package a\n' },
+    work: [{ 'a/a.go': numbers(0), 'a/a_test.go': TWO }, `echo '${numbers(three)}' > a/a.go; ${move}`],
+    reviews: [{ requirements, leaves: { 'a/three_test.go': goTest('a', THREE) } }],
+  });
+  provide(project, ['go']);
+  const { exitCode, all } = await project.run();
+  expect([exitCode, project.turns()], all).toEqual([code, turns]);
+  expect(project.git('log', '--all', '--format=%h', '--', 'a/three_test.go')).toBe('');
 });

@@ -18,6 +18,8 @@ export interface Requirement {
   command?: string;
   /** The tests no longer pass under those names, so a review must check the requirement again. */
   isLapsed?: true;
+  /** The builder has moved the test since this reviewed commit, so `files` compile only with that commit's tests. */
+  movedSince?: string;
   /** The command's output while it fails, relative to the job directory. */
   log?: string;
 }

@@ -204,6 +204,12 @@ const SETTINGS = {
     default: 1,
     help: 'how many phases to run at the same time, each in its own checkout',
   },
+  overlapGates: {
+    type: 'switch',
+    group: 'Branches and isolation',
+    default: false,
+    help: 'let the gates of parallel phases run at the same time, if they share no port or database',
+  },
   setup: {
     type: 'list',
     group: 'Branches and isolation',

@@ -10,8 +10,8 @@ import { UserError } from '../../system/errors.js';
 import { isDirectory, isFile, unlessMissing } from '../../system/files.js';
 import { isInside, treeTop } from '../../system/paths.js';
 import { checksGate } from '../gate.js';
-import { countsOf, isGreen } from '../lab/test-run.js';
-import { type ProofContext, workBetween } from '../subject.js';
+import type { ProofContext } from '../subject.js';
+import { workBetween } from '../work.js';
 
 const holdoutOf = (job: JobPlace): string | undefined =>
   unlessMissing(() => fs.readFileSync(holdoutFilesOf(job).path, 'utf8'));
@@ -60,14 +60,10 @@ export async function heldOut(run: ProofContext): Promise<Finding | undefined> {
     commit,
     overlay: new Map([...(work?.oldTests ?? [])].filter(([path]) => work?.changedSetUp.includes(path))),
     extraFiles: dir,
-    occasion: { privateLog: holdoutFilesOf(run.job).log },
+    privateLog: holdoutFilesOf(run.job).log,
   });
   if (result.obstacle) return notRun(result.obstacle.why, { commit, fix: 'Check --setup.' });
-  return isGreen(result) && countsOf(result)?.passed !== 0
-    ? held('they pass', { commit })
-    : failed('the held-out tests fail', {
-        commit,
-        fix: '`ralphss status` says where their output is.',
-        request: 'holdout',
-      });
+  if (result.isGreen && result.counts?.passed !== 0) return held('they pass', { commit });
+  const fix = '`ralphss status` says where their output is.';
+  return failed('the held-out tests fail', { commit, fix, request: 'holdout' });
 }

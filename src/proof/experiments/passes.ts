@@ -1,119 +1,158 @@
 // Passes: the gate exits 0 in a clean checkout of the commit.
 
-import type { Red } from '../../engine/loop/goal.js';
-import { type Finding, failed, formatCounts, held, notRun } from '../../job/journal/proof.js';
+import { basename, join } from 'node:path';
+import { findsProjectByPath } from '../../job/gate-script.js';
+import type { Job } from '../../job/job.js';
+import { type Finding, failed, formatCounts, held, notRun, waived } from '../../job/journal/proof.js';
+import { GUIDE_FILES } from '../../job/layout.js';
+import { readTextIfPresent } from '../../system/files.js';
 import { listSome, plural } from '../../system/text.js';
-import { gateKey, isProjectsOwn } from '../gate.js';
-import type { LabRequest } from '../lab/lab.js';
-import { findRemedy } from '../lab/remedies.js';
-import { countsOf, failuresOf, firstIds, idsThat, isGreen, nameSome, type TestRun } from '../lab/test-run.js';
-import { isForgivable, onlyOldFailures } from '../old-failures.js';
+import { findRemedy } from '../baseline.js';
+import { type Gate, isProjectsOwn, textOf } from '../gate.js';
+import { cannotStart, firstIds, nameSome, type TestRun } from '../lab/test-run.js';
 import { howItFailed, redOf } from '../red.js';
-import type { ProofContext, Subject } from '../subject.js';
-import { partThatIs, runPart, suiteAt } from '../suite.js';
-import { runInWorkTree, uncommittedFiles } from '../work-tree.js';
+import type { Outcome, ProofContext, Subject } from '../subject.js';
+import { baselinesAt, partThatIs, type SuitePart, suiteAt } from '../suite.js';
+import { uncommittedFiles } from '../work.js';
 
-export interface Passing {
-  finding: Finding;
+export interface Passing extends Outcome {
   /** The gate's result on the commit. */
   onCommit: TestRun;
-  /** A failure that the building agent has to repair. */
-  red?: Red;
 }
 
 const SETUP_FIX =
   'Name the files that it needs in .worktreeinclude, or have --setup make them. Then run `ralphss verify`.';
 const RUN_FIX = 'Make the gate run a test to its end, or correct the gate.';
+const PATH_FIX = 'Have the gate find the project by $RALPHSS_WORKDIR, and run `ralphss verify`.';
+const ASKS_FOR_ALL = /\b(fix|repair)\w* .{0,30}\b(failing|broken|red) (tests?|suite)\b/i;
 
-/** Resolves to `again` if the lab found that it needs a build or an install, which voids its earlier results. */
-export async function passes(run: ProofContext, subject: Subject): Promise<Passing | 'again'> {
-  const { gate, commit, purpose, isFromNothing } = subject;
-  const part = isProjectsOwn(gate) ? partThatIs(await suiteAt(run, commit), gate) : undefined;
-  const inLab = (more?: Partial<LabRequest>): Promise<TestRun> => {
-    const request = { gate, commit, isFromNothing, occasion: { purpose }, ...more };
-    return part ? runPart(run, part, request) : run.lab.run(run, request);
-  };
+/** If the lab cannot be used, returns the finding to record for each experiment that needs the lab. */
+export function whyNoLab({ settings, lab }: ProofContext, gate: Gate, hasCommits: boolean): Finding | undefined {
+  if (settings.proof === 'gate') return waived('--proof gate leaves it out');
+  if (!hasCommits) return waived('git has no commit to compare with');
+  return findsProjectByPath(textOf(gate), lab.original)
+    ? notRun('the gate finds the project by a path of its own', { fix: PATH_FIX })
+    : undefined;
+}
+
+export async function passesInWorkTree(run: ProofContext, { gate, purpose }: Omit<Subject, 'work'>): Promise<Passing> {
+  const onCommit = await run.lab.runInWorkTree(run, { gate, purpose });
+  const { log } = onCommit;
+  return onCommit.isGreen
+    ? { onCommit, finding: held('the gate exits 0 in the work tree', { log }) }
+    : { onCommit, finding: failed(`its gate ${howItFailed(run, onCommit)}`, { log }), red: redOf(run, gate, onCommit) };
+}
+
+export async function passes(run: ProofContext, subject: Subject): Promise<Passing> {
+  const { lab } = run;
+  const { commit, purpose, isFromNothing, isOfCommit } = subject;
+  const part = isProjectsOwn(subject.gate) ? partThatIs(await suiteAt(run, commit), subject.gate) : undefined;
+  const gate = { ...subject.gate, project: part?.project };
+  const request = { gate, commit, isFromNothing };
   const isGood = async (result: TestRun): Promise<boolean> =>
-    isGreen(result) || (!!part && isForgivable(run.job, part, result) && !!(await onlyOldFailures(run, result)));
+    result.isGreen || (!!part && isForgivable(run.job, part, result) && (await hasOnlyOldFailures(run, result)));
 
-  const onCommit = await inLab();
+  const onCommit = await lab.run(run, { ...request, purpose });
   if (onCommit.obstacle) return { onCommit, finding: await obstructed(run, subject, onCommit) };
   if (await isGood(onCommit)) return { onCommit, finding: passed(subject, onCommit) };
-  if (onCommit.timedOut) return stillRed(run, subject, onCommit, onCommit);
+  if (onCommit.timedOut) return stillRed(run, gate, onCommit);
 
-  const steps = part && run.lab.splitSuites.has(gateKey(gate)) ? part.project.steps : undefined;
-  const second = subject.isOfCommit
-    ? await inLab({ attempt: 2, occasion: { what: 'once more' } })
-    : await runInWorkTree(run, gate, { what: 'in the work tree' }, steps);
-  if (!(await isGood(second))) return stillRed(run, subject, onCommit, second);
+  const second = await (isOfCommit
+    ? lab.repeat(run, request)
+    : lab.runInWorkTree(run, { gate, what: 'in the work tree' }));
+  if (!(await isGood(second))) return stillRed(run, gate, onCommit, second);
 
-  const third = await inLab({ isFresh: true });
+  const third = await lab.run(run, { ...request, purpose, isFresh: true });
   if (await isGood(third)) {
     run.recorder.report(`${gate.label} was red and then green on the same files. It is flaky, or a service was down.`);
     return { onCommit: third, finding: passed(subject, third) };
   }
-  if (subject.isOfCommit) return stillRed(run, subject, third, third);
-  const edited = await (await run.lab.open(run)).copies.changedIn(run.workspace.top);
+  if (isOfCommit) return stillRed(run, gate, third);
+  const edited = await (await lab.open(run)).copies.changedIn(run.workspace.top);
   const helps = async (): Promise<boolean> =>
-    isGood(await inLab({ occasion: { what: 'after a build or an install' } }));
-  if (await findRemedy(run, { mayInstall: edited.length > 0 }, helps)) return 'again';
+    isGood(await lab.run(run, { ...request, what: 'after a build or an install' }));
+  if (await findRemedy(run, { mayInstall: edited.length > 0 }, helps)) return passes(run, subject);
   return { onCommit: third, finding: await passesOnlyInWorkTree(run, third, edited) };
 }
 
-function passed({ work }: Subject, result: TestRun): Finding {
-  const { log } = result;
-  const files = result.rewritten.filter((path) => work.sources.includes(path) || work.tests.includes(path));
+function passed({ work }: Subject, { log, rewritten, counts, isGreen, failures }: TestRun): Finding {
+  const files = rewritten.filter((path) => work.sources.includes(path) || work.tests.includes(path));
   if (files.length > 0) {
     const why = `the gate itself rewrites ${listSome(files)}, and that version is not in the commit`;
     return failed(why, { files, log, fix: 'Run the gate, and commit what it writes.', request: 'commit-missing' });
   }
-  const counts = countsOf(result);
-  if (counts?.passed === 0 && work.sources.length + work.tests.length > 0)
+  if (counts?.passed === 0 && !work.isEmpty)
     return failed('its gate ran no test', { log, fix: RUN_FIX, request: 'run-tests' });
-  if (isGreen(result))
+  if (isGreen)
     return held(`the gate exits 0 on the commit's own files${counts ? ` (${formatCounts(counts)})` : ''}`, { log });
-  const old = failuresOf(result);
-  const why = `${plural(counts?.passed ?? 0, 'test')} pass, and all that fails did so before the job: ${nameSome(old)}`;
-  return held(why, { log, tests: firstIds(old) });
+  const why = `${plural(counts?.passed ?? 0, 'test')} pass, and all that fails did so before the job`;
+  return held(`${why}: ${nameSome(failures)}`, { log, tests: firstIds(failures) });
 }
 
 /** The agent is shown the output of `second`, since the agent can reproduce that run in its work tree. */
-async function stillRed(run: ProofContext, { gate }: Subject, onCommit: TestRun, second: TestRun): Promise<Passing> {
-  const { log } = onCommit;
+async function stillRed(run: ProofContext, gate: Gate, onCommit: TestRun, second = onCommit): Promise<Passing> {
+  const { log, failures } = onCommit;
+  const why = `its gate ${howItFailed(run, onCommit)}`;
+  if (onCommit.exitCode === 0 && onCommit.failed.length === 0)
+    return { onCommit, finding: failed(why, { log, fix: RUN_FIX, request: 'run-tests' }) };
   const red = redOf(run, gate, second);
-  if (onCommit.exitCode === 0 && idsThat('failed', onCommit).length === 0)
-    return {
-      onCommit,
-      finding: failed(`its gate ${howItFailed(run, onCommit)}`, { log, fix: RUN_FIX, request: 'run-tests' }),
-    };
-  const old = await onlyOldFailures(run, onCommit);
-  if (!old) return { onCommit, red, finding: failed(`its gate ${howItFailed(run, onCommit)}`, { log }) };
-  const finding = failed(`its gate fails only on what failed before the job too: ${nameSome(old)}`, {
+  if (!(await hasOnlyOldFailures(run, onCommit))) return { onCommit, red, finding: failed(why, { log }) };
+  const finding = failed(`its gate fails only on what failed before the job too: ${nameSome(failures)}`, {
     log,
-    tests: firstIds(old),
+    tests: firstIds(failures),
     fix: 'If the plan is not meant to fix that, give the phase a narrower check and run again.',
     request: 'old-failures',
   });
   return { onCommit, red, finding };
 }
 
+/** Whether each failure of a run also failed in the project's suite before the job. They are matched by name. */
+async function hasOnlyOldFailures(run: ProofContext, result: TestRun): Promise<boolean> {
+  const isNamed = (one: TestRun): boolean => !one.timedOut && !one.obstacle && !one.hasUnnamedFailure;
+  if (!isNamed(result)) return false;
+  const old = new Set((await baselinesAt(run, run.state.start?.head)).filter(isNamed).flatMap((one) => one.failures));
+  return result.failures.every((name) => old.has(name));
+}
+
+/**
+ * Whether a run of the project's own test command, in which only old failures are left, can stand for a pass. A crash,
+ * code that does not load and a step that never ran hide other tests, so none of them is forgiven.
+ */
+function isForgivable(job: Job, { project }: SuitePart, result: TestRun): boolean {
+  return (
+    result.errors.length === 0 &&
+    !result.steps.some(cannotStart) &&
+    !(project.mayHideSteps && result.steps.length === 1) &&
+    result.passed.length > 0 &&
+    !planWantsFixed(job, result.failed)
+  );
+}
+
+/** Whether the plan names one of the failing tests, or asks for all failing tests to be fixed. */
+function planWantsFixed(job: Job, tests: readonly string[]): boolean {
+  const plan = [join(job.dir, GUIDE_FILES.spec), ...job.phases.map(({ checklist }) => checklist)]
+    .map(readTextIfPresent)
+    .join('\n');
+  const words = (text: string): string => ` ${text.replace(/[^\p{L}\p{N}_]+/gu, ' ').trim()} `;
+  const planWords = words(plan);
+  const isNamed = (test: string): boolean =>
+    test.split(/::| [>›] /).some((part) => planWords.includes(words(basename(part))));
+  return tests.some((test) => ASKS_FOR_ALL.test(plan) || isNamed(test));
+}
+
 /** An install that fails is the work's fault only if the same install works without the work. */
 async function obstructed(run: ProofContext, { base }: Subject, { obstacle, log }: TestRun): Promise<Finding> {
-  if (obstacle?.step === 'setup')
-    return notRun(`--setup cannot prepare a new checkout: ${obstacle.why}`, {
-      log,
-      fix: 'Correct --setup, and run `ralphss verify`.',
-    });
-  return (await run.lab.canInstall(run, base))
-    ? failed(`its packages cannot be installed from the commit: ${obstacle?.why}`, {
-        log,
-        fix: 'Update the lock file, commit it, and run `ralphss verify`.',
-        request: 'declare-packages',
-      })
-    : notRun(`the packages have changed, and cannot be installed here: ${obstacle?.why}`, {
-        log,
-        fix: 'Run `ralphss verify` when that install works.',
-      });
+  if (obstacle?.step === 'setup') {
+    const fix = 'Correct --setup, and run `ralphss verify`.';
+    return notRun(`--setup cannot prepare a new checkout: ${obstacle.why}`, { log, fix });
+  }
+  if (!(await run.lab.canInstall(run, base))) {
+    const fix = 'Run `ralphss verify` when that install works.';
+    return notRun(`the packages have changed, and cannot be installed here: ${obstacle?.why}`, { log, fix });
+  }
+  const why = `its packages cannot be installed from the commit: ${obstacle?.why}`;
+  const fix = 'Update the lock file, commit it, and run `ralphss verify`.';
+  return failed(why, { log, fix, request: 'declare-packages' });
 }
 
 async function passesOnlyInWorkTree(run: ProofContext, { log }: TestRun, edited: string[]): Promise<Finding> {

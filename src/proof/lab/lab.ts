@@ -1,236 +1,248 @@
-// The lab runs any command on any commit, one at a time and never in the user's checkout. It caches the results.
+// The lab runs any command on any commit, never in the user's checkout. It caches the results, and records each run.
 
-import { posix } from 'node:path';
+import { join } from 'node:path';
 import fs from 'fs-extra';
-import pLimit from 'p-limit';
-import { packageCaches } from '../../agents/clis/package-caches.js';
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { StepContext } from '../../engine/context.js';
 import type { Workspace } from '../../engine/evidence/workspace.js';
-import type { Reporter } from '../../job/journal/recorder.js';
-import type { JobState } from '../../job/journal/state.js';
-import { experimentLog } from '../../job/layout.js';
+import { watchingWorkspace } from '../../engine/turn/script.js';
+import type { GateEnd } from '../../job/journal/events.js';
+import { experimentLog, gateLog } from '../../job/layout.js';
 import { labDirOf, throwAwayDirOf } from '../../job/private-dir.js';
 import type { Settings } from '../../job/settings/setting-table.js';
 import { idOf } from '../../system/git/branches.js';
 import type { Repository } from '../../system/git/repository.js';
-import { posixRelative } from '../../system/paths.js';
-import { clip, hashOf, oneLine } from '../../system/text.js';
-import { checksGate, type Gate, gateKey } from '../gate.js';
-import { RunCache } from './cache.js';
-import { LabCheckout, type LabContent } from './lab-checkout.js';
+import { hashOf } from '../../system/text.js';
+import { type Gate, gateKey, unitsOf } from '../gate.js';
+import { LabCheckout, type LabContent, type Preparation } from './lab-checkout.js';
 import type { Project } from './projects.js';
-import { type Occasion, recorded, recordReuse } from './record.js';
-import { type CommandContext, runCommands } from './run-commands.js';
-import type { TestRun } from './test-run.js';
+import { runCommands } from './run-commands.js';
+import { type TestRun, testRunOf } from './test-run.js';
 
-export interface LabContext extends CommandContext {
-  settings: CommandContext['settings'] & Pick<Settings, 'setup'>;
-  workspace: Workspace;
-  state: JobState;
-  recorder: Reporter;
+interface Occasion {
+  /** A gate that has a `project` is that project's test command, which the lab may split into its steps. */
+  gate: Gate & { project?: Project };
+  /** Makes the run the gate's official result. */
+  purpose?: GateEnd['purpose'];
+  /** Describes a run that is only an experiment, as in "without the work". */
+  what?: string;
+  /** Where the output goes of a run that is not recorded at all. */
+  privateLog?: string;
 }
 
-export interface LabRequest extends LabContent {
-  gate: Gate;
-  occasion: Occasion;
-  /** A failure that decides a verdict is run twice. Each attempt is cached separately. */
-  attempt?: 1 | 2;
+export interface LabRequest extends LabContent, Occasion {
+  /** A failure that decides a verdict is run twice. The second attempt is cached separately. */
+  isRepeat?: boolean;
   /** Runs the gate even if its result is cached. */
   isFresh?: boolean;
-  /** Runs the steps of a project's test command one by one. */
-  isSplit?: boolean;
   /** A folder to copy over the checkout. The run is not cached, and the copied files are removed afterwards. */
   extraFiles?: string;
-}
-
-/** The extra steps that the lab needs to make the project work in a fresh checkout. */
-export interface Preparation {
-  /** Commands that run before each gate, such as the build that writes `dist/`. */
-  commands: string[];
-  /** Increases each time that the packages had to be installed again. */
-  generation: number;
 }
 
 export class Lab {
   /** Test commands that failed before the work. Their steps run one by one, so that one failure hides no other. */
   readonly splitSuites = new Set<string>();
   preparation: Preparation = { commands: [], generation: 0 };
-  /** Two commands at once would fight over ports and databases. */
-  readonly oneAtATime = pLimit(1);
-  private readonly cache = new RunCache();
+  /** Commands wait for each other, since they would fight over ports and databases, unless the user allows more. */
+  readonly inTurn: LimitFunction;
+  private readonly cache = new Map<string, { result: TestRun; isFromNothing: boolean }>();
   private readonly projectsByTree = new Map<string, Project[]>();
-  private readonly trees = new Map<string, string | undefined>();
-  private opening: Promise<LabCheckout> | undefined;
-  /** Identifies the files in the checkout, as long as the next command can use them without a new preparation. */
-  private ready: string | undefined;
+  private readonly trees = new Map<string, string>();
+  /** Has a checkout for each command that may run at one time. */
+  private opening: Promise<LabCheckout[]> | undefined;
   /** The commit whose code the last command ran. */
   private lastCommit: string | undefined;
+  private logCount = 0;
 
-  constructor(private readonly usersCheckout: Pick<Workspace, 'repository' | 'dir' | 'top'>) {}
+  constructor(
+    private readonly usersCheckout: Pick<Workspace, 'repository' | 'dir' | 'top'>,
+    { overlapGates, parallel }: Pick<Settings, 'overlapGates' | 'parallel'>,
+  ) {
+    this.inTurn = pLimit(overlapGates ? Math.max(1, parallel) : 1);
+  }
 
   /** The top of the user's checkout. */
   get original(): string {
     return this.usersCheckout.top;
   }
 
-  /** Call this before the first turn, so that the lab copies the packages before an agent can edit them. */
-  open({ job, state, recorder }: LabContext): Promise<LabCheckout> {
-    this.opening ??= (async () => {
-      fs.ensureDirSync(labDirOf(job), 0o700);
-      const { repository, dir } = this.usersCheckout;
-      const checkout = new LabCheckout(fs.realpathSync(labDirOf(job)), repository as Repository, dir);
-      const slow = setTimeout(() => recorder.notice('info', 'Copying your packages for the proof…'), 1000);
-      await checkout.open().finally(() => clearTimeout(slow));
-      this.preparation = {
-        commands: state.proofs.labCommands,
-        generation: Number(checkout.copies.declared.generation ?? 0),
-      };
-      return checkout;
-    })();
-    return this.opening;
+  /**
+   * Call this before the first turn, so that the lab copies the packages before an agent can edit them. Resolves to the
+   * checkout in which a command runs when no other is running.
+   */
+  async open(context: StepContext): Promise<LabCheckout> {
+    return (await this.checkouts(context))[0] as LabCheckout;
   }
 
   /** An unfinished job keeps its package copies, because an agent may edit the originals before the next run. */
   async close(job: { dir: string }, isSettled: boolean): Promise<void> {
-    const checkout = await this.opening?.catch(() => undefined);
+    const checkouts = (await this.opening?.catch(() => undefined)) ?? [];
     await fs.remove(throwAwayDirOf(job));
-    if (isSettled || checkout?.copies.isEmpty) await fs.remove(labDirOf(job));
-    else await checkout?.copies.close();
+    if (isSettled || checkouts[0]?.copies.isEmpty) await fs.remove(labDirOf(job));
+    else for (const { copies } of checkouts) await copies.close();
   }
 
-  projectsAt(context: LabContext, commit: string | undefined): Promise<Project[]> {
-    return this.oneAtATime(async () => {
-      const tree = await this.treeOf(context, { commit });
-      if (!this.projectsByTree.has(tree)) await this.load(context, { commit }, tree);
+  projectsAt(context: StepContext, commit: string): Promise<Project[]> {
+    return this.inCheckout(context, async (checkout) => {
+      const tree = await this.treeOf(context, commit);
+      if (!this.projectsByTree.has(tree)) {
+        await checkout.load(context, { commit }, this.preparation.installed);
+        this.projectsByTree.set(tree, checkout.projects);
+      }
       return this.projectsByTree.get(tree) ?? [];
     });
   }
 
-  run(context: LabContext, request: LabRequest): Promise<TestRun> {
-    const { gate, occasion, attempt = 1, isSplit, isFresh, extraFiles } = request;
-    return this.oneAtATime(async () => {
-      const checkout = await this.open(context);
-      const tree = await this.treeOf(context, request);
-      const files = hashOf(JSON.stringify([tree, this.preparation, context.settings.setup]));
-      const slot = JSON.stringify([files, attempt, isSplit]);
-      const known = isFresh || extraFiles ? undefined : this.cache.find(slot, gate, request.isFromNothing);
-      if (known) return recordReuse(context, gate, occasion, known);
+  run(context: StepContext, request: LabRequest): Promise<TestRun> {
+    const { gate, commit, overlay = [], isRepeat = false, isFresh, isFromNothing, extraFiles } = request;
+    return this.inCheckout(context, async (checkout) => {
+      const { preparation } = this;
+      const tree = await this.treeOf(context, commit);
+      const files = hashOf(JSON.stringify([tree, [...overlay], preparation, context.settings.setup]));
+      const slot = `${files} ${isRepeat} ${this.isSplit(gate)}`;
+      const known = isFresh || extraFiles ? undefined : this.cached(slot, request);
+      if (known) return recordReuse(context, request, known);
 
-      const result = await recorded(context, gate, occasion, async (log) => {
-        const isReady =
-          this.ready === files && attempt === 1 && !isFresh && (checkout.isFromNothing || !request.isFromNothing);
-        const obstructed = isReady ? undefined : await this.prepare(context, request, tree, log);
-        if (obstructed) return obstructed;
+      const result = await this.recorded(context, request, async (log) => {
+        if (checkout.ready !== files || isRepeat || isFresh || (isFromNothing && !checkout.isFromNothing)) {
+          await checkout.load(context, request, preparation.installed);
+          if (!request.overlay?.size) this.projectsByTree.set(tree, checkout.projects);
+          const failure = await checkout.prepare(context, preparation, log);
+          if (failure) return failure;
+        }
         if (extraFiles) fs.copySync(extraFiles, checkout.dir, { filter: (path) => !/[\\/]\.git$/.test(path) });
-        const steps = isSplit ? this.projectOf(checkout, gate)?.steps : undefined;
-        const run = await runCommands(context, gate, { ...this.placeOf(checkout), log }, steps);
+        const run = await runCommands(context, gate, checkout, { log, steps: this.stepsOf(gate, checkout.projects) });
         const rewritten = await checkout.rewritten();
-        this.ready = rewritten.length === 0 && !extraFiles ? files : undefined;
+        checkout.ready = rewritten.length === 0 ? files : undefined;
         return { ...run, rewritten };
       });
-      this.lastCommit = request.commit;
-      if (extraFiles) await this.load(context, { commit: request.commit, isFromNothing: true });
-      else this.cache.add(slot, gate, result, checkout.isFromNothing);
+      this.lastCommit = commit;
+      const keys = [gateKey(gate), ...(result.isGreen ? unitsOf(gate).map((unit) => `passed ${unit}`) : [])];
+      if (extraFiles) await checkout.load(context, { commit, isFromNothing: true }, preparation.installed);
+      else for (const key of keys) this.cache.set(`${slot} ${key}`, { result, isFromNothing: checkout.isFromNothing });
       return result;
     });
   }
 
+  /** Runs a request a second time, to see whether its failure is steady. */
+  repeat(context: StepContext, { what, ...request }: LabRequest): Promise<TestRun> {
+    return this.run(context, { ...request, isRepeat: true, what: what ? `${what}, once more` : 'once more' });
+  }
+
+  /** Runs a gate where the agent works, with whatever is uncommitted there. */
+  runInWorkTree(context: StepContext, occasion: Occasion): Promise<TestRun> {
+    const { gate } = occasion;
+    const place = { top: context.workspace.top, dir: context.workspace.dir, original: this.original };
+    const execute = async (log: string): Promise<TestRun> => {
+      const steps = this.isSplit(gate) ? gate.project?.steps : undefined;
+      const work = (): Promise<TestRun> => runCommands(context, gate, place, { log, steps });
+      return (await watchingWorkspace(context, { label: gate.label, owner: 'by-product' }, work)).result;
+    };
+    return this.inTurn(() => this.recorded(context, occasion, execute));
+  }
+
   /** Whether the last command ran that commit's code, and so left any database in the state that the code expects. */
-  async hasEndedOn(context: LabContext, commit: string | undefined): Promise<boolean> {
-    return (await this.treeOf(context, { commit })) === (await this.treeOf(context, { commit: this.lastCommit }));
+  async hasEndedOn(context: StepContext, commit: string | undefined): Promise<boolean> {
+    return (await this.treeOf(context, commit)) === (await this.treeOf(context, this.lastCommit));
   }
 
   /** Whether that commit's packages can be installed on this machine. */
-  canInstall(context: LabContext, commit: string | undefined): Promise<boolean> {
-    return this.oneAtATime(async () => {
-      const log = experimentLog(context.state.experimentCount + 1, 'install');
-      const checkout = await this.load(context, { commit });
+  canInstall(context: StepContext, commit: string | undefined): Promise<boolean> {
+    return this.inCheckout(context, async (checkout) => {
+      await checkout.load(context, { commit }, this.preparation.installed);
       // No experiment has used this generation, so every package is installed again.
-      return !(await this.install(context, checkout, Date.now(), log));
+      return !(await checkout.install(context, Date.now(), experimentLog(this.logCount, 'install')));
     });
   }
 
-  private projectOf(checkout: LabCheckout, gate: Gate): Project | undefined {
-    return checkout.projects.find(
-      (project) => project.test && gateKey(gateIn(checkout, project, project.test)) === gateKey(gate),
-    );
+  private checkouts({ job, state, recorder }: StepContext): Promise<LabCheckout[]> {
+    this.opening ??= (async () => {
+      fs.ensureDirSync(labDirOf(job), 0o700);
+      const { repository, dir } = this.usersCheckout;
+      const checkouts = Array.from(
+        { length: this.inTurn.concurrency },
+        (_, at) => new LabCheckout(join(fs.realpathSync(labDirOf(job)), `${at}`), repository as Repository, dir),
+      );
+      const slow = setTimeout(() => recorder.notice('info', 'Copying your packages for the proof…'), 1000);
+      await Promise.all(checkouts.map((checkout) => checkout.open())).finally(() => clearTimeout(slow));
+      const generation = Number(checkouts[0]?.copies.declared.generation ?? 0);
+      this.preparation = { commands: state.proofs.labCommands, generation };
+      return checkouts;
+    })();
+    return this.opening;
   }
 
-  private placeOf({ top, dir }: LabCheckout): { top: string; dir: string; original: string } {
-    return { top, dir, original: this.original };
+  private inCheckout<Result>(context: StepContext, use: (checkout: LabCheckout) => Promise<Result>): Promise<Result> {
+    return this.inTurn(async () => {
+      const checkout = (await this.checkouts(context)).find(({ isBusy }) => !isBusy) as LabCheckout;
+      checkout.isBusy = true;
+      return use(checkout).finally(() => {
+        checkout.isBusy = false;
+      });
+    });
   }
 
-  private async treeOf({ workspace }: LabContext, { commit, overlay }: LabContent): Promise<string> {
+  private isSplit(gate: Occasion['gate']): boolean {
+    return !!gate.project && this.splitSuites.has(gateKey(gate));
+  }
+
+  /** The steps come from the files that are checked out, since the work may have changed the test script. */
+  private stepsOf(gate: Occasion['gate'], projects: readonly Project[]): string[] | undefined {
+    const isSame = ({ folder, test }: Project): boolean =>
+      folder === gate.project?.folder && test === gate.project.test;
+    return this.isSplit(gate) ? projects.find(isSame)?.steps : undefined;
+  }
+
+  private async treeOf({ workspace }: StepContext, commit = ''): Promise<string> {
     if (commit && !this.trees.has(commit))
       this.trees.set(commit, (await idOf(workspace.repository as Repository, `${commit}^{tree}`)) ?? commit);
-    return hashOf(JSON.stringify([commit && this.trees.get(commit), [...(overlay ?? [])]]));
+    return this.trees.get(commit) ?? '';
   }
 
-  private async load(context: LabContext, content: LabContent, tree?: string): Promise<LabCheckout> {
-    const checkout = await this.open(context);
-    this.ready = undefined;
-    await checkout.load(context.workspace.repository as Repository, content);
-    if (tree) this.projectsByTree.set(tree, checkout.projects);
-    return checkout;
+  /** A gate need not run if each of its commands has already passed on those files, even as part of other gates. */
+  private cached(slot: string, { gate, isFromNothing }: LabRequest): TestRun | undefined {
+    const lookUp = (key: string): TestRun | undefined => {
+      const known = this.cache.get(`${slot} ${key}`);
+      return known?.isFromNothing || !isFromNothing ? known?.result : undefined;
+    };
+    const whole = lookUp(gateKey(gate));
+    const parts = [...new Set(unitsOf(gate).map((unit) => lookUp(`passed ${unit}`)))];
+    if (whole || !parts[0] || parts.includes(undefined)) return whole;
+    const steps = parts.flatMap((part) => part?.steps ?? []);
+    return { ...testRunOf(steps, parts[0].log), rewritten: parts[0].rewritten };
   }
 
-  /** Checks out and prepares the files. Resolves to the result of the step that failed, if a step failed. */
-  private async prepare(
-    context: LabContext,
-    content: LabContent,
-    tree: string,
-    log: string,
-  ): Promise<TestRun | undefined> {
-    const checkout = await this.load(context, content, tree);
-    const { commands, generation } = this.preparation;
-    const unlessEmpty = (list: readonly string[], step?: Step): Promise<TestRun | undefined> | undefined =>
-      list.length > 0 ? this.failureOf(context, checkout, { gate: checksGate(list), log, step }) : undefined;
-    // A failed build is the fault of the code, like a failed gate, so it is not reported as an obstacle.
-    return (
-      (await this.install(context, checkout, generation, log)) ??
-      (await unlessEmpty(context.settings.setup, 'setup')) ??
-      unlessEmpty(commands)
-    );
-  }
-
-  private async install(
-    context: LabContext,
-    checkout: LabCheckout,
-    generation: number,
-    log: string,
-  ): Promise<TestRun | undefined> {
-    let failure: TestRun | undefined;
-    await checkout.updatePackages(generation, async (project) => {
-      const gate = gateIn(checkout, project, project.packages?.install ?? '');
-      failure = await this.failureOf(context, checkout, { gate, log, step: 'install' });
-      return !failure;
-    });
-    return failure;
-  }
-
-  private async failureOf(
-    context: LabContext,
-    checkout: LabCheckout,
-    { gate, log, step }: { gate: Gate; log: string; step?: Step },
-  ): Promise<TestRun | undefined> {
-    const ownPaths = context.settings.sandbox ? packageCaches(process.env) : [];
-    const run = await runCommands(context, gate, { ...this.placeOf(checkout), log, ownPaths });
-    const why = `\`${run.steps[0]?.command}\` fails: ${clip(oneLine(firstComplaint(run.tail)), 300)}`;
-    return run.exitCode === 0 ? undefined : { ...run, tests: undefined, errors: [], obstacle: step && { step, why } };
+  private async recorded(
+    { state, recorder, signal, clock }: StepContext,
+    { gate: { name: gate, label }, what, purpose, privateLog }: Occasion,
+    execute: (log: string) => Promise<TestRun>,
+  ): Promise<TestRun> {
+    if (purpose) recorder.emit({ type: 'gate-start', gate, purpose });
+    // The journal counts an experiment when it ends, so experiments that overlap are counted here.
+    if (what) this.logCount = Math.max(this.logCount, state.experimentCount) + 1;
+    const log = privateLog ?? (purpose ? gateLog(state.gateCount, gate) : experimentLog(this.logCount, gate));
+    const began = clock.now();
+    const result = await execute(log);
+    // A command that was interrupted has shown nothing, so the whole proof is given up.
+    if (signal.aborted) throw new Error('The proof was interrupted.');
+    const { isGreen: passed, counts } = result;
+    const durationMs = clock.now() - began;
+    if (purpose) recorder.emit({ type: 'gate-end', gate, purpose, durationMs, ...endOf(result) });
+    if (what) recorder.emit({ type: 'experiment', gate, label, what, passed, durationMs, counts, log });
+    return result;
   }
 }
 
-type Step = NonNullable<TestRun['obstacle']>['step'];
-
-/** Installers print the error first and their usage text last, so the end of the output is no help. */
-function firstComplaint(output: string): string {
-  const lines = output.split('\n').filter((line) => line.trim() !== '' && !line.startsWith('failed with exit code'));
-  const errorAt = lines.findIndex((line) => /error/i.test(line));
-  const start = Math.max(0, errorAt);
-  return lines.slice(start, start + 4).join('\n');
+function endOf(result: TestRun): Omit<GateEnd, 'gate' | 'purpose' | 'durationMs'> {
+  const { isGreen: passed, exitCode, timedOut, log, tail, counts } = result;
+  return { passed, exitCode, timedOut, log, tail, counts };
 }
 
-/** Wraps a project's command as a gate, for a job whose folder is `dir`. */
-export function gateIn({ top, dir }: { top: string; dir: string }, { folder }: Project, command: string): Gate {
-  const path = posixRelative(dir, posix.join(top, folder));
-  return { ...checksGate([command]), ...(path !== '.' && { folder: path }) };
+/** Records a cached result if the journal would otherwise show an outdated result for the gate. */
+function recordReuse({ state, recorder }: StepContext, { gate, purpose }: Occasion, result: TestRun): TestRun {
+  const last = state.gates.get(gate.name);
+  const isOutdated = !(last?.passed && result.isGreen) && (last?.log !== result.log || result.timedOut);
+  if (purpose && purpose !== 'baseline' && isOutdated)
+    recorder.emit({ type: 'gate-end', gate: gate.name, purpose, durationMs: 0, reused: true, ...endOf(result) });
+  return result;
 }
