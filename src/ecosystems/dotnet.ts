@@ -1,7 +1,6 @@
 import { basename, join } from 'node:path';
-import fs from 'fs-extra';
 import { quote } from 'shlex';
-import { listDir, unlessMissing } from '../system/files.js';
+import { listDir, readTextIfPresent } from '../system/files.js';
 import type { Ecosystem, Probe, ProjectFiles, ReadResults, Toolchain } from './ecosystem.js';
 import { isWholeReport, joinReports, readReports } from './results/reports.js';
 import { readTrx } from './results/trx.js';
@@ -36,7 +35,6 @@ function recognise({ dir, read }: ProjectFiles): Toolchain | undefined {
 }
 
 function listen(probe: Probe): ReadResults | undefined {
-  const folder = join(probe.scratch, 'dotnet');
   // Each run gets a folder for its reports, and leaves its exit code in a file beside that folder. The reports
   // are collected afterwards, because `--results-directory` would also move the coverage files that a check may read,
   // and because a command's own TRX logger takes the place of this one.
@@ -50,8 +48,7 @@ done
 above=$PWD
 while [ -n "$above" ] && [ ! -f "$above/global.json" ]; do above=\${above%/*}; done
 grep -qsF ${OTHER_RUNNER} "$above/global.json" && exec "$real" "$@"
-mkdir -p ${quote(folder)}
-run=$(mktemp -d ${quote(folder)}/XXXXXX)
+run=$(mktemp -d "$reports"/XXXXXX)
 prefix=ralphss-\${run##*/}
 echo unfinished > "$run.exit"
 shift
@@ -64,14 +61,15 @@ find ${quote(probe.top)} "$results" -name node_modules -prune -o -name '*.trx' -
   done 2>/dev/null
 echo $code > "$run.exit"
 exit $code`;
-  if (!shim(probe, 'dotnet', script)) return undefined;
+  const folder = shim(probe, 'dotnet', script);
+  if (!folder) return undefined;
   return (output) => {
     const runs = listDir(folder).filter((name) => !name.endsWith('.exit'));
     if (runs.length === 0) return undefined;
     const reports = runs.map((run) => {
       const files = readReports(join(folder, run));
       const { tests, errors } = joinReports(files.filter(isWholeReport).map(readTrx));
-      const code = unlessMissing(() => Number(fs.readFileSync(join(folder, `${run}.exit`), 'utf8')));
+      const code = Number(readTextIfPresent(join(folder, `${run}.exit`)));
       const isExplained =
         code === 0 || (code === 1 && (errors.length > 0 || tests.some(({ status }) => status === 'failed')));
       return { tests, errors: isExplained ? errors : [...errors, 'dotnet test ended before its tests did'] };

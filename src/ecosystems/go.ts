@@ -1,6 +1,5 @@
 import { join, posix } from 'node:path';
-import fs from 'fs-extra';
-import { quote, join as shellWords } from 'shlex';
+import { join as shellWords } from 'shlex';
 import { isFile } from '../system/files.js';
 import { packagePath } from '../system/paths.js';
 import type { Ecosystem, TestReport, TestStatus } from './ecosystem.js';
@@ -10,7 +9,7 @@ import { LEAVE_SHIMS, shim } from './shim.js';
 const STATUSES: Record<string, TestStatus> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
 
 /** GOFLAGS cannot carry these flags: a Makefile often hands that variable to `go build`, which refuses them. */
-const shimScript = (logs: string): string => `${LEAVE_SHIMS}
+const SHIM = `${LEAVE_SHIMS}
 given=("$@") command=() flags=() is_test= is_past_flags=
 # Go takes -C only as its first flag, before or after the subcommand.
 while :; do
@@ -37,7 +36,7 @@ for arg; do
   [ "$arg" != -args ] || is_past_flags=1
   [[ $arg == -v && -z $is_past_flags && $print != cat ]] || flags+=("$arg")
 done
-log=$(mktemp ${quote(logs)}/XXXXXX)
+log=$(mktemp "$reports"/XXXXXX)
 "\${command[@]}" -json "\${flags[@]}" | tee "$log" | "\${print[@]}"
 exit "\${PIPESTATUS[0]}"`;
 
@@ -72,9 +71,8 @@ export const go: Ecosystem = {
   localSettings: /(^|\/)go\.work(\.sum)?$/,
 
   listen(probe) {
-    const logs = join(probe.scratch, 'go');
-    if (!shim(probe, 'go', shimScript(logs))) return undefined;
-    fs.ensureDirSync(logs);
+    const logs = shim(probe, 'go', SHIM);
+    if (!logs) return undefined;
     return () => {
       const texts = readReports(logs);
       return texts.length > 0 ? mergeRuns(texts.flatMap(readLog)) : undefined;

@@ -3,10 +3,10 @@ import fs from 'fs-extra';
 import { quote, join as shellWords } from 'shlex';
 import { parse as parseToml } from 'smol-toml';
 import { isDirectory, isFile, listDir, unlessMissing } from '../system/files.js';
-import { ancestors, isInside, packagePath, posixRelative, treeTop } from '../system/paths.js';
+import { foldersInTree, isInside, packagePath, posixRelative, treeTop } from '../system/paths.js';
 import type { Ecosystem, Probe, ProjectFiles, Toolchain } from './ecosystem.js';
 import { sectionGraft } from './graft.js';
-import { listenForEvents } from './results/sightings.js';
+import { listenForEvents } from './results/reports.js';
 import { LEAVE_SHIMS, shim } from './shim.js';
 
 const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt', 'pytest.ini', 'tox.ini', 'Pipfile'];
@@ -75,9 +75,7 @@ const pathList = (...entries: (string | undefined)[]): string => entries.filter(
 
 /** The nearest virtualenv in the same work tree. A virtualenv of another tree would import that tree's code. */
 export function findVirtualenv(dir: string): string | undefined {
-  const top = treeTop(dir);
-  return ancestors(dir)
-    .filter((folder) => isInside(top, folder))
+  return foldersInTree(dir)
     .flatMap((folder) => [...USUAL_VIRTUALENVS, ...listDir(folder)].map((name) => join(folder, name)))
     .find((candidate) => isFile(join(candidate, 'pyvenv.cfg')));
 }

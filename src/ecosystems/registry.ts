@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import fs from 'fs-extra';
-import { decode } from '../system/encoding.js';
-import { listDir, unlessMissing } from '../system/files.js';
+import { listDir, readTextIfPresent } from '../system/files.js';
 import { cmake } from './cmake.js';
 import { dotnet } from './dotnet.js';
 import type { Ecosystem, Probe, ProjectFiles, ReadResults, Toolchain } from './ecosystem.js';
@@ -28,7 +27,7 @@ export async function detectToolchains(dir: string): Promise<FoundToolchain[]> {
     dir,
     has: (name) =>
       typeof name === 'string' ? fs.existsSync(join(dir, name)) : names.some((entry) => name.test(entry)),
-    read: (path) => unlessMissing(() => decode(fs.readFileSync(join(dir, path)))) ?? '',
+    read: (path) => readTextIfPresent(join(dir, path)) ?? '',
   };
   const found = ECOSYSTEMS.map(async ({ recognise, listen, keptBuilds }) => {
     const toolchain = await recognise(files);

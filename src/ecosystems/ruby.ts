@@ -4,7 +4,7 @@ import { join as shellWords } from 'shlex';
 import { listDir } from '../system/files.js';
 import { packagePath } from '../system/paths.js';
 import type { Ecosystem, ProjectFiles } from './ecosystem.js';
-import { listenForEvents } from './results/sightings.js';
+import { listenForEvents } from './results/reports.js';
 
 const TEST_FILE = /(^|\/)(test_(?!helper)[^/]*|[^/]*_(test|spec))\.rb$/;
 /** Without a Rake task for tests, Ruby loads the test files directly. The runner starts as Ruby exits. */

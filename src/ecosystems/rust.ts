@@ -8,8 +8,7 @@ import { isInside, posixRelative, treeTop } from '../system/paths.js';
 import type { Ecosystem, TestReport, TestStatus } from './ecosystem.js';
 import { sectionGraft } from './graft.js';
 import { readJunit } from './results/junit.js';
-import { joinReports, mergeRuns } from './results/reports.js';
-import type { Sighting } from './results/sightings.js';
+import { joinReports, mergeRuns, type Sighting } from './results/reports.js';
 import { LEAVE_SHIMS, shim } from './shim.js';
 
 const TEST_MODULES =
@@ -26,7 +25,7 @@ seen < total && /^test .* \.\.\. FAILED/ { if (dots) print " " seen "/" total; s
 { print }`;
 
 /** Cargo's JSON says which file each binary is from. Results come from libtest's text, its only stable format. */
-const shimScript = (logs: string): string => `${LEAVE_SHIMS}
+const SHIM = `${LEAVE_SHIMS}
 [ -z "$RALPHSS_IN_TEST" ] || exec "$real" "$@"
 before=() after=() subcommand= previous= added=(--no-fail-fast --message-format=json-render-diagnostics) print=(cat)
 for arg; do
@@ -41,7 +40,7 @@ for arg; do
 done
 case "$subcommand \${after[0]}" in "test "* | "t "* | "nextest run" | "nextest r") ;; *) exec "$real" "$@" ;; esac
 export RALPHSS_IN_TEST=1 CARGO_TERM_QUIET=false
-run=$(mktemp -d ${quote(logs)}/XXXXXX)
+run=$(mktemp -d "$reports"/XXXXXX)
 if [ "$subcommand" = nextest ]; then
   printf '[profile.default]\\nfail-fast = false\\njunit.path = "%s"\\n' "$run/junit.xml" >"$run/nextest.toml"
   until [ "$1" = nextest ]; do shift; done
@@ -97,9 +96,8 @@ export const rust: Ecosystem = {
   },
 
   listen(probe) {
-    const logs = join(probe.scratch, 'cargo');
-    if (!shim(probe, 'cargo', shimScript(logs))) return undefined;
-    fs.ensureDirSync(logs);
+    const logs = shim(probe, 'cargo', SHIM);
+    if (!logs) return undefined;
     return () => {
       const reports = listDir(logs).flatMap((run) => readRun(join(logs, run), fs.realpathSync(probe.top)) ?? []);
       return reports.length > 0 ? mergeRuns(reports) : undefined;

@@ -55,6 +55,12 @@ export function treeTop(dir: string): string {
   return ancestors(dir).find((folder) => existsSync(join(folder, '.git'))) ?? dir;
 }
 
+/** Lists `dir` and the folders above it in the same git work tree, nearest first. */
+export function foldersInTree(dir: string): string[] {
+  const top = treeTop(dir);
+  return ancestors(dir).filter((folder) => isInside(top, folder));
+}
+
 export const withHome = (path: string): string => path.replace(/^~(?=\/|$)/, homedir);
 
 /** Returns the `.gitignore` pattern that matches exactly this path. */

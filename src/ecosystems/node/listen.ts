@@ -1,15 +1,19 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import fs from 'fs-extra';
-import { listDir } from '../../system/files.js';
+import { quote } from 'shlex';
+import { listDir, readTextIfPresent } from '../../system/files.js';
 import { packagePath, posixRelative } from '../../system/paths.js';
 import type { Probe, ReadResults, TestResult, TestStatus } from '../ecosystem.js';
-import { listenToBun } from './bun.js';
-import type { HookSettings, RunnerRecord } from './hook/record.js';
+import { readJunit } from '../results/junit.js';
+import { shim } from '../shim.js';
+import { endedEarly, type HookSettings, type RunnerRecord, UNHANDLED_ERROR } from './hook/record.js';
 
 /** c8, nyc, Jest, Vitest and node:test report a missed coverage threshold only in their output. */
 const MISSED_COVERAGE =
   /ERROR: Coverage for .* does not meet|Jest: .*overage .*(not met|does not meet)|% \w+ coverage does not meet threshold/;
+/** Bun's JUnit file leaves out a file that does not load, and an error between tests. Its console names the file. */
+const ERROR_IN_FILE = /^(?:::group::)?(\S.*):\n\n# Unhandled error between tests/gm;
 const WORST_FIRST: TestStatus[] = ['failed', 'passed', 'skipped'];
 
 /** Every Node process of the command loads the hook, and each one that turns out to be a runner leaves a record. */
@@ -29,15 +33,13 @@ export function listen(probe: Probe): ReadResults {
     NX_SKIP_NX_CACHE: 'true',
     NX_DAEMON: 'false',
   });
-  const readBun = listenToBun(probe, settings.flag);
+  const bunRuns = shim(probe, 'bun', bunShim(settings.flag));
 
   return (output) => {
-    const records: RunnerRecord[] = [
-      ...listDir(settings.folder).flatMap(
-        (name) => fs.readJsonSync(join(settings.folder, name), { throws: false }) ?? [],
-      ),
-      ...readBun(output),
-    ];
+    const records: RunnerRecord[] = listDir(settings.folder).flatMap(
+      (name) => fs.readJsonSync(join(settings.folder, name), { throws: false }) ?? [],
+    );
+    if (bunRuns) records.push(...listDir(bunRuns).map((run) => readBun(join(bunRuns, run), output)));
     if (records.length === 0) return undefined;
     const top = fs.realpathSync(probe.top);
     const errors = records
@@ -66,4 +68,30 @@ function resultsOf(records: RunnerRecord[], top: string): TestResult[] {
     }
   }
   return [...results.values()];
+}
+
+/** Bun loads no Node hook, so it is asked for a JUnit report. If NODE_OPTIONS lacks the hook's flag, a test started Bun. */
+const bunShim = (flag: string): string => `flag=${quote(flag)}
+[[ $1 == test && $NODE_OPTIONS == *"$flag"* && $* != *--reporter-outfile* ]] || exec "$real" "$@"
+run=$reports/$$
+mkdir -p "$run" && pwd -P > "$run/cwd"
+shift
+NODE_OPTIONS=\${NODE_OPTIONS/"$flag"/} exec "$real" test --reporter=junit --reporter-outfile="$run/junit.xml" "$@"`;
+
+function readBun(folder: string, output: string): RunnerRecord {
+  const cwd = fs.readFileSync(join(folder, 'cwd'), 'utf8').trimEnd();
+  const xml = readTextIfPresent(join(folder, 'junit.xml'));
+  const tests = readJunit(xml ?? '').map(({ suites, attributes, status }) => ({
+    file: resolve(cwd, attributes.file ?? suites[0] ?? ''),
+    names: [...suites.slice(1), attributes.name ?? ''],
+    status,
+  }));
+  const errors: RunnerRecord['errors'] = [...output.matchAll(ERROR_IN_FILE)]
+    .map(([, file = '']) => ({ file: resolve(cwd, file), problem: UNHANDLED_ERROR }))
+    .filter(({ file }) => fs.existsSync(file));
+  if (errors.length === 0 && output.includes('# Unhandled error between tests'))
+    errors.push({ problem: UNHANDLED_ERROR });
+  const foundNoTest = /No tests found!|did not match any test files|0 test files matching/.test(output);
+  if (!xml && !foundNoTest && errors.length === 0) errors.push({ problem: endedEarly('bun test') });
+  return { runs: [{ tests }], errors };
 }

@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { parseDocument } from 'yaml';
 import { NEVER_WALKED, readTextIfPresent } from '../../system/files.js';
-import { ancestors, isInside, posixRelative, treeTop } from '../../system/paths.js';
+import { foldersInTree, posixRelative } from '../../system/paths.js';
 import type { ProjectFiles, Toolchain } from '../ecosystem.js';
 import { parseManifest } from './manifest.js';
 
@@ -49,7 +49,8 @@ export function packagesOf(
   members: string[],
 ): Toolchain['packages'] {
   const locks = LOCK_FILES.filter(has);
-  if (locks.length === 0 && isWorkspaceMember(dir)) return undefined;
+  const isRootOfDir = (root: string): boolean => workspaceFolders(root).includes(posixRelative(root, dir));
+  if (locks.length === 0 && foldersInTree(dir).some(isRootOfDir)) return undefined;
   const fields = ['.', ...members].map((folder) => [
     folder,
     Object.entries(parseManifest(read(join(folder, 'package.json')))).filter(([key]) => DEPENDENCY_FIELD.test(key)),
@@ -59,13 +60,6 @@ export function packagesOf(
     install: INSTALLS[manager][locks.length > 0 ? 'frozen' : 'withoutLock'],
     declared: JSON.stringify([fields, files.map((path) => [path, withoutOwnVersions(path, read(path))])]),
   };
-}
-
-function isWorkspaceMember(dir: string): boolean {
-  const top = treeTop(dir);
-  return ancestors(dir).some(
-    (root) => isInside(top, root) && workspaceFolders(root).includes(posixRelative(root, dir)),
-  );
 }
 
 /** Drops the project's version numbers from npm's lock file, because a new release changes no installed package. */

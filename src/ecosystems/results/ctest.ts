@@ -1,6 +1,3 @@
-import { join } from 'node:path';
-import fs from 'fs-extra';
-import { quote } from 'shlex';
 import type { Probe, ReadResults, TestReport, TestStatus } from '../ecosystem.js';
 import { shim } from '../shim.js';
 import { readJunit } from './junit.js';
@@ -40,29 +37,28 @@ function fromProgressLines(output: string): TestReport {
 }
 
 export function listenToCtest(probe: Probe): ReadResults | undefined {
-  const [folder, failure] = [join(probe.scratch, 'ctest'), join(probe.scratch, 'cmake-failed')];
   // A test may itself run CTest or CMake, and expect it to fail. The variable keeps such runs out of the results.
   const ctest = `[ -z "$RALPHSS_IN_CTEST" ] || exec "$real" "$@"
 export RALPHSS_IN_CTEST=1
 case " $* " in *" -N "* | *" -S"* | *" --"@(output-junit|show-only|version|help|list-|print-|build-and-test|script)*) exec "$real" "$@" ;; esac
-mkdir -p ${quote(folder)}
-exec "$real" --output-junit "$(mktemp ${quote(folder)}/XXXXXX)" "$@"`;
+exec "$real" --output-junit "$(mktemp "$reports"/XXXXXX)" "$@"`;
   const cmake = `case "$RALPHSS_IN_CTEST$1" in 1* | -E | -P) exec "$real" "$@" ;; esac
 "$real" "$@" && exit
 code=$?
-: > ${quote(failure)}
+: > "$reports/failed"
 exit $code`;
-  if (!shim(probe, 'ctest', `shopt -s extglob\n${ctest}`) || !shim(probe, 'cmake', cmake)) return undefined;
+  const folder = shim(probe, 'ctest', `shopt -s extglob\n${ctest}`);
+  const failures = folder && shim(probe, 'cmake', cmake);
+  if (!failures) return undefined;
   return (output) => {
-    const reports = readReports(folder);
+    const [reports, hasFailed] = [readReports(folder), readReports(failures).length > 0];
     // `ctest -N` prints the same heading, and then only lists the tests.
     const starts = output.match(/^Test project .*\n(?! +Test +#|\nTotal Tests)/gm)?.length ?? 0;
-    if (starts + reports.length === 0)
-      return fs.existsSync(failure) ? { tests: [], errors: [BUILD_FAILED] } : undefined;
+    if (starts + reports.length === 0) return hasFailed ? { tests: [], errors: [BUILD_FAILED] } : undefined;
     const report =
       reports.length >= starts && reports.every(isWholeReport) ? fromJunit(reports) : fromProgressLines(output);
     // `cmake --build . --target test` also fails when a test does.
-    if (fs.existsSync(failure) && reports.length >= starts) report.errors.push(BUILD_FAILED);
+    if (hasFailed && reports.length >= starts) report.errors.push(BUILD_FAILED);
     return report;
   };
 }

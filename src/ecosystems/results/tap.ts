@@ -1,6 +1,6 @@
 import { Parser, type Result } from 'tap-parser';
 import type { TestReport, TestResult } from '../ecosystem.js';
-import { mergeSightings, type Sighting } from './sightings.js';
+import { mergeSightings, type Sighting } from './reports.js';
 
 /** Undefined unless the output has a TAP plan, such as `1..3`. */
 export function readTap(output: string): TestReport | undefined {

@@ -5,21 +5,22 @@ import { watchJest } from './jest.js';
 import { watchMocha } from './mocha.js';
 import { watchNodeTest } from './node-test.js';
 import { playwrightReporter } from './playwright.js';
-import { type HookSettings, hideFromChildren } from './record.js';
+import { type HookSettings, Recorder } from './record.js';
 import { watchVitest } from './vitest.js';
 
 /** The loader exports the result, which is how Playwright gets its reporter. */
 export function install(settings: HookSettings): unknown {
   if (!isMainThread) return undefined;
   const program = programPath();
-  if (/\/(playwright|@playwright\/test)\/cli\.js$/.test(program)) return playwrightReporter(settings);
-  if (program.endsWith('/vitest/vitest.mjs')) void watchVitest(settings, program);
-  else if (/\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.test(program)) watchMocha(settings);
+  const recorderFor = (runner: string): Recorder => new Recorder(settings, runner);
+  if (/\/(playwright|@playwright\/test)\/cli\.js$/.test(program)) return playwrightReporter(recorderFor('Playwright'));
+  if (program.endsWith('/vitest/vitest.mjs')) void watchVitest(recorderFor('Vitest'), program);
+  else if (/\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.test(program)) watchMocha(recorderFor('Mocha'));
   else if (program.endsWith('/turbo/bin/turbo')) keepTurboGoing();
-  else if (/\/node_modules\/(ava|tape?|jasmine|uvu)\//.test(program)) hideFromChildren(settings);
+  else if (/\/node_modules\/(ava|tape?|jasmine|uvu)\//.test(program)) recorderFor(program).hideFromChildren();
   else {
     // Any script can start these two, as react-scripts starts Jest.
-    watchJest(settings);
+    watchJest(recorderFor('Jest'));
     watchNodeTest(settings, program);
   }
   return undefined;

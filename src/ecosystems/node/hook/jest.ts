@@ -1,14 +1,4 @@
-import { onRequire } from './on-require.js';
-import {
-  DOES_NOT_LOAD,
-  endedEarly,
-  type HookSettings,
-  hideFromChildren,
-  type RecordedError,
-  type RunnerRecord,
-  recordAtExit,
-  UNHANDLED_ERROR,
-} from './record.js';
+import { DOES_NOT_LOAD, onRequire, type Recorder, type RunnerRecord, UNHANDLED_ERROR } from './record.js';
 
 /** The parts that we read of what Jest gives its reporters. */
 interface AggregatedResult {
@@ -27,29 +17,22 @@ type Exports = Record<string, (...args: unknown[]) => unknown>;
  * Keeps the object in which Jest gathers its results. A `--reporters` flag would replace the project's own reporters,
  * and `--json` changes what is printed.
  */
-export function watchJest(settings: HookSettings): void {
+export function watchJest(recorder: Recorder): void {
   const results: AggregatedResult[] = [];
-  const crashes: RecordedError[] = [];
-  afterCalls({
-    '@jest/core': [
-      'runCLI',
-      (run) => {
-        hideFromChildren(settings);
-        (run as Promise<unknown>).catch(() => crashes.push(endedEarly('Jest')));
-        process.on('uncaughtExceptionMonitor', () => crashes.push({ problem: UNHANDLED_ERROR }));
-        recordAtExit(settings, endedEarly('Jest'), () => recordOf(results, crashes));
-      },
-    ],
-    '@jest/test-result': ['makeEmptyAggregatedTestResult', (result) => results.push(result as AggregatedResult)],
+  afterCalls('@jest/test-result', 'makeEmptyAggregatedTestResult', (made) => results.push(made as AggregatedResult));
+  afterCalls('@jest/core', 'runCLI', (run) => {
+    recorder.hideFromChildren();
+    (run as Promise<unknown>).catch(() => recorder.errors.push(recorder.endedEarly));
+    process.on('uncaughtExceptionMonitor', () => recorder.errors.push({ problem: UNHANDLED_ERROR }));
+    recorder.start(() => results.flatMap((result) => runsIn(result, recorder)));
   });
 }
 
-/** Watches calls. `watched` maps a package to one of its functions and a callback for that function's result. */
-function afterCalls(watched: Record<string, [string, (result: unknown) => void]>): void {
+/** Shows `after` the result of each call of a package's function. */
+function afterCalls(packageName: string, name: string, after: (result: unknown) => void): void {
   onRequire((loaded, request) => {
+    if (request !== packageName) return loaded;
     const exports = loaded as Exports;
-    const [name, after] = (Object.hasOwn(watched, request) && watched[request]) || [];
-    if (!name || !after) return exports;
     const wrapper = (...args: unknown[]): unknown => {
       const result = exports[name]?.(...args);
       after(result);
@@ -60,24 +43,20 @@ function afterCalls(watched: Record<string, [string, (result: unknown) => void]>
   });
 }
 
-function recordOf(results: AggregatedResult[], crashes: RecordedError[]): RunnerRecord {
-  const files = results.flatMap(({ testResults }) => testResults);
-  const errors: RecordedError[] = files
-    .filter(({ testExecError }) => testExecError)
-    .map(({ testFilePath: file, testResults }) => ({
-      file,
-      problem: testResults.length ? UNHANDLED_ERROR : DOES_NOT_LOAD,
-    }));
-  if (results.some((result) => result.testResults.length < result.numTotalTestSuites)) errors.push(endedEarly('Jest'));
-  return {
-    errors: [...errors, ...crashes],
-    runs: files.map(({ testFilePath: file, displayName, testResults }) => ({
+function runsIn(
+  { testResults: files, numTotalTestSuites }: AggregatedResult,
+  recorder: Recorder,
+): RunnerRecord['runs'] {
+  if (files.length < numTotalTestSuites) recorder.errors.push(recorder.endedEarly);
+  return files.map(({ testFilePath: file, displayName, testExecError, testResults }) => {
+    if (testExecError) recorder.errors.push({ file, problem: testResults.length ? UNHANDLED_ERROR : DOES_NOT_LOAD });
+    return {
       project: displayName?.name,
       tests: testResults.map(({ ancestorTitles, title, status }) => ({
         file,
         names: [...ancestorTitles, title],
         status: status === 'passed' || status === 'failed' ? status : 'skipped',
       })),
-    })),
-  };
+    };
+  });
 }

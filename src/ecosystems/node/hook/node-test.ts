@@ -2,18 +2,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
-import {
-  DOES_NOT_LOAD,
-  endedEarly,
-  type HookSettings,
-  hideFromChildren,
-  type RecordedError,
-  type RecordedTest,
-  type RunnerRecord,
-  recordAtExit,
-  recordWriter,
-  UNHANDLED_ERROR,
-} from './record.js';
+import { DOES_NOT_LOAD, type HookSettings, type RecordedTest, Recorder, UNHANDLED_ERROR } from './record.js';
 
 interface TestEvent {
   name: string;
@@ -24,7 +13,6 @@ interface TestEvent {
   details?: { type?: string; error?: { failureType?: string } };
 }
 
-const RUNNER = 'node:test';
 const IMPORTS_NODE_TEST = /(from|import|require)[\s(]*['"]node:test['"]/;
 
 /**
@@ -33,16 +21,18 @@ const IMPORTS_NODE_TEST = /(from|import|require)[\s(]*['"]node:test['"]/;
  */
 export function watchNodeTest(settings: HookSettings, program: string): void {
   const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
-  if (isChild || !process.execArgv.includes('--test')) watchTestProcess(settings, program, isChild);
+  const isParent = !isChild && process.execArgv.includes('--test');
+  const recorder = new Recorder(settings, 'node:test', isParent ? undefined : program);
+  if (!isParent) watchTestProcess(recorder, program, isChild);
   // Without isolation, Node loads the hook after its reporters have subscribed. Only the exit code is left to tell.
-  else if (/test-isolation[= ]none/.test(process.execArgv.join(' '))) hideFromChildren(settings);
-  else watchParent(settings);
+  else if (/test-isolation[= ]none/.test(process.execArgv.join(' '))) recorder.hideFromChildren();
+  else watchParent(recorder);
 }
 
 /** Only the parent sees the final exit code of a plain script, which tape sets as the process exits. */
-function watchParent(settings: HookSettings): void {
+function watchParent(recorder: Recorder): void {
   const tests: RecordedTest[] = [];
-  recordAtExit(settings, endedEarly(RUNNER), () => ({ runs: [{ tests }], errors: [] }));
+  recorder.start(() => [{ tests }]);
   onTestsStream((stream) =>
     stream.on('test:fail', ({ name, file }: TestEvent) => {
       if (file === resolve(name) && !importsNodeTest(file)) tests.push({ file, names: [], status: 'failed' });
@@ -51,27 +41,24 @@ function watchParent(settings: HookSettings): void {
 }
 
 /** Watches a test file's process under `node --test`, or any other process that turns out to use node:test. */
-function watchTestProcess(settings: HookSettings, program: string, isChild: boolean): void {
+function watchTestProcess(recorder: Recorder, program: string, isChild: boolean): void {
   const tests: RecordedTest[] = [];
-  const errors: RecordedError[] = [];
-  let [isRecording, hasEnded] = [false, false];
+  const { errors } = recorder;
+  let hasEnded = false;
 
-  const collect = (code: number): RunnerRecord => {
+  const collect = (code: number): RecordedTest[] => {
     // The list of loaded modules reveals a file that imports node:test through a helper.
     const isLoaded = (process as { moduleLoadList?: string[] }).moduleLoadList?.includes('NativeModule test');
     if (!isLoaded && !importsNodeTest(program))
-      return { runs: [{ tests: [{ file: program, names: [], status: code ? 'failed' : 'passed' }] }], errors };
-    const isUnexplained = code && errors.length === 0 && !tests.some(({ status }) => status === 'failed');
-    if (isUnexplained)
+      return [{ file: program, names: [], status: code ? 'failed' : 'passed' }];
+    if (code && errors.length === 0 && !tests.some(({ status }) => status === 'failed'))
       errors.push({ file: program, problem: tests.length ? 'failed outside its tests' : DOES_NOT_LOAD });
-    else if (!hasEnded) errors.push(endedEarly(RUNNER, program));
-    return { runs: [{ tests }], errors };
+    else if (!hasEnded) errors.push(recorder.endedEarly);
+    return tests;
   };
   const startRecording = (): void => {
-    if (isRecording) return;
-    isRecording = true;
-    hideFromChildren(settings);
-    recordAtExit(settings, endedEarly(RUNNER, program), collect);
+    if (!recorder.isStarted) recorder.hideFromChildren();
+    recorder.start((code) => [{ tests: collect(code) }]);
   };
   if (isChild) startRecording();
   process.once('beforeExit', () => {
@@ -79,7 +66,9 @@ function watchTestProcess(settings: HookSettings, program: string, isChild: bool
   });
   // A test file that is run as `node a.test.js` may exit before node:test has started.
   process.on('exit', (code) => {
-    if (!isRecording && !hasEnded && importsNodeTest(program)) recordWriter(settings)(collect(code));
+    if (recorder.isStarted || hasEnded || !importsNodeTest(program)) return;
+    startRecording();
+    recorder.finish(code);
   });
 
   onTestsStream((stream) => {

@@ -1,13 +1,4 @@
-import {
-  DOES_NOT_LOAD,
-  endedEarly,
-  type HookSettings,
-  hideFromChildren,
-  type RecordedError,
-  type RunnerRecord,
-  recordAtExit,
-  UNHANDLED_ERROR,
-} from './record.js';
+import { DOES_NOT_LOAD, type Recorder, type RunnerRecord, UNHANDLED_ERROR } from './record.js';
 
 interface Suite {
   title: string;
@@ -18,31 +9,28 @@ interface Suite {
 
 const STATUSES = { expected: 'passed', flaky: 'passed', unexpected: 'failed', skipped: 'skipped' } as const;
 
-/** Playwright adds the reporter that PW_TEST_REPORTER names to the project's reporters. */
-export function playwrightReporter(settings: HookSettings): unknown {
-  if (process.argv[2] === 'test') process.env.PW_TEST_REPORTER ||= settings.loader;
-  let projects: Suite[] = [];
-  let hasEnded = false;
-  const errors: RecordedError[] = [];
-  const collect = (): RunnerRecord => ({
-    errors: hasEnded ? errors : [...errors, endedEarly('Playwright')],
-    runs: projects.map(({ title, suites }) => ({
-      project: title,
-      tests: suites.flatMap((suite) =>
-        suite.allTests().map((test) => ({
-          file: suite.location?.file ?? suite.title,
-          // The first three titles are those of the root, the project and the file.
-          names: test.titlePath().slice(3),
-          status: STATUSES[test.outcome()],
-        })),
-      ),
+const runOf = ({ title, suites }: Suite): RunnerRecord['runs'][number] => ({
+  project: title,
+  tests: suites.flatMap((suite) =>
+    suite.allTests().map((test) => ({
+      file: suite.location?.file ?? suite.title,
+      // The first three titles are those of the root, the project and the file.
+      names: test.titlePath().slice(3),
+      status: STATUSES[test.outcome()],
     })),
-  });
+  ),
+});
+
+/** Playwright adds the reporter that PW_TEST_REPORTER names to the project's reporters. */
+export function playwrightReporter(recorder: Recorder): unknown {
+  if (process.argv[2] === 'test') process.env.PW_TEST_REPORTER ||= recorder.settings.loader;
+  let projects: Suite[] = [];
   return class {
     constructor() {
       delete process.env.PW_TEST_REPORTER;
-      hideFromChildren(settings);
-      recordAtExit(settings, endedEarly('Playwright'), collect);
+      recorder.hideFromChildren();
+      recorder.unfinished = recorder.endedEarly;
+      recorder.start(() => projects.map(runOf));
     }
     printsToStdio(): boolean {
       return false;
@@ -51,14 +39,11 @@ export function playwrightReporter(settings: HookSettings): unknown {
       projects = root.suites;
     }
     onError({ message, location }: { message?: string; location?: { file: string } }): void {
-      if (message?.includes('No tests found')) return;
-      errors.push({
-        file: location?.file,
-        problem: location && projects.length === 0 ? DOES_NOT_LOAD : UNHANDLED_ERROR,
-      });
+      const problem = location && projects.length === 0 ? DOES_NOT_LOAD : UNHANDLED_ERROR;
+      if (!message?.includes('No tests found')) recorder.errors.push({ file: location?.file, problem });
     }
     onEnd(): void {
-      hasEnded = true;
+      recorder.unfinished = undefined;
     }
   };
 }
