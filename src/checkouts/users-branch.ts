@@ -1,8 +1,9 @@
 // The branch where a job began. Only verified or approved work goes onto it, and only by a fast-forward.
 
-import { basename } from 'node:path';
+import { basename, join, posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { detectToolchains } from '../ecosystems/registry.js';
 import { jobsWritingAround } from '../job/control/lock.js';
 import { verdictsOf } from '../job/job-verdict.js';
 import { FINAL, type LandingState } from '../job/journal/events.js';
@@ -11,13 +12,14 @@ import { WHOLE_JOB } from '../job/layout.js';
 import { DETACHED, isBehind, usersTip } from '../job/standing.js';
 import { isAccepted } from '../job/verdict.js';
 import { advance, currentBranch, hasBranch, headOf, holderOf, tipOf } from '../system/git/branches.js';
+import { changesBetween, MODES } from '../system/git/entries.js';
+import { Git } from '../system/git/git.js';
 import type { Obstacle } from '../system/git/health.js';
 import { changesIn, isAncestor, type LoggedCommit, log } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
 import { fetchSubmodules } from '../system/git/worktrees.js';
 import { shellQuote } from '../system/process/shell.js';
 import { listSome, plural } from '../system/text.js';
-import { whatToInstall } from './installs.js';
 import { makeWayInPlan, tickLanded } from './landed-ticks.js';
 import type { RecordedJob } from './worktrees.js';
 
@@ -163,4 +165,34 @@ async function moveTo(
   for (const command of (await installsDue?.()) ?? [])
     recorder.report(`The work that landed changes what is installed. In your checkout, run ${command}.`);
   return undefined;
+}
+
+const foldersAbove = (path: string): string[] =>
+  path === '.' ? [] : [posix.dirname(path), ...foldersAbove(posix.dirname(path))];
+
+/** Call this before a checkout moves between the commits. Afterwards, the returned function lists the installs due. */
+async function whatToInstall(top: string, from: string, to: string): Promise<() => Promise<string[]>> {
+  const changes = await changesBetween(new Git(top), from, to);
+  const folders = [...new Set(changes.flatMap(({ path }) => foldersAbove(path)))].sort((a, b) => a.length - b.length);
+  const declared = async (): Promise<Map<string, { folder: string; install: string; declared: string }>> => {
+    const found = new Map();
+    for (const folder of folders)
+      for (const { name, packages } of await detectToolchains(join(top, folder)))
+        if (packages) found.set(`${folder} ${name}`, { folder, ...packages });
+    return found;
+  };
+  const before = await declared();
+  return async () => {
+    const due = [...(await declared())].flatMap(([key, now]) =>
+      now.declared === before.get(key)?.declared ? [] : now,
+    );
+    // An install at the top of a monorepo also covers the monorepo's packages.
+    const atTop = due.flatMap(({ folder, install }) => (folder === '.' ? install : []));
+    return [
+      ...(changes.some((change) => change.to?.mode === MODES.repository) ? ['`git submodule update --init`'] : []),
+      ...due.flatMap(({ folder, install }) =>
+        folder === '.' ? `\`${install}\`` : atTop.includes(install) ? [] : `\`${install}\` in ${folder}`,
+      ),
+    ];
+  };
 }

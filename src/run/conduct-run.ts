@@ -215,11 +215,10 @@ async function supervised(run: Run, work: () => Promise<Ending>): Promise<Ending
 
 export function faultEnding(error: unknown): Ending {
   const known = explainError(error);
-  if (!known)
-    return {
-      reason: 'error',
-      message: `ralphss failed: ${errorMessage(error)}`,
-      fix: 'This is a bug; please report it.',
-    };
-  return { reason: known.exitCode === 3 ? 'setup' : 'error', message: known.message, fix: known.fix };
+  if (known) return { reason: known.exitCode === 3 ? 'setup' : 'error', message: known.message, fix: known.fix };
+  return {
+    reason: 'error',
+    message: `ralphss failed: ${errorMessage(error)}`,
+    fix: 'This is a bug; please report it.',
+  };
 }

@@ -5,14 +5,13 @@ import { acceptedAmong, waitingCommits } from '../checkouts/users-branch.js';
 import { changedPaths } from '../engine/evidence/checkpoints/checkpoint.js';
 import { answerMessages } from '../engine/loop/iterate.js';
 import { queuedMessages } from '../job/control/inbox.js';
-import type { Ending } from '../job/journal/ending.js';
 import { FINAL, MESSAGE_STEP } from '../job/journal/events.js';
 import { traitsOf } from '../job/kinds.js';
 import { listedStatus, overviewOf } from '../job/overview.js';
 import { isPhaseDone } from '../job/phase-standing.js';
 import { awaitingReview, namedReviewer } from '../job/review-scope.js';
 import { isBehind, stateToday, tipOfJob } from '../job/standing.js';
-import type { Mode, ModeContext } from '../modes/mode.js';
+import type { Mode } from '../modes/mode.js';
 import { checksHashOf, finalCheck } from '../modes/plan/final-check.js';
 import { strictRefusal, verifyAgain } from '../modes/prompt/loop-check.js';
 import { isOpen } from './follow-pull-request.js';
@@ -68,23 +67,21 @@ export function workOfFinishedLoop({ job, state, settings }: Run): Mode['run'] |
 /** The work of a run that only answers the user's queued messages. Call this before the run records its start. */
 export function answeringOnly({ job, state }: Run, mode: Mode): Mode['run'] {
   const wasDone = overviewOf(job, state).status === 'done';
-  return (run) => answerOnly(run, wasDone, mode);
-}
-
-async function answerOnly(run: ModeContext, wasDone: boolean, mode: Mode): Promise<Ending> {
-  const [done, before] = [run.state.workDone, await run.workspace.current()];
-  const { ending } = await answerMessages(run, { phase: MESSAGE_STEP });
-  const after = await run.workspace.current();
-  // If the answer changed nothing, the earlier proof still holds.
-  const isUntouched = after.head === before.head && changedPaths(before, after).length === 0;
-  if (!ending && wasDone && done?.checksHash === checksHashOf(run.job, run.settings) && isUntouched)
-    return { reason: 'done', message: done.message };
-  // Work for a message is proven like any other work. If a phase is under way, its proof will cover that work.
-  const isBetweenPhases = run.job.phases.every(
-    (phase) => isPhaseDone(phase, run.state) || !run.state.phase(phase.name).base,
-  );
-  const isProofDue = !ending && !isUntouched && run.job.phases.length > 0 && isBetweenPhases;
-  if (isProofDue && wasDone) return mode.run(run);
-  const setback = isProofDue ? await finalCheck(run) : ending;
-  return setback ?? { reason: 'answered', message: 'The agent has answered your message.' };
+  return async (run) => {
+    const [done, before] = [run.state.workDone, await run.workspace.current()];
+    const { ending } = await answerMessages(run, { phase: MESSAGE_STEP });
+    const after = await run.workspace.current();
+    // If the answer changed nothing, the earlier proof still holds.
+    const isUntouched = after.head === before.head && changedPaths(before, after).length === 0;
+    if (!ending && wasDone && done?.checksHash === checksHashOf(run.job, run.settings) && isUntouched)
+      return { reason: 'done', message: done.message };
+    // Work for a message is proven like any other work. If a phase is under way, its proof will cover that work.
+    const isBetweenPhases = run.job.phases.every(
+      (phase) => isPhaseDone(phase, run.state) || !run.state.phase(phase.name).base,
+    );
+    const isProofDue = !ending && !isUntouched && run.job.phases.length > 0 && isBetweenPhases;
+    if (isProofDue && wasDone) return mode.run(run);
+    const setback = isProofDue ? await finalCheck(run) : ending;
+    return setback ?? { reason: 'answered', message: 'The agent has answered your message.' };
+  };
 }

@@ -1,16 +1,25 @@
 // Takes up what has happened to a job's pull request, once or until it is merged or closed.
 
+import { join } from 'node:path';
 import { ghIn, PullRequestApi } from '../checkouts/github.js';
+import { testCommands } from '../ecosystems/registry.js';
 import { overBudget } from '../engine/loop/budget.js';
+import { quotedDetails } from '../job/checklist-changes.js';
 import { queuedMessages } from '../job/control/inbox.js';
+import { readGateScript } from '../job/gate-script.js';
 import type { Job } from '../job/job.js';
 import type { Ending } from '../job/journal/ending.js';
-import type { PullRequest } from '../job/journal/events.js';
+import type { Feedback, PullRequest } from '../job/journal/events.js';
 import { JobState } from '../job/journal/state.js';
+import { JOB_FILE, PHASES_DIR, phaseFiles } from '../job/layout.js';
 import { stateToday } from '../job/standing.js';
+import { templatesFor, tomlValue } from '../job/templates.js';
+import { Screen } from '../screen/screen.js';
 import { UserError } from '../system/errors.js';
+import { readTextIfPresent } from '../system/files.js';
 import { catchUpWithOrigin, tipOf } from '../system/git/branches.js';
-import { addFeedbackPhase, type NewFeedback } from './changes/feedback-phase.js';
+import { clip, oneLine, plural, printable } from '../system/text.js';
+import { changeJobFiles } from './changes/finish.js';
 import type { Run } from './run.js';
 
 /** The limit keeps a check that no change of code can fix from using up the budget. */
@@ -60,10 +69,7 @@ async function takeUp(run: Run, { url }: PullRequest): Promise<void> {
   const { repository } = run.workspace;
   const api = new PullRequestApi(ghIn(job.root), url);
   const { id: _, ...now } = await api.state();
-  if (now.state === 'merged' || now.state === 'closed') {
-    recorder.emit({ type: 'pull-request', ...now });
-    return;
-  }
+  if (now.state === 'merged' || now.state === 'closed') return recorder.emit({ type: 'pull-request', ...now });
   const branch = state.branch?.name;
   if (!repository || !branch || job.phases.length === 0) return;
   // A reviewer may have committed a suggestion, and the next push would then be refused.
@@ -72,7 +78,7 @@ async function takeUp(run: Run, { url }: PullRequest): Promise<void> {
   const isCurrent = (await tipOf(repository, branch)) === now.head || Boolean(state.landing?.waiting);
   const found = await newFeedback(run, api, isCurrent ? now.head : undefined);
   if (found.length === 0) return;
-  await addFeedbackPhase(job, recorder, found);
+  await addFeedbackPhase(run, found);
   run.refresh();
 }
 
@@ -109,4 +115,50 @@ export async function followPullRequest(run: Run, first: Ending, work: () => Pro
     if (run.state.lastUpdateId !== lastUpdateId || queuedMessages(run.job.dir).length > 0) ending = await work();
   }
   return ending;
+}
+
+interface NewFeedback extends Omit<Feedback, 'phase'> {
+  /** The log or the comments. */
+  details: string;
+}
+
+const TITLE = 'Answer the pull request';
+const LONGEST_DETAILS = 12_000;
+
+/** Makes a new phase of a pull request's failing checks and review comments. */
+async function addFeedbackPhase({ job, state, recorder }: Run, found: readonly NewFeedback[]): Promise<void> {
+  const isTaken = (name: string): boolean => state.phases.has(name) || job.phases.some((one) => one.name === name);
+  let round = 1;
+  while (isTaken(`pr-${round}`)) round++;
+  const name = `pr-${round}`;
+  const details = await Screen.around(job.root).blankOutStrings(found.map((one) => one.details));
+  // The journal knows a task by its text, so each gets a number.
+  const tasks = found.map((one, at) => ({
+    ...one,
+    phase: name,
+    task: `${clip(oneLine(printable(one.task)), 200)} (${at + 1} of ${found.length})`,
+    details: quotedDetails(clip(details[at] ?? '', LONGEST_DETAILS)),
+  }));
+  const projectTest = (await testCommands(job.root)).slice(0, 1);
+  const earlierGates = job.phases.flatMap(({ gate, recheck }) => (recheck ? readGateScript(gate).commands : []));
+  const gate = projectTest.length > 0 ? projectTest : [...new Set(earlierGates)];
+  const number = job.phases.length + 1;
+  const text =
+    'The work of the earlier phases is in a pull request. If a task needs no change any more, tick it and say why.';
+  const data = { name, title: TITLE, planTitle: job.title, number, total: number, text, context: '', tasks, gate };
+  const [render, paths] = [templatesFor(job.root), phaseFiles(`${PHASES_DIR}/${name}`)];
+  const table = { name, title: TITLE, 'depends-on': job.phases.map((phase) => phase.name), 'from-plan': '' };
+  const keys = Object.entries(table).map(([key, value]) => `${key} = ${tomlValue(value)}\n`);
+  const files = {
+    [paths.prompt]: render('job/PROMPT.md', data),
+    [paths.checklist]: render('job/feedback-tasks.md', data),
+    [paths.gate]: render('job/verify.sh', { ...data, isProjectTest: projectTest.length > 0, leftOut: [] }),
+    [JOB_FILE]: `${readTextIfPresent(join(job.dir, JOB_FILE))?.trimEnd()}\n\n[[phases]]\n${keys.join('')}`,
+  };
+  changeJobFiles(job, recorder, files, {
+    reopened: [name],
+    changes: [`The pull request brings ${plural(tasks.length, 'new task')}, in the phase ${name}.`],
+    feedback: tasks.map(({ details: _, ...feedback }) => feedback),
+  });
+  recorder.emit({ type: 'tasks', phase: name, open: tasks.length, done: 0 });
 }

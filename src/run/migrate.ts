@@ -3,7 +3,7 @@ import fs from 'fs-extra';
 import { workDirIn } from '../checkouts/worktrees.js';
 import { type Checkpoint, type LooseFile, NAMED_ONLY, pathsWhere } from '../engine/evidence/checkpoints/checkpoint.js';
 import { CHECKOUT, type Workspace } from '../engine/evidence/workspace.js';
-import type { Workspaces } from '../engine/evidence/workspaces.js';
+import { openWorkspaces, type Workspaces } from '../engine/evidence/workspaces.js';
 import type { JobPlace } from '../job/job.js';
 import type { JobState } from '../job/journal/state.js';
 import {
@@ -21,7 +21,6 @@ import { isDirectory } from '../system/files.js';
 import { changesBetween, type Entry, MODES } from '../system/git/entries.js';
 import { hasObject } from '../system/git/history.js';
 import { repairWorktree } from '../system/git/worktrees.js';
-import { openWorkspaces } from './run.js';
 
 /** Format 1's seals had no heartbeat. An agent whose runner was killed is assumed to work no longer than this. */
 const ORPHAN_LIFE_MS = 10 * 60_000;

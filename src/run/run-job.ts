@@ -1,4 +1,5 @@
 import fs from 'fs-extra';
+import { openWorkspaces } from '../engine/evidence/workspaces.js';
 import { acceptEdits } from '../engine/turn/put-back.js';
 import { Lock } from '../job/control/lock.js';
 import type { Ending } from '../job/journal/ending.js';
@@ -18,14 +19,14 @@ import { conductRun, faultEnding } from './conduct-run.js';
 import { migrate } from './migrate.js';
 import { requirePart } from './preflight.js';
 import { unsealAfterCrash } from './recover.js';
-import { createRun, type Outcome, openWorkspaces, type Run, type RunOptions } from './run.js';
+import { createRun, type Outcome, type Run, type RunOptions } from './run.js';
 
 /**
  * Runs or resumes a job. This function locks and loads the job and cleans up, and `conductRun` does the rest.
  * It throws a `UserError` if the run cannot start. After that, every ending is an outcome.
  */
 export async function runJob(options: RunOptions): Promise<Outcome> {
-  const { job: place, clock = systemClock, acceptEdits: accept = false } = options;
+  const { job: place, acceptEdits: accept = false } = options;
   const controller = new AbortController();
   const signal = AbortSignal.any([controller.signal, ...(options.signal ? [options.signal] : [])]);
   const stop = (ending: Ending): void => controller.abort(ending);
@@ -40,7 +41,7 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const { count: orphans, wasAtWork } = await lock.endOrphans();
     recorder = new Recorder({
       jobDir: place.dir,
-      clock,
+      clock: systemClock,
       sink(event) {
         for (const listener of listeners) listener(event);
       },
@@ -54,10 +55,8 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     if (crashed.length === 0) await finishChanges(place, recorder);
 
     const job = loadJob(place);
-    const part = requirePart(
-      job,
-      options.asBefore && state.run?.end?.reason !== 'part' ? state.run?.part : options.part,
-    );
+    const isSamePart = options.asBefore && state.run?.end?.reason !== 'part';
+    const part = requirePart(job, isSamePart ? state.run?.part : options.part);
     const { remembered = options.series?.remembered } = state;
     // A new budget is for this job alone.
     const usedByOthers = BUDGET_KEYS.some((key) => key in (options.flags ?? {})) ? undefined : remembered?.usedByOthers;
@@ -66,10 +65,8 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const lastingFlags = withRemembered(job, remembered, given);
     const flags = layered(lastingFlags, options.passingFlags);
     const workspaces = await openWorkspaces(place, recorder.report.bind(recorder));
-    run = createRun(
-      { job, flags, part, recorder, workspaces, lock, seals, copiesDir: dirs.copies, signal, stop },
-      options,
-    );
+    const parts = { job, flags, part, recorder, workspaces, lock, seals, copiesDir: dirs.copies, signal, stop };
+    run = createRun(parts, options);
     const outcome = await conductRun(run, { lastingFlags, listeners, crashed, orphans }, options);
     // The next run needs the seals if a turn is still open, or if an error kept a turn's end out of the journal.
     if (!outcome.alreadyDone && state.openTurns.size === 0 && outcome.reason !== 'error') fs.removeSync(dirs.seals);

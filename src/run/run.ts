@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import type { Workspace } from '../engine/evidence/workspace.js';
-import { Workspaces } from '../engine/evidence/workspaces.js';
 import { AgentAvailability } from '../engine/loop/availability.js';
 import { Shares } from '../engine/loop/budget.js';
 import type { OtherMachines } from '../engine/loop/other-machines.js';
@@ -15,17 +14,14 @@ import type { BudgetUse } from '../job/journal/usage.js';
 import { JOB_FILE, projectSettingsFiles } from '../job/layout.js';
 import { loadJob } from '../job/load.js';
 import type { Overview } from '../job/overview.js';
-import { privateDirsOf } from '../job/private-dir.js';
 import type { Remembered } from '../job/settings/remembered.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { inlineAgentIn, namesAgent, resolveSettings } from '../job/settings/settings.js';
 import { templatesFor } from '../job/templates.js';
 import type { Mode, ModeContext } from '../modes/mode.js';
 import { Lab } from '../proof/lab/lab.js';
-import { type Clock, systemClock } from '../system/clock.js';
+import { systemClock } from '../system/clock.js';
 import { readTextIfPresent } from '../system/files.js';
-import { Repository } from '../system/git/repository.js';
-import { isIgnoredByGit } from '../system/git/status.js';
 
 export interface RunOptions {
   job: JobPlace;
@@ -58,7 +54,6 @@ export interface RunOptions {
   fresh?: boolean;
   onEvent?: EventSink;
   signal?: AbortSignal;
-  clock?: Clock;
   /** Writes the body of a pull request. */
   reportOf?(overview: Overview): Promise<string>;
 }
@@ -81,10 +76,7 @@ export interface Run extends ModeContext {
 
 type Opened = 'job' | 'flags' | 'part' | 'recorder' | 'workspaces' | 'lock' | 'seals' | 'copiesDir' | 'signal' | 'stop';
 
-export function createRun(
-  parts: Pick<Run, Opened>,
-  { onlyFlags, otherMachines, clock = systemClock }: RunOptions,
-): Run {
+export function createRun(parts: Pick<Run, Opened>, { onlyFlags, otherMachines }: RunOptions): Run {
   const { job, flags, recorder, workspaces, signal } = parts;
   const load = (read: Job): Pick<Run, 'job' | 'settings'> => ({
     job: asFlagged(read, flags),
@@ -95,7 +87,7 @@ export function createRun(
   const shared = {
     ...parts,
     otherMachines,
-    clock,
+    clock: systemClock,
     state: recorder.state,
     render: templatesFor(job.root),
     shares: new Shares(),
@@ -133,13 +125,8 @@ export function createRun(
       anotherWorker: () => workerIn(workspace),
       workerAt: async (dir) => (dir === workspace.dir ? worker : workerIn(workspaces.at(dir))),
       environment(more) {
-        const fixed = {
-          WORKDIR: workspace.dir,
-          RUN_ID: recorder.runId,
-          JOB_DIR: job.dir,
-          LABEL: loaded.settings.label,
-        };
-        return variables({ ...fixed, ...worker.variables, ...more });
+        const fixed = { WORKDIR: workspace.dir, RUN_ID: recorder.runId, JOB_DIR: job.dir };
+        return variables({ ...fixed, LABEL: loaded.settings.label, ...worker.variables, ...more });
       },
     };
     return worker;
@@ -155,12 +142,4 @@ export function asFlagged(job: Job, flags: WrittenSettings): Job {
   const agent = inlineAgentIn(flags);
   if (!agent || job.rounds.some((round) => namesAgent(round.agent, agent))) return job;
   return { ...job, rounds: job.rounds.map((round) => ({ ...round, agent })) };
-}
-
-/** If the repository ignores the project's folder, the project is treated as having no git. */
-export async function openWorkspaces(job: JobPlace, report: (message: string) => void): Promise<Workspaces> {
-  const { root } = job;
-  const repository = Repository.around(root);
-  const isIgnored = repository && root !== repository.top && (await isIgnoredByGit(repository, root));
-  return new Workspaces(job, privateDirsOf(job, repository), isIgnored ? undefined : repository, report);
 }

@@ -1,7 +1,8 @@
 import type { JobPlace } from '../../job/job.js';
-import type { PrivateDirs } from '../../job/private-dir.js';
+import { type PrivateDirs, privateDirsOf } from '../../job/private-dir.js';
 import { Screen } from '../../screen/screen.js';
 import { Repository } from '../../system/git/repository.js';
+import { isIgnoredByGit } from '../../system/git/status.js';
 import { Store } from '../../system/git/store.js';
 import { plural } from '../../system/text.js';
 import { makeRoom } from './checkpoints/store-limit.js';
@@ -46,4 +47,12 @@ export class Workspaces {
   forget(dir: string): void {
     this.worktrees.delete(dir);
   }
+}
+
+/** If the repository ignores the project's folder, the project is treated as having no git. */
+export async function openWorkspaces(job: JobPlace, report: (message: string) => void): Promise<Workspaces> {
+  const { root } = job;
+  const repository = Repository.around(root);
+  const isIgnored = repository && root !== repository.top && (await isIgnoredByGit(repository, root));
+  return new Workspaces(job, privateDirsOf(job, repository), isIgnored ? undefined : repository, report);
 }

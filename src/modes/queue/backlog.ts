@@ -1,3 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import fs from 'fs-extra';
+
+/** A file must have been left alone this long, or it may be half written. */
+const SETTLE_MS = 1500;
+const POLL_MS = 50;
+
 export interface QueuedTask {
   /** A task file's absolute path, or a fixed name for a timer tick or a message. */
   id: string;
@@ -6,17 +13,23 @@ export interface QueuedTask {
   text?: string;
 }
 
+function mayBeHalfWritten({ path, text }: QueuedTask): boolean {
+  const stat = path && text === undefined && fs.statSync(path, { throwIfNoEntry: false });
+  // The absolute value keeps a file with a time far in the future from waiting until that time.
+  return !!stat && Math.abs(Date.now() - stat.mtimeMs) < SETTLE_MS;
+}
+
 /** Holds tasks in order of arrival, and never gives the same task to two workers at once. */
 export class Backlog {
   private readonly waiting = new Map<string, QueuedTask>();
   private readonly taken = new Set<string>();
-  private readonly sleepers: (() => void)[] = [];
-  /** Counts task files that are still being written. */
-  private beingWritten = 0;
   private isClosed = false;
 
-  /** With `drains`, the backlog closes once it is empty. */
-  constructor(private readonly drains: boolean) {}
+  /** With `drains`, the backlog closes once it is empty. It also closes when `signal` aborts. */
+  constructor(
+    private readonly drains: boolean,
+    private readonly signal: AbortSignal,
+  ) {}
 
   get size(): number {
     return this.waiting.size;
@@ -24,44 +37,27 @@ export class Backlog {
 
   add(task: QueuedTask): void {
     this.waiting.set(task.id, task);
-    this.wake();
-  }
-
-  /** Keeps a draining backlog open until the returned function is called. */
-  hold(): () => void {
-    this.beingWritten++;
-    return () => {
-      this.beingWritten--;
-      this.wake();
-    };
   }
 
   /** Waits for the next task. Resolves to undefined once the backlog is closed. */
   async take(): Promise<QueuedTask | undefined> {
-    while (!this.isClosed) {
+    while (!this.isClosed && !this.signal.aborted && !(this.drains && this.size === 0)) {
       for (const task of this.waiting.values()) {
-        if (this.taken.has(task.id)) continue;
+        if (this.taken.has(task.id) || mayBeHalfWritten(task)) continue;
         this.waiting.delete(task.id);
         this.taken.add(task.id);
         return task;
       }
-      if (this.drains && this.beingWritten === 0 && this.waiting.size === 0) return undefined;
-      await new Promise<void>((resolve) => this.sleepers.push(resolve));
+      await sleep(POLL_MS);
     }
     return undefined;
   }
 
   release({ id }: QueuedTask): void {
     this.taken.delete(id);
-    this.wake();
   }
 
   close(): void {
     this.isClosed = true;
-    this.wake();
-  }
-
-  private wake(): void {
-    for (const wake of this.sleepers.splice(0)) wake();
   }
 }

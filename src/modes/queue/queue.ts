@@ -23,8 +23,7 @@ import type { ModeContext } from '../mode.js';
 import { doubtOf, proveLoopWork, strictRefusal } from '../prompt/loop-check.js';
 import { composePrompt } from '../prompt/prompt-loop.js';
 import { Backlog, type QueuedTask } from './backlog.js';
-import { isRewritten, readTask, textOf, versionOf } from './task-file.js';
-import { type Stop, watchFolders } from './watch.js';
+import { isRewritten, readTask, type Stop, textOf, versionOf, watchFolders } from './task-file.js';
 
 /** Allows the first turn, and three more turns to make `--verify` pass. */
 const TURNS_PER_TASK = 4;
@@ -49,7 +48,7 @@ class Queue {
   private hasUnverified = false;
 
   constructor(private readonly run: ModeContext) {
-    this.backlog = new Backlog(run.settings.once);
+    this.backlog = new Backlog(run.settings.once, run.signal);
   }
 
   async drain(): Promise<Ending> {
@@ -62,13 +61,10 @@ class Queue {
         `${workers} workers share one work tree, so their edits and commits can collide. Add --worktree to give each worker a separate checkout.`,
       );
     await openLab(run);
-    const close = (): void => backlog.close();
-    const stops: Stop[] = [close, () => run.signal.removeEventListener('abort', close)];
-    run.signal.addEventListener('abort', close);
+    const stops: Stop[] = [];
     try {
       run.steering.onMessage = () => backlog.add({ id: MESSAGE_STEP });
       await this.startTriggers(stops);
-      if (run.interruption) close();
       await together(Array.from({ length: workers }, (_, index) => this.work(index + 1)));
     } finally {
       await Promise.all(stops.map((stop) => stop()));

@@ -8,7 +8,7 @@ import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import { hasToken, listenOnLoopback, newToken } from '../../system/loopback.js';
 import type { ModeContext } from '../mode.js';
 import type { Backlog } from './backlog.js';
-import type { Stop } from './watch.js';
+import type { Stop } from './task-file.js';
 
 const LARGEST_BODY_BYTES = 2 ** 20;
 const MOST_WAITING = 100;

@@ -1,7 +1,12 @@
+// The files in a queue's watched folders.
+
+import { once } from 'node:events';
+import { basename, join } from 'node:path';
 import fs from 'fs-extra';
 import { UserError } from '../../system/errors.js';
-import { readInputIfPresent, unlessMissing } from '../../system/files.js';
+import { isFile, listDir, readInputIfPresent, unlessMissing } from '../../system/files.js';
 import { hashOf } from '../../system/text.js';
+import type { Backlog } from './backlog.js';
 
 const LARGEST_TASK_BYTES = 2 ** 20;
 
@@ -36,4 +41,23 @@ export function isRewritten(before: string, after: string): boolean {
   const wordsOf = (text: string): string[] => text.match(/[\p{L}\p{N}]+/gu) ?? [];
   const [old, now] = [wordsOf(before), new Set(wordsOf(after))];
   return now.size > 0 && old.filter((word) => now.has(word)).length < old.length / 2;
+}
+
+export const NEVER_A_TASK = /^[.#~]|[~#]$|\.(sw[a-px]|tmp|temp|part|partial|crdownload|bak|lock)$|^(4913|Thumbs\.db)$/i;
+
+export type Stop = () => unknown;
+
+/** Adds the files at the top of each folder to the backlog. With `follow`, also adds new and changed files. */
+export async function watchFolders(dirs: readonly string[], backlog: Backlog, follow: boolean): Promise<Stop> {
+  const offer = (path: string): void => {
+    if (isFile(path) && !NEVER_A_TASK.test(basename(path))) backlog.add({ id: path, path });
+  };
+  // Subfolders are left alone, so that a finished task can be moved into one.
+  const watcher = follow ? (await import('chokidar')).watch([...dirs], { depth: 0, ignoreInitial: true }) : undefined;
+  watcher?.on('add', offer).on('change', offer);
+  if (watcher) await once(watcher, 'ready');
+  watcher?.on('error', () => {});
+  for (const dir of dirs)
+    for (const name of listDir(dir).sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))) offer(join(dir, name));
+  return () => watcher?.close();
 }

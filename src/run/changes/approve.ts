@@ -1,5 +1,6 @@
 import { tidyUp } from '../../checkouts/job-branch.js';
 import { landAccepted, usersNewTip } from '../../checkouts/users-branch.js';
+import { openWorkspaces } from '../../engine/evidence/workspaces.js';
 import type { JobPlace } from '../../job/job.js';
 import { unverifiedParts, verdictsOf } from '../../job/job-verdict.js';
 import { FINAL, MAIN } from '../../job/journal/events.js';
@@ -9,7 +10,6 @@ import { requirePhase } from '../../job/tasks.js';
 import { whereToLook } from '../../job/where-to-look.js';
 import { UserError } from '../../system/errors.js';
 import { Repository } from '../../system/git/repository.js';
-import { openWorkspaces } from '../run.js';
 import { requirePerson, withIdleJob } from './idle-job.js';
 
 /**

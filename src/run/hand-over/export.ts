@@ -9,6 +9,7 @@ import type { WrittenSettings } from '../../job/settings/setting-table.js';
 import { flagWords, resolveSettings, settingLayers, settingsWhere } from '../../job/settings/settings.js';
 import { flagsToday } from '../../job/settings-today.js';
 import { nightWorkflow, verifyWorkflow } from '../../scaffold/workflow.js';
+import { Screen } from '../../screen/screen.js';
 import { UserError } from '../../system/errors.js';
 import { writeAtomic } from '../../system/files.js';
 import { originsDefaultBranch } from '../../system/git/branches.js';
@@ -16,7 +17,6 @@ import { Repository } from '../../system/git/repository.js';
 import { packagePath, userConfigFile } from '../../system/paths.js';
 import { capture } from '../../system/process/process.js';
 import { refKeyOf } from './packed-job.js';
-import { Portable } from './portable.js';
 import { travellingBranch } from './push.js';
 
 export interface ExportOptions {
@@ -60,7 +60,7 @@ export async function exportJob(
   ];
   if (odd.length > 0)
     throw new UserError(`"${odd[0]}" cannot be the name of a secret or a runner.`, 'Use letters, digits and _.');
-  if (flags.notify || (await new Portable(job.root).hasSecret(JSON.stringify(flags))))
+  if (flags.notify || (await Screen.around(job.root).secretsIn(JSON.stringify(flags))).length > 0)
     throw new UserError(
       'A workflow is committed, so it takes no --notify and no flag with a secret in it.',
       'Use --secret NAME, and a variable of that name.',

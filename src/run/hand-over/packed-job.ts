@@ -1,6 +1,7 @@
 // Packs a job as a commit under a ref. The parents are the job's last version and its branch tips, so those get pushed too.
 
 import { isUtf8 } from 'node:buffer';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { globSync } from 'tinyglobby';
@@ -8,8 +9,10 @@ import { z } from 'zod';
 import { parseJsonObject } from '../../agents/json.js';
 import type { JobEvent } from '../../job/journal/events.js';
 import { JournalReader } from '../../job/journal/journal.js';
-import { JOB_FILE, LOGS_DIR, RUN_SCRIPT } from '../../job/layout.js';
+import { JOB_FILE, LOGS_DIR, RUN_SCRIPT, worktreeDir } from '../../job/layout.js';
+import { eventUpgrader } from '../../job/migrate/event.js';
 import { upgradeJobFile } from '../../job/migrate/job-file.js';
+import { Screen } from '../../screen/screen.js';
 import { UserError } from '../../system/errors.js';
 import { hasSecretName } from '../../system/file-kinds.js';
 import { idOf } from '../../system/git/branches.js';
@@ -17,7 +20,7 @@ import { type Entry, filesIn, isPlainFile, MODES, readBlobs, writeBlob, writeTre
 import type { Git } from '../../system/git/git.js';
 import type { Remote } from '../../system/git/remote.js';
 import { commitTree } from '../../system/git/revert.js';
-import type { Portable } from './portable.js';
+import { stateDir, treeTop } from '../../system/paths.js';
 
 /** Turns a job's name into text that is valid in a ref's name. */
 export const refKeyOf = (name: string): string => name.normalize('NFC').replace(/[^\p{L}\p{N}_-]+/gu, '-');
@@ -123,4 +126,52 @@ export function eventsOf(dir: string): JobEvent[] {
   const events: JobEvent[] = [];
   new JournalReader(dir, (event) => events.push(event)).read();
   return events;
+}
+
+const STAYS_HERE = ['text', 'thinking', 'tool-call', 'tool-result', 'usage', 'order'];
+/** These fields refer to things that only this machine has. `notify` is among a run's flags. */
+const LOCAL_FIELDS = ['checkpoint', 'sessionId', 'sessionKey', 'resumes', 'told', 'notify'];
+
+const escaped = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+
+/** Converts a job for another machine by removing local paths, raw output and secrets, and converts it back. */
+export class Portable {
+  /** Pairs each local folder with its placeholder. Inner folders come first, so that they are replaced first. */
+  private readonly places: [path: string, mark: string][];
+  readonly screen: Screen;
+
+  constructor(root: string) {
+    this.places = [
+      [worktreeDir(root, '', ''), '@ralphss-worktrees@'],
+      [treeTop(root), '@ralphss-repository@'],
+      [stateDir(), '@ralphss-state@'],
+      [homedir(), '@ralphss-home@'],
+    ];
+    this.screen = Screen.around(root);
+  }
+
+  outgoing(text: string): string {
+    const whole = (path: string): RegExp => new RegExp(`(?<![\\w./@-])${escaped(path)}(?![\\w-]|\\.\\w)`, 'g');
+    const present = this.places.filter(([path]) => path.length > 1 && text.includes(path));
+    return present.reduce((changed, [path, mark]) => changed.replace(whole(path), mark), text);
+  }
+
+  incoming(text: string): string {
+    return this.places.reduce((changed, [path, mark]) => changed.replaceAll(mark, () => path), text);
+  }
+
+  async journalOut(events: readonly JobEvent[]): Promise<string> {
+    const clean = (key: string, value: unknown): unknown =>
+      LOCAL_FIELDS.includes(key) ? undefined : typeof value === 'string' ? this.outgoing(value) : value;
+    const travelling = events
+      .filter(({ type }) => !STAYS_HERE.includes(type))
+      .map((event) => ('tail' in event && event.passed ? { ...event, tail: '' } : event));
+    return (await this.screen.blankOutStrings(travelling)).map((event) => `${JSON.stringify(event, clean)}\n`).join('');
+  }
+
+  journalIn(text: string): JobEvent[] {
+    const local = (_: string, value: unknown): unknown => (typeof value === 'string' ? this.incoming(value) : value);
+    const upgrade = eventUpgrader();
+    return text.split('\n').flatMap((line) => (line ? upgrade(JSON.parse(line, local)) : []));
+  }
 }

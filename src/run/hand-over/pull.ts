@@ -25,12 +25,12 @@ import {
   type JobFile,
   jobRef,
   type PackedJob,
+  Portable,
   readPackedJob,
   refKeyOf,
   shelvedRefs,
   syncedRef,
 } from './packed-job.js';
-import { Portable } from './portable.js';
 
 export interface Pulled {
   job: Job;

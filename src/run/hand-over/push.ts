@@ -27,8 +27,16 @@ import { posixRelative } from '../../system/paths.js';
 import { shellQuote } from '../../system/process/shell.js';
 import { listSome } from '../../system/text.js';
 import { withIdleJob } from '../changes/idle-job.js';
-import { commitPackedJob, eventsOf, filesToSend, jobRef, readPackedJob, refKeyOf, syncedRef } from './packed-job.js';
-import { Portable } from './portable.js';
+import {
+  commitPackedJob,
+  eventsOf,
+  filesToSend,
+  jobRef,
+  Portable,
+  readPackedJob,
+  refKeyOf,
+  syncedRef,
+} from './packed-job.js';
 
 export interface Pushed {
   ref: string;

@@ -16,8 +16,7 @@ import { isFinished, isUnverified, type PhaseOverview } from '../../job/phase-ov
 import { resolveSettings } from '../../job/settings/settings.js';
 import { numberedTasks } from '../../job/tasks.js';
 import { findingsOf } from '../../job/verdict.js';
-import { versionOf } from '../../modes/queue/task-file.js';
-import { NEVER_A_TASK } from '../../modes/queue/watch.js';
+import { NEVER_A_TASK, versionOf } from '../../modes/queue/task-file.js';
 import { builtOnWarning } from '../../run/changes/undo.js';
 import { isFile, listDir, readTextIfPresent } from '../../system/files.js';
 import { displayPath } from '../../system/paths.js';
