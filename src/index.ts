@@ -22,5 +22,5 @@ export {
   outputTokenCountIs,
   type StopCondition,
   tokenCountIs,
-  type VerifyCompletion,
 } from './library/stop.js';
+export type { VerifyCompletion } from './library/verified-loop.js';

@@ -1,10 +1,10 @@
 import { generateText, type LanguageModel, type ModelMessage } from 'ai';
-import { object, text } from '../agents/json.js';
-import { type Render, templatesFor } from '../job/templates.js';
+import { templatesFor } from '../job/templates.js';
 import { packagePath } from '../system/paths.js';
 import { clip } from '../system/text.js';
+import { type IterationSummary, summaryOf } from './summary.js';
+import { estimateMessageTokens, estimateTokens, sum } from './tokens.js';
 import { type FileView, type LineRange, TrackedFiles, viewOf } from './tracked-files.js';
-import { estimateMessageTokens, estimateTokens, sum } from './usage.js';
 
 export interface RalphContextConfig {
   /** The default is 150,000. */
@@ -31,15 +31,6 @@ export interface ChangeLogEntry {
   details?: string;
 }
 
-export interface IterationSummary {
-  /** The last iteration that the summary covers. */
-  iteration: number;
-  summary: string;
-  toolsUsed: string[];
-  filesModified: string[];
-  estimatedTokens: number;
-}
-
 interface TokenBudget {
   total: number;
   used: { files: number; changeLog: number; summaries: number };
@@ -48,12 +39,6 @@ interface TokenBudget {
 
 /** The share of the token budget that earlier messages may fill. The rest is left for the next iteration. */
 const SHARE_FOR_HISTORY = 0.7;
-
-/** This loop has no project, so it has only the package's own templates. */
-export const render: Render = templatesFor(packagePath());
-
-/** The file that the input of `readFile`, `writeFile` or `editFile` names. */
-export const pathIn = (input: unknown): string => text(object(input).filePath) || text(object(input).path);
 
 const section = (title: string, items: string[]): string =>
   items.length > 0 ? `## ${title}\n\n${items.join('\n')}` : '';
@@ -98,8 +83,12 @@ export class RalphContextManager {
   trackFileEdit(path: string, oldString: string, newString: string): void {
     const file = this.files.byPath.get(path);
     // The replacement is a function, because a `$&` in a replacement string would be expanded.
-    const edited = file?.content.replace(oldString, () => newString);
-    if (edited !== undefined) this.files.keep(path, edited, file?.lineRange);
+    if (file)
+      this.files.keep(
+        path,
+        file.content.replace(oldString, () => newString),
+        file.lineRange,
+      );
     const [from, to] = [oldString, newString].map((text) => JSON.stringify(clip(text, 60)));
     this.addChangeLogEntry({ type: 'action', summary: `Edited ${path}`, details: `${from} became ${to}` });
   }
@@ -141,17 +130,11 @@ export class RalphContextManager {
       .join('');
   }
 
-  /** Keeps a summary that was written elsewhere, with what the tool calls in `messages` show. */
-  addSummary(iteration: number, messages: ModelMessage[], summary: string): IterationSummary {
-    const calls = messages.flatMap(({ role, content }) =>
-      role === 'assistant' && typeof content !== 'string' ? content.filter((part) => part.type === 'tool-call') : [],
-    );
-    const changes = calls.filter(({ toolName }) => toolName === 'writeFile' || toolName === 'editFile');
-    const toolsUsed = [...new Set(calls.map(({ toolName }) => toolName))];
-    const filesModified = [...new Set(changes.flatMap(({ input }) => pathIn(input) || []))];
-    const entry = { iteration, summary, toolsUsed, filesModified, estimatedTokens: estimateTokens(summary) };
-    this.summaries.push(entry);
-    return entry;
+  /** Keeps a summary that was written elsewhere. */
+  addSummary(iteration: number, messages: ModelMessage[], text: string): IterationSummary {
+    const summary = summaryOf(iteration, messages, text);
+    this.summaries.push(summary);
+    return summary;
   }
 
   /** If the model fails, the summary still names the tools and the files. */
@@ -160,9 +143,11 @@ export class RalphContextManager {
     messages: ModelMessage[],
     model: LanguageModel,
   ): Promise<IterationSummary> {
-    const prompt = render('prompt/summarise', { goal: '', transcript: JSON.stringify(messages) });
-    const answer = await generateText({ model: this.config.summarizationModel ?? model, prompt }).catch(() => {});
-    return this.addSummary(iteration, messages, answer?.text ?? 'No summary could be written.');
+    const prompt = templatesFor(packagePath())('prompt/summarise', { goal: '', transcript: JSON.stringify(messages) });
+    const { text } = await generateText({ model: this.config.summarizationModel ?? model, prompt }).catch(() => ({
+      text: 'No summary could be written.',
+    }));
+    return this.addSummary(iteration, messages, text);
   }
 
   /** For a loop that you write. Once the messages fill most of the budget, older iterations become a summary. */

@@ -1,27 +1,37 @@
 import type { ToolExecutionOptions, ToolSet } from 'ai';
 import { object, text } from '../agents/json.js';
-import { pathIn, type RalphContextManager } from './context-manager.js';
+import type { RalphContextManager } from './context-manager.js';
+import { pathIn } from './summary.js';
 import type { LineRange } from './tracked-files.js';
 
 type Fields = Record<string, unknown>;
+/** Returns what to add to the tool's output, if anything. */
+type Tracker = (manager: RalphContextManager, path: string, input: Fields, output: Fields) => object | undefined;
 
-/** Reports one successful call to the manager. Returns what to add to the tool's output, if anything. */
-function track(manager: RalphContextManager, tool: string, input: Fields, output: Fields): object | undefined {
-  const path = pathIn(input);
-  if (!path || !output.success) return undefined;
-  if (tool === 'writeFile') manager.trackFileWrite(path, text(input.content));
-  if (tool === 'editFile') manager.trackFileEdit(path, text(input.old_string), text(input.new_string));
-  if (tool !== 'readFile' || typeof output.content !== 'string') return undefined;
-  return manager.trackFileRead(path, output.content, { lineRange: input.lineRange as LineRange | undefined });
-}
+const TRACKERS = new Map<string, Tracker>([
+  [
+    'readFile',
+    (manager, path, { lineRange }, { content }) =>
+      typeof content === 'string'
+        ? manager.trackFileRead(path, content, { lineRange: lineRange as LineRange | undefined })
+        : undefined,
+  ],
+  ['writeFile', (manager, path, { content }) => void manager.trackFileWrite(path, text(content))],
+  [
+    'editFile',
+    (manager, path, input) => void manager.trackFileEdit(path, text(input.old_string), text(input.new_string)),
+  ],
+]);
 
 /** Wraps the tools named `readFile`, `writeFile` and `editFile`, to report each successful call to `manager`. */
 export function createContextAwareTools<TOOLS extends ToolSet>(tools: TOOLS, manager: RalphContextManager): TOOLS {
   const entries = Object.entries(tools).map(([name, tool]) => {
-    if (!['readFile', 'writeFile', 'editFile'].includes(name) || !tool.execute) return [name, tool];
+    const track = TRACKERS.get(name);
+    if (!track || !tool.execute) return [name, tool];
     const tracked = (input: unknown, output: unknown): unknown => {
-      const more = track(manager, name, object(input), object(output));
-      return more ? { ...object(output), ...more } : output;
+      const [path, fields] = [pathIn(input), object(output)];
+      const more = path && fields.success ? track(manager, path, object(input), fields) : undefined;
+      return more ? { ...fields, ...more } : output;
     };
     const execute = (input: unknown, options: ToolExecutionOptions): unknown => {
       const output: unknown = tool.execute?.(input as never, options);

@@ -1,91 +1,79 @@
 import { generateText, type LanguageModelUsage, type ModelMessage } from 'ai';
 import { usageFrom } from '../agents/api/sdk.js';
-import { withCost } from '../agents/prices.js';
-import { addTurn, NO_SPEND, totalTokens, type Usage } from '../job/journal/usage.js';
-import { usageOf } from '../library/stop.js';
-import { type RalphContextManager, render } from './context-manager.js';
-import { callSdk, type Listener, modelIdOf } from './sdk-call.js';
+import type { Render } from '../job/templates.js';
+import type { AgentCall, AgentResult } from '../library/agent.js';
+import type { RalphContextManager } from './context-manager.js';
+import { History } from './history.js';
+import { callSdk, type Listener } from './sdk-call.js';
 import type { Iteration, RalphLoopAgentCallParameters, RalphLoopSettings } from './types.js';
 import { addLanguageModelUsage, NOTHING_USED } from './usage.js';
 
 export type Request = RalphLoopAgentCallParameters & { listener?: Listener };
 
-const tokensIn = (messages: readonly ModelMessage[]): number => Math.ceil(JSON.stringify(messages).length / 4);
-
-/** The messages of one loop: the prompt, perhaps a summary, and the later iterations. */
+/** The turns of one loop. */
 export class Conversation {
+  last: Iteration | undefined;
   /** It includes the calls that wrote summaries. */
   totalUsage: LanguageModelUsage = NOTHING_USED;
-  /** Why the last iteration was not enough, until another iteration has been told. */
+  /** Why the last iteration was not enough. */
   feedback: string | undefined;
-  private spend = NO_SPEND;
-  private summary: ModelMessage[] = [];
-  private readonly iterations: ModelMessage[][] = [];
-  /** Summaries from earlier calls of `loop`. */
+  fault: { error: unknown } | undefined;
+  private readonly history: History;
+  /** Summaries from earlier calls of `loop`. The summaries of this call are in `history`. */
   private readonly earlierSummaries: string;
 
   constructor(
     private readonly settings: RalphLoopSettings,
-    private readonly request: Request & { abortSignal: AbortSignal },
+    private readonly request: Request,
     private readonly manager: RalphContextManager | null,
   ) {
+    this.history = new History(request.prompt);
     this.earlierSummaries = manager?.getIterationSummariesContext() ?? '';
   }
 
-  /** `totalUsage` as ralphss counts and prices it. */
-  get usage(): Usage {
-    return usageOf(this.spend);
+  async turn(iteration: number, { prompt, signal }: AgentCall, render: Render): Promise<AgentResult> {
+    try {
+      this.manager?.setIteration(iteration);
+      const forSummary = await this.shrink(iteration, signal, render);
+      // Programs written for ralph-loop-agent look for feedback in this form.
+      const said = [this.feedback && `Feedback: ${this.feedback}`, iteration > 1 && prompt];
+      const nudge = said.flatMap((content): ModelMessage[] => (content ? [{ role: 'user', content }] : []));
+      this.last = await callSdk(this.settings, {
+        messages: [...this.history.messages, ...nudge],
+        context: [this.earlierSummaries, this.manager?.getChangeLogContext()].filter(Boolean).join('\n\n'),
+        abortSignal: signal,
+        listener: this.request.listener,
+      });
+      this.feedback = undefined;
+      this.history.add([...nudge, ...this.last.response.messages]);
+      const usage = addLanguageModelUsage(forSummary, this.last.totalUsage);
+      this.totalUsage = addLanguageModelUsage(this.totalUsage, usage);
+      // The text is withheld, because the engine would look for a status block in it.
+      return { text: '', usage: usageFrom(usage) };
+    } catch (error) {
+      this.fault = { error };
+      throw error;
+    }
   }
 
-  private get messages(): ModelMessage[] {
-    return [{ role: 'user', content: this.request.prompt }, ...this.summary, ...this.iterations.flat()];
-  }
-
-  async turn(iteration: number): Promise<Iteration> {
-    this.manager?.setIteration(iteration);
-    await this.shrink(iteration);
-    // Programs written for ralph-loop-agent look for feedback in this form.
-    const said = [this.feedback && `Feedback: ${this.feedback}`, iteration > 1 && render('prompt/go-on', {})];
-    const nudge = said.flatMap((content): ModelMessage[] => (content ? [{ role: 'user', content }] : []));
-    const result = await callSdk(this.settings, {
-      ...this.request,
-      messages: [...this.messages, ...nudge],
-      context: [this.earlierSummaries, this.manager?.getChangeLogContext()].filter(Boolean).join('\n\n'),
+  /** Keeps the history within its budget. Resolves to the tokens that writing a summary used. */
+  private async shrink(iteration: number, abortSignal: AbortSignal, render: Render): Promise<LanguageModelUsage> {
+    const { model, contextManagement: config, onContextSummarized } = this.settings;
+    let usage = NOTHING_USED;
+    if (!config) return usage;
+    const shrunk = await this.history.shrink(config, async (older) => {
+      const { text, totalUsage } = await generateText({
+        model: config.summarizationModel ?? model,
+        prompt: render('prompt/summarise', { goal: this.request.prompt, transcript: JSON.stringify(older) }),
+        // A gateway may need the loop's headers on every call.
+        headers: config.summarizationModel ? undefined : this.settings.headers,
+        abortSignal,
+      });
+      usage = totalUsage;
+      this.manager?.addSummary(iteration - 1 - (config.recentIterationsToKeep ?? 2), older, text);
+      return render('prompt/summary', { text });
     });
-    this.feedback = undefined;
-    this.iterations.push([...nudge, ...result.response.messages]);
-    await this.count(result.totalUsage);
-    return result;
-  }
-
-  private async count(used: LanguageModelUsage): Promise<void> {
-    const [model, usage] = [modelIdOf(this.settings.model), usageFrom(used)];
-    this.totalUsage = addLanguageModelUsage(this.totalUsage, used);
-    // A call that reported no tokens was not free. Its cost is unknown, so that a limit on cost stops the loop.
-    const priced = totalTokens(usage) > 0 ? await withCost({ name: 'ai', pricedAs: model }, { usage }, {}) : usage;
-    this.spend = addTurn(this.spend, priced);
-  }
-
-  /** Folds the older iterations into the summary, if the conversation is over its budget. */
-  private async shrink(iteration: number): Promise<void> {
-    const { model, headers, contextManagement: config, onContextSummarized } = this.settings;
-    if (!config) return;
-    const { maxContextTokens = 150_000, recentIterationsToKeep = 2, enableSummarization = true } = config;
-    const [before, count] = [tokensIn(this.messages), this.iterations.length - recentIterationsToKeep];
-    if (before <= maxContextTokens || count <= 0) return;
-    const older = [...this.summary, ...this.iterations.splice(0, count).flat()];
-    if (!enableSummarization) return;
-    const { text, totalUsage } = await generateText({
-      model: config.summarizationModel ?? model,
-      prompt: render('prompt/summarise', { goal: this.request.prompt, transcript: JSON.stringify(older) }),
-      // A gateway may need the loop's headers on every call.
-      headers: config.summarizationModel ? undefined : headers,
-      abortSignal: this.request.abortSignal,
-    });
-    await this.count(totalUsage);
-    this.manager?.addSummary(iteration - 1 - recentIterationsToKeep, older, text);
-    this.summary = [{ role: 'user', content: render('prompt/summary', { text }) }];
-    const tokensSaved = before - tokensIn(this.messages);
-    await onContextSummarized?.({ iteration, summarizedIterations: count, tokensSaved });
+    if (shrunk) await onContextSummarized?.({ iteration, ...shrunk });
+    return usage;
   }
 }

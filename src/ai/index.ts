@@ -1,6 +1,6 @@
-export type { StopCondition, VerifyCompletion } from '../library/stop.js';
-export type { ChangeLogEntry, IterationSummary, RalphContextConfig } from './context-manager.js';
-export { RalphContextManager } from './context-manager.js';
+export type { StopCondition } from '../library/stop.js';
+export type { VerifyCompletion } from '../library/verified-loop.js';
+export { type ChangeLogEntry, type RalphContextConfig, RalphContextManager } from './context-manager.js';
 export { createContextAwareTools } from './context-tools.js';
 export { type CostRates, calculateCost, getModelPricing } from './cost.js';
 export { RalphLoopAgent } from './ralph-loop-agent.js';
@@ -11,6 +11,8 @@ export {
   outputTokenCountIs,
   tokenCountIs,
 } from './stop.js';
+export type { IterationSummary } from './summary.js';
+export { estimateMessageTokens, estimateTokens } from './tokens.js';
 export type { TrackedFile } from './tracked-files.js';
 export type {
   OnIterationEndCallback,
@@ -26,4 +28,4 @@ export type {
   VerifyCompletionFunction,
   VerifyCompletionResult,
 } from './types.js';
-export { addLanguageModelUsage, aggregateStepUsage, estimateMessageTokens, estimateTokens } from './usage.js';
+export { addLanguageModelUsage, aggregateStepUsage } from './usage.js';

@@ -1,7 +1,10 @@
-import { setImmediate } from 'node:timers/promises';
 import type { ToolSet } from 'ai';
-import { stopEnding } from '../library/stop.js';
-import { unlessAborted } from '../system/abort.js';
+import { adopt } from '../library/agent.js';
+import { outcomeOf } from '../library/jobs.js';
+import type { StopCondition } from '../library/stop.js';
+import { VerifiedLoop } from '../library/verified-loop.js';
+import type { Mode } from '../modes/mode.js';
+import { withScratchJob } from '../scaffold/scratch-job.js';
 import { RalphContextManager } from './context-manager.js';
 import { Conversation, type Request } from './conversation.js';
 import { type LoopStream, loopStream } from './loop-stream.js';
@@ -15,6 +18,9 @@ import type {
   RalphLoopAgentSettings,
   RalphLoopSettings,
 } from './types.js';
+
+/** A model's error must reach the caller at once, and only the caller's stop conditions may end the loop. */
+const FLAGS = { 'on-failure': 'stop', 'max-wait': 0, 'max-stalls': 0, 'keep-awake': false };
 
 /** Calls a model, with its tools, until `verifyCompletion` is satisfied or a stop condition holds. */
 export class RalphLoopAgent<TOOLS extends ToolSet = ToolSet> {
@@ -62,57 +68,68 @@ export class RalphLoopAgent<TOOLS extends ToolSet = ToolSet> {
 
   private async run(request: Request): Promise<RalphLoopAgentResult> {
     const { settings, manager } = this;
-    const { prompt, abortSignal = new AbortController().signal, preserveContext, startIteration = 0 } = request;
+    const { stopWhen, verifyCompletion, onIterationStart, onIterationEnd } = settings;
+    const { prompt, abortSignal, preserveContext, startIteration = 0 } = request;
     if (!Number.isInteger(startIteration) || startIteration < 0)
       throw new RangeError(`startIteration cannot be ${startIteration}. Give a whole number, from 0.`);
     if (!preserveContext) manager?.clear();
-    const conversation = new Conversation(settings, { ...request, abortSignal }, manager);
-    const allResults: Iteration[] = [];
-    let reason: string | undefined;
-
-    /** A callback or a tool may ignore the signal, and must not delay an abort. */
-    const step = <Result>(start: () => Result | Promise<Result>): Promise<Result> => {
-      abortSignal.throwIfAborted();
-      return unlessAborted(Promise.resolve(start()), abortSignal);
-    };
-
-    async function iterate(): Promise<'verified' | 'max-iterations'> {
-      for (let iteration = startIteration + 1; ; iteration++) {
-        const began = Date.now();
-        await step(() => settings.onIterationStart?.({ iteration }));
-        const result = await step(() => conversation.turn(iteration));
-        allResults.push(result);
-        await step(() => settings.onIterationEnd?.({ iteration, duration: Date.now() - began, result }));
-        const facts = { iteration, allResults: [...allResults] };
-        const verdict = await step(() => settings.verifyCompletion?.({ ...facts, result, originalPrompt: prompt }));
-        reason = verdict?.reason;
-        if (verdict?.complete) return 'verified';
+    const model = modelIdOf(settings.model);
+    const conversation = new Conversation(settings, request, manager);
+    let began = 0;
+    const loop: VerifiedLoop<Iteration> = new VerifiedLoop<Iteration>({
+      originalPrompt: prompt,
+      startIteration,
+      // The conditions need a larger context than the engine has, which `widen` supplies.
+      stopWhen: stopWhen as StopCondition | StopCondition[],
+      widen: (progress) => ({ ...progress, model, allResults: [...loop.results], totalUsage: conversation.totalUsage }),
+      verifyCompletion: verifyCompletion ?? (() => ({ complete: false })),
+      resultOf: () => conversation.last as Iteration,
+      onRejection(reason) {
         conversation.feedback = reason;
-        const { usage, totalUsage } = conversation;
-        const progress = { ...facts, usage, totalUsage, model: modelIdOf(settings.model) };
-        const ending = await step(() => stopEnding([settings.stopWhen ?? []].flat(), progress));
-        if (ending?.fix) reason = `${ending.message} ${ending.fix}`;
-        if (ending) return 'max-iterations';
-        // A model that answers without any I/O would otherwise keep timers, and so an abort, from ever running.
-        await setImmediate();
-      }
-    }
-
-    const completionReason = await iterate()
-      .catch((error: unknown) => (abortSignal.aborted ? ('aborted' as const) : Promise.reject(error)))
-      .finally(() => {
-        // No iteration has seen the last feedback, so it is saved for a later call with `preserveContext`.
-        const { feedback } = conversation;
-        if (feedback) manager?.addChangeLogEntry({ type: 'observation', summary: `Not complete: ${feedback}` });
-      });
+      },
+      onStart(iteration) {
+        began = Date.now();
+        return onIterationStart?.({ iteration });
+      },
+      onEnd: (iteration, result) => onIterationEnd?.({ iteration, duration: Date.now() - began, result }),
+    });
+    const mode: Mode = {
+      // The tools are the caller's, so ralphss has no checkout to lock or to watch.
+      access: 'read-only',
+      agents: () => [],
+      run(run) {
+        const agent = adopt({
+          name: 'ai',
+          model,
+          run: (call) => conversation.turn(loop.iteration + 1, call, run.render),
+        });
+        return loop.run(run, {
+          access: 'read-only',
+          cap: () => 0,
+          agents: () => [agent],
+          prompt: ({ guidance }) => ({ header: 'LOOP', text: run.render('prompt/go-on', { guidance }) }),
+        });
+      },
+    };
+    const { reason, message, fix } = await withScratchJob('Loop', (job) =>
+      outcomeOf({ job, mode, flags: FLAGS, onlyFlags: true, signal: abortSignal }),
+    );
+    // No iteration has seen the last feedback, so it is saved for a later call with `preserveContext`.
+    if (conversation.feedback)
+      manager?.addChangeLogEntry({ type: 'observation', summary: `Not complete: ${conversation.feedback}` });
+    loop.rethrow();
+    const isAborted = reason !== 'done' && abortSignal?.aborted;
+    if (conversation.fault && !isAborted) throw conversation.fault.error;
+    if (reason === 'error' || reason === 'failures') throw new Error(message);
+    const result = loop.results.at(-1);
     const { inputTokens = 0, outputTokens = 0 } = conversation.totalUsage;
     return {
-      text: allResults.at(-1)?.text ?? '',
-      iterations: startIteration + allResults.length,
-      completionReason,
-      reason,
-      result: allResults.at(-1) as Iteration,
-      allResults,
+      text: result?.text ?? '',
+      iterations: loop.iteration,
+      completionReason: reason === 'done' ? 'verified' : isAborted ? 'aborted' : 'max-iterations',
+      reason: reason === 'budget' && fix ? `${message} ${fix}` : loop.verdict?.reason,
+      result: result as Iteration,
+      allResults: loop.results,
       totalUsage: { ...conversation.totalUsage, inputTokens, outputTokens, totalTokens: inputTokens + outputTokens },
     };
   }

@@ -57,13 +57,35 @@ function systemOf(instructions: RalphLoopSettings['instructions'], context: stri
   return all.length > 0 ? all : undefined;
 }
 
-/** Builds the same plain object, streamed or not. A step has getters, which a spread alone would lose. */
+/** Builds the same plain object, streamed or not. The SDK's result has getters, which a spread would lose. */
 function iterationOf(steps: StepResult<ToolSet>[], totalUsage: Iteration['totalUsage']): Iteration {
   const last = steps.at(-1) as StepResult<ToolSet>;
-  const getters = Object.getOwnPropertyNames(Object.getPrototypeOf(last)).filter((name) => name !== 'constructor');
-  const computed = Object.fromEntries(getters.map((name) => [name, Reflect.get(last, name)]));
   const output = last.text as never;
-  return { ...last, ...computed, output, experimental_output: output, steps, totalUsage };
+  return {
+    content: last.content,
+    text: last.text,
+    reasoning: last.reasoning,
+    reasoningText: last.reasoningText,
+    files: last.files,
+    sources: last.sources,
+    toolCalls: last.toolCalls,
+    staticToolCalls: last.staticToolCalls,
+    dynamicToolCalls: last.dynamicToolCalls,
+    toolResults: last.toolResults,
+    staticToolResults: last.staticToolResults,
+    dynamicToolResults: last.dynamicToolResults,
+    finishReason: last.finishReason,
+    rawFinishReason: last.rawFinishReason,
+    usage: last.usage,
+    warnings: last.warnings,
+    request: last.request,
+    response: last.response,
+    providerMetadata: last.providerMetadata,
+    output,
+    experimental_output: output,
+    steps,
+    totalUsage,
+  };
 }
 
 export async function callSdk(

@@ -1,4 +1,4 @@
-import { estimateTokens, sum } from './usage.js';
+import { estimateTokens, sum } from './tokens.js';
 
 /** Lines count from 1, and both ends are included. */
 export type LineRange = { start: number; end: number };

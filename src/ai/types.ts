@@ -12,7 +12,8 @@ import type {
   ToolChoice,
   ToolSet,
 } from 'ai';
-import type { Progress, Verdict, VerifyCompletion } from '../library/stop.js';
+import type { Progress } from '../library/stop.js';
+import type { Verdict } from '../library/verified-loop.js';
 import type { RalphContextConfig } from './context-manager.js';
 
 type OneOrMore<T> = T | T[];
@@ -31,9 +32,18 @@ export type RalphStopCondition<TOOLS extends ToolSet = ToolSet> = (
   context: RalphStopConditionContext<TOOLS>,
 ) => boolean | PromiseLike<boolean>;
 
-export type VerifyCompletionFunction<TOOLS extends ToolSet = ToolSet> = VerifyCompletion<Iteration<TOOLS>>;
-export type VerifyCompletionContext<TOOLS extends ToolSet = ToolSet> = Parameters<VerifyCompletionFunction<TOOLS>>[0];
+export interface VerifyCompletionContext<TOOLS extends ToolSet = ToolSet> {
+  result: Iteration<TOOLS>;
+  /** The first iteration is 1. */
+  iteration: number;
+  allResults: Iteration<TOOLS>[];
+  originalPrompt: string;
+}
+
 export type VerifyCompletionResult = Verdict;
+export type VerifyCompletionFunction<TOOLS extends ToolSet = ToolSet> = (
+  context: VerifyCompletionContext<TOOLS>,
+) => Verdict | Promise<Verdict>;
 
 export type OnIterationStartCallback = (event: { iteration: number }) => unknown;
 export type OnIterationEndCallback<TOOLS extends ToolSet = ToolSet> = (event: {

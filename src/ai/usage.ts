@@ -1,5 +1,5 @@
-// Counts and estimates of tokens.
-import type { GenerateTextResult, LanguageModelUsage, ModelMessage, ToolSet } from 'ai';
+import type { LanguageModelUsage, ToolSet } from 'ai';
+import type { Iteration } from './types.js';
 
 type Count = number | undefined;
 
@@ -37,26 +37,7 @@ export function addLanguageModelUsage(first: LanguageModelUsage, second: Languag
 export function aggregateStepUsage<TOOLS extends ToolSet>({
   steps,
   usage,
-}: Pick<GenerateTextResult<TOOLS, never>, 'steps' | 'usage'>): LanguageModelUsage {
+}: Pick<Iteration<TOOLS>, 'steps' | 'usage'>): LanguageModelUsage {
   const reported = steps.flatMap((step) => step.usage ?? []);
   return (reported.length > 0 ? reported : [usage]).reduce(addLanguageModelUsage, NOTHING_USED);
-}
-
-const CHARACTERS_PER_TOKEN = 3.5;
-/** The length of an image's or a file's data says little about its tokens. */
-const TOKENS_PER_ATTACHMENT = 100;
-
-export const sum = (numbers: number[]): number => numbers.reduce((total, one) => total + one, 0);
-
-/** A guess from length, which errs on the high side for English. */
-export const estimateTokens = (text: string): number => Math.ceil(text.length / CHARACTERS_PER_TOKEN);
-
-export function estimateMessageTokens({ content }: ModelMessage): number {
-  if (typeof content === 'string') return estimateTokens(content);
-  return sum(
-    content.map((part) => {
-      if (part.type === 'image' || part.type === 'file') return TOKENS_PER_ATTACHMENT;
-      return estimateTokens('text' in part ? part.text : JSON.stringify(part));
-    }),
-  );
 }

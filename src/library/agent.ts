@@ -47,7 +47,9 @@ export function adopt(agent: Agent): EngineAgent {
         const call: AgentCall = { prompt, cwd, env, signal, onEvent: (event) => (isOver ? undefined : onEvent(event)) };
         const { text, usage } = await unlessAborted(agent.run(call), signal);
         const { inputTokens = 0, cachedTokens = 0, outputTokens = 0, cost } = usage ?? {};
-        return { text: text ?? '', usage: usage && { inputTokens, cachedTokens, outputTokens, cost } };
+        // An answer always takes tokens, so a count of none means that the usage is unknown, and not that it was free.
+        const isKnown = cost !== undefined || inputTokens + cachedTokens + outputTokens > 0;
+        return { text: text ?? '', usage: isKnown ? { inputTokens, cachedTokens, outputTokens, cost } : undefined };
       } catch (error) {
         return { text: '', failure: failureOf(error) };
       } finally {

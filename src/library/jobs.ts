@@ -3,7 +3,7 @@ import { findJobDir } from '../job/find.js';
 import type { JobPlace } from '../job/job.js';
 import type { EndReason } from '../job/journal/ending.js';
 import type { JobEvent } from '../job/journal/events.js';
-import type { Usage } from '../job/journal/usage.js';
+import type { ShownSpend, Spend, Usage } from '../job/journal/usage.js';
 import { loadJob, placeOf } from '../job/load.js';
 import { reviveJobs } from '../job/seal/seals.js';
 import { verification } from '../modes/plan/verify.js';
@@ -20,7 +20,6 @@ import { writeJob } from '../scaffold/write.js';
 import { UserError } from '../system/errors.js';
 import { reportOf } from '../views/report.js';
 import { runCommand } from '../views/run-command.js';
-import { usageOf } from './stop.js';
 
 export interface Plan {
   title: string;
@@ -55,8 +54,12 @@ export interface ScaffoldOptions extends Place {
 }
 
 /** Writes a job from a plan file. The job's agent reads a plan that is not plain, in one call. */
-export async function scaffold(given: ScaffoldOptions): Promise<{ dir: string; warnings: string[] }> {
-  const { file, cwd = process.cwd(), force, ...options } = given;
+export async function scaffold({
+  file,
+  cwd = process.cwd(),
+  force,
+  ...options
+}: ScaffoldOptions): Promise<{ dir: string; warnings: string[] }> {
   const source = await readSource(file, cwd);
   const draftOf = (): Promise<PlanDraft> => draftPlanJob(source, { ...options, cwd });
   if (!force) refuseToOverwrite(await draftOf());
@@ -70,13 +73,9 @@ export interface Running extends Place {
   signal?: AbortSignal;
 }
 
-export interface JobOptions {
+export interface RunJobOptions extends Running {
   /** A path, a name or a unique part of one. */
   job: string;
-  cwd?: string;
-}
-
-export interface RunJobOptions extends JobOptions, Running {
   /** A folder of tests that the agent never sees. */
   holdout?: string;
   /** Run only that phase. */
@@ -100,10 +99,15 @@ export interface Outcome {
   dir: string;
 }
 
+export function usageOf({ inputTokens, cachedTokens, outputTokens, cost, unpricedTurns }: Spend | ShownSpend): Usage {
+  return { inputTokens, cachedTokens, outputTokens, cost: unpricedTurns > 0 ? undefined : (cost ?? undefined) };
+}
+
 export async function outcomeOf(options: RunOptions): Promise<Outcome> {
   const { dir, root } = options.job;
-  const { mode, flags, signal } = options;
-  if (!mode) await replaceRoughReading(options.job, { reader: { flags, watch: (_about, call) => call({ signal }) } });
+  const { mode, onlyMessages, flags, signal } = options;
+  if (!mode && !onlyMessages)
+    await replaceRoughReading(options.job, { reader: { flags, watch: (_about, call) => call({ signal }) } });
   // An error in the caller's `onEvent` stops the run cleanly, and is then thrown to the caller.
   const failed = new AbortController();
   const { reason, message, fix, exitCode, overview } = await runPlace({
@@ -123,32 +127,60 @@ export async function outcomeOf(options: RunOptions): Promise<Outcome> {
   return { reason, message, fix, exitCode, verified, iterations: spend.turns, usage: usageOf(spend), dir };
 }
 
+export interface JobOptions {
+  /** A path, a name or a unique part of one. */
+  job: string;
+  cwd?: string;
+}
+
 export function jobAt({ job, cwd = process.cwd() }: JobOptions): JobPlace {
   reviveJobs(cwd);
   return placeOf(findJobDir(cwd, job), cwd);
 }
 
-/** The options that the engine takes as the caller gave them, under the engine's names. */
-function passedOn({ cwd = '.', settings, onEvent, signal, holdout }: Omit<RunJobOptions, 'job'>): Partial<RunOptions> {
-  return { flags: settings, onEvent, signal, holdout: holdout && resolve(cwd, holdout) };
-}
-
-/** Runs or resumes a job. It rejects only if the job cannot start, or `onEvent` throws. */
-export async function runJob(options: RunJobOptions): Promise<Outcome> {
-  return outcomeOf({ ...passedOn(options), job: jobAt(options), part: { phase: options.phase, until: options.until } });
-}
-
 /** Runs jobs one after another under one budget. There is an outcome for each that was started. */
-export async function runJobs(options: Running & { jobs: string[] }): Promise<Outcome[]> {
-  const places = options.jobs.map((job) => jobAt({ job, cwd: options.cwd }));
-  const plans = places.map((existing) => ({ existing, job: async () => existing }));
-  return runSeries({ plans, run: (job, series) => outcomeOf({ ...passedOn(options), job, series }) });
+export async function runJobs({
+  jobs,
+  cwd,
+  settings,
+  onEvent,
+  signal,
+}: Running & { jobs: string[] }): Promise<Outcome[]> {
+  const plans = jobs.map((job) => jobAt({ job, cwd })).map((existing) => ({ existing, job: async () => existing }));
+  return runSeries({ plans, run: (job, series) => outcomeOf({ job, series, flags: settings, onEvent, signal }) });
 }
 
 /** Proves a finished job again on today's HEAD, with no agent. It rejects if the job has no proof to repeat. */
-export async function verify(options: Omit<RunJobOptions, 'phase' | 'until'>): Promise<Outcome> {
+export async function verify({
+  settings,
+  onEvent,
+  signal,
+  holdout,
+  ...options
+}: Omit<RunJobOptions, 'phase' | 'until'>): Promise<Outcome> {
   const job = loadJob(jobAt(options));
-  const how = verification(job, options.settings);
+  const how = verification(job, settings);
   if (typeof how === 'string') throw new UserError(how);
-  return outcomeOf({ ...passedOn({ ...options, settings: undefined }), job, ...how });
+  return outcomeOf({ job, ...how, onEvent, signal, holdout: holdout && resolve(options.cwd ?? '.', holdout) });
+}
+
+/** Runs or resumes a job. It rejects only if the job cannot start, or `onEvent` throws. */
+export async function runJob({
+  job,
+  cwd = process.cwd(),
+  settings,
+  onEvent,
+  signal,
+  holdout,
+  phase,
+  until,
+}: RunJobOptions): Promise<Outcome> {
+  return outcomeOf({
+    job: jobAt({ job, cwd }),
+    part: { phase, until },
+    flags: settings,
+    onEvent,
+    signal,
+    holdout: holdout && resolve(cwd, holdout),
+  });
 }

@@ -1,26 +1,21 @@
 import pLimit from 'p-limit';
-import type { Agent as EngineAgent } from '../agents/agent.js';
 import { agentChain } from '../agents/registry.js';
-import { iterate } from '../engine/loop/iterate.js';
 import { parseAgentStatus } from '../engine/turn/agent-status.js';
 import { startOrRemove } from '../job/control/remove.js';
-import type { Job } from '../job/job.js';
-import type { Ending } from '../job/journal/ending.js';
 import { MAIN } from '../job/journal/events.js';
 import { placeOf } from '../job/load.js';
 import type { Settings } from '../job/settings/setting-table.js';
-import type { Mode, ModeContext } from '../modes/mode.js';
+import type { Mode } from '../modes/mode.js';
 import { doubtOf, proveLoopWork, strictRefusal } from '../modes/prompt/loop-check.js';
 import { loopPrompt } from '../modes/prompt/prompt-loop.js';
 import { beginPhase } from '../proof/prove-work.js';
 import { draftPromptJob } from '../scaffold/prompt-draft.js';
 import { writeJob } from '../scaffold/write.js';
-import { unlessAborted } from '../system/abort.js';
 import { UserError } from '../system/errors.js';
-import { plural } from '../system/text.js';
 import { type Agent, type AgentResult, adopt } from './agent.js';
 import { type Outcome, outcomeOf, type Running } from './jobs.js';
-import { type StopCondition, stopEnding, usageOf, type VerifyCompletion } from './stop.js';
+import type { StopCondition } from './stop.js';
+import { VerifiedLoop, type VerifyCompletion } from './verified-loop.js';
 
 export interface LoopOptions extends Running {
   prompt: string;
@@ -40,10 +35,6 @@ export interface LoopOutcome extends Outcome {
 /** Jobs are created one at a time, so that two loops with the same prompt do not pick the same folder. */
 const oneAtATime = pLimit(1);
 
-const saysItIsDone: VerifyCompletion<AgentResult> = ({ result }) => ({
-  complete: !!parseAgentStatus(result.text).exit,
-});
-
 /** Runs a prompt in a fresh context, again and again. It rejects only if it cannot start, or a callback throws. */
 export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
   const { prompt, agent, cwd = process.cwd(), verifyCompletion, onEvent, signal } = options;
@@ -56,79 +47,38 @@ export async function runLoop(options: LoopOptions): Promise<LoopOutcome> {
     ...options.settings,
     ...(typeof agent === 'string' && { agent }),
   };
-  const loop = new JudgedLoop(options, conditions);
+  const loop = new VerifiedLoop<AgentResult>({
+    originalPrompt: prompt,
+    stopWhen: conditions,
+    verifyCompletion: verifyCompletion ?? (({ result }) => ({ complete: parseAgentStatus(result.text).exit === true })),
+    resultOf: ({ text, usage }) => ({ text, usage }),
+  });
+  const agentsFor = (chosen: Settings): ReturnType<Mode['agents']> =>
+    typeof agent === 'object' ? [adopt(agent)] : agentChain(chosen);
+  let isDoubted = false;
+  const mode: Mode = {
+    access: 'work',
+    agents: (_job, chosen) => agentsFor(chosen),
+    async run(run) {
+      await beginPhase(run, MAIN, run.job.title);
+      const ending = await loop.run(run, {
+        access: 'work',
+        cap: () => run.settings.maxIterations ?? 0,
+        agents: () => agentsFor(run.settings),
+        prove: async () => proveLoopWork(run),
+        prompt: (facts) => loopPrompt(run.job, run.settings, { ...facts, workDir: run.workspace.dir }),
+      });
+      isDoubted = doubtOf(run) !== undefined;
+      return (ending.reason === 'done' && strictRefusal(run)) || ending;
+    },
+  };
   const job = await oneAtATime(async () => {
     const draft = draftPromptJob({ cwd, kind: 'prompt', prompt: [{ text: prompt }], settings });
     await writeJob(draft);
     return placeOf(draft.dir, cwd);
   });
-  const outcome = await startOrRemove(job, () => outcomeOf({ job, mode: loop, flags: settings, onEvent, signal }));
-  if (loop.thrown) throw loop.thrown.error;
-  const verified = outcome.verified || (outcome.reason === 'done' && !!verifyCompletion && !loop.isDoubted);
+  const outcome = await startOrRemove(job, () => outcomeOf({ job, mode, flags: settings, onEvent, signal }));
+  loop.rethrow();
+  const verified = outcome.verified || (outcome.reason === 'done' && verifyCompletion !== undefined && !isDoubted);
   return { ...outcome, verified, iterations: loop.results.length, text: loop.results.at(-1)?.text ?? '' };
-}
-
-/** The mode of a loop that ends when the caller's judge is satisfied, or when a stop condition holds. */
-class JudgedLoop implements Mode {
-  readonly access = 'work';
-  readonly results: AgentResult[] = [];
-  isDoubted = false;
-  /** An error from a caller's function. It is kept to be thrown later, as the engine would turn it into an ending. */
-  thrown: { error: unknown } | undefined;
-  private isComplete = false;
-  private unjudged: AgentResult | undefined;
-  /** Failed turns that reported nothing, which do not make the cost unknown. */
-  private silentFailures = 0;
-
-  constructor(
-    private readonly options: LoopOptions,
-    private readonly conditions: readonly StopCondition[],
-  ) {}
-
-  readonly agents = (_job: Job, settings: Settings): EngineAgent[] =>
-    typeof this.options.agent === 'object' ? [adopt(this.options.agent)] : agentChain(settings);
-
-  readonly run = async (run: ModeContext): Promise<Ending> => {
-    await beginPhase(run, MAIN, run.job.title);
-    const { ending } = await iterate(run, {
-      phase: MAIN,
-      access: 'work',
-      isOpenEnded: true,
-      cap: () => run.settings.maxIterations ?? 0,
-      agents: () => this.agents(run.job, run.settings),
-      prompt: (facts) => loopPrompt(run.job, run.settings, { ...facts, workDir: run.workspace.dir }),
-      workLeft: () => !this.isComplete,
-      prove: async () => proveLoopWork(run),
-      afterTurn: ({ text, usage, failure }) => {
-        if (failure && !usage) this.silentFailures++;
-        this.unjudged = failure ? undefined : { text, usage };
-        if (this.unjudged) this.results.push(this.unjudged);
-      },
-      lifecycle: {
-        before: async () => undefined,
-        after: () =>
-          unlessAborted(this.judge(run), run.signal).catch((error: unknown): Ending => {
-            if (!run.interruption) this.thrown = { error };
-            return run.interruption ?? { reason: 'stopped', message: 'A callback threw an error.' };
-          }),
-      },
-    });
-    this.isDoubted = doubtOf(run) !== undefined;
-    const message = `Done after ${plural(this.results.length, 'iteration')}.`;
-    return ending ?? strictRefusal(run) ?? { reason: 'done', message };
-  };
-
-  private async judge({ notes, state }: ModeContext): Promise<Ending | undefined> {
-    const { prompt: originalPrompt, verifyCompletion = saysItIsDone } = this.options;
-    const [result, iteration] = [this.unjudged, this.results.length];
-    if (result) {
-      const allResults = [...this.results];
-      const { complete, reason } = await verifyCompletion({ result, iteration, allResults, originalPrompt });
-      this.isComplete = complete;
-      if (complete) return undefined;
-      if (reason) notes.set('verdict', { template: 'not-complete', data: { reason } });
-    }
-    const usage = usageOf({ ...state.spend, unpricedTurns: state.spend.unpricedTurns - this.silentFailures });
-    return stopEnding(this.conditions, { iteration, usage });
-  }
 }

@@ -1,9 +1,11 @@
 // What a person does with a job in the morning. Each rejects, with a `fix` on the error, where its command would fail.
 
-import type { Part, Redo, Undo } from '../job/journal/events.js';
+import type { Job } from '../job/job.js';
+import type { Redo, Undo } from '../job/journal/events.js';
 import type { Pointer } from '../job/journal/pointer.js';
 import type { Question } from '../job/journal/question.js';
 import { loadJob } from '../job/load.js';
+import type { Overview } from '../job/overview.js';
 import { overviewOf } from '../job/overview.js';
 import { settingsToday } from '../job/settings-today.js';
 import { approvePhase } from '../run/changes/approve.js';
@@ -12,12 +14,14 @@ import { redoWork } from '../run/changes/redo.js';
 import { undoWork } from '../run/changes/undo.js';
 import { updateJob } from '../run/changes/update.js';
 import { stateOnGitHub } from '../run/follow-pull-request.js';
-import { type Forecast, forecastOf } from '../run/forecast.js';
+import type { Forecast } from '../run/forecast.js';
+import { forecastOf } from '../run/forecast.js';
 import { requirePart } from '../run/preflight.js';
 import { asFlagged } from '../run/run.js';
 import { reportOf } from '../views/report.js';
 import { runCommand } from '../views/run-command.js';
-import { type JobOptions, jobAt, type RunJobOptions } from './jobs.js';
+import type { JobOptions, RunJobOptions } from './jobs.js';
+import { jobAt } from './jobs.js';
 
 export interface StatusOfJob {
   status: string;
@@ -37,20 +41,29 @@ export interface StatusOfJob {
   messages: { id: string; text: string; hasFired: boolean }[];
 }
 
-export async function status(options: JobOptions): Promise<StatusOfJob> {
+async function overviewAt(options: JobOptions): Promise<{ job: Job; overview: Overview }> {
   const job = loadJob(jobAt(options));
-  return { ...overviewOf(job, await stateOnGitHub(job)), messages: listMessages(job) };
+  return { job, overview: overviewOf(job, await stateOnGitHub(job)) };
+}
+
+export async function status(options: JobOptions): Promise<StatusOfJob> {
+  const { job, overview } = await overviewAt(options);
+  return { ...overview, messages: listMessages(job) };
 }
 
 /** The job's report, in markdown. */
 export async function report(options: JobOptions): Promise<string> {
-  const job = loadJob(jobAt(options));
-  return reportOf(overviewOf(job, await stateOnGitHub(job)), job.root, runCommand(job.dir, job.root));
+  const { job, overview } = await overviewAt(options);
+  return reportOf(overview, job.root, runCommand(job.dir, job.root));
 }
 
 /** What a run would do. No agent is called and no gate is run. */
-export async function forecast(options: JobOptions & Part & Pick<RunJobOptions, 'settings'>): Promise<Forecast> {
-  const { settings = {}, phase, until } = options;
+export async function forecast({
+  settings = {},
+  phase,
+  until,
+  ...options
+}: Pick<RunJobOptions, 'job' | 'cwd' | 'settings' | 'phase' | 'until'>): Promise<Forecast> {
   const job = asFlagged(loadJob(jobAt(options)), settings);
   return forecastOf(job, settingsToday(job, settings), requirePart(job, { phase, until }));
 }
@@ -61,16 +74,23 @@ export async function answer({ text, to, ...options }: JobOptions & { text: stri
 }
 
 /** `what` is a phase's name, or a task's number or a unique part of its text. */
-export async function skip(options: JobOptions & { what: string | number }): Promise<{ phase: string; task?: string }> {
-  const { phase, task } = await skipWork(loadJob(jobAt(options)), String(options.what));
+export async function skip({
+  what,
+  ...options
+}: JobOptions & { what: string | number }): Promise<{ phase: string; task?: string }> {
+  const { phase, task } = await skipWork(loadJob(jobAt(options)), String(what));
   return { phase, task };
 }
 
 export type Undone = Pick<Undo, 'phase' | 'tasks' | 'commits' | 'builtOnIt'>;
 
 /** Takes back the last task, or a whole `phase`. */
-export async function undo(options: JobOptions & { phase?: string; note?: string; dryRun?: boolean }): Promise<Undone> {
-  const { phase, note, dryRun } = options;
+export async function undo({
+  phase,
+  note,
+  dryRun,
+  ...options
+}: JobOptions & { phase?: string; note?: string; dryRun?: boolean }): Promise<Undone> {
   let planned: Undo | undefined;
   const confirm = (shown: Undo): boolean => {
     planned = shown;
@@ -81,29 +101,34 @@ export async function undo(options: JobOptions & { phase?: string; note?: string
 }
 
 /** Opens a task or a phase again on top of later work. `what` is as for `skip`. */
-export async function redo(options: JobOptions & { what: string | number; note: string }): Promise<Redo> {
-  return redoWork(jobAt(options), String(options.what), options.note);
+export async function redo({
+  what,
+  note,
+  ...options
+}: JobOptions & { what: string | number; note: string }): Promise<Redo> {
+  return redoWork(jobAt(options), String(what), note);
 }
 
-export async function approve(options: JobOptions & { phase: string }): Promise<void> {
-  return approvePhase(jobAt(options), options.phase);
+export async function approve({ phase, ...options }: JobOptions & { phase: string }): Promise<void> {
+  return approvePhase(jobAt(options), phase);
 }
-
-type Updated = { changes: string[]; reopened: string[] };
 
 /** Brings a job in line with the plan file that it was made from. */
-export async function update(options: JobOptions & { dryRun?: boolean }): Promise<Updated> {
-  let shown: Updated = { changes: [], reopened: [] };
+export async function update({
+  dryRun,
+  ...options
+}: JobOptions & { dryRun?: boolean }): Promise<{ changes: string[]; reopened: string[] }> {
+  let shown = { changes: [] as string[], reopened: [] as string[] };
   await updateJob(jobAt(options), {
     confirm({ changes, reopened }) {
       shown = { changes, reopened };
-      return !options.dryRun;
+      return !dryRun;
     },
   });
   return shown;
 }
 
 /** `message` is an id from `status`. */
-export async function withdraw(options: JobOptions & { message: string }): Promise<void> {
-  return withdrawMessage(jobAt(options), options.message);
+export async function withdraw({ message, ...options }: JobOptions & { message: string }): Promise<void> {
+  return withdrawMessage(jobAt(options), message);
 }

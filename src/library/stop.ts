@@ -1,21 +1,6 @@
-// What ends a loop of the library: the caller's judge, or a stop condition.
 import type { Ending, EndReason } from '../job/journal/ending.js';
-import { NO_USAGE, type ShownSpend, type Spend, totalTokens, type Usage } from '../job/journal/usage.js';
+import { NO_USAGE, totalTokens, type Usage } from '../job/journal/usage.js';
 import { plural } from '../system/text.js';
-
-export interface Verdict {
-  complete: boolean;
-  /** If the work is not complete, the reason goes into the next prompt. */
-  reason?: string;
-}
-
-export type VerifyCompletion<Result> = (facts: {
-  result: Result;
-  /** The first iteration is 1. */
-  iteration: number;
-  allResults: Result[];
-  originalPrompt: string;
-}) => Verdict | Promise<Verdict>;
 
 /** Asked after each iteration that did not complete the work. `usage.cost` is missing if any turn's is unknown. */
 export type StopCondition = (progress: { iteration: number; usage: Usage }) => boolean | Promise<boolean>;
@@ -23,29 +8,17 @@ export type StopCondition = (progress: { iteration: number; usage: Usage }) => b
 export type Progress = Parameters<StopCondition>[0];
 type Measure = (progress: Progress) => number | undefined;
 
-const limits = new WeakMap<object, { reason: EndReason; measure: Measure }>();
+const limits = new WeakMap<StopCondition, { reason: EndReason; measure: Measure }>();
 
-export function usageOf({ inputTokens, cachedTokens, outputTokens, cost, unpricedTurns }: Spend | ShownSpend): Usage {
-  return { inputTokens, cachedTokens, outputTokens, cost: unpricedTurns > 0 ? undefined : (cost ?? undefined) };
-}
-
-/** The ending for the first condition that holds, if any does. */
-export async function stopEnding<Given extends Progress>(
-  conditions: readonly ((progress: Given) => boolean | PromiseLike<boolean>)[],
-  progress: Given,
-): Promise<Ending | undefined> {
-  for (const condition of conditions) {
-    if (!(await condition(progress))) continue;
-    const { reason = 'stopped', measure } = limits.get(condition) ?? {};
-    if (!measure || measure(progress) !== undefined)
-      return { reason, message: `A stop condition held after ${plural(progress.iteration, 'iteration')}.` };
-    return {
-      reason,
-      message: "The loop stopped because a limit cannot be measured: the agent's tokens or their price are unknown.",
-      fix: "Make the agent return its `usage`, or pass the model's rates to costIs.",
-    };
-  }
-  return undefined;
+export function endingFor(condition: StopCondition, progress: Progress): Ending {
+  const { reason = 'stopped', measure } = limits.get(condition) ?? {};
+  if (!measure || measure(progress) !== undefined)
+    return { reason, message: `A stop condition held after ${plural(progress.iteration, 'iteration')}.` };
+  return {
+    reason,
+    message: "The loop stopped because a limit cannot be measured: the agent's tokens or their price are unknown.",
+    fix: "Make the agent return its `usage`, or pass the model's rates to costIs.",
+  };
 }
 
 /** Whether a limit on iterations makes `iteration` the last. No other condition can be known in advance. */
