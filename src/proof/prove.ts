@@ -9,7 +9,7 @@ import { firstToTry, needsWork, runWithoutWork } from './experiments/needs-work.
 import { type Passing, passes, passesInWorkTree, whyNoLab } from './experiments/passes.js';
 import { isGeneral } from './gate.js';
 import type { ProofContext, Subject } from './subject.js';
-import { baselinesAt } from './suite.js';
+import { baselinesAt, partThatIs, suiteAt } from './suite.js';
 import { isDocument } from './test-files.js';
 import { uncommittedFiles, workBetween } from './work.js';
 
@@ -65,11 +65,14 @@ export async function prove(run: ProofContext, request: ProofRequest): Promise<{
   const isEmpty = work.sources.every(isDocument) && work.tests.length === 0;
   const mustBeRed = expect === 'red' || (expect === 'green' && isEmpty);
   // The old code runs first, so that builds go forward and the user's services are left as the new code wants them.
-  await baselinesAt(run, base);
+  const baselines = await baselinesAt(run, base);
   if (mustBeRed && work.sources.length > 0) await runWithoutWork(run, subject, await firstToTry(run, subject));
 
   const { onCommit, finding, red } = await passes(run, subject);
-  const goesOn = finding.result === 'held' || (!!red && (!!request.mayBeRed || !!finding.request));
+  // If the gate is the whole suite, an old test that fails is a break, and the builder should learn its commit too.
+  const failsOldTest = baselines.some(({ statuses }) => onCommit.failed.some((id) => statuses.get(id) === 'passed'));
+  const isBreak = failsOldTest && !!partThatIs(await suiteAt(run, base), gate);
+  const goesOn = finding.result === 'held' || (!!red && (!!request.mayBeRed || !!finding.request || isBreak));
   const breaking = goesOn ? await breaksNothing(run, subject, onCommit) : { finding: UNMADE };
   const proof: Partial<Proof> = { breaksNothing: breaking.finding, needsWork: UNMADE };
   if (!mustBeRed) proof.needsWork = waived('the gate is expected to stay green');

@@ -13,7 +13,8 @@ import type { ProofContext } from './subject.js';
 
 /** Returns the end of a sentence, as in "The gate failed with exit code 1". */
 export function howItFailed({ settings }: ProofContext, result: TestRun): string {
-  if (result.exitCode !== 0) return describeFailure(result, settings.gateTimeout);
+  const tests = result.failed.length > 0 ? ` (${nameSome(result.failed, 'fail')})` : '';
+  if (result.exitCode !== 0) return describeFailure(result, settings.gateTimeout) + tests;
   const failed = result.failed.length;
   return `exited with 0 though ${failed > 0 ? `${plural(failed, 'test')} failed` : nameSome(result.errors)}`;
 }

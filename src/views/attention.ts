@@ -221,7 +221,7 @@ export function whatIsLeft({ phases, status, tasks }: Overview): string[] {
         tasksLeft?.flatMap(({ number, text, aside }) =>
           aside === 'skipped' ? [] : `${text} (task ${number}${aside ? ', parked' : ''})`,
         ) ?? openTasks;
-      return (tasks.length > 0 ? tasks : ['its gate']).map((task) => `${name}: ${task}`);
+      return (tasks.length > 0 ? tasks : ['its proof']).map((task) => `${name}: ${task}`);
     });
   return left.length === 0 && status !== 'done' ? ['the final check'] : left;
 }

@@ -42,6 +42,14 @@ test('a break outside the gate goes to the builder at once, with the test and th
   expect(project.prompt(2)).toMatch(new RegExp(`since the commit ${culprit}.*- test/one`, 's'));
 });
 
+test('a break that the gate itself shows is named with its commit too, in the prompt and in the receipt', async () => {
+  const project = await jobOf(once('echo two > code; commit code; echo more >> README.md; commit README.md; tick'));
+  expectExit(await project.run(), 1);
+  const culprit = project.git('log', '--reverse', '--format=%h', '--branches').split('\n')[1];
+  expect(project.prompt(2)).toMatch(new RegExp(`since the commit ${culprit}.*- test/one`, 's'));
+  expect((await project.cli(['status', '-v'])).stdout).toContain(`test/one fails since ${culprit}`);
+});
+
 test.for([
   ['nothing', 'tick', 'needsWork', 'nothing changed'],
   ['a test that cannot fail', 'echo two >> code; echo true > test/two; tick', 'needsWork', 'green without the work'],

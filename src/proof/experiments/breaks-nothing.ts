@@ -100,7 +100,9 @@ async function blame(run: ProofContext, subject: Subject, { part, now, broken }:
     else good = middle;
   }
   const culprit = formatCommit(commits[bad] ?? { sha: commit, subject: '' }).trim();
-  const why = `${nameSome(broken, 'fail')} since ${culprit}`;
+  // An error is a sentence already, such as "a.js does not load".
+  const tests = broken.filter((one) => !now.errors.includes(one));
+  const why = `${tests.length > 0 ? nameSome(tests, 'fail') : nameSome(broken)} since ${culprit}`;
   const data = { label: part.label, names: broken.slice(0, 30), culprit, ...outputOf(run, now) };
   return {
     finding: failed(why, { tests: firstIds(broken), log: now.log, fix: 'Fix the code, and run again.' }),
