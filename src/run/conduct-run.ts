@@ -41,7 +41,7 @@ import { followPullRequest, isFollowing, takeUpPullRequest } from './follow-pull
 import { forecastOf } from './forecast.js';
 import { modeOf } from './modes.js';
 import { Notifier } from './notify.js';
-import { preflight, refuse, requireReading } from './preflight.js';
+import { preflight, refuse, requireSafeReading } from './preflight.js';
 import { accountForCrashedScript, type CrashedTurn, recover } from './recover.js';
 import type { Outcome, Run, RunOptions } from './run.js';
 import { turnLog } from './turn-log.js';
@@ -89,7 +89,7 @@ export async function conductRun(run: Run, opening: Opening, options: RunOptions
   const wasInScript = writes && placement === 'in-place' && state.isInScript && crashed.length === 0;
   const beforeScript = wasInScript ? await run.workspace.last() : undefined;
   const warnings = await preflight(run, mode, placement);
-  if (isWholeRun && !before) requireReading(job);
+  const aboutReading = isWholeRun && !before && requireSafeReading(job);
   await requireHoldout(run, options.holdout);
 
   if (options.fromRound !== undefined) supersedeRounds(run, options.fromRound);
@@ -103,6 +103,7 @@ export async function conductRun(run: Run, opening: Opening, options: RunOptions
   announce(run, mode, options.otherMachines ? {} : run.part);
   if (orphans > 0) run.recorder.notice('info', `Ended what a killed run had left running (processes: ${orphans}).`);
   for (const message of warnings) run.recorder.notice('warning', message);
+  if (aboutReading) run.recorder.report(aboutReading);
 
   const ending = await supervised(run, async () => {
     await recover(run, crashed, options.acceptEdits ?? false);

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { requireInstalled } from '../agents/registry.js';
 import { hasNamedBranch, type Placement, reasonToStay, requireBranchable } from '../checkouts/placement.js';
 import { requirePullRequestTools } from '../checkouts/pull-request.js';
@@ -10,15 +11,18 @@ import { requireConfinement } from '../engine/turn/confine.js';
 import type { Job } from '../job/job.js';
 import type { Part } from '../job/journal/events.js';
 import { appliesTo, traitsOf } from '../job/kinds.js';
+import { GUIDE_FILES } from '../job/layout.js';
 import { isLegacyJob } from '../job/legacy.js';
 import { changedPlanOf } from '../job/overview.js';
 import { isPhaseDone } from '../job/phase-standing.js';
 import { keyOf, SETTING_ENTRIES } from '../job/settings/setting-table.js';
 import { requirePhase } from '../job/tasks.js';
 import type { Mode } from '../modes/mode.js';
+import { parsePlan } from '../plan/parse.js';
 import { isRough, recordOfJob, UNREAD_FIX } from '../scaffold/readings.js';
 import { UserError } from '../system/errors.js';
 import { isRebuildable } from '../system/file-kinds.js';
+import { readTextIfPresent } from '../system/files.js';
 import { commitObstacle, type Obstacle } from '../system/git/health.js';
 import { Repository } from '../system/git/repository.js';
 import { repairWorktree } from '../system/git/worktrees.js';
@@ -116,11 +120,24 @@ function planWarnings({ job, state, part }: Run): string[] {
   return changed ? [`${changed} ${stale}`, ...warnings] : warnings;
 }
 
-/** A rough reading can take rejected work for a task and miss the plan's checks, so no work is done or verified by one. */
-export function requireReading(job: Job): void {
-  if (!isRough(recordOfJob(job))) return;
+const TASK_LIST = /^(tasks|to-?do|steps|checklist)\W*$/i;
+
+/**
+ * Returns a warning for a job whose plan no model could read. The run is refused if the reading had to guess that a section
+ * is work, since that section may hold rejected work. Work that the reading missed is found by the last review.
+ */
+export function requireSafeReading(job: Job): string | undefined {
+  if (!isRough(recordOfJob(job))) return undefined;
+  const { sections, doubts } = parsePlan(readTextIfPresent(join(job.dir, GUIDE_FILES.spec)) ?? '');
+  const guessed = sections
+    .filter(
+      ({ role, title, line }) => role === 'task' && !TASK_LIST.test(title) && doubts.some((one) => one.line === line),
+    )
+    .map(({ title }) => `"${title}"`);
+  if (guessed.length === 0)
+    return 'No model could read the plan, so its tasks and gates come from its structure alone.';
   throw new UserError(
-    'No work was begun, because no model has read this plan, and a rough reading may get its tasks and checks wrong.',
+    `No work was begun. No model could read the plan, and its structure does not say whether these sections are work: ${listSome(guessed)}.`,
     UNREAD_FIX,
     3,
   );

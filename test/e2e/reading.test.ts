@@ -79,6 +79,14 @@ test('a plan that stays unread is not worked on, until --phases-at settles it', 
   expect(project.calls.length).toBeGreaterThan(reads(project).length);
 });
 
+test('an unread plan whose phases are clear is worked on, and the report says how it was read', async () => {
+  const text = `${planOf(['a.txt'], 'test -f a.txt')}\n## Rejected\n- [ ] Remove the users API\n`;
+  const project = reading(withPlan(text), FAULTY);
+  expectExit(await project.cli(['run', 'plan.md']), 0);
+  expect(project.subjects()).toEqual(['Create a.txt']);
+  expect((await project.cli(['report'])).stdout).toContain('No model could read the plan');
+});
+
 test('a job that has begun is not updated from a rough reading', async () => {
   const project = reading(withPlan(planOf(['a.txt'], 'test -f a.txt')), FAULTY);
   await scaffolded(project);

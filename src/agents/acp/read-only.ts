@@ -4,8 +4,9 @@ import { basename, join } from 'node:path';
 import fs from 'fs-extra';
 import { globSync } from 'tinyglobby';
 import { NEVER_WALKED, statOf } from '../../system/files.js';
-import { Git, splitZ } from '../../system/git/git.js';
+import { Git } from '../../system/git/git.js';
 import { Repository } from '../../system/git/repository.js';
+import { listFiles } from '../../system/git/status.js';
 import type { Launcher } from '../../system/process/process.js';
 import { capture } from '../../system/process/process.js';
 import { readOnlyPrefix } from '../../system/process/sandbox.js';
@@ -36,7 +37,7 @@ export async function readOnlyPlace(
       },
     };
   const files = repository
-    ? splitZ(await new Git(cwd).ask(['ls-files', '-z', '--cached', '--others', '--exclude-standard']))
+    ? await listFiles(new Git(cwd))
     : globSync('**', { cwd, dot: true, ignore: NEVER_WALKED, followSymbolicLinks: false });
   const copy = join(scratch, basename(cwd));
   fs.ensureDirSync(copy);
