@@ -1,7 +1,6 @@
 import type { Ecosystem, Graft, ProjectFiles, Toolchain } from './ecosystem.js';
 import { isNamedAsCheck, sectionGraft } from './graft.js';
 
-const MAKEFILES = ['GNUmakefile', 'Makefile', 'makefile'];
 const PLAIN_TARGET = /^\w[\w-]*$/;
 
 /**
@@ -19,29 +18,8 @@ function prerequisitesOf(makefile: string, target: string): string[] {
   return list.replace(/#.*/, '').match(/[^\s\\]+/g) ?? [];
 }
 
-/** The recipes of some targets and of all that they depend on, as shell code. Variables are not expanded. */
-export function recipesOf(
-  targets: readonly string[],
-  read: (name: string) => string | undefined,
-): { target: string; code: string }[] {
-  const makefile = MAKEFILES.map(read).find(Boolean) ?? '';
-  const isPlain = (word: string): boolean => PLAIN_TARGET.test(word);
-  const all = new Set(targets.filter(isPlain));
-  for (const target of all) for (const more of prerequisitesOf(makefile, target).filter(isPlain)) all.add(more);
-  return [...all].map((target) => {
-    const recipe = rulePattern(target).exec(makefile)?.[2] ?? '';
-    return {
-      target,
-      code: recipe
-        .replace(/^\t[@+-]*|\r/gm, '')
-        .replaceAll('$(MAKE)', 'make')
-        .replaceAll('$$', () => '$'),
-    };
-  });
-}
-
 function recognise({ has, read }: ProjectFiles): Toolchain | undefined {
-  const file = MAKEFILES.find(has);
+  const file = ['GNUmakefile', 'Makefile', 'makefile'].find(has);
   if (!file) return undefined;
   const makefile = read(file);
   const hasRule = (target: string): boolean => PLAIN_TARGET.test(target) && rulePattern(target).test(makefile);

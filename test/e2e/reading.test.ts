@@ -227,15 +227,6 @@ test("a workspace package's script is looked into", async () => {
   });
 });
 
-test('a Makefile and the shell script that it calls are looked into', async () => {
-  const project = withPlan(planOf(['a.txt'], 'make check'), {
-    Makefile: 'check:\n\tbash check.sh\n',
-    'check.sh': 'npm publish\n',
-  });
-  const { warnings } = await scaffolded(project, '--dry-run');
-  expect(warnings[0]).toMatch(/is not used as a check.*check.sh runs `npm publish`/);
-});
-
 test.for(['\n', '\r\n'])(
   'a stray byte stops no run, and a gate with %j endings runs as its own bytes',
   async (ending) => {

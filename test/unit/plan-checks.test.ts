@@ -119,44 +119,15 @@ describe('a script is judged by what it runs', () => {
     },
   );
 
+  test.for(['cmake --preset release && ctest', 'terraform init && terraform validate', 'helm template ./chart'])(
+    'a Verify line stays a gate if its script runs %s',
+    (check) => {
+      const { phases } = parsePlan('- [ ] a\n\nVerify: `npm run check`\n', { scriptsOf: () => ({ check }) });
+      expect(phases[0].checks.map(({ command }) => command)).toEqual(['npm run check']);
+    },
+  );
+
   test('even a Verify line does not deploy through a script', () => {
     isLeftOut(parsePlan('- [ ] a\n\nVerify: `npm run build:staging`\n', options), 'deploys');
-  });
-});
-
-describe('a make target or a shell script is judged by what it runs', () => {
-  const files = {
-    Makefile: [
-      'check: unit ship',
-      'ship:\n\t@echo Shipping\n\t-vercel deploy',
-      'unit: build-release\n\trm -rf out\n\tfor f in a b; do \\\n\t  $(PYTEST) $$f; \\\n\tdone',
-      'build-release: unit\n\tcargo build --release',
-      'test-web:\n\t$(MAKE) -C web test',
-      'lint:\n\t./scripts/check',
-    ].join('\n'),
-    'web/Makefile': 'test:\n\tnpm run dev\n',
-    'check.sh': 'set -e\ncd "$(dirname "$0")"\nnpm test\n',
-    'scripts/check': '#!/usr/bin/env bash\neslint --fix .\n',
-    'test.sh': [
-      'ship() { npm publish; }',
-      'if [ "$1" = -u ]; then jest -u; fi',
-      '[ -n "$SHIP" ] && git push',
-      'case $1 in ship) ship ;; esac',
-      'node server.js &',
-      './test.sh again',
-    ].join('\n'),
-  };
-  const options = { textOf: (path) => files[path], scriptsOf: () => ({ test: 'jest -u', dev: 'vite' }) };
-
-  test.for([
-    ['make check', 'the target "ship" runs `vercel deploy`'],
-    ['make test-web', 'never ends'],
-    ['make lint', 'scripts/check runs `eslint --fix .`'],
-    ['bash check.sh', 'jest -u'],
-    ['./check.sh', 'jest -u'],
-  ])('%s is no gate', ([command, reason]) => isLeftOut(listed(command, options), reason));
-
-  test.for(['make unit test', 'bash test.sh', 'bash -n check.sh', './test-new.sh'])('%s is a gate', (command) => {
-    expect(gatesOf(listed(command, options))).toEqual([command]);
   });
 });

@@ -22,7 +22,7 @@ const BY_VERB: [reason: string, pattern: RegExp][] = [
   ['it changes the repository', /^git (?!diff|status|log|show|grep|ls-files|rev-parse|check-ignore|describe|push)/],
   [
     PUBLISHES,
-    /[ :/_-](publish|deploy|release|push|upload)([ :.]|$)|^(vercel|gh-pages|surge)\b|^(terraform|kubectl|helm) (?!validate|lint|fmt)/,
+    /[ :/_-](publish|deploy|release|push|upload)([ :.]|$)|^(vercel|gh-pages|surge)\b|^(terraform|kubectl|helm) (\S+ )?(apply|destroy|import|create|replace|patch|delete|scale|roll\w+|(un)?install|upgrade)\b/,
   ],
   [
     INSTALLS,
@@ -33,7 +33,10 @@ const BY_VERB: [reason: string, pattern: RegExp][] = [
     NEVER_ENDS,
     /[ :](dev|start|serve|watch|preview|storybook|up|open|bootRun|runserver|show-report)( |$)(?<!(build|lint|test):\w+(?<!watch) ?)|^(vite|next)$|^(serve|http-server|http\.server|uvicorn|gunicorn|nodemon|webpack-bundle-analyzer)\b/,
   ],
-  [NEEDS_A_SERVICE, /^(curl|wget|ssh|scp|psql|mysql|redis-cli|gh|aws|gcloud)( |$)|^docker(?!.* config\b)/],
+  [
+    NEEDS_A_SERVICE,
+    /^(curl|wget|ssh|scp|psql|mysql|redis-cli|gh|aws|gcloud)( |$)|^docker(?!.* config\b)|^(terraform|kubectl|helm) (?!validate|lint|fmt|template|kustomize|init)/,
+  ],
   ['it changes files', /^(rm|mv|cp|touch|chmod|ln|kill|pkill|sudo)( |$)|:(fix|update)\b/],
 ];
 const BY_OPTION: [reason: string, pattern: RegExp][] = [
@@ -51,7 +54,9 @@ const BY_OPTION: [reason: string, pattern: RegExp][] = [
 function verbsOf([program = '', ...args]: readonly string[]): string[] {
   if (CHECK_TOOL.test(program) || (ONLY_LOOKS.test(program) && program !== 'git')) return [program];
   const verbs = args.filter(
-    (word, at) => !/^-|[\s=]/.test(word) && !/^(--filter|-[FCwp]|--prefix|workspace)$/.test(args[at - 1] ?? ''),
+    (word, at) =>
+      !/^-|[\s=]/.test(word) &&
+      !/^(--(filter|prefix|preset|profile|config(uration)?|mode)|-[FCcwp]|workspace)$/.test(args[at - 1] ?? ''),
   );
   // Every argument of make is a separate target, so all of them count.
   if (program === 'make') return [program, ...verbs];
@@ -70,7 +75,7 @@ function objectionToCall({ words, isInBackground }: Call): string | undefined {
 
 export interface Objection {
   reason: string;
-  /** If the objection is to a script or a make target that the command calls, this names it and what it runs. */
+  /** If the objection is to a script that the command calls, this names it and what it runs. */
   through?: string;
 }
 

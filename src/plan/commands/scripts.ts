@@ -1,6 +1,6 @@
-// `npm run build` and `make check` say nothing of what they do, so a call is followed into the project's files.
+// `npm run build` says nothing of what it does, so a call is followed into the scripts of package.json. Makefiles and
+// shell scripts are not followed: their set-up steps look like deployments, and honest checks would be dropped.
 import { posix } from 'node:path';
-import { recipesOf } from '../../ecosystems/make.js';
 import { type Call, callsIn } from './shell.js';
 
 export interface ProjectFacts {
@@ -8,8 +8,6 @@ export interface ProjectFacts {
   projectDir?: string;
   /** The scripts of the package in a folder of the project, or of the workspace package with that name. */
   scriptsOf?: (folderOrName: string) => Record<string, string> | undefined;
-  /** The text of a file, by its path from the project's top. */
-  textOf?: (path: string) => string | undefined;
 }
 
 /** Shell code that a call runs. */
@@ -18,8 +16,6 @@ interface Script {
   label: string;
   code: string;
   folder: string;
-  /** A file often serves several purposes and picks one by its arguments, so only its unconditional calls count. */
-  isFile?: boolean;
 }
 
 /** `script` is the label of the script that makes the call. */
@@ -63,23 +59,6 @@ function packageScripts({ words }: Call, from: string, { scriptsOf }: ProjectFac
     }));
 }
 
-/** The recipes that `make` would run, or the text of a shell script. */
-function fileScripts({ words: [program = '', ...args] }: Call, from: string, { textOf }: ProjectFacts): Script[] {
-  if (program === 'make') {
-    const folder = posix.join(from, args.includes('-C') ? (args[args.indexOf('-C') + 1] ?? '') : '');
-    const recipes = recipesOf(args, (name) => textOf?.(posix.join(folder, name)));
-    return recipes.map(({ target, code }) => ({ label: `the target "${target}"`, code, folder, isFile: true }));
-  }
-  const isShell = /^(ba|z)?sh$/.test(program);
-  // `bash -n` only checks a script's syntax.
-  if (isShell ? args[0] === '-n' : !/\/|\.sh$/.test(program)) return [];
-  const path = (isShell && args.find((word) => /^[^-].*[./]/.test(word))) || program;
-  const code = textOf?.(posix.join(from, path)) ?? '';
-  return isShell || path.endsWith('.sh') || /^#!.*\b(ba|z)?sh\b/.test(code)
-    ? [{ label: path, code, folder: from, isFile: true }]
-    : [];
-}
-
 /** The programs that a script runs. A package script that exists stands for its calls, and so is not judged by its name. */
 export function traceCalls(
   script: Omit<Script, 'label'>,
@@ -87,8 +66,7 @@ export function traceCalls(
   path: readonly string[] = [],
 ): TracedCall[] {
   let { folder } = script;
-  const made = callsIn(script.code)?.filter(({ isConditional }) => !isConditional || !script.isFile) ?? [];
-  return made.flatMap((call): TracedCall[] => {
+  return (callsIn(script.code) ?? []).flatMap((call): TracedCall[] => {
     const [program, ...args] = call.words;
     if (program === 'cd' && !args[0]?.includes('$')) folder = posix.join(folder, args[0] ?? '');
     if (program === 'concurrently')
@@ -102,7 +80,6 @@ export function traceCalls(
       return calls.map((inner) => ({ script: label, ...inner, isInBackground: call.isInBackground }));
     };
     const scripts = packageScripts(call, folder, project);
-    if (scripts.length > 0) return scripts.flatMap(callsOf);
-    return [call, ...fileScripts(call, folder, project).flatMap(callsOf)];
+    return scripts.length > 0 ? scripts.flatMap(callsOf) : [call];
   });
 }

@@ -6,8 +6,6 @@ export interface Call {
   /** The program and its arguments, without quotes and without launchers such as `npx` and `uv run`. */
   words: string[];
   isInBackground: boolean;
-  /** The call is in a branch or a function, so it may never be made. */
-  isConditional: boolean;
 }
 
 const WRAPPER =
@@ -15,15 +13,6 @@ const WRAPPER =
 const ONLY_SHOWS = /(?: 2>&1)?(?: ?\| ?(?:tail|head|cat|less|tee)(?: [\w./=+-]+)*)*$/;
 /** All that `&& echo OK || echo FAIL` adds to a check is that it hides the exit code. */
 const ONLY_TELLS = / && echo [^|&;]+ \|\| echo [^|&;]*(?:fail|missing|error)[^|&;]*$/i;
-
-/** Whether a node chooses which of its commands run, as `if` does, and as `[ -n "$1" ] && …` does. */
-function isChoice(node: SyntaxNode): boolean {
-  if (node.type !== 'AndOr') return node.type === 'If' || node.type === 'Case' || node.type === 'Function';
-  const [first] = node.commands;
-  const isTest =
-    first?.type === 'TestCommand' || (first?.type === 'Command' && /^(test|\[)$/.test(first.name?.value ?? ''));
-  return isTest || node.operators.includes('||');
-}
 
 function unwrapped(words: readonly string[]): string[] {
   const wrapper = WRAPPER.exec(words.map((word) => word.replace(/\s/g, '_')).join(' '))?.[0];
@@ -36,19 +25,16 @@ export function callsIn(line: string): Call[] | undefined {
   const script = parse(line);
   if (script.errors?.length) return undefined;
   const calls: Call[] = [];
-  const visit = (node: SyntaxNode, place: Omit<Call, 'words'>): void => {
-    if (node.type === 'TestCommand') calls.push({ words: ['test'], ...place });
+  const visit = (node: SyntaxNode, isInBackground: boolean): void => {
+    if (node.type === 'TestCommand') calls.push({ words: ['test'], isInBackground });
     if (node.type === 'Command' && node.name) {
       const words = unwrapped([node.name, ...node.args].map((word) => (word.type === 'Word' ? word.value : word.text)));
       const inner = /^(ba|z)?sh$/.test(words[0] ?? '') && words[1] === '-c' && callsIn(words[2] ?? '');
-      calls.push(...(inner || [{ words, ...place }]));
+      calls.push(...(inner || [{ words, isInBackground }]));
     }
-    const isInBackground = place.isInBackground || (node.type === 'Statement' && Boolean(node.background));
-    forEachChild(node, (child) =>
-      visit(child, { isInBackground, isConditional: place.isConditional || isChoice(node) }),
-    );
+    forEachChild(node, (child) => visit(child, isInBackground || (node.type === 'Statement' && !!node.background)));
   };
-  visit(script, { isInBackground: false, isConditional: false });
+  visit(script, false);
   return calls;
 }
 
