@@ -63,11 +63,12 @@ export class LabCheckout {
     this.copies = new PackageCopies(home, { from: this.original, to: this.top });
   }
 
-  /** Copies the user's packages and settings, unless an earlier run has. */
-  async open(): Promise<void> {
-    if (await this.copies.reopen()) return;
+  /** Copies the user's packages and settings, unless an earlier run has. Further checkouts copy those of the `first`. */
+  async open(first?: LabCheckout): Promise<void> {
+    if (!first && (await this.copies.reopen())) return;
     await fs.emptyDir(this.home);
     await checkOutCommit(this.usersRepository, this.top, { commit: await headOf(this.usersRepository) });
+    if (first) return this.copies.copyFrom(first.copies);
     await this.copies.copy(async (packages) => declaredBy(await projectsIn(this.top, this.dir, packages)));
   }
 

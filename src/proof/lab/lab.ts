@@ -79,7 +79,7 @@ export class Lab {
     const checkouts = (await this.opening?.catch(() => undefined)) ?? [];
     await fs.remove(throwAwayDirOf(job));
     if (isSettled || checkouts[0]?.copies.isEmpty) await fs.remove(labDirOf(job));
-    else for (const { copies } of checkouts) await copies.close();
+    else await checkouts[0]?.copies.close();
   }
 
   projectsAt(context: StepContext, commit: string): Promise<Project[]> {
@@ -164,8 +164,12 @@ export class Lab {
         (_, at) => new LabCheckout(join(fs.realpathSync(labDirOf(job)), `${at}`), repository as Repository, dir),
       );
       const slow = setTimeout(() => recorder.notice('info', 'Copying your packages for the proof…'), 1000);
-      await Promise.all(checkouts.map((checkout) => checkout.open())).finally(() => clearTimeout(slow));
-      const generation = Number(checkouts[0]?.copies.declared.generation ?? 0);
+      const [first, ...others] = checkouts as [LabCheckout, ...LabCheckout[]];
+      await first
+        .open()
+        .then(() => Promise.all(others.map((checkout) => checkout.open(first))))
+        .finally(() => clearTimeout(slow));
+      const generation = Number(first.copies.declared.generation ?? 0);
       this.preparation = { commands: state.proofs.labCommands, generation };
       return checkouts;
     })();

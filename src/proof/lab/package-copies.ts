@@ -69,6 +69,15 @@ export class PackageCopies {
     this.save({ packages, settings, declared: await declaredFor(packages), copied: await fingerprintsIn(from) });
   }
 
+  /** Copies the packages of another checkout of the lab, since an agent may have edited the user's by now. */
+  async copyFrom(other: PackageCopies): Promise<void> {
+    const move = { from: other.move.to, to: this.move.to };
+    for (const path of other.packages) await copyIntoCheckout(join(move.from, path), join(move.to, path), move);
+    for (const path of other.record.settings)
+      await copyIntoCheckout(join(other.home, 'settings', path), join(this.home, 'settings', path), move);
+    this.save(other.record);
+  }
+
   async close(): Promise<void> {
     this.save({ ...this.record, leftAs: await fingerprintsIn(this.move.from) });
   }
