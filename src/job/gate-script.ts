@@ -11,6 +11,8 @@ const WHEN_RUN_BY_HAND = `if [ -z "\${RALPHSS_WORKDIR:-}" ] && top=$(git -C "$OL
   git worktree list --porcelain 2>/dev/null | grep -xF "worktree $top" >/dev/null; then
   cd "$top/$(git rev-parse --show-prefix)"
 fi`;
+/** The comment in a gate that ralphss chose. Only such a gate may excuse the tests that failed before the job. */
+export const NO_STATED_CHECK: RegExp = /^# The plan states no check for this phase.*\n?/m;
 const NOT_SELF_CONTAINED =
   /^(\(|\w+=\S*|.*[\\{|&])$|^(cd|pushd|export|source|\.|set|trap|exit|exec|if|for|while|until|case|!)( |$)|^[^(].*(&&|\|\||;)|<<|\$/;
 

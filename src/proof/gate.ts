@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { testCommands } from '../ecosystems/registry.js';
 import type { Script } from '../engine/turn/script.js';
-import { gateLine, parseGateScript, plainCommand } from '../job/gate-script.js';
+import { gateLine, NO_STATED_CHECK, parseGateScript, plainCommand } from '../job/gate-script.js';
 import type { Phase } from '../job/job.js';
 import { PLAN_CHECKS } from '../job/journal/events.js';
 import { readTextIfPresent } from '../system/files.js';
@@ -44,7 +44,7 @@ export async function isGeneral({ job }: { job: { root: string } }, gate: Gate):
 }
 
 /** Whether ralphss chose the gate because the plan states no check. Only such a gate may excuse old failures. */
-export const isProjectsOwn = (gate: Gate): boolean => /^# The plan states no check for this phase/m.test(textOf(gate));
+export const isProjectsOwn = (gate: Gate): boolean => NO_STATED_CHECK.test(textOf(gate));
 
 /** A gate with a `!` wants a command to fail. */
 export const wantsFailure = (gate: Gate): boolean => commandsOf(gate).some((command) => /(^|\s)! /.test(command));

@@ -42,6 +42,19 @@ test('a break outside the gate goes to the builder at once, with the test and th
   expect(project.prompt(2)).toMatch(new RegExp(`since the commit ${culprit}.*- test/one`, 's'));
 });
 
+test('a check that the plan comes to state excuses no old failure, even in a gate that was edited', async () => {
+  const project = await jobOf(once(HONEST), {
+    gate: '',
+    files: { 'test/old': 'false\n', 'plan.md': planOf(['more'], '') },
+  });
+  expectExit(await project.cli(['scaffold', 'plan.md', '--force']), 0);
+  const gate = `${project.job}/phases/phase-1/verify.sh`;
+  project.write(gate, `${project.read(gate)}# My note.\n`);
+  project.write('plan.md', planOf(['more'], 'make test'));
+  expectExit(await project.cli(['scaffold', 'plan.md', '--update']), 0);
+  expectExit(await project.run(), 4);
+});
+
 test('a break that the gate itself shows is named with its commit too, in the prompt and in the receipt', async () => {
   const project = await jobOf(once('echo two > code; commit code; echo more >> README.md; commit README.md; tick'));
   expectExit(await project.run(), 1);

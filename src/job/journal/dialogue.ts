@@ -84,9 +84,11 @@ export class Dialogue {
         this.ended.add(event.phase);
         this.close(event.phase);
         break;
-      case 'question':
-        this.questions.set(event.number, { ...event, holds: true });
+      case 'question': {
+        const { number, phase, task, text } = event;
+        this.questions.set(number, { number, phase, task, text, holds: true });
         break;
+      }
       case 'answer': {
         const question = this.questions.get(event.question);
         if (question?.answer && question.answer !== event.text) question.rivalAnswer = question.answer;

@@ -84,9 +84,12 @@ export async function reviewOn(run: ProofContext, change: Change, review: Review
 async function filesMovedInto(run: ProofContext, { commit, work }: Change, review: Review): Promise<string[]> {
   const changes = await linesChanged(run, { base: review.commit, commit });
   const own = new Set(Object.values(review.sealed).flatMap((text) => text.split('\n').map(unformatted)));
-  return work.tests.filter((path) =>
-    changes.get(path)?.every(({ type, content }) => type === 'add' && own.has(unformatted(content.slice(1)))),
-  );
+  return work.tests.filter((path) => {
+    const lines = changes.get(path) ?? [];
+    return (
+      lines.length > 0 && lines.every(({ type, content }) => type === 'add' && own.has(unformatted(content.slice(1))))
+    );
+  });
 }
 
 /** Hashes the added and removed lines of each changed file. The hashes survive a rebase onto other commits. */

@@ -1,4 +1,4 @@
-import { gateLine } from '../../job/gate-script.js';
+import { gateLine, NO_STATED_CHECK } from '../../job/gate-script.js';
 import type { Versions } from './merge-checklist.js';
 
 const lineOf = (command: string): string => `\n${gateLine(command)}\n`;
@@ -24,9 +24,11 @@ export function mergeGate(
       ? ''
       : ' An edited version of it stays in verify.sh. Remove it there if it should go too.',
   );
-  if (current === old || changes.length === 0) return { text: current === old ? next : current, changes };
+  if (current === old) return { text: next, changes };
+  const edited = NO_STATED_CHECK.test(next) ? current : current.replace(NO_STATED_CHECK, '');
+  if (changes.length === 0) return { text: edited, changes };
   const dropped = before.filter((command) => !after.includes(command));
-  const kept = dropped.reduce((text, command) => text.replace(lineOf(command), '\n'), `${current.trimEnd()}\n`);
+  const kept = dropped.reduce((text, command) => text.replace(lineOf(command), '\n'), `${edited.trimEnd()}\n`);
   const added = after.filter((command) => !before.includes(command) && !kept.includes(lineOf(command)));
   // A check after a closing `exit 0` would never run.
   const [, body = '', closing = ''] = /^(.*?\n)(exit 0\n)?$/s.exec(kept) ?? [];
