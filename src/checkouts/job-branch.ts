@@ -155,7 +155,7 @@ async function showUncommitted(run: WorktreeContext): Promise<void> {
     await checkout.current(),
     (file, path) => !file.isIgnored && !isJobFile(path) && !run.workspace.copiedPaths.includes(path),
   );
-  const versions = files.flatMap(([path, file]) => (isKept(file) ? { ...file, path } : [])).slice(0, MOST_COPIED);
+  const versions = files.slice(0, MOST_COPIED).flatMap(([path, file]) => (isKept(file) ? { ...file, path } : []));
   fs.removeSync(dir);
   if (files.length === 0) return;
   fs.ensureDirSync(dir, 0o700);

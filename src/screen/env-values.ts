@@ -3,7 +3,7 @@
 import { basename, join, posix } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
 import fs from 'fs-extra';
-import { hasSecretName, packageFolders } from '../system/file-kinds.js';
+import { hasSecretName, isBuildFolder, packageFolders } from '../system/file-kinds.js';
 import { isFile, listIfReadable } from '../system/files.js';
 import { Git } from '../system/git/git.js';
 import { listUntracked, readSubmodules } from '../system/git/status.js';
@@ -66,11 +66,12 @@ export async function secretFilesIn(top: string, git: Git | undefined): Promise<
   return found;
 }
 
-/** Does not go below the top of installed packages, whose sample keys are not the user's, or of git's own data. */
+/** Does not go below the top of installed packages, whose sample keys are not the user's, of build output, or of git's data. */
 function pathsUnder(top: string, folder: string): string[] {
   const entries = listIfReadable(join(top, folder));
   const pathOf = ({ name }: fs.Dirent): string => posix.join(folder, name);
-  const isForeign = basename(folder) === '.git' || packageFolders(entries.map(pathOf))(posix.join(folder, '/'));
+  const path = posix.join(folder, '/');
+  const isForeign = basename(folder) === '.git' || isBuildFolder(path) || packageFolders(entries.map(pathOf))(path);
   return entries.flatMap((entry) =>
     entry.isDirectory() && !isForeign ? pathsUnder(top, pathOf(entry)) : pathOf(entry),
   );

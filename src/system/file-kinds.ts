@@ -25,7 +25,7 @@ export const isByProduct = matching(`
 `);
 
 /** A folder with one of these names is taken for build output when git ignores the folder. */
-const isBuildFolder = matching('dist/ target/ coverage/ .cache/');
+export const isBuildFolder: (path: string) => boolean = matching('dist/ target/ coverage/ .cache/');
 
 const PACKAGES_FOLDER =
   /^(?:.*?\/)??(?:node_modules|bower_components|\.pnpm-store|\.venv|\.tox|\.terraform|vendor\/bundle)\//;

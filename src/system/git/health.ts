@@ -115,3 +115,5 @@ export async function operationIn(repository: Repository, hasConflicts: boolean)
   }
   return hasConflicts ? { name: 'conflict', began: 0 } : undefined;
 }
+
+export const isRepository = async (git: Git): Promise<boolean> => !(await git.attempt(['rev-parse', '--git-dir']));

@@ -102,7 +102,7 @@ export class Store {
     const input = Buffer.concat([...this.unsent.parts, Buffer.from([...commands, 'done\n'].join('\n'))]);
     const args = [...configOptions(...SETTINGS), 'fast-import', '--quiet', '--done', '--force', '--depth=0'];
     const answer = await this.git.ask(args, input);
-    this.room -= this.unsent.bytes;
+    this.room -= input.length;
     this.unsent = { parts: [], bytes: 0 };
     return answer.trim();
   }

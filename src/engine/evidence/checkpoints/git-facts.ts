@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import fs from 'fs-extra';
 import { isFile, listDir, stampOf, statOf, unlessMissing } from '../../../system/files.js';
 import { listRefs } from '../../../system/git/branches.js';
-import { Git } from '../../../system/git/git.js';
-import type { Repository } from '../../../system/git/repository.js';
+import type { Git } from '../../../system/git/git.js';
+import { Repository } from '../../../system/git/repository.js';
 import { listStashes } from '../../../system/git/stashes.js';
 import { hashOf } from '../../../system/text.js';
 import type { Checkpoint, Stash } from './checkpoint.js';
@@ -26,8 +26,9 @@ const ask = (git: Git) =>
 export class GitFacts {
   /** Git is asked again only when the files behind its answers have changed. */
   private last: { stamp: string; answers: Awaited<ReturnType<typeof ask>> } | undefined;
+  private readonly ofInner = new Map<string, [GitFacts, Repository | undefined]>();
 
-  async read(repository: Repository | undefined, { branch, inner }: Listing): Promise<Facts> {
+  async read(repository: Repository | undefined, { branch, inner }: Pick<Listing, 'branch' | 'inner'>): Promise<Facts> {
     if (!repository) return { stashes: [], setUp: {} };
     const stamp = [branch, ...filesBehind(repository, branch).map((path) => stampOf(statOf(path)))].join();
     if (this.last?.stamp !== stamp) this.last = { stamp, answers: await ask(repository) };
@@ -43,10 +44,15 @@ export class GitFacts {
       if (isRun) facts.setUp[`the ${name} hook`] = hashOf(fs.readFileSync(hook));
     }
     for (const inside of Object.keys(inner)) {
-      const git = new Git(join(repository.top, inside));
-      for (const stash of await listStashes(git)) facts.stashes.push({ ...stash, inside });
-      for (const [key, url] of await git.config())
-        if (REMOTE_KEY.test(key)) facts.setUp[`in ${inside}, ${plain(key)}`] = plain(url);
+      const [reader, innerRepository] = this.ofInner.get(inside) ?? [
+        new GitFacts(),
+        Repository.around(join(repository.top, inside)),
+      ];
+      this.ofInner.set(inside, [reader, innerRepository]);
+      const found = await reader.read(innerRepository, { inner: {} });
+      facts.stashes.push(...found.stashes.map((stash) => ({ ...stash, inside })));
+      for (const [key, url] of Object.entries(found.setUp))
+        if (REMOTE_KEY.test(key)) facts.setUp[`in ${inside}, ${key}`] = url;
     }
     return facts;
   }

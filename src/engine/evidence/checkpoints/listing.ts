@@ -4,6 +4,7 @@ import { isByProduct, packageFolders } from '../../../system/file-kinds.js';
 import { statOf } from '../../../system/files.js';
 import { MODES } from '../../../system/git/entries.js';
 import { Git } from '../../../system/git/git.js';
+import { isRepository } from '../../../system/git/health.js';
 import { type Listed, readHidden, readStatus, readSubmodules, type Status } from '../../../system/git/status.js';
 import type { Checkpoint, LooseFile } from './checkpoint.js';
 
@@ -32,7 +33,10 @@ export async function listWorkTree(git: Git, except: readonly string[] = []): Pr
 
 async function addInner({ paths, inner }: Listing, folder: string, dir: string): Promise<void> {
   // A broken repository stays a plain folder. The ceiling keeps git from falling back to the outer repository.
-  const found = await listWorkTree(new Git(dir, { GIT_CEILING_DIRECTORIES: dirname(dir) })).catch(() => undefined);
+  const git = new Git(dir, { GIT_CEILING_DIRECTORIES: dirname(dir) });
+  const found = await listWorkTree(git).catch(async (error) =>
+    (await isRepository(git)) ? Promise.reject(error) : undefined,
+  );
   if (!found) return;
   inner[folder] = found.head ?? '';
   if (paths.delete(`${folder}/`)) paths.set(folder, {});

@@ -1,6 +1,7 @@
 // Saves the files of a listing in the store, and says who owns each of them.
 
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import fs from 'fs-extra';
 import { stampOf, statOf } from '../../../system/files.js';
 import { isBlob, isSame, MODES, readBlobs } from '../../../system/git/entries.js';
@@ -47,7 +48,9 @@ export async function readFiles(
     // When a step stops ignoring a folder of the user's, the files that appear still belong to the user.
     const wasUsers = !old && usersFolders.some(([folder]) => path.startsWith(folder));
     const { owner, isMixed } = ownerAfter(old, { now, base }, wasUsers ? 'user' : by);
-    files.set(path, { now, base, staged, isIgnored, isHidden, inside, permissions, modifiedAt, owner, isMixed });
+    const file = { now, base, staged, isIgnored, isHidden, inside, permissions, modifiedAt, owner, isMixed };
+    // Checkpoints share an unchanged file's record, which saves memory. `saveStaged` edits the records of staged files.
+    files.set(path, old && !staged && isDeepStrictEqual(old, file) ? old : file);
   }
   await saveStaged(top, store, files);
   return files;
@@ -75,7 +78,7 @@ function withoutContent(path: string, stat: fs.Stats | undefined, inner: Listing
 
 /** Resolves to the id of the file's content. A file is read again only when its size or its times have changed. */
 async function save(store: Store, path: string, stat: fs.Stats): Promise<string | undefined> {
-  const stamp = `${stampOf(stat)}:${path}`;
+  const stamp = `${stat.dev}:${stampOf(stat)}`;
   if (store.added.has(stamp)) return store.added.get(stamp);
   const isSettled = Date.now() - stat.ctimeMs > SETTLED_AFTER_MS;
   const bytes = readBytes(path, stat);
