@@ -47,3 +47,7 @@ export function waitOf(phase: Phase, state: JobState): 'holding' | 'alone' | und
   if (openTasks(tasks).length > 0 || countTasks(tasks).open === 0) return undefined;
   return end.isRed ? 'holding' : 'alone';
 }
+
+/** Whether an agent has finished a task or made a commit. */
+export const hasBegun = ({ phases }: { phases: readonly Phase[] }, state: JobState): boolean =>
+  state.ledger.done.length > 0 || phases.some(({ name }) => state.phase(name).commits.length > 0);

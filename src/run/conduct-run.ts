@@ -16,6 +16,7 @@ import type { EventSink, Part } from '../job/journal/events.js';
 import { traitsOf } from '../job/kinds.js';
 import { overviewOf } from '../job/overview.js';
 import { isFinished } from '../job/phase-overview.js';
+import { hasBegun } from '../job/phase-standing.js';
 import { toRemember } from '../job/settings/remembered.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
 import { settingsWhere } from '../job/settings/settings.js';
@@ -89,7 +90,7 @@ export async function conductRun(run: Run, opening: Opening, options: RunOptions
   const wasInScript = writes && placement === 'in-place' && state.isInScript && crashed.length === 0;
   const beforeScript = wasInScript ? await run.workspace.last() : undefined;
   const warnings = await preflight(run, mode, placement);
-  const aboutReading = isWholeRun && !before && requireSafeReading(job);
+  const aboutReading = isWholeRun && !hasBegun(job, state) && requireSafeReading(job);
   await requireHoldout(run, options.holdout);
 
   if (options.fromRound !== undefined) supersedeRounds(run, options.fromRound);

@@ -85,6 +85,8 @@ test('an unread plan whose phases are clear is worked on, and the report says ho
   expectExit(await project.cli(['run', 'plan.md']), 0);
   expect(project.subjects()).toEqual(['Create a.txt']);
   expect((await project.cli(['report'])).stdout).toContain('No model could read the plan');
+  expectExit(await project.cli(['run', 'plan.md']), 0);
+  expect(reads(project)).toHaveLength(3);
 });
 
 test('a job that has begun is not updated from a rough reading', async () => {

@@ -4,6 +4,7 @@ import type { JobPlace } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
 import { GUIDE_FILES, JOB_FILE } from '../../job/layout.js';
 import { loadJob } from '../../job/load.js';
+import { hasBegun } from '../../job/phase-standing.js';
 import { isRough, recordOfJob, UNREAD_FIX } from '../../scaffold/readings.js';
 import { readSource, type Source } from '../../scaffold/source.js';
 import { type JobUpdate, planUpdate, type UpdateOptions } from '../../scaffold/update/plan-update.js';
@@ -52,15 +53,15 @@ export function updateJob(
   });
 }
 
-/** Before a run, replaces a rough reading of the plan with a model's. Resolves to undefined if none was due. */
+/** Before the first task, replaces a rough reading of the plan with a model's. Resolves to undefined if none was due. */
 export async function replaceRoughReading(
   place: JobPlace,
   request: Pick<UpdateRequest, 'reader' | 'confirm'>,
 ): Promise<JobUpdate | undefined> {
   if (!isRough(recordOfJob(place)) || isInTurn()) return undefined;
-  const job = loadJob(place);
+  const [job, state] = [loadJob(place), JobState.read(place.dir)];
   const text = readTextIfPresent(join(job.dir, GUIDE_FILES.spec));
-  if (!text || isRunning(JobState.read(job.dir))) return undefined;
+  if (!text || hasBegun(job, state) || isRunning(state)) return undefined;
   const source = { name: job.source?.path ?? 'the plan', text };
   return updateJob(place, { ...request, source, isSameText: true, reader: { ...request.reader, isPatient: true } });
 }
