@@ -82,6 +82,6 @@ export async function prove(run: ProofContext, request: ProofRequest): Promise<{
     proof.testDiff = clip((await run.workspace.repository?.diff(`${base}..${commit}`, [], changedTests)) ?? '', 20_000);
   const proven = await conclude({ onCommit, finding, red: breaking.red ?? red }, proof);
   if (!(await run.lab.hasEndedOn(run, commit)))
-    await run.lab.run(run, { gate, commit, isFresh: true, what: 'last of all, on the new code' });
+    await run.lab.run(run, { gate, commit, isFresh: true, what: 'once more, so that the new code runs last' });
   return proven;
 }

@@ -118,7 +118,7 @@ function planPreview({ plan, phases, checks, commands, calls }: PlanDraft, detai
     detailed && `Phases: ${plan.phasesAt}`,
     ...(detailed ? eachPhase : [eachPhase]),
     (checks.length > 0 || (detailed && plan.leftOut.length > 0)) && [
-      'On the final tree:',
+      'When all phases are done:',
       checks.map((command) => dim(`  check: ${command}${detailed ? lineOf(command) : ''}`)),
       detailed && leftOutLines(plan.leftOut),
     ],

@@ -202,7 +202,7 @@ function PlanPreview({ title, phases, checks, warnings, commands, limits, existi
           {gate.length > 0 ? commandLine('Gate', gate) : <p class="warn">With no check, it can only end unverified.</p>}
         </div>
       ))}
-      {checks.length > 0 && commandLine('On the final tree', checks)}
+      {checks.length > 0 && commandLine('When all phases are done', checks)}
       {commands.map(({ setting, command }) => commandLine(`Its ${setting} starts`, [command]))}
       <p class="quiet">Limits: {limits.join(', ')}.</p>
     </section>
