@@ -44,14 +44,14 @@ async function hasStashedTicks(repository: Repository, file: string): Promise<bo
   return before === after;
 }
 
-/** Resolves to whether the plan has changed. The ticks are left uncommitted, because the plan is the user's file. */
-export async function tickLanded(job: Job, state: JobState): Promise<boolean> {
+/** Resolves to the tasks that it has ticked. The ticks are left uncommitted, because the plan is the user's file. */
+export async function tickLanded(job: Job, state: JobState, isDryRun = false): Promise<string[]> {
   const file = acceptedPhases(job, state).length > 0 && planFileOf(job);
-  if (!file) return false;
+  if (!file) return [];
   const repository = Repository.around(job.root);
-  if (repository && (await hasStashedTicks(repository, file))) return false;
+  if (repository && (await hasStashedTicks(repository, file))) return [];
   const phases = repository ? await phasesInCheckout(job, state, repository) : acceptedPhases(job, state);
-  return setPlanBoxes(job, doneIn(phases), true);
+  return setPlanBoxes(job, doneIn(phases), true, isDryRun);
 }
 
 /** Git refuses a landing that changes an edited file. If ralphss's ticks are the plan's only edit, they are taken out first. */

@@ -94,7 +94,7 @@ export function landAccepted(
     const landed = obstacle ? 0 : accepted.length;
     if (landed > 0)
       recorder.notice('info', `${plural(landed, 'commit')} landed on ${landing.onto}, up to ${tip?.slice(0, 7)}.`);
-    if (tip && (await tickLanded(context.job, state)))
+    if (tip && (await tickLanded(context.job, state)).length > 0)
       recorder.notice('info', `The finished tasks are ticked in ${context.job.source?.path}.`);
     const why = isEarly ? `It builds on ${landing.after}, which has not landed.` : obstacle?.message;
     // A kill can fall between a landing and its record.

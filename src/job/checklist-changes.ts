@@ -14,7 +14,12 @@ export interface ChecklistChange {
   overruled: [task: ChecklistTask, was: TaskState][];
 }
 
-export function compareChecklists(before: readonly ChecklistTask[], after: readonly ChecklistTask[]): ChecklistChange {
+/** Without `mayTick`, a tick is overruled too. */
+export function compareChecklists(
+  before: readonly ChecklistTask[],
+  after: readonly ChecklistTask[],
+  mayTick = true,
+): ChecklistChange {
   const byText = new Map<string, ChecklistTask[]>();
   for (const task of after) byText.set(task.text, [...(byText.get(task.text) ?? []), task]);
   const exact = before.map((task) => byText.get(task.text)?.shift());
@@ -24,8 +29,8 @@ export function compareChecklists(before: readonly ChecklistTask[], after: reado
     const now = exact[index] ?? [...unmatched].find((other) => isRewording(task.text, other.text));
     if (now) unmatched.delete(now);
     if (task.done) return;
-    if (now && now.aside !== task.aside && (task.aside || now.aside === 'skipped'))
-      change.overruled.push([now, stateOf(task)]);
+    const isAsideChanged = now?.aside !== task.aside && (task.aside || now?.aside === 'skipped');
+    if (now && (isAsideChanged || (now.done && !mayTick))) change.overruled.push([now, stateOf(task)]);
     else if (now?.done) change.ticked.push(task);
     else if (!task.optional && (!now || now.optional)) change.vanished.push(task);
   });

@@ -17,10 +17,12 @@ export const namedReviewer = ({ review }: Pick<Settings, 'review'>): string | un
 
 export type ReviewedTask = Pick<ChecklistTask, 'text' | 'block'>;
 
-/** The tasks that the job's turns have ticked, even if one has since been reworded or taken off the list. */
+/** The tasks that the job's turns have ticked, even if a turn has since reworded one, unless the plan has dropped them. */
 export function tasksToReview({ name, checklist }: Phase, { ledger }: Pick<JobState, 'ledger'>): ReviewedTask[] {
   const ticked = new Set(ledger.done.flatMap(({ phase, tasks }) => (phase === name ? tasks : [])));
-  const listed = readChecklist(checklist);
+  const dropped = ledger.droppedFrom(name);
+  for (const text of dropped) ticked.delete(text);
+  const listed = readChecklist(checklist).filter(({ text }) => !dropped.includes(text));
   const gone = [...ticked].filter((text) => !listed.some((task) => task.text === text));
   return [
     ...listed.filter(({ text, done }) => done && (ticked.size === 0 || ticked.has(text))),

@@ -21,6 +21,8 @@ export interface Assignment extends Pick<Subject, 'gate' | 'base' | 'work'> {
   /** The user's answers and messages, which count as part of the plan. */
   usersWords: string[];
   tasks: ReviewedTask[];
+  /** Done tasks that the plan no longer has. Their work stays. */
+  dropped: string[];
   /** The numbers of the tasks that need a requirement in this answer. */
   due: number[];
   /** The results of earlier reviews that still apply. */
@@ -62,6 +64,7 @@ export async function assignmentOf(run: ProofContext, phase: Phase, proof: Proof
       ...state.dialogue.standing.map(({ text }) => text),
     ],
     tasks,
+    dropped: state.ledger.droppedFrom(phase.name),
     due: tasks.flatMap(({ text }, at) => (isDue(text, at + 1) ? at + 1 : [])),
     earlier,
     paths: isFirst || isDecided ? [...work.versions.keys()] : await unreviewedFiles(run, { base, commit, work }, known),

@@ -1,6 +1,7 @@
 // Ticks the boxes of the user's own plan file. No other byte of the file changes.
 import { resolve } from 'node:path';
 import fs from 'fs-extra';
+import { checkboxOn } from '../job/checkbox.js';
 import { type ChecklistTask, readChecklist } from '../job/checklist.js';
 import { findTask } from '../job/checklist-changes.js';
 import type { Job } from '../job/job.js';
@@ -73,18 +74,21 @@ export async function withBoxes(job: Job, bytes: Buffer, isChosen: Choice, isTic
   return planHashOf(decode(result)) === planHashOf(text) ? result : bytes;
 }
 
-/** Resolves to whether the file has changed. */
-export async function setPlanBoxes(job: Job, isChosen: Choice, isTicked: boolean): Promise<boolean> {
+/** Resolves to the words of each line that has changed, or with `isDryRun` would change. */
+export async function setPlanBoxes(job: Job, isChosen: Choice, isTicked: boolean, isDryRun = false): Promise<string[]> {
   const path = planFileOf(job);
   const mode = path ? fs.statSync(path).mode : 0;
-  if (!path || !(mode & 0o200)) return false;
+  if (!path || !(mode & 0o200)) return [];
   const bytes = fs.readFileSync(path);
   const changed = await withBoxes(job, bytes, isChosen, isTicked);
   // The user may have saved the file while it was being read.
-  if (changed.equals(bytes) || !fs.readFileSync(path).equals(bytes)) return false;
-  writeAtomic(path, changed, mode);
-  return true;
+  if (changed.equals(bytes) || !fs.readFileSync(path).equals(bytes)) return [];
+  if (!isDryRun) writeAtomic(path, changed, mode);
+  const old = decode(bytes).split('\n');
+  return decode(changed)
+    .split('\n')
+    .flatMap((line, at) => (line === old[at] ? [] : (checkboxOn(line)?.text.trim() ?? line)));
 }
 
-export const untickInPlan = (job: Job, phase: string, tasks: readonly string[]): Promise<boolean> =>
+export const untickInPlan = (job: Job, phase: string, tasks: readonly string[]): Promise<string[]> =>
   setPlanBoxes(job, (name, { text }) => name === phase && tasks.includes(text), false);

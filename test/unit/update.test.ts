@@ -1,8 +1,6 @@
 import { expect, test } from 'vitest';
 import { mergeChecklist } from '../../dist/scaffold/update/merge-checklist.js';
 
-const FOLLOW_UP = '- [ ] Bring this in line with the edited plan: A';
-
 test.for([
   [
     'a number that is not numbering',
@@ -20,13 +18,7 @@ test.for([
     '- [ ] A\n- [ ] B\n  more',
     '- [ ] B\n  more\n- [ ] A',
   ],
-  [
-    'its details, twice',
-    '- [ ] A\n  French',
-    '- [ ] A\n  German',
-    `- [x] A\n  French\n${FOLLOW_UP}\n  French`,
-    `- [x] A\n  German\n${FOLLOW_UP}\n  German`,
-  ],
+  ['its details', '- [ ] A\n  French', '- [ ] A\n  German', '- [x] A\n  French', '- [x] A\n  German'],
 ])('an update of a task that changes %s', ([, old, next, current, expected]) => {
   expect(mergeChecklist({ old, next, current }, 'phase-1', new Map()).text).toBe(expected);
 });
@@ -34,7 +26,7 @@ test.for([
 test.for([
   ['Add teh notes tabel', 'Add the notes table'],
   ['Recieve mail', 'Receive mail'],
-  ['Add the notes table to the schema', 'Add a notes table to our schema'],
+  ['Add the notes table', 'Add a NOTES table!'],
   ['Create file1', 'Please create file1.'],
 ])('"%s" keeps its tick and its skip as "%s"', ([before, after]) => {
   const merge = (mark) =>
@@ -47,7 +39,8 @@ test.for([
     expect(merge(mark)).toEqual({
       text: `- [${mark}] ${before}`,
       changes: [],
-      dropped: [],
+      edits: [],
+      hasNewWords: false,
       rewordings: [expect.stringContaining('It stays')],
     });
   expect(merge(' ').text).toBe(`- [ ] ${after}`);
@@ -74,5 +67,31 @@ test("a typo fix in a done task's details adds no task", () => {
     next: '- [ ] A\n  with an index',
     current: '- [x] A\n  with an idnex',
   };
-  expect(mergeChecklist(versions, 'phase-1', new Map())).toMatchObject({ text: versions.current, changes: [] });
+  expect(mergeChecklist(versions, 'phase-1', new Map())).toMatchObject({
+    text: versions.current,
+    changes: [],
+    hasNewWords: false,
+  });
+});
+
+test.for([
+  ['Return x plus 1', 'Return x minus 1'],
+  ['It throws on a number', 'It never throws on a number'],
+  ['Make the call sync', 'Make the call async'],
+  ['Add the notes table to the schema', 'Add a notes table to our schema'],
+])('"%s" keeps its tick and its skip as "%s", in the new words', ([from, to]) => {
+  for (const mark of 'x>')
+    expect(
+      mergeChecklist(
+        { old: `- [ ] ${from}`, next: `- [ ] ${to}`, current: `- [${mark}] ${from}` },
+        'phase-1',
+        new Map(),
+      ),
+    ).toMatchObject({ text: `- [${mark}] ${to}`, edits: [{ from, to }], hasNewWords: mark === 'x' });
+});
+
+test('a rewording is quoted where it differs', () => {
+  const list = (word) => `- [x] ${'Many words '.repeat(20)}and then it ${word}`;
+  const versions = { old: list('throws'), next: list('returns'), current: list('throws') };
+  expect(mergeChecklist(versions, 'phase-1', new Map()).rewordings[0]).toMatch(/it throws" as "….*it returns"/);
 });

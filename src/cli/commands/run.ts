@@ -55,10 +55,12 @@ export const run: Handler<Options> = async (words, options, context) => {
       const { agreedReading } = await import('../launch/reading.js');
       target.phasesAt = await agreedReading(source, { ...options, flags, isNew: !existing }, context);
     }
-    if (!existing || !(options.update || (hasNewTicks && !options.dryRun))) continue;
-    const { showAndUpdate, takeTicks } = await import('../launch/update.js');
-    if (!options.update) await takeTicks(existing, source as Source);
-    else if (!(await showAndUpdate(existing, { source, reader: { flags, isPatient: true } }, options, context)))
+    if (!existing || !(options.update || (source && !options.dryRun))) continue;
+    const { noteOpenBoxes, showAndUpdate, takeTicks } = await import('../launch/update.js');
+    if (!options.update) {
+      if (hasNewTicks) await takeTicks(existing, source as Source);
+      await noteOpenBoxes(existing);
+    } else if (!(await showAndUpdate(existing, { source, reader: { flags, isPatient: true } }, options, context)))
       return 1;
     else justRead.add(existing.dir);
   }

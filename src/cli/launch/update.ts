@@ -1,4 +1,6 @@
+import { tickLanded } from '../../checkouts/landed-ticks.js';
 import type { JobPlace } from '../../job/job.js';
+import { JobState } from '../../job/journal/state.js';
 import { loadJob } from '../../job/load.js';
 import type { WrittenSettings } from '../../job/settings/setting-table.js';
 import { replaceRoughReading, type UpdateRequest, updateJob } from '../../run/changes/update.js';
@@ -6,6 +8,7 @@ import { namesIssue } from '../../scaffold/github-issue.js';
 import type { Source } from '../../scaffold/source.js';
 import type { JobUpdate } from '../../scaffold/update/plan-update.js';
 import { UserError } from '../../system/errors.js';
+import { clip, listSome } from '../../system/text.js';
 import { omissionLines } from '../../views/draft.js';
 import { print, tell, warningLines } from '../../views/style.js';
 import type { Context } from '../context.js';
@@ -42,6 +45,7 @@ export async function showAndUpdate(
       return !dryRun && (changes.length === 0 || (await agrees('Update the job?', yes || json, context)));
     },
   });
+  if (done) await noteOpenBoxes(job);
   return dryRun ? shown : done;
 }
 
@@ -51,6 +55,17 @@ const listed = ({ changes }: JobUpdate): string[] => changes.map((change) => `  
 export async function takeTicks(job: JobPlace, source: Source): Promise<void> {
   const update = await updateJob(job, { source, isDryRun: true, confirm: ({ changes }) => changes.length > 0 });
   if (update) tell(`The ticks in ${source.name}:`, listed(update));
+}
+
+/** An open box does not open a finished task, so a user who meant that has to be told how. */
+export async function noteOpenBoxes(place: JobPlace): Promise<void> {
+  const job = loadJob(place);
+  const tasks = (await tickLanded(job, JobState.read(job.dir), true)).map((text) => `"${clip(text, 100)}"`);
+  if (tasks.length === 0) return;
+  tell(
+    `Open in ${job.source?.path}, but done in the job, so ralphss will tick it: ${listSome(tasks, 3)}.`,
+    'To have a task done again: `ralphss redo TASK --note "TEXT"`',
+  );
 }
 
 /** Has a model read the plan of a job that was made from a rough reading, and shows what that changes. */

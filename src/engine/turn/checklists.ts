@@ -28,15 +28,18 @@ export function settleChecklists(run: StepContext, seal: Seal): Pick<TurnEnd, 't
     const before = parseChecklist(seal.textOf(checklist) ?? '');
     let text = readTextIfPresent(checklist) ?? '';
     let after = parseChecklist(text);
-    const change = compareChecklists(before, after);
+    // A task is reviewed with the phase whose turn ticked it, so no other phase's turn may tick it.
+    const isOwn = name === seal.sealed.phase;
+    const change = compareChecklists(before, after, isOwn);
     if (change.overruled.length > 0) {
       text = withMarks(text, change.overruled);
       after = parseChecklist(text);
       writeAtomic(checklist, text);
       const names = namesOf(change.overruled.map(([task]) => task));
-      run.recorder.report(
-        `Only you can skip a task, or close one that is parked or skipped, so these marks were put back: ${names}.`,
-      );
+      const rule = isOwn
+        ? 'Only you can skip a task, or close one that is parked or skipped'
+        : `Only you or a turn of ${name} can close its tasks`;
+      run.recorder.report(`${rule}, so these marks were put back: ${names}.`);
     }
     if (change.vanished.length > 0) {
       text = withTasksRestored(text, before, change.vanished);

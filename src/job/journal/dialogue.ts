@@ -109,6 +109,9 @@ export class Dialogue {
       case 'plan-updated':
         if (event.redo) this.redos.push(event.redo);
         for (const feedback of event.feedback ?? []) this.feedback.set(feedback.id, { ...feedback });
+        for (const { phase, from, to = from } of event.edits ?? [])
+          for (const question of this.questions.values())
+            if (question.phase === phase && question.task === from) question.task = to;
         for (const question of this.questions.values())
           question.phase =
             event.moves.find(({ task, from }) => from === question.phase && task === question.task)?.to ??

@@ -280,6 +280,13 @@ export interface Move {
   to: string;
 }
 
+/** The new words of a done, parked or skipped task. With no `to`, the plan has dropped a done task. */
+export interface TaskEdit {
+  phase: string;
+  from: string;
+  to?: string;
+}
+
 /** How the branch in a job's separate checkout relates to the user's branch. */
 export interface LandingState {
   /** The job's branch. */
@@ -409,8 +416,9 @@ export type EventBody =
       moves: Move[];
       changes: string[];
       hasNewChecks: boolean;
-      /** Done tasks that the plan no longer has. */
-      dropped?: string[];
+      edits?: TaskEdit[];
+      /** Phases whose work was done for other words than the plan now has. */
+      reworded?: string[];
       redo?: Redo;
       feedback?: Feedback[];
     }

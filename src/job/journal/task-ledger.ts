@@ -1,5 +1,5 @@
 import type { Commit } from '../../system/git/history.js';
-import type { EventOf, JobEvent, Undo } from './events.js';
+import type { EventOf, JobEvent, TaskEdit, Undo } from './events.js';
 import { MESSAGE_STEP } from './events.js';
 
 /** The tasks that one turn ticked, with all the commits that went into them. */
@@ -27,7 +27,9 @@ export class TaskLedger {
   /** By phase. */
   readonly looseEnds = new Map<string, LooseEnd>();
   /** Done tasks that the plan has dropped since. */
-  readonly dropped = new Set<string>();
+  private dropped: TaskEdit[] = [];
+  /** The phases whose words in the plan have changed since their work was done, until a review has seen the new words. */
+  readonly reworded = new Set<string>();
   /** The phases in which nothing has changed since the user asked for a redo. */
   readonly awaitingRedo = new Set<string>();
   readonly shelves: EventOf<'shelved'>[] = [];
@@ -46,16 +48,21 @@ export class TaskLedger {
         this.lastPhase = event.phase;
         break;
       case 'plan-updated':
-        for (const task of event.dropped ?? []) this.dropped.add(task);
+        for (const edit of event.edits ?? []) this.edit(edit);
+        for (const phase of event.reworded ?? []) this.reworded.add(phase);
+        if (event.redo && !event.redo.task) this.reworded.delete(event.redo.phase);
         if (event.redo) this.awaitingRedo.add(event.redo.phase);
         for (const { task, from, to } of event.moves)
           for (const work of this.done) if (work.phase === from && work.tasks[0] === task) work.phase = to;
+        break;
+      case 'review':
+        this.reworded.delete(event.phase);
         break;
       case 'turn-end':
         if (event.changed > 0) this.awaitingRedo.delete(event.phase);
         for (const sha of event.yours ?? []) this.yours.add(sha);
         if (event.dropped?.length) this.replace((commit) => (event.dropped?.includes(commit.sha) ? undefined : commit));
-        if (event.step !== MESSAGE_STEP)
+        if (event.step !== MESSAGE_STEP || event.ticked.length > 0)
           this.add(
             event.phase,
             event.commits.filter(({ sha }) => !this.yours.has(sha)),
@@ -97,6 +104,17 @@ export class TaskLedger {
     }
   }
 
+  droppedFrom(phase: string): string[] {
+    return this.dropped.flatMap((edit) => (edit.phase === phase ? edit.from : []));
+  }
+
+  private edit({ phase, from, to }: TaskEdit): void {
+    if (to === undefined) return void this.dropped.push({ phase, from });
+    this.dropped = this.dropped.filter((edit) => edit.phase !== phase || edit.from !== to);
+    for (const work of this.done)
+      if (work.phase === phase) work.tasks = work.tasks.map((task) => (task === from ? to : task));
+  }
+
   /** Commits that follow a tick and belong to no open task, such as a repair, are counted with that tick. */
   private add(phase: string, commits: readonly Commit[], ticked: string[]): void {
     const task = this.current.get(phase);
@@ -105,6 +123,7 @@ export class TaskLedger {
       this.begun = this.begun.filter((work) => !earlier.includes(work));
       this.done.push({ phase, tasks: ticked, commits: [...earlier.flatMap((work) => work.commits), ...commits] });
       this.current.delete(phase);
+      for (const text of ticked) this.edit({ phase, from: text, to: text });
     } else if (commits.length === 0) return;
     else if (task) this.begun.push({ phase, tasks: [task], commits: [...commits] });
     else this.done.findLast((work) => work.phase === phase)?.commits.push(...commits);
@@ -119,6 +138,7 @@ export class TaskLedger {
     const last = this.done.findLast(({ phase }) => phase === undo.phase);
     this.done = this.done.filter((work) => (undo.isWhole ? work.phase !== undo.phase : work !== last));
     if (undo.isWhole) this.begun = this.begun.filter(({ phase }) => phase !== undo.phase);
+    if (undo.isWhole) this.reworded.delete(undo.phase);
     this.undos.push(undo);
   }
 }

@@ -29,6 +29,11 @@ export async function followsPlan(
 ): Promise<Partial<Proof>> {
   if (!phase) return {};
   const none = whyNoReview(run, phase, isOfCommit);
+  if ((none || !work || !commit) && run.state.ledger.reworded.has(phase.name)) {
+    const fix = `Run again with --review, or have the work changed with \`ralphss redo ${phase.name} --note "TEXT"\`.`;
+    const awaitsReview = (!!work && !!commit) || undefined;
+    return { followsPlan: notRun("no review has seen the plan's new words", { awaitsReview, fix }) };
+  }
   if (none || !work || !commit) return { followsPlan: none ?? waived('git has no commit to review') };
   if (proof.passes?.result === 'failed') return { followsPlan: notRun('the gate must pass first') };
   if (work.versions.size === 0) return { followsPlan: notRun('no commit has any work', { fix: proof.needsWork?.fix }) };

@@ -9,11 +9,10 @@ import { applyRequests } from '../../job/control/requests.js';
 import type { Job, JobPlace } from '../../job/job.js';
 import type { EventBody, Undo } from '../../job/journal/events.js';
 import type { Recorder } from '../../job/journal/recorder.js';
-import { GUIDE_FILES, LOGS_DIR, pendingUpdateFile } from '../../job/layout.js';
+import { LOGS_DIR, pendingUpdateFile } from '../../job/layout.js';
 import { loadJob } from '../../job/load.js';
 import { untickInPlan } from '../../scaffold/plan-boxes.js';
-import { keyOfText, lineKeysOf } from '../../scaffold/update/wording.js';
-import { readTextIfPresent, writeAtomic } from '../../system/files.js';
+import { writeAtomic } from '../../system/files.js';
 import { advance } from '../../system/git/branches.js';
 import type { Refusal } from '../../system/git/git.js';
 import { Repository } from '../../system/git/repository.js';
@@ -41,9 +40,7 @@ export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Prom
   // An update may have moved some of the tasks to another phase.
   const own = job.phases.flatMap((one) => (one.name === phase ? readChecklist(one.checklist) : []));
   const moved = tasks.filter((text) => !findTask(own, text));
-  // The plan may have brought a dropped task back.
-  const planned = lineKeysOf(readTextIfPresent(join(job.dir, GUIDE_FILES.spec)) ?? '');
-  const dropped = tasks.filter((text) => recorder.state.ledger.dropped.has(text) && !planned.includes(keyOfText(text)));
+  const dropped = tasks.filter((text) => recorder.state.ledger.droppedFrom(phase).includes(text));
   await untickInPlan(job, phase, tasks);
   for (const { name, checklist } of job.phases) {
     markTasks(checklist, 'open', (all) => {
@@ -58,7 +55,7 @@ export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Prom
         return task ? left.splice(left.indexOf(task), 1) : [];
       });
     });
-    removeTasks(checklist, dropped);
+    if (name === phase) removeTasks(checklist, dropped);
     recorder.emit({ type: 'tasks', phase: name, ...countTasks(readChecklist(checklist)) });
   }
   record('done');

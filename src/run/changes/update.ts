@@ -46,9 +46,9 @@ export function updateJob(
       update = why ? { ...update, warnings: [why, ...update.warnings] } : await planUpdate(job, state, edited, options);
     }
     if (confirm && !(await confirm(update))) return undefined;
-    const { files, reopened, moves, changes, hasNewChecks, dropped } = update;
+    const { files, reopened, moves, changes, hasNewChecks, edits, reworded } = update;
     if (Object.keys(files).length > 0)
-      changeJobFiles(job, recorder, files, { reopened, moves, changes, hasNewChecks, dropped });
+      changeJobFiles(job, recorder, files, { reopened, moves, changes, hasNewChecks, edits, reworded });
     return update;
   });
 }

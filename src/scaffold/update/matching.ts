@@ -1,7 +1,7 @@
 // Finds which phase or task of an edited plan continues which earlier one.
 import type { ChecklistTask } from '../../job/checklist.js';
 import type { PlanPhase } from '../../plan/plan.js';
-import { asksForMore, isRewording, isTypoFix, keyOfText, lineKeysOf } from './wording.js';
+import { comparingWords, isRewording, isTypoFix, keyOfText, lineKeysOf } from './wording.js';
 
 type Likeness<T> = (old: T, next: T) => boolean;
 
@@ -29,7 +29,7 @@ export const taskLikenesses = (mayBeRetitled: boolean): Likeness<ChecklistTask>[
   hasSameKey,
   (a, b) => isTypoFix(a.text, b.text),
   (a, b) => isRewording(a.text, b.text),
-  (a, b) => mayBeRetitled && detailsOf(a).trim() !== '' && !asksForMore(detailsOf(a), detailsOf(b), new Set()),
+  (a, b) => mayBeRetitled && detailsOf(a).trim() !== '' && !comparingWords()(detailsOf(a), detailsOf(b)),
 ];
 
 /**

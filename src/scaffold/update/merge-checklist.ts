@@ -1,17 +1,10 @@
-import {
-  type ChecklistTask,
-  MARKS,
-  openTasks,
-  parseChecklist,
-  stateOf,
-  type TaskState,
-  withoutBoxes,
-} from '../../job/checklist.js';
+import { type ChecklistTask, MARKS, openTasks, parseChecklist, stateOf, type TaskState } from '../../job/checklist.js';
 import { findTask } from '../../job/checklist-changes.js';
-import { clip, oneLine } from '../../system/text.js';
+import type { TaskEdit } from '../../job/journal/events.js';
+import { clip } from '../../system/text.js';
 import { detailsOf, hasSameKey, pairUp, taskLikenesses } from './matching.js';
 import type { MovedTasks } from './progress.js';
-import { asksForMore, keyOfText } from './wording.js';
+import { comparingWords, keyOfText, type WordsDiffer } from './wording.js';
 
 /** One file of a job: as the old plan wrote it, as the new plan would write it, and as it is now. */
 export type Versions = Record<'old' | 'next' | 'current', string>;
@@ -20,15 +13,31 @@ export interface MergedChecklist {
   text: string;
   /** Descriptions of the changes, to show to the user. */
   changes: string[];
-  /** Changes of wording, which leave the phase's proof standing. */
+  /** Changes of wording, which open no task. */
   rewordings: string[];
-  /** Done tasks that the plan no longer has. They stay on the list, with their work. */
-  dropped: string[];
+  edits: TaskEdit[];
+  /** Work that may be done is now described in other words. */
+  hasNewWords: boolean;
 }
 
-const FOLLOW_UP = 'Bring this in line with the edited plan: ';
+interface MergeContext {
+  differ?: WordsDiffer;
+  /** A model has read the plan, and may have given the same lines another title. */
+  mayBeRetitled?: boolean;
+  inherited?: ReadonlyMap<string, TaskState>;
+  /** The tasks that the job's turns have ticked. */
+  built?: readonly string[];
+}
 
 const shown = ({ text }: ChecklistTask): string => `"${clip(text, 100)}"`;
+
+/** Quotes both wordings from shortly before their first difference, so that the cut does not hide it. */
+function shownApart(was: string, now: string): string {
+  const first = was.split('').findIndex((letter, at) => letter !== now[at]);
+  const start = was.lastIndexOf(' ', (first === -1 ? was.length : first) - 40) + 1;
+  return [was, now].map((text) => `"${start > 0 ? '…' : ''}${clip(text.slice(start), 100)}"`).join(' as ');
+}
+
 const heightOf = ({ block }: ChecklistTask): number => block.split('\n').length;
 
 /** Applies the plan's edits to the checklist of `phase`, and keeps the job's progress. */
@@ -36,23 +45,25 @@ export function mergeChecklist(
   { old, next, current }: Versions,
   phase: string,
   moved: MovedTasks,
-  unedited: ReadonlySet<string> = new Set(),
-  inherited: ReadonlyMap<string, TaskState> = new Map(),
+  { differ = comparingWords(), mayBeRetitled = false, inherited, built = [] }: MergeContext = {},
 ): MergedChecklist {
   const [before, after, now] = [parseChecklist(old), parseChecklist(next), parseChecklist(current)];
-  const likenesses = taskLikenesses(unedited.size > 0);
+  const likenesses = taskLikenesses(mayBeRetitled);
+  // An agent may have added a note to a task's line.
+  const currentOf = pairUp(before, now, [...likenesses, (own, { text }) => findTask([own], text) !== undefined]);
+  // ralphss ticks finished tasks in the plan, so a ticked line that replaces a done task is that task, rewritten.
+  const isRewrittenUnderTick: typeof hasSameKey = (was, task) =>
+    task.done && !!currentOf.get(was)?.done && !now.some((own) => hasSameKey(own, task));
   // A task that has moved is not the earlier wording of a task that stays.
   const stays = (task: ChecklistTask): boolean => !moved.has(keyOfText(task.text));
   const oldOf = pairUp(after, before, [
     hasSameKey,
-    ...likenesses.map(
+    ...[...likenesses, isRewrittenUnderTick].map(
       (areAlike): typeof areAlike =>
         (a, b) =>
           stays(a) && stays(b) && areAlike(a, b),
     ),
   ]);
-  // An agent may have added a note to a task's line.
-  const currentOf = pairUp(before, now, [...likenesses, (own, { text }) => findTask([own], text) !== undefined]);
   const planned = new Set(currentOf.values());
   const unplanned = pairUp(
     after.filter((task) => !oldOf.has(task)),
@@ -64,7 +75,12 @@ export function mergeChecklist(
 
   const lines: (string | undefined)[] = current.split('\n');
   const added = new Map<number, string[]>();
-  const [changes, rewordings, dropped]: [string[], string[], string[]] = [[], [], []];
+  const [changes, rewordings, edits]: [string[], string[], TaskEdit[]] = [[], [], []];
+  let hasNewWords = false;
+  // The journal has a task's words from before its turn, to which the agent may have added a note.
+  const record = (versions: readonly ChecklistTask[], to?: string): void => {
+    for (const from of new Set(versions.map(({ text }) => text))) edits.push({ phase, from, to });
+  };
   const insert = (at: number, block: string): unknown => added.set(at, [...(added.get(at) ?? []), block]);
   const replace = (task: ChecklistTask, block: string | undefined): void => {
     lines.fill(undefined, task.line, task.line + heightOf(task));
@@ -79,7 +95,7 @@ export function mergeChecklist(
     const hasMoved = moved.get(keyOfText(task.text))?.from === phase;
     if (inChecklist && (hasMoved || !inChecklist.done)) replace(inChecklist, undefined);
     if (hasMoved) continue;
-    if (inChecklist?.done) dropped.push(inChecklist.text);
+    if (inChecklist?.done) record([task, inChecklist]);
     const note = !inChecklist
       ? ' The job has reworded or split this task, and that version stays. To drop it too, run `ralphss skip`.'
       : inChecklist.done
@@ -89,17 +105,11 @@ export function mergeChecklist(
   }
 
   let nextPlace = now[0]?.line ?? lines.length;
-  const followUp = (task: ChecklistTask): void => {
-    const block = marked(task.block, 'open').replace('] ', `] ${FOLLOW_UP}`);
-    const stale = now.find(({ text, done }) => !done && text === FOLLOW_UP + task.text);
-    if (stale) replace(stale, block);
-    else insert(nextPlace, block);
-  };
   for (const [index, task] of after.entries()) {
     const [was, inChecklist] = [oldOf.get(task), inJob(task)];
     if (!was && !inChecklist) {
       const move = moved.get(keyOfText(task.text));
-      const kept = move || task.done ? undefined : inherited.get(keyOfText(task.text));
+      const kept = move || task.done ? undefined : inherited?.get(keyOfText(task.text));
       if (kept) {
         insert(nextPlace, marked(task.block, kept));
         rewordings.push(`Made ${shown(task)} from parts of earlier tasks. It is ${kept}, as they were.`);
@@ -108,41 +118,46 @@ export function mergeChecklist(
       const state = move?.to === phase && !task.done ? move.state : undefined;
       insert(nextPlace, state ? marked(task.block, state) : task.block);
       changes.push(state ? `Moved ${shown(task)} here from ${move?.from}. It is ${state}.` : `Added ${shown(task)}.`);
-      if (state !== 'done' || oneLine(withoutBoxes(move?.details ?? '')) === oneLine(detailsOf(task))) continue;
-      followUp(task);
-      changes.push(`Changed the details of ${shown(task)}.`);
+      if (state !== 'done' || !differ(move?.details ?? '', detailsOf(task))) continue;
+      hasNewWords = true;
+      rewordings.push(`Changed the details of ${shown(task)}.`);
       continue;
     }
     // If the job has split a task, new tasks that follow it go before the next task that can still be found.
     nextPlace = inChecklist
       ? endOf(inChecklist)
       : (after.slice(index).map(inJob).find(Boolean)?.line ?? endOf(now.at(-1)));
-    if (!was) continue;
-    const hasNewDetails = asksForMore(detailsOf(was), detailsOf(task), unedited) && !task.done;
-    const isTickChanged = inChecklist && task.done !== was.done && task.done !== inChecklist.done;
+    if (!was) {
+      // The plan may have brought a dropped task back.
+      if (inChecklist?.done) record([task], task.text);
+      continue;
+    }
+    const [hasNewText, hasNewDetails] = [differ(was.text, task.text), differ(detailsOf(was), detailsOf(task))];
+    // A stash or a checkout takes ralphss's own ticks out of the plan, and must not have the work done again.
+    const isBuilt = inChecklist?.done && [was, inChecklist].some(({ text }) => built.includes(text));
+    const isTickChanged = inChecklist && !isBuilt && task.done !== was.done && task.done !== inChecklist.done;
     const state = isTickChanged ? stateOf(task) : inChecklist && stateOf(inChecklist);
     if (isTickChanged) changes.push(`${task.done ? 'Ticked' : 'Unticked'} ${shown(task)}, as in the plan.`);
     if (task.optional !== was.optional)
       changes.push(`${shown(task)} is now ${task.optional ? 'optional' : 'required'}.`);
-    if (hasNewDetails) changes.push(`Changed the details of ${shown(task)}.`);
+    if (hasNewDetails) rewordings.push(`Changed the details of ${shown(task)}.`);
     const isReworded = keyOfText(task.text) !== keyOfText(was.text);
     if (isReworded)
       rewordings.push(
-        `Reworded ${shown(was)} as ${shown(task)}.${state && state !== 'open' ? ` It stays ${state}.` : ''}`,
+        `Reworded ${shownApart(was.text, task.text)}.${state && state !== 'open' ? ` It stays ${state}.` : ''}`,
       );
-    const isRewritten = task.block !== was.block && state === 'open';
-    if (inChecklist && state && (isTickChanged || hasNewDetails || task.optional !== was.optional || isRewritten)) {
-      // The journal identifies a done, skipped or parked task by its wording at the time, so that wording stays.
-      const block =
-        isReworded && state !== 'open'
-          ? [inChecklist.block.split('\n')[0], detailsOf(task)].join('\n').trimEnd()
-          : task.block;
+    const isRewritten = hasNewText || hasNewDetails || (task.block !== was.block && state === 'open');
+    if (inChecklist && state && (isTickChanged || task.optional !== was.optional || isRewritten)) {
+      // A review that stands knows a task by its wording at the time, so a corrected typo stays out of the checklist.
+      const keepsText = isReworded && !hasNewText && state !== 'open';
+      const block = keepsText ? [inChecklist.block.split('\n')[0], detailsOf(task)].join('\n').trimEnd() : task.block;
+      if (!keepsText && state !== 'open') record([was, inChecklist], task.text);
       const linesAddedInJob = detailsOf(inChecklist)
         .split('\n')
         .filter((line) => line && !detailsOf(was).split('\n').includes(line));
       replace(inChecklist, marked([block, ...linesAddedInJob].join('\n'), state));
     }
-    if (hasNewDetails && (!inChecklist || state === 'done')) followUp(task);
+    hasNewWords ||= (hasNewText || hasNewDetails) && (!inChecklist || state === 'done');
   }
 
   const edited = [...lines, undefined]
@@ -152,11 +167,11 @@ export function mergeChecklist(
   const text = isReordered ? inOrderOf(after, edited) : edited;
   if (text !== edited) changes.push('Put the open tasks in their new order.');
   const [oldTail, newTail] = [tailOf(old, before), tailOf(next, after)];
-  if (oldTail === newTail) return { text, changes, rewordings, dropped };
-  changes.push('Changed the success criteria or the manual steps.');
+  if (oldTail === newTail) return { text, changes, rewordings, edits, hasNewWords };
+  rewordings.push('Changed the success criteria or the manual steps.');
   const rest =
     oldTail && text.includes(oldTail) ? text.replace(oldTail, () => newTail) : `${text.trimEnd()}\n\n${newTail}`;
-  return { text: `${rest.trimEnd()}\n`, changes, rewordings, dropped };
+  return { text: `${rest.trimEnd()}\n`, changes, rewordings, edits, hasNewWords };
 }
 
 /** The text after the last task: the criteria, and the steps that are left to a person. */

@@ -3,12 +3,12 @@
 import { join } from 'node:path';
 import { countTasks, parseChecklist, readChecklist } from '../../job/checklist.js';
 import type { Job } from '../../job/job.js';
-import type { Move } from '../../job/journal/events.js';
+import type { Move, TaskEdit } from '../../job/journal/events.js';
 import type { JobState } from '../../job/journal/state.js';
 import { GUIDE_FILES, JOB_FILE, PHASES_DIR, phaseFiles, READING_FILE } from '../../job/layout.js';
 import { planHashOf } from '../../job/plan-ticks.js';
 import { templatesFor } from '../../job/templates.js';
-import type { Omission, Plan } from '../../plan/plan.js';
+import type { Omission, Plan, PlanPhase } from '../../plan/plan.js';
 import { listDir, readTextIfPresent } from '../../system/files.js';
 import { mergeText } from '../../system/git/merge-file.js';
 import { clip, plural } from '../../system/text.js';
@@ -16,13 +16,14 @@ import type { Draft } from '../draft.js';
 import { type DraftOptions, draftOfPlan } from '../plan-draft.js';
 import { type EarlierTasks, type ReadPlan, readPlan } from '../readings.js';
 import type { Source } from '../source.js';
+import { ticksOfAgents, withoutTicks } from './agents-ticks.js';
 import { matchPhases } from './matching.js';
 import { mergeChecklist, type Versions } from './merge-checklist.js';
 import { checkChanges, mergeGate } from './merge-gate.js';
 import { mergeJobFile } from './merge-job-file.js';
 import { type OldPlan, oldPlanOf } from './old-plan.js';
 import { inheritedStates, movedTasks, oldTasksOf } from './progress.js';
-import { keyOfText, lineKeysOf } from './wording.js';
+import { comparingWords, keyOfText, lineKeysOf } from './wording.js';
 
 export interface JobUpdate {
   /** The new text of each file, by its path in the job. Null removes the file. */
@@ -32,8 +33,9 @@ export interface JobUpdate {
   /** Phases that must be proven again. */
   reopened: string[];
   moves: Move[];
-  /** Done tasks that the plan no longer has. */
-  dropped: string[];
+  edits: TaskEdit[];
+  /** Phases whose work was done for other words than the plan now has. */
+  reworded: string[];
   hasNewChecks: boolean;
   warnings: string[];
   omissions: Omission[];
@@ -78,6 +80,10 @@ function namesInJob(
   return { oldNames, names };
 }
 
+/** What a plan says of a phase's work, apart from its tasks and from the plan's own title. */
+const proseOf = ({ context }: Plan, { title, text, criteria }: PlanPhase): string =>
+  [title, context.replace(/^# .*/, ''), text, ...criteria].join('\n');
+
 export async function planUpdate(
   job: Job,
   state: JobState,
@@ -92,7 +98,8 @@ export async function planUpdate(
     changes: [],
     reopened: [],
     moves: [],
-    dropped: [],
+    edits: [],
+    reworded: [],
     hasNewChecks: false,
     warnings: [],
     omissions: plan.omissions,
@@ -112,13 +119,20 @@ export async function planUpdate(
   const { verify } = job.settings.values;
   const given = verify && !old.plan.settings.verify ? { verify } : {};
   const cwd = job.root;
-  const before = await draftOfPlan({ ...source, text: old.text }, old, { cwd, names: oldNames, settings: given });
-  const after = await draftOfPlan(source, read, { cwd, names, settings: { ...given, ...options.settings } });
+  const ticks = await ticksOfAgents(job, state);
+  const [oldRead, newRead] = [withoutTicks(old, old.text, ticks), withoutTicks(read, source.text, ticks)];
+  const before = await draftOfPlan({ ...source, text: old.text }, oldRead, { cwd, names: oldNames, settings: given });
+  const after = await draftOfPlan(source, newRead, { cwd, names, settings: { ...given, ...options.settings } });
   update.warnings = after.warnings;
   const isExact = !old.isFromJob && old.plan.reading === 'exact' && plan.reading === 'exact';
   // Two exact readings group the same lines in the same way, so there progress need not follow the lines.
   const oldLines = new Set(isExact ? [] : lineKeysOf(old.text));
   const unedited = new Set(lineKeysOf(source.text).filter((key) => oldLines.has(key)));
+  const edited = isExact ? undefined : lineKeysOf(`${old.text}\n${source.text}`).filter((key) => !unedited.has(key));
+  const commands = [old.plan, plan]
+    .flatMap((one) => [one, ...one.phases])
+    .flatMap(({ checks }) => checks.map(({ command }) => command));
+  const differ = comparingWords(commands, edited);
   const oldTasks = oldTasksOf(job, state, before.phases);
   const inherited = inheritedStates(oldTasks, after.phases, unedited);
   const render = templatesFor(job.root);
@@ -140,7 +154,8 @@ export async function planUpdate(
     kept === 'open' ? [] : { task: wording, from, to },
   );
   const order = new Map<string, string | undefined>();
-  for (const [index, { name, title, gate }] of after.phases.entries()) {
+  for (const [index, planned] of after.phases.entries()) {
+    const { name, title, gate } = planned;
     const own = job.phases.find((phase) => phase.name === name);
     const was = before.phases.find((phase) => phase.name === name);
     // A phase that the user removed from the job stays removed.
@@ -150,12 +165,14 @@ export async function planUpdate(
     const list = versions(files.checklist);
     const bare = list.next.split('\n').slice(0, parseChecklist(list.next)[0]?.line).join('\n');
     const mayInheritTasks = [...moved.values()].some(({ to }) => to === name) || inherited.size > 0;
+    const built = state.ledger.done.flatMap(({ phase, tasks }) => (phase === name ? tasks : []));
+    const context = { differ, mayBeRetitled: unedited.size > 0, inherited, built };
     const tasks =
       own || mayInheritTasks
-        ? mergeChecklist(own ? list : { ...list, old: bare, current: bare }, name, moved, unedited, inherited)
-        : { text: list.next, changes: [], rewordings: [], dropped: [] };
+        ? mergeChecklist(own ? list : { ...list, old: bare, current: bare }, name, moved, context)
+        : { text: list.next, changes: [], rewordings: [], edits: [], hasNewWords: false };
     const checks = mergeGate(versions(files.gate), was?.gate ?? [], gate);
-    update.dropped.push(...tasks.dropped);
+    update.edits.push(...tasks.edits);
     write(files.checklist, tasks.text);
     write(files.gate, checks.text);
     write(files.prompt, await mergeText(versions(files.prompt)));
@@ -163,13 +180,18 @@ export async function planUpdate(
       ? [...tasks.changes, ...checks.changes]
       : [`Added the phase "${title}", with ${plural(countTasks(parseChecklist(tasks.text)).open, 'task')} to do.`];
     const hasLostWork = update.moves.some(({ from }) => from === name);
-    if (own && (changes.length > 0 || hasLostWork) && state.phase(name).end) {
-      update.reopened.push(name);
-      changes.push('It is open again.');
-    }
+    const hasNewProse = !!was && differ(proseOf(old.plan, was), proseOf(plan, planned));
+    const hasWork = state.phase(name).changed || update.moves.some(({ to }) => to === name);
+    const isReworded = hasWork && (tasks.hasNewWords || hasNewProse) && countTasks(parseChecklist(tasks.text)).done > 0;
+    const isOpenAgain = own && (changes.length > 0 || hasLostWork) && state.phase(name).end;
+    if (isOpenAgain || isReworded) update.reopened.push(name);
     if (own) changes.push(...tasks.rewordings);
-    if (was && !old.isFromJob && was.text !== after.phases[index]?.text && changes.length === 0)
-      changes.push('Changed its description, which later turns will see.');
+    if (hasNewProse) changes.push('Changed what the plan says of this phase.');
+    if (isOpenAgain) changes.push('It is open again.');
+    if (isReworded) {
+      update.reworded.push(name);
+      changes.push('Its ticks stay, and its work awaits a review against the new words.');
+    }
     update.changes.push(...changes.map((change) => `${name}: ${change}`));
   }
 

@@ -1,4 +1,4 @@
-// Tells a change of words from a change of work.
+// Compares wordings. Whether other words mean other work is left to a review.
 import { distance } from 'fastest-levenshtein';
 import { BULLET } from '../../job/checkbox.js';
 import { oneLine } from '../../system/text.js';
@@ -9,7 +9,7 @@ const LINE_MARKUP = new RegExp(String.raw`^\s*(?:#+ |(?:${BULLET}\s*)?(?:\[.\]\*
 
 /** A key that is equal for texts that differ only in their numbering, spacing or emphasis. */
 export function keyOfText(text: string): string {
-  return oneLine(text.normalize('NFC').replace(/\*\*|`|\([Oo]ptional\)/g, ''))
+  return oneLine(text.normalize('NFC').replace(/\*\*|`|\([Oo]ptional\)|[✅✔]\ufe0f?/g, ''))
     .replace(/^(?:(?:[Tt]ask|[Ss]tep) \d[\d.]*[:.)]?|T\d+[:.]?|\d[\d.]*[:.)]|\d+(?:\.\d+)+(?= +\p{Lu}\p{Ll})) +/u, '')
     .replace(/^./, (first) => first.toLowerCase())
     .replace(/\.$/, '');
@@ -34,14 +34,20 @@ const wordsOf = (text: string): string[] =>
 const keyWordsOf = (text: string): string[] =>
   wordsOf(text).filter((word, at, all) => !FILLER.test(word) || at === all.length - 1);
 
-/** Whether two words differ by at most a typo: one letter added, dropped or wrong, or two letters swapped. */
-function isSameWord(a: string, b: string): boolean {
+/**
+ * Whether two words differ by at most their case or a typo: one letter added, dropped or wrong, or two letters swapped.
+ * Another first letter makes another word, as in "sync" and "async".
+ */
+function isSameWord(...words: [string, string]): boolean {
+  const [a = '', b = ''] = words.map((word) => (/^\p{Lu}{2,}$/u.test(word) ? word.toLowerCase() : word));
   if (a === b || isName(a) || isName(b)) return a === b;
   const [from, to] = [a.toLowerCase(), b.toLowerCase()];
   const at = [...from].findIndex((letter, index) => letter !== to[index]);
   const isSwap = from.slice(0, at) + from[at + 1] + from[at] + from.slice(at + 2) === to;
   return (
-    from === to || (from.length > 2 && isSwap) || (Math.max(from.length, to.length) > 3 && distance(from, to) === 1)
+    from === to ||
+    (from.length > 2 && isSwap) ||
+    (at !== 0 && Math.max(from.length, to.length) > 3 && distance(from, to) === 1)
   );
 }
 
@@ -60,16 +66,23 @@ export function isRewording(before: string, after: string): boolean {
   return (2 * shared) / (from.length + to.length) >= LEAST_SHARED_WORDS;
 }
 
+/** Whether two versions of a part of the plan differ by more than spacing, case, punctuation, ticks and typos. */
+export type WordsDiffer = (before: string, after: string) => boolean;
+
+/** A line that tells ralphss how to run a phase, and requires nothing of the work. */
+const DIRECTION = /^(verify\W*$|(depends on|agent) ?:|expect ?: ?(green|red)\W*$)/i;
+
 /**
- * Whether two versions of a task's details ask for different work. Lines in `unedited` only moved between tasks, and
- * are ignored.
+ * Leaves out the `checks`, since a changed check is run. With `edited`, only those lines of the plan count, because a
+ * model's reading may regroup and retitle the others.
  */
-export function asksForMore(before: string, after: string, unedited: ReadonlySet<string>): boolean {
-  if (oneLine(before) === oneLine(after)) return false;
-  const [from, to] = [lineKeysOf(before), lineKeysOf(after)];
-  const lacks = (some: string[], others: string[]): boolean =>
-    some.some(
-      (line) => !unedited.has(line) && !others.includes(line) && !others.some((other) => isTypoFix(line, other)),
-    );
-  return lacks(to, from) || lacks(from, to);
+export function comparingWords(checks: readonly string[] = [], edited?: readonly string[]): WordsDiffer {
+  const longestFirst = checks.toSorted((a, b) => b.length - a.length);
+  const overlap = (a: string, b: string): boolean => a.toLowerCase().includes(b.toLowerCase());
+  const isEdited = (key: string): boolean => edited?.some((line) => overlap(key, line) || overlap(line, key)) ?? true;
+  const wordsIn = (text: string): string =>
+    lineKeysOf(longestFirst.reduce((rest, check) => rest.replaceAll(`\`${check}\``, ''), text))
+      .filter((key) => !DIRECTION.test(key) && !checks.includes(key) && isEdited(key))
+      .join(' ');
+  return (before, after) => before !== after && !isTypoFix(wordsIn(before), wordsIn(after));
 }

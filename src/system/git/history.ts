@@ -53,6 +53,12 @@ export async function log(git: Git, ...what: string[]): Promise<LoggedCommit[]> 
   return commits;
 }
 
+/** The files that each of those commits changed. A commit that git no longer has is left out. */
+export async function changesBy(git: Git, shas: readonly string[]): Promise<Change[]> {
+  const commits = shas.length > 0 ? await log(git, '--ignore-missing', '--no-walk', ...shas) : [];
+  return changesIn(commits.filter(({ sha }) => shas.includes(sha)));
+}
+
 export const hasObject = (git: Git, id: string): Promise<boolean> => git.holds(['cat-file', '-e', id]);
 
 export const isAncestor = (git: Git, older: string, newer: string): Promise<boolean> =>
