@@ -77,7 +77,7 @@ test("a typo fix in a done task's details adds no task", () => {
 test.for([
   ['Return x plus 1', 'Return x minus 1'],
   ['It throws on a number', 'It never throws on a number'],
-  ['Make the call sync', 'Make the call async'],
+  ['Make each call to the store sync', 'Make each call to the store async'],
   ['Add the notes table to the schema', 'Add a notes table to our schema'],
 ])('"%s" keeps its tick and its skip as "%s", in the new words', ([from, to]) => {
   for (const mark of 'x>')

@@ -157,7 +157,7 @@ export function mergeChecklist(
         .filter((line) => line && !detailsOf(was).split('\n').includes(line));
       replace(inChecklist, marked([block, ...linesAddedInJob].join('\n'), state));
     }
-    hasNewWords ||= (hasNewText || hasNewDetails) && (!inChecklist || state === 'done');
+    hasNewWords ||= (hasNewText || hasNewDetails) && (!inChecklist || inChecklist.done);
   }
 
   const edited = [...lines, undefined]

@@ -5,7 +5,7 @@ import { oneLine } from '../../system/text.js';
 
 const LEAST_SHARED_WORDS = 0.7;
 const FILLER = /^(a|an|the|please)$/;
-const LINE_MARKUP = new RegExp(String.raw`^\s*(?:#+ |(?:${BULLET}\s*)?(?:\[.\]\*? |\((?:done|to do)\) )?)`);
+const LINE_MARKUP = new RegExp(String.raw`^\s*(?:#+ |(?:${BULLET}(?:\s+|(?=\[)))?(?:\[.\]\*? |\((?:done|to do)\) )?)`);
 
 /** A key that is equal for texts that differ only in their numbering, spacing or emphasis. */
 export function keyOfText(text: string): string {
