@@ -15,7 +15,7 @@ import { advance, currentBranch, hasBranch, headOf, holderOf, tipOf } from '../s
 import { changesBetween, MODES } from '../system/git/entries.js';
 import { Git } from '../system/git/git.js';
 import type { Obstacle } from '../system/git/health.js';
-import { changesIn, isAncestor, type LoggedCommit, log } from '../system/git/history.js';
+import { type Commit, changesIn, isAncestor, type LoggedCommit, log } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
 import { fetchSubmodules } from '../system/git/worktrees.js';
 import { shellQuote } from '../system/process/shell.js';
@@ -64,14 +64,20 @@ export function acceptedAmong(
   const accepted = verdicts.filter(isAccepted).map(({ name }) => name);
   const proven = new Set(accepted.map((name) => state.proofs.of(name).proof?.commit));
   const hasFinalDoubt = verdicts.some(({ name }) => name === FINAL) && !accepted.includes(FINAL);
-  const doubted = [...job.phases.map(({ name }) => name), ...(isFinished && !hasFinalDoubt ? [] : [FINAL])].filter(
-    (name) => !accepted.includes(name),
-  );
+  const parts = [...job.phases, ...verdicts].map(({ name }) => name);
+  const doubted = [...parts, ...(isFinished ? [] : [FINAL])].filter((name) => !accepted.includes(name));
   const held = new Set(doubted.flatMap((name) => state.phase(name).commits.map(({ sha }) => sha)));
   const firstHeld = waiting.findIndex(({ sha }) => held.has(sha));
   if (isFinished && firstHeld === -1 && !hasFinalDoubt) return [...waiting];
   const free = firstHeld === -1 ? waiting : waiting.slice(0, firstHeld);
-  return free.slice(0, free.findLastIndex(({ sha }) => proven.has(sha)) + 1);
+  // Work that the user has taken back lands only together with its reverts.
+  const has = (commits: readonly Commit[], among: readonly Commit[]): boolean =>
+    among.some(({ sha }) => commits.some((commit) => commit.sha === sha));
+  const splitsUndo = (at: number): boolean =>
+    state.undos.some(
+      ({ commits, reverts }) => has(commits, free.slice(0, at + 1)) && has(reverts, waiting.slice(at + 1)),
+    );
+  return free.slice(0, free.findLastIndex(({ sha }, at) => proven.has(sha) && !splitsUndo(at)) + 1);
 }
 
 /** Lands all that may land, and records what still waits. Resolves to what keeps accepted work from landing. */

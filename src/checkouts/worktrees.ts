@@ -1,6 +1,6 @@
 import { dirname, join, relative } from 'node:path';
 import fs from 'fs-extra';
-import { pathsWhere } from '../engine/evidence/checkpoints/checkpoint.js';
+import { pathsWhere, usersWorkIn } from '../engine/evidence/checkpoints/checkpoint.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
 import type { Workspaces } from '../engine/evidence/workspaces.js';
 import type { LoopContext } from '../engine/loop/iterate.js';
@@ -77,6 +77,12 @@ export async function openWorktree<Context extends WorktreeContext>(
     );
     await there.workspace.setOwner(paths, 'by-product');
   }
+  const yours = isReady ? usersWorkIn(await there.workspace.current()) : [];
+  if (yours.length > 0)
+    recorder.notice(
+      'warning',
+      `Your changes in ${dir} count for no check and do not land, unless you commit them there: ${listSome(yours)}.`,
+    );
   if (!isReady || known?.branch !== branch) recorder.emit({ type: 'worktree', name, dir, branch, stage: 'ready' });
   return there;
 }

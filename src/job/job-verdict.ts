@@ -14,6 +14,8 @@ export interface PartVerdict extends Verdict {
   /** A phase, `FINAL` or `MAIN`. */
   name: string;
   hasSkips?: boolean;
+  /** The plan no longer has the phase, but the job's branch has its commits. */
+  isDropped?: boolean;
 }
 
 export function evidenceOf(phase: Phase, state: JobState): Evidence {
@@ -38,9 +40,21 @@ export function wholeVerdict(job: Pick<Job, 'kind'>, state: JobState): PartVerdi
   return evidence.proof && { name, ...judge(evidence) };
 }
 
+/** Removing a phase from the plan does not accept its work. A phase that was verified needs no further verdict. */
+function droppedVerdicts(job: Job, state: JobState): PartVerdict[] {
+  if (job.phases.length === 0) return [];
+  return [...state.phases].flatMap(([name, { base, end, commits, wasAccepted }]) => {
+    const isDropped = !!base && name !== FINAL && !job.phases.some((phase) => phase.name === name);
+    const hasEnded = end?.result === 'verified' || end?.result === 'unverified';
+    const isOnJobsBranch = commits.length > 0 && (hasEnded || !state.worktrees.has(name));
+    if (!isDropped || !isOnJobsBranch || (wasAccepted && !state.proofs.of(name).isApproved)) return [];
+    return { name, isDropped, result: wasAccepted ? 'approved' : 'unverified', why: end?.why ?? 'it was not finished' };
+  });
+}
+
 export function verdictsOf(job: Job, state: JobState): PartVerdict[] {
   const ofPhases = job.phases.flatMap((phase) => phaseVerdict(phase, state) ?? []);
-  return ofPhases.concat(wholeVerdict(job, state) ?? []);
+  return ofPhases.concat(droppedVerdicts(job, state), wholeVerdict(job, state) ?? []);
 }
 
 /** The finished parts of a job that are neither verified nor approved. */
@@ -58,14 +72,24 @@ export function withVerdict(job: Job, state: JobState, ending: Ending): Ending {
 }
 
 function doneWords(verdicts: readonly PartVerdict[]): Pick<Ending, 'message' | 'fix'> {
-  const phases = verdicts.filter(({ name }) => name !== FINAL);
+  const phases = verdicts.filter(({ name, isDropped }) => name !== FINAL && !isDropped);
+  const others = (result: Verdict['result']): string[] =>
+    verdicts
+      .filter((verdict) => verdict.result === result && !phases.includes(verdict))
+      .map(({ name }) => (name === FINAL ? 'the final tree' : `the work of the removed ${name}`));
   const total = plural(phases.length, 'phase');
   const unproven = phases.filter((verdict) => !isAccepted(verdict));
-  const approved = verdicts.filter(({ result }) => result === 'approved').length;
+  const approvedPhases = phases.filter(({ result }) => result === 'approved').length;
+  const approved = [...(approvedPhases > 0 ? [approvedPhases] : []), ...others('approved')].join(' and ');
   const fix = 'Look at that work yourself. `ralphss approve PHASE` records that you accept it.';
   if (verdicts.every(isAccepted))
-    return { message: `Done: ${total}, ${approved > 0 ? `with ${approved} approved by you` : 'verified'}.` };
-  if (unproven.length === 0) return { message: `Done: ${total}, but the final tree is unverified.`, fix };
+    return { message: `Done: ${total}, ${approved ? `with ${approved} approved by you` : 'verified'}.` };
+  const doubted = others('unverified');
+  if (unproven.length === 0)
+    return {
+      message: `Done: ${total}, but ${doubted.join(' and ')} ${doubted.length > 1 ? 'are' : 'is'} unverified.`,
+      fix,
+    };
   if (unproven.every(({ hasSkips }) => hasSkips))
     return { message: `Done, apart from what you skipped in ${listSome(unproven.map(({ name }) => name))}.` };
   return { message: `Done, with ${unproven.length} of ${total} unverified.`, fix };

@@ -8,7 +8,7 @@ import { isAlive } from '../system/process/process-table.js';
 import type { TaskCounts } from './checklist.js';
 import { listJobDirs } from './find.js';
 import type { Job } from './job.js';
-import { verdictsOf, wholeVerdict, withVerdict } from './job-verdict.js';
+import { type PartVerdict, verdictsOf, wholeVerdict, withVerdict } from './job-verdict.js';
 import type { Decision } from './journal/dialogue.js';
 import { type Ending, exitCodeOf } from './journal/ending.js';
 import type { EventOf, Exposed, HeldBack, PullRequest, Redo, Undo } from './journal/events.js';
@@ -54,6 +54,8 @@ export interface Overview extends Pick<Job, 'name' | 'dir' | 'kind' | 'title' | 
   /** The proof of the final tree, if that is not verified. */
   finalProof?: Proof;
   finalVerdict?: Verdict;
+  /** The phases that the plan no longer has, whose commits are neither verified nor approved. */
+  droppedWork: PartVerdict[];
   /** `log` is outside the project. */
   holdout?: { passed: boolean; log: string };
   /** The commits of the final check's repairs, and of steps around the run. */
@@ -145,6 +147,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     outputs: outputs.filter(isFile),
     finalProof: final && !isAccepted(final) ? state.proofs.of(FINAL).proof : undefined,
     finalVerdict: final,
+    droppedWork: verdicts.filter((verdict) => verdict.isDropped && !isAccepted(verdict)),
     holdout: heldOut && { passed: heldOut.result === 'held', log: holdoutFilesOf(job).log },
     planChecks: state.gates.get(PLAN_CHECKS),
     otherCommits: [...state.phases].flatMap(([name, { commits }]) =>

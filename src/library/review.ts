@@ -110,7 +110,7 @@ export async function redo({
 }
 
 export async function approve({ phase, ...options }: JobOptions & { phase: string }): Promise<void> {
-  return approvePhase(jobAt(options), phase);
+  await approvePhase(jobAt(options), phase);
 }
 
 /** Brings a job in line with the plan file that it was made from. */

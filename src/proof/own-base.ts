@@ -2,9 +2,11 @@
 
 import { filesWhere, isKept, isWork } from '../engine/evidence/checkpoints/checkpoint.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
+import { isBehind } from '../job/standing.js';
 import { headOf } from '../system/git/branches.js';
-import { type Entry, filesIn, readBlobs, stage, writeBlob } from '../system/git/entries.js';
-import { hasObject, logFields } from '../system/git/history.js';
+import { changesBetween, type Entry, filesIn, readBlobs, stage, writeBlob } from '../system/git/entries.js';
+import { type Commit, hasObject, logFields } from '../system/git/history.js';
+import type { Repository } from '../system/git/repository.js';
 import { commitOnTop, commitsIn, reverseOf } from '../system/git/revert.js';
 import type { ProofContext } from './subject.js';
 import { isNamedAsTest } from './test-files.js';
@@ -23,16 +25,39 @@ export async function baseOf(
   const { base, commits } = state.phase(phase);
   const start = base?.head ?? (base?.checkpoint && (await usersFilesAt(workspace, base.checkpoint, tip)));
   const ofOthers = [...state.phases].flatMap(([name, other]) => (name === phase || !other.base ? [] : other.commits));
-  const others = new Set([...ofOthers, ...state.ledger.undos.flatMap(({ reverts }) => reverts)].map(({ sha }) => sha));
+  const others = new Set([...ofOthers, ...state.undos.flatMap(({ reverts }) => reverts)].map(({ sha }) => sha));
   if (!repository || (others.size === 0 && !state.lastUpdateId)) return start;
   if (!(await headOf(repository)) || (start && !(await hasObject(repository, start)))) return start;
   const since = await logFields(repository, '%H', ['--topo-order', tip, ...(start ? [`^${start}`] : []), '--']);
   const at = since.findIndex((sha) => others.has(sha));
   const later = at === -1 ? since : since.slice(0, at);
-  let without = since[at] ?? start;
-  if (!without) return undefined;
+  const last = since[at] ?? start;
   const earlier = commits.filter(({ sha }) => !later.includes(sha));
-  for (const commit of await commitsIn(repository, without, earlier)) {
+  return last && withoutCommits(repository, last, earlier);
+}
+
+/**
+ * Returns the commit that the final tree is compared with: the last one that a verdict covers, without the work that the
+ * user has undone since. Returns `head` if nothing else has changed.
+ */
+export async function finalBaseOf(
+  { state, workspace }: ProofContext,
+  head: string | undefined,
+): Promise<string | undefined> {
+  const { repository } = workspace;
+  const judged = state.proofs.judgedCommit ?? state.start?.head;
+  if (!judged || !repository || !(await isBehind(repository, judged, head))) return head;
+  let base = judged;
+  for (const { commits, reverts } of state.undos)
+    if ((await commitsIn(repository, judged, reverts)).length === 0)
+      base = await withoutCommits(repository, base, commits);
+  return base !== judged && (await changesBetween(repository, base, head)).length === 0 ? head : base;
+}
+
+/** Reverts those of the commits that `tip` has, on no branch. */
+async function withoutCommits(repository: Repository, tip: string, commits: readonly Commit[]): Promise<string> {
+  let without = tip;
+  for (const commit of await commitsIn(repository, tip, commits)) {
     const { entries, conflicts } = await reverseOf(repository, commit, without);
     // Unreverted code only makes the proof harder, but an unreverted test could hide that the phase weakened it.
     for (const { path, from } of conflicts) if (isNamedAsTest(path)) entries.set(path, from);

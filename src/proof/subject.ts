@@ -14,7 +14,8 @@ export interface Subject {
   gate: Gate;
   /** The phase that the work belongs to, if the job has a plan. */
   phase?: Phase;
-  purpose: 'phase' | 'final';
+  /** Missing for a run that does not count as the gate's result. */
+  purpose?: 'phase' | 'final';
   /** The commit at which the work began. Missing before the project's first commit. */
   base?: string;
   commit?: string;

@@ -82,6 +82,8 @@ export async function checkWords(
         if (isEdited) fault(`${path} is not new. Put your test in a file of its own.`);
       } else if (!Object.hasOwn(files, path)) fault(`${path} is not a text file of under 100 kB in the checkout.`);
       else if (files[path]?.includes(throwAwayDirOf(run.job))) fault(`${path} holds the path of this checkout.`);
+      else if ((await run.workspace.screen.addedBy([{ text: files[path] ?? '' }], repository, commit))[0])
+        fault(`${path} holds a likely secret, so it cannot be committed. Use a plain made-up value.`);
       else if (!guess.isTest(path)) fault(`${path} is not named or placed as a test.`);
     }
     requirements.push({ ...stated, code, files: named.filter((path) => !tracked.has(path)) });

@@ -107,6 +107,7 @@ export function attentionFor(overview: Overview): Attention[] {
     ? []
     : overview.worktrees.filter(({ name, branch }) => name !== WHOLE_JOB || branch === overview.branch);
   const shelves = overview.shelves.map((shelf) => ({ ...shelf, commit: shelf.commit?.slice(0, 12) ?? '' }));
+  const dropped = nameOr('PHASE', overview.droppedWork, 'name');
   const looked = nameOr('PHASE', whereToLook, 'phase');
   const canRedo =
     unverified.items.length === 0 && !overview.pid && whereToLook.some(({ phase }) => ![MAIN, FINAL].includes(phase));
@@ -123,6 +124,11 @@ export function attentionFor(overview: Overview): Attention[] {
       advice: '`git log --stat` shows the commits.',
     },
     unverified,
+    {
+      heading: 'Unverified work of phases that the plan no longer has',
+      items: overview.droppedWork.map(({ name, why }) => `${name}: ${why}.`),
+      advice: `Accept it with ${jobCommand(`approve ${dropped}`)}, or take it back with ${jobCommand('undo', `--phase ${dropped}`)}.`,
+    },
     {
       kind: 'where-to-look',
       heading: 'Where to look',

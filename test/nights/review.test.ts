@@ -25,6 +25,11 @@ test.for([
   ['a place past the end', { requirements: [met('two', { code: ['code:90'] })] }, 'there is no code:90'],
   ['an edit of an old test', objecting({ files: ['test/one'] }, { 'test/one': 'false' }), 'test/one is not new'],
   ['a source file', objecting({ files: ['lib.c'] }, { 'lib.c': '' }), 'not named or placed as a test'],
+  [
+    'a test that holds a key',
+    objecting({}, { 'test/three': `false # ghp_${'aB3dE5gH7'.repeat(4)}\n` }),
+    'holds a likely secret',
+  ],
   ['a file outside the checkout', objecting({ files: ['../test/x'] }, {}), 'is not a text file'],
   ['a link', { ...objecting({}, {}), does: 'ln -s ~/.gitconfig test/three' }, 'is not a text file'],
   ['a missing program', objecting({ files: [], command: 'no-such-runner' }), 'did not run to an end'],
@@ -147,6 +152,9 @@ test("the user's own fix of what was not met is verified with no call", async ()
   expectExit(await project.cli(['verify']), 0);
   expect(project.read('code')).toContain('three');
   expect(project.turns()).toBe('work review work');
+  // The failing test was never committed, so the receipt does not cite it.
+  expect(project.subjects()).toHaveLength(2);
+  expect((await phaseOf(project)).proof.requirements.map(({ verdict }) => verdict)).toEqual(['tested', 'read']);
 });
 
 test('only the last review answers for the text outside the phases', async () => {

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectExit, planOf } from '../support/project.ts';
+import { FILES } from '../support/proof.ts';
 import { pathIn, ShellProject, shellJob } from '../support/shell-agent.ts';
 
 /** A phase for each file. One with no gate ends unverified. */
@@ -60,6 +61,8 @@ test('an approval after a commit of the user rebases the work, proves each phase
     ['verified', project.git('rev-parse', 'HEAD')],
   ]);
   expect(ending.exitCode).toBe(0);
+  const { runnerCommits } = await project.json('report');
+  expect(runnerCommits.map(({ sha }) => sha).join('\n')).toBe(project.git('rev-parse', 'HEAD~', 'HEAD'));
   expectExit(await project.cli(['undo', '--phase', 'phase-2', '--yes']), 0);
   expect([project.has('a'), project.has('b')]).toEqual([true, false]);
 });
@@ -194,6 +197,96 @@ test('undo takes waiting work back on the branch of the job, and the user never 
   expectExit(await project.cli(['undo', '--yes']), 0);
   expect([project.subjects(), project.read('draft.md')]).toEqual([['Create a'], 'precious\n']);
   expect(project.subjects(project.own.branch)).toEqual(['Create a', 'Create b', 'Revert "Create b"']);
+});
+
+const withoutPhase2 = async (project, plan) => {
+  project.write('plan.md', plan.replace(/## Phase 2[^#]*/, ''));
+  return project.cli(['run', 'plan.md', '--update', '--yes', '--agent-cmd', 'agent']);
+};
+const plannedJob = async (plan, turn = 'work', ...flags) => {
+  const project = new ShellProject({ files: { 'plan.md': plan } });
+  project.turn(turn);
+  await project.cli(['run', 'plan.md', '--agent-cmd', 'agent', ...flags]);
+  return project;
+};
+
+test.for([
+  ['unverified', ['b'], 'work'],
+  ['unfinished', 'b', 'if [ $F = a ]; then work; else echo $N > b; commit b; fi'],
+])('the commits of an %s phase that leaves the plan land only when approved', async ([, second, turn]) => {
+  const plan = phases('a', second);
+  const project = await plannedJob(plan, turn, '-n', '1');
+  const result = await withoutPhase2(project, plan);
+  expectExit(result, 4);
+  expect(result.stdout).toMatch(/approve phase-2.*undo --phase phase-2/);
+  expect(project.has('b')).toBe(false);
+  expectExit(await project.cli(['approve', 'phase-2']), 0);
+  const { ending } = await project.json('status');
+  expect([project.has('b'), ending.exitCode, project.callCount]).toEqual([true, 0, 2]);
+  expect(ending.message).toBe('Done: 1 phase, with the work of the removed phase-2 approved by you.');
+});
+
+test('the work of a removed phase that is taken back lands only with its revert', async () => {
+  const plan = phases('a', ['b'], 'c');
+  const project = await plannedJob(plan);
+  expectExit(await withoutPhase2(project, plan), 4);
+  expectExit(await project.cli(['undo', '--phase', 'phase-2', '--yes']), 0);
+  const result = await project.cli(['run', '--agent-cmd', 'agent']);
+  expectExit(result, 0);
+  expect(result.stdout.match(/\d+ commits? landed/g)).toEqual(['3 commits landed']);
+  expect([project.has('b'), project.has('c'), project.callCount]).toEqual([false, true, 3]);
+});
+
+test("a landed phase that the user's commit breaks during the run is unverified, and gets no repair", async () => {
+  const project = await shellJob('[ $N = 2 ] && hold; work', { plan: phases('a', 'b') });
+  const result = await meanwhile(project, "git rm -q a; git commit -qm 'No a'");
+  expectExit(result, 4);
+  expect(result.stdout).toMatch(/fails on your own commit \w+ No a/);
+  expect([project.subjects(), project.callCount]).toEqual([['Create a', 'No a', 'Create b'], 2]);
+  expect(await statuses(project)).toEqual(['unverified', 'verified']);
+});
+
+test('a harmless commit of the user does not excuse the phase that breaks an earlier one', async () => {
+  const project = await shellJob('[ $N = 2 ] && hold && rm a; [ $N = 3 ] && echo back > a; work', {
+    plan: phases('a', 'b'),
+  });
+  expectExit(await meanwhile(project, commitMine('mine')), 0);
+  expect([project.read('a'), project.callCount]).toEqual(['back\n', 3]);
+});
+
+test('a test that the user breaks after the last proof gets no repair', async () => {
+  const project = await shellJob('work', { files: FILES, plan: phases('a', 'b') });
+  await project.run('--until', 'phase-2');
+  project.sh(commitMine('code'));
+  project.write(join(project.job, 'phases/phase-2/verify.sh'), 'test -s b\n');
+  expectExit(await project.run(), 4);
+  expect([project.read('code'), project.callCount]).toEqual(['mine\n', 2]);
+});
+
+test("what the user leaves in the job's checkout between runs is neither committed nor lost", async () => {
+  const turn = 'if [ $N = 2 ]; then rm notes; fi; work';
+  const project = await shellJob(turn, { plan: phases(['a'], 'b') });
+  await project.run('--until', 'phase-1');
+  project.sh(`cd '${project.own.dir}'; echo my notes > notes; echo my edit >> README.md`);
+  expect((await project.run()).stdout).toMatch(/Your changes in .*README\.md/);
+  expectExit(await project.cli(['approve', 'phase-1']), 0);
+  expect([project.subjects(), project.git('diff', '--name-only', 'HEAD~2')]).toEqual([
+    ['Create a', 'Create b'],
+    'a\nb',
+  ]);
+  expect(project.read(project.own.dir, 'notes')).toBe('my notes\n');
+  expect(project.read(project.own.dir, 'README.md')).toContain('my edit');
+});
+
+test("the user's undo of a phase that they then skip is no breakage", async () => {
+  const project = await shellJob('echo "test -f $F" > test/$F; work', { files: FILES, plan: phases('a', 'b') });
+  await project.run();
+  expectExit(await project.cli(['undo', '--phase', 'phase-1', '--yes']), 0);
+  await project.cli(['skip', 'phase-1']);
+  expectExit(await project.run(), 4);
+  expect((await project.cli(['approve', 'phase-1'])).stdout).not.toContain('Its work is on');
+  const { ending } = await project.json('status');
+  expect([ending.message, project.callCount]).toEqual(['Done: 2 phases, with 1 approved by you.', 2]);
 });
 
 test('the next plan of a series builds on work that waits, and lands after it', async () => {

@@ -53,12 +53,15 @@ export const redo: Handler<{ note?: string }> = async ([what = '', wanted], { no
 export const approve: Handler<object> = async ([phase = '', wanted], _options, context) => {
   const job = await pickJob(wanted, context);
   const before = JobState.read(job.dir);
-  await approvePhase(job, phase);
-  const { landing, warnings } = JobState.read(job.dir);
+  const name = await approvePhase(job, phase);
+  const state = JobState.read(job.dir);
+  const { landing, warnings } = state;
+  const { stillPasses } = state.proofs.of(name).proof ?? {};
+  const hasWork = state.phase(name).commits.length > 0 && (!stillPasses || stillPasses.result === 'held');
   const why = landing?.why ?? 'Work lands once it and all earlier work are verified or approved.';
   const where = landing?.waiting
     ? `Not on ${landing.onto} yet: ${plural(landing.waiting, 'commit')} on ${landing.from}. ${why}`
-    : `Its work is on ${landing?.onto}.`;
+    : hasWork && `Its work is on ${landing?.onto}.`;
   const newWarnings = [...warnings].filter((warning) => !before.warnings.has(warning));
   print(`${phase} is approved.`, landing && where, !!landing?.why && 'The next run lands it.', newWarnings);
 };

@@ -5,7 +5,7 @@ import { isSame } from '../../system/git/entries.js';
 import { hasObject, log } from '../../system/git/history.js';
 import { listStashes, restoreStash } from '../../system/git/stashes.js';
 import type { StepContext } from '../context.js';
-import { type Checkpoint, pathsWhere } from './checkpoints/checkpoint.js';
+import { type Checkpoint, pathsWhere, usersWorkIn } from './checkpoints/checkpoint.js';
 import { guardFiles } from './guard/in-place.js';
 import type { FinishedStep } from './guard/step.js';
 import { repositoryChanges } from './repository-changes.js';
@@ -18,7 +18,8 @@ export async function accountFor(
   const { workspace, recorder } = run;
   const { before, agentGoneBy, task } = step;
   for (const change of await repositoryChanges(run, step)) recorder.report(`${step.label} ${change}`);
-  const rescued = workspace.isOwn ? [] : await guardFiles(run, step);
+  const isShared = !workspace.isOwn || usersWorkIn(before).length > 0;
+  const rescued = isShared ? await guardFiles(run, step) : [];
   const after = (await workspace.last()) ?? step.after;
   await guardStashes(run, { ...step, after });
   if (!workspace.isOwn && agentGoneBy !== undefined) {

@@ -39,7 +39,7 @@ export class Workspace {
   readonly top: string;
   /** Stays the same in every run, even after the project is renamed. */
   readonly name: string;
-  /** The workspace is a worktree of the job's, so none of its files belong to the user. */
+  /** The workspace is a worktree of the job's, so all that changes there during a run is the job's. */
   readonly isOwn: boolean;
   readonly hadRepository: boolean;
   readonly scope: Scope;
@@ -161,7 +161,6 @@ export class Workspace {
   }
 
   private async take(changer: Owner): Promise<Checkpoint> {
-    const by = this.isOwn && changer === 'user' ? 'agent' : changer;
     const time = Date.now();
     this.followRepository();
     const { repository, store, scope, top } = this;
@@ -172,6 +171,10 @@ export class Workspace {
     const facts = await this.facts.read(repository, listing);
     scope.adjust(listing, old);
     const operation = repository && (await operationIn(repository, listing.hasConflicts));
+    // The user works in a job's worktree only between runs. Recovery goes back to a killed turn's checkpoint first, and
+    // a killed rebase leaves an operation, so neither is taken for that.
+    const isBetweenRuns = !this.latest && !!old && !operation;
+    const by = this.isOwn && changer === 'user' && !isBetweenRuns ? 'agent' : changer;
     const isOldOperation = old?.operation && (by !== 'user' || old.operation.began === operation?.began);
     const stashes = facts.stashes.map((stash) => ({ ...stash, owner: this.ownerOfStash(stash, old, changer) }));
 

@@ -28,7 +28,7 @@ export class BranchLayer extends TurnLayer {
   mergedInto?: string;
   /** The worktrees that exist. */
   readonly worktrees = new Map<string, { dir: string; branch: string; isReady: boolean }>();
-  readonly runnerCommits: EventOf<'files-committed'>[] = [];
+  runnerCommits: EventOf<'files-committed'>[] = [];
   /** The files that the runner left uncommitted, by workspace. */
   readonly heldBack = new Map<string, EventOf<'held-back'>>();
   /** Committed files that must not be pushed, by workspace. `turnsBefore` shows whether an agent has had a turn since. */
@@ -80,6 +80,10 @@ export class BranchLayer extends TurnLayer {
   }
 
   private followRebase(event: EventOf<'rebase'>): void {
+    for (const { from, to } of event.replay?.commits ?? [])
+      this.runnerCommits = this.runnerCommits.flatMap((own) =>
+        own.commit.sha === from.sha ? (to ? { ...own, commit: to } : []) : own,
+      );
     if (!this.landing || !this.isWholeJobWorktree(event.dir)) return;
     const moved = movedCommits(event);
     this.landing = { ...this.landing, shared: event.onto };

@@ -14,6 +14,8 @@ interface PhaseState {
   /** Whether any of the phase's turns changed a file. */
   changed: boolean;
   commits: Commit[];
+  /** The commits were verified or approved, and none has been added since. This outlasts a withdrawn proof. */
+  wasAccepted?: boolean;
   spend: Spend;
   durationMs: number;
   lastTurn?: TurnEnd;
@@ -49,6 +51,22 @@ export class PhaseLayer extends BranchLayer {
     return [...this.phases].flatMap(([name, { commits }]) => (this.worktrees.has(name) ? [] : commits)).at(-1);
   }
 
+  /** The user's undos, with the ids that their commits have now. */
+  get undos(): Undo[] {
+    const now = (commit: Commit): Commit => ({ ...commit, sha: this.rebasedTo.get(commit.sha) ?? commit.sha });
+    return this.ledger.undos.map((undo) => ({
+      ...undo,
+      commits: undo.commits.map(now),
+      reverts: undo.reverts.map(now),
+    }));
+  }
+
+  /** An undo's revert counts as the user's until that work has been done again. */
+  isUsersCommit(sha: string): boolean {
+    const undo = this.undos.find(({ reverts }) => reverts.some((revert) => revert.sha === sha));
+    return undo ? this.phase(undo.phase).commits.length === 0 : this.ledger.yours.has(sha) || !this.hasMade(sha);
+  }
+
   hasMade(sha: string): boolean {
     return this.seenCommits.has(sha);
   }
@@ -73,7 +91,10 @@ export class PhaseLayer extends BranchLayer {
         this.phase(event.phase).end = undefined;
         break;
       case 'phase-end':
-        this.phase(event.phase).end = event;
+        Object.assign(this.phase(event.phase), { end: event, wasAccepted: event.result === 'verified' });
+        break;
+      case 'approved':
+        this.phase(event.phase).wasAccepted = true;
         break;
       case 'experiment':
         this.experimentCount++;
@@ -169,7 +190,9 @@ export class PhaseLayer extends BranchLayer {
 
   /** Turns that share a tree see each other's commits. */
   private addCommits({ phase, commits }: Pick<TurnEnd, 'phase' | 'commits'>): void {
-    this.phase(phase).commits.push(...commits.filter(({ sha }) => !this.seenCommits.has(sha)));
+    const added = commits.filter(({ sha }) => !this.seenCommits.has(sha));
+    this.phase(phase).commits.push(...added);
+    if (added.length > 0) this.phase(phase).wasAccepted = false;
     for (const { sha } of commits) this.seenCommits.add(sha);
   }
 

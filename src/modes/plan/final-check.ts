@@ -9,15 +9,16 @@ import { FINAL, MESSAGE_STEP, PLAN_CHECKS } from '../../job/journal/events.js';
 import { type Proof, waived } from '../../job/journal/proof.js';
 import { gateHashOf, isLeftOut, isPhaseDone } from '../../job/phase-standing.js';
 import type { Settings } from '../../job/settings/setting-table.js';
-import { isBehind } from '../../job/standing.js';
 import { isVerified } from '../../job/verdict.js';
 import { commitPhase } from '../../proof/commit-first.js';
 import { heldOut } from '../../proof/experiments/held-out.js';
-import { stillPasses } from '../../proof/experiments/still-passes.js';
+import { stillPasses, usersBreakOf } from '../../proof/experiments/still-passes.js';
 import { checksGate, type Gate, gateOf, isGeneral } from '../../proof/gate.js';
+import { finalBaseOf } from '../../proof/own-base.js';
 import { beginPhase, proveWork } from '../../proof/prove-work.js';
 import type { ProofContext } from '../../proof/subject.js';
 import { recordPointers } from '../../review/pointers.js';
+import { formatCommit, log } from '../../system/git/history.js';
 import { hashOf } from '../../system/text.js';
 import type { ModeContext } from '../mode.js';
 import { hasCheck } from './phase-end.js';
@@ -134,37 +135,57 @@ export async function proveFinalTree(
     if (!isDue && state.proofs.of(name).proof?.stillPasses?.result === 'failed')
       run.recorder.emit({ type: 'finding', phase: name, claim: 'stillPasses', finding });
   let first: RedGate | undefined;
+  const intact: Phase[] = [];
   for (const phase of phases) {
-    const red = await recheck(run, phase, isOfCommit);
+    const { red, isBrokenByUser } = await recheck(run, phase, isOfCommit);
+    if (!isBrokenByUser) intact.push(phase);
     first ??= red && { gate: gateOf(phase), red };
     if (first && !isOfCommit) break;
   }
   if (first) return first;
 
   const { head } = await workspace.current();
-  const judged = state.proofs.judgedCommit ?? state.start?.head;
-  const base = judged && workspace.repository && (await isBehind(workspace.repository, judged, head)) ? judged : head;
+  const base = await finalBaseOf(run, head);
   const checks = finished.length === job.phases.length ? planChecksOf(job, run.settings) : [];
   // Commits that belong to no phase may have changed the tests of any gate, so then every gate is proven.
-  const own = base === head ? phases.slice(checks.length > 0 ? phases.length : -1) : phases;
+  const own = base === head ? intact.slice(checks.length > 0 ? intact.length : -1) : intact;
+  // Whatever else fails may fail for the same commit of the user's, which no repair should undo.
+  const mayRepair = intact.length === phases.length;
+  const unjudged =
+    base && base !== head && workspace.repository ? await log(workspace.repository, `${base}..${head}`) : [];
+  const isUsersChange = unjudged.length > 0 && unjudged.every(({ sha }) => state.isUsersCommit(sha));
   const hasSkips = job.phases.some(({ name }) => state.phase(name).end?.hasSkips);
   for (const gate of [...own.map(gateOf), ...(checks.length > 0 ? [checksGate(checks)] : [])]) {
     const mayBeRed = hasSkips && !(await isGeneral(run, gate));
-    const request = { gate, base, mayAsk: mayAsk && !mayBeRed, mayBeRed, isOfCommit, isFromNothing: true };
+    const request = {
+      gate,
+      base,
+      mayAsk: mayAsk && mayRepair && !isUsersChange && !mayBeRed,
+      mayBeRed,
+      isOfCommit,
+      isFromNothing: true,
+    };
     const red = await proveWork(run, { ...request, phase: FINAL, expect: 'any' });
-    if (red) return { gate, red };
+    if (red && mayRepair && !(isUsersChange && red.guidance.template === 'broken')) return { gate, red };
     if (!isVerified(state.proofs.of(FINAL).proof)) break;
   }
   if (state.phase(MESSAGE_STEP).changed || state.phase(FINAL).changed) await recordPointers(run, FINAL);
   return undefined;
 }
 
-async function recheck(run: ProofContext, phase: Phase, isOfCommit: boolean | undefined): Promise<Red | undefined> {
+async function recheck(
+  run: ProofContext,
+  phase: Phase,
+  isOfCommit: boolean | undefined,
+): Promise<{ red?: Red; isBrokenByUser?: true }> {
   const { finding, red } = await stillPasses(run, phase, { isOfCommit });
+  const culprit = red && !isOfCommit ? await usersBreakOf(run, phase) : undefined;
+  if (culprit) finding.why += `. It already fails on your own commit ${formatCommit(culprit)}`;
   const { proof } = run.state.proofs.of(phase.name);
   if (proof && (finding.result !== 'held' || proof.stillPasses || finding.commit !== proof.commit))
     run.recorder.emit({ type: 'finding', phase: phase.name, claim: 'stillPasses', finding });
-  if (proof || red) return red;
+  if (culprit) return { isBrokenByUser: true };
+  if (proof || red) return { red };
   const unknown = waived('another runner finished the phase');
   const own: Proof = {
     level: 'gate',
@@ -175,5 +196,5 @@ async function recheck(run: ProofContext, phase: Phase, isOfCommit: boolean | un
     needsWork: unknown,
   };
   run.recorder.emit({ type: 'proof', phase: phase.name, proof: own, asks: [] });
-  return undefined;
+  return {};
 }

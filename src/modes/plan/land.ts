@@ -17,6 +17,7 @@ import { beginPhase } from '../../proof/prove-work.js';
 import { changesBetween } from '../../system/git/entries.js';
 import type { Repository } from '../../system/git/repository.js';
 import { inDependencyOrder } from '../../system/order.js';
+import { listSome } from '../../system/text.js';
 import type { ModeContext } from '../mode.js';
 import { endPhase, provePhase } from './phase-end.js';
 
@@ -82,6 +83,11 @@ function rebaseOnUser(run: ModeContext, phase: string): Promise<Red | undefined>
     if (!onto) return undefined;
     const { files, operation } = await run.workspace.current();
     const incoming = await changesBetween(repository, landing.shared, onto);
+    const yours = incoming.flatMap(({ path }) => (files.get(path)?.owner === 'user' ? path : []));
+    if (yours.length > 0)
+      return void run.recorder.report(
+        `The work cannot be rebased on ${landing.onto} until you commit or undo your changes in ${run.workspace.top}: ${listSome(yours)}.`,
+      );
     // Uncommitted work in the same files would conflict. The rebase before the proof comes after that work is
     // committed.
     if (operation || incoming.some(({ path }) => files.get(path)?.owner === 'agent')) return undefined;

@@ -8,7 +8,7 @@ import { clip, listSome, plural } from '../../system/text.js';
 import { firstIds, idsThat, nameSome, type TestRun } from '../lab/test-run.js';
 import type { ProofContext, Subject } from '../subject.js';
 import { runSuite } from '../suite.js';
-import { type Change, reviewOn, unreviewedFiles } from './review-tests.js';
+import { asCommitted, type Change, reviewOn, unreviewedFiles } from './review-tests.js';
 
 /** Returns a waiver if the phase is to have no review. */
 function whyNoReview({ settings, state }: ProofContext, phase: Phase, isOfCommit?: boolean): Finding | undefined {
@@ -45,7 +45,7 @@ export async function followsPlan(
     !!command || tests.every((id) => onCommit.statuses.get(id) === 'passed');
   const ofSuite = known.requirements.every(isInGate) ? [] : await runSuite(run, { commit, what: 'with the work' });
   const passing = new Set(idsThat('passed', [onCommit, ...ofSuite]));
-  const review = await reviewOn(run, change, known);
+  const review = asCommitted(change, await reviewOn(run, change, known));
   const requirements = review.requirements.map((one): Requirement => {
     const gone = one.verdict === 'tested' && !one.command ? one.tests.filter((id) => !passing.has(id)) : [];
     const why = `${listSome(gone, 2)} no longer passes`;

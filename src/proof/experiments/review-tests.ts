@@ -80,6 +80,17 @@ export async function reviewOn(run: ProofContext, change: Change, review: Review
   return { ...review, requirements, seen: { ...review.seen, ...Object.fromEntries(fixed) } };
 }
 
+/** A test that is in no commit cannot be run by anybody else, so a receipt counts its requirement as only read. */
+export function asCommitted({ work }: Change, review: Review): Review {
+  const requirements = review.requirements.map((one): Requirement => {
+    const missing = one.files.filter((path) => path in review.sealed && !work.versions.has(path));
+    if (one.verdict !== 'tested' || one.movedSince || missing.length === 0) return one;
+    const why = "The review's test passed, but is in no commit";
+    return { ...one, verdict: 'read', why, tests: [], files: [], command: undefined };
+  });
+  return { ...review, requirements };
+}
+
 /** Lists the test files that have gained nothing but the reviewer's own lines since the review. */
 async function filesMovedInto(run: ProofContext, { commit, work }: Change, review: Review): Promise<string[]> {
   const changes = await linesChanged(run, { base: review.commit, commit });

@@ -5,7 +5,7 @@ import type { Phase } from '../../job/job.js';
 import { failed, held, type Proof } from '../../job/journal/proof.js';
 import { NO_REVIEW } from '../../job/journal/review.js';
 import { changesBetween } from '../../system/git/entries.js';
-import { hasObject } from '../../system/git/history.js';
+import { type Commit, log as commitsOf, hasObject } from '../../system/git/history.js';
 import { gateOf } from '../gate.js';
 import { firstIds, nameSome, statusesOf, type TestRun } from '../lab/test-run.js';
 import { redOf } from '../red.js';
@@ -24,12 +24,19 @@ const wasChangedLater = ({ job, state }: ProofContext, id: string): boolean =>
 export async function stillPasses(
   run: ProofContext,
   phase: Phase,
-  { isOfCommit }: Pick<Subject, 'isOfCommit'>,
+  { isOfCommit, commit: earlier }: Pick<Subject, 'isOfCommit' | 'commit'>,
 ): Promise<Outcome> {
-  const { head: commit } = await run.workspace.current();
+  const commit = earlier ?? (await run.workspace.current()).head;
   const where = commit ? `on ${commit.slice(0, 7)}` : 'on the final tree';
   const gate = gateOf(phase);
-  const subject: Subject = { gate, purpose: 'final', commit, work: new Work(), isOfCommit, isFromNothing: true };
+  const subject: Subject = {
+    gate,
+    purpose: earlier ? undefined : 'final',
+    commit,
+    work: new Work(),
+    isOfCommit,
+    isFromNothing: true,
+  };
   const check = whyNoLab(run, gate, !!run.workspace.repository) ? passesInWorkTree : passes;
   const { finding, red, onCommit } = await check(run, subject);
   const { log, fix = FIX } = finding;
@@ -50,6 +57,28 @@ export async function stillPasses(
     return { finding: failed(`${where}, its work has been taken back`, { commit, fix: redo }) };
   }
   return { finding: held(`its gate passes ${where} too`, { log, commit }) };
+}
+
+/**
+ * For a phase that fails on HEAD, finds the user's own commit that it has failed since. A repair would undo that commit
+ * behind the user's back.
+ */
+export async function usersBreakOf(run: ProofContext, phase: Phase): Promise<Commit | undefined> {
+  const { state, workspace } = run;
+  const { repository } = workspace;
+  const proven = state.proofs.of(phase.name).proof?.commit;
+  if (!repository || !proven || whyNoLab(run, gateOf(phase), await hasObject(repository, proven))) return undefined;
+  const isUsers = ({ sha }: Commit): boolean => state.isUsersCommit(sha);
+  const failsOn = async (commit: Commit | undefined): Promise<boolean> =>
+    !!commit && !!(await stillPasses(run, phase, { isOfCommit: true, commit: commit.sha })).red;
+  // Each stretch of the user's commits is tried at both of its ends, newest first.
+  for (let left = await commitsOf(repository, '--first-parent', 'HEAD', `^${proven}`); ; ) {
+    const at = left.findLastIndex(isUsers);
+    const last = left[at];
+    if (!(await failsOn(last))) return undefined;
+    left = left.slice(0, left.slice(0, at).findLastIndex((commit) => !isUsers(commit)) + 1);
+    if (!(await failsOn(left.at(-1)))) return last;
+  }
 }
 
 /** Detects that a phase's changes were all reverted. No test would notice if the work was only reviewed by reading. */

@@ -14,12 +14,14 @@ import { requirePerson, withIdleJob } from './idle-job.js';
 
 /**
  * Records that a person accepts a phase, and lands it. This takes the job's lock, so an agent's turn can never do it.
+ * Resolves to the phase's name.
  */
-export async function approvePhase(place: JobPlace, wanted: string): Promise<void> {
+export async function approvePhase(place: JobPlace, wanted: string): Promise<string> {
   requirePerson('approve a phase');
+  let phase = wanted;
   const needsRebase = await withIdleJob(place, async ({ job, state, recorder }) => {
-    const phase =
-      wanted === FINAL || (wanted === MAIN && job.phases.length === 0) ? wanted : requirePhase(job, wanted).name;
+    const parts = [FINAL, ...(job.phases.length === 0 ? [MAIN] : verdictsOf(job, state).map(({ name }) => name))];
+    if (!parts.includes(wanted)) phase = requirePhase(job, wanted).name;
     for (const gone of await goneFindings(job, state)) if (gone.phase === phase) recorder.emit(gone);
     const hasPointers =
       verdictsOf(job, state).some(({ name }) => name === phase) &&
@@ -41,4 +43,5 @@ export async function approvePhase(place: JobPlace, wanted: string): Promise<voi
     return isFinished && obstacle && (await usersNewTip(repository, state.landing));
   });
   if (needsRebase) await (await import('../run-job.js')).runJob({ job: place, asBefore: true, onlyLanding: true });
+  return phase;
 }

@@ -201,7 +201,9 @@ export async function planUpdate(
     const planned = before.phases.find((one) => one.name === name)?.tasks.map(({ text }) => keyOfText(text));
     if (planned) {
       const lost = readChecklist(checklist).filter(({ text, done }) => !done && !moved.has(keyOfText(text)));
-      const stays = state.phase(name).commits.length > 0 ? ' Its commits stay.' : '';
+      const { commits, wasAccepted } = state.phase(name);
+      const fate = wasAccepted ? 'stay' : 'are unverified until you approve or undo them';
+      const stays = commits.length > 0 ? ` Its commits ${fate}.` : '';
       const work = state.worktrees.has(name) ? ' Its work has not landed, and stays on its own branch.' : stays;
       update.changes.push(`${name}: Dropped the phase "${title}".${work}`);
       for (const { text } of lost) {

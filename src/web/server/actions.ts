@@ -49,7 +49,7 @@ export function actionRoutes(feedOf: (c: Context) => Feed): Hono {
   post('/withdraw', { id: text }, ({ id }, { place }) => withdrawMessage(place, id));
 
   decide('/answer', { text, to: z.number() }, (body, { place }) => answerQuestion(loadJob(place), body.text, body.to));
-  decide('/approve', { phase: text }, ({ phase }, { place }) => approvePhase(place, phase));
+  decide('/approve', { phase: text }, async ({ phase }, { place }) => ({ phase: await approvePhase(place, phase) }));
   decide('/skip', { what: text }, ({ what }, { place }) => skipWork(loadJob(place), what));
   decide('/redo', { what: text, note: text }, ({ what, note }, { place }) => redoWork(place, what, note));
   // Without `work`, the undo is only planned.

@@ -86,6 +86,10 @@ export function filesWhere(
 export const pathsWhere = (...args: Parameters<typeof filesWhere>): string[] =>
   filesWhere(...args).map(([path]) => path);
 
+/** Lists the user's uncommitted files, apart from those that git ignores. */
+export const usersWorkIn = (checkpoint: Checkpoint): string[] =>
+  pathsWhere(checkpoint, (file) => file.owner === 'user' && isWork(file));
+
 /** Lists the user's folders whose files a checkpoint does not hold, such as large ignored folders. */
 export const usersFoldersIn = (checkpoint: Checkpoint): [string, LooseFile][] =>
   filesWhere(checkpoint, ({ now, owner }) => owner === 'user' && now?.mode === NAMED_ONLY.folder);

@@ -17,7 +17,7 @@ const TYPES: [type: string, words: RegExp][] = [
   ['docs', /^(document|describe)\b|\b(readme|docs|documentation|changelog)\b/i],
   ['test', /^((add|write) (\S+ ){0,2}tests?|test)\b/i],
   ['refactor', /^(refactor|rename|move|extract|split|simplify)\b/i],
-  ['chore', /^(commit|restore|bump|upgrade|remove|delete)\b/i],
+  ['chore', /^(commit|restore|bump|upgrade|remove|delete|take out)\b/i],
 ];
 
 /** The convention that a repository's commit subjects follow. */
