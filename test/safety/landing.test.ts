@@ -226,6 +226,13 @@ test.for([
   expect(ending.message).toBe('Done: 1 phase, with the work of the removed phase-2 approved by you.');
 });
 
+test('what a removed phase left uncommitted does not join the next phase', async () => {
+  const plan = phases('a', 'b', 'c');
+  const project = await plannedJob(plan, 'if [ $F = b ]; then echo half > b; else work; fi', '-n', '1');
+  expectExit(await withoutPhase2(project, plan), 0);
+  expect([project.has('b'), project.has('c')]).toEqual([false, true]);
+});
+
 test('the work of a removed phase that is taken back lands only with its revert', async () => {
   const plan = phases('a', ['b'], 'c');
   const project = await plannedJob(plan);

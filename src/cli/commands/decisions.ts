@@ -95,9 +95,10 @@ export const undo: Handler<UndoOptions> = async ([wanted], { phase, note, dryRun
     print('Nothing was changed.');
     return dryRun ? 0 : 1;
   }
+  const isPlanned = loadJob(job).phases.some(({ name }) => name === done.phase);
   print(
     good(`Undone, with ${plural(done.reverts.length, 'revert commit')}.`),
-    `Have it done again with: ${continueCommand(job.dir, context.shellDir)}`,
+    `${isPlanned ? 'Have it done again' : 'Continue'} with: ${continueCommand(job.dir, context.shellDir)}`,
   );
   return 0;
 };

@@ -1,6 +1,6 @@
 import type { Commit } from '../../system/git/history.js';
 import type { EventOf, JobEvent, TaskEdit, Undo } from './events.js';
-import { MESSAGE_STEP } from './events.js';
+import { FINAL, MAIN, MESSAGE_STEP } from './events.js';
 
 /** The tasks that one turn ticked, with all the commits that went into them. */
 export interface DoneWork {
@@ -41,6 +41,20 @@ export class TaskLedger {
 
   apply(event: JobEvent): void {
     switch (event.type) {
+      case 'run-start': {
+        // The plan has lost the phase that had the last turn, so its half-done work must not join another phase's.
+        const { lastPhase: phase = FINAL } = this;
+        if (
+          phase === FINAL ||
+          phase === MAIN ||
+          event.kind !== 'loop' ||
+          event.phases.some(({ name }) => name === phase)
+        )
+          break;
+        this.looseEnds.set(phase, { phase });
+        this.lastPhase = undefined;
+        break;
+      }
       case 'turn-start':
         if (event.step) break;
         this.current.set(event.phase, event.task);
