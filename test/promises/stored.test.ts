@@ -200,8 +200,8 @@ describe.for(RELEASES)('stored by $name', (release) => {
     await old.stop();
     const page = await project.upgrade().openPage();
     expect((await (await page.request('GET', '/api/projects')).json()).projects).toMatchObject([
-      { path: project.dir, draft: 'half a thought', defaults },
-      { path: project.path('other'), name: 'other' },
+      { path: project.dir, drafts: { prompt: 'half a thought' }, defaults },
+      { path: project.path('other') },
     ]);
   });
 });
