@@ -101,3 +101,16 @@ test.for([
     project.git('-C', `${project.home}/fixture`, 'branch'),
   ]).toEqual([isPushed, 'x']);
 });
+
+test.for([
+  ['an env file with a byte order mark', "printf '\\357\\273\\277'; cat", 'cat'],
+  ['an env file in UTF-16', 'iconv -t utf-16', 'cat'],
+  ['a committed file in UTF-16', 'cat', 'iconv -t utf-16'],
+])('a password in %s does not land', async ([, saveEnv, saveCode]) => {
+  const project = await shellJob(`work; echo 'login("Tr0ub4dor-horse")' | ${saveCode} > code; commit a code`, {
+    files: { '.gitignore': '.env\n' },
+    before: `printf 'DB_PASSWORD=Tr0ub4dor-horse\\r\\n' | { ${saveEnv}; } > .env`,
+  });
+  expectExit(await project.run(), 3);
+  expect(project.has('code')).toBe(false);
+});
