@@ -205,3 +205,26 @@ test.for([
   expect([exitCode, project.turns()], all).toEqual([code, turns]);
   expect(project.git('log', '--all', '--format=%h', '--', 'a/three_test.go')).toBe('');
 });
+
+test.for([
+  ['is verified', '', 0],
+  ['does not hide a break', 'import more; more.OLD = 1\n', 4],
+])('a new fixture in conftest.py, with a new test that uses it, %s', async ([, mask, exitCode]) => {
+  const proof = await proofOf({
+    tools: ['pytest'],
+    gate: 'pytest test_new.py',
+    files: {
+      '.gitignore': '__pycache__\n',
+      'pytest.ini': '',
+      'more.py': 'OLD = 1\n',
+      'test_old.py': 'import more\ndef test_old(): assert more.OLD == 1\n',
+    },
+    changes: {
+      'more.py': `OLD = ${mask ? 0 : 1}\nNEW = 2\n`,
+      'conftest.py': `import pytest\n${mask}@pytest.fixture\ndef two(): return 2\n`,
+      'test_new.py': 'import more\ndef test_new(two): assert more.NEW == two\n',
+    },
+  });
+  expect(proof, proof.all).toMatchObject({ exitCode, calls: mask ? 2 : 1 });
+  expect(proof.breaksNothing.tests ?? []).toEqual(mask ? ['test_old.py::test_old'] : []);
+});

@@ -36,13 +36,15 @@ export async function changedOldTests(
   const { base, commit, work, phase } = subject;
   const [failing, lost] = [new Set<string>(), new Set(suite.flatMap((one) => one.lost))];
   let log: string | undefined;
-  // New tests are removed unless the gate names them, because they may need the new form of a helper.
-  const overlay = work.asTestedBefore(work.addedTests.filter((path) => !namesFile(subject.gate, path)));
   for (const { gate, now } of work.oldTests.size > 0 ? await trialsFor(run, subject, onCommit, suite) : []) {
+    // New tests may need the new form of a helper. They are removed, or disregarded if the command names them.
+    const overlay = work.asTestedBefore(work.addedTests.filter((path) => !namesFile(gate, path)));
     const request = { gate, commit, overlay, what: 'with the old tests' };
     const first = await run.lab.run(run, request);
     for (const id of lostTests(first, now)) lost.add(id);
-    const suspects = first.failures.filter((name) => !now.failures.includes(name));
+    const isNew = (name: string): boolean =>
+      work.addedTests.some((path) => name.includes(path) || filesOf(first, [name]).includes(path));
+    const suspects = first.failures.filter((name) => !now.failures.includes(name) && !isNew(name));
     if (suspects.length === 0) continue;
     const second = first.timedOut ? first : await run.lab.repeat(run, request);
     const seenTwice = suspects.filter((name) => second.failures.includes(name));
