@@ -150,3 +150,14 @@ test('posted tasks outlast `git clean -fdx`', async () => {
   await until(() => project.calls.length === 2);
   expect(project.calls[1].prompt).toContain('\ntwo\n');
 });
+
+test('waiting files outlast `git clean`, and one that is deleted alone is withdrawn', async () => {
+  const project = new Project().agent((agent) => {
+    agent.fs.rmSync(agent.call === 1 ? 'in' : 'in/c.md', { recursive: true, force: true });
+    agent.write(`out-${agent.call}`);
+    agent.status(true);
+  });
+  tickets(project, { 'a.md': 'one', 'b.md': 'two', 'c.md': 'three', 'd.md': 'four' });
+  expect((await project.cli([...WATCH, '--once'])).all).toContain('are back: in/b.md, in/c.md, in/d.md');
+  expect(names(project)).toEqual(['a.md', 'b.md', 'd.md']);
+});

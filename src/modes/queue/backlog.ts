@@ -1,5 +1,7 @@
+import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fs from 'fs-extra';
+import { isFile, writeAtomic } from '../../system/files.js';
 
 /** A file must have been left alone this long, or it may be half written. */
 const SETTLE_MS = 1500;
@@ -11,6 +13,8 @@ export interface QueuedTask {
   path?: string;
   /** The text of a task posted over HTTP. It is kept here because `git clean` can delete the task's file. */
   text?: string;
+  /** A watched file's content when it was last seen, kept for the same reason. */
+  bytes?: Buffer;
 }
 
 function mayBeHalfWritten({ path, text }: QueuedTask): boolean {
@@ -37,6 +41,18 @@ export class Backlog {
 
   add(task: QueuedTask): void {
     this.waiting.set(task.id, task);
+  }
+
+  /**
+   * Puts back the waiting files of a folder that has lost them all, as `git clean` or `git stash` would do. Returns their
+   * paths. A single file that is gone was withdrawn by the user.
+   */
+  restoreBeside(path: string): string[] {
+    if (isFile(path)) return [];
+    const beside = [...this.waiting.values()].filter(({ id, bytes }) => bytes && dirname(id) === dirname(path));
+    if (beside.some(({ id }) => isFile(id))) return [];
+    for (const { id, bytes = '' } of beside) writeAtomic(id, bytes);
+    return beside.map(({ id }) => id);
   }
 
   /** Waits for the next task. Resolves to undefined once the backlog is closed. */

@@ -17,7 +17,7 @@ import { isFile, listDir, writeAtomic } from '../../system/files.js';
 import { mergeBase } from '../../system/git/history.js';
 import type { Repository } from '../../system/git/repository.js';
 import { displayPath } from '../../system/paths.js';
-import { hashOf, plural } from '../../system/text.js';
+import { hashOf, listSome, plural } from '../../system/text.js';
 import { together } from '../../system/together.js';
 import type { ModeContext } from '../mode.js';
 import { doubtOf, proveLoopWork, strictRefusal } from '../prompt/loop-check.js';
@@ -136,6 +136,9 @@ class Queue {
     const worktree = this.land && (await openWorktree(run, own));
     if (worktree && 'reason' in worktree) return worktree;
     const { ending, progressed } = await this.runTask(worktree ?? run.anotherWorker(), worker, number, path);
+    const restored = path ? this.backlog.restoreBeside(path).map((file) => displayPath(run.job.root, file)) : [];
+    if (restored.length > 0)
+      run.recorder.report(`Waiting tasks vanished during the turn for ${id}, and are back: ${listSome(restored)}.`);
     if (!ending) await closeWorktree(run, own);
     if (ending && !endsOnlyItsPart(ending)) return ending;
     // Agents often add notes to the task's file. Only a full rewrite counts as a new task, and only once.

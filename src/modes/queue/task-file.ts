@@ -50,7 +50,8 @@ export type Stop = () => unknown;
 /** Adds the files at the top of each folder to the backlog. With `follow`, also adds new and changed files. */
 export async function watchFolders(dirs: readonly string[], backlog: Backlog, follow: boolean): Promise<Stop> {
   const offer = (path: string): void => {
-    if (isFile(path) && !NEVER_A_TASK.test(basename(path))) backlog.add({ id: path, path });
+    if (isFile(path) && !NEVER_A_TASK.test(basename(path)))
+      backlog.add({ id: path, path, bytes: textOf(path) ? fs.readFileSync(path) : undefined });
   };
   // Subfolders are left alone, so that a finished task can be moved into one.
   const watcher = follow ? (await import('chokidar')).watch([...dirs], { depth: 0, ignoreInitial: true }) : undefined;
