@@ -274,3 +274,12 @@ test("ticks in the user's own list, and a check that the user swaps, raise no al
   expectExit(result, 0);
   expect(result.stdout).not.toContain('overwritten');
 });
+
+test.for([['--worktree'], ['--branch', 'wip']])('with %s, what ralphss commits for a loop is proven', async (flags) => {
+  const project = new Project().agent((agent) => {
+    agent.write('a.txt');
+    agent.status(true);
+  });
+  expectExit(await loop(project, 'x', '--verify', 'test -f a.txt', ...flags), 0);
+  expect(project.calls).toHaveLength(1);
+});

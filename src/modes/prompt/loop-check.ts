@@ -1,9 +1,11 @@
 // Proves work that has no plan: a prompt loop, a queue's task or a library loop.
 
+import { leftoversOf } from '../../engine/evidence/commits/commit-work.js';
 import type { Red } from '../../engine/loop/goal.js';
 import type { Ending } from '../../job/journal/ending.js';
 import { MAIN } from '../../job/journal/events.js';
 import { isAccepted, judge, type Verdict } from '../../job/verdict.js';
+import { commitForProof } from '../../proof/commit-first.js';
 import { checksGate } from '../../proof/gate.js';
 import { proveWork } from '../../proof/prove-work.js';
 import type { ProofContext, Subject } from '../../proof/subject.js';
@@ -15,6 +17,10 @@ export async function proveLoopWork(
 ): Promise<Red | undefined> {
   const { verify } = run.settings;
   if (verify.length === 0) return undefined;
+  // On a branch of the job's own, ralphss commits what the agent leaves, and the proof has to be of that commit.
+  const isCommitDue = run.workspace.ownBranch && !more?.isOfCommit;
+  const refusal = isCommitDue && (await commitForProof(run, leftoversOf(run.render, run.job.title, MAIN)));
+  if (refusal) return refusal;
   const gate = { ...checksGate(verify), label: '--verify' };
   const base = run.state.phase(MAIN).base?.head;
   return proveWork(run, { phase: MAIN, gate, base, expect: run.job.expect ?? 'red', ...more });
