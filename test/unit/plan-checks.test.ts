@@ -131,3 +131,11 @@ describe('a script is judged by what it runs', () => {
     isLeftOut(parsePlan('- [ ] a\n\nVerify: `npm run build:staging`\n', options), 'deploys');
   });
 });
+
+test.for([
+  ['pytest -k “a and b” —strict', 'pytest -k "a and b" --strict'],
+  ['grep -q ‘a b’ file', "grep -q 'a b' file"],
+  ["grep -q '“a” —bc' file", "grep -q '“a” —bc' file"],
+])('the check %s runs as %s', ([typed, command]) => {
+  expect(parsePlan(`- [ ] a\n\nVerify: \`${typed}\`\n`).phases[0].checks).toMatchObject([{ command }]);
+});

@@ -20,6 +20,14 @@ function fromTheTop(command: string, projectDir: string | undefined): string {
   return `${inside && `cd ${inside.includes(' ') ? `"${inside}"` : inside} && `}${command.slice(move.length)}`;
 }
 
+/** An editor may have curled a command's quotes, or made a dash of its `--`. What is inside straight quotes is meant. */
+const straightened = (command: string): string =>
+  command.replace(/"[^"]*"|'[^']*'|“([^”]*)”|‘([^’]*)’|(?<= )[–—](?=[a-z]{2})/g, (found, double, single) => {
+    if (double !== undefined) return `"${double}"`;
+    if (single !== undefined) return `'${single}'`;
+    return found.length === 1 ? '--' : found;
+  });
+
 /** Drops a trailing `| tail` or the like, and any install step before the check. */
 function trimmed(command: string): string {
   const steps = stepsIn(withoutDisplay(command));
@@ -33,7 +41,7 @@ export function screened(found: readonly Check[], project: ProjectFacts, warning
   const checks = new Map<string, Check>();
   const leftOut = new Map(found.filter(({ reason }) => reason).map((one) => [one.command, one]));
   for (const { command: written, line, isStated } of found.filter(({ reason }) => !reason)) {
-    const command = fromTheTop(isStated ? written : trimmed(written), project.projectDir);
+    const command = fromTheTop(isStated ? straightened(written) : trimmed(straightened(written)), project.projectDir);
     const isElsewhere = !isStated && (ABSOLUTE_MOVE.test(command) || / (~|\/Users|\/home)\//.test(command));
     const objection =
       objectionTo(command, project) ??
