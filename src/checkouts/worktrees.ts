@@ -121,7 +121,7 @@ export async function closeWorktree(
   if (left.length > 0) {
     const removal = shellCommand(['git', 'worktree', 'remove', '--force', dir]);
     return run.recorder.report(
-      `The worktree of ${name} stays, since it holds work that is in no commit: ${listSome(left)}. When you have what you need, run \`${removal}\`.`,
+      `${name === WHOLE_JOB ? "The job's checkout" : `The checkout of ${name}`} stays, since it holds work that is in no commit: ${listSome(left)}. When you have what you need, run \`${removal}\`.`,
     );
   }
   if (!(await removeWorktree(run.workspace.repository as Repository, dir, keepsBranch ? undefined : branch))) return;

@@ -76,7 +76,7 @@ function doneWords(verdicts: readonly PartVerdict[]): Pick<Ending, 'message' | '
   const others = (result: Verdict['result']): string[] =>
     verdicts
       .filter((verdict) => verdict.result === result && !phases.includes(verdict))
-      .map(({ name }) => (name === FINAL ? 'the final tree' : `the work of the removed ${name}`));
+      .map(({ name }) => (name === FINAL ? 'the final check' : `the work of the removed ${name}`));
   const total = plural(phases.length, 'phase');
   const unproven = phases.filter((verdict) => !isAccepted(verdict));
   const approvedPhases = phases.filter(({ result }) => result === 'approved').length;

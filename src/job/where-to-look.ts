@@ -25,8 +25,16 @@ export function whereToLook(state: JobState): Pointer[] {
       ...fromWords('undone', admitted.concat(pointers.leftToDo.get(phase) ?? [])),
       ...fromWords('review-note', reviews.of(phase).review?.notes ?? []),
       ...(pointers.inDiff.get(phase) ?? []),
-      ...(proof?.requirements ?? []).flatMap(({ verdict, quote, code: [place = ''] }): Pointer | [] =>
-        verdict === 'read' ? { kind: 'read', phase, text: quote, file: place || undefined, ...placeIn(place) } : [],
+      ...(proof?.requirements ?? []).flatMap(({ verdict, quote, why, code: [place = ''] }): Pointer | [] =>
+        verdict === 'read'
+          ? {
+              kind: 'read',
+              phase,
+              text: why ? `${quote} (${why})` : quote,
+              file: place || undefined,
+              ...placeIn(place),
+            }
+          : [],
       ),
     ];
   });

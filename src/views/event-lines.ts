@@ -94,9 +94,7 @@ export function linesOf(event: JobEvent, { root, verbose }: LineOptions): Lines 
     case 'held-back':
       return heldBackLines(event).map((line) => brief(dim(`  Held back. ${line}`)));
     case 'exposed':
-      return exposedLines(event.files).map((line) =>
-        warn(`! The agent committed ${line}, and is told to take it out.`),
-      );
+      return exposedLines(event.files).map((line) => warn(`! Found in the agent's commits: ${line}.`));
     case 'gate-start':
       return dim(`${gateName(event)}: running…`);
     case 'gate-end':

@@ -210,5 +210,5 @@ export async function whyUnsendable(
 export async function uncommittedIn({ top }: Repository, { worktrees }: JobState): Promise<string[]> {
   const trees = [top, ...[...worktrees.values()].map(({ dir }) => dir)].filter(isDirectory);
   const lists = await Promise.all(trees.map((dir) => listUncommitted(new Git(dir))));
-  return lists.flat().map(({ path }) => path);
+  return [...new Set(lists.flat().map(({ path }) => path))];
 }

@@ -39,7 +39,11 @@ export async function reviewWork(run: StepContext): Promise<Selection | undefine
   if (!repository || checkpoint.operation) return undefined;
   const selection = await selectWork(run, repository, checkpoint);
   const left = settings.commit ? [] : [...selection.paths, ...selection.entries.keys()];
-  const all = [...selection.heldBack, ...left.map((path): HeldBack => ({ path, why: 'no-commit' }))];
+  const isCopy = ({ path, why }: HeldBack): boolean => why === 'by-product' && workspace.copiedPaths.includes(path);
+  const all = [
+    ...selection.heldBack.filter((file) => !isCopy(file)),
+    ...left.map((path): HeldBack => ({ path, why: 'no-commit' })),
+  ];
   const files = all
     .toSorted((a, b) => Number(a.why === 'by-product') - Number(b.why === 'by-product'))
     .slice(0, MOST_LISTED);
