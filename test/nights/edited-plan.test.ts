@@ -70,16 +70,27 @@ test('new words for finished work cost one review, and a slip of the pen costs n
   expect(project.prompt(7).match(/^Task .*/gm)).toEqual(['Task 1: Write 10 lines that must not be short to a']);
 });
 
-test('with the review off, new words are unverified until a review has seen them', async () => {
+test("with the review off, a done task's new words get a task, and other text costs nothing", async () => {
   const project = await jobOf(ONE);
   expectExit(await project.runPlan('--no-review'), 0);
+  project.edit('plan.md', '# Files\n', '$&\nSome background.\n');
+  expectExit(await project.runPlan('--update', '--no-review'), 0);
+  project.edit('plan.md', 'must', 'must not');
+  expectExit(await project.runPlan('--update', '--no-review'), 0);
+  expect(project.turns()).toBe('work work');
+  expect(project.prompt(2)).toContain('Bring this in line with the edited plan: Write 1 line that must not be');
+});
+
+test('if the review is then turned off, new words are unverified until a review has seen them', async () => {
+  const project = await jobOf(ONE);
+  expectExit(await project.runPlan(), 0);
   project.edit('plan.md', 'must', 'must not');
   expect(await project.runPlan('--update', '--no-review')).toMatchObject({
     exitCode: 4,
     all: expect.stringContaining("the plan's new words"),
   });
   expectExit(await project.runPlan('--review'), 0);
-  expect(project.turns()).toBe('work review');
+  expect(project.turns()).toBe('work review review');
 });
 
 test('a review does not ask for a dropped task, until the plan brings it back', async () => {

@@ -27,6 +27,8 @@ interface MergeContext {
   inherited?: ReadonlyMap<string, TaskState>;
   /** The tasks that the job's turns have ticked. */
   built?: readonly string[];
+  /** No review will hold the work to new words, so each done task that has new words gets a task to follow it up. */
+  isUnreviewed?: boolean;
 }
 
 const shown = ({ text }: ChecklistTask): string => `"${clip(text, 100)}"`;
@@ -45,7 +47,7 @@ export function mergeChecklist(
   { old, next, current }: Versions,
   phase: string,
   moved: MovedTasks,
-  { differ = comparingWords(), mayBeRetitled = false, inherited, built = [] }: MergeContext = {},
+  { differ = comparingWords(), mayBeRetitled = false, inherited, built = [], isUnreviewed }: MergeContext = {},
 ): MergedChecklist {
   const [before, after, now] = [parseChecklist(old), parseChecklist(next), parseChecklist(current)];
   const likenesses = taskLikenesses(mayBeRetitled);
@@ -105,6 +107,12 @@ export function mergeChecklist(
   }
 
   let nextPlace = now[0]?.line ?? lines.length;
+  const followUp = (task: ChecklistTask): void => {
+    const text = `Bring this in line with the edited plan: ${task.text}`;
+    for (const earlier of openTasks(now)) if (earlier.text === text) replace(earlier, undefined);
+    insert(nextPlace, `- [ ] ${text}\n${detailsOf(task)}`.trimEnd());
+    changes.push(`Added a task to bring ${shown(task)} in line with its new words.`);
+  };
   for (const [index, task] of after.entries()) {
     const [was, inChecklist] = [oldOf.get(task), inJob(task)];
     if (!was && !inChecklist) {
@@ -120,6 +128,7 @@ export function mergeChecklist(
       changes.push(state ? `Moved ${shown(task)} here from ${move?.from}. It is ${state}.` : `Added ${shown(task)}.`);
       if (state !== 'done' || !differ(move?.details ?? '', detailsOf(task))) continue;
       hasNewWords = true;
+      if (isUnreviewed) followUp(task);
       rewordings.push(`Changed the details of ${shown(task)}.`);
       continue;
     }
@@ -157,7 +166,9 @@ export function mergeChecklist(
         .filter((line) => line && !detailsOf(was).split('\n').includes(line));
       replace(inChecklist, marked([block, ...linesAddedInJob].join('\n'), state));
     }
-    hasNewWords ||= (hasNewText || hasNewDetails) && (!inChecklist || inChecklist.done);
+    if (!(hasNewText || hasNewDetails) || (inChecklist && state !== 'done')) continue;
+    hasNewWords = true;
+    if (isUnreviewed) followUp(task);
   }
 
   const edited = [...lines, undefined]

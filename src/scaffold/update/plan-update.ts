@@ -7,6 +7,8 @@ import type { Move, TaskEdit } from '../../job/journal/events.js';
 import type { JobState } from '../../job/journal/state.js';
 import { GUIDE_FILES, JOB_FILE, PHASES_DIR, phaseFiles, READING_FILE } from '../../job/layout.js';
 import { planHashOf } from '../../job/plan-ticks.js';
+import { isReviewOn } from '../../job/review-scope.js';
+import { settingsToday } from '../../job/settings-today.js';
 import { templatesFor } from '../../job/templates.js';
 import type { Omission, Plan, PlanPhase } from '../../plan/plan.js';
 import { listDir, readTextIfPresent } from '../../system/files.js';
@@ -153,6 +155,7 @@ export async function planUpdate(
   update.moves = [...moved.values()].flatMap(({ wording, from, to, state: kept }) =>
     kept === 'open' ? [] : { task: wording, from, to },
   );
+  const isReviewing = isReviewOn(settingsToday(job, options.settings));
   const order = new Map<string, string | undefined>();
   for (const [index, planned] of after.phases.entries()) {
     const { name, title, gate } = planned;
@@ -166,7 +169,9 @@ export async function planUpdate(
     const bare = list.next.split('\n').slice(0, parseChecklist(list.next)[0]?.line).join('\n');
     const mayInheritTasks = [...moved.values()].some(({ to }) => to === name) || inherited.size > 0;
     const built = state.ledger.done.flatMap(({ phase, tasks }) => (phase === name ? tasks : []));
-    const context = { differ, mayBeRetitled: unedited.size > 0, inherited, built };
+    const { proof } = state.proofs.of(name);
+    const isUnreviewed = !isReviewing || (!!proof && (!proof.followsPlan || !!proof.followsPlan.isWaived));
+    const context = { differ, mayBeRetitled: unedited.size > 0, inherited, built, isUnreviewed };
     const tasks =
       own || mayInheritTasks
         ? mergeChecklist(own ? list : { ...list, old: bare, current: bare }, name, moved, context)
@@ -181,8 +186,10 @@ export async function planUpdate(
       : [`Added the phase "${title}", with ${plural(countTasks(parseChecklist(tasks.text)).open, 'task')} to do.`];
     const hasLostWork = update.moves.some(({ from }) => from === name);
     const hasNewProse = !!was && differ(proseOf(old.plan, was), proseOf(plan, planned));
-    const hasWork = state.phase(name).changed || update.moves.some(({ to }) => to === name);
-    const isReworded = hasWork && (tasks.hasNewWords || hasNewProse) && countTasks(parseChecklist(tasks.text)).done > 0;
+    const hasReviewableWork =
+      !isUnreviewed && (state.phase(name).changed || update.moves.some(({ to }) => to === name));
+    const isReworded =
+      hasReviewableWork && (tasks.hasNewWords || hasNewProse) && countTasks(parseChecklist(tasks.text)).done > 0;
     const isOpenAgain = own && (changes.length > 0 || hasLostWork) && state.phase(name).end;
     if (isOpenAgain || isReworded) update.reopened.push(name);
     if (own) changes.push(...tasks.rewordings);
