@@ -49,7 +49,7 @@ export function partsOf(job: Job, state: JobState): PhaseOverview[] {
 
 type Basics = Pick<PhaseOverview, 'name' | 'title' | 'commits' | 'spend' | 'durationMs'>;
 
-function basicsOf({ name, title }: Pick<Phase, 'name' | 'title'>, state: JobState): Basics {
+export function basicsOf({ name, title }: Pick<Phase, 'name' | 'title'>, state: JobState): Basics {
   const { commits, spend, durationMs } = state.phase(name);
   return { name, title, commits, spend: shownSpend(spend), durationMs };
 }

@@ -12,7 +12,15 @@ import { exposedLines, filesLine, heldBackLines } from './held-back.js';
 
 export interface Attention {
   /** Set for the sections that some view shows in its own way. */
-  kind?: 'questions' | 'unverified' | 'where-to-look' | 'changed-plan' | 'set-aside' | 'warnings' | 'held-back';
+  kind?:
+    | 'questions'
+    | 'unverified'
+    | 'dropped'
+    | 'where-to-look'
+    | 'changed-plan'
+    | 'set-aside'
+    | 'warnings'
+    | 'held-back';
   heading: string;
   items: string[];
   /** The command to type, given once for all the items. The page shows buttons instead. */
@@ -125,6 +133,7 @@ export function attentionFor(overview: Overview): Attention[] {
     },
     unverified,
     {
+      kind: 'dropped',
       heading: 'Unverified work of phases that the plan no longer has',
       items: overview.droppedWork.map(({ name, why }) => `${name}: ${why}.`),
       advice: `Accept it with ${jobCommand(`approve ${dropped}`)}, or take it back with ${jobCommand('undo', `--phase ${dropped}`)}.`,

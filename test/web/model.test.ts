@@ -6,7 +6,7 @@ import { pageAdvice, pageNotice } from '../../dist/web/server/advice.js';
 import { Feed } from '../../dist/web/server/feed.js';
 import { modelOf } from '../../dist/web/server/model.js';
 import { PLAN } from '../support/project.ts';
-import { shellJob } from '../support/shell-agent.ts';
+import { ShellProject, shellJob } from '../support/shell-agent.ts';
 
 const TURNS = {
   honest: 'work; commit "$F"',
@@ -114,3 +114,18 @@ test.for([
   ['"Add a --timeout flag" is not met.', '"Add a --timeout flag" is not met.'],
   ['It asked. Use `ralphss say`: Is --force safe?', 'It asked. Use the message box: Is --force safe?'],
 ])('the notice "%s" names no flag of ralphss on the page', ([said, shown]) => expect(pageNotice(said)).toBe(shown));
+
+test('unverified work of a phase that has left the plan can be approved or undone', async () => {
+  const kept = '# Files\n\n## Phase 1: A\n- [ ] Create a\n\nVerify: `test -f a`\n';
+  const project = new ShellProject({ files: { 'plan.md': `${kept}\n## Phase 2: B\n- [ ] Create b\n` } });
+  project.turn('work');
+  await project.cli(['run', 'plan.md', '--agent-cmd', 'agent']);
+  project.write('plan.md', kept);
+  await project.cli(['run', 'plan.md', '--update']);
+  const { dir } = await project.json('status');
+  const { parts } = await modelOf(new Feed(placeOf(dir, project.dir)).update());
+  expect(parts.find(({ name }) => name === 'phase-2')).toMatchObject({
+    needsYou: true,
+    can: { approve: true, undo: true, redo: false, prove: false },
+  });
+});

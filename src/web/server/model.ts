@@ -22,7 +22,7 @@ import { type Facts, type Part, partsOf, queueRows, type Standing } from './part
 
 const CHART_POINTS = 200;
 /** The page has cards of its own for these sections of the terminal's report. */
-const HAVE_OWN_CARDS: Attention['kind'][] = ['questions', 'unverified', 'where-to-look'];
+const HAVE_OWN_CARDS: Attention['kind'][] = ['questions', 'unverified', 'dropped', 'where-to-look'];
 const ADVICE: Record<string, string> = {
   'changed-plan': 'Pick the plan under “New job”, and press “Update and resume”.',
   'set-aside': 'A task is tried again when its file changes. “Turns” shows what the agent did.',

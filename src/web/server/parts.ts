@@ -8,11 +8,10 @@ import { FINAL, PLAN_CHECKS, SUITE } from '../../job/journal/events.js';
 import type { Finding, Proof } from '../../job/journal/proof.js';
 import type { Requirement } from '../../job/journal/review.js';
 import type { JobState } from '../../job/journal/state.js';
-import { shownSpend } from '../../job/journal/usage.js';
 import { traitsOf } from '../../job/kinds.js';
 import { postedTasksDir, TASKS_FILE } from '../../job/layout.js';
 import type { JobStatus, Overview } from '../../job/overview.js';
-import { isFinished, isUnverified, type PhaseOverview } from '../../job/phase-overview.js';
+import { basicsOf, isFinished, isUnverified, type PhaseOverview } from '../../job/phase-overview.js';
 import { resolveSettings } from '../../job/settings/settings.js';
 import { numberedTasks } from '../../job/tasks.js';
 import { findingsOf } from '../../job/verdict.js';
@@ -72,27 +71,33 @@ const toneOf = ({ result, isWaived }: Finding): Tone =>
 
 /** The final check is a part only if there is something to see: a repair, a flaw, a pointer or an approval. */
 function finalCheckOf({ job, state, overview: { status, finalVerdict, whereToLook } }: Facts): PhaseOverview[] {
-  const { commits, spend, durationMs } = state.phase(FINAL);
+  const { spend } = state.phase(FINAL);
   const hasNews = spend.turns > 0 || finalVerdict?.why || whereToLook.some(({ phase }) => phase === FINAL);
   if (job.phases.length === 0 || !hasNews) return [];
   const isDone = status === 'done';
   const gates = [PLAN_CHECKS, SUITE].flatMap((name) => state.gates.get(name) ?? []);
   return [
     {
-      name: FINAL,
-      title: 'Final check',
+      ...basicsOf({ name: FINAL, title: 'Final check' }, state),
       status: isDone ? (finalVerdict?.result ?? 'done') : 'started',
       ...(isDone && { why: finalVerdict?.why, fix: finalVerdict?.fix, proof: state.proofs.of(FINAL).proof }),
       tasks: { open: 0, done: 0 },
       openTasks: [],
-      commits,
-      spend: shownSpend(spend),
-      durationMs,
       // In a job that is done, a gate that is still red was red before the job too.
       gate: isDone ? undefined : gates.find(({ passed }) => !passed),
     },
   ];
 }
+
+/** A phase that has left the plan stays a part until the user has approved or undone its unverified work. */
+const droppedPartsOf = ({ state, overview }: Facts): PhaseOverview[] =>
+  overview.droppedWork.map(({ name, why }) => ({
+    ...basicsOf({ name, title: 'Removed from the plan' }, state),
+    status: 'unverified',
+    why,
+    tasks: { open: 0, done: 0 },
+    openTasks: [],
+  }));
 
 function standingOf({ status, isParked }: PhaseOverview, isRed: boolean, overview: Overview): Standing {
   if (isParked) return 'needs an answer';
@@ -151,9 +156,9 @@ function partOf(shown: PhaseOverview, { job, state, overview }: Facts): Omit<Par
       approve: isIdle && (isUnverified(shown) || (hasPointers && proof !== undefined)),
       land: overview.unlanded !== undefined,
       redo: isIdle && phase !== undefined && shown.tasks.done > 0,
-      undo: isIdle && phase !== undefined && commits.length > 0,
+      undo: isIdle && job.phases.length > 0 && name !== FINAL && commits.length > 0,
       skip: phase !== undefined && !isFinished(shown),
-      prove: isIdle && isUnverified(shown) && proof !== undefined && overview.phases.every(isFinished),
+      prove: isIdle && isUnverified(shown) && shown.proof !== undefined && overview.phases.every(isFinished),
     },
   };
 }
@@ -161,7 +166,7 @@ function partOf(shown: PhaseOverview, { job, state, overview }: Facts): Omit<Par
 export function partsOf(facts: Facts): Part[] {
   const { job, state, overview } = facts;
   const planned = numberedTasks(job);
-  return [...overview.phases, ...finalCheckOf(facts)].map((shown) => {
+  return [...overview.phases, ...droppedPartsOf(facts), ...finalCheckOf(facts)].map((shown) => {
     const part = partOf(shown, facts);
     if (traitsOf(job).takesTasks) return { ...part, tasks: queueRows(job, state, Boolean(overview.pid)) };
     if (job.phases.length === 0) {
