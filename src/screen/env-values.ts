@@ -3,7 +3,7 @@
 import { basename, join, posix } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
 import fs from 'fs-extra';
-import { decode } from '../system/encoding.js';
+import { decodeBothWays } from '../system/encoding.js';
 import { hasSecretName, isBuildFolder, packageFolders } from '../system/file-kinds.js';
 import { isFile, listIfReadable } from '../system/files.js';
 import { Git } from '../system/git/git.js';
@@ -36,7 +36,8 @@ const withoutOrdinary = (values: readonly string[]): string[] =>
   values.filter((value) => !ORDINARY.test(value) && !value.startsWith('-----'));
 
 export function valuesInFile(path: string): string[] {
-  const text = isFile(path) && fs.statSync(path).size <= LARGEST_FILE_BYTES ? decode(fs.readFileSync(path)) : '';
+  const text =
+    isFile(path) && fs.statSync(path).size <= LARGEST_FILE_BYTES ? decodeBothWays(fs.readFileSync(path)) : '';
   return withoutOrdinary(
     [...text.matchAll(SETTING)].flatMap(([, name = '', ...forms]) => {
       const value = forms.find((form) => form !== undefined) ?? '';

@@ -1,7 +1,7 @@
 // Checks everything that leaves for secrets: commits, landings, pushes, pull requests, notifications and sent jobs.
 
 import type { Exposed } from '../job/journal/events.js';
-import { decode } from '../system/encoding.js';
+import { decodeBothWays } from '../system/encoding.js';
 import { hasSecretName } from '../system/file-kinds.js';
 import { type Change, containsAny, isBlob, readBlobs } from '../system/git/entries.js';
 import type { Git } from '../system/git/git.js';
@@ -115,7 +115,7 @@ export class Screen {
       const batch = changes.slice(at, at + FILES_AT_ONCE);
       const versions = batch.flatMap(({ from, to }) => [from, to].filter(isBlob).map(({ id }) => id));
       const blobs = await readBlobs(git, versions, LARGEST_READ_BYTES);
-      const textOf = (entry: Change['to']): string => decode(blobs.get(entry?.id ?? '') ?? Buffer.of());
+      const textOf = (entry: Change['to']): string => decodeBothWays(blobs.get(entry?.id ?? '') ?? Buffer.of());
       const revisions = [
         ...batch.map((change) => ({ change, text: textOf(change.to), old: textOf(change.from) })),
         ...(at === 0 ? messages : []),

@@ -14,3 +14,7 @@ export function decodeText(bytes: Buffer, name: string): string {
   const line = text.slice(0, at).split('\n').length;
   throw new UserError(`${name}, line ${line}: this is ${what}.`, 'Open it in an editor, and save it as UTF-8.');
 }
+
+/** For a search: a UTF-16 file is read as UTF-8 too, because a shell's `>>` appends UTF-8 to it. */
+export const decodeBothWays = (bytes: Buffer): string =>
+  (bytes[0] ?? 0) >= 0xfe ? `${decode(bytes)}\n${bytes.toString()}` : decode(bytes);

@@ -106,6 +106,7 @@ test.for([
   ['an env file with a byte order mark', "printf '\\357\\273\\277'; cat", 'cat'],
   ['an env file in UTF-16', 'iconv -t utf-16', 'cat'],
   ['a committed file in UTF-16', 'cat', 'iconv -t utf-16'],
+  ['plain text after UTF-16', 'cat', '{ echo old | iconv -t utf-16; cat; }'],
 ])('a password in %s does not land', async ([, saveEnv, saveCode]) => {
   const project = await shellJob(`work; echo 'login("Tr0ub4dor-horse")' | ${saveCode} > code; commit a code`, {
     files: { '.gitignore': '.env\n' },

@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import type { HeldBack } from '../../../job/journal/events.js';
-import { decode } from '../../../system/encoding.js';
+import { decodeBothWays } from '../../../system/encoding.js';
 import { hasSecretName, isByProduct } from '../../../system/file-kinds.js';
 import { statOf } from '../../../system/files.js';
 import { checkedOutBytes, type Entry, isPlainFile, MODES } from '../../../system/git/entries.js';
@@ -78,12 +78,12 @@ async function objectionsToContent(
   const revisions = files.flatMap(([path, { now, base }]) => {
     const whole = join(repository.top, path);
     const isText = isPlainFile(now) && (statOf(whole)?.size ?? Number.POSITIVE_INFINITY) <= LARGEST_COMMITTED_BYTES;
-    return isText ? { path, base, text: decode(fs.readFileSync(whole)) } : [];
+    return isText ? { path, base, text: decodeBothWays(fs.readFileSync(whole)) } : [];
   });
   // Reading an old version costs a git process, so only files that look suspicious are compared.
   const kinds = await screen.addedBy(revisions, repository, checkpoint.head);
   for (const { path, base, text } of revisions.filter(({ text }, at) => kinds[at] || markersIn(text) > 0)) {
-    const old = isPlainFile(base) ? decode(await checkedOutBytes(repository, path, base)) : '';
+    const old = isPlainFile(base) ? decodeBothWays(await checkedOutBytes(repository, path, base)) : '';
     if (markersIn(text) > markersIn(old)) objections.set(path, 'conflict');
     else if ((await screen.addedBy([{ text, old }], repository, checkpoint.head))[0]) objections.set(path, 'secret');
   }
