@@ -95,3 +95,9 @@ test('a rewording is quoted where it differs', () => {
   const versions = { old: list('throws'), next: list('returns'), current: list('throws') };
   expect(mergeChecklist(versions, 'phase-1', new Map()).rewordings[0]).toMatch(/it throws" as "….*it returns"/);
 });
+
+test('one more letter in an acronym is no typo', () => {
+  const list = (word) => `- [x] Send the notes over ${word}`;
+  const versions = { old: list('HTTP'), next: list('HTTPS'), current: list('HTTP') };
+  expect(mergeChecklist(versions, 'phase-1', new Map()).hasNewWords).toBe(true);
+});

@@ -38,10 +38,11 @@ const keyWordsOf = (text: string): string[] =>
  * Whether two words differ by at most their case or a typo: one letter added, dropped or wrong, or two letters swapped.
  * Another first letter makes another word, as in "sync" and "async".
  */
-function isSameWord(...words: [string, string]): boolean {
-  const [a = '', b = ''] = words.map((word) => (/^\p{Lu}{2,}$/u.test(word) ? word.toLowerCase() : word));
-  if (a === b || isName(a) || isName(b)) return a === b;
+function isSameWord(a: string, b: string): boolean {
   const [from, to] = [a.toLowerCase(), b.toLowerCase()];
+  // Capitals may be emphasis, but one more letter makes another acronym, as in "HTTP" and "HTTPS".
+  if ([a, b].some((word) => /^\p{Lu}{2,}$/u.test(word))) return from === to;
+  if (a === b || isName(a) || isName(b)) return a === b;
   const at = [...from].findIndex((letter, index) => letter !== to[index]);
   const isSwap = from.slice(0, at) + from[at + 1] + from[at] + from.slice(at + 2) === to;
   return (
