@@ -33,7 +33,7 @@ export async function migrate(job: JobPlace, state: JobState): Promise<void> {
   const seals = new Seals(job, privateDirsOf(job).seals);
   const left = mayBeOld(job) ? filesLeftByFormat1(job) : new Map<string, string>();
   if (left.size > 0 || isDirectory(format1SealDir(job.dir))) {
-    const workspaces = await openWorkspaces(job, () => {});
+    const workspaces = await openWorkspaces(job);
     const { checkout } = workspaces;
     const worktrees = [...state.worktrees.values()].map(({ dir }) => dir).filter(isDirectory);
     for (const dir of worktrees) if (checkout.repository) await repairWorktree(checkout.repository, dir);

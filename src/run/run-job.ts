@@ -64,7 +64,8 @@ export async function runJob(options: RunOptions): Promise<Outcome> {
     const given = layered(options.asBefore || options.onlyMessages ? earlierFlags(state) : {}, options.flags);
     const lastingFlags = withRemembered(job, remembered, given);
     const flags = layered(lastingFlags, options.passingFlags);
-    const workspaces = await openWorkspaces(place, recorder.report.bind(recorder));
+    const followsKill = !!state.run && !state.run.end;
+    const workspaces = await openWorkspaces(place, { report: recorder.report.bind(recorder), followsKill });
     const parts = { job, flags, part, recorder, workspaces, lock, seals, copiesDir: dirs.copies, signal, stop };
     run = createRun(parts, options);
     const outcome = await conductRun(run, { lastingFlags, listeners, crashed, orphans }, options);

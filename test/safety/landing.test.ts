@@ -320,3 +320,27 @@ test('a job stays where it began, and a gate that goes to the project by its own
   );
   expect(project.mark('home/places').split('\n')).toEqual(Array(3).fill(project.dir));
 });
+
+test("the agent's half-done file stays the agent's when the user edits it", async () => {
+  const project = await shellJob('if [ $N = 1 ]; then echo half > a; else echo rest >> a; tick; fi', {
+    plan: phases('a'),
+  });
+  await project.run('-n', '1');
+  project.sh(`echo note >> '${project.own.dir}/a'`);
+  expectExit(await project.run(), 0);
+  expect([project.read('a'), project.callCount]).toEqual(['half\nnote\nrest\n', 2]);
+});
+
+test("what a killed gate wrote in the job's checkout is not the user's", async () => {
+  const gate = 'test -f ~/killed || { echo formatted >> a; touch ~/killed; kill -9 $(cat ~/pid); }';
+  const project = await shellJob('[ $N = 2 ] && echo more >> a; work', {
+    plan: phases('a', 'b'),
+    settings: { proof: 'gate' },
+  });
+  project.write(join(project.job, 'phases/phase-1/verify.sh'), `${gate}\ntest -f a\n`);
+  const running = project.run();
+  project.write(join(project.home, 'pid'), String(running.pid));
+  expect((await running).signal).toBe('SIGKILL');
+  expectExit(await project.run(), 0);
+  expect(project.read('a')).toContain('more');
+});

@@ -30,6 +30,8 @@ export interface Shared {
   store: Store;
   screen: Screen;
   usersFiles: UsersFiles;
+  /** The last run never ended, so what has changed in its worktrees since their last checkpoints may be its own doing. */
+  followsKill: boolean;
   /** The steps that are running. */
   steps: Set<{ workspace: Workspace; owner: Owner }>;
 }
@@ -68,6 +70,7 @@ export class Workspace {
   private readonly oneAtATime = pLimit(1);
   private readonly facts = new GitFacts();
   private readonly steps: Shared['steps'];
+  private readonly followsKill: boolean;
 
   /** `job` is given for the user's checkout, which contains the job's folder, and not for a worktree. */
   constructor(
@@ -77,6 +80,7 @@ export class Workspace {
     job?: JobPlace,
   ) {
     ({ store: this.store, screen: this.screen, usersFiles: this.usersFiles, steps: this.steps } = shared);
+    this.followsKill = shared.followsKill;
     this.top = repository?.top ?? dir;
     this.name = job ? CHECKOUT : dir;
     this.isOwn = !job;
@@ -171,9 +175,8 @@ export class Workspace {
     const facts = await this.facts.read(repository, listing);
     scope.adjust(listing, old);
     const operation = repository && (await operationIn(repository, listing.hasConflicts));
-    // The user works in a job's worktree only between runs. Recovery goes back to a killed turn's checkpoint first, and
-    // a killed rebase leaves an operation, so neither is taken for that.
-    const isBetweenRuns = !this.latest && !!old && !operation;
+    // The user works in a job's worktree only between runs. A rebase that was left there is the job's.
+    const isBetweenRuns = !this.latest && !!old && !operation && !this.followsKill;
     const by = this.isOwn && changer === 'user' && !isBetweenRuns ? 'agent' : changer;
     const isOldOperation = old?.operation && (by !== 'user' || old.operation.began === operation?.began);
     const stashes = facts.stashes.map((stash) => ({ ...stash, owner: this.ownerOfStash(stash, old, changer) }));

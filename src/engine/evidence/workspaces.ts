@@ -10,6 +10,10 @@ import { UsersFiles } from './commits/users-files.js';
 import { CheckoutWatch } from './guard/watch.js';
 import { type Shared, Workspace } from './workspace.js';
 
+interface Opening extends Partial<Pick<Shared, 'followsKill'>> {
+  report?(message: string): void;
+}
+
 /** The user's checkout and the worktrees of one run. They share one store of checkpoints. */
 export class Workspaces {
   readonly checkout: Workspace;
@@ -20,17 +24,28 @@ export class Workspaces {
   private readonly worktrees = new Map<string, Workspace>();
 
   /** `repository` is missing where git is not to be used for the project. */
-  constructor(job: JobPlace, dirs: PrivateDirs, repository: Repository | undefined, report: (message: string) => void) {
+  constructor(
+    job: JobPlace,
+    dirs: PrivateDirs,
+    repository: Repository | undefined,
+    { report, followsKill = false }: Opening,
+  ) {
     const store = new Store(dirs.store, {
       project: () => this.checkout.repository,
       makeRoom: (size) => makeRoom(job.root, dirs, size),
       onCut: (kept) =>
-        report(
+        report?.(
           `The checkpoints reached their size limit, and only the last ${plural(kept, 'checkpoint')} could be kept. For older turns, \`ralphss diff\` now shows only commits.`,
         ),
     });
     const top = repository?.top ?? job.root;
-    this.shared = { store, steps: new Set(), screen: new Screen(top, repository), usersFiles: new UsersFiles() };
+    this.shared = {
+      store,
+      steps: new Set(),
+      screen: new Screen(top, repository),
+      usersFiles: new UsersFiles(),
+      followsKill,
+    };
     this.checkout = new Workspace(job.root, repository, this.shared, job);
     this.watch = new CheckoutWatch(this.checkout);
   }
@@ -50,9 +65,9 @@ export class Workspaces {
 }
 
 /** If the repository ignores the project's folder, the project is treated as having no git. */
-export async function openWorkspaces(job: JobPlace, report: (message: string) => void): Promise<Workspaces> {
+export async function openWorkspaces(job: JobPlace, opening: Opening = {}): Promise<Workspaces> {
   const { root } = job;
   const repository = Repository.around(root);
   const isIgnored = repository && root !== repository.top && (await isIgnoredByGit(repository, root));
-  return new Workspaces(job, privateDirsOf(job, repository), isIgnored ? undefined : repository, report);
+  return new Workspaces(job, privateDirsOf(job, repository), isIgnored ? undefined : repository, opening);
 }

@@ -37,7 +37,7 @@ export async function approvePhase(place: JobPlace, wanted: string): Promise<str
     const isFinished = overviewOf(job, state).status === 'done';
     const obstacle = await landAccepted({ job, state, recorder }, repository, { isFinished, isAskedFor: true });
     if (isFinished) {
-      const workspaces = await openWorkspaces(job, () => {});
+      const workspaces = await openWorkspaces(job);
       await tidyUp({ job, state, recorder, workspaces, workspace: workspaces.checkout });
     }
     return isFinished && obstacle && (await usersNewTip(repository, state.landing));

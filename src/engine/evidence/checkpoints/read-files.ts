@@ -25,7 +25,7 @@ type OnDisk = Pick<LooseFile, 'now' | 'permissions' | 'modifiedAt'>;
 
 /** Each file that has changed since `previous` is attributed to `by`. */
 export async function readFiles(
-  { top, store }: { top: string; store: Store },
+  { top, store, isOwn }: { top: string; store: Store; isOwn: boolean },
   { paths, inner }: Listing,
   previous: Checkpoint | undefined,
   by: Owner,
@@ -47,7 +47,9 @@ export async function readFiles(
     const old = previous?.files.get(path);
     // When a step stops ignoring a folder of the user's, the files that appear still belong to the user.
     const wasUsers = !old && usersFolders.some(([folder]) => path.startsWith(folder));
-    const { owner, isMixed } = ownerAfter(old, { now, base }, wasUsers ? 'user' : by);
+    // In the job's own checkout, half-done work stays the agent's when the user edits it, or it could never be committed.
+    const staysAgents = isOwn && by === 'user' && old?.owner === 'agent';
+    const { owner, isMixed } = ownerAfter(old, { now, base }, wasUsers ? 'user' : staysAgents ? 'agent' : by);
     const file = { now, base, staged, isIgnored, isHidden, inside, permissions, modifiedAt, owner, isMixed };
     // Checkpoints share an unchanged file's record, which saves memory. `saveStaged` edits the records of staged files.
     files.set(path, old && !staged && isDeepStrictEqual(old, file) ? old : file);
