@@ -344,3 +344,13 @@ test("what a killed gate wrote in the job's checkout is not the user's", async (
   expectExit(await project.run(), 0);
   expect(project.read('a')).toContain('more');
 });
+
+test("a break by the agent is still repaired after the user has rewritten the job's commits", async () => {
+  const project = await shellJob('[ $N = 2 ] && rm a; [ $N = 4 ] && echo back > a; work', {
+    plan: phases('a', 'b', 'c'),
+  });
+  await project.run('--until', 'phase-2');
+  project.sh("GIT_COMMITTER_DATE='2001-01-01 00:00' git commit -q --amend --no-edit");
+  expectExit(await project.run(), 0);
+  expect(project.read('a')).toBe('back\n');
+});

@@ -4,6 +4,7 @@ import type { Red } from '../../engine/loop/goal.js';
 import type { Phase } from '../../job/job.js';
 import { failed, held, type Proof } from '../../job/journal/proof.js';
 import { NO_REVIEW } from '../../job/journal/review.js';
+import { isBehind } from '../../job/standing.js';
 import { changesBetween } from '../../system/git/entries.js';
 import { type Commit, log as commitsOf, hasObject } from '../../system/git/history.js';
 import { gateOf } from '../gate.js';
@@ -68,7 +69,11 @@ export async function usersBreakOf(run: ProofContext, phase: Phase): Promise<Com
   const { repository } = workspace;
   const proven = state.proofs.of(phase.name).proof?.commit;
   if (!repository || !proven || whyNoLab(run, gateOf(phase), await hasObject(repository, proven))) return undefined;
-  const isUsers = ({ sha }: Commit): boolean => state.isUsersCommit(sha);
+  // After the user's own rebase the job's commits have new ids, and are known only by their subjects.
+  if (!(await isBehind(repository, proven, (await workspace.current()).head))) return undefined;
+  const subjects = new Set([...state.phases.values()].flatMap(({ commits }) => commits.map(({ subject }) => subject)));
+  const isUsers = ({ sha, subject }: Commit): boolean =>
+    state.isUsersCommit(sha) && (state.hasMade(sha) || !subjects.has(subject));
   const failsOn = async (commit: Commit | undefined): Promise<boolean> =>
     !!commit && !!(await stillPasses(run, phase, { isOfCommit: true, commit: commit.sha })).red;
   // Each stretch of the user's commits is tried at both of its ends, newest first.
