@@ -151,13 +151,14 @@ test('posted tasks outlast `git clean -fdx`', async () => {
   expect(project.calls[1].prompt).toContain('\ntwo\n');
 });
 
-test('waiting files outlast `git clean`, and one that is deleted alone is withdrawn', async () => {
+test('waiting files outlast `git clean`, and those that are simply deleted are withdrawn', async () => {
   const project = new Project().agent((agent) => {
-    agent.fs.rmSync(agent.call === 1 ? 'in' : 'in/c.md', { recursive: true, force: true });
+    if (agent.call === 1) agent.git('clean', '-fq', 'in/a.md', 'in/b.md', 'in/c.md', 'in/d.md');
+    else for (const name of ['b', 'c', 'd']) agent.fs.rmSync(`in/${name}.md`);
     agent.write(`out-${agent.call}`);
     agent.status(true);
   });
-  tickets(project, { 'a.md': 'one', 'b.md': 'two', 'c.md': 'three', 'd.md': 'four' });
+  tickets(project, { 'a.md': 'one', 'b.md': 'two', 'c.md': 'three', 'd.md': 'four', '.keep': 'x' });
   expect((await project.cli([...WATCH, '--once'])).all).toContain('are back: in/b.md, in/c.md, in/d.md');
-  expect(names(project)).toEqual(['a.md', 'b.md', 'd.md']);
+  expect(names(project)).toEqual(['a.md', 'b.md']);
 });

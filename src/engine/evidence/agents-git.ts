@@ -78,6 +78,10 @@ export class GitTrace {
     return new Set([...this.text.matchAll(MADE)].map(([, sha = '']) => sha));
   }
 
+  get hasRemovedUntracked(): boolean {
+    return /built-in: git (clean|stash)\b/.test(this.text);
+  }
+
   get hasDroppedStashes(): boolean {
     return /built-in: git stash (pop|drop|clear|branch)/.test(this.text);
   }

@@ -1,4 +1,3 @@
-import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fs from 'fs-extra';
 import { isFile, writeAtomic } from '../../system/files.js';
@@ -43,16 +42,11 @@ export class Backlog {
     this.waiting.set(task.id, task);
   }
 
-  /**
-   * Puts back the waiting files of a folder that has lost them all, as `git clean` or `git stash` would do. Returns their
-   * paths. A single file that is gone was withdrawn by the user.
-   */
-  restoreBeside(path: string): string[] {
-    if (isFile(path)) return [];
-    const beside = [...this.waiting.values()].filter(({ id, bytes }) => bytes && dirname(id) === dirname(path));
-    if (beside.some(({ id }) => isFile(id))) return [];
-    for (const { id, bytes = '' } of beside) writeAtomic(id, bytes);
-    return beside.map(({ id }) => id);
+  /** Puts back the waiting files that are gone, and returns their paths. */
+  restore(): string[] {
+    const gone = [...this.waiting.values()].filter(({ id, bytes }) => bytes && !this.taken.has(id) && !isFile(id));
+    for (const { id, bytes = '' } of gone) writeAtomic(id, bytes);
+    return gone.map(({ id }) => id);
   }
 
   /** Waits for the next task. Resolves to undefined once the backlog is closed. */

@@ -1,7 +1,8 @@
-import { basename, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { agentChain } from '../../agents/registry.js';
 import { finishRebase, type Land, landingOn } from '../../checkouts/rebasing.js';
 import { closeWorktree, openWorktree } from '../../checkouts/worktrees.js';
+import { GitTrace } from '../../engine/evidence/agents-git.js';
 import { leftoversOf } from '../../engine/evidence/commits/commit-work.js';
 import type { Red } from '../../engine/loop/goal.js';
 import { answerMessages, iterate } from '../../engine/loop/iterate.js';
@@ -13,7 +14,7 @@ import { postedTasksDir } from '../../job/layout.js';
 import { commitForProof } from '../../proof/commit-first.js';
 import { openLab } from '../../proof/prove-work.js';
 import { explainError } from '../../system/errors.js';
-import { isFile, listDir, writeAtomic } from '../../system/files.js';
+import { isDirectory, isFile, listDir, writeAtomic } from '../../system/files.js';
 import { mergeBase } from '../../system/git/history.js';
 import type { Repository } from '../../system/git/repository.js';
 import { displayPath } from '../../system/paths.js';
@@ -136,7 +137,9 @@ class Queue {
     const worktree = this.land && (await openWorktree(run, own));
     if (worktree && 'reason' in worktree) return worktree;
     const { ending, progressed } = await this.runTask(worktree ?? run.anotherWorker(), worker, number, path);
-    const restored = path ? this.backlog.restoreBeside(path).map((file) => displayPath(run.job.root, file)) : [];
+    // A waiting file that vanishes in any other way has been withdrawn by the user.
+    const wasCleaned = path && (!isDirectory(dirname(path)) || GitTrace.of(run.workspace)?.hasRemovedUntracked);
+    const restored = wasCleaned ? this.backlog.restore().map((file) => displayPath(run.job.root, file)) : [];
     if (restored.length > 0)
       run.recorder.report(`Waiting tasks vanished during the turn for ${id}, and are back: ${listSome(restored)}.`);
     if (!ending) await closeWorktree(run, own);
