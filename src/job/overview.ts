@@ -17,7 +17,7 @@ import type { Pointer } from './journal/pointer.js';
 import type { Proof } from './journal/proof.js';
 import type { Question } from './journal/question.js';
 import { JobState } from './journal/state.js';
-import { addTurn, type ShownSpend, shownSpend } from './journal/usage.js';
+import { type ShownSpend, shownSpend } from './journal/usage.js';
 import { DISCUSSION_FILES } from './layout.js';
 import { isFinished, type PhaseOverview, partsOf } from './phase-overview.js';
 import { isPlanOf } from './plan-ticks.js';
@@ -112,8 +112,6 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
   const { heldOut } = state.proofs;
   // An approval, or commits that have left the branch, can come after the run.
   const ending = end && (status === 'done' ? withVerdict(job, state, end) : end);
-  // A turn that was killed before it reported its usage was still a paid call.
-  const silentTurns = status === 'crashed' ? [...state.openTurns.values()].filter(({ usage }) => !usage) : [];
   const stoppedShort = status === 'stopped' || status === 'crashed';
   return {
     name: job.name,
@@ -156,7 +154,7 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
     hasMessageWork: Boolean(state.phases.get(MESSAGE_STEP)?.commits.length),
     otherProof: state.proofs.ofOtherWork,
     setAside: [...state.queued].flatMap(([task, { fault }]) => (fault ? { task, fault } : [])),
-    spend: shownSpend(silentTurns.reduce((spend) => addTurn(spend), state.spend)),
+    spend: shownSpend(state.spend),
     billedKeys: [...state.billedKeys],
     elapsedMs: state.elapsedMs,
     branch: state.branch?.name,

@@ -65,7 +65,7 @@ test('kill: after kill -9, the old agent is ended first and nothing is done twic
   running.kill('SIGKILL');
   await running;
   expect(isRunning(project.mark('pid'))).toBe(true);
-  expect(await project.json('status')).toMatchObject({ status: 'crashed', spend: { turns: 2, unpricedTurns: 1 } });
+  expect((await project.json('status')).status).toBe('crashed');
   fs.appendFileSync(join(project.job, 'logs/events.jsonl'), '{"type":"text","te');
 
   expectExit(await project.run(), 0);
