@@ -35,7 +35,8 @@ test('approving weakened tests clears them everywhere, and a pull request shows 
   await button('Approve and land phase-1').click();
   await textOf(page.locator('h2')).toBe('Files approved');
   await textOf(page.getByLabel('Review')).toMatch(/^Nothing needs you/);
-  expect(await page.locator('body').innerText()).not.toContain('unverified');
+  // The list of jobs is fetched apart from the job, and may follow a second later.
+  await textOf(page.locator('body')).not.toContain('unverified');
 
   const { time, run } = project.events.at(-1);
   const url = 'https://example.test/pull/7';
