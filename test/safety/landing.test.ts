@@ -164,6 +164,20 @@ test('nothing lands while another job works in the checkout', async () => {
   expect(project.subjects()).toEqual(['Create a', 'Create b']);
 });
 
+test.for([
+  ['the landing itself', 'git show $TIP:a > a; git add a', 0],
+  ['the user', 'echo mine > a; git add a; git show $TIP:a > a', 3],
+])(
+  'a half-made landing, with a file that %s has staged, ends with the right exit code',
+  async ([, stage, exitCode]) => {
+    const project = await shellJob('[ $N = 2 ] && hold; work', { plan: planOf(['a', 'b']) });
+    await meanwhile(project, 'echo mine > b');
+    project.sh(`TIP=$(git -C '${project.own.dir}' rev-parse HEAD); ${stage}; git show $TIP:b > b`);
+    expectExit(await project.run(), exitCode);
+    expect(project.git('show', ':a') === 'mine').toBe(exitCode === 3);
+  },
+);
+
 test('a landing that is killed halfway through its files is finished by the next run', async () => {
   const project = await shellJob(
     'echo $PPID > ~/runner; for f in 1 2.slow 3; do echo $f > $f; done; echo new > README.md; work',

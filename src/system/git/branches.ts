@@ -132,9 +132,12 @@ async function stageArrived(git: Git, sha: string): Promise<boolean> {
     });
   const [notOld, notNew] = [await differing(head), await differing(sha)];
   const inTheWay = changes.filter(({ path, from, to }) => notOld.has(path) && isBlob(to ?? from));
-  const staged = new Set(splitZ(await git.ask(['diff-index', '--cached', '--name-only', '-z', head])));
+  const stagedBeside = async (commit: string): Promise<Set<string>> =>
+    new Set(splitZ(await git.ask(['diff-index', '--cached', '--name-only', '-z', commit])));
+  // An earlier attempt may have staged the target's version of a file, and then been killed too.
+  const [staged, stagedNotNew] = [await stagedBeside(head), await stagedBeside(sha)];
   const isLoss = ({ path }: { path: string }): boolean =>
-    staged.has(path) || (notNew.has(path) && fs.existsSync(join(git.top, path)));
+    (staged.has(path) && stagedNotNew.has(path)) || (notNew.has(path) && fs.existsSync(join(git.top, path)));
   const arrived = inTheWay.filter(({ path }) => !notNew.has(path));
   if (arrived.length === 0 || inTheWay.some(isLoss)) return false;
   await stage(git, new Map(arrived.map(({ path, to }) => [path, to])));
