@@ -4,7 +4,7 @@
 export const BULLET: string = String.raw`(?:[-*+]|\d+[.)])`;
 
 const CHECKBOX = new RegExp(
-  String.raw`^([ \t>]*(?:${BULLET}[ \t]*)?)(\[ *(?:([xX✓✔~?>/-]) *)?\](\\?\*(?![([:]))?)(.*)`,
+  String.raw`^([ \t>]*(?:${BULLET}[ \t]*)?)(\[ *(?:([xX✓✔~?>/-]) *)?\](\\?\*(?!\S))?)(.*)`,
   's',
 );
 
@@ -14,7 +14,7 @@ export interface Checkbox {
   /** The character between the brackets. It is empty for an open box. */
   mark: string;
   done: boolean;
-  /** A star follows the box, which is how Kiro marks an optional task. */
+  /** A star and a space follow the box, which is how Kiro marks an optional task. */
   optional: boolean;
   /** All that follows the box, with its leading space. */
   text: string;

@@ -20,6 +20,7 @@ describe('a plain plan is read exactly', () => {
     ['a list in one section', '# P\n## Tasks\n- [ ] a\n- [ ] b\n', ['P | a, b']],
     ['boxes with no dash', '[ ] a\n[x] b\n[] c\n', ['plan | a, ✓b, c']],
     ['a dash with no space', '# P\n-add one\n-add two\n', ['P | add one, add two']],
+    ['no space before emphasis', '- [ ]**a** b\n- [ ]*c*\n', ['plan | **a** b, *c*']],
     ['wide and tight boxes', '- [  ] a\n-[ ] b\n- [ x] c\n-d\n', ['plan | a, b, ✓c, d']],
     [
       'a command that a task only mentions',

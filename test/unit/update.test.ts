@@ -101,3 +101,21 @@ test('one more letter in an acronym is no typo', () => {
   const versions = { old: list('HTTP'), next: list('HTTPS'), current: list('HTTP') };
   expect(mergeChecklist(versions, 'phase-1', new Map()).hasNewWords).toBe(true);
 });
+
+test.for([
+  ['Add the `note` table', 'Add the `notes` table'],
+  ['Answer\n  - 401: no token', 'Answer\n  - 403: no token'],
+  ['Answer\n  ```\n  state = open\n  ```', 'Answer\n  ```\n  state = opens\n  ```'],
+])('%j and %j are other words', ([from, to]) => {
+  const versions = { old: `- [ ] ${from}`, next: `- [ ] ${to}`, current: `- [x] ${from}` };
+  expect(mergeChecklist(versions, 'phase-1', new Map())).toMatchObject({ text: `- [x] ${to}`, hasNewWords: true });
+});
+
+test.for([
+  ['their details', (name) => `Add tests\n  - of ${name}`],
+  ['the task above', () => 'Add tests'],
+])('tasks with one title are told apart by %s', ([, tests]) => {
+  const pair = (name, mark = ' ') => `- [${mark}] Create ${name}.txt\n- [${mark}] ${tests(name)}\n`;
+  const [old, current] = [pair('a') + pair('b'), pair('a', 'x') + pair('b')];
+  expect(mergeChecklist({ old, next: pair('z') + old, current }, 'phase-1', new Map()).text).toBe(pair('z') + current);
+});

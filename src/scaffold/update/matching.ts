@@ -24,9 +24,15 @@ export const detailsOf = ({ block }: ChecklistTask): string => block.split('\n')
 
 export const hasSameKey: Likeness<ChecklistTask> = (a, b) => keyOfText(a.text) === keyOfText(b.text);
 
-/** Ways in which two tasks can be the same task. If `mayBeRetitled`, a model may have given the same lines a new title. */
+/** Tasks with one title, such as "Add tests", are told apart by their details, and then by the task above each. */
+export function sameKeyLikenesses(...checklists: readonly (readonly ChecklistTask[])[]): Likeness<ChecklistTask>[] {
+  const above = new Map(checklists.flatMap((tasks) => tasks.map((task, at) => [task, tasks[at - 1]?.text] as const)));
+  const hasSameDetails: Likeness<ChecklistTask> = (a, b) => detailsOf(a) === detailsOf(b) && hasSameKey(a, b);
+  return [(a, b) => above.get(a) === above.get(b) && hasSameDetails(a, b), hasSameDetails, hasSameKey];
+}
+
+/** Ways in which two tasks with other titles can be the same task. If `mayBeRetitled`, a model may have given the same lines a new title. */
 export const taskLikenesses = (mayBeRetitled: boolean): Likeness<ChecklistTask>[] => [
-  hasSameKey,
   (a, b) => isTypoFix(a.text, b.text),
   (a, b) => isRewording(a.text, b.text),
   (a, b) => mayBeRetitled && detailsOf(a).trim() !== '' && !comparingWords()(detailsOf(a), detailsOf(b)),

@@ -2,7 +2,7 @@ import { type ChecklistTask, MARKS, openTasks, parseChecklist, stateOf, type Tas
 import { findTask } from '../../job/checklist-changes.js';
 import type { TaskEdit } from '../../job/journal/events.js';
 import { clip } from '../../system/text.js';
-import { detailsOf, hasSameKey, pairUp, taskLikenesses } from './matching.js';
+import { detailsOf, hasSameKey, pairUp, sameKeyLikenesses, taskLikenesses } from './matching.js';
 import type { MovedTasks } from './progress.js';
 import { comparingWords, keyOfText, type WordsDiffer } from './wording.js';
 
@@ -25,7 +25,7 @@ interface MergeContext {
   /** A model has read the plan, and may have given the same lines another title. */
   mayBeRetitled?: boolean;
   inherited?: ReadonlyMap<string, TaskState>;
-  /** The tasks that the job's turns have ticked. */
+  /** The tasks that the job's turns have ticked, even if that work was undone. */
   built?: readonly string[];
   /** No review will hold the work to new words, so each done task that has new words gets a task to follow it up. */
   isUnreviewed?: boolean;
@@ -50,16 +50,20 @@ export function mergeChecklist(
   { differ = comparingWords(), mayBeRetitled = false, inherited, built = [], isUnreviewed }: MergeContext = {},
 ): MergedChecklist {
   const [before, after, now] = [parseChecklist(old), parseChecklist(next), parseChecklist(current)];
-  const likenesses = taskLikenesses(mayBeRetitled);
+  const [byKey, likenesses] = [sameKeyLikenesses(before, after, now), taskLikenesses(mayBeRetitled)];
   // An agent may have added a note to a task's line.
-  const currentOf = pairUp(before, now, [...likenesses, (own, { text }) => findTask([own], text) !== undefined]);
+  const currentOf = pairUp(before, now, [
+    ...byKey,
+    ...likenesses,
+    (own, { text }) => findTask([own], text) !== undefined,
+  ]);
   // ralphss ticks finished tasks in the plan, so a ticked line that replaces a done task is that task, rewritten.
   const isRewrittenUnderTick: typeof hasSameKey = (was, task) =>
     task.done && !!currentOf.get(was)?.done && !now.some((own) => hasSameKey(own, task));
   // A task that has moved is not the earlier wording of a task that stays.
   const stays = (task: ChecklistTask): boolean => !moved.has(keyOfText(task.text));
   const oldOf = pairUp(after, before, [
-    hasSameKey,
+    ...byKey,
     ...[...likenesses, isRewrittenUnderTick].map(
       (areAlike): typeof areAlike =>
         (a, b) =>
@@ -143,7 +147,8 @@ export function mergeChecklist(
     }
     const [hasNewText, hasNewDetails] = [differ(was.text, task.text), differ(detailsOf(was), detailsOf(task))];
     // A stash or a checkout takes ralphss's own ticks out of the plan, and must not have the work done again.
-    const isBuilt = inChecklist?.done && [was, inChecklist].some(({ text }) => built.includes(text));
+    // It can also bring back a tick that `undo` or `redo` took out.
+    const isBuilt = inChecklist && [was, inChecklist].some(({ text }) => built.includes(text));
     const isTickChanged = inChecklist && !isBuilt && task.done !== was.done && task.done !== inChecklist.done;
     const state = isTickChanged ? stateOf(task) : inChecklist && stateOf(inChecklist);
     if (isTickChanged) changes.push(`${task.done ? 'Ticked' : 'Unticked'} ${shown(task)}, as in the plan.`);
@@ -194,7 +199,8 @@ function tailOf(text: string, tasks: readonly ChecklistTask[]): string {
 
 /** Puts the open tasks in the plan's order. All other lines stay where they are. */
 function inOrderOf(planned: readonly ChecklistTask[], text: string): string {
-  const wanted = [...pairUp(planned, openTasks(parseChecklist(text)), [hasSameKey]).values()];
+  const tasks = parseChecklist(text);
+  const wanted = openTasks([...pairUp(planned, tasks, sameKeyLikenesses(planned, tasks)).values()]);
   const lines = text.split('\n');
   const places = wanted.toSorted((a, b) => b.line - a.line);
   for (const [at, place] of places.entries())

@@ -168,7 +168,9 @@ export async function planUpdate(
     const list = versions(files.checklist);
     const bare = list.next.split('\n').slice(0, parseChecklist(list.next)[0]?.line).join('\n');
     const mayInheritTasks = [...moved.values()].some(({ to }) => to === name) || inherited.size > 0;
-    const built = state.ledger.done.flatMap(({ phase, tasks }) => (phase === name ? tasks : []));
+    const built = [...state.ledger.done, ...state.ledger.undos].flatMap(({ phase, tasks }) =>
+      phase === name ? tasks : [],
+    );
     const { proof } = state.proofs.of(name);
     const isUnreviewed = !isReviewing || (!!proof && (!proof.followsPlan || !!proof.followsPlan.isWaived));
     const context = { differ, mayBeRetitled: unedited.size > 0, inherited, built, isUnreviewed };

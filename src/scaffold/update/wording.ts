@@ -6,11 +6,13 @@ import { oneLine } from '../../system/text.js';
 const LEAST_SHARED_WORDS = 0.7;
 const FILLER = /^(a|an|the|please)$/;
 const LINE_MARKUP = new RegExp(String.raw`^\s*(?:#+ |(?:${BULLET}(?:\s+|(?=\[)))?(?:\[.\]\*? |\((?:done|to do)\) )?)`);
+/** A plain number before a colon, as in "401: no token", is part of what the line says. */
+const NUMBERING = /^(?:(?:[Tt]ask|[Ss]tep) \d[\d.]*[:.)]?|T\d+[:.]?|\d[\d.]*[.)]|\d+(?:\.\d+)+:?(?= +\p{Lu}\p{Ll})) +/u;
 
 /** A key that is equal for texts that differ only in their numbering, spacing or emphasis. */
 export function keyOfText(text: string): string {
   return oneLine(text.normalize('NFC').replace(/\*\*|`|\([Oo]ptional\)|[✅✔]\ufe0f?/g, ''))
-    .replace(/^(?:(?:[Tt]ask|[Ss]tep) \d[\d.]*[:.)]?|T\d+[:.]?|\d[\d.]*[:.)]|\d+(?:\.\d+)+(?= +\p{Lu}\p{Ll})) +/u, '')
+    .replace(NUMBERING, '')
     .replace(/^./, (first) => first.toLowerCase())
     .replace(/\.$/, '');
 }
@@ -52,9 +54,13 @@ function isSameWord(a: string, b: string): boolean {
   );
 }
 
-export function isTypoFix(before: string, after: string): boolean {
+/** A word that `source` has in backticks is a name, however ordinary it looks. */
+export function isTypoFix(before: string, after: string, source = `${before}\n${after}`): boolean {
+  const code = new Set((source.match(/`[^`]+`/g) ?? []).flatMap((span) => wordsOf(span.toLowerCase())));
+  const isSame = (a: string, b = ''): boolean =>
+    a === b || (!code.has(a.toLowerCase()) && !code.has(b.toLowerCase()) && isSameWord(a, b));
   const areSame = (from: string[], to: string[]): boolean =>
-    from.length === to.length && from.every((word, at) => isSameWord(word, to[at] ?? ''));
+    from.length === to.length && from.every((word, at) => isSame(word, to[at]));
   return areSame(wordsOf(before), wordsOf(after)) || areSame(keyWordsOf(before), keyWordsOf(after));
 }
 
@@ -85,5 +91,5 @@ export function comparingWords(checks: readonly string[] = [], edited?: readonly
     lineKeysOf(longestFirst.reduce((rest, check) => rest.replaceAll(`\`${check}\``, ''), text))
       .filter((key) => !DIRECTION.test(key) && !checks.includes(key) && isEdited(key))
       .join(' ');
-  return (before, after) => before !== after && !isTypoFix(wordsIn(before), wordsIn(after));
+  return (before, after) => before !== after && !isTypoFix(wordsIn(before), wordsIn(after), `${before}\n${after}`);
 }
