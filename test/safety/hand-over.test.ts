@@ -64,6 +64,15 @@ test('a gate that was changed while another machine proved the old one is not ve
   expectExit(await first.run('--strict'), 0);
 });
 
+test('words that --update adds while another machine proves the old words are not taken for done', async () => {
+  const { first } = await changedDuringCi(async (first) => {
+    first.write('plan.md', planOf(['a.txt']).replace('Create a.txt\n', '$&  - in French\n'));
+    await ok(first, 'scaffold', 'plan.md', '--update', '--yes');
+  });
+  expectExit(await first.run(), 4);
+  expect((await first.json('status')).phases[0].why).toContain("the plan's new words");
+});
+
 test('a check that --update adds while another machine finishes is not taken for passed', async () => {
   const { first, night } = await changedDuringCi(async (first) => {
     first.write('plan.md', `${planOf(['a.txt'])}\n## Verification\n\n\`\`\`sh\ntest -f never\n\`\`\`\n`);

@@ -2,9 +2,12 @@
 
 import { randomUUID } from 'node:crypto';
 import { BULLET } from '../../job/checkbox.js';
+import { parseChecklist } from '../../job/checklist.js';
 import type { Job } from '../../job/job.js';
 import type { JobEvent } from '../../job/journal/events.js';
 import { gateHashOf } from '../../job/phase-standing.js';
+import { comparingWords } from '../../scaffold/update/wording.js';
+import { decode } from '../../system/encoding.js';
 import { UserError } from '../../system/errors.js';
 import { deleteBranch, fastForward, holderOf, resetTo, tipOf, updateRef } from '../../system/git/branches.js';
 import { isAncestor } from '../../system/git/history.js';
@@ -159,21 +162,37 @@ export function joinJournals(mine: readonly JobEvent[], theirs: readonly JobEven
   };
 }
 
-/** Reopens phases that one machine proved while the other machine changed their gates or checks. */
-export function staleProofs(job: Job, { events, own, other }: Joined, { mine, theirs }: Versions): JobEvent[] {
-  const unshared = new Set([...own, ...other].map(({ run }) => run));
-  const reopened = job.phases.flatMap((phase) => {
+/** Reopens phases that one machine proved while the other changed their words, gates or checks. */
+export function staleProofs(
+  job: Job,
+  { events, own, other }: Joined,
+  { mine, theirs }: Versions,
+  joinedFiles: ReadonlyMap<string, JobFile | undefined>,
+): JobEvent[] {
+  const textIn = (files: typeof joinedFiles, path: string): string =>
+    decode(files.get(posixRelative(job.dir, path))?.bytes ?? Buffer.of());
+  const joined = new Map([...mine, ...joinedFiles]);
+  const [reopened, reworded]: [string[], string[]] = [[], []];
+  for (const phase of job.phases) {
     const end = events.filter((event) => event.type === 'phase-end').findLast((event) => event.phase === phase.name);
-    const [here, there] = [mine, theirs].map((files) => files.get(posixRelative(job.dir, phase.gate))?.bytes);
-    const isStale = end?.result === 'verified' && unshared.has(end.run) && end.gateHash !== gateHashOf(phase);
-    return isStale && here && there && !here.equals(there) ? phase.name : [];
-  });
+    const isProvenIn = (runs: readonly JobEvent[]): boolean => runs.some(({ run }) => run === end?.run);
+    if (end?.result !== 'verified' || !(isProvenIn(own) || isProvenIn(other))) continue;
+    const proven = isProvenIn(own) ? mine : theirs;
+    const wordsIn = (files: typeof joinedFiles): string => {
+      const done = parseChecklist(textIn(files, phase.checklist)).flatMap((task) => (task.done ? task.block : []));
+      return [textIn(files, phase.prompt), ...done].join('\n');
+    };
+    const hasNewWords = comparingWords()(wordsIn(proven), wordsIn(joined));
+    const hasNewGate = end.gateHash !== gateHashOf(phase) && textIn(proven, phase.gate) !== textIn(joined, phase.gate);
+    if (hasNewWords) reworded.push(phase.name);
+    if (hasNewWords || hasNewGate) reopened.push(phase.name);
+  }
   // This machine's runs come last in the journal, where they would look like a proof of the new checks.
   const hasNewChecks =
     own.some(({ type }) => type === 'run-end') &&
     other.some((event) => event.type === 'plan-updated' && event.hasNewChecks);
   if (reopened.length === 0 && !hasNewChecks) return [];
   const [run, time] = [randomUUID(), new Date().toISOString()];
-  const changes = ['A gate or a check was changed on one machine while another proved the old one.'];
-  return [{ type: 'plan-updated', id: run, reopened, moves: [], changes, hasNewChecks, time, run }];
+  const changes = ['The plan was changed on one machine while another proved the old plan.'];
+  return [{ type: 'plan-updated', id: run, reopened, reworded, moves: [], changes, hasNewChecks, time, run }];
 }

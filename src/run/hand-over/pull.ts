@@ -135,7 +135,7 @@ async function takeIn(
     else fs.removeSync(join(dir, path));
   }
   const joined = joinJournals(mine, events);
-  const stale = mine.length > 0 ? staleProofs(loadJob(place), joined, versions) : [];
+  const stale = mine.length > 0 ? staleProofs(loadJob(place), joined, versions, changes) : [];
   if (joined.other.length + stale.length > 0) writeJournal(dir, { ...joined, events: [...joined.events, ...stale] });
   const result = joined.own.length > 0 ? 'joined' : 'updated';
   return {
