@@ -101,7 +101,7 @@ export async function conductRun(run: Run, opening: Opening, options: RunOptions
   listeners.push((event) => notifier.hear(event));
   if (log) listeners.push(turnLog(resolve(job.root, log), label));
   recordStart(run, lastingFlags, options);
-  announce(run, mode, options.otherMachines ? {} : run.part);
+  announceAgents(run, mode);
   if (orphans > 0) run.recorder.notice('info', `Ended what a killed run had left running (processes: ${orphans}).`);
   for (const message of warnings) run.recorder.notice('warning', message);
   if (aboutReading) run.recorder.report(aboutReading);
@@ -109,6 +109,8 @@ export async function conductRun(run: Run, opening: Opening, options: RunOptions
   const ending = await supervised(run, async () => {
     await recover(run, crashed, options.acceptEdits ?? false);
     if (beforeScript) await accountForCrashedScript(run, beforeScript);
+    // What is left is known only now, because a killed turn has used some of the budget too.
+    announceBudget(run, mode, options.otherMachines ? {} : run.part);
     if (options.onlyRecovery) return { reason: 'stopped', message: 'The last run was killed.' };
     if (!writes) return work(run);
     const onlyProves = Boolean(options.mode || onlyRechecks);
@@ -156,21 +158,25 @@ function recordStart({ job, state, recorder, part }: Run, flags: WrittenSettings
   countReadingCost(job, recorder);
 }
 
-/** Says what the run's agents are allowed to do, and to spend. */
-function announce(run: Run, mode: Mode, part: Part): void {
+/** Says what the run's agents are allowed to do. */
+function announceAgents({ job, settings, recorder }: Run, mode: Mode): void {
+  for (const agent of mode.agents(job, settings))
+    recorder.notice('info', `${labelOf(agent)} ${agent.permissions(mode.access, settings)}.`);
+  const project = mode.access === 'work' ? 'the project, ' : '';
+  if (settings.sandbox)
+    recorder.notice('info', `In the sandbox, it can write only to ${project}a temp folder and its own state.`);
+}
+
+function announceBudget(run: Run, mode: Mode, part: Part): void {
   const { job, settings, state, recorder } = run;
-  const agents = mode.agents(job, settings);
-  for (const agent of agents) recorder.notice('info', `${labelOf(agent)} ${agent.permissions(mode.access, settings)}.`);
-  const left = agents.length > 0 && budgetLeft(run);
+  if (mode.agents(job, settings).length === 0) return;
+  const left = budgetLeft(run);
   if (left) recorder.notice('info', left);
-  else if (agents.length > 0 && state.turnCount === 0 && traitsOf(job).hasGates) {
+  else if (state.turnCount === 0 && traitsOf(job).hasGates) {
     const { budget, calls } = forecastOf(job, settings, part);
     const advice = `For the ${plural(calls.expected, 'call')} to expect, --max-cost ${budget} leaves room for repairs.`;
     if (budget) recorder.notice('info', `This job has no budget. ${advice}`);
   }
-  const project = mode.access === 'work' ? 'the project, ' : '';
-  if (settings.sandbox)
-    recorder.notice('info', `In the sandbox, it can write only to ${project}a temp folder and its own state.`);
 }
 
 /** Does the work, and reports a detached HEAD before it and an unfinished git operation after it. */
@@ -195,9 +201,11 @@ async function supervised(run: Run, work: () => Promise<Ending>): Promise<Ending
   const { maxTime, keepAwake: stayAwake } = run.settings;
   const over = new AbortController();
   const watchClock = async (): Promise<void> => {
-    const began = awakeNow() - run.state.used.elapsedMs;
+    let began = awakeNow();
     while (!over.signal.aborted) {
       run.recorder.noteClockJump();
+      // The journal gains the time of a killed turn after this clock has started.
+      began = Math.min(began, awakeNow() - run.state.used.elapsedMs);
       const used = awakeNow() - began;
       if (maxTime && used >= maxTime) return run.stop(outOfTime(used, maxTime));
       const nap = Math.min(1000, maxTime ? maxTime - used : 1000);

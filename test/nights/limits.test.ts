@@ -132,3 +132,13 @@ test('several plans keep their one budget when they are resumed with no flag, to
   expectExit(await project.cli(['run', 'two.md']), 1);
   expect(project.calls).toHaveLength(3);
 });
+
+test('what the next run has left of --max-time counts the killed turn', async () => {
+  const project = await shellJob('[ $N = 1 ] && sleep 3; hold');
+  const running = project.run('--max-time', '1h');
+  await project.held();
+  running.kill('SIGKILL');
+  await running;
+  const { stdout } = await project.run('--max-time', '3s');
+  expect([/Left of the job's budget: (\S+)/.exec(stdout)[1], project.callCount]).toEqual(['0s', 1]);
+});
