@@ -2,7 +2,8 @@ import { basename, delimiter, join, resolve } from 'node:path';
 import fs from 'fs-extra';
 import { quote, join as shellWords } from 'shlex';
 import { parse as parseToml } from 'smol-toml';
-import { isDirectory, isFile, listDir, unlessMissing } from '../system/files.js';
+import { globSync } from 'tinyglobby';
+import { isDirectory, isFile, listDir, NEVER_WALKED, unlessMissing } from '../system/files.js';
 import { foldersInTree, isInside, packagePath, posixRelative, treeTop } from '../system/paths.js';
 import type { Ecosystem, Probe, ProjectFiles, Toolchain } from './ecosystem.js';
 import { sectionGraft } from './graft.js';
@@ -13,6 +14,8 @@ const MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'requirements.txt'
 const USUAL_VIRTUALENVS = ['.venv', 'venv', 'env'];
 const PYTEST_SECTION = /(?:^\[tool[.:]pytest.*\]\r?\n(?:(?!\[).*(?:\r?\n|$))*)+/m;
 const TEST_MODULE = /(^|\/)(test[^/]*|[^/]*_tests?)\.py$/;
+/** `test_suite` is how older projects hand their tests to unittest. */
+const ONLY_FOR_PYTEST = /^((async )?def test(?!_suite\b)\w*\(|(import|from) pytest\b)/m;
 
 export const python: Ecosystem = {
   recognise(files) {
@@ -101,7 +104,7 @@ interface Runner {
   select?(path: string): string[];
 }
 
-function runnerOf({ has, read }: ProjectFiles, config: string): Runner | undefined {
+function runnerOf({ dir, has, read }: ProjectFiles, config: string): Runner | undefined {
   const folder = ['tests', 'test'].find(has);
   const hasPytestFile = has(/^(conftest\.py|\.?pytest\.(ini|toml))$/) || has(`${folder}/conftest.py`);
   if (hasPytestFile || /^[^#\n]*(?<![\w-])pytest/m.test(config)) return { command: 'pytest', select: (path) => [path] };
@@ -116,6 +119,10 @@ function runnerOf({ has, read }: ProjectFiles, config: string): Runner | undefin
     return { command: `python3 -m django test --settings=${settings ?? 'tests.settings'}`, select: dotted };
 
   if (!folder && !has(/^test.*\.py$/)) return undefined;
+  // unittest would pass over such tests with no word.
+  const modules = globSync(folder ? `${folder}/**/test*.py` : 'test*.py', { cwd: dir, ignore: NEVER_WALKED });
+  if (modules.some((path) => ONLY_FOR_PYTEST.test(read(path))))
+    return { command: 'python3 -m pytest', select: (path) => [path] };
   // The tests of a package may import each other by relative names, which needs the top folder.
   const start = folder ? ` -s ${folder}${has(`${folder}/__init__.py`) ? ' -t .' : ''}` : '';
   // A filter, unlike a file name, leaves the ids as they are in the whole suite.

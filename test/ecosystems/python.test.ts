@@ -159,6 +159,8 @@ describe('the toolchain', () => {
     [{ 'pyproject.toml': '[tool.pytest]', 'uv.lock': '' }, 'uv run pytest'],
     [{ 'pyproject.toml': '', 'poetry.lock': '', 'tests/conftest.py': '' }, 'poetry run pytest'],
     [{ 'pyproject.toml': '# flake8-pytest-style', 'tests/test_a.py': '' }, UNITTEST],
+    [{ 'setup.py': '', 'tests/test_a.py': PASSING, 'tests/test_b.py': 'def test_b(): pass' }, 'python3 -m pytest'],
+    [{ 'setup.py': '', 'tests/test_a.py': 'class TestMixin:\n    pass\ndef test_suite(): pass' }, UNITTEST],
     [{ 'manage.py': '' }, 'python3 manage.py test'],
     [{ 'setup.py': '', 'tests/runtests.py': '' }, 'python3 tests/runtests.py'],
     [{ 'setup.py': '' }, undefined],
