@@ -72,7 +72,7 @@ export const omissionLines = (omissions: readonly Omission[]): string[] =>
 
 /** Commands are never cut short, because a stranger would hide something at the end of a long one. */
 export const commandLines = (commands: readonly StartedCommand[]): string[] => [
-  'Besides its checks, the job runs these commands:',
+  "Besides its checks and the project's own install, build and tests, the job runs these commands:",
   ...commands.map(({ setting, command }) => `  ${setting}: ${command.replaceAll('\n', '\n    ')}`),
 ];
 
