@@ -50,6 +50,21 @@ function endsOfWork({ proofs, phases }: JobState): string[] {
   return [...new Set([proofs.of(FINAL).proof?.commit, proofs.judgedCommit, ...proven, last])].flatMap((id) => id ?? []);
 }
 
+/** A phase that is skipped while it has a worktree keeps its commits there, and they never join the job's branch. */
+export const isKeptApart = (state: JobState, phase: string): boolean =>
+  state.phase(phase).end?.result === 'skipped' && state.worktrees.has(phase);
+
+/** The phases of which all the work, or all of one task's work, has been reverted between `end` and `tip`. */
+export async function revertedPhases(
+  repository: Repository,
+  { phases, ledger }: JobState,
+  range: { end: string; tip: string },
+): Promise<string[]> {
+  const whole = [...phases].map(([phase, { commits }]) => ({ phase, commits }));
+  const reverted = [await takenBack(repository, ledger.done, range), await takenBack(repository, whole, range)];
+  return reverted.flat().map(({ phase }) => phase);
+}
+
 /**
  * Finds the accepted phases whose work has left the branch. Content is compared, so a verdict survives a rebase or a
  * squash merge.
@@ -59,8 +74,12 @@ export async function goneFindings(job: Job, state: JobState): Promise<LateFindi
     const { proof } = state.proofs.of(phase);
     const commit = proof?.stillPasses?.commit ?? proof?.commit ?? state.phase(phase).commits.at(-1)?.sha;
     const isPhase = job.phases.some(({ name }) => name === phase);
-    return isPhase && isAccepted(verdict) && commit && proof?.stillPasses?.result !== 'not-run'
-      ? { phase, commit, commits: state.phase(phase).commits }
+    return isPhase &&
+      isAccepted(verdict) &&
+      commit &&
+      proof?.stillPasses?.result !== 'not-run' &&
+      !isKeptApart(state, phase)
+      ? { phase, commit }
       : [];
   });
   const repository = proven.length > 0 && !state.mergedInto && Repository.around(job.root);
@@ -79,9 +98,9 @@ export async function goneFindings(job: Job, state: JobState): Promise<LateFindi
   const [end] = endsOfWork(state);
   const reverted =
     tip && end && left.length === 0 && (await hasObject(repository, end))
-      ? await takenBack(repository, proven, { end, tip })
+      ? await revertedPhases(repository, state, { end, tip })
       : [];
-  return [...left, ...reverted].map(({ phase, commit }) => {
+  return [...left, ...proven.filter(({ phase }) => reverted.includes(phase))].map(({ phase, commit }) => {
     const why = `the work of its commit, ${commit.slice(0, 7)}, is no longer on ${branch ?? 'this branch'}`;
     const fix = 'If you have rewritten that work, `ralphss verify` proves it again.';
     return { type: 'finding', phase, claim: 'stillPasses', finding: notRun(why, { fix }) };
@@ -93,10 +112,9 @@ export async function mergedBase(repository: Repository, state: JobState): Promi
   const { name, base } = state.branch ?? {};
   if (!name || !base || name === base || !state.lastCommit || state.landing?.waiting) return undefined;
   const end = (await tipOf(repository, name)) ?? endsOfWork(state)[0];
-  const parts = [...state.phases.values()];
   for (const tip of [await tipOf(repository, base), await idOf(repository, `refs/remotes/origin/${base}`)])
     if (end && tip && (await hasContentOf(repository, end, tip)))
-      return (await takenBack(repository, parts, { end, tip })).length === 0 ? base : undefined;
+      return (await revertedPhases(repository, state, { end, tip })).length === 0 ? base : undefined;
   return undefined;
 }
 

@@ -13,8 +13,8 @@ import { isNamedAsTest } from './test-files.js';
 
 /**
  * Returns a commit of the project without a phase's work. Usually that is the commit at which the phase began. If other
- * phases have worked since then, their work must not count as this phase's. The base is then their last commit with
- * this phase's commits reverted.
+ * phases have worked since then, or the user has before opening the phase again, that work must not count as this
+ * phase's. The base is then the last such commit with this phase's commits reverted.
  */
 export async function baseOf(
   { state, workspace }: ProofContext,
@@ -22,13 +22,16 @@ export async function baseOf(
   tip = 'HEAD',
 ): Promise<string | undefined> {
   const { repository } = workspace;
-  const { base, commits } = state.phase(phase);
+  const { base, commits, reopenedAt } = state.phase(phase);
   const start = base?.head ?? (base?.checkpoint && (await usersFilesAt(workspace, base.checkpoint, tip)));
   const ofOthers = [...state.phases].flatMap(([name, other]) => (name === phase || !other.base ? [] : other.commits));
   const others = new Set([...ofOthers, ...state.undos.flatMap(({ reverts }) => reverts)].map(({ sha }) => sha));
   if (!repository || (others.size === 0 && !state.lastUpdateId)) return start;
   if (!(await headOf(repository)) || (start && !(await hasObject(repository, start)))) return start;
   const since = await logFields(repository, '%H', ['--topo-order', tip, ...(start ? [`^${start}`] : []), '--']);
+  // If the user has squashed or rebased the phase's commits, its work cannot be told from theirs.
+  const isOwnKnown = commits.every(({ sha }) => since.includes(sha));
+  if (reopenedAt?.head && state.isUsersCommit(reopenedAt.head) && isOwnKnown) others.add(reopenedAt.head);
   const at = since.findIndex((sha) => others.has(sha));
   const later = at === -1 ? since : since.slice(0, at);
   const last = since[at] ?? start;

@@ -8,7 +8,7 @@ import { displayPath } from '../system/paths.js';
 import { plural } from '../system/text.js';
 import { failingPart } from './failing-part.js';
 import type { Gate } from './gate.js';
-import { nameSome, type TestRun } from './lab/test-run.js';
+import { firstIds, nameSome, type TestRun } from './lab/test-run.js';
 import type { ProofContext } from './subject.js';
 
 /** Returns the end of a sentence, as in "The gate failed with exit code 1". */
@@ -24,10 +24,11 @@ export function outputOf({ job }: ProofContext, result: TestRun): { log: string;
   return { log, tail: failingPart(readTextIfPresent(log) || result.tail) };
 }
 
-export function redOf(context: ProofContext, gate: Gate, result: TestRun): Red {
+/** `notToRepair` are the failing tests that the user's own commits have broken. */
+export function redOf(context: ProofContext, gate: Gate, result: TestRun, notToRepair: readonly string[] = []): Red {
   const how = howItFailed(context, result);
   const file = 'file' in gate.script && gate.script.file;
-  const data = { label: gate.label, how, file, ...outputOf(context, result) };
+  const data = { label: gate.label, how, file, notToRepair: firstIds(notToRepair), ...outputOf(context, result) };
   return {
     summary: `${gate.label} ${how}; its output is in ${displayPath(context.job.root, data.log)}.`,
     output: `${how}\n${result.tail}`,

@@ -368,3 +368,24 @@ test("a break by the agent is still repaired after the user has rewritten the jo
   expectExit(await project.run(), 0);
   expect(project.read('a')).toBe('back\n');
 });
+
+const USERS_BREAK = "sed 's/one/uno/' code > ~/code; cp ~/code code; git commit -qam Mine";
+const ADDS_TEST = 'echo "test -f a" > test/a; work; commit a test';
+
+test.for([
+  ["the plan's own check leaves it unverified", 'make test', 4],
+  ["the project's test command lets it land", '', 0],
+])('a test that the user breaks during a phase gets no repair, and %s', async ([, gate, exitCode]) => {
+  const project = await shellJob(`hold; ${ADDS_TEST}`, { files: FILES, plan: planOf(['a'], gate) });
+  const result = await meanwhile(project, USERS_BREAK);
+  expectExit(result, exitCode);
+  expect(result.stdout).toMatch(/test\/one fails since your own commit \w+ Mine/);
+  expect([project.callCount, project.read('code'), project.has('a')]).toEqual([1, 'uno\n', exitCode === 0]);
+});
+
+test("a repair of the agent's own fault is told to leave what the user has broken", async () => {
+  const turn = 'if [ $N = 1 ]; then hold; echo "test -f a" > test/a; commit test; tick; else touch a; commit a; fi';
+  const project = await shellJob(turn, { files: FILES, plan: planOf(['a'], 'make test') });
+  expectExit(await meanwhile(project, USERS_BREAK), 4);
+  expect([/leave them failing.*: (.*)/.exec(project.prompt(2))[1], project.callCount]).toEqual(['test/one', 2]);
+});

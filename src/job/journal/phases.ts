@@ -9,6 +9,8 @@ import { addTurn, NO_SPEND, type Spend } from './usage.js';
 interface PhaseState {
   /** The tree when the phase first began. */
   base?: { head?: string; checkpoint?: string };
+  /** The commit at which the phase began again, after the user had opened it again. Empty until then. */
+  reopenedAt?: { head?: string };
   end?: PhaseEnd;
   tasks: TaskCounts;
   /** Whether any of the phase's turns changed a file. */
@@ -51,6 +53,11 @@ export class PhaseLayer extends BranchLayer {
     return [...this.phases].flatMap(([name, { commits }]) => (this.worktrees.has(name) ? [] : commits)).at(-1);
   }
 
+  /** The id of the commit that the job made last, in any phase. */
+  get newestCommit(): string | undefined {
+    return [...this.seenCommits].at(-1);
+  }
+
   /** The user's undos, with the ids that their commits have now. */
   get undos(): Undo[] {
     const now = (commit: Commit): Commit => ({ ...commit, sha: this.rebasedTo.get(commit.sha) ?? commit.sha });
@@ -75,7 +82,7 @@ export class PhaseLayer extends BranchLayer {
     super.apply(event);
     this.ledger.apply(event);
     for (const name of phasesReopenedBy(event)) {
-      this.phase(name).end = undefined;
+      Object.assign(this.phase(name), { end: undefined, reopenedAt: {} });
       this.gates.delete(name);
     }
     switch (event.type) {
@@ -85,11 +92,14 @@ export class PhaseLayer extends BranchLayer {
           if (phase.end?.result === 'parked' && phase.end.isRed) phase.end = undefined;
         for (const { name, open, done } of event.phases) this.phase(name).tasks = { open, done };
         break;
-      case 'phase-start':
+      case 'phase-start': {
+        const phase = this.phase(event.phase);
         this.start ??= { head: event.head };
-        this.phase(event.phase).base ??= { head: event.head, checkpoint: event.checkpoint };
-        this.phase(event.phase).end = undefined;
+        phase.base ??= { head: event.head, checkpoint: event.checkpoint };
+        if (phase.reopenedAt) phase.reopenedAt.head ??= event.head;
+        phase.end = undefined;
         break;
+      }
       case 'phase-end':
         Object.assign(this.phase(event.phase), { end: event, wasAccepted: event.result === 'verified' });
         break;

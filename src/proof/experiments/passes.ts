@@ -1,11 +1,13 @@
 // Passes: the gate exits 0 in a clean checkout of the commit.
 
 import { basename, join } from 'node:path';
+import { readChecklist } from '../../job/checklist.js';
 import { findsProjectByPath } from '../../job/gate-script.js';
 import type { Job } from '../../job/job.js';
 import { type Finding, failed, formatCounts, held, notRun, waived } from '../../job/journal/proof.js';
 import { GUIDE_FILES } from '../../job/layout.js';
 import { readTextIfPresent } from '../../system/files.js';
+import { formatCommit } from '../../system/git/history.js';
 import { listSome, plural } from '../../system/text.js';
 import { findRemedy } from '../baseline.js';
 import { type Gate, isProjectsOwn, textOf } from '../gate.js';
@@ -13,6 +15,7 @@ import { cannotStart, firstIds, nameSome, type TestRun } from '../lab/test-run.j
 import { howItFailed, redOf } from '../red.js';
 import type { Outcome, ProofContext, Subject } from '../subject.js';
 import { baselinesAt, partThatIs, type SuitePart, suiteAt } from '../suite.js';
+import { type UsersBreak, usersBreakIn } from '../users-break.js';
 import { uncommittedFiles } from '../work.js';
 
 export interface Passing extends Outcome {
@@ -50,11 +53,14 @@ export async function passes(run: ProofContext, subject: Subject): Promise<Passi
   const gate = { ...subject.gate, project: part?.project };
   const request = { gate, commit, isFromNothing };
   const isGood = async (result: TestRun): Promise<boolean> =>
-    result.isGreen || (!!part && isForgivable(run.job, part, result) && (await hasOnlyOldFailures(run, result)));
+    result.isGreen ||
+    (!!part &&
+      isForgivable(run.job, part, result) &&
+      (await hasOnlyOldFailures(run, result, await usersBreakIn(run, result))));
 
   const onCommit = await lab.run(run, { ...request, purpose });
   if (onCommit.obstacle) return { onCommit, finding: await obstructed(run, subject, onCommit) };
-  if (await isGood(onCommit)) return { onCommit, finding: passed(subject, onCommit) };
+  if (await isGood(onCommit)) return { onCommit, finding: await passed(run, subject, onCommit) };
   if (onCommit.timedOut) return stillRed(run, gate, onCommit);
 
   const second = await (isOfCommit
@@ -65,7 +71,7 @@ export async function passes(run: ProofContext, subject: Subject): Promise<Passi
   const third = await lab.run(run, { ...request, purpose, isFresh: true });
   if (await isGood(third)) {
     run.recorder.report(`${gate.label} was red and then green on the same files. It is flaky, or a service was down.`);
-    return { onCommit: third, finding: passed(subject, third) };
+    return { onCommit: third, finding: await passed(run, subject, third) };
   }
   if (isOfCommit) return stillRed(run, gate, third);
   const edited = await (await lab.open(run)).copies.changedIn(run.workspace.top);
@@ -75,7 +81,8 @@ export async function passes(run: ProofContext, subject: Subject): Promise<Passi
   return { onCommit: third, finding: await passesOnlyInWorkTree(run, third, edited) };
 }
 
-function passed({ work }: Subject, { log, rewritten, counts, isGreen, failures }: TestRun): Finding {
+async function passed(run: ProofContext, { work }: Subject, result: TestRun): Promise<Finding> {
+  const { log, rewritten, counts, isGreen, failures } = result;
   const files = rewritten.filter((path) => work.sources.includes(path) || work.tests.includes(path));
   if (files.length > 0) {
     const why = `the gate itself rewrites ${listSome(files)}, and that version is not in the commit`;
@@ -85,7 +92,9 @@ function passed({ work }: Subject, { log, rewritten, counts, isGreen, failures }
     return failed('its gate ran no test', { log, fix: RUN_FIX, request: 'run-tests' });
   if (isGreen)
     return held(`the gate exits 0 on the commit's own files${counts ? ` (${formatCounts(counts)})` : ''}`, { log });
-  const why = `${plural(counts?.passed ?? 0, 'test')} pass, and all that fails did so before the job`;
+  const users = await usersBreakIn(run, result);
+  if (users) run.recorder.report(`${describeBreak(users)}. No agent was asked to repair that.`);
+  const why = `${plural(counts?.passed ?? 0, 'test')} pass, and all that fails did so before the ${users ? 'work' : 'job'}`;
   return held(`${why}: ${nameSome(failures)}`, { log, tests: firstIds(failures) });
 }
 
@@ -95,8 +104,13 @@ async function stillRed(run: ProofContext, gate: Gate, onCommit: TestRun, second
   const why = `its gate ${howItFailed(run, onCommit)}`;
   if (onCommit.exitCode === 0 && onCommit.failed.length === 0)
     return { onCommit, finding: failed(why, { log, fix: RUN_FIX, request: 'run-tests' }) };
-  const red = redOf(run, gate, second);
-  if (!(await hasOnlyOldFailures(run, onCommit))) return { onCommit, red, finding: failed(why, { log }) };
+  const users = await usersBreakIn(run, onCommit);
+  const red = redOf(run, gate, second, users?.tests);
+  if (!(await hasOnlyOldFailures(run, onCommit, users))) return { onCommit, red, finding: failed(why, { log }) };
+  if (users) {
+    const fix = 'Make those tests pass in your checkout, commit, and run `ralphss verify`.';
+    return { onCommit, finding: failed(describeBreak(users), { log, tests: firstIds(users.tests), fix }) };
+  }
   const finding = failed(`its gate fails only on what failed before the job too: ${nameSome(failures)}`, {
     log,
     tests: firstIds(failures),
@@ -106,12 +120,15 @@ async function stillRed(run: ProofContext, gate: Gate, onCommit: TestRun, second
   return { onCommit, red, finding };
 }
 
-/** Whether each failure of a run also failed in the project's suite before the job. They are matched by name. */
-async function hasOnlyOldFailures(run: ProofContext, result: TestRun): Promise<boolean> {
+const describeBreak = ({ tests, commit }: UsersBreak): string =>
+  `${nameSome(tests, 'fail')} since your own commit ${formatCommit(commit)}`;
+
+/** Whether each failure of a run is the user's, or also failed in the suite before the job. They are matched by name. */
+async function hasOnlyOldFailures(run: ProofContext, result: TestRun, users?: UsersBreak): Promise<boolean> {
   const isNamed = (one: TestRun): boolean => !one.timedOut && !one.obstacle && !one.hasUnnamedFailure;
   if (!isNamed(result)) return false;
   const old = new Set((await baselinesAt(run, run.state.start?.head)).filter(isNamed).flatMap((one) => one.failures));
-  return result.failures.every((name) => old.has(name));
+  return result.failures.every((name) => old.has(name) || users?.tests.includes(name));
 }
 
 /**
@@ -130,9 +147,8 @@ function isForgivable(job: Job, { project }: SuitePart, result: TestRun): boolea
 
 /** Whether the plan names one of the failing tests, or asks for all failing tests to be fixed. */
 function planWantsFixed(job: Job, tests: readonly string[]): boolean {
-  const plan = [join(job.dir, GUIDE_FILES.spec), ...job.phases.map(({ checklist }) => checklist)]
-    .map(readTextIfPresent)
-    .join('\n');
+  const tasks = job.phases.flatMap(({ checklist }) => readChecklist(checklist).map(({ block }) => block));
+  const plan = [readTextIfPresent(join(job.dir, GUIDE_FILES.spec)), ...tasks].join('\n');
   const words = (text: string): string => ` ${text.replace(/[^\p{L}\p{N}_]+/gu, ' ').trim()} `;
   const planWords = words(plan);
   const isNamed = (test: string): boolean =>

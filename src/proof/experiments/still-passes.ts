@@ -2,16 +2,17 @@
 
 import type { Red } from '../../engine/loop/goal.js';
 import type { Phase } from '../../job/job.js';
-import { failed, held, type Proof } from '../../job/journal/proof.js';
+import { failed, held } from '../../job/journal/proof.js';
 import { NO_REVIEW } from '../../job/journal/review.js';
-import { isBehind } from '../../job/standing.js';
+import { revertedPhases } from '../../job/standing.js';
 import { changesBetween } from '../../system/git/entries.js';
-import { type Commit, log as commitsOf, hasObject } from '../../system/git/history.js';
+import { type Commit, hasObject } from '../../system/git/history.js';
 import { gateOf } from '../gate.js';
 import { firstIds, nameSome, statusesOf, type TestRun } from '../lab/test-run.js';
 import { redOf } from '../red.js';
 import type { Outcome, ProofContext, Subject } from '../subject.js';
 import { runSuite } from '../suite.js';
+import { usersCommitThatFails } from '../users-break.js';
 import { Work } from '../work.js';
 import { passes, passesInWorkTree, whyNoLab } from './passes.js';
 import { retest, reviewGate } from './review-tests.js';
@@ -53,47 +54,33 @@ export async function stillPasses(
   const missing = proof?.needsWork?.tests?.filter((id) => !names.has(lastPart(id)) && !wasChangedLater(run, id)) ?? [];
   const why = `${where}, the tests that proved the work no longer pass: ${nameSome(missing)}`;
   if (missing.length > 0) return { finding: failed(why, { log, fix, commit, tests: firstIds(missing) }) };
-  if (isOfCommit && (await isTakenBack(run, proof, commit))) {
-    const redo = 'To have it done again, untick its tasks and run again.';
-    return { finding: failed(`${where}, its work has been taken back`, { commit, fix: redo }) };
+  if (isOfCommit && (await isTakenBack(run, phase, commit))) {
+    const redo = 'To have it done again, untick its tasks in fix_plan.md and run again.';
+    return { finding: failed(`${where}, some of its work has been taken back`, { commit, fix: redo }) };
   }
   return { finding: held(`its gate passes ${where} too`, { log, commit }) };
 }
 
-/**
- * For a phase that fails on HEAD, finds the user's own commit that it has failed since. A repair would undo that commit
- * behind the user's back.
- */
+/** For a phase that fails on HEAD, finds the user's own commit that it has failed since. */
 export async function usersBreakOf(run: ProofContext, phase: Phase): Promise<Commit | undefined> {
-  const { state, workspace } = run;
-  const { repository } = workspace;
-  const proven = state.proofs.of(phase.name).proof?.commit;
-  if (!repository || !proven || whyNoLab(run, gateOf(phase), await hasObject(repository, proven))) return undefined;
-  // After the user's own rebase the job's commits have new ids, and are known only by their subjects.
-  if (!(await isBehind(repository, proven, (await workspace.current()).head))) return undefined;
-  const subjects = new Set([...state.phases.values()].flatMap(({ commits }) => commits.map(({ subject }) => subject)));
-  const isUsers = ({ sha, subject }: Commit): boolean =>
-    state.isUsersCommit(sha) && (state.hasMade(sha) || !subjects.has(subject));
-  const failsOn = async (commit: Commit | undefined): Promise<boolean> =>
-    !!commit && !!(await stillPasses(run, phase, { isOfCommit: true, commit: commit.sha })).red;
-  // Each stretch of the user's commits is tried at both of its ends, newest first.
-  for (let left = await commitsOf(repository, '--first-parent', 'HEAD', `^${proven}`); ; ) {
-    const at = left.findLastIndex(isUsers);
-    const last = left[at];
-    if (!(await failsOn(last))) return undefined;
-    left = left.slice(0, left.slice(0, at).findLastIndex((commit) => !isUsers(commit)) + 1);
-    if (!(await failsOn(left.at(-1)))) return last;
-  }
+  const proven = run.state.proofs.of(phase.name).proof?.commit;
+  if (!proven || whyNoLab(run, gateOf(phase), true)) return undefined;
+  const failsOn = async (commit: string): Promise<boolean> =>
+    !!(await stillPasses(run, phase, { isOfCommit: true, commit })).red;
+  return usersCommitThatFails(run, proven, failsOn);
 }
 
-/** Detects that a phase's changes were all reverted. No test would notice if the work was only reviewed by reading. */
-async function isTakenBack(run: ProofContext, proof: Proof | undefined, commit?: string): Promise<boolean> {
-  const { repository } = run.workspace;
-  if (!repository || !proof?.base || !proof.commit || proof.commit === commit) return false;
-  for (const id of [proof.base, proof.commit]) if (!(await hasObject(repository, id))) return false;
-  const own = await changesBetween(repository, proof.base, proof.commit);
-  const left = new Set((await changesBetween(repository, proof.base, commit)).map(({ path }) => path));
-  return own.length > 0 && own.every(({ path }) => !left.has(path));
+/** Detects reverted work. No test would notice if the work was only reviewed by reading. */
+async function isTakenBack({ state, workspace }: ProofContext, { name }: Phase, tip?: string): Promise<boolean> {
+  const { repository } = workspace;
+  const { base, commit } = state.proofs.of(name).proof ?? {};
+  if (!repository || !base || !commit || !tip || commit === tip) return false;
+  const end = state.newestCommit ?? commit;
+  for (const id of [base, commit, end]) if (!(await hasObject(repository, id))) return false;
+  const own = await changesBetween(repository, base, commit);
+  const left = new Set((await changesBetween(repository, base, tip)).map(({ path }) => path));
+  if (own.length > 0 && own.every(({ path }) => !left.has(path))) return true;
+  return (await revertedPhases(repository, state, { end, tip })).includes(name);
 }
 
 /** Runs the review's tests again, except tests that the gate or the whole suite has already run. */
