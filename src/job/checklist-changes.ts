@@ -5,6 +5,7 @@ import { readTextIfPresent, writeAtomic } from '../system/files.js';
 import { printable } from '../system/text.js';
 import type { ChecklistTask, TaskState } from './checklist.js';
 import { MARKS, parseChecklist, stateOf } from './checklist.js';
+import { PHASE_REDO } from './journal/events.js';
 
 export interface ChecklistChange {
   ticked: ChecklistTask[];
@@ -101,3 +102,19 @@ export function removeTasks(path: string, texts: readonly string[]): void {
  */
 export const quotedDetails = (text: string): string =>
   printable(text).trim().replace(/^/gm, '  > ').replace(/ +$/gm, '');
+
+/** The lines that a redo adds under its task. */
+export const redoDetails = (note: string): string =>
+  `  This was done once, and that work is still there. The user wants it changed as follows:\n${quotedDetails(note)}`;
+
+/** Takes a redo's note out from under a task, and the task too if the redo had added it. */
+export function withdrawRedo(path: string, text: string, note: string): void {
+  const [checklist, details] = [readTextIfPresent(path) ?? '', `\n${redoDetails(note)}`];
+  const task = parseChecklist(checklist).findLast((one) => findTask([one], text) && one.block.endsWith(details));
+  if (!task) return;
+  const lines = checklist.split('\n');
+  const rest = task.block.slice(0, -details.length);
+  const wasAdded = text.startsWith(PHASE_REDO) && !rest.includes('\n');
+  lines.splice(task.line, task.block.split('\n').length, ...(wasAdded ? [] : [rest]));
+  writeAtomic(path, lines.join('\n'));
+}

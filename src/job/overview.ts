@@ -36,6 +36,7 @@ export interface Overview extends Pick<Job, 'name' | 'dir' | 'kind' | 'title' | 
   pid?: number;
   waitingUntil?: string;
   updatedAt?: string;
+  /** How the last run ended. `status` and `verified` say where the job stands now. */
   ending?: Ending & { exitCode: number };
   tasks: TaskCounts;
   /** The phases, or a discussion's rounds. */
@@ -111,7 +112,10 @@ export function overviewOf(job: Job, state: JobState = JobState.read(job.dir)): 
   const verdicts = verdictsOf(job, state);
   const { heldOut } = state.proofs;
   // An approval, or commits that have left the branch, can come after the run.
-  const ending = end && (status === 'done' ? withVerdict(job, state, end) : end);
+  const outdated = end?.reason === 'done' && {
+    message: 'The job has changed since it finished, and must be proven again.',
+  };
+  const ending = end && (status === 'done' ? withVerdict(job, state, end) : { ...end, ...outdated });
   const stoppedShort = status === 'stopped' || status === 'crashed';
   return {
     name: job.name,

@@ -34,5 +34,6 @@ export function tasksToReview({ name, checklist }: Phase, { ledger }: Pick<JobSt
 export const awaitingReview = ({ phases }: Pick<Job, 'phases'>, state: JobState): Phase[] =>
   phases.filter(({ name }) => {
     const { proof, isApproved } = state.proofs.of(name);
-    return state.phase(name).end?.result === 'unverified' && !isApproved && proof?.followsPlan?.awaitsReview;
+    if (isApproved || state.ledger.awaitingRedo.has(name)) return false;
+    return state.phase(name).end?.result === 'unverified' && proof?.followsPlan?.awaitsReview;
   });

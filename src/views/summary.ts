@@ -44,7 +44,7 @@ export function headline(overview: Overview): Line {
   if (ending.questions) return { text: 'Stopped, and ready to go on: no question is open any more.' };
   if (reason === 'done' && tasks.open > 0)
     return warn(`${plural(tasks.open, 'task')} ${tasks.open === 1 ? 'is' : 'are'} open again.`);
-  if (reason === 'done') return warn('The job has changed since it finished, and must be proven again.');
+  if (reason === 'done') return warn(message);
   const saysSo = message.startsWith('Stopped') || (workDone && message.startsWith(workDone));
   return bad(saysSo ? message : `Stopped. ${message}`);
 }

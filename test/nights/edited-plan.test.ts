@@ -109,11 +109,77 @@ test('an open box does not have finished work done again, and the user is told h
   await project.runPlan();
   expect((await project.runPlan('--update')).all).not.toContain('ralphss redo');
   for (const flags of [[], ['--update']]) {
-    project.git('checkout', 'plan.md');
+    project.git('checkout', '-q', 'plan.md');
     expect(await project.runPlan(...flags)).toMatchObject({
       exitCode: 0,
       all: expect.stringContaining('ralphss redo'),
     });
   }
   expect(project.turns()).toBe('work review');
+});
+
+const runScript = (project) => project.exec('bash', [project.path(project.job, 'run.sh')]);
+const filesReviewed = (project) => project.prompt(project.callCount).match(/(?<=^diff --git a\/)\S+/gm);
+
+test("run.sh takes the user's tick from the plan, but not a tick that a checkout brings back after an undo", async () => {
+  const project = await jobOf(TWO);
+  project.edit('plan.md', '[ ] Create c', '[x] Create c');
+  project.sh('echo mine > c; git add -A; git commit -qm Mine');
+  expectExit(await runScript(project), 0);
+  expect([project.turns(), project.read('c')]).toEqual(['work review work review', 'mine\n']);
+
+  project.git('commit', '-qam', 'Ticks');
+  expectExit(await project.cli(['undo', '--yes']), 0);
+  project.git('checkout', '-q', 'plan.md');
+  expectExit(await project.runPlan(), 0);
+  expect([project.turns(), project.has('b')]).toEqual(['work review work review work review', true]);
+});
+
+test("what the user has committed before opening a phase again is not reviewed as the phase's work", async () => {
+  const project = await jobOf(TWO);
+  await project.runPlan();
+  project.sh('touch mine; git add -A; git commit -qm Mine');
+  await project.cli(['redo', '1', '--note', 'Longer']);
+  expectExit(await project.runPlan(), 0);
+  expect(filesReviewed(project)).toEqual(['a']);
+
+  project.sh('touch more; git add -A; git commit -qm More');
+  project.edit('plan.md', 'Part 2\n', '$&\nNever use tabs.\n');
+  expectExit(await project.runPlan('--update'), 0);
+  expect(filesReviewed(project)).toEqual(['b', 'c']);
+});
+
+test.for(['1', 'phase-1'])('an undo of `redo %s` withdraws the note, and the earlier work stands', async (what) => {
+  const project = await jobOf(TWO, '[ $N != 6 ] || { rm $F; git checkout -q .; echo redone >> a; }');
+  await project.runPlan();
+  const state = () => [project.read('a'), project.read(project.job, 'phases/phase-1/fix_plan.md')];
+  const before = state();
+  await project.cli(['redo', what, '--note', 'Longer']);
+  expectExit(await project.runPlan(), 0);
+  expect(project.read('a')).toContain('redone');
+  const { stdout } = await project.cli(['undo', '--yes', '--note', 'I have changed my mind']);
+  expect([stdout.includes('Withdraw your note "Longer"'), stdout.includes('built on it')]).toEqual([true, false]);
+  expect((await project.json('status')).ending.message).not.toContain('verified');
+  expectExit(await project.runPlan(), 0);
+  expect([state(), project.turns()]).toEqual([before, 'work review work work review work review review']);
+});
+
+test('a redo that changes nothing pays for no review, in that run or the next', async () => {
+  const project = await jobOf(ONE, '[ $N = 1 ] || git checkout -q .');
+  await project.runPlan();
+  await project.cli(['redo', '1', '--note', 'Longer']);
+  for (const _ of [1, 2]) expectExit(await project.runPlan(), 4);
+  expect(project.turns()).toBe('work review work');
+});
+
+test('a phase is no longer verified once the user has reverted one of its tasks, even if no test needs that task', async () => {
+  const project = await jobOf(TWO);
+  await project.runPlan();
+  project.git('revert', '--no-edit', 'HEAD');
+  expect((await project.json('status')).phases.map(({ status }) => status)).toEqual(['verified', 'unverified']);
+  expectExit(await project.runPlan(), 4);
+  for (const _ of [1, 2]) {
+    const result = await project.cli(['verify']);
+    expect([result.exitCode, result.all.includes('--no-pr')]).toEqual([1, false]);
+  }
 });

@@ -298,3 +298,26 @@ test('work for a message between two phases is proven at once, and the job goes 
   expectExit(await project.run(), 0);
   expect([project.read('a'), await statuses(project)]).toEqual(['back\n', 'verified,verified']);
 });
+
+test('a redo after a squash merge waits until the branch has the squash, and then merges cleanly', async () => {
+  const project = await shellJob('if [ $N = 1 ]; then work; else echo more >> a; tick; fi; commit a');
+  await project.run('--worktree', '--branch', 'feat');
+  project.sh('git merge -q --squash feat; git commit -qm Squash');
+  const again = () => project.cli(['redo', '1', '--note', 'More']);
+  expect(await again()).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('`git merge main`') });
+  project.sh('git switch -q feat; git merge -q --no-edit main; git switch -q main');
+  expectExit(await again(), 0);
+  expectExit(await project.run(), 0);
+  project.git('merge', 'feat');
+  expect(project.read('a')).toBe('made a\nmore\n');
+});
+
+test('a skipped phase whose half-done work is in a worktree of its own can be approved', async () => {
+  const project = await shellJob(HONEST, { plan: planOf(['a', 'b']) });
+  await project.run('--parallel', '2', '-n', '1');
+  await project.cli(['skip', 'phase-1']);
+  expectExit(await project.run(), 4);
+  expect((await project.cli(['approve', 'phase-1'])).stdout).toMatch(/work stays on \S+\/phase-1/);
+  expectExit(await project.run(), 0);
+  expect([await statuses(project), project.has('a')]).toEqual(['approved', false]);
+});

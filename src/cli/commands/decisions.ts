@@ -4,13 +4,14 @@ import { JobState } from '../../job/journal/state.js';
 import { listJobs } from '../../job/listing.js';
 import { loadJob } from '../../job/load.js';
 import { describeQuestion, unansweredQuestions } from '../../job/questions.js';
+import { isKeptApart } from '../../job/standing.js';
 import { UNSKIP } from '../../job/verdict.js';
 import { approvePhase } from '../../run/changes/approve.js';
 import { answerQuestion, skipWork } from '../../run/changes/ask.js';
 import { redoWork } from '../../run/changes/redo.js';
 import { builtOnWarning, undoWork } from '../../run/changes/undo.js';
 import { formatCommit } from '../../system/git/history.js';
-import { plural } from '../../system/text.js';
+import { clip, oneLine, plural } from '../../system/text.js';
 import { continueCommand } from '../../views/run-command.js';
 import { bold, good, print, warn } from '../../views/style.js';
 import type { Handler } from '../context.js';
@@ -58,12 +59,13 @@ export const approve: Handler<object> = async ([phase = '', wanted], _options, c
   const { landing, warnings } = state;
   const { stillPasses } = state.proofs.of(name).proof ?? {};
   const hasWork = state.phase(name).commits.length > 0 && (!stillPasses || stillPasses.result === 'held');
+  const apart = isKeptApart(state, name) && `Its half-done work stays on ${state.worktrees.get(name)?.branch}.`;
   const why = landing?.why ?? 'Work lands once it and all earlier work are verified or approved.';
   const where = landing?.waiting
     ? `Not on ${landing.onto} yet: ${plural(landing.waiting, 'commit')} on ${landing.from}. ${why}`
-    : hasWork && `Its work is on ${landing?.onto}.`;
+    : hasWork && !apart && `Its work is on ${landing?.onto}.`;
   const newWarnings = [...warnings].filter((warning) => !before.warnings.has(warning));
-  print(`${phase} is approved.`, landing && where, !!landing?.why && 'The next run lands it.', newWarnings);
+  print(`${phase} is approved.`, apart, landing && where, !!landing?.why && 'The next run lands it.', newWarnings);
 };
 
 interface UndoOptions {
@@ -79,12 +81,12 @@ export const undo: Handler<UndoOptions> = async ([wanted], { phase, note, dryRun
     phase,
     note,
     confirm(planned) {
-      const { phase: name, isWhole, tasks, commits, branch } = planned;
+      const { phase: name, isWhole, tasks, commits, branch, redoNote } = planned;
       const warning = builtOnWarning(planned);
       print(
         bold(`To take back ${isWhole ? name : `the last task of ${name}`}:`),
         commits.toReversed().map((commit) => `  Revert ${formatCommit(commit)}${branch ? ` (on ${branch})` : ''}`),
-        tasks.map((task) => `  Untick "${task}"`),
+        redoNote ? `  Withdraw your note "${clip(oneLine(redoNote), 80)}"` : tasks.map((task) => `  Untick "${task}"`),
         `  Withdraw the proof of ${name}`,
         !!warning && warn(`${warning} \`ralphss redo\` changes work with no revert.`),
       );
@@ -95,7 +97,7 @@ export const undo: Handler<UndoOptions> = async ([wanted], { phase, note, dryRun
     print('Nothing was changed.');
     return dryRun ? 0 : 1;
   }
-  const isPlanned = loadJob(job).phases.some(({ name }) => name === done.phase);
+  const isPlanned = !done.redoNote && loadJob(job).phases.some(({ name }) => name === done.phase);
   print(
     good(`Undone, with ${plural(done.reverts.length, 'revert commit')}.`),
     `${isPlanned ? 'Have it done again' : 'Continue'} with: ${continueCommand(job.dir, context.shellDir)}`,

@@ -1,12 +1,16 @@
 import { basename, resolve } from 'node:path';
 import { startOrRemove } from '../../job/control/remove.js';
 import type { JobPlace } from '../../job/job.js';
+import { JobState } from '../../job/journal/state.js';
 import { JOB_FILE, RUN_SCRIPT } from '../../job/layout.js';
 import { loadJob } from '../../job/load.js';
+import { isPlanOf } from '../../job/plan-ticks.js';
 import { namesIssue } from '../../scaffold/github-issue.js';
 import type { Source } from '../../scaffold/source.js';
 import { UserError } from '../../system/errors.js';
-import { isFile } from '../../system/files.js';
+import { isFile, readTextIfPresent } from '../../system/files.js';
+import { displayPath } from '../../system/paths.js';
+import { hashOf } from '../../system/text.js';
 import type { Context, Handler } from '../context.js';
 import { pickJob } from '../dialogs/pick-job.js';
 import type { UpdateFlags } from '../launch/update.js';
@@ -32,9 +36,25 @@ async function targetOf(word: string | undefined, { update }: Options, context: 
     word === '-' ||
     namesIssue(word ?? '') ||
     (word !== undefined && isFile(resolve(context.cwd, word)) && ![RUN_SCRIPT, JOB_FILE].includes(basename(word)));
-  return isPlan && word
-    ? (await planFiles()).readPlanFile(word, context, update)
-    : { existing: await pickJob(word, context) };
+  if (isPlan && word) return (await planFiles()).readPlanFile(word, context, update);
+  const existing = await pickJob(word, context);
+  const ticked = update ? undefined : planWithUsersTicks(existing);
+  return ticked
+    ? { ...(await (await planFiles()).readPlanFile(displayPath(context.cwd, ticked), context)), existing }
+    : { existing };
+}
+
+/** The path of a job's plan file, if it has new ticks. An agent that works in place could have made those itself. */
+function planWithUsersTicks(place: JobPlace): string | undefined {
+  const state = JobState.read(place.dir);
+  const areUsers = state.turnCount === 0 || state.landing || state.branch?.inWorktree;
+  // After a kill the job's own files may be damaged, until the run has put them back.
+  const mayBeDamaged = state.run && !state.run.end;
+  if (!areUsers || mayBeDamaged || state.run?.end?.reason === 'done') return undefined;
+  const job = loadJob(place);
+  const path = job.source && job.phases.length > 0 ? resolve(job.root, job.source.path) : '';
+  const text = isFile(path) ? readTextIfPresent(path) : undefined;
+  return text && hashOf(text) !== job.source?.hash && isPlanOf(job, text) ? path : undefined;
 }
 
 export const run: Handler<Options> = async (words, options, context) => {

@@ -239,9 +239,14 @@ export interface Undo {
   /** Missing for a detached HEAD. */
   branch?: string;
   note?: string;
+  /** The work was done for a `redo` with this note. The note is withdrawn, and the task's earlier work stands. */
+  redoNote?: string;
   /** The later phases that were built on the undone work, and must be proven again without it. */
   builtOnIt?: string[];
 }
+
+/** Begins the text of the task that stands for the redo of a whole phase. */
+export const PHASE_REDO = "Change this phase's work:";
 
 /** Work that the user has opened again, on top of all later work. */
 export interface Redo {

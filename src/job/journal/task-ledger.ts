@@ -1,12 +1,14 @@
 import type { Commit } from '../../system/git/history.js';
-import type { EventOf, JobEvent, TaskEdit, Undo } from './events.js';
-import { FINAL, MAIN, MESSAGE_STEP } from './events.js';
+import type { EventOf, JobEvent, Redo, TaskEdit, Undo } from './events.js';
+import { FINAL, MAIN, MESSAGE_STEP, PHASE_REDO } from './events.js';
 
 /** The tasks that one turn ticked, with all the commits that went into them. */
 export interface DoneWork {
   phase: string;
   tasks: string[];
   commits: Commit[];
+  /** The note of the `redo` that the work was done for. */
+  redoNote?: string;
 }
 
 /** Work on a task that is not ticked, or on a whole phase, which must leave the tree before other work goes on. */
@@ -32,6 +34,8 @@ export class TaskLedger {
   readonly reworded = new Set<string>();
   /** The phases in which nothing has changed since the user asked for a redo. */
   readonly awaitingRedo = new Set<string>();
+  /** The redos whose tasks are not ticked again yet. */
+  private openRedos: Redo[] = [];
   readonly shelves: EventOf<'shelved'>[] = [];
   /** Commits towards tasks that are not ticked yet. */
   private begun: (DoneWork & { tasks: [string] })[] = [];
@@ -66,6 +70,7 @@ export class TaskLedger {
         for (const phase of event.reworded ?? []) this.reworded.add(phase);
         if (event.redo && !event.redo.task) this.reworded.delete(event.redo.phase);
         if (event.redo) this.awaitingRedo.add(event.redo.phase);
+        if (event.redo) this.openRedos.push(event.redo);
         for (const { task, from, to } of event.moves)
           for (const work of this.done) if (work.phase === from && work.tasks[0] === task) work.phase = to;
         break;
@@ -135,7 +140,12 @@ export class TaskLedger {
     if (ticked.length > 0) {
       const earlier = this.begun.filter((work) => work.phase === phase && ticked.includes(work.tasks[0]));
       this.begun = this.begun.filter((work) => !earlier.includes(work));
-      this.done.push({ phase, tasks: ticked, commits: [...earlier.flatMap((work) => work.commits), ...commits] });
+      const isFor = ({ task: redone = PHASE_REDO }: Redo): boolean => ticked.some((text) => text.startsWith(redone));
+      const redos = this.openRedos.filter((redo) => redo.phase === phase && isFor(redo));
+      this.openRedos = this.openRedos.filter((redo) => !redos.includes(redo));
+      const redoNote = ticked.length === 1 && redos.length === 1 ? redos[0]?.note : undefined;
+      const all = [...earlier.flatMap((work) => work.commits), ...commits];
+      this.done.push({ phase, tasks: ticked, commits: all, redoNote });
       this.current.delete(phase);
       for (const text of ticked) this.edit({ phase, from: text, to: text });
     } else if (commits.length === 0) return;
@@ -153,6 +163,8 @@ export class TaskLedger {
     this.done = this.done.filter((work) => (undo.isWhole ? work.phase !== undo.phase : work !== last));
     if (undo.isWhole) this.begun = this.begun.filter(({ phase }) => phase !== undo.phase);
     if (undo.isWhole) this.reworded.delete(undo.phase);
+    if (undo.isWhole) this.openRedos = this.openRedos.filter(({ phase }) => phase !== undo.phase);
+    if (undo.redoNote) this.awaitingRedo.delete(undo.phase);
     this.undos.push(undo);
   }
 }

@@ -33,7 +33,7 @@ export async function proveAndReview(
     const { proof } = run.state.proofs.of(phase.name);
     const { rounds, refusals } = run.state.reviews.of(phase.name);
     const mayReview = isReviewOn(run.settings) && rounds < run.settings.reviewRounds && refusals.length < MOST_ANSWERS;
-    const isPutOff = tasksThatAre('parked', phase).length > 0;
+    const isPutOff = tasksThatAre('parked', phase).length > 0 || run.state.ledger.awaitingRedo.has(phase.name);
     if (red || isPutOff || !proof?.followsPlan?.awaitsReview || !mayReview) return red;
     const ending = await reviewOnce(run, phase, proof, worker);
     if (ending) return { ...ending, message: `${phase.name} is green but not reviewed. ${ending.message}` };

@@ -69,13 +69,19 @@ async function proveAgain(run: ModeContext, phase: Phase): Promise<void> {
 
 const PROOF_FLAGS = ['verify', 'setup', 'tests', 'proof', 'gate-timeout', 'sandbox', 'wrap'];
 
+type Verification = { mode: Mode } & Record<'flags' | 'passingFlags', WrittenSettings>;
+
 /** How to run a job so that it is only proven again, or why it has no proof to repeat. */
-export function verification(job: Job, given: WrittenSettings = {}): { mode: Mode; flags: WrittenSettings } | string {
+export function verification(job: Job, given: WrittenSettings = {}): Verification | string {
   const state = JobState.read(job.dir);
   const open = job.phases.find((phase) => !isPhaseDone(phase, state));
   if (open || (job.phases.length === 0 && !state.proofs.of(MAIN).proof))
     return `${job.name} has no proof to repeat: ${open ? `${open.name} is not finished. Run the job first` : 'it has no check that has passed'}.`;
   // The last run's flags that shaped the proof apply again. Flags for a branch, a pull request or notifications do not.
   const earlier = settingsWhere(state.run?.flags ?? {}, (key) => PROOF_FLAGS.includes(key));
-  return { mode: { access: 'work', agents: () => [], run: verify }, flags: { ...earlier, ...given, pr: false } };
+  return {
+    mode: { access: 'work', agents: () => [], run: verify },
+    flags: { ...earlier, ...given },
+    passingFlags: { pr: false },
+  };
 }

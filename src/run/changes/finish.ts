@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import fs from 'fs-extra';
 import { countTasks, readChecklist } from '../../job/checklist.js';
-import { findTask, markTasks, removeTasks } from '../../job/checklist-changes.js';
+import { findTask, markTasks, removeTasks, withdrawRedo } from '../../job/checklist-changes.js';
 import { queuedRequests } from '../../job/control/inbox.js';
 import { applyRequests } from '../../job/control/requests.js';
 import type { Job, JobPlace } from '../../job/job.js';
@@ -29,7 +29,8 @@ export async function finishChanges(place: JobPlace, recorder: Recorder): Promis
  * Moves the branch to the reverts, and unticks the tasks. If git refuses, nothing changes and its words are returned.
  */
 export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Promise<Refusal> {
-  const { phase, tasks, reverts, from, branch } = undo;
+  const { phase, reverts, from, branch, redoNote } = undo;
+  const tasks = redoNote ? [] : undo.tasks;
   const record = (stage: 'done' | 'cancelled'): void => recorder.emit({ ...undo, type: 'undo', stage });
   const [repository, tip] = [Repository.around(job.root), reverts.at(-1)?.sha];
   const refusal = repository && tip && from ? await advance(repository, { branch, from, to: tip }) : undefined;
@@ -56,6 +57,7 @@ export async function finishUndo(job: Job, recorder: Recorder, undo: Undo): Prom
       });
     });
     if (name === phase) removeTasks(checklist, dropped);
+    if (name === phase && redoNote) withdrawRedo(checklist, undo.tasks[0] ?? '', redoNote);
     recorder.emit({ type: 'tasks', phase: name, ...countTasks(readChecklist(checklist)) });
   }
   record('done');

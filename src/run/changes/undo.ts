@@ -35,7 +35,11 @@ export async function undoWork(place: JobPlace, { phase, note, confirm }: UndoRe
     const finished = state.ledger.undos.at(-1);
     if (killed && finished?.from === killed.from && (phase ?? killed.phase) === killed.phase) return finished;
     const work = chooseWork(job, state, phase);
-    const builtOnIt = dependantsOf(job, work.phase).filter((name) => state.phase(name).commits.length > 0);
+    // The last task can be a redo, which is newer than the phases that depend on its phase.
+    const older = work.isWhole ? [] : state.ledger.done.flatMap(({ commits }) => commits.map(({ sha }) => sha));
+    const builtOnIt = dependantsOf(job, work.phase).filter((name) =>
+      state.phase(name).commits.some(({ sha }) => !older.includes(sha)),
+    );
     const undo = await withReverts(job, state, { ...work, builtOnIt, note: note?.trim() || undefined });
     if (confirm && !(await confirm(undo))) return undefined;
     recorder.emit({ type: 'undo', stage: 'begun', ...undo });
@@ -66,7 +70,7 @@ function chooseWork(job: Job, state: JobState, wanted: string | undefined): Omit
   if (wanted === undefined) {
     const last = done.at(-1);
     if (!last) throw new UserError(`${job.name} has done no task that can be taken back.`, 'See `ralphss status`.');
-    return { phase: last.phase, isWhole: false, tasks: last.tasks, commits: last.commits };
+    return { ...last, isWhole: false };
   }
   const phase = state.phases.get(wanted)?.commits.length ? wanted : requirePhase(job, wanted).name;
   const tasks = done.flatMap((work) => (work.phase === phase ? work.tasks : []));

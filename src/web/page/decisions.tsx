@@ -59,7 +59,7 @@ function UndoForm({ phase, close }: { phase?: string; close(): void }): VNode {
   const undo = (note: string): Promise<void> => post('undo', { phase, note, work: shown.work }).then(close);
   const steps = [
     ...shown.commits.toReversed().map(({ sha, subject }) => `Revert ${sha.slice(0, 7)} ${subject}`),
-    ...shown.tasks.map((task) => `Untick “${task}”`),
+    ...(shown.redoNote ? [`Withdraw your note “${shown.redoNote}”`] : shown.tasks.map((task) => `Untick “${task}”`)),
   ];
   return (
     <>
