@@ -389,3 +389,19 @@ test("a repair of the agent's own fault is told to leave what the user has broke
   expectExit(await meanwhile(project, USERS_BREAK), 4);
   expect([/leave them failing.*: (.*)/.exec(project.prompt(2))[1], project.callCount]).toEqual(['test/one', 2]);
 });
+
+test('a test that the user changes during a phase says what to build, and is not forgiven', async () => {
+  const turn = `if [ $N = 1 ]; then hold; ${ADDS_TEST}; else echo uno >> code; commit code; fi`;
+  const project = await shellJob(turn, { files: FILES, plan: planOf(['a'], '') });
+  expectExit(await meanwhile(project, "echo 'grep -q uno code' > test/one; git commit -qam Mine"), 0);
+  expect([project.callCount, project.read('code')]).toEqual([2, 'one\nuno\n']);
+});
+
+test("once a phase has mended the user's break, a later break of that test is the agent's", async () => {
+  const turn = `case $N in 1) hold; echo one > glue;; 2) echo > glue;; *) echo one > glue;; esac
+    [ -z "$F" ] || echo "test -f $F" > test/$F; work; git add -A; git commit -qm "Turn $N"`;
+  const files = { ...FILES, 'test/one': 'grep -qs one code glue\n' };
+  const project = await shellJob(turn, { files, plan: phases(['a', 'make test'], ['b', 'make test']) });
+  expectExit(await meanwhile(project, USERS_BREAK), 0);
+  expect([project.callCount, project.prompt(3).includes('leave them failing')]).toEqual([3, false]);
+});

@@ -56,24 +56,24 @@ export async function passes(run: ProofContext, subject: Subject): Promise<Passi
     result.isGreen ||
     (!!part &&
       isForgivable(run.job, part, result) &&
-      (await hasOnlyOldFailures(run, result, await usersBreakIn(run, result))));
+      (await hasOnlyOldFailures(run, result, await usersBreakIn(run, subject, result))));
 
   const onCommit = await lab.run(run, { ...request, purpose });
   if (onCommit.obstacle) return { onCommit, finding: await obstructed(run, subject, onCommit) };
   if (await isGood(onCommit)) return { onCommit, finding: await passed(run, subject, onCommit) };
-  if (onCommit.timedOut) return stillRed(run, gate, onCommit);
+  if (onCommit.timedOut) return stillRed(run, subject, gate, onCommit);
 
   const second = await (isOfCommit
     ? lab.repeat(run, request)
     : lab.runInWorkTree(run, { gate, what: 'in the work tree' }));
-  if (!(await isGood(second))) return stillRed(run, gate, onCommit, second);
+  if (!(await isGood(second))) return stillRed(run, subject, gate, onCommit, second);
 
   const third = await lab.run(run, { ...request, purpose, isFresh: true });
   if (await isGood(third)) {
     run.recorder.report(`${gate.label} was red and then green on the same files. It is flaky, or a service was down.`);
     return { onCommit: third, finding: await passed(run, subject, third) };
   }
-  if (isOfCommit) return stillRed(run, gate, third);
+  if (isOfCommit) return stillRed(run, subject, gate, third);
   const edited = await (await lab.open(run)).copies.changedIn(run.workspace.top);
   const helps = async (): Promise<boolean> =>
     isGood(await lab.run(run, { ...request, what: 'after a build or an install' }));
@@ -81,7 +81,8 @@ export async function passes(run: ProofContext, subject: Subject): Promise<Passi
   return { onCommit: third, finding: await passesOnlyInWorkTree(run, third, edited) };
 }
 
-async function passed(run: ProofContext, { work }: Subject, result: TestRun): Promise<Finding> {
+async function passed(run: ProofContext, subject: Subject, result: TestRun): Promise<Finding> {
+  const { work } = subject;
   const { log, rewritten, counts, isGreen, failures } = result;
   const files = rewritten.filter((path) => work.sources.includes(path) || work.tests.includes(path));
   if (files.length > 0) {
@@ -92,19 +93,26 @@ async function passed(run: ProofContext, { work }: Subject, result: TestRun): Pr
     return failed('its gate ran no test', { log, fix: RUN_FIX, request: 'run-tests' });
   if (isGreen)
     return held(`the gate exits 0 on the commit's own files${counts ? ` (${formatCounts(counts)})` : ''}`, { log });
-  const users = await usersBreakIn(run, result);
+  const users = await usersBreakIn(run, subject, result);
   if (users) run.recorder.report(`${describeBreak(users)}. No agent was asked to repair that.`);
   const why = `${plural(counts?.passed ?? 0, 'test')} pass, and all that fails did so before the ${users ? 'work' : 'job'}`;
   return held(`${why}: ${nameSome(failures)}`, { log, tests: firstIds(failures) });
 }
 
 /** The agent is shown the output of `second`, since the agent can reproduce that run in its work tree. */
-async function stillRed(run: ProofContext, gate: Gate, onCommit: TestRun, second = onCommit): Promise<Passing> {
+async function stillRed(
+  run: ProofContext,
+  subject: Subject,
+  gate: Gate,
+  onCommit: TestRun,
+  second = onCommit,
+): Promise<Passing> {
   const { log, failures } = onCommit;
   const why = `its gate ${howItFailed(run, onCommit)}`;
   if (onCommit.exitCode === 0 && onCommit.failed.length === 0)
     return { onCommit, finding: failed(why, { log, fix: RUN_FIX, request: 'run-tests' }) };
-  const users = await usersBreakIn(run, onCommit);
+  const found = await usersBreakIn(run, subject, onCommit);
+  const users = found && !planWantsFixed(run.job, found.tests) ? found : undefined;
   const red = redOf(run, gate, second, users?.tests);
   if (!(await hasOnlyOldFailures(run, onCommit, users))) return { onCommit, red, finding: failed(why, { log }) };
   if (users) {

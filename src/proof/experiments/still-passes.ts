@@ -12,7 +12,7 @@ import { firstIds, nameSome, statusesOf, type TestRun } from '../lab/test-run.js
 import { redOf } from '../red.js';
 import type { Outcome, ProofContext, Subject } from '../subject.js';
 import { runSuite } from '../suite.js';
-import { usersCommitThatFails } from '../users-break.js';
+import { usersCommitsThatFail } from '../users-break.js';
 import { Work } from '../work.js';
 import { passes, passesInWorkTree, whyNoLab } from './passes.js';
 import { retest, reviewGate } from './review-tests.js';
@@ -67,7 +67,7 @@ export async function usersBreakOf(run: ProofContext, phase: Phase): Promise<Com
   if (!proven || whyNoLab(run, gateOf(phase), true)) return undefined;
   const failsOn = async (commit: string): Promise<boolean> =>
     !!(await stillPasses(run, phase, { isOfCommit: true, commit })).red;
-  return usersCommitThatFails(run, proven, failsOn);
+  return (await usersCommitsThatFail(run, proven, failsOn))?.last;
 }
 
 /** Detects reverted work. No test would notice if the work was only reviewed by reading. */
