@@ -29,14 +29,17 @@ export async function baseOf(
   if (!repository || (others.size === 0 && !state.lastUpdateId)) return start;
   if (!(await headOf(repository)) || (start && !(await hasObject(repository, start)))) return start;
   const since = await logFields(repository, '%H', ['--topo-order', tip, ...(start ? [`^${start}`] : []), '--']);
-  // If the user has squashed or rebased the phase's commits, its work cannot be told from theirs.
-  const isOwnKnown = commits.every(({ sha }) => since.includes(sha));
-  if (reopenedAt?.head && state.isUsersCommit(reopenedAt.head) && isOwnKnown) others.add(reopenedAt.head);
-  const at = since.findIndex((sha) => others.has(sha));
-  const later = at === -1 ? since : since.slice(0, at);
-  const last = since[at] ?? start;
-  const earlier = commits.filter(({ sha }) => !later.includes(sha));
-  return last && withoutCommits(repository, last, earlier);
+  const beneath = (isForeign: (sha: string) => boolean): Promise<Reverted> | undefined => {
+    const at = since.findIndex(isForeign);
+    const [last, later] = [since[at] ?? start, at === -1 ? since : since.slice(0, at)];
+    const earlier = commits.filter(({ sha }) => !later.includes(sha));
+    return last ? withoutCommits(repository, last, earlier) : undefined;
+  };
+  // If the user has squashed, rebased or edited the phase's work, it cannot be told from theirs.
+  const users = reopenedAt?.head;
+  const isApart = users && state.isUsersCommit(users) && commits.every(({ sha }) => since.includes(sha));
+  const withUsers = isApart ? await beneath((sha) => others.has(sha) || sha === users) : undefined;
+  return (withUsers?.isWhole ? withUsers : await beneath((sha) => others.has(sha)))?.commit;
 }
 
 /**
@@ -53,15 +56,22 @@ export async function finalBaseOf(
   let base = judged;
   for (const { commits, reverts } of state.undos)
     if ((await commitsIn(repository, judged, reverts)).length === 0)
-      base = await withoutCommits(repository, base, commits);
+      base = (await withoutCommits(repository, base, commits)).commit;
   return base !== judged && (await changesBetween(repository, base, head)).length === 0 ? head : base;
 }
 
+interface Reverted {
+  commit: string;
+  /** No revert met a conflict. */
+  isWhole: boolean;
+}
+
 /** Reverts those of the commits that `tip` has, on no branch. */
-async function withoutCommits(repository: Repository, tip: string, commits: readonly Commit[]): Promise<string> {
-  let without = tip;
+async function withoutCommits(repository: Repository, tip: string, commits: readonly Commit[]): Promise<Reverted> {
+  let [without, isWhole] = [tip, true];
   for (const commit of await commitsIn(repository, tip, commits)) {
     const { entries, conflicts } = await reverseOf(repository, commit, without);
+    isWhole &&= conflicts.length === 0;
     // Unreverted code only makes the proof harder, but an unreverted test could hide that the phase weakened it.
     for (const { path, from } of conflicts) if (isNamedAsTest(path)) entries.set(path, from);
     without = await commitOnTop(repository, without, {
@@ -69,7 +79,7 @@ async function withoutCommits(repository: Repository, tip: string, commits: read
       edit: (index) => stage(index, entries),
     });
   }
-  return without;
+  return { commit: without, isWhole };
 }
 
 /** Makes a base for work that began before the first commit, from the files of `tip` that the user had by then. */

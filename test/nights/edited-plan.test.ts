@@ -131,7 +131,7 @@ test("run.sh takes the user's tick from the plan, but not a tick that a checkout
   project.git('commit', '-qam', 'Ticks');
   expectExit(await project.cli(['undo', '--yes']), 0);
   project.git('checkout', '-q', 'plan.md');
-  expectExit(await project.runPlan(), 0);
+  expect(await project.runPlan()).toMatchObject({ exitCode: 0, all: expect.stringContaining('"Create b" stays open') });
   expect([project.turns(), project.has('b')]).toEqual(['work review work review work review', true]);
 });
 
@@ -182,4 +182,31 @@ test('a phase is no longer verified once the user has reverted one of its tasks,
     const result = await project.cli(['verify']);
     expect([result.exitCode, result.all.includes('--no-pr')]).toEqual([1, false]);
   }
+});
+
+test("a task's file that the user moves is not taken back", async () => {
+  const project = await jobOf(TWO);
+  await project.runPlan();
+  project.sh('git mv c moved; git commit -qm Move');
+  expect((await project.json('status')).verified).toBe(true);
+  expectExit(await project.cli(['verify']), 0);
+});
+
+test('work that the user has edited since is still proven when its check changes', async () => {
+  const project = await jobOf(ONE);
+  await project.runPlan('--no-review');
+  project.edit('plan.md', 'test -f a', 'test -s a');
+  project.sh('echo tidy > a; git commit -qam Tidy');
+  expectExit(await project.runPlan('--update'), 0);
+  expect((await project.json('status')).phases[0].proof.needsWork.result).toBe('held');
+});
+
+test('run.sh does not take the ticks of another job that has the same plan', async () => {
+  const project = await jobOf(ONE);
+  const second = (await project.json('scaffold', 'plan.md', '--name', 'second', '--agent-cmd', 'agent')).dir;
+  await project.cli(['run', project.job, '--branch', 'first']);
+  project.git('switch', '-q', 'main');
+  expect(project.read('plan.md')).toContain('[x]');
+  expectExit(await project.cli(['run', second]), 0);
+  expect(project.turns()).toBe('work review work review');
 });

@@ -3,6 +3,7 @@ import { startOrRemove } from '../../job/control/remove.js';
 import type { JobPlace } from '../../job/job.js';
 import { JobState } from '../../job/journal/state.js';
 import { JOB_FILE, RUN_SCRIPT } from '../../job/layout.js';
+import { listJobs } from '../../job/listing.js';
 import { loadJob } from '../../job/load.js';
 import { isPlanOf } from '../../job/plan-ticks.js';
 import { namesIssue } from '../../scaffold/github-issue.js';
@@ -54,7 +55,12 @@ function planWithUsersTicks(place: JobPlace): string | undefined {
   const job = loadJob(place);
   const path = job.source && job.phases.length > 0 ? resolve(job.root, job.source.path) : '';
   const text = isFile(path) ? readTextIfPresent(path) : undefined;
-  return text && hashOf(text) !== job.source?.hash && isPlanOf(job, text) ? path : undefined;
+  if (!text || hashOf(text) === job.source?.hash || !isPlanOf(job, text)) return undefined;
+  // Another job that was made from the same file ticks it too.
+  const isShared = listJobs(job.root).some(
+    (other) => other.dir !== job.dir && other.job?.source?.path === job.source?.path,
+  );
+  return isShared ? undefined : path;
 }
 
 export const run: Handler<Options> = async (words, options, context) => {

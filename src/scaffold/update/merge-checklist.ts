@@ -152,6 +152,10 @@ export function mergeChecklist(
     const isTickChanged = inChecklist && !isBuilt && task.done !== was.done && task.done !== inChecklist.done;
     const state = isTickChanged ? stateOf(task) : inChecklist && stateOf(inChecklist);
     if (isTickChanged) changes.push(`${task.done ? 'Ticked' : 'Unticked'} ${shown(task)}, as in the plan.`);
+    if (isBuilt && task.done && !was.done && !inChecklist.done)
+      rewordings.push(
+        `${shown(task)} stays open, as you opened it again. If you have done it, tick it in fix_plan.md.`,
+      );
     if (task.optional !== was.optional)
       changes.push(`${shown(task)} is now ${task.optional ? 'optional' : 'required'}.`);
     if (hasNewDetails) rewordings.push(`Changed the details of ${shown(task)}.`);

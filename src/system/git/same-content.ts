@@ -1,7 +1,7 @@
 // Finds work again after a rebase or a squash merge has given it other commits.
 import { hashOf } from '../text.js';
 import { changesBetween } from './entries.js';
-import type { Git } from './git.js';
+import { type Git, splitZ } from './git.js';
 import { hasObject, isAncestor, log } from './history.js';
 
 /** Without lines of context, a patch stays the same when other work changes the lines around it. */
@@ -52,6 +52,9 @@ export async function takenBack<Group extends { commits: readonly { sha: string 
   const today = new Map((await changesBetween(git, end, tip)).map(({ path, to }) => [path, to?.id]));
   const shas = groups.flatMap(({ commits }) => commits.map(({ sha }) => sha));
   if (today.size === 0 || shas.length === 0) return [];
+  // A file that was moved is missing too, but its work is still there.
+  const moves = ['diff-tree', '-r', '-z', '--find-renames', '--diff-filter=R', '--name-status', end, tip];
+  if ([...today.values()].includes(undefined)) for (const path of splitZ(await git.ask(moves))) today.delete(path);
   const logged = await log(git, '--ignore-missing', '--no-walk=unsorted', ...shas);
   // A revert of several groups leaves a file as it was before the first of them.
   const reverted = new Set<string>();
