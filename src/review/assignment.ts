@@ -1,6 +1,7 @@
 // Collects everything that one review has to cover.
 
 import { join } from 'node:path';
+import { redoDetails } from '../job/checklist-changes.js';
 import type { Phase } from '../job/job.js';
 import type { Proof } from '../job/journal/proof.js';
 import { DISPUTE, NO_REVIEW, type Review } from '../job/journal/review.js';
@@ -25,6 +26,8 @@ export interface Assignment extends Pick<Subject, 'gate' | 'base' | 'work'> {
   dropped: string[];
   /** The numbers of the tasks that need a requirement in this answer. */
   due: number[];
+  /** The note of each due task that the user has had done again. A requirement must quote it. */
+  redoNotes: { task: number; note: string }[];
   /** The results of earlier reviews that still apply. */
   earlier: Review;
   /** The changed files that the reviewer must look at. */
@@ -50,6 +53,11 @@ export async function assignmentOf(run: ProofContext, phase: Phase, proof: Proof
   const isFirst = known.requirements.length === 0;
   const isDue = (text: string, number: number): boolean =>
     !text.startsWith(DISPUTE) && (!known.tasks.includes(text) || reopened.some(({ task }) => task === number));
+  const due = tasks.flatMap(({ text }, at) => (isDue(text, at + 1) ? at + 1 : []));
+  const redoNotes = due.flatMap((task) => {
+    const redo = state.dialogue.redos.findLast(({ note }) => tasks[task - 1]?.block.endsWith(redoDetails(note)));
+    return redo?.task ? { task, note: redo.note } : [];
+  });
   const answered = [...state.dialogue.questions.values()].filter(({ answer }) => answer);
   return {
     phase,
@@ -65,7 +73,8 @@ export async function assignmentOf(run: ProofContext, phase: Phase, proof: Proof
     ],
     tasks,
     dropped: state.ledger.droppedFrom(phase.name),
-    due: tasks.flatMap(({ text }, at) => (isDue(text, at + 1) ? at + 1 : [])),
+    due,
+    redoNotes,
     earlier,
     paths: isFirst || isDecided ? [...work.versions.keys()] : await unreviewedFiles(run, { base, commit, work }, known),
     isLast:

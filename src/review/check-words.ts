@@ -24,6 +24,12 @@ export const plainWords = (text: string): string =>
     .replace(/\s+/g, ' ')
     .trim();
 
+/** Whether a quote is in a text of `plainWords`. An ellipsis may stand for words that the quote leaves out. */
+function isQuoteOf(words: string, quote: string): boolean {
+  const parts = plainWords(quote).split(/ ?\.{3} ?/);
+  return parts.some(Boolean) && parts.every((part) => words.includes(part.replace(/\.$/, '')));
+}
+
 export const labelOf = ({ quote }: Pick<StatedRequirement, 'quote'>): string => `"${clip(quote, 60)}"`;
 
 /** Resolves to the answer's faults, and to the answer with its paths made relative to the top of the repository. */
@@ -33,7 +39,7 @@ export async function checkWords(
   answer: Answer,
   files: Readonly<Record<string, string>>,
 ): Promise<{ answer: Answer; faults: string[] }> {
-  const { plan, tasks, usersWords, due, commit, work, earlier } = assignment;
+  const { plan, tasks, usersWords, due, redoNotes, commit, work, earlier } = assignment;
   const repository = run.workspace.repository as Repository;
   const folder = posixRelative(run.workspace.top, run.workspace.dir);
   const tracked = new Set(await listPaths(repository, commit));
@@ -46,17 +52,19 @@ export async function checkWords(
     const [inFolder, asGiven] = [from(folder), from('.')];
     return exists(inFolder) || !exists(asGiven) ? inFolder : asGiven;
   };
-  const words = plainWords([plan, ...tasks.map(({ block }) => block), ...usersWords].join('\n'));
+  const words = plainWords(
+    [plan, ...tasks.map(({ block }) => block), ...usersWords, ...redoNotes.map(({ note }) => note)].join('\n'),
+  );
   const faults = due.flatMap((task) =>
     answer.requirements.some((one) => one.task === task) ? [] : `Task ${task} has no requirement.`,
   );
   if (answer.requirements.length + earlier.requirements.length + faults.length === 0)
     faults.push('It has no requirement.');
-  for (const { quote } of [...answer.requirements, ...answer.changedTests]) {
-    const parts = plainWords(quote).split(/ ?\.{3} ?/);
-    if (!parts.some(Boolean) || !parts.every((part) => words.includes(part.replace(/\.$/, ''))))
-      faults.push(`${labelOf({ quote })} is not in the plan, word for word.`);
-  }
+  for (const { quote } of [...answer.requirements, ...answer.changedTests])
+    if (!isQuoteOf(words, quote)) faults.push(`${labelOf({ quote })} is not in the plan, word for word.`);
+  for (const { task, note } of redoNotes)
+    if (!answer.requirements.some(({ quote }) => isQuoteOf(plainWords(note), quote)))
+      faults.push(`No requirement quotes the change that the user wants in task ${task}.`);
 
   const requirements: StatedRequirement[] = [];
   for (const stated of answer.requirements) {

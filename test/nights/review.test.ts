@@ -238,3 +238,17 @@ test('a task that is partly done stays open, and its next turn is told what is l
     /Your task:\s+- \[ \] Create a.*the second half/s,
   );
 });
+
+test("a review that passes over a redo's note is sent back", async () => {
+  const four = { code: 'one\ntwo\nthree\nfour\n', ...checks('four') };
+  const withNote = { requirements: [...APPROVAL.requirements, met('four')] };
+  const project = await reviewedJob({ work: [WHOLE, four], reviews: [APPROVAL, APPROVAL, withNote] });
+  expectExit(await project.run(), 0);
+  await project.cli(['redo', '1', '--note', 'Add four\nas well']);
+  expectExit(await project.run(), 0);
+  expect(project.prompt(4)).toContain('task 1 needs a requirement of its own');
+  expect(project.eventsOf('review-refused').flatMap(({ faults }) => faults)).toEqual([
+    'No requirement quotes the change that the user wants in task 1.',
+  ]);
+  expect((await phaseOf(project)).proof.requirements.map(({ quote }) => quote)).toContain('four');
+});
