@@ -86,6 +86,16 @@ test.for([
   expectExit(await project.run(), 0);
 });
 
+test('a gate whose program is not installed gets one turn, and is proven once the program is there', async () => {
+  const project = await jobOf(once(HONEST), { gate: 'no-such-tool && make test' });
+  expectExit(await project.run(), 4);
+  expect(project.callCount).toBe(2);
+  expect(await phaseOf(project)).toMatchObject({ why: 'its gate needs no-such-tool, which is not installed' });
+  project.program('no-such-tool', 'true');
+  expectExit(await project.cli(['verify']), 0);
+  expect(project.read('code')).toContain('two');
+});
+
 test('a stated check that old failures keep red gets one turn, and the next phase still runs', async () => {
   const turn = `case $N in 1) ${adds('two')};; 3) ${adds('three')};; esac`;
   const project = await jobOf(turn, { files: { 'test/old': 'false' }, plan: phases('make test', 'sh test/three') });

@@ -17,7 +17,14 @@ export type ClaimName = (typeof CLAIM_NAMES)[number];
 
 /** What an agent can be asked to do about a finding, once. Each is a template of `guidance/`. */
 export type Request =
-  'commit-missing' | 'declare-packages' | 'run-tests' | 'add-test' | 'restore-tests' | 'old-failures' | 'holdout';
+  | 'commit-missing'
+  | 'declare-packages'
+  | 'run-tests'
+  | 'add-test'
+  | 'restore-tests'
+  | 'old-failures'
+  | 'missing-program'
+  | 'holdout';
 
 export interface Finding {
   result: 'held' | 'failed' | 'not-run';

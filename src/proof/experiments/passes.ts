@@ -10,7 +10,7 @@ import { readTextIfPresent } from '../../system/files.js';
 import { formatCommit } from '../../system/git/history.js';
 import { listSome, plural } from '../../system/text.js';
 import { findRemedy } from '../baseline.js';
-import { type Gate, isProjectsOwn, textOf } from '../gate.js';
+import { commandsOf, type Gate, isProjectsOwn, textOf } from '../gate.js';
 import { cannotStart, firstIds, nameSome, type TestRun } from '../lab/test-run.js';
 import { howItFailed, redOf } from '../red.js';
 import type { Outcome, ProofContext, Subject } from '../subject.js';
@@ -111,6 +111,16 @@ async function stillRed(
   const why = `its gate ${howItFailed(run, onCommit)}`;
   if (onCommit.exitCode === 0 && onCommit.failed.length === 0)
     return { onCommit, finding: failed(why, { log, fix: RUN_FIX, request: 'run-tests' }) };
+  const program = missingProgramOf(gate, second);
+  if (program) {
+    const fix = `Install ${program} or correct the gate, and run \`ralphss verify\`.`;
+    const finding = failed(`its gate needs ${program}, which is not installed`, {
+      log,
+      fix,
+      request: 'missing-program',
+    });
+    return { onCommit, finding, red: redOf(run, gate, second) };
+  }
   const found = await usersBreakIn(run, subject, onCommit);
   const users = found && !planWantsFixed(run.job, found.tests) ? found : undefined;
   const red = redOf(run, gate, second, users?.tests);
@@ -126,6 +136,14 @@ async function stillRed(
     request: 'old-failures',
   });
   return { onCommit, red, finding };
+}
+
+/** A program that the gate itself names and that is not on PATH. Repairs of the code cannot bring it there. */
+function missingProgramOf(gate: Gate, result: TestRun): string | undefined {
+  const words = cannotStart(result) ? commandsOf(gate).flatMap((command) => command.split(/[\s;&|()]+/)) : [];
+  // Bash translates the last part of "line 5: NAME: command not found".
+  const named = [...result.tail.matchAll(/\d: ([\w.+-]+): [^:\n]+$/gm)].map(([, name]) => name);
+  return words.find((word) => named.includes(word));
 }
 
 const describeBreak = ({ tests, commit }: UsersBreak): string =>
