@@ -6,29 +6,23 @@ import { globSync } from 'tinyglobby';
 import { labelOf } from '../agents/agent.js';
 import { hasPrice } from '../agents/prices.js';
 import { limitsOf, stepsOf } from '../engine/loop/steps.js';
-import { launcherFor } from '../engine/turn/confine.js';
-import { variables } from '../engine/turn/environment.js';
 import { readParts } from '../engine/turn/prompt-parts.js';
-import { runScript, type ScriptResult } from '../engine/turn/script.js';
-import { countTasks, readChecklist } from '../job/checklist.js';
+import { readChecklist } from '../job/checklist.js';
 import { linesWithIgnoredFailure, readGateScript } from '../job/gate-script.js';
 import type { Job, Phase } from '../job/job.js';
 import { appliesTo, traitsOf } from '../job/kinds.js';
-import { DISCUSSION_FILES, journalFile } from '../job/layout.js';
-import { holdJobFiles } from '../job/seal/job-files.js';
+import { DISCUSSION_FILES } from '../job/layout.js';
 import { protectedBy } from '../job/seal/protect.js';
 import type { Settings } from '../job/settings/setting-table.js';
 import { planChecksOf } from '../modes/plan/final-check.js';
 import { hasCheck } from '../modes/plan/phase-end.js';
 import { readStories } from '../modes/prompt/prompt-loop.js';
 import { cannotFail } from '../plan/commands/shell.js';
-import { checksGate, gateKey, gateOf } from '../proof/gate.js';
+import { checksGate, gateOf } from '../proof/gate.js';
 import { checkSyntax, type Problem } from '../proof/gate-syntax.js';
-import { environmentIn } from '../proof/lab/run-commands.js';
 import { isDirectory, isFile, NEVER_WALKED } from '../system/files.js';
 import { inDependencyOrder } from '../system/order.js';
 import { ancestors, displayPath, treeTop } from '../system/paths.js';
-import { lastLines } from '../system/text.js';
 import { modeOf } from './modes.js';
 
 const error = (message: string, fix: string): Problem => ({ level: 'error', message, fix });
@@ -145,49 +139,6 @@ async function checkLimits(job: Job, settings: Settings): Promise<Problem[]> {
         ? 'It reports no tokens for --max-tokens either; use --max-time or -n.'
         : 'Use --max-tokens, or give its price under [prices] in ralphss.toml.';
     problems.push(error(`--max-cost cannot be enforced: no price is known for ${labelOf(agent)}.`, fix));
-  }
-  return problems;
-}
-
-const CANNOT_START = new Set([126, 127]);
-
-/** Runs each gate whose work is still to do. It should fail, and for the right reason. */
-export async function tryGates(
-  job: Job,
-  settings: Settings,
-  signal: AbortSignal,
-  onProgress: (line: string) => void,
-): Promise<Problem[]> {
-  const pending = job.phases.filter((phase) => hasCheck(phase) && countTasks(readChecklist(phase.checklist)).open > 0);
-  const checks = planChecksOf(job, settings);
-  const problems: Problem[] = [];
-  // Many phases may have one gate.
-  const results = new Map<string, ScriptResult>();
-  for (const gate of [...pending.map(gateOf), ...(checks.length > 0 ? [checksGate(checks)] : [])]) {
-    const warn = (what: string, fix: string): number => problems.push(warning(`${gate.label} ${what}`, fix));
-    let result = results.get(gateKey(gate));
-    if (!result) {
-      onProgress(`${gate.label}: running…`);
-      const env = {
-        ...environmentIn(job.root, { top: job.root, original: job.root }),
-        ...variables({ WORKDIR: job.root, JOB_DIR: job.dir, PHASE: gate.name, CHECKLIST: gate.checklist }),
-      };
-      const launcher = launcherFor({ job, settings, workspace: { dir: job.root } });
-      const restoreJob = holdJobFiles(job, [journalFile(job.dir)]);
-      result = await runScript(gate.script, { cwd: job.root, env, signal, launcher, timeoutMs: settings.gateTimeout });
-      results.set(gateKey(gate), result);
-      if (restoreJob())
-        warn('deletes the job, which is now restored without its raw logs.', 'Have it leave .ralphss alone.');
-    }
-    onProgress(`${gate.label}: ${result.passed ? 'green' : 'red'} before the work`);
-    if (result.timedOut) warn('timed out.', 'A gate must end by itself: no servers, no watch mode.');
-    else if (CANNOT_START.has(result.exitCode ?? 0))
-      warn(`cannot start:\n${lastLines(result.tail, 3)}`, 'Install that command, unless a task creates it.');
-    else if (result.passed && gate.checklist)
-      warn(
-        'already passes, before any work.',
-        'Unless the phase changes no behaviour, add a check that only the finished work passes.',
-      );
   }
   return problems;
 }

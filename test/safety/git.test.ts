@@ -120,7 +120,7 @@ test('a gate or a hook that runs `git clean -fdx` does not take the job with it'
     plan: planOf(['a.txt', 'b.txt'], 'git clean -fdxq && test -f b.txt'),
     settings,
   });
-  expect((await project.cli(['check', '--gates'])).stdout).toContain('deletes the job');
+  expect((await project.cli(['check', '--gates'])).stdout).toContain('deleted the job');
   expectExit(await project.run('--cmd-before', 'git clean -fdxq'), 0);
   expect(await project.json('status')).toMatchObject({ verified: true, spend: { turns: 2 } });
 });

@@ -172,3 +172,24 @@ test('a gate that is started by hand tests the worktree that it is started in, a
   fs.removeSync(join(project.own.dir, 'a'));
   expect(places.map(passesFrom)).toEqual([false, false, true, true]);
 });
+
+test("`check --gates` leaves the user's files alone, and judges what is committed", async () => {
+  const plan = `${planOf(['a'], 'echo tidied > README.md; git clean -fdxq; test -f a')}
+## Phase 2: B
+- [ ] b
+Verify: \`./check.sh\`
+`;
+  const project = await shellJob('work', { plan });
+  project.write('README.md', 'mine\n');
+  project.write('check.sh', '#!/bin/sh\n', 0o755);
+  const { stdout } = await project.cli(['check', '--gates']);
+  expect(stdout).toMatch(/phase-1: red.*phase-2 cannot start.*Install or commit/s);
+  expect([project.read('README.md'), project.has('check.sh')]).toEqual(['mine\n', true]);
+  expect(await project.json('status')).toMatchObject({ status: 'new' });
+});
+
+test('`check --gates` builds first, if the build writes the program of a gate', async () => {
+  const files = { '.gitignore': 'bin\n', Makefile: 'build:\n\tmkdir -p bin; cp /bin/sh bin/tool\n' };
+  const project = await shellJob('work', { files, before: 'make build', plan: planOf(['a'], 'bin/tool -c true') });
+  expect((await project.cli(['check', '--gates'])).stdout).toContain('phase-1 already passes');
+});

@@ -1,9 +1,9 @@
 import { endingOf, exitCodeOf } from '../../job/journal/ending.js';
 import { traitsOf } from '../../job/kinds.js';
 import { loadJob } from '../../job/load.js';
-import { settingsToday } from '../../job/settings-today.js';
+import { flagsToday, settingsToday } from '../../job/settings-today.js';
 import type { Problem } from '../../proof/gate-syntax.js';
-import { checkJob, tryGates } from '../../run/check.js';
+import { checkJob } from '../../run/check.js';
 import { forecastOf } from '../../run/forecast.js';
 import { modeOf } from '../../run/modes.js';
 import { plural } from '../../system/text.js';
@@ -26,7 +26,9 @@ export const check: Handler<{ gates?: boolean }> = async ([wanted], options, con
   findings.push(...absent.map((fault): Problem => ({ level: 'warning', ...fault })));
   if (options.gates && errors === 0) {
     const signal = abortOnSignals();
-    findings.push(...(await tryGates(job, settings, signal, (text) => print(dim(text)))));
+    const { tryGates } = await import('../../run/try-gates.js');
+    const flags = flagsToday(job, settingsIn(options));
+    findings.push(...(await tryGates(job, { flags, signal, onProgress: (text) => print(dim(text)) })));
     if (signal.aborted) return exitCodeOf(endingOf(signal));
   }
   for (const { level, message, fix } of findings)

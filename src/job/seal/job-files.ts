@@ -20,8 +20,8 @@ export function jobFiles(job: JobPlace): string[] {
  * function restores the job if all of it is gone, and says whether it did. Smaller changes are kept, because edits
  * outside a turn are the user's.
  */
-export function holdJobFiles(job: JobPlace, more: readonly string[] = []): () => boolean {
-  const originals = [...jobFiles(job), ...more].flatMap((path) => {
+export function holdJobFiles(job: JobPlace): () => boolean {
+  const originals = jobFiles(job).flatMap((path) => {
     const original = readOriginal(path);
     return original ? { path, original } : [];
   });

@@ -25,7 +25,7 @@ export function requirePerson(act: string): void {
 /** Changes a job that is not running, under its lock. With `isInTree`, no other job may be writing to the checkout. */
 export async function withIdleJob<T>(
   place: JobPlace,
-  change: (idle: RecordedJob) => Promise<T> | T,
+  change: (idle: RecordedJob & { lock: Lock }) => Promise<T> | T,
   isInTree = false,
 ): Promise<T> {
   const before = JobState.read(place.dir);
@@ -50,7 +50,7 @@ export async function withIdleJob<T>(
     await lock.endOrphans();
     await migrate(place, recorder.state);
     await finishChanges(place, recorder);
-    return await change({ job: loadJob(place), state: recorder.state, recorder });
+    return await change({ job: loadJob(place), state: recorder.state, recorder, lock });
   } finally {
     recorder.close();
     lock.release();
