@@ -1,5 +1,5 @@
 import { generateText, type LanguageModelUsage, type ModelMessage } from 'ai';
-import { usageFrom } from '../agents/api/sdk.js';
+import { usageFrom } from '../agents/api/usage.js';
 import type { Render } from '../job/templates.js';
 import type { AgentCall, AgentResult } from '../library/agent.js';
 import type { RalphContextManager } from './context-manager.js';

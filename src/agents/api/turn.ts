@@ -1,16 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import { type ModelMessage, stepCountIs } from 'ai';
+import { type ModelMessage, stepCountIs, streamText } from 'ai';
+import type { AgentEvent } from '../../job/journal/events.js';
 import type { Usage } from '../../job/journal/usage.js';
-import { NO_USAGE, usageSince } from '../../job/journal/usage.js';
+import { addUsage, NO_USAGE } from '../../job/journal/usage.js';
 import { sessionFile } from '../../job/layout.js';
 import { readTextIfPresent, writeAtomic } from '../../system/files.js';
 import type { AgentCall, AgentResult, Requests } from '../agent.js';
 import { failureOf } from '../classify.js';
-import { streamTurn } from './sdk.js';
 import { codingTools } from './tools.js';
+import { usageFrom } from './usage.js';
 
 const MOST_STEPS = 200;
+
+const asText = (value: unknown): string =>
+  typeof value === 'string' ? value : value instanceof Error ? value.message : (JSON.stringify(value) ?? '');
 
 export async function apiTurn(
   call: AgentCall,
@@ -22,6 +26,15 @@ export async function apiTurn(
   if (session?.news && !kept) call.onPromptChanged(call.prompt);
   let usage: Usage | undefined;
   const requests: Requests[] = [];
+  let text = '';
+  const onEvent = (event: AgentEvent): void => {
+    call.onRawOutput(Buffer.from(`${JSON.stringify(event)}\n`));
+    call.onEvent(event);
+  };
+  const flush = (): void => {
+    onEvent({ type: 'text', text });
+    text = '';
+  };
   try {
     const messages: ModelMessage[] = [
       ...JSON.parse(kept ?? '[]'),
@@ -29,28 +42,38 @@ export async function apiTurn(
     ];
     const server = createOpenAICompatible({ name: 'server', baseURL: baseUrl, apiKey, includeUsage: true });
     call.onActivity(true);
-    const stream = await streamTurn(
-      {
-        model: server(model),
-        system: call.render('prompt/api-system', { cwd: call.cwd, isReadOnly: call.access === 'read-only' }),
-        messages,
-        tools: codingTools(call),
-        stopWhen: stepCountIs(settings.maxTurns || MOST_STEPS),
-        providerOptions: settings.effort ? { server: { reasoningEffort: settings.effort } } : undefined,
-        abortSignal: call.signal,
-      },
-      {
-        onActivity: () => call.onActivity(true),
-        onEvent(event) {
-          if (event.type === 'usage') {
-            requests.push({ model, usage: usageSince(event.usage, usage ?? NO_USAGE), count: 1 });
-            usage = event.usage;
-          }
-          call.onRawOutput(Buffer.from(`${JSON.stringify(event)}\n`));
-          call.onEvent(event);
-        },
-      },
-    );
+    const stream = streamText({
+      model: server(model),
+      system: call.render('prompt/api-system', { cwd: call.cwd, isReadOnly: call.access === 'read-only' }),
+      messages,
+      tools: codingTools(call),
+      stopWhen: stepCountIs(settings.maxTurns || MOST_STEPS),
+      providerOptions: settings.effort ? { server: { reasoningEffort: settings.effort } } : undefined,
+      abortSignal: call.signal,
+      // The engine retries, and knows about limits.
+      maxRetries: 0,
+      // Without this, the SDK prints errors to the console.
+      onError() {},
+    });
+    for await (const part of stream.fullStream) {
+      call.onActivity(true);
+      if (part.type === 'error') throw part.error;
+      if (part.type === 'text-delta') text += part.text;
+      else if (part.type === 'tool-call') {
+        flush();
+        onEvent({ type: 'tool-call', id: part.toolCallId, tool: part.toolName, input: asText(part.input) });
+      } else if (part.type === 'tool-result')
+        onEvent({ type: 'tool-result', id: part.toolCallId, ok: true, output: asText(part.output) });
+      else if (part.type === 'tool-error')
+        onEvent({ type: 'tool-result', id: part.toolCallId, ok: false, output: asText(part.error) });
+      else if (part.type === 'finish-step') {
+        flush();
+        requests.push({ model, usage: usageFrom(part.usage), count: 1 });
+        usage = addUsage(usage ?? NO_USAGE, usageFrom(part.usage));
+        onEvent({ type: 'usage', usage });
+      }
+    }
+    call.signal.throwIfAborted();
     if (settings.context !== 'fresh')
       writeAtomic(sessionFile(jobDir, sessionId), JSON.stringify([...messages, ...(await stream.response).messages]));
     return { text: await stream.text, usage, requests, sessionId };
