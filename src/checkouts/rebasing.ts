@@ -4,9 +4,8 @@ import pLimit from 'p-limit';
 import type { Red } from '../engine/loop/goal.js';
 import type { Ending } from '../job/journal/ending.js';
 import type { EventOf } from '../job/journal/events.js';
-import { isBehind } from '../job/standing.js';
 import { currentBranch, fastForward, headOf, resetTo } from '../system/git/branches.js';
-import { brief, formatCommit, isAncestor, log, mergeBase } from '../system/git/history.js';
+import { brief, formatCommit, isAncestor, isBehind, log, mergeBase } from '../system/git/history.js';
 import {
   abortRebase,
   type Conflict,

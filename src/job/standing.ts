@@ -1,6 +1,7 @@
 // Whether what was proven is still on the branch.
+
 import { currentBranch, hasBranch, headOf, idOf, tipOf } from '../system/git/branches.js';
-import { hasObject, isAncestor, notBehind } from '../system/git/history.js';
+import { hasObject, isAncestor, isBehind, notBehind } from '../system/git/history.js';
 import { Repository } from '../system/git/repository.js';
 import { hasContentOf, takenBack } from '../system/git/same-content.js';
 import type { Job } from './job.js';
@@ -37,10 +38,6 @@ export async function tipOfJob(
   const own = isWaiting ? landing.from : (named?.name ?? landing?.onto);
   const branch = own && (await hasBranch(repository, own)) ? own : undefined;
   return { branch, tip: await (branch ? tipOf(repository, branch) : headOf(repository)) };
-}
-
-export async function isBehind(repository: Repository, commit: string, tip: string | undefined): Promise<boolean> {
-  return !!tip && (await hasObject(repository, commit)) && isAncestor(repository, commit, tip);
 }
 
 /** The commits up to which the job's work may have been merged, newest first. */

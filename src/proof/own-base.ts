@@ -2,10 +2,9 @@
 
 import { filesWhere, isKept, isWork } from '../engine/evidence/checkpoints/checkpoint.js';
 import type { Workspace } from '../engine/evidence/workspace.js';
-import { isBehind } from '../job/standing.js';
 import { headOf } from '../system/git/branches.js';
 import { changesBetween, type Entry, filesIn, readBlobs, stage, writeBlob } from '../system/git/entries.js';
-import { type Commit, hasObject, logFields } from '../system/git/history.js';
+import { type Commit, hasObject, isBehind, logFields } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
 import { commitOnTop, commitsIn, reverseOf } from '../system/git/revert.js';
 import type { ProofContext } from './subject.js';

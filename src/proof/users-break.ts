@@ -1,8 +1,7 @@
 // Finds what the user's own commits have broken. No agent is asked to repair that, since a repair could undo them.
 
 import type { TestStatus } from '../ecosystems/ecosystem.js';
-import { isBehind } from '../job/standing.js';
-import { type Commit, log } from '../system/git/history.js';
+import { type Commit, isBehind, log } from '../system/git/history.js';
 import { idsThat, type TestRun } from './lab/test-run.js';
 import type { ProofContext, Subject } from './subject.js';
 import { baselinesAt } from './suite.js';

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import type { Prompt } from '../engine/loop/goal.js';
-import { isBehind } from '../job/standing.js';
 import { commandsOf } from '../proof/gate.js';
 import type { ProofContext } from '../proof/subject.js';
 import { suiteAt } from '../proof/suite.js';
 import { emptyTree } from '../system/git/entries.js';
+import { isBehind } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
 import { clip } from '../system/text.js';
 import type { Assignment } from './assignment.js';

@@ -10,10 +10,11 @@ import { traitsOf } from '../job/kinds.js';
 import { listedStatus, overviewOf } from '../job/overview.js';
 import { isPhaseDone } from '../job/phase-standing.js';
 import { awaitingReview, namedReviewer } from '../job/review-scope.js';
-import { isBehind, stateToday, tipOfJob } from '../job/standing.js';
+import { stateToday, tipOfJob } from '../job/standing.js';
 import type { Mode } from '../modes/mode.js';
 import { checksHashOf, finalCheck } from '../modes/plan/final-check.js';
 import { strictRefusal, verifyAgain } from '../modes/prompt/loop-check.js';
+import { isBehind } from '../system/git/history.js';
 import { isOpen } from './follow-pull-request.js';
 import type { Outcome, Run } from './run.js';
 

@@ -1,7 +1,7 @@
 // Reports what a step did to the repository itself. Nothing is undone, since the plan may have asked for the change.
+
 import { listRefs } from '../../system/git/branches.js';
-import type { Git } from '../../system/git/git.js';
-import { formatCommit, hasObject, isAncestor } from '../../system/git/history.js';
+import { formatCommit, hasObject, isBehind } from '../../system/git/history.js';
 import { listSome } from '../../system/text.js';
 import type { StepContext } from '../context.js';
 import type { FinishedStep } from './guard/step.js';
@@ -52,9 +52,6 @@ function setUpChanges({ before, after: { setUp, inner } }: FinishedStep): string
   });
   return changes.length > 0 ? [`changed how git is set up: ${changes.join('; ')}.`] : [];
 }
-
-const isBehind = async (git: Git, from: string, to: string): Promise<boolean> =>
-  (await hasObject(git, from)) && isAncestor(git, from, to);
 
 /** Covers the branches and tags that the step's history does not, and the HEAD of each inner repository. */
 async function refChanges(workspace: Workspace, { before, after, trace }: FinishedStep): Promise<string[]> {

@@ -34,6 +34,11 @@ export class BranchLayer extends TurnLayer {
   /** Committed files that must not be pushed, by workspace. `turnsBefore` shows whether an agent has had a turn since. */
   readonly exposed = new Map<string, EventOf<'exposed'> & { turnsBefore: number }>();
 
+  /** Some of the work is in no commit, because of `--no-commit`. */
+  get hasUncommittedWork(): boolean {
+    return [...this.heldBack.values()].some(({ files }) => files.some(({ why }) => why === 'no-commit'));
+  }
+
   protected isWholeJobWorktree(dir: string): boolean {
     return this.worktrees.get(WHOLE_JOB)?.dir === dir;
   }

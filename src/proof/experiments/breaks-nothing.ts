@@ -1,8 +1,7 @@
 // Breaks nothing: every test and step of the whole suite that passed before the work still runs and passes.
 
 import { type Finding, failed, held, notRun, waived } from '../../job/journal/proof.js';
-import { isBehind } from '../../job/standing.js';
-import { log as commitsOf, formatCommit } from '../../system/git/history.js';
+import { log as commitsOf, formatCommit, isBehind } from '../../system/git/history.js';
 import type { Repository } from '../../system/git/repository.js';
 import { displayPath } from '../../system/paths.js';
 import { listSome, plural } from '../../system/text.js';

@@ -99,8 +99,8 @@ async function landingSide(
 /** Makes the revert commits on no branch, so that a conflict leaves nothing behind. */
 async function withReverts(job: Job, state: JobState, work: Omit<Undo, 'reverts'>): Promise<Undo> {
   const repository = Repository.around(job.root);
-  const isUncommitted = [...state.heldBack.values()].some(({ files }) => files.some(({ why }) => why === 'no-commit'));
-  if (work.commits.length === 0 && state.phase(work.phase).changed && (!repository || isUncommitted))
+
+  if (work.commits.length === 0 && state.phase(work.phase).changed && (!repository || state.hasUncommittedWork))
     throw new UserError(
       'That work is in no commit, so there is nothing to revert.',
       '`ralphss diff` shows it. Take it out, and untick it in fix_plan.md.',

@@ -64,6 +64,10 @@ export const hasObject = (git: Git, id: string): Promise<boolean> => git.holds([
 export const isAncestor = (git: Git, older: string, newer: string): Promise<boolean> =>
   git.holds(['merge-base', '--is-ancestor', older, newer]);
 
+/** Like `isAncestor`, but false if there is no tip or if git no longer has the commit. */
+export const isBehind = async (git: Git, commit: string, tip: string | undefined): Promise<boolean> =>
+  !!tip && (await hasObject(git, commit)) && isAncestor(git, commit, tip);
+
 /** Picks the commits that are not in the history of `tip`, or that git no longer has. */
 export async function notBehind(git: Git, commits: readonly string[], tip: string): Promise<Set<string>> {
   const revisions = `${commits.join('\n')}\n`;

@@ -2,7 +2,7 @@
 
 import { type Change, type Entry, filesIn, isPlainFile, isSame, readBlobs, withIndex, writeBlob } from './entries.js';
 import type { Git } from './git.js';
-import { type Commit, hasObject, isAncestor, type LoggedCommit, log } from './history.js';
+import { type Commit, isBehind, type LoggedCommit, log } from './history.js';
 import { mergeFile } from './merge-file.js';
 
 const NOBODY = ['AUTHOR', 'COMMITTER'].flatMap((who) => [
@@ -90,8 +90,7 @@ async function mergeBack(
 export async function commitsIn(git: Git, tip: string, commits: readonly Commit[]): Promise<LoggedCommit[]> {
   const found: LoggedCommit[] = [];
   for (const { sha } of commits)
-    if ((await hasObject(git, sha)) && (await isAncestor(git, sha, tip)))
-      found.unshift(...(await log(git, '--no-walk', sha)));
+    if (await isBehind(git, sha, tip)) found.unshift(...(await log(git, '--no-walk', sha)));
   // The given order can be wrong when a task has moved between phases.
   return found.sort((a, b) => b.time - a.time);
 }

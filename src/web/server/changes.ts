@@ -44,10 +44,8 @@ function commitsOf(job: Job, { state }: Feed, { phase = '', task }: ChangesQuery
 /** A plan's work is read from its commits, because the turns' checkpoints also hold work that was shelved since. */
 async function patchOf(feed: Feed, query: ChangesQuery, git?: Repository): Promise<TurnsDiff> {
   const job = loadJob(feed.place);
-  const isUncommitted = [...feed.state.heldBack.values()].some(({ files }) =>
-    files.some(({ why }) => why === 'no-commit'),
-  );
-  if (git && !query.turn && job.phases.length > 0 && !isUncommitted) {
+
+  if (git && !query.turn && job.phases.length > 0 && !feed.state.hasUncommittedWork) {
     const patch = await patchOfCommits(git, commitsOf(job, feed, query));
     if (patch !== undefined) return { patch, isFromCommits: false };
   }
