@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { mergeChecklist } from '../../dist/scaffold/update/merge-checklist.js';
+import { comparingWords } from '../../dist/scaffold/update/wording.js';
 
 test.for([
   [
@@ -104,6 +105,10 @@ test('one more letter in an acronym is no typo', () => {
 
 test.for([
   ['Add the `note` table', 'Add the `notes` table'],
+  ['Join them with "," here', 'Join them with ";" here'],
+  ['Join them with `,` here', 'Join them with `;` here'],
+  ['Print "ok" at the end', 'Print "OK" at the end'],
+  ['Log the date of each call', 'Log the data of each call'],
   ['Answer\n  - 401: no token', 'Answer\n  - 403: no token'],
   ['Answer\n  ```\n  state = open\n  ```', 'Answer\n  ```\n  state = opens\n  ```'],
 ])('%j and %j are other words', ([from, to]) => {
@@ -118,4 +123,12 @@ test.for([
   const pair = (name, mark = ' ') => `- [${mark}] Create ${name}.txt\n- [${mark}] ${tests(name)}\n`;
   const [old, current] = [pair('a') + pair('b'), pair('a', 'x') + pair('b')];
   expect(mergeChecklist({ old, next: pair('z') + old, current }, 'phase-1', new Map()).text).toBe(pair('z') + current);
+});
+
+test.for([
+  ['Keep it small.', 'Keep it small.\n\n## Verification\n- `npm test`'],
+  ["Don't seperate the user's notes", "Don't separate the user's notes"],
+  ['Call save with "ok"', 'Call `save` with "ok".'],
+])('%j and %j require the same', ([from, to]) => {
+  expect(comparingWords(['npm test'])(from, to)).toBe(false);
 });

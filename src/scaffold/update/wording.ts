@@ -38,7 +38,8 @@ const keyWordsOf = (text: string): string[] =>
 
 /**
  * Whether two words differ by at most their case or a typo: one letter added, dropped or wrong, or two letters swapped.
- * Another first letter makes another word, as in "sync" and "async".
+ * Another first letter makes another word, as in "sync" and "async". So does a wrong letter in a short word, as in
+ * "date" and "data".
  */
 function isSameWord(a: string, b: string): boolean {
   const [from, to] = [a.toLowerCase(), b.toLowerCase()];
@@ -50,13 +51,18 @@ function isSameWord(a: string, b: string): boolean {
   return (
     from === to ||
     (from.length > 2 && isSwap) ||
-    (at !== 0 && Math.max(from.length, to.length) > 3 && distance(from, to) === 1)
+    (at !== 0 && Math.max(from.length, to.length) > (from.length === to.length ? 5 : 3) && distance(from, to) === 1)
   );
 }
 
-/** A word that `source` has in backticks is a name, however ordinary it looks. */
+const QUOTED = /`[^`\n]+`|["“][^"“”\n]+["”]|(?<![\p{L}\p{N}])['‘][^'‘’\n]+['’](?![\p{L}\p{N}])/gu;
+
+/** What `source` has in backticks or quotation marks is a value, in which every letter and mark counts. */
 export function isTypoFix(before: string, after: string, source = `${before}\n${after}`): boolean {
-  const code = new Set((source.match(/`[^`]+`/g) ?? []).flatMap((span) => wordsOf(span.toLowerCase())));
+  const values = (source.match(QUOTED) ?? []).map((quoted) => oneLine(quoted.slice(1, -1))).filter(Boolean);
+  if ([...new Set(values)].some((value) => before.split(value).length !== after.split(value).length)) return false;
+  // A block of code has lost its layout in `before` and `after`, so it is known only by its words.
+  const code = new Set((source.match(/```[^`]+```/g) ?? []).flatMap((block) => wordsOf(block.toLowerCase())));
   const isSame = (a: string, b = ''): boolean =>
     a === b || (!code.has(a.toLowerCase()) && !code.has(b.toLowerCase()) && isSameWord(a, b));
   const areSame = (from: string[], to: string[]): boolean =>
@@ -77,7 +83,8 @@ export function isRewording(before: string, after: string): boolean {
 export type WordsDiffer = (before: string, after: string) => boolean;
 
 /** A line that tells ralphss how to run a phase, and requires nothing of the work. */
-const DIRECTION = /^(verify\W*$|(depends on|agent) ?:|expect ?: ?(green|red)\W*$)/i;
+const DIRECTION =
+  /^((verify|verification|success criteria|validation commands)\W*$|(depends on|agent) ?:|expect ?: ?(green|red)\W*$)/i;
 
 /**
  * Leaves out the `checks`, since a changed check is run. With `edited`, only those lines of the plan count, because a
