@@ -11,4 +11,4 @@ export function sectionGraft(pattern: RegExp): Graft {
 
 /** Whether the name of a script or a target says that it checks something. */
 export const isNamedAsCheck = (name: string): boolean =>
-  /(^|[^a-z])(tests?|specs?|checks?|verify|validate|lint|smoke|gate|ci)([^a-z]|$)/i.test(name);
+  /(^|[^a-z])(tests?|specs?|checks?|verify|validate|lint|smoke|sanity|acceptance|e2e|gate|ci)([^a-z]|$)/i.test(name);

@@ -1,10 +1,12 @@
 // Sorts the changes between a base and a commit into tests and source files.
 
-import { join, posix, resolve } from 'node:path';
+import { join, posix } from 'node:path';
 import parseDiff from 'parse-diff';
 import { testCommands } from '../ecosystems/registry.js';
 import type { StepContext } from '../engine/context.js';
 import { filesWhere } from '../engine/evidence/checkpoints/checkpoint.js';
+import { isPlanPath } from '../engine/evidence/commits/exposure.js';
+import { parseGateScript } from '../job/gate-script.js';
 import { isByProduct, isRebuildable } from '../system/file-kinds.js';
 import { statOf } from '../system/files.js';
 import { type Change, changesBetween, type Entry, emptyTree, isBlob, readBlobs } from '../system/git/entries.js';
@@ -12,7 +14,7 @@ import { hasObject } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
 import type { Overlay } from '../system/git/separate-checkout.js';
 import { posixRelative } from '../system/paths.js';
-import { commandsOf, type Gate } from './gate.js';
+import { type Gate, textOf } from './gate.js';
 import { hasTestsInside, TestFiles } from './test-files.js';
 
 export class Work {
@@ -62,14 +64,17 @@ export async function workBetween(
   const { repository, top, dir, scope } = workspace;
   if (!repository || (base && !(await hasObject(repository, base)))) return undefined;
   // The plan is no work, though an agent may tick its boxes.
-  const plan = job.source && resolve(dir, job.source.path);
-  const isWork = ({ path }: Change): boolean => !scope.excludes(path) && join(top, path) !== plan;
+
+  const isWork = ({ path }: Change): boolean => !scope.excludes(path) && !isPlanPath(job, workspace, path);
   const changes = (await changesBetween(repository, base, commit)).filter(isWork);
   const folder = posixRelative(top, dir);
-  const commands = [...(gate ? commandsOf(gate) : []), ...(await testCommands(dir))];
-  const manifestIds = [base, commit].flatMap((id) => (id ? `${id}:${posix.join(folder, 'package.json')}` : []));
-  const manifests = [...(await readBlobs(repository, manifestIds)).values()].map(String);
-  const files = new TestFiles({ commands, folder, manifests, patterns: settings.tests });
+  const commands = [...(gate ? [parseGateScript(textOf(gate)).code.join('\n')] : []), ...(await testCommands(dir))];
+  const namesOf = (file: string): string[] =>
+    [base, commit].flatMap((id) => (id ? `${id}:${posix.join(folder, file)}` : []));
+  const texts = await readBlobs(repository, ['package.json', 'Makefile'].flatMap(namesOf));
+  const versionsOf = (file: string): string[] => namesOf(file).flatMap((name) => texts.get(name)?.toString() ?? []);
+  const [manifests, makefiles] = [versionsOf('package.json'), versionsOf('Makefile')];
+  const files = new TestFiles({ commands, folder, manifests, makefiles, patterns: settings.tests });
   const mayHoldTests = ({ path, from, to }: Change): boolean =>
     isBlob(from) && isBlob(to) && (files.isTest(path) || !!files.graftFor(path));
   const blobIds = changes.filter(mayHoldTests).flatMap(({ from, to }) => [from?.id ?? '', to?.id ?? '']);

@@ -29,6 +29,20 @@ test("a Rust file's tests and a manifest's test script are moved without the res
 });
 
 test.for([
+  ['NODE_ENV=test timeout 60 node --no-warnings scripts/smoke.js', ['scripts/smoke.js']],
+  ['node --import ./setup.js scripts/smoke.js src/validate.js', ['scripts/smoke.js']],
+  ['( cd scripts && node smoke.js )\nif ! bin/check; then exit 1; fi', ['scripts/smoke.js', 'bin/check']],
+  ['PYTHONPATH=src uv run python3 -m scripts.smoke', ['scripts/smoke.py']],
+  ['make lint', ['bin/check']],
+  ['grep -q ok scripts/smoke.js && eslint src/validate.js && node cli.js', []],
+])('%j starts the checks %j', ([command, started]) => {
+  const makefiles = ['lint:\n\t@bin/check src\n'];
+  const files = new TestFiles({ commands: [command], folder: '.', manifests: [], makefiles, patterns: [] });
+  const paths = ['scripts/smoke.js', 'scripts/smoke.py', 'bin/check', 'src/validate.js', 'cli.js'];
+  expect(paths.filter((path) => files.isSetUp(path))).toEqual(started);
+});
+
+test.for([
   ['test -f a && echo OK || echo FAIL', true],
   ['npm test || true', true],
   ['npm test || { echo "it failed" >&2; }', true],

@@ -5,6 +5,8 @@ import { forEachChild, parse, type SyntaxNode } from 'unbash';
 export interface Call {
   /** The program and its arguments, without quotes and without launchers such as `npx` and `uv run`. */
   words: string[];
+  /** The same, but with the program's path as it was written. */
+  written: string[];
   isInBackground: boolean;
 }
 
@@ -17,7 +19,7 @@ const ONLY_TELLS = / && echo [^|&;]+ \|\| echo [^|&;]*(?:fail|missing|error)[^|&
 function unwrapped(words: readonly string[]): string[] {
   const wrapper = WRAPPER.exec(words.map((word) => word.replace(/\s/g, '_')).join(' '))?.[0];
   if (wrapper) return unwrapped(words.slice(wrapper.split(' ').length - 1));
-  return words.map((word, at) => (at === 0 ? word.replace(/^.*bin\//, '') : word));
+  return [...words];
 }
 
 /** Every program a line starts, in order, even inside `$(…)` and `sh -c`. Undefined if the line is not valid bash. */
@@ -26,11 +28,14 @@ export function callsIn(line: string): Call[] | undefined {
   if (script.errors?.length) return undefined;
   const calls: Call[] = [];
   const visit = (node: SyntaxNode, isInBackground: boolean): void => {
-    if (node.type === 'TestCommand') calls.push({ words: ['test'], isInBackground });
+    if (node.type === 'TestCommand') calls.push({ words: ['test'], written: ['test'], isInBackground });
     if (node.type === 'Command' && node.name) {
-      const words = unwrapped([node.name, ...node.args].map((word) => (word.type === 'Word' ? word.value : word.text)));
+      const written = unwrapped(
+        [node.name, ...node.args].map((word) => (word.type === 'Word' ? word.value : word.text)),
+      );
+      const words = written.map((word, at) => (at === 0 ? word.replace(/^.*bin\//, '') : word));
       const inner = /^(ba|z)?sh$/.test(words[0] ?? '') && words[1] === '-c' && callsIn(words[2] ?? '');
-      calls.push(...(inner || [{ words, isInBackground }]));
+      calls.push(...(inner || [{ words, written, isInBackground }]));
     }
     forEachChild(node, (child) => visit(child, isInBackground || (node.type === 'Statement' && !!node.background)));
   };

@@ -68,9 +68,10 @@ export async function usersWorkAmong(
  * Whether a path is the job's plan, and the user's copy has changed only in its ticks. ralphss ticks that copy itself, so
  * the change is neither an edit to report nor uncommitted work of the user's.
  */
-export function isTickedPlan(job: Job, { top, dir }: { top: string; dir: string }, path: string): boolean {
-  const plan = job.source?.path;
-  return (
-    !!plan && path === posixRelative(top, resolve(dir, plan)) && isFile(resolve(job.root, plan)) && !changedPlanOf(job)
-  );
-}
+export const isTickedPlan = (job: Job, place: Place, path: string): boolean =>
+  isPlanPath(job, place, path) && isFile(resolve(job.root, job.source?.path ?? '')) && !changedPlanOf(job);
+
+type Place = Record<'top' | 'dir', string>;
+
+export const isPlanPath = ({ source }: Job, { top, dir }: Place, path: string): boolean =>
+  !!source?.path && path === posixRelative(top, resolve(dir, source.path));
