@@ -193,3 +193,12 @@ test('`check --gates` builds first, if the build writes the program of a gate', 
   const project = await shellJob('work', { files, before: 'make build', plan: planOf(['a'], 'bin/tool -c true') });
   expect((await project.cli(['check', '--gates'])).stdout).toContain('phase-1 already passes');
 });
+
+test("the job's own edit of a committed plan is not reported as a change in the user's checkout", async () => {
+  const plan = `${planOf(['a'])}\n## Phase 2: B\n- [ ] Create b\n\nVerify: \`test -f b\`\n`;
+  const project = await shellJob('[ $N != 1 ] || echo >> plan.md "Begun."; work', { files: { 'plan.md': plan } });
+  const result = await project.cli(['run', 'plan.md', '--agent-cmd', 'agent']);
+  expectExit(result, 0);
+  expect(project.read('plan.md')).toMatch(/\[x\] Create a.*Begun/s);
+  expect(result.stdout).not.toContain('changed in your checkout');
+});

@@ -2,11 +2,11 @@
 // that strayed there, so nothing is put back. Changes are reported, and earlier versions are copied.
 
 import { join } from 'node:path';
-import type { Job } from '../../../job/job.js';
 import { isRebuildable } from '../../../system/file-kinds.js';
 import { listSome } from '../../../system/text.js';
+import type { StepContext } from '../../context.js';
 import { type Checkpoint, changedPaths, isKept } from '../checkpoints/checkpoint.js';
-import { isTickedPlan } from '../commits/exposure.js';
+import { isPlanPath, isTickedPlan } from '../commits/exposure.js';
 import type { Workspace } from '../workspace.js';
 import { writeVersions } from './copies.js';
 import { isJobFile, lossesBetween } from './losses.js';
@@ -24,7 +24,10 @@ export class CheckoutWatch {
   }
 
   /** Notes what changed in the checkout during a turn. */
-  look(turn: number, { job, copiesDir }: { job: Job; copiesDir: string }): Promise<void> {
+  look(
+    turn: number,
+    { job, copiesDir, workspace }: Pick<StepContext, 'job' | 'copiesDir' | 'workspace'>,
+  ): Promise<void> {
     const { checkout } = this;
     return checkout.alone(async () => {
       const [before, after] = [this.last, await checkout.checkpoint()];
@@ -42,7 +45,9 @@ export class CheckoutWatch {
           (!isIgnored || how === 'gone' || !isChurn(path)),
       );
       const edited = changedPaths(before, after).filter((path) => after.files.has(path) && !isTicked(path));
-      for (const path of [...edited, ...losses.map((loss) => loss.path)]) this.changed.add(path);
+      // If the job's commits edit the plan, each landing rewrites the user's ticked copy.
+      const isLanded = (path: string): boolean => workspace.touched.has(path) && isPlanPath(job, checkout, path);
+      for (const path of [...edited, ...losses.map((loss) => loss.path)]) if (!isLanded(path)) this.changed.add(path);
       if (!losses.some(isKept)) return;
       this.copiedTo = copiesDir;
       await writeVersions(checkout.store.git, losses, join(copiesDir, `before-turn-${turn}`));
