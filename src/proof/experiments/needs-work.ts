@@ -37,7 +37,7 @@ export async function needsWork(run: ProofContext, subject: Subject, onCommit: T
     const fix = 'Commit it, and run `ralphss verify`.';
     if (uncommitted.length > 0) return failed(`its work is not committed: ${listSome(uncommitted)}`, { fix });
     return work.isEmpty
-      ? failed('nothing changed', { fix: NO_TEST_FIX })
+      ? failed('nothing changed', { fix: 'See whether its tasks needed any work, or were done earlier.' })
       : failed('it changed only tests', { fix: ONLY_TESTS_FIX });
   }
 
