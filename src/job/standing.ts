@@ -52,7 +52,7 @@ export const isKeptApart = (state: JobState, phase: string): boolean =>
   state.phase(phase).end?.result === 'skipped' && state.worktrees.has(phase);
 
 /** The phases of which all the work, or all of one task's work, has been reverted between `end` and `tip`. */
-export async function revertedPhases(
+async function revertedPhases(
   repository: Repository,
   { phases, ledger }: JobState,
   range: { end: string; tip: string },

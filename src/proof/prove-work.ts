@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Red } from '../engine/loop/goal.js';
 import { FINAL, MAIN } from '../job/journal/events.js';
 import type { Finding, Request } from '../job/journal/proof.js';
-import { findingsOf } from '../job/verdict.js';
+import { findingsOf, isVerified } from '../job/verdict.js';
 import { type ProofRequest, prove } from './prove.js';
 import type { ProofContext } from './subject.js';
 
@@ -27,12 +27,14 @@ export interface WorkToProve extends Omit<ProofRequest, 'purpose' | 'phase'> {
   mayAsk?: boolean;
   /** Set when the gate can prove nothing whatever its result, with the reason. */
   noCheck?: Finding;
+  /** Another gate is proven on the same commit next. Until then the commit is not verified, so only a flaw is recorded. */
+  isPartial?: boolean;
 }
 
 /** Returns a failure if the gate or the suite fails, or if the agent gets one turn to make a claim hold. */
 export async function proveWork(
   run: ProofContext,
-  { phase, mayAsk, noCheck, ...request }: WorkToProve,
+  { phase, mayAsk, noCheck, isPartial, ...request }: WorkToProve,
 ): Promise<Red | undefined> {
   const commit = request.commit ?? (await run.workspace.current()).head;
   const { lastTurn, changed } = run.state.phase(phase);
@@ -48,6 +50,7 @@ export async function proveWork(
     phase: run.job.phases.find(({ name }) => name === phase),
   });
   if (noCheck) Object.assign(proof, { passes: noCheck, needsWork: noCheck });
+  if (isPartial && !red && isVerified(proof)) return undefined;
   const isBroken = red?.guidance.template === 'broken';
   // A gate that has only old failures gets one turn through `askFor`. A gate that may need a parked task gets none.
   const isExcused = request.mayBeRed || (mayAsk !== undefined && proof.passes?.request !== undefined);

@@ -53,11 +53,6 @@ export class PhaseLayer extends BranchLayer {
     return [...this.phases].flatMap(([name, { commits }]) => (this.worktrees.has(name) ? [] : commits)).at(-1);
   }
 
-  /** The id of the commit that the job made last, in any phase. */
-  get newestCommit(): string | undefined {
-    return [...this.seenCommits].at(-1);
-  }
-
   /** The user's undos, with the ids that their commits have now. */
   get undos(): Undo[] {
     const now = (commit: Commit): Commit => ({ ...commit, sha: this.rebasedTo.get(commit.sha) ?? commit.sha });

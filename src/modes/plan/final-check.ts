@@ -9,7 +9,6 @@ import { FINAL, MESSAGE_STEP, PLAN_CHECKS } from '../../job/journal/events.js';
 import { type Proof, waived } from '../../job/journal/proof.js';
 import { gateHashOf, isLeftOut, isPhaseDone } from '../../job/phase-standing.js';
 import type { Settings } from '../../job/settings/setting-table.js';
-import { isVerified } from '../../job/verdict.js';
 import { commitPhase } from '../../proof/commit-first.js';
 import { heldOut } from '../../proof/experiments/held-out.js';
 import { stillPasses, usersBreakOf } from '../../proof/experiments/still-passes.js';
@@ -18,7 +17,7 @@ import { finalBaseOf } from '../../proof/own-base.js';
 import { beginPhase, proveWork } from '../../proof/prove-work.js';
 import type { ProofContext } from '../../proof/subject.js';
 import { recordPointers } from '../../review/pointers.js';
-import { formatCommit, log } from '../../system/git/history.js';
+import { log } from '../../system/git/history.js';
 import { hashOf } from '../../system/text.js';
 import type { ModeContext } from '../mode.js';
 import { hasCheck } from './phase-end.js';
@@ -155,7 +154,9 @@ export async function proveFinalTree(
     base && base !== head && workspace.repository ? await log(workspace.repository, `${base}..${head}`) : [];
   const isUsersChange = unjudged.length > 0 && unjudged.every(({ sha }) => state.isUsersCommit(sha));
   const hasSkips = job.phases.some(({ name }) => state.phase(name).end?.hasSkips);
-  for (const gate of [...own.map(gateOf), ...(checks.length > 0 ? [checksGate(checks)] : [])]) {
+  const gates = [...own.map(gateOf), ...(checks.length > 0 ? [checksGate(checks)] : [])];
+  const { proof: earlier } = state.proofs.of(FINAL);
+  for (const gate of gates) {
     const mayBeRed = hasSkips && !(await isGeneral(run, gate));
     const request = {
       gate,
@@ -165,9 +166,9 @@ export async function proveFinalTree(
       isOfCommit,
       isFromNothing: true,
     };
-    const red = await proveWork(run, { ...request, phase: FINAL, expect: 'any' });
+    const red = await proveWork(run, { ...request, phase: FINAL, expect: 'any', isPartial: gate !== gates.at(-1) });
     if (red && mayRepair && !(isUsersChange && red.guidance.template === 'broken')) return { gate, red };
-    if (!isVerified(state.proofs.of(FINAL).proof)) break;
+    if (state.proofs.of(FINAL).proof !== earlier) break;
   }
   if (state.phase(MESSAGE_STEP).changed || state.phase(FINAL).changed) await recordPointers(run, FINAL);
   return undefined;
@@ -179,12 +180,12 @@ async function recheck(
   isOfCommit: boolean | undefined,
 ): Promise<{ red?: Red; isBrokenByUser?: true }> {
   const { finding, red } = await stillPasses(run, phase, { isOfCommit });
-  const culprit = red && !isOfCommit ? await usersBreakOf(run, phase) : undefined;
-  if (culprit) finding.why += `. It already fails on your own commit ${formatCommit(culprit)}`;
+  const cause = red && !isOfCommit ? await usersBreakOf(run, phase) : undefined;
+  if (cause) Object.assign(finding, cause, { why: `${finding.why}. ${cause.why}` });
   const { proof } = run.state.proofs.of(phase.name);
   if (proof && (finding.result !== 'held' || proof.stillPasses || finding.commit !== proof.commit))
     run.recorder.emit({ type: 'finding', phase: phase.name, claim: 'stillPasses', finding });
-  if (culprit) return { isBrokenByUser: true };
+  if (cause) return { isBrokenByUser: true };
   if (proof || red) return { red };
   const unknown = waived('another runner finished the phase');
   const own: Proof = {

@@ -2,22 +2,24 @@
 
 import type { Red } from '../../engine/loop/goal.js';
 import type { Phase } from '../../job/job.js';
+import type { Finding } from '../../job/journal/proof.js';
 import { failed, held } from '../../job/journal/proof.js';
 import { NO_REVIEW } from '../../job/journal/review.js';
-import { revertedPhases } from '../../job/standing.js';
-import { changesBetween } from '../../system/git/entries.js';
-import { type Commit, hasObject } from '../../system/git/history.js';
+import { formatCommit, isBehind } from '../../system/git/history.js';
 import { gateOf } from '../gate.js';
 import { firstIds, nameSome, statusesOf, type TestRun } from '../lab/test-run.js';
 import { redOf } from '../red.js';
 import type { Outcome, ProofContext, Subject } from '../subject.js';
 import { runSuite } from '../suite.js';
+import { isTakenBack } from '../taken-back.js';
 import { usersCommitsThatFail } from '../users-break.js';
 import { Work } from '../work.js';
 import { passes, passesInWorkTree, whyNoLab } from './passes.js';
 import { retest, reviewGate } from './review-tests.js';
 
 const FIX = 'Fix the code. If a later change made this gate obsolete, set `recheck = false` for the phase in job.toml.';
+
+const DO_AGAIN = 'To have it done again, untick its tasks in fix_plan.md and run again.';
 
 /** If a later phase changed a test, that phase's verdict covers the change. */
 const wasChangedLater = ({ job, state }: ProofContext, id: string): boolean =>
@@ -54,33 +56,26 @@ export async function stillPasses(
   const missing = proof?.needsWork?.tests?.filter((id) => !names.has(lastPart(id)) && !wasChangedLater(run, id)) ?? [];
   const why = `${where}, the tests that proved the work no longer pass: ${nameSome(missing)}`;
   if (missing.length > 0) return { finding: failed(why, { log, fix, commit, tests: firstIds(missing) }) };
-  if (isOfCommit && (await isTakenBack(run, phase, commit))) {
-    const redo = 'To have it done again, untick its tasks in fix_plan.md and run again.';
-    return { finding: failed(`${where}, some of its work has been taken back`, { commit, fix: redo }) };
-  }
+  if (await isTakenBack(run, phase, commit))
+    return { finding: failed(`${where}, some of its work has been taken back`, { commit, fix: DO_AGAIN }) };
   return { finding: held(`its gate passes ${where} too`, { log, commit }) };
 }
 
-/** For a phase that fails on HEAD, finds the user's own commit that it has failed since. */
-export async function usersBreakOf(run: ProofContext, phase: Phase): Promise<Commit | undefined> {
+/** For a phase that fails on HEAD, finds what the user did to cause that. No agent is asked to undo it. */
+export async function usersBreakOf(run: ProofContext, phase: Phase): Promise<Pick<Finding, 'why' | 'fix'> | undefined> {
+  const { repository } = run.workspace;
   const proven = run.state.proofs.of(phase.name).proof?.commit;
-  if (!proven || whyNoLab(run, gateOf(phase), true)) return undefined;
+  if (!proven || !repository) return undefined;
+  const { head } = await run.workspace.current();
+  // The phase's list no longer has the commits that an agent took off the branch.
+  const isDropped = run.state.phase(phase.name).commits.length > 0 && !(await isBehind(repository, proven, head));
+  if (isDropped && (await isTakenBack(run, phase, head)))
+    return { why: 'You have taken its work off the branch', fix: DO_AGAIN };
+  if (whyNoLab(run, gateOf(phase), true)) return undefined;
   const failsOn = async (commit: string): Promise<boolean> =>
     !!(await stillPasses(run, phase, { isOfCommit: true, commit })).red;
-  return (await usersCommitsThatFail(run, proven, failsOn))?.last;
-}
-
-/** Detects reverted work. No test would notice if the work was only reviewed by reading. */
-async function isTakenBack({ state, workspace }: ProofContext, { name }: Phase, tip?: string): Promise<boolean> {
-  const { repository } = workspace;
-  const { base, commit } = state.proofs.of(name).proof ?? {};
-  if (!repository || !base || !commit || !tip || commit === tip) return false;
-  const end = state.newestCommit ?? commit;
-  for (const id of [base, commit, end]) if (!(await hasObject(repository, id))) return false;
-  const own = await changesBetween(repository, base, commit);
-  const left = new Set((await changesBetween(repository, base, tip)).map(({ path }) => path));
-  if (own.length > 0 && own.every(({ path }) => !left.has(path))) return true;
-  return (await revertedPhases(repository, state, { end, tip })).includes(name);
+  const culprit = (await usersCommitsThatFail(run, proven, failsOn))?.last;
+  return culprit && { why: `It already fails on your own commit ${formatCommit(culprit)}` };
 }
 
 /** Runs the review's tests again, except tests that the gate or the whole suite has already run. */

@@ -43,13 +43,17 @@ export async function hasContentOf(git: Git, commit: string, tip: string): Promi
   return areAllThere(await patchIds(git, ['diff', fork, commit])) || areAllThere(await idsUpTo(commit));
 }
 
-/** Picks the groups of commits whose every file is, at `tip`, as it was before them. `end` has all those commits. */
+/**
+ * Picks the groups of commits whose every file is, at `tip`, as it was before them. `end` has all those commits, and a
+ * file in `except` counts as unchanged since then.
+ */
 export async function takenBack<Group extends { commits: readonly { sha: string }[] }>(
   git: Git,
   groups: readonly Group[],
-  { end, tip }: { end: string; tip: string },
+  { end, tip, except = [] }: { end: string; tip: string; except?: readonly string[] },
 ): Promise<Group[]> {
   const today = new Map((await changesBetween(git, end, tip)).map(({ path, to }) => [path, to?.id]));
+  for (const path of except) today.delete(path);
   const shas = groups.flatMap(({ commits }) => commits.map(({ sha }) => sha));
   if (today.size === 0 || shas.length === 0) return [];
   // A file that was moved is missing too, but its work is still there.
