@@ -26,6 +26,8 @@ export function printable(text: string): string {
     .replace(/[^\P{Cc}\n\t]/gu, '');
 }
 
+export const escapeRegExp = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+
 export function lastLines(text: string, count: number): string {
   return text.trimEnd().split('\n').slice(-count).join('\n');
 }

@@ -21,6 +21,7 @@ import type { Git } from '../../system/git/git.js';
 import type { Remote } from '../../system/git/remote.js';
 import { commitTree } from '../../system/git/revert.js';
 import { stateDir, treeTop } from '../../system/paths.js';
+import { escapeRegExp } from '../../system/text.js';
 
 /** Turns a job's name into text that is valid in a ref's name. */
 export const refKeyOf = (name: string): string => name.normalize('NFC').replace(/[^\p{L}\p{N}_-]+/gu, '-');
@@ -132,8 +133,6 @@ const STAYS_HERE = ['text', 'thinking', 'tool-call', 'tool-result', 'usage', 'or
 /** These fields refer to things that only this machine has. `notify` is among a run's flags. */
 const LOCAL_FIELDS = ['checkpoint', 'sessionId', 'sessionKey', 'resumes', 'told', 'notify'];
 
-const escaped = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
-
 /** Converts a job for another machine by removing local paths, raw output and secrets, and converts it back. */
 export class Portable {
   /** Pairs each local folder with its placeholder. Inner folders come first, so that they are replaced first. */
@@ -151,7 +150,7 @@ export class Portable {
   }
 
   outgoing(text: string): string {
-    const whole = (path: string): RegExp => new RegExp(`(?<![\\w./@-])${escaped(path)}(?![\\w-]|\\.\\w)`, 'g');
+    const whole = (path: string): RegExp => new RegExp(`(?<![\\w./@-])${escapeRegExp(path)}(?![\\w-]|\\.\\w)`, 'g');
     const present = this.places.filter(([path]) => path.length > 1 && text.includes(path));
     return present.reduce((changed, [path, mark]) => changed.replace(whole(path), mark), text);
   }

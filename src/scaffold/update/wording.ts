@@ -1,7 +1,9 @@
 // Compares wordings. Whether other words mean other work is left to a review.
+
+import { isDeepStrictEqual } from 'node:util';
 import { distance } from 'fastest-levenshtein';
 import { BULLET } from '../../job/checkbox.js';
-import { oneLine } from '../../system/text.js';
+import { escapeRegExp, oneLine } from '../../system/text.js';
 
 const LEAST_SHARED_WORDS = 0.7;
 const FILLER = /^(a|an|the|please)$/;
@@ -59,8 +61,9 @@ const QUOTED = /`[^`\n]+`|["“][^"“”\n]+["”]|(?<![\p{L}\p{N}])['‘][^'�
 
 /** What `source` has in backticks or quotation marks is a value, in which every letter and mark counts. */
 export function isTypoFix(before: string, after: string, source = `${before}\n${after}`): boolean {
-  const values = (source.match(QUOTED) ?? []).map((quoted) => oneLine(quoted.slice(1, -1))).filter(Boolean);
-  if ([...new Set(values)].some((value) => before.split(value).length !== after.split(value).length)) return false;
+  const values = [...new Set(source.match(QUOTED))].map((quoted) => escapeRegExp(quoted.slice(1, -1)));
+  const anyValue = new RegExp(values.sort((a, b) => b.length - a.length).join('|'), 'g');
+  if (values.length > 0 && !isDeepStrictEqual(before.match(anyValue), after.match(anyValue))) return false;
   // A block of code has lost its layout in `before` and `after`, so it is known only by its words.
   const code = new Set((source.match(/```[^`]+```/g) ?? []).flatMap((block) => wordsOf(block.toLowerCase())));
   const isSame = (a: string, b = ''): boolean =>
