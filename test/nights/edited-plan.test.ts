@@ -7,13 +7,14 @@ const phase = (number, ...tasks) =>
 const ONE = `# Files\n\n${phase(1, 'Write 1 line that must be short to a')}`;
 const TWO = `${ONE}${phase(2, 'Create b', 'Create c')}`;
 
-/** The reviewer accepts each task that its prompt lists. `more` runs before the builder commits. */
+/** The reviewer accepts each task and each redo's note that its prompt lists. `more` runs before the builder commits. */
 async function jobOf(plan, more = '') {
   const project = new ShellProject({ files: { 'plan.md': plan } });
   delete project.env.RALPHSS_REVIEW;
   project.turn(`echo $RALPHSS_TURN >> ~/turns
     if [ $RALPHSS_TURN = review ]; then
-      list=$(sed -n 's/^Task \\([0-9]*\\): \\(.*\\)/{"task":\\1,"quote":"\\2","verdict":"read","why":"Text","code":["a"]}/p' "$FAKE_AGENT_DIR/prompt-$N" | paste -sd, -)
+      list=$(sed -n 's/^Task \\([0-9]*\\): \\(.*\\)/{"task":\\1,"quote":"\\2","verdict":"read","why":"Text","code":["a"]}/p
+        s/^  > \\(.*\\)/{"task":1,"quote":"\\1","verdict":"read","why":"Text","code":["a"]}/p' "$FAKE_AGENT_DIR/prompt-$N" | paste -sd, -)
       printf '\`\`\`json\\n{"requirements":[%s]}\\n\`\`\`\\n' "$list"
     else work; echo $N >> $F; ${more}
       git add -A; git commit -qm "Add $F"
