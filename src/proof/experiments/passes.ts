@@ -1,6 +1,7 @@
 // Passes: the gate exits 0 in a clean checkout of the commit.
 
 import { basename, join } from 'node:path';
+import { parseManifest } from '../../ecosystems/node/manifest.js';
 import { readChecklist } from '../../job/checklist.js';
 import { findsProjectByPath } from '../../job/gate-script.js';
 import type { Job } from '../../job/job.js';
@@ -111,9 +112,9 @@ async function stillRed(
   const why = `its gate ${howItFailed(run, onCommit)}`;
   if (onCommit.exitCode === 0 && onCommit.failed.length === 0)
     return { onCommit, finding: failed(why, { log, fix: RUN_FIX, request: 'run-tests' }) };
-  const program = missingProgramOf(gate, second);
+  const program = missingProgramOf(run, gate, second);
   if (program) {
-    const fix = `Install ${program} or correct the gate, and run \`ralphss verify\`.`;
+    const fix = `Install ${program} or correct the gate, and run \`ralphss verify\`. A review takes one more run.`;
     const finding = failed(`its gate needs ${program}, which is not installed`, {
       log,
       fix,
@@ -138,11 +139,13 @@ async function stillRed(
   return { onCommit, red, finding };
 }
 
-/** A program that the gate itself names and that is not on PATH. Repairs of the code cannot bring it there. */
-function missingProgramOf(gate: Gate, result: TestRun): string | undefined {
-  const words = cannotStart(result) ? commandsOf(gate).flatMap((command) => command.split(/[\s;&|()]+/)) : [];
-  // Bash translates the last part of "line 5: NAME: command not found".
-  const named = [...result.tail.matchAll(/\d: ([\w.+-]+): [^:\n]+$/gm)].map(([, name]) => name);
+/** A program that the gate or a package script names, and that is not on PATH. No repair of the code brings it there. */
+function missingProgramOf({ workspace }: ProofContext, gate: Gate, result: TestRun): string | undefined {
+  if (!cannotStart(result)) return undefined;
+  const { scripts } = parseManifest(readTextIfPresent(join(workspace.dir, 'package.json')) ?? '');
+  const words = [...commandsOf(gate), ...Object.values(scripts ?? {})].join(' ').split(/[\s;&|()]+/);
+  // Shells word and translate the last part of "line 5: NAME: command not found" in their own ways.
+  const named = [...result.tail.matchAll(/(?:\d|sh): ([\w.+-]+): [^:\n]+$/gm)].map(([, name]) => name);
   return words.find((word) => named.includes(word));
 }
 
