@@ -5,10 +5,11 @@ import { placementOf } from '../checkouts/placement.js';
 import { openWorkspaces } from '../engine/evidence/workspaces.js';
 import { countTasks, readChecklist } from '../job/checklist.js';
 import type { JobPlace } from '../job/job.js';
+import type { JobState } from '../job/journal/state.js';
 import { privateDirsOf } from '../job/private-dir.js';
 import { Seals } from '../job/seal/seals.js';
 import type { WrittenSettings } from '../job/settings/setting-table.js';
-import { tipOfJob } from '../job/standing.js';
+import { tipOfJob, usersTip } from '../job/standing.js';
 import { planChecksOf } from '../modes/plan/final-check.js';
 import { hasCheck } from '../modes/plan/phase-end.js';
 import { findRemedy } from '../proof/baseline.js';
@@ -18,6 +19,7 @@ import type { Problem } from '../proof/gate-syntax.js';
 import type { TestRun } from '../proof/lab/test-run.js';
 import { cannotStart } from '../proof/lab/test-run.js';
 import { inScratchDir } from '../system/git/entries.js';
+import type { Repository } from '../system/git/repository.js';
 import { lastLines } from '../system/text.js';
 import { withIdleJob } from './changes/idle-job.js';
 import type { Run } from './run.js';
@@ -38,7 +40,7 @@ export function tryGates(place: JobPlace, { flags, signal, onProgress }: GateTri
     const { repository, top } = run.workspace;
     const isInPlace = (await placementOf(run)) === 'in-place';
     if (isInPlace) await lock.addTree(top);
-    const commit = repository && !isInPlace ? (await tipOfJob(repository, state)).tip : undefined;
+    const commit = repository && !isInPlace ? await startOf(repository, state) : undefined;
     const open = job.phases.filter((phase) => hasCheck(phase) && countTasks(readChecklist(phase.checklist)).open > 0);
     const checks = planChecksOf(job, run.settings);
     const earlierWarnings = state.warnings.size;
@@ -63,6 +65,10 @@ export function tryGates(place: JobPlace, { flags, signal, onProgress }: GateTri
     return [...problems, ...ofGuard.map((message): Problem => ({ level: 'warning', message }))];
   });
 }
+
+/** A job that lands takes up the user's new commits, such as a script that a gate was missing. */
+const startOf = async (repository: Repository, state: JobState): Promise<string | undefined> =>
+  state.landing ? usersTip(repository, state.landing) : (await tipOfJob(repository, state)).tip;
 
 /** With no `commit`, the gate runs in the work tree. */
 function tryGate(run: Run, gate: Gate, commit: string | undefined): Promise<TestRun> {
