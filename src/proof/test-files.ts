@@ -12,21 +12,17 @@ const TEST_FOLDER = /(^|\/)(tests?|specs?|testdata|fixtures|e2e)\//;
 const TEST_SCRIPT = /(^|\/)(test[_.-][^/]*|[^/]*[._-](test|spec)s?)\.(sh|bash|bats|c|cc|cpp|exs|dart|lua|swift|zig)$/;
 const DOCUMENT =
   /\.(md|mdx|markdown|rst|adoc)$|(^|\/)(docs?\/.*\.(txt|png|svg)|(readme|changelog|changes|licen[cs]e|authors|notice)(\.txt)?)$/i;
-const INTERPRETER = /^((ba|z|da)?sh|source|\.|node|tsx|ts-node|bun|deno|go|python[\d.]*|ruby|perl|php)$/;
+const INTERPRETER = /^((ba|z|da)?sh|source|\.|node|tsx|ts-node|bun|deno|python[\d.]*|ruby|perl|php)$/;
+/** Where a project keeps its helpers, and where it keeps a product that may well validate or lint something. */
+const HELPER = /(^|\/)(scripts?|tools|\.?ci|hack)\/|^[^/]+\.sh$/;
+const PRODUCT = /(^|\/)(src|lib|app|pkg|cmd)\/(.*\/)?[^/]*(check|verify|validate|lint|gate)[^/]*$/i;
 
-/** The files that shell code may start, from its folder. A file that a program only reads, as grep does, is left out. */
-function scriptsStartedBy(code: string): string[] {
-  // The syntax tree does not say where a subshell ends, so each folder that the code has entered is tried.
-  const folders = ['.'];
+/** The paths that shell code may start. A file that a program only reads, as grep does, is left out. */
+function scriptsStartedBy(code: string, isCheck: boolean): string[] {
   return (callsIn(code) ?? []).flatMap(({ words: [name = ''], written: [program = '', ...args] }) => {
-    if (name === 'cd') folders.push(...folders.slice(0, 8).map((folder) => posix.join(folder, args[0] ?? '')));
-    // A flag's value may be a file too, as in `node --import ./setup.js`, so the script is the first file after those.
-    const operands = args.filter((word) => /^[^-].*[./]/.test(word));
-    const script = operands.find((word) => !args[args.indexOf(word) - 1]?.match(/^(-r|--(require|import|loader))$/));
-    // `python -m a.b` has lost its launcher by now.
-    const module = program.replaceAll('.', '/');
-    const paths = INTERPRETER.test(name) ? [script ?? []].flat() : [program, `${module}.py`, `${module}/__main__.py`];
-    return paths.flatMap((path) => folders.map((folder) => posix.join(folder, path)));
+    const paths = INTERPRETER.test(name) ? args : program.includes('/') ? [program] : [];
+    // Any word after a flag may be the script, so only its name can tell.
+    return paths.filter((path, at) => (isCheck && at === 0) || isNamedAsCheck(basename(path)));
   });
 }
 
@@ -49,12 +45,10 @@ export const isSuiteFile = (path: string): boolean =>
 export interface TestGuess {
   /** The gate's script, and the project's test command. */
   commands: readonly string[];
-  /** The project's folder inside the repository. */
-  folder: string;
+
   /** The project's package.json, from before and after the work. */
   manifests: readonly string[];
-  /** Likewise, the project's Makefile. */
-  makefiles?: readonly string[];
+
   /** The patterns given with `--tests`. */
   patterns: readonly string[];
 }
@@ -62,21 +56,25 @@ export interface TestGuess {
 export class TestFiles {
   /** The words in the commands, and in the package scripts that the commands run. */
   private readonly words = new Set<string>();
-  private readonly started = new Set<string>();
+  private readonly started: string[] = [];
+  /** The names of the files that a command looks into, which are therefore what it checks. */
+  private readonly searched: string[] = [];
   private readonly added: ignore.Ignore;
   private readonly excluded: ignore.Ignore;
 
-  constructor({ commands, folder, manifests, makefiles = [], patterns }: TestGuess) {
+  constructor({ commands, manifests, patterns }: TestGuess) {
     const matching = (list: string[]): ignore.Ignore => ignore({ allowRelativePaths: true }).add(list);
     this.added = matching(patterns.filter((pattern) => !pattern.startsWith('!')));
     this.excluded = matching(patterns.flatMap((pattern) => (pattern.startsWith('!') ? pattern.slice(1) : [])));
     const scripts = manifests.flatMap((text) => Object.entries(parseManifest(text).scripts ?? {}));
-    const noteScripts = (code: string, isCheck: boolean): void => {
-      for (const path of scriptsStartedBy(code))
-        if (isCheck || isNamedAsCheck(basename(path))) this.started.add(posix.join(folder, path));
-    };
+
     const follow = (command: string, isCheck: boolean): void => {
-      noteScripts(command, isCheck);
+      // A path may begin with a variable, or follow a `cd`, so it is known by its end.
+      for (const path of scriptsStartedBy(command, isCheck))
+        this.started.push(posix.join('/', path.replace(/^\$[^/]*/, '')));
+      for (const { words } of callsIn(command) ?? [])
+        if (/^(grep|rg|test|shellcheck|eslint|ruff)$/.test(words[0] ?? ''))
+          this.searched.push(...words.map((word) => basename(word)));
       for (const word of command.split(/[\s;&|()"']+/)) {
         if (this.words.has(word)) continue;
         this.words.add(word);
@@ -85,8 +83,6 @@ export class TestFiles {
       }
     };
     for (const command of commands) follow(command, false);
-    const recipes = this.words.has('make') ? makefiles.join('\n').match(/(?<=^\t[@+-]*)[^@+-].*/gm) : [];
-    for (const recipe of recipes ?? []) noteScripts(recipe, false);
   }
 
   isTest(path: string): boolean {
@@ -96,7 +92,14 @@ export class TestFiles {
 
   /** Whether the file decides which tests run, or what counts as passing. */
   isSetUp(path: string): boolean {
-    return (this.started.has(path) && (path.endsWith('.sh') || !isTestFile(path))) || isSetUpFile(path);
+    const isStarted = this.started.some((end) => `/${path}`.endsWith(end)) && !PRODUCT.test(path);
+    return (isStarted && (path.endsWith('.sh') || !isTestFile(path))) || isSetUpFile(path);
+  }
+
+  /** Whether a helper is named like a check, and may be started by make or by another script, where no command shows it. */
+  mayBeCheck(path: string): boolean {
+    const isOnlyRead = this.searched.includes(basename(path));
+    return HELPER.test(path) && isNamedAsCheck(basename(path)) && !isOnlyRead && !this.excluded.ignores(path);
   }
 
   /** If a file mixes tests with other content, returns a function that moves the tests between two versions. */

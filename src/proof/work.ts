@@ -69,12 +69,9 @@ export async function workBetween(
   const changes = (await changesBetween(repository, base, commit)).filter(isWork);
   const folder = posixRelative(top, dir);
   const commands = [...(gate ? [parseGateScript(textOf(gate)).code.join('\n')] : []), ...(await testCommands(dir))];
-  const namesOf = (file: string): string[] =>
-    [base, commit].flatMap((id) => (id ? `${id}:${posix.join(folder, file)}` : []));
-  const texts = await readBlobs(repository, ['package.json', 'Makefile'].flatMap(namesOf));
-  const versionsOf = (file: string): string[] => namesOf(file).flatMap((name) => texts.get(name)?.toString() ?? []);
-  const [manifests, makefiles] = [versionsOf('package.json'), versionsOf('Makefile')];
-  const files = new TestFiles({ commands, folder, manifests, makefiles, patterns: settings.tests });
+  const manifestIds = [base, commit].flatMap((id) => (id ? `${id}:${posix.join(folder, 'package.json')}` : []));
+  const manifests = [...(await readBlobs(repository, manifestIds)).values()].map(String);
+  const files = new TestFiles({ commands, manifests, patterns: settings.tests });
   const mayHoldTests = ({ path, from, to }: Change): boolean =>
     isBlob(from) && isBlob(to) && (files.isTest(path) || !!files.graftFor(path));
   const blobIds = changes.filter(mayHoldTests).flatMap(({ from, to }) => [from?.id ?? '', to?.id ?? '']);
@@ -95,6 +92,11 @@ export async function workBetween(
       const isRewritten = from ? !to || !keepsEveryLine(before, after) : work.oldTests.has(path);
       if (isRewritten) work.rewrittenTests.push(path);
       continue;
+    }
+    // Such a helper may be the phase's work too, so it stays among the sources.
+    if (from && to && files.mayBeCheck(path)) {
+      work.oldTests.set(path, from);
+      for (const list of [work.rewrittenTests, work.changedSetUp]) list.push(path);
     }
     const graft = mayHoldTests(change) && files.graftFor(path);
     const [withNew, withOld] = graft ? [graft(before, after), graft(after, before)] : [before, after];

@@ -83,7 +83,7 @@ export async function checkWords(
         fault(`there is no ${place}.`);
     }
     const named = verdict === 'read' ? [] : stated.files.map(fromTop);
-    const guess = new TestFiles({ commands: [command ?? ''], folder, manifests: [], patterns: run.settings.tests });
+    const guess = new TestFiles({ commands: [command ?? ''], manifests: [], patterns: run.settings.tests });
     for (const path of named) {
       if (tracked.has(path)) {
         const isEdited = files[path]?.trim() !== (await readFileAt(repository, commit, path))?.trim();

@@ -9,7 +9,6 @@ import { planOf, scratchDir } from '../support/project.ts';
 test("a Rust file's tests and a manifest's test script are moved without the rest", () => {
   const files = new TestFiles({
     commands: ['npm test'],
-    folder: '.',
     manifests: ['{"scripts":{"test":"node run.js"}}'],
     patterns: ['qa/', '!fixtures/'],
   });
@@ -29,16 +28,13 @@ test("a Rust file's tests and a manifest's test script are moved without the res
 });
 
 test.for([
-  ['NODE_ENV=test timeout 60 node --no-warnings scripts/smoke.js', ['scripts/smoke.js']],
-  ['node --import ./setup.js scripts/smoke.js src/validate.js', ['scripts/smoke.js']],
-  ['( cd scripts && node smoke.js )\nif ! bin/check; then exit 1; fi', ['scripts/smoke.js', 'bin/check']],
-  ['PYTHONPATH=src uv run python3 -m scripts.smoke', ['scripts/smoke.py']],
-  ['make lint', ['bin/check']],
-  ['grep -q ok scripts/smoke.js && eslint src/validate.js && node cli.js', []],
+  ['NODE_ENV=test timeout 60 node --no-warnings smoke.js', ['smoke.js']],
+  ['node --env-file test.env "$PWD/smoke.js"', ['smoke.js']],
+  ['( cd api && bash e2e )\nif ! bin/check; then exit 1; fi', ['api/e2e', 'bin/check']],
+  ['grep -q ok smoke.js && node src/validate.js && node cli.js', []],
 ])('%j starts the checks %j', ([command, started]) => {
-  const makefiles = ['lint:\n\t@bin/check src\n'];
-  const files = new TestFiles({ commands: [command], folder: '.', manifests: [], makefiles, patterns: [] });
-  const paths = ['scripts/smoke.js', 'scripts/smoke.py', 'bin/check', 'src/validate.js', 'cli.js'];
+  const files = new TestFiles({ commands: [command], manifests: [], patterns: [] });
+  const paths = ['smoke.js', 'api/e2e', 'bin/check', 'src/validate.js', 'cli.js'];
   expect(paths.filter((path) => files.isSetUp(path))).toEqual(started);
 });
 
@@ -80,4 +76,12 @@ test("each of tape's assertions has an id of its own, under its test's name", ()
     { id: 'adds > equal #2', status: 'failed' },
     { id: 'halves > equal', status: 'passed' },
   ]);
+});
+
+test.for([
+  ['c8 node scripts/smoke.js', true],
+  ['grep -q retry scripts/smoke.js', false],
+])('under %j, the old form of scripts/smoke.js is run: %s', ([command, isRun]) => {
+  const files = new TestFiles({ commands: [command], manifests: [], patterns: [] });
+  expect(files.mayBeCheck('scripts/smoke.js')).toBe(isRun);
 });
