@@ -1,44 +1,61 @@
 // Detects reverted work. No test would notice if the work was only reviewed by reading.
 
+import { posix } from 'node:path';
 import type { Phase } from '../job/job.js';
 import { fileOf } from '../job/journal/review.js';
 import type { JobState } from '../job/journal/state.js';
-import { changesBetween } from '../system/git/entries.js';
+import type { DoneWork } from '../job/journal/task-ledger.js';
+import { changesBetween, filesIn, isSame } from '../system/git/entries.js';
 import type { Git } from '../system/git/git.js';
-import { hasObject, isAncestor } from '../system/git/history.js';
-import { takenBack } from '../system/git/same-content.js';
+import { changesBy, hasObject } from '../system/git/history.js';
+import type { Repository } from '../system/git/repository.js';
+import { movedBetween, takenBack } from '../system/git/same-content.js';
 import type { ProofContext } from './subject.js';
 
-/** Whether all of a phase's work, or all of one task's work, is gone at `tip`, though no later requirement asked for that. */
+/** Whether all of a phase's work, or all of one task's work, is gone at `tip`, though no later phase was to remove it. */
 export async function isTakenBack({ state, workspace }: ProofContext, { name }: Phase, tip?: string): Promise<boolean> {
   const { repository } = workspace;
   const { base, commit } = state.proofs.of(name).proof ?? {};
   if (!repository || !base || !commit || !tip || commit === tip) return false;
   for (const id of [base, commit]) if (!(await hasObject(repository, id))) return false;
   const { done } = state.ledger;
-  const tasks = done.slice(0, done.findLastIndex(({ phase }) => phase === name) + 1);
+  const end = done.findLastIndex(({ phase }) => phase === name) + 1;
   const own = await changesBetween(repository, base, commit);
   const left = new Set((await changesBetween(repository, base, tip)).map(({ path }) => path));
-  const isGone = async (ordered: readonly string[]): Promise<boolean> =>
-    (own.length > 0 && own.every(({ path }) => !left.has(path) && !ordered.includes(path))) ||
-    (await takenBack(repository, tasks, { end: commit, tip, except: ordered })).some(({ phase }) => phase === name);
-  // Looking at the later phases takes many calls of git, so it waits until some work is known to be gone.
-  return (await isGone([])) && isGone(await orderedLater(repository, state, { commit, tip }));
+  const isGone = async (except: readonly string[]): Promise<boolean> =>
+    (own.length > 0 && own.every(({ path }) => !left.has(path) && !except.includes(path))) ||
+    (await takenBack(repository, done.slice(0, end), { end: commit, tip, except })).some(({ phase }) => phase === name);
+  // Looking for a reason takes many calls of git, so it waits until some work is known to be gone.
+  if (!(await isGone([]))) return false;
+  const moved = await movedBetween(repository, commit, tip);
+  return isGone([...moved, ...(await orderedBy(repository, state, done.slice(end), tip))]);
 }
 
-/** The files that a later phase's requirements point to, and that `tip` has as that phase left them. */
-async function orderedLater(
-  git: Git,
-  state: JobState,
-  { commit, tip }: Record<'commit' | 'tip', string>,
-): Promise<string[]> {
+/** The files that `tip` has as one of those tasks left them, and that the task or a requirement of its phase names. */
+async function orderedBy(git: Git, state: JobState, later: readonly DoneWork[], tip: string): Promise<string[]> {
+  const present = await filesIn(git, tip);
   const ordered: string[] = [];
-  for (const { proof: { commit: later = commit, requirements = [] } = {} } of state.proofs.byPhase.values()) {
-    if (later === commit || !(await hasObject(git, later)) || !(await isAncestor(git, commit, later))) continue;
-    const changedSince = (await changesBetween(git, later, tip)).map(({ path }) => path);
-    ordered.push(
-      ...requirements.flatMap(({ code }) => code.map(fileOf)).filter((path) => !changedSince.includes(path)),
-    );
+  for (const { phase, tasks, commits, redoNote = '' } of later) {
+    const cited = state.proofs.of(phase).proof?.requirements?.flatMap(({ code }) => code.map(fileOf)) ?? [];
+    const words = [...tasks, redoNote]
+      .join(' ')
+      .toLowerCase()
+      .split(/[^\p{L}\p{N}_-]+/u);
+    const shas = commits.map(({ sha }) => sha);
+    for (const { path, to } of await changesBy(git, shas)) {
+      const isNamed = cited.includes(path) || words.includes(posix.parse(path).name.toLowerCase());
+      if (isNamed && isSame(to, present.get(path))) ordered.push(path);
+    }
   }
   return ordered;
+}
+
+/** The tasks of other phases whose work a phase takes back between two commits. Its reviewer judges whether it should. */
+export async function tasksRemovedBy(
+  { state, workspace }: ProofContext,
+  phase: string,
+  range: Record<'end' | 'tip', string>,
+): Promise<string[]> {
+  const others = state.ledger.done.filter((work) => work.phase !== phase);
+  return (await takenBack(workspace.repository as Repository, others, range)).flatMap(({ tasks }) => tasks);
 }

@@ -3,6 +3,7 @@ import type { Prompt } from '../engine/loop/goal.js';
 import { commandsOf } from '../proof/gate.js';
 import type { ProofContext } from '../proof/subject.js';
 import { suiteAt } from '../proof/suite.js';
+import { tasksRemovedBy } from '../proof/taken-back.js';
 import { emptyTree } from '../system/git/entries.js';
 import { isBehind } from '../system/git/history.js';
 import type { Repository } from '../system/git/repository.js';
@@ -41,6 +42,7 @@ export async function reviewPrompt(run: ProofContext, assignment: Assignment, pl
       isDue: due.includes(at + 1),
     })),
     earlier: earlier.requirements,
+    removed: await tasksRemovedBy(run, phase.name, { end: start, tip: commit }),
     gate: commandsOf(assignment.gate).join('\n'),
     suite: (await suiteAt(run, commit)).map(({ label }) => label),
     neededTests: proof.needsWork?.result === 'held' ? (proof.needsWork.tests ?? []).slice(0, MOST_TESTS) : [],

@@ -57,8 +57,7 @@ export async function takenBack<Group extends { commits: readonly { sha: string 
   const shas = groups.flatMap(({ commits }) => commits.map(({ sha }) => sha));
   if (today.size === 0 || shas.length === 0) return [];
   // A file that was moved is missing too, but its work is still there.
-  const moves = ['diff-tree', '-r', '-z', '--find-renames', '--diff-filter=R', '--name-status', end, tip];
-  if ([...today.values()].includes(undefined)) for (const path of splitZ(await git.ask(moves))) today.delete(path);
+  if ([...today.values()].includes(undefined)) for (const path of await movedBetween(git, end, tip)) today.delete(path);
   const logged = await log(git, '--ignore-missing', '--no-walk=unsorted', ...shas);
   // A revert of several groups leaves a file as it was before the first of them.
   const reverted = new Set<string>();
@@ -67,4 +66,10 @@ export async function takenBack<Group extends { commits: readonly { sha: string 
     for (const { path, from } of changes) if (today.has(path) && today.get(path) === from?.id) reverted.add(path);
     return changes.length > 0 && changes.every(({ path }) => reverted.has(path));
   });
+}
+
+/** The old paths of the files that were renamed between two commits. */
+export async function movedBetween(git: Git, from: string, to: string): Promise<string[]> {
+  const flags = ['-r', '-z', '--find-renames', '--diff-filter=R', '--name-status'];
+  return splitZ(await git.ask(['diff-tree', ...flags, from, to])).filter((_, at) => at % 3 === 1);
 }
