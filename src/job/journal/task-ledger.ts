@@ -129,9 +129,13 @@ export class TaskLedger {
 
   private edit({ phase, from, to }: TaskEdit): void {
     if (to === undefined) return void this.dropped.push({ phase, from });
-    this.dropped = this.dropped.filter((edit) => edit.phase !== phase || edit.from !== to);
+    this.undrop(phase, to);
     for (const work of this.done)
       if (work.phase === phase) work.tasks = work.tasks.map((task) => (task === from ? to : task));
+  }
+
+  private undrop(phase: string, task: string): void {
+    this.dropped = this.dropped.filter((edit) => edit.phase !== phase || edit.from !== task);
   }
 
   /** Commits that follow a tick and belong to no open task, such as a repair, are counted with that tick. */
@@ -147,7 +151,7 @@ export class TaskLedger {
       const all = [...earlier.flatMap((work) => work.commits), ...commits];
       this.done.push({ phase, tasks: ticked, commits: all, redoNote });
       this.current.delete(phase);
-      for (const text of ticked) this.edit({ phase, from: text, to: text });
+      for (const text of ticked) this.undrop(phase, text);
     } else if (commits.length === 0) return;
     else if (task) this.begun.push({ phase, tasks: [task], commits: [...commits] });
     else this.done.findLast((work) => work.phase === phase)?.commits.push(...commits);
