@@ -21,9 +21,10 @@ export async function isTakenBack({ state, workspace }: ProofContext, { name }: 
   const { done } = state.ledger;
   const end = done.findLastIndex(({ phase }) => phase === name) + 1;
   const own = await changesBetween(repository, base, commit);
-  const left = new Set((await changesBetween(repository, base, tip)).map(({ path }) => path));
+  const since = new Map((await changesBetween(repository, commit, tip)).map(({ path, to }) => [path, to]));
+  if (!own.some(({ path }) => since.has(path))) return false;
   const isGone = async (except: readonly string[]): Promise<boolean> =>
-    (own.length > 0 && own.every(({ path }) => !left.has(path) && !except.includes(path))) ||
+    own.every(({ path, from }) => since.has(path) && isSame(since.get(path), from) && !except.includes(path)) ||
     (await takenBack(repository, done.slice(0, end), { end: commit, tip, except })).some(({ phase }) => phase === name);
   // Looking for a reason takes many calls of git, so it waits until some work is known to be gone.
   if (!(await isGone([]))) return false;
