@@ -21,7 +21,7 @@ export function openJob(where: Where, job: JobModel, place: Where): OpenJob {
   return { where, job, place, post, linkTo: (inside) => addressOf({ ...where, ...inside }) };
 }
 
-const POLL_MS = 200;
+const POLL_MS = 150;
 
 export const JobContext = createContext<OpenJob | undefined>(undefined);
 export const useJob = (): OpenJob => useContext(JobContext) as OpenJob;
